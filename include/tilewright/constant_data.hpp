@@ -1,0 +1,33 @@
+#pragma once
+
+#include <vector>
+
+#include "tilewright/error.hpp"
+#include "tilewright/scalar.hpp"
+
+namespace tw {
+
+/// The elements of a constant tile. A value that does not fit the data type is an error.
+class ConstantData {
+ public:
+  /// Rank 2, from rows of equal length.
+  ConstantData(const std::vector<std::vector<Scalar>>& rows, DataType type,
+               SourceLocation location = SourceLocation::current());
+  /// Any shape, from values in row-major order.
+  ConstantData(const std::vector<Scalar>& values, Shape shape, DataType type,
+               SourceLocation location = SourceLocation::current());
+  template <Element T>
+  ConstantData(const std::vector<T>& values, const Shape& shape, DataType type = data_type_of<T>,
+               SourceLocation location = SourceLocation::current())
+      : ConstantData{std::vector<Scalar>(values.begin(), values.end()), shape, type, location} {}
+
+  [[nodiscard]] DataType type() const { return values_.front().type(); }
+  [[nodiscard]] const Shape& shape() const { return shape_; }
+  [[nodiscard]] const std::vector<Scalar>& values() const { return values_; }
+
+ private:
+  Shape shape_;
+  std::vector<Scalar> values_;
+};
+
+}  // namespace tw

@@ -1,0 +1,60 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace tw {
+
+/// The type of one element. Written `tw::f32`, `tw::boolean` and so on.
+enum class DataType : std::uint8_t {
+  boolean,  ///< One byte in memory.
+  i8,
+  u8,
+  i16,
+  u16,
+  i32,
+  u32,
+  i64,
+  u64,
+  f16,
+  bf16,
+  f32,
+  f64,
+  index,  ///< Sizes, coordinates and counters: signed, and wide enough never to wrap.
+};
+using enum DataType;
+
+/// A language that kernels are printed in.
+enum class Language : std::uint8_t { opencl_c, glsl_es, metal };
+
+/// Bytes that one element takes in memory. On the host an `index` takes 8.
+[[nodiscard]] std::size_t size_of(DataType type);
+
+/// The name that messages use: "f32", "bool".
+[[nodiscard]] std::string_view name_of(DataType type);
+
+/// How `language` spells a vector of `width` elements: "float4". Throws if it has no such type.
+[[nodiscard]] std::string spelling_of(DataType type, Language language, int width = 1);
+
+/// How a cast rounds a value that its result cannot hold exactly.
+enum class Rounding : std::uint8_t {
+  standard,  ///< To nearest even for a float result, toward zero for an integer.
+  nearest_even,
+  toward_zero,
+  up,
+  down,
+};
+
+/// Extents, outermost first.
+using Shape = std::vector<std::int64_t>;
+
+/// In a tensor's shape: an extent that only the launch knows.
+inline constexpr std::int64_t dynamic = -1;
+
+/// Who owns a tile: each work-item has its own, or a work-group shares one.
+enum class Scope : std::uint8_t { item, group };
+
+}  // namespace tw

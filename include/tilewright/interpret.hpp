@@ -1,0 +1,43 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <iosfwd>
+#include <span>
+#include <variant>
+#include <vector>
+
+#include "tilewright/error.hpp"
+#include "tilewright/kernel.hpp"
+#include "tilewright/scalar.hpp"
+
+namespace tw {
+
+/// A tensor in the caller's own memory.
+struct HostTensor {
+  DataType type;
+  std::span<std::byte> memory;
+  Shape shape;
+  Shape strides{};          ///< In elements; empty for a dense row-major tensor.
+  std::int64_t offset = 0;  ///< In elements.
+
+  template <Element T>
+  [[nodiscard]] static HostTensor of(std::vector<T>& values, const Shape& shape) {
+    return {data_type_of<T>, std::as_writable_bytes(std::span{values}), shape};
+  }
+};
+
+using HostArgument = std::variant<HostTensor, Scalar>;
+
+struct InterpretOptions {
+  std::ostream* print_to = nullptr;  ///< For the kernel's prints; standard output by default.
+};
+
+/// Runs `kernel`, lowered or not, on the host. This defines what a kernel means. Reading an unset
+/// tile, an unchecked access out of bounds and a race on local memory are errors at the user's
+/// line.
+void interpret(const Kernel& kernel, const std::vector<HostArgument>& arguments,
+               const InterpretOptions& options = {},
+               SourceLocation location = SourceLocation::current());
+
+}  // namespace tw

@@ -1,0 +1,233 @@
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <functional>
+#include <initializer_list>
+#include <memory>
+#include <optional>
+#include <string>
+#include <utility>
+#include <variant>
+#include <vector>
+
+#include "tilewright/constant_data.hpp"
+#include "tilewright/kernel.hpp"
+#include "tilewright/operations.hpp"
+#include "tilewright/sampler.hpp"
+#include "tilewright/value.hpp"
+
+namespace tw {
+
+struct TensorInfo {
+  DataType type;
+  Shape shape;  ///< Each extent is a number or `dynamic`.
+};
+
+struct TileInfo {
+  DataType type;
+  Shape shape{};                 ///< Empty for a scalar.
+  std::optional<Scope> scope{};  ///< By default the cover's, or the item if there is none yet.
+};
+
+/// What loads and stores address: a tensor argument or a local tile.
+class TensorOperand {
+ public:
+  [[nodiscard]] DataType type() const;
+  [[nodiscard]] Shape shape() const;
+  [[nodiscard]] int rank() const;
+
+  /// As `index` values. Strides and the offset count elements. A negative axis counts from the end.
+  [[nodiscard]] Value dim(int axis, SourceLocation location = SourceLocation::current()) const;
+  [[nodiscard]] Value stride(int axis, SourceLocation location = SourceLocation::current()) const;
+  [[nodiscard]] Value offset(SourceLocation location = SourceLocation::current()) const;
+
+ private:
+  friend struct detail::HandleAccess;
+  explicit TensorOperand(detail::Handle handle) : handle_{std::move(handle)} {}
+
+  detail::Handle handle_;
+};
+
+/// Writes the operations of a branch or a loop. It is called once, at once.
+using Body = std::function<void()>;
+
+/// Continues an `if_then`, in the same C++ expression.
+class Branch {
+ public:
+  Branch else_if(const Operand& condition, const Body& body) &&;
+  void otherwise(const Body& body, SourceLocation location = SourceLocation::current()) &&;
+
+ private:
+  friend struct detail::HandleAccess;
+  explicit Branch(detail::Handle handle) : handle_{std::move(handle)} {}
+
+  detail::Handle handle_;
+};
+
+/// `add`, `min`, `max` and `exchange` take i32, u32 and f32; the others take i32 and u32.
+enum class Atomic : std::uint8_t { add, min, max, bit_and, bit_or, bit_xor, exchange };
+
+/// Writes one kernel. Each call appends to it; nothing runs until a device launches the result.
+class KernelWriter {
+ public:
+  explicit KernelWriter(std::string name, SourceLocation location = SourceLocation::current());
+  KernelWriter(const KernelWriter&) = delete;
+  KernelWriter& operator=(const KernelWriter&) = delete;
+  KernelWriter(KernelWriter&&) noexcept = default;
+  KernelWriter& operator=(KernelWriter&&) noexcept = default;
+  ~KernelWriter() = default;
+
+  /// Checks the kernel as a whole and finishes it. The writer takes no more after this.
+  [[nodiscard]] Kernel emit_kernel(SourceLocation location = SourceLocation::current());
+
+  // Arguments, which a launch passes in the order of their declaration.
+
+  TensorOperand declare_tensor_argument(std::string name, const TensorInfo& info,
+                                        SourceLocation location = SourceLocation::current());
+  Value declare_scalar_argument(std::string name, DataType type,
+                                SourceLocation location = SourceLocation::current());
+  /// A condition on sizes, strides and scalar arguments, checked before each launch.
+  void require(const Operand& condition, std::string message = {});
+
+  // Tiles.
+
+  /// A variable. It must be written before it is read.
+  [[nodiscard]] Tile declare_tile(std::string name, const TileInfo& info,
+                                  SourceLocation location = SourceLocation::current());
+  [[nodiscard]] Tile declare_tile(std::string name, const TileInfo& info, const Operand& initial);
+  [[nodiscard]] Value declare_constant_tile(const ConstantData& data,
+                                            SourceLocation location = SourceLocation::current());
+  /// Rank 2, with the type of the C++ values.
+  template <Element T>
+  [[nodiscard]] Value declare_constant_tile(std::initializer_list<std::initializer_list<T>> rows,
+                                            SourceLocation location = SourceLocation::current()) {
+    std::vector<std::vector<Scalar>> values;
+    for (const auto& row : rows) values.emplace_back(row.begin(), row.end());
+    return declare_constant_tile(ConstantData{values, data_type_of<T>, location}, location);
+  }
+  /// A scalar constant.
+  [[nodiscard]] Value constant(DataType type, Scalar value,
+                               SourceLocation location = SourceLocation::current());
+  /// A tile of `index` in which each element is its own coordinate on `axis`.
+  [[nodiscard]] Value iota(const Shape& shape, int axis,
+                           SourceLocation location = SourceLocation::current());
+  /// Memory that the work-items of a group share, through loads, stores, atomics and barriers.
+  [[nodiscard]] TensorOperand declare_local_tile(
+      std::string name, const TensorInfo& info,
+      SourceLocation location = SourceLocation::current());
+
+  // The grid.
+
+  /// Runs one work-item or group for each tile of `tensor`, and gives where that tile starts.
+  /// `scope` becomes the default for the tiles and accesses that follow.
+  template <std::size_t Rank>
+  [[nodiscard]] std::array<Value, Rank> cover(
+      const TensorOperand& tensor,
+      const std::int64_t (&tile)[Rank],  // NOLINT(*-avoid-c-arrays): counts a brace list
+      Scope scope = Scope::item, SourceLocation location = SourceLocation::current()) {
+    const std::vector<Value> origin =
+        cover_origin(tensor, Shape(tile, tile + Rank), scope, location);
+    return [&]<std::size_t... Axis>(std::index_sequence<Axis...>) {
+      return std::array<Value, Rank>{origin[Axis]...};
+    }(std::make_index_sequence<Rank>{});
+  }
+  [[nodiscard]] Coords cover(const TensorOperand& tensor, const Shape& tile,
+                             Scope scope = Scope::item,
+                             SourceLocation location = SourceLocation::current());
+  /// For `Sampler::overlapping_tail`: moves a cover's innermost coordinate back, so that the short
+  /// tile of `width` comes first.
+  [[nodiscard]] Value overlapping_origin(const TensorOperand& tensor, const Operand& coordinate,
+                                         std::int64_t width);
+
+  /// In place of a cover: how many groups run in each of up to three dimensions.
+  void set_grid(const std::vector<Operand>& group_counts,
+                SourceLocation location = SourceLocation::current());
+  /// Work-items per group in each of up to three dimensions. By default the compiler chooses.
+  void set_group_size(const std::vector<int>& size,
+                      SourceLocation location = SourceLocation::current());
+
+  /// As `index` values, for dimension 0, 1 or 2.
+  [[nodiscard]] Value global_id(int dimension, SourceLocation location = SourceLocation::current());
+  [[nodiscard]] Value local_id(int dimension, SourceLocation location = SourceLocation::current());
+  [[nodiscard]] Value group_id(int dimension, SourceLocation location = SourceLocation::current());
+  [[nodiscard]] Value global_size(int dimension,
+                                  SourceLocation location = SourceLocation::current());
+  [[nodiscard]] Value local_size(int dimension,
+                                 SourceLocation location = SourceLocation::current());
+  [[nodiscard]] Value group_count(int dimension,
+                                  SourceLocation location = SourceLocation::current());
+
+  // Memory. A scalar coordinate is where the tile starts on that axis. A coordinate that is a tile
+  // gives each element's own, which makes a gather or a scatter.
+
+  [[nodiscard]] Value load(const TensorOperand& tensor, const Coords& at, const Shape& shape = {},
+                           const Sampler& sampler = {},
+                           SourceLocation location = SourceLocation::current());
+  void load(const Tile& destination, const TensorOperand& tensor, const Coords& at,
+            const Sampler& sampler = {}, SourceLocation location = SourceLocation::current());
+  /// Converts between float types; any other change needs a cast.
+  void store(const TensorOperand& tensor, const Operand& value, const Coords& at,
+             const Sampler& sampler = {}, SourceLocation location = SourceLocation::current());
+  /// Updates each element indivisibly, and gives what it held before: zero outside the tensor.
+  Value atomic(Atomic operation, const TensorOperand& tensor, const Operand& value,
+               const Coords& at, const Sampler& sampler = {},
+               SourceLocation location = SourceLocation::current());
+  /// Stores `desired` where an i32 or u32 element equals `expected`, and gives what it held before.
+  Value atomic_compare_exchange(const TensorOperand& tensor, const Operand& expected,
+                                const Operand& desired, const Coords& at,
+                                const Sampler& sampler = {},
+                                SourceLocation location = SourceLocation::current());
+
+  // Control flow. A condition is a bool of one element.
+
+  Branch if_then(const Operand& condition, const Body& body);
+  /// Counts an `index` from `start` up to, and without, `end`. A negative literal step counts down.
+  /// A step that is known only at run time must be positive, or the body does not run.
+  void for_range(const Operand& start, const Operand& end, const Operand& step,
+                 const std::function<void(Value)>& body);
+  /// `condition` writes the test that stands before each iteration.
+  void while_loop(const std::function<Operand()>& condition, const Body& body,
+                  SourceLocation location = SourceLocation::current());
+  void break_loop(SourceLocation location = SourceLocation::current());
+  void continue_loop(SourceLocation location = SourceLocation::current());
+  void return_now(SourceLocation location = SourceLocation::current());
+
+  // Work-items together. Like operations on group tiles, these are errors in control flow that
+  // only some work-items of a group reach.
+
+  /// Waits for the group, and makes its earlier stores visible to all of it.
+  void barrier(SourceLocation location = SourceLocation::current());
+  /// A subgroup is a run of `size` work-items with consecutive ids, dimension 0 counting fastest.
+  /// `size` is a power of two that divides the group size, which must have been set.
+  [[nodiscard]] Value subgroup_lane(int size, SourceLocation location = SourceLocation::current());
+  /// The `value` of the work-item at `lane`, modulo `size`, of this subgroup.
+  [[nodiscard]] Value subgroup_shuffle(const Operand& value, const Operand& lane, int size);
+  /// Every work-item of the subgroup gets the result.
+  [[nodiscard]] Value subgroup_sum(const Operand& value, int size);
+  [[nodiscard]] Value subgroup_min(const Operand& value, int size);
+  [[nodiscard]] Value subgroup_max(const Operand& value, int size);
+  [[nodiscard]] Value subgroup_reduce(const Operand& value, int size, const Combiner& combine);
+
+  // Looking inside.
+
+  /// A comment in the generated source.
+  void comment(std::string text, SourceLocation location = SourceLocation::current());
+  /// Prints from the device: a line for a scalar, and one for each row of a tile.
+  void print(std::string label, const Operand& value);
+
+  /// A scalar value, a scalar `Tile`, which the code may assign, or a pointer to a tensor's buffer.
+  using RawOperand = std::variant<Value, std::reference_wrapper<const Tile>, TensorOperand>;
+  /// Statements in the target's own language, in which `$0`, `$1`... stand for the operands and
+  /// `$$` for a dollar sign. The interpreter cannot run them.
+  void raw_code(const std::string& text, const std::vector<RawOperand>& operands = {},
+                SourceLocation location = SourceLocation::current());
+
+ private:
+  std::vector<Value> cover_origin(const TensorOperand& tensor, const Shape& tile, Scope scope,
+                                  SourceLocation location);
+
+  std::shared_ptr<detail::WriterState> state_;
+};
+
+}  // namespace tw

@@ -1,0 +1,30 @@
+#pragma once
+
+#include <compare>
+#include <vector>
+
+namespace tw {
+
+/// What generated code may assume of one tensor argument.
+struct TensorFacts {
+  /// Elements along the innermost axis are adjacent.
+  bool unit_stride = true;
+  /// Its offset, its outer strides and its innermost size are multiples of 16 bytes.
+  bool aligned = false;
+
+  friend auto operator<=>(const TensorFacts&, const TensorFacts&) = default;
+};
+
+/// Facts that only a launch knows. A device finds them itself and keeps one program for each set.
+struct LaunchFacts {
+  /// By position among all arguments. Arguments past the end have the default facts.
+  std::vector<TensorFacts> tensors{};
+  /// No tensor that the kernel writes shares memory with another argument.
+  bool disjoint = false;
+  /// Sizes or offsets are so large that `index` needs 64 bits.
+  bool wide_index = false;
+
+  friend auto operator<=>(const LaunchFacts&, const LaunchFacts&) = default;
+};
+
+}  // namespace tw

@@ -1,0 +1,107 @@
+#pragma once
+
+#include <functional>
+#include <vector>
+
+#include "tilewright/value.hpp"
+
+/// Operations on values. Operands have one type and broadcast as in NumPy.
+namespace tw {
+
+/// Integers wrap at their own width. Division truncates; `x / 0` is 0 and `x % 0` is `x`.
+[[nodiscard]] Value operator-(const Operand& x);
+[[nodiscard]] Value operator+(const Operand& a, const Operand& b);
+[[nodiscard]] Value operator-(const Operand& a, const Operand& b);
+[[nodiscard]] Value operator*(const Operand& a, const Operand& b);
+[[nodiscard]] Value operator/(const Operand& a, const Operand& b);
+[[nodiscard]] Value operator%(const Operand& a, const Operand& b);
+
+/// On integers, and on bool as logic. A shift takes its count modulo the width.
+[[nodiscard]] Value operator!(const Operand& x);
+[[nodiscard]] Value operator~(const Operand& x);
+[[nodiscard]] Value operator&(const Operand& a, const Operand& b);
+[[nodiscard]] Value operator|(const Operand& a, const Operand& b);
+[[nodiscard]] Value operator^(const Operand& a, const Operand& b);
+[[nodiscard]] Value operator<<(const Operand& x, const Operand& count);
+[[nodiscard]] Value operator>>(const Operand& x, const Operand& count);
+
+/// Comparisons give bool.
+[[nodiscard]] Value operator==(const Operand& a, const Operand& b);
+[[nodiscard]] Value operator!=(const Operand& a, const Operand& b);
+[[nodiscard]] Value operator<(const Operand& a, const Operand& b);
+[[nodiscard]] Value operator<=(const Operand& a, const Operand& b);
+[[nodiscard]] Value operator>(const Operand& a, const Operand& b);
+[[nodiscard]] Value operator>=(const Operand& a, const Operand& b);
+
+[[nodiscard]] Value select(const Operand& condition, const Operand& if_true,
+                           const Operand& if_false);
+
+/// `min`, `max` and `clamp` ignore a NaN operand.
+[[nodiscard]] Value min(const Operand& a, const Operand& b);
+[[nodiscard]] Value max(const Operand& a, const Operand& b);
+[[nodiscard]] Value clamp(const Operand& x, const Operand& low, const Operand& high);
+[[nodiscard]] Value abs(const Operand& x);
+
+/// On floats. docs/language.md gives each function's error bound.
+[[nodiscard]] Value fma(const Operand& a, const Operand& b, const Operand& c);
+[[nodiscard]] Value pow(const Operand& base, const Operand& exponent);
+[[nodiscard]] Value exp(const Operand& x);
+[[nodiscard]] Value exp2(const Operand& x);
+[[nodiscard]] Value log(const Operand& x);
+[[nodiscard]] Value log2(const Operand& x);
+[[nodiscard]] Value sqrt(const Operand& x);
+[[nodiscard]] Value rsqrt(const Operand& x);
+[[nodiscard]] Value sin(const Operand& x);
+[[nodiscard]] Value cos(const Operand& x);
+[[nodiscard]] Value tanh(const Operand& x);
+[[nodiscard]] Value erf(const Operand& x);
+[[nodiscard]] Value floor(const Operand& x);
+[[nodiscard]] Value ceil(const Operand& x);
+[[nodiscard]] Value round(const Operand& x);  ///< Halves go away from zero.
+[[nodiscard]] Value isnan(const Operand& x);
+[[nodiscard]] Value sigmoid(const Operand& x);
+[[nodiscard]] Value gelu(const Operand& x);       ///< The exact form, with erf.
+[[nodiscard]] Value gelu_tanh(const Operand& x);  ///< The approximation with tanh.
+
+/// Between integers it wraps. From a float to an integer it saturates, and NaN gives 0.
+[[nodiscard]] Value cast(const Operand& x, DataType type, Rounding rounding = Rounding::standard);
+/// A cast to an integer type that gives the nearest value in its range.
+[[nodiscard]] Value saturating_cast(const Operand& x, DataType type,
+                                    Rounding rounding = Rounding::standard);
+/// The same bits as another type of the same size.
+[[nodiscard]] Value bit_cast(const Operand& x, DataType type);
+
+[[nodiscard]] Value broadcast(const Operand& x, const Shape& shape);
+/// The same elements in row-major order. The shape `{}` makes a scalar of a single element.
+[[nodiscard]] Value reshape(const Operand& x, const Shape& shape);
+/// Swaps the last two axes.
+[[nodiscard]] Value transpose(const Operand& x);
+/// Axis `a` of the result is axis `order[a]` of `x`.
+[[nodiscard]] Value transpose(const Operand& x, const std::vector<int>& order);
+/// The elements of `x` at indices that are known at run time: one scalar or tile per axis.
+/// An index outside `x` gives zero.
+[[nodiscard]] Value gather(const Operand& x, const Coords& indices);
+
+/// [M, K] times [K, N]. Products of f16 or bf16 give f32, and of 8-bit integers i32.
+[[nodiscard]] Value matmul(const Operand& a, const Operand& b);
+
+/// Combines two values of one shape, element by element. It must be associative.
+using Combiner = std::function<Value(const Value& earlier, const Value& later)>;
+
+/// A reduction keeps its axis, with extent 1, so that its result broadcasts back over `x`.
+/// A negative axis counts from the end. Sums widen as `matmul` does.
+[[nodiscard]] Value reduce_sum(const Operand& x, int axis);
+[[nodiscard]] Value reduce_min(const Operand& x, int axis);
+[[nodiscard]] Value reduce_max(const Operand& x, int axis);
+[[nodiscard]] Value reduce(const Operand& x, int axis, const Combiner& combine);
+/// The `index` of the least or greatest element: the lowest of a tie, ignoring NaN.
+[[nodiscard]] Value argmin(const Operand& x, int axis);
+[[nodiscard]] Value argmax(const Operand& x, int axis);
+
+/// Inclusive scans: each element combined with all before it along `axis`.
+[[nodiscard]] Value scan_sum(const Operand& x, int axis);
+[[nodiscard]] Value scan_min(const Operand& x, int axis);
+[[nodiscard]] Value scan_max(const Operand& x, int axis);
+[[nodiscard]] Value scan(const Operand& x, int axis, const Combiner& combine);
+
+}  // namespace tw

@@ -1,0 +1,100 @@
+#pragma once
+
+#include <bit>
+#include <boost/hana/at_key.hpp>
+#include <boost/hana/map.hpp>
+#include <boost/hana/pair.hpp>
+#include <boost/hana/type.hpp>
+#include <concepts>
+#include <cstdint>
+#include <type_traits>
+
+#include "tilewright/data_type.hpp"
+
+namespace tw {
+
+/// An `f16` on the host.
+struct Half {
+  Half() = default;
+  explicit Half(float value);  ///< Rounds to nearest even.
+  explicit operator float() const;
+  std::uint16_t bits = 0;
+};
+
+/// A `bf16` on the host.
+struct BFloat16 {
+  BFloat16() = default;
+  explicit BFloat16(float value);  ///< Rounds to nearest even.
+  explicit operator float() const;
+  std::uint16_t bits = 0;
+};
+
+/// A C++ type that stands for an element type.
+template <class T>
+concept Element = (std::integral<T> && sizeof(T) <= 8) || std::same_as<T, float> ||
+                  std::same_as<T, double> || std::same_as<T, Half> || std::same_as<T, BFloat16>;
+
+namespace detail {
+
+template <class T>
+constexpr auto element_entry(DataType type) {
+  return boost::hana::make_pair(boost::hana::type_c<T>, type);
+}
+
+template <Element T>
+constexpr DataType find_data_type() {
+  if constexpr (std::integral<T> && !std::same_as<T, bool>) {
+    // By size, since `long` and `long long` are distinct types of one width.
+    constexpr bool is_signed = std::is_signed_v<T>;
+    if (sizeof(T) == 1) return is_signed ? i8 : u8;
+    if (sizeof(T) == 2) return is_signed ? i16 : u16;
+    if (sizeof(T) == 4) return is_signed ? i32 : u32;
+    return is_signed ? i64 : u64;
+  } else {
+    return boost::hana::make_map(element_entry<bool>(boolean), element_entry<Half>(f16),
+                                 element_entry<BFloat16>(bf16), element_entry<float>(f32),
+                                 element_entry<double>(f64))[boost::hana::type_c<T>];
+  }
+}
+
+}  // namespace detail
+
+/// The element type of a C++ type: `data_type_of<float>` is `f32`.
+template <Element T>
+inline constexpr DataType data_type_of = detail::find_data_type<T>();
+
+/// One host value with its type: a literal, a constant's element or a scalar argument.
+class Scalar {
+ public:
+  template <Element T>
+  constexpr Scalar(T value) : type_{data_type_of<T>}, bits_{bits_of(value)} {}
+
+  /// The value of `type` whose bit pattern is the low bits of `bits`.
+  [[nodiscard]] static Scalar from_bits(DataType type, std::uint64_t bits);
+
+  [[nodiscard]] constexpr DataType type() const { return type_; }
+  /// The bit pattern, sign-extended for a signed integer and zero-extended otherwise.
+  [[nodiscard]] constexpr std::uint64_t bits() const { return bits_; }
+
+  /// Same type and same bits: a NaN equals itself, and 0.0 differs from -0.0.
+  friend constexpr bool operator==(const Scalar&, const Scalar&) = default;
+
+ private:
+  template <Element T>
+  static constexpr std::uint64_t bits_of(T value) {
+    if constexpr (std::integral<T>) {
+      return static_cast<std::uint64_t>(value);
+    } else if constexpr (std::same_as<T, float>) {
+      return std::bit_cast<std::uint32_t>(value);
+    } else if constexpr (std::same_as<T, double>) {
+      return std::bit_cast<std::uint64_t>(value);
+    } else {
+      return value.bits;
+    }
+  }
+
+  DataType type_;
+  std::uint64_t bits_;
+};
+
+}  // namespace tw

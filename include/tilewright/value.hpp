@@ -1,0 +1,151 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <initializer_list>
+#include <memory>
+#include <variant>
+#include <vector>
+
+#include "tilewright/error.hpp"
+#include "tilewright/scalar.hpp"
+
+namespace tw {
+
+namespace detail {
+
+struct WriterState;
+struct HandleAccess;
+
+/// One operation of one writer's kernel.
+struct Handle {
+  std::shared_ptr<WriterState> writer;
+  std::int32_t id;
+};
+
+/// A rectangle of a variable.
+struct Place {
+  Handle slot;
+  Shape start;
+  Shape shape;
+};
+
+template <class>
+inline constexpr bool never = false;
+
+/// Turns the use of a kernel's value as a C++ condition into a compile error that teaches.
+struct NotACondition {
+  template <std::same_as<bool> T>
+  explicit operator T() const {
+    static_assert(never<T>,
+                  "a kernel's value is not known in C++: write w.if_then(condition, ...) for `if`, "
+                  "select(condition, a, b) for `?:`, & for &&, and | for ||");
+    return false;
+  }
+};
+
+}  // namespace detail
+
+class Operand;
+
+/// A scalar or a tile that the kernel computes. It never changes: for a variable, declare a `Tile`.
+class Value : public detail::NotACondition {
+ public:
+  Value(const Value&) = default;
+  Value& operator=(const Value&) = delete;
+  ~Value() = default;
+
+  [[nodiscard]] DataType type() const;
+  [[nodiscard]] Shape shape() const;  ///< Empty for a scalar.
+
+  /// Views of a tile of rank 2, which keep that rank.
+  [[nodiscard]] Value row(std::int64_t row,
+                          SourceLocation location = SourceLocation::current()) const;
+  [[nodiscard]] Value column(std::int64_t column,
+                             SourceLocation location = SourceLocation::current()) const;
+  /// One element, as a scalar.
+  [[nodiscard]] Value element(const Shape& position,
+                              SourceLocation location = SourceLocation::current()) const;
+  /// The rectangle of `shape` that begins at `start`.
+  [[nodiscard]] Value view(const Shape& start, const Shape& shape,
+                           SourceLocation location = SourceLocation::current()) const;
+
+ private:
+  friend struct detail::HandleAccess;
+  friend class Operand;
+  explicit Value(detail::Handle handle) : handle_{std::move(handle)} {}
+
+  detail::Handle handle_;
+};
+
+/// A variable of the kernel, or a view of part of one. Assignment writes to it, with broadcasting.
+/// It is read at the operation that uses it.
+class Tile : public detail::NotACondition {
+ public:
+  Tile(const Tile&) = delete;
+  Tile(Tile&&) noexcept = default;
+  ~Tile() = default;
+
+  Tile& operator=(const Operand& value);
+  Tile& operator=(const Tile& value);
+  Tile& operator+=(const Operand& value);
+  Tile& operator-=(const Operand& value);
+  Tile& operator*=(const Operand& value);
+  Tile& operator/=(const Operand& value);
+  Tile& operator%=(const Operand& value);
+  Tile& operator&=(const Operand& value);
+  Tile& operator|=(const Operand& value);
+  Tile& operator^=(const Operand& value);
+  Tile& operator<<=(const Operand& value);
+  Tile& operator>>=(const Operand& value);
+
+  [[nodiscard]] DataType type() const;
+  [[nodiscard]] Shape shape() const;
+  /// What it holds now. Later writes do not change the result.
+  [[nodiscard]] Value value(SourceLocation location = SourceLocation::current()) const;
+
+  /// The views of `Value`, which here can be written too.
+  [[nodiscard]] Tile row(std::int64_t row,
+                         SourceLocation location = SourceLocation::current()) const;
+  [[nodiscard]] Tile column(std::int64_t column,
+                            SourceLocation location = SourceLocation::current()) const;
+  [[nodiscard]] Tile element(const Shape& position,
+                             SourceLocation location = SourceLocation::current()) const;
+  [[nodiscard]] Tile view(const Shape& start, const Shape& shape,
+                          SourceLocation location = SourceLocation::current()) const;
+
+ private:
+  friend struct detail::HandleAccess;
+  friend class Operand;
+  Tile(detail::Place place, SourceLocation location)
+      : place_{std::move(place)}, location_{location} {}
+
+  detail::Place place_;
+  SourceLocation location_;
+};
+
+/// What an operation takes: a `Value`, a `Tile` or a C++ literal, with the caller's line.
+/// A literal takes the type of the other operand.
+class Operand {
+ public:
+  Operand(const Value& value, SourceLocation location = SourceLocation::current())
+      : content_{value.handle_}, location_{location} {}
+  Operand(const Tile& tile, SourceLocation location = SourceLocation::current())
+      : content_{tile.place_}, location_{location} {}
+  Operand(Scalar literal, SourceLocation location = SourceLocation::current())
+      : content_{literal}, location_{location} {}
+  template <Element T>
+  Operand(T literal, SourceLocation location = SourceLocation::current())
+      : content_{Scalar{literal}}, location_{location} {}
+
+ private:
+  friend struct detail::HandleAccess;
+
+  std::variant<Scalar, detail::Handle, detail::Place> content_;
+  SourceLocation location_;
+};
+
+/// One coordinate per axis, outermost first, each of any integer type.
+using Coords = std::vector<Operand>;
+
+}  // namespace tw

@@ -1,0 +1,76 @@
+#include "ir/builder.hpp"
+
+#include "support/diagnostics.hpp"
+
+namespace tw::ir {
+
+Builder::Builder(const Function& like)
+    : function_{.signature = like.signature,
+                .ops = {},
+                .body = {},
+                .group_size = like.group_size,
+                .assumptions = like.assumptions} {
+  function_.ops.reserve(like.ops.size());
+}
+
+Function Builder::finish() {
+  function_.body = std::move(current_);
+  return std::move(function_);
+}
+
+Id Builder::add(Op op) {
+  const OpcodeInfo& row = info(op.code);
+  const auto operand_count = std::ssize(op.operands);
+  expect(operand_count >= row.min_operands && operand_count <= row.max_operands,
+         "an operation has the wrong number of operands");
+  if (op.location.line() == 0) op.location = location_;
+  op.type = row.rule(function_, op);
+
+  const auto id = static_cast<Id>(function_.ops.size());
+  function_.ops.push_back(std::move(op));
+  current_.push_back(id);
+  return id;
+}
+
+Id Builder::add(Opcode code, std::vector<Id> operands, Attribute attribute, Type type) {
+  return add(Op{code, std::move(operands), std::move(attribute), std::move(type)});
+}
+
+Id Builder::named(Id id, std::string name) {
+  function_[id].name = std::move(name);
+  return id;
+}
+
+Id Builder::constant(Scalar value) {
+  return add(Opcode::constant, {}, Constant{{value}}, Type::value(value.type()));
+}
+
+Id Builder::both(Id a, Id b) {
+  if (is_true(a)) return b;
+  return is_true(b) ? a : add(Opcode::bit_and, {a, b});
+}
+
+Id Builder::cast(Id value, DataType type, Conversion how) {
+  return element(value) == type ? value : add(Opcode::cast, {value}, how, Type::value(type));
+}
+
+Id Builder::bitcast(Id value, DataType type) {
+  return element(value) == type ? value : add(Opcode::bitcast, {value}, {}, Type::value(type));
+}
+
+Id Builder::broadcast(Id value, const Shape& shape) {
+  if (type(value).shape == shape) return value;
+  return add(Opcode::broadcast, {value}, {}, Type::value(element(value), shape));
+}
+
+Id Builder::slot(Type like, std::string name, Storage storage) {
+  like.kind = Type::Kind::slot;
+  return named(add(Opcode::slot, {}, std::move(storage), std::move(like)), std::move(name));
+}
+
+Id Builder::array(DataType element, Shape shape, std::string name, Storage storage) {
+  Type type{Type::Kind::memory, element, std::move(shape)};
+  return named(add(Opcode::array, {}, std::move(storage), std::move(type)), std::move(name));
+}
+
+}  // namespace tw::ir

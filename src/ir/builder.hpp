@@ -1,0 +1,90 @@
+#pragma once
+
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "ir/function.hpp"
+
+namespace tw::ir {
+
+/// Appends type-checked operations to a function. References into the function do not survive it.
+class Builder {
+ public:
+  /// Starts an empty function with the signature, group size and assumptions of `like`.
+  explicit Builder(const Function& like = {});
+
+  [[nodiscard]] Function& function() { return function_; }
+  [[nodiscard]] const Function& function() const { return function_; }
+  [[nodiscard]] const Op& operator[](Id id) const { return function_[id]; }
+  [[nodiscard]] const Type& type(Id id) const { return function_.type(id); }
+  [[nodiscard]] DataType element(Id id) const { return type(id).element; }
+  [[nodiscard]] Function finish();
+
+  /// The line given to operations that come without one.
+  void set_location(SourceLocation location) { location_ = location; }
+
+  /// Applies the opcode's type rule and appends. If the rule throws, nothing has changed.
+  Id add(Op op);
+  Id add(Opcode code, std::vector<Id> operands = {}, Attribute attribute = {}, Type type = {});
+  Id named(Id id, std::string name);
+
+  /// Runs `body`, and gives what it added as a region, in place of appending it.
+  template <class Body>
+  Region collect(const Body& body) {
+    Region outer = std::exchange(current_, {});
+    try {
+      body();
+    } catch (...) {
+      current_ = std::move(outer);
+      throw;
+    }
+    return std::exchange(current_, std::move(outer));
+  }
+  /// The region that is being appended to.
+  [[nodiscard]] Region& current() { return current_; }
+
+  template <class Then, class Else>
+  void if_else(Id condition, const Then& then, const Else& otherwise) {
+    const Id id = add(Opcode::if_else, {condition});
+    std::vector<Region> regions{collect(then), collect(otherwise)};
+    function_[id].regions = std::move(regions);
+  }
+  /// Runs `then` unconditionally if the condition is the constant true.
+  template <class Then>
+  void if_then(Id condition, const Then& then) {
+    if (is_true(condition)) return then();
+    if_else(condition, then, [] {});
+  }
+  template <class Body>
+  void for_range(Id start, Id end, Id step, Loop loop, const Body& body) {
+    const Id id = add(Opcode::for_range, {start, end, step}, loop);
+    Region region = collect([&] { body(id); });
+    function_[id].regions = {std::move(region)};
+  }
+
+  Id constant(Scalar value);
+  /// `value`, converted to `type`.
+  Id constant(DataType type, Scalar value) { return constant(convert(value, type)); }
+  Id index_constant(std::int64_t value) { return constant(index, value); }
+  [[nodiscard]] bool is_true(Id id) const { return splat_of(function_[id]) == Scalar{true}; }
+  /// `a && b`, or just one of them if the other is the constant true.
+  Id both(Id a, Id b);
+  /// These three give `value` itself if it has that type or shape already.
+  Id cast(Id value, DataType type, Conversion how = {});
+  Id bitcast(Id value, DataType type);
+  Id broadcast(Id value, const Shape& shape);
+
+  /// A slot for values of type `like`.
+  Id slot(Type like, std::string name, Storage storage = {});
+  Id array(DataType element, Shape shape, std::string name, Storage storage = {});
+  Id read(Id slot) { return add(Opcode::read, {slot}); }
+  Id write(Id slot, Id value) { return add(Opcode::write, {slot, value}); }
+
+ private:
+  Function function_;
+  Region current_;
+  SourceLocation location_;
+};
+
+}  // namespace tw::ir

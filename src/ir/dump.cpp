@@ -1,0 +1,138 @@
+#include <fmt/format.h>
+
+#include <array>
+
+#include "ir/function.hpp"
+#include "ir/signature.hpp"
+#include "support/diagnostics.hpp"
+
+namespace tw::ir {
+namespace {
+
+template <class Enum, class... Names>
+std::string pick(Enum value, Names... names) {
+  return std::array{names...}.at(static_cast<std::size_t>(value));
+}
+
+std::string describe(Scope scope) { return pick(scope, "uniform", "item", "group"); }
+std::string describe(Border border) { return pick(border, "fill", "clamp", "unchecked"); }
+std::string describe(Atomic atomic) {
+  return pick(atomic, "add", "min", "max", "and", "or", "xor", "exchange", "compare_exchange");
+}
+
+std::string describe(std::monostate /*none*/) { return ""; }
+std::string describe(Axis axis) { return fmt::format(" #{}", axis.value); }
+
+std::string describe(const Constant& constant) {
+  std::string text;
+  for (const Scalar value : constant.values) text += " " + to_string(value);
+  return text;
+}
+
+std::string describe(Conversion how) {
+  return (how.saturate ? " saturate" : "") +
+         pick(how.rounding, "", " nearest_even", " toward_zero", " up", " down");
+}
+
+std::string describe(const Permutation& permutation) {
+  return fmt::format(" [{}]", fmt::join(permutation.order, ", "));
+}
+
+std::string describe(const Slice& slice) {
+  return fmt::format(" from {} step {}", to_string(slice.start), to_string(slice.step));
+}
+
+std::string describe(Reduction reduction) {
+  return fmt::format(" {} #{}", info(reduction.combiner).name, reduction.axis);
+}
+
+std::string describe(const Storage& storage) {
+  std::string text = pick(storage.space, "", " local", " constant");
+  if (storage.lanes > 1) text += fmt::format(" lanes {}", storage.lanes);
+  if (storage.double_buffered) text += " double_buffered";
+  if (storage.pool >= 0) text += fmt::format(" pool {}", storage.pool);
+  return text + describe(Constant{storage.values});
+}
+
+std::string describe(const Access& access) {
+  std::string text = fmt::format(" {} {}", describe(access.scope), to_string(access.shape));
+  for (const AccessAxis& axis : access.axes) {
+    text += fmt::format(" ({} {} {})", axis.tile_axis, describe(axis.low), describe(axis.high));
+  }
+  return text;
+}
+
+std::string describe(Flat flat) { return flat.aligned ? "" : " unaligned"; }
+
+std::string describe(Loop loop) {
+  return (loop.descending ? " descending" : "") +
+         (loop.unroll > 0 ? fmt::format(" unroll {}", loop.unroll) : "");
+}
+
+std::string describe(Fence fence) { return fence.global ? " global" : ""; }
+
+std::string describe(const Text& text) {
+  return fmt::format(" {} \"{}\"", describe(text.scope), fmt::join(text.pieces, "{}"));
+}
+
+class Dumper {
+ public:
+  explicit Dumper(const Function& function) : function_{function}, numbers_(function.ops.size()) {}
+
+  std::string dump(const Region& region, int depth) {
+    std::string text;
+    const std::string indent(std::size_t{2} * depth, ' ');
+    for (const Id id : region) {
+      text += indent + line(id);
+      for (const Region& inner : function_[id].regions) {
+        text += " {\n" + dump(inner, depth + 1) + indent + "}";
+      }
+      text += "\n";
+    }
+    return text;
+  }
+
+ private:
+  std::string line(Id id) {
+    const Op& op = function_[id];
+    const bool has_result = op.type.kind != Type::Kind::none;
+    std::string text;
+    if (has_result) {
+      numbers_[id] = next_number_++;
+      text = reference(id) + " = ";
+    }
+    text += info(op.code).name;
+    if (op.code == Opcode::atomic) text += " " + describe(op.get<Access>().atomic);
+    if (op.code == Opcode::atomic_flat) text += " " + describe(op.get<Flat>().atomic);
+    for (const Id operand : op.operands) text += " " + reference(operand);
+    text += std::visit([](const auto& attribute) { return describe(attribute); }, op.attribute);
+    if (has_result) text += " : " + to_string(op.type);
+    if (op.layout) text += " " + to_string(*op.layout);
+    return text;
+  }
+
+  [[nodiscard]] std::string reference(Id id) const {
+    const std::string& name = function_[id].name;
+    return fmt::format("%{}{}{}", name, name.empty() ? "" : ".", numbers_[id]);
+  }
+
+  const Function& function_;
+  std::vector<int> numbers_;
+  int next_number_ = 0;
+};
+
+}  // namespace
+
+std::string to_string(const Type& type) {
+  std::string text{name_of(type.element)};
+  if (type.rank() > 0) text += tw::to_string(type.shape);
+  if (type.scope != Scope::uniform) text += " " + describe(type.scope);
+  return text;
+}
+
+std::string dump(const Function& function) {
+  const std::string name = function.signature ? function.signature->name : "";
+  return fmt::format("kernel {} {{\n{}}}\n", name, Dumper{function}.dump(function.body, 1));
+}
+
+}  // namespace tw::ir

@@ -1,0 +1,68 @@
+#pragma once
+
+#include <array>
+#include <memory>
+#include <optional>
+#include <vector>
+
+#include "ir/op.hpp"
+#include "tilewright/launch_facts.hpp"
+
+namespace tw::ir {
+
+struct Signature;
+
+/// What a lowered function was lowered for, and so may assume.
+struct Assumptions {
+  LaunchFacts facts;
+  /// With a 32-bit index, no size, index argument or explicit group count is larger in magnitude.
+  std::int64_t size_limit;
+};
+
+/// One kernel. An operation's operands stand before it, in its own region or an enclosing one.
+struct Function {
+  std::shared_ptr<const Signature> signature;
+  std::vector<Op> ops;
+  Region body;
+  /// Given by the user or chosen during lowering.
+  std::optional<std::array<int, 3>> group_size;
+  /// Present from the start of lowering.
+  std::optional<Assumptions> assumptions;
+
+  [[nodiscard]] const Op& operator[](Id id) const { return ops[id]; }
+  [[nodiscard]] Op& operator[](Id id) { return ops[id]; }
+  [[nodiscard]] const Type& type(Id id) const { return ops[id].type; }
+
+  /// Calls `visit(id)` on each operation of `region` in program order, a parent before its regions.
+  template <class Visit>
+  void walk(const Region& region, const Visit& visit) const {
+    for (const Id id : region) {
+      visit(id);
+      for (const Region& inner : ops[id].regions) walk(inner, visit);
+    }
+  }
+  template <class Visit>
+  void walk(const Visit& visit) const {
+    walk(body, visit);
+  }
+};
+
+/// The value of a constant whose elements are all the same.
+[[nodiscard]] std::optional<Scalar> splat_of(const Op& op);
+
+/// Whether every work-item of the group must reach this operation together.
+[[nodiscard]] bool is_collective(const Function& function, const Op& op);
+
+/// The slots and memories that an operation may write.
+[[nodiscard]] std::vector<Id> written_by(const Function& function, const Op& op);
+
+/// How often each operation is an operand.
+[[nodiscard]] std::vector<int> count_uses(const Function& function);
+
+/// Throws an internal error unless types, operand order and regions are all as they must be.
+void verify(const Function& function);
+
+/// One line per operation, numbered in program order.
+[[nodiscard]] std::string dump(const Function& function);
+
+}  // namespace tw::ir

@@ -1,0 +1,190 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "ir/opcode.hpp"
+#include "layout/layout.hpp"
+#include "support/diagnostics.hpp"
+#include "support/scalars.hpp"
+#include "support/types.hpp"
+#include "tilewright/error.hpp"
+
+namespace tw::ir {
+
+/// An operation's place in `Function::ops`. It also names the operation's result.
+using Id = std::int32_t;
+inline constexpr Id no_id = -1;
+
+using Region = std::vector<Id>;
+
+/// The public scopes, and one for what fits both.
+enum class Scope : std::uint8_t {
+  uniform,  ///< The same in every work-item of a group. A scalar of the group's is uniform.
+  item,
+  group,
+};
+
+struct Type {
+  enum class Kind : std::uint8_t { none, value, slot, memory };
+
+  Kind kind = Kind::none;
+  DataType element = boolean;
+  Shape shape{};  ///< Empty for a scalar. Only a tensor argument has dynamic extents.
+  Scope scope = Scope::uniform;
+
+  [[nodiscard]] static Type value(DataType element, Shape shape = {},
+                                  Scope scope = Scope::uniform) {
+    return {Kind::value, element, std::move(shape), scope};
+  }
+  [[nodiscard]] int rank() const { return rank_of(shape); }
+  [[nodiscard]] bool is_scalar() const { return kind == Kind::value && shape.empty(); }
+  [[nodiscard]] bool is_tile() const { return kind == Kind::value && !shape.empty(); }
+
+  friend bool operator==(const Type&, const Type&) = default;
+};
+
+using tw::to_string;
+/// "f32[2, 4] group"
+[[nodiscard]] std::string to_string(const Type& type);
+
+struct Axis {
+  int value;
+  friend bool operator==(const Axis&, const Axis&) = default;
+};
+
+/// Row-major elements, or a single one that fills the tile.
+struct Constant {
+  std::vector<Scalar> values;
+  friend bool operator==(const Constant&, const Constant&) = default;
+};
+
+/// Axis `a` of the result is axis `order[a]` of the operand.
+struct Permutation {
+  std::vector<int> order;
+  friend bool operator==(const Permutation&, const Permutation&) = default;
+};
+
+/// Position `p` stands for `start + p * step`, axis by axis. Steps are positive.
+struct Slice {
+  Shape start;
+  Shape step;
+  friend bool operator==(const Slice&, const Slice&) = default;
+};
+
+struct Reduction {
+  Opcode combiner;  ///< add, min or max.
+  int axis;
+  friend bool operator==(const Reduction&, const Reduction&) = default;
+};
+
+enum class Space : std::uint8_t { item, local, constant };
+
+struct Storage {
+  Space space = Space::item;
+  /// An array's elements, in constant space.
+  std::vector<Scalar> values{};
+  /// An array is declared as vectors of this width, and its flat offsets count those.
+  int lanes = 1;
+  /// A local slot has two buffers and each write takes the other, so it need not wait for readers.
+  bool double_buffered = false;
+  /// Local slots with the same number, from 0 up, take turns in one array.
+  int pool = -1;
+  friend bool operator==(const Storage&, const Storage&) = default;
+};
+
+/// What happens past one end of an axis.
+enum class Border : std::uint8_t {
+  fill,       ///< A load gives the fill value; a store or atomic is dropped.
+  clamp,      ///< Loads only: the edge element, or the fill value if the axis is empty.
+  unchecked,  ///< It is promised not to happen.
+};
+
+enum class Atomic : std::uint8_t {
+  add,
+  min,
+  max,
+  bit_and,
+  bit_or,
+  bit_xor,
+  exchange,
+  compare_exchange,
+};
+
+/// One axis of the memory that is accessed.
+struct AccessAxis {
+  /// The tile's axis that runs along it, or -1. At tile position `p`, the coordinate on this axis
+  /// is the coordinate operand's element at `p`, plus `p[tile_axis]`.
+  int tile_axis = -1;
+  Border low = Border::fill;
+  Border high = Border::fill;
+  friend bool operator==(const AccessAxis&, const AccessAxis&) = default;
+};
+
+struct Access {
+  Shape shape;  ///< Of the tile that moves.
+  Scope scope;  ///< item or group. At group scope it happens once for the whole group.
+  std::vector<AccessAxis> axes;
+  Atomic atomic = Atomic::add;
+  friend bool operator==(const Access&, const Access&) = default;
+};
+
+struct Flat {
+  bool aligned = true;  ///< A vector's offset is a multiple of its width.
+  Atomic atomic = Atomic::add;
+  friend bool operator==(const Flat&, const Flat&) = default;
+};
+
+struct Loop {
+  bool descending = false;  ///< The step is negative; otherwise it is positive.
+  std::int64_t unroll = 0;  ///< A hint for the driver's compiler; 0 gives none.
+  friend bool operator==(const Loop&, const Loop&) = default;
+};
+
+/// A barrier always orders local memory.
+struct Fence {
+  bool global = true;
+  friend bool operator==(const Fence&, const Fence&) = default;
+};
+
+/// Literal pieces that stand before, between and after the operands: one more than there are those.
+struct Text {
+  std::vector<std::string> pieces;
+  Scope scope = Scope::item;  ///< A print at group scope happens once for the whole group.
+  friend bool operator==(const Text&, const Text&) = default;
+};
+
+using Attribute = std::variant<std::monostate, Axis, Constant, Conversion, Permutation, Slice,
+                               Reduction, Storage, Access, Flat, Loop, Fence, Text>;
+
+struct Op {
+  Opcode code;
+  std::vector<Id> operands{};
+  Attribute attribute{};
+  /// The creator gives what operands cannot tell (a cast's element type, a view's shape, all of a
+  /// declaration's type), and the opcode's rule fills in the rest.
+  Type type{};
+  std::vector<Region> regions{};
+  /// Of a slot: how it is stored. Of a statement: who computes which element, in which order.
+  std::shared_ptr<const layout::Layout> layout{};
+  std::string name{};  ///< Any text; the printer makes an identifier of it.
+  SourceLocation location{};
+
+  template <class T>
+  [[nodiscard]] const T& get() const {
+    return std::get<T>(attribute);
+  }
+  template <class T>
+  [[nodiscard]] bool has() const {
+    return std::holds_alternative<T>(attribute);
+  }
+  [[nodiscard]] int axis() const { return get<Axis>().value; }
+  [[nodiscard]] Category category() const { return info(code).category; }
+  [[nodiscard]] Effect effect() const { return info(code).effect; }
+  [[nodiscard]] bool is_loop() const { return code == Opcode::for_range || code == Opcode::loop; }
+};
+
+}  // namespace tw::ir

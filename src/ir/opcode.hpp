@@ -1,0 +1,159 @@
+#pragma once
+
+#include <cstdint>
+#include <string_view>
+
+namespace tw::ir {
+
+/// Each line gives the operands, then the attribute in braces. Where an operation works element by
+/// element, each operand has the result's shape or is a scalar.
+enum class Opcode : std::uint8_t {
+  // Declarations.
+  argument,  ///< {Axis: its position}. A tensor (memory) or a scalar.
+  array,     ///< {Storage}. Memory of a static shape: a local tile, or the compiler's own.
+  slot,      ///< {Storage}. A variable that holds one tile.
+
+  // Sources.
+  constant,     ///< {Constant}
+  iota,         ///< {Axis}. Each element's own coordinate on that axis.
+  size,         ///< memory {Axis}
+  stride,       ///< memory {Axis}
+  offset,       ///< memory
+  tile_origin,  ///< {Axis}. Where the covered tile of this item or group starts.
+  global_id,    ///< {Axis}
+  local_id,     ///< {Axis}
+  group_id,     ///< {Axis}
+  local_size,   ///< {Axis}
+  group_count,  ///< {Axis}
+
+  // Element by element.
+  neg,
+  abs,
+  add,
+  sub,
+  mul,
+  div,  ///< Integers truncate, and x / 0 is 0.
+  rem,  ///< Takes the dividend's sign. For integers x % 0 is x.
+  min,
+  max,
+  fma,
+  bit_not,  ///< The four bit operations are also the logic of bool.
+  bit_and,
+  bit_or,
+  bit_xor,
+  shl,  ///< Shifts take their count modulo the width, which is 64 for an index.
+  shr,
+  eq,
+  ne,
+  lt,
+  le,
+  gt,
+  ge,
+  select,   ///< condition, if_true, if_false
+  cast,     ///< value {Conversion}
+  bitcast,  ///< value
+  pow,
+  exp,
+  exp2,
+  log,
+  log2,
+  sqrt,
+  rsqrt,
+  sin,
+  cos,
+  tanh,
+  erf,
+  floor,
+  ceil,
+  round,  ///< Halves go away from zero.
+  is_nan,
+
+  // Views: each element of the result is one of the first operand's.
+  broadcast,  ///< tile
+  transpose,  ///< tile {Permutation}
+  reshape,    ///< tile
+  slice,      ///< tile {Slice}
+  gather,     ///< tile, one index per axis of it. Zero outside the tile.
+
+  // Across elements. A reduced axis stays, with extent 1.
+  reduce,  ///< tile {Reduction}
+  argmin,  ///< tile {Axis}. NaN is ignored; a line of nothing else gives 0.
+  argmax,  ///< tile {Axis}
+  matmul,  ///< lhs, rhs, addend[, depth]. Sums only the first `depth` products, if given.
+
+  // State. See `operand` below for the order of a memory access's operands.
+  read,    ///< slot
+  write,   ///< slot, value[ {Slice}]. With a slice, writes a rectangle of the value's shape.
+  load,    ///< memory, mask, fill, coordinates... {Access}
+  store,   ///< memory, mask, value, coordinates... {Access}
+  atomic,  ///< memory, mask, value, coordinates...[, expected] {Access}. The old value, or zero.
+
+  // Control.
+  if_else,    ///< condition. Two regions.
+  for_range,  ///< start, end, step {Loop}. One region, in which the operation is the counter.
+  loop,       ///< One region, repeated until a break.
+  break_loop,
+  continue_loop,
+  return_kernel,
+  barrier,  ///< {Fence}
+  shuffle,  ///< scalar, lane {Axis: the subgroup's size}. The lane is taken modulo that size.
+  comment,  ///< {Text}
+  print,    ///< scalars... {Text}
+  raw,      ///< scalars, scalar slots or memories... {Text}
+
+  // Made by lowering only. A vector is an item tile of rank 1.
+  pack,         ///< scalars...
+  extract,      ///< vector {Axis: the lane}
+  load_flat,    ///< memory, offset {Flat}. Unchecked, from the start of the buffer.
+  store_flat,   ///< memory, offset, value {Flat}
+  atomic_flat,  ///< memory, offset, value[, expected] {Flat}
+};
+inline constexpr int opcode_count = static_cast<int>(Opcode::atomic_flat) + 1;
+
+/// Positions of the operands of load, store and atomic.
+namespace operand {
+inline constexpr int memory = 0;
+inline constexpr int mask = 1;
+inline constexpr int value = 2;
+inline constexpr int coordinates = 3;
+}  // namespace operand
+
+enum class Category : std::uint8_t {
+  declaration,
+  source,
+  elementwise,
+  view,
+  across,
+  state,
+  control,
+  lowered,
+};
+
+enum class Effect : std::uint8_t {
+  none,    ///< A function of its operands.
+  unique,  ///< Removable if unused, but never equal to another operation.
+  reads,   ///< Reads the slot or memory that is its first operand.
+  writes,  ///< Writes the slot or memory that is its first operand.
+  other,   ///< Must stay where it is.
+};
+
+struct Function;
+struct Op;
+struct Type;
+
+/// Gives an operation's type, or throws a user error at its line.
+using TypeRule = Type (*)(const Function&, const Op&);
+
+struct OpcodeInfo {
+  Opcode code;
+  std::string_view name;
+  Category category;
+  Effect effect;
+  int min_operands;
+  int max_operands;
+  TypeRule rule;
+};
+
+[[nodiscard]] const OpcodeInfo& info(Opcode code);
+
+}  // namespace tw::ir

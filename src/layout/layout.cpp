@@ -1,0 +1,103 @@
+#include "layout/layout.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <array>
+#include <utility>
+
+#include "support/types.hpp"
+
+namespace tw::layout {
+
+Layout::Layout(std::vector<Digit> digits) : digits_{std::move(digits)} {
+  std::erase_if(digits_, [](const Digit& digit) { return digit.extent == 1; });
+}
+
+Layout Layout::row_major(const Shape& shape) {
+  std::vector<Digit> digits;
+  digits.reserve(shape.size());
+  for (int axis = 0; axis < rank_of(shape); ++axis) {
+    digits.push_back({Level::loop, shape[axis], axis, 1});
+  }
+  return Layout{std::move(digits)};
+}
+
+std::int64_t Layout::weight(std::size_t position) const {
+  std::int64_t weight = 1;
+  for (const Digit& inner : std::span{digits_}.subspan(position + 1)) {
+    if (inner.counts_items() == digits_[position].counts_items()) weight *= inner.extent;
+  }
+  return weight;
+}
+
+std::int64_t Layout::count(Level level) const {
+  std::int64_t count = 1;
+  for (const Digit& digit : digits_) {
+    if (digit.level == level) count *= digit.extent;
+  }
+  return count;
+}
+
+std::int64_t Layout::item_count() const { return count(Level::lane) * count(Level::subgroup); }
+
+std::int64_t Layout::storage_size() const {
+  return count(Level::vector) * count(Level::unrolled) * count(Level::loop);
+}
+
+bool Layout::is_distributed() const {
+  return std::ranges::any_of(
+      digits_, [](const Digit& digit) { return digit.counts_items() && digit.axis != replicated; });
+}
+
+std::int64_t Layout::reach(int axis) const {
+  std::int64_t reach = 1;
+  for (const Digit& digit : digits_) {
+    if (digit.axis == axis) reach += (digit.extent - 1) * digit.stride;
+  }
+  return reach;
+}
+
+Shape Layout::element_at(std::int64_t item, std::int64_t offset, int rank) const {
+  Shape coordinates(rank, 0);
+  for (std::size_t position = 0; position < digits_.size(); ++position) {
+    const Digit& digit = digits_[position];
+    if (digit.axis == replicated) continue;
+    const std::int64_t number = digit.counts_items() ? item : offset;
+    coordinates[digit.axis] += number / weight(position) % digit.extent * digit.stride;
+  }
+  return coordinates;
+}
+
+Layout Layout::map_axes(std::span<const int> axes) const {
+  std::vector<Digit> mapped;
+  for (Digit digit : digits_) {
+    if (digit.axis != replicated) digit.axis = axes[digit.axis];
+    if (digit.axis == replicated) digit.stride = 0;
+    if (digit.axis != replicated || digit.counts_items()) mapped.push_back(digit);
+  }
+  return Layout{std::move(mapped)};
+}
+
+bool Layout::provides(const Layout& wanted) const {
+  for (std::size_t mine = 0; mine < digits_.size(); ++mine) {
+    if (!digits_[mine].counts_items() || digits_[mine].axis == replicated) continue;
+    const auto match = std::ranges::find(wanted.digits_, digits_[mine]);
+    if (match == wanted.digits_.end()) return false;
+    if (wanted.weight(match - wanted.digits_.begin()) != weight(mine)) return false;
+  }
+  return true;
+}
+
+std::string to_string(const Layout& layout) {
+  constexpr std::array level_names{"vector", "unrolled", "loop", "lane", "subgroup"};
+  std::string text;
+  for (const Digit& digit : layout.digits()) {
+    if (!text.empty()) text += ", ";
+    text += fmt::format("{} {}", level_names.at(static_cast<int>(digit.level)), digit.extent);
+    if (digit.axis != replicated) text += fmt::format(":{}*{}", digit.axis, digit.stride);
+  }
+  return "<" + text + ">";
+}
+
+}  // namespace tw::layout

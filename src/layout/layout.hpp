@@ -1,0 +1,81 @@
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "tilewright/data_type.hpp"
+
+namespace tw::layout {
+
+/// What counts through a digit.
+enum class Level : std::uint8_t {
+  vector,    ///< The elements of one machine vector.
+  unrolled,  ///< Registers, named by a loop that is unrolled.
+  loop,      ///< A loop that stays a loop.
+  lane,      ///< The work-items of one subgroup.
+  subgroup,  ///< The subgroups of one group.
+};
+
+/// In place of an axis: work-items that differ only in this digit hold the same elements.
+inline constexpr int replicated = -1;
+
+/// Counts from 0 to `extent`, and moves the coordinate on `axis` by `stride` with each step.
+struct Digit {
+  Level level;
+  std::int64_t extent;
+  int axis;
+  std::int64_t stride;
+
+  [[nodiscard]] bool counts_items() const {
+    return level == Level::lane || level == Level::subgroup;
+  }
+  friend bool operator==(const Digit&, const Digit&) = default;
+};
+
+/// Who holds which element of a tile, and where: a mixed-radix number, outermost digit first.
+///
+/// The lane and subgroup digits spell a work-item's number in its group, and the others an offset
+/// in that work-item's storage. With no such digit, the whole tile is in one array. The digits may
+/// reach past the tile's shape; that is padding.
+class Layout {
+ public:
+  Layout() = default;
+  /// Digits of extent 1 are dropped, so that equal arrangements compare equal.
+  explicit Layout(std::vector<Digit> digits);
+
+  /// One array, with the last axis contiguous.
+  [[nodiscard]] static Layout row_major(const Shape& shape);
+
+  [[nodiscard]] const std::vector<Digit>& digits() const { return digits_; }
+  /// What one step of a digit adds to the work-item's number, or to the storage offset.
+  [[nodiscard]] std::int64_t weight(std::size_t position) const;
+  [[nodiscard]] std::int64_t count(Level level) const;
+  [[nodiscard]] std::int64_t item_count() const;
+  [[nodiscard]] std::int64_t storage_size() const;
+  /// Whether different work-items hold different elements.
+  [[nodiscard]] bool is_distributed() const;
+  /// One past the greatest coordinate that the digits reach on `axis`.
+  [[nodiscard]] std::int64_t reach(int axis) const;
+
+  /// The coordinates of the element that work-item `item` keeps at `offset`.
+  [[nodiscard]] Shape element_at(std::int64_t item, std::int64_t offset, int rank) const;
+
+  /// The same arrangement with each axis `a` renamed to `axes[a]`. Where that is `replicated`, the
+  /// axis is gone: its work-items hold copies.
+  [[nodiscard]] Layout map_axes(std::span<const int> axes) const;
+
+  /// Whether each work-item holds, in this layout, every element that it has in `wanted`.
+  [[nodiscard]] bool provides(const Layout& wanted) const;
+
+  friend bool operator==(const Layout&, const Layout&) = default;
+
+ private:
+  std::vector<Digit> digits_;
+};
+
+/// "<lane 8:1*4, vector 4:1*1>": each digit's level, extent, axis and stride.
+[[nodiscard]] std::string to_string(const Layout& layout);
+
+}  // namespace tw::layout

@@ -1,0 +1,31 @@
+#pragma once
+
+#include <fmt/core.h>
+
+#include <string>
+#include <utility>
+
+#include "tilewright/data_type.hpp"
+#include "tilewright/error.hpp"
+
+namespace tw {
+
+/// Reports misuse at the user's line.
+template <class... Args>
+[[noreturn]] void fail(SourceLocation location, fmt::format_string<Args...> text, Args&&... args) {
+  throw Error{Error::Kind::user, fmt::format(text, std::forward<Args>(args)...), location};
+}
+
+/// Reports a broken invariant of the library itself.
+[[noreturn]] void fail_internally(const std::string& message,
+                                  SourceLocation location = SourceLocation::current());
+
+inline void expect(bool invariant, const char* message,
+                   SourceLocation location = SourceLocation::current()) {
+  if (!invariant) fail_internally(message, location);
+}
+
+/// "[2, ?, 4]", with a question mark for a dynamic extent.
+[[nodiscard]] std::string to_string(const Shape& shape);
+
+}  // namespace tw

@@ -1,0 +1,15 @@
+#pragma once
+
+#include <cstdint>
+
+/// The language's limits. docs/language.md lists them.
+namespace tw::limits {
+
+inline constexpr int rank = 6;
+inline constexpr int nesting = 64;
+inline constexpr std::int64_t item_tile_elements = std::int64_t{1} << 12;
+inline constexpr std::int64_t group_tile_elements = std::int64_t{1} << 20;
+/// With a 32-bit index: the greatest offset into a buffer, which leaves room for a tile's overhang.
+inline constexpr std::int64_t narrow_offset = (std::int64_t{1} << 31) - (std::int64_t{1} << 21);
+
+}  // namespace tw::limits

@@ -1,0 +1,55 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <numeric>
+
+#include "tilewright/data_type.hpp"
+
+namespace tw {
+
+constexpr bool is_half(DataType type) { return type == f16 || type == bf16; }
+constexpr bool is_float(DataType type) { return is_half(type) || type == f32 || type == f64; }
+constexpr bool is_integer(DataType type) { return type != boolean && !is_float(type); }
+constexpr bool is_unsigned(DataType type) {
+  return type == u8 || type == u16 || type == u32 || type == u64;
+}
+constexpr bool is_signed_integer(DataType type) { return is_integer(type) && !is_unsigned(type); }
+
+inline int bit_width_of(DataType type) { return static_cast<int>(size_of(type)) * 8; }
+
+constexpr DataType signed_of_size(std::size_t bytes) {
+  if (bytes <= 2) return bytes == 1 ? i8 : i16;
+  return bytes == 4 ? i32 : i64;
+}
+
+constexpr DataType unsigned_of_size(std::size_t bytes) {
+  if (bytes <= 2) return bytes == 1 ? u8 : u16;
+  return bytes == 4 ? u32 : u64;
+}
+
+/// The type in which sums and matrix products of `type` are formed.
+constexpr DataType accumulator_of(DataType type) {
+  if (is_half(type)) return f32;
+  return type == i8 || type == u8 ? i32 : type;
+}
+
+inline int rank_of(const Shape& shape) { return static_cast<int>(shape.size()); }
+
+inline std::int64_t element_count(const Shape& shape) {
+  return std::accumulate(shape.begin(), shape.end(), std::int64_t{1}, std::multiplies{});
+}
+
+/// Row-major strides, in elements.
+inline Shape dense_strides(const Shape& shape) {
+  Shape strides(shape.size(), 1);
+  for (int axis = rank_of(shape) - 1; axis > 0; --axis) {
+    strides[axis - 1] = strides[axis] * shape[axis];
+  }
+  return strides;
+}
+
+constexpr std::int64_t ceil_div(std::int64_t a, std::int64_t b) { return (a + b - 1) / b; }
+constexpr std::int64_t round_up(std::int64_t a, std::int64_t b) { return ceil_div(a, b) * b; }
+
+}  // namespace tw
