@@ -11,3 +11,10 @@ hana = dependency('boost')
 fmt = dependency('fmt')
 
 subdir('src')
+tilewright_dep = core_dep
+foreach folder : ['examples', 'bench']
+  if import('fs').exists(folder / 'meson.build')
+    subdir(folder)
+  endif
+endforeach
+subdir('test')

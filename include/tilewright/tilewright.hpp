@@ -1,5 +1,6 @@
 #pragma once
 
+#include "tilewright/device.hpp"         // IWYU pragma: export
 #include "tilewright/generate.hpp"       // IWYU pragma: export
 #include "tilewright/interpret.hpp"      // IWYU pragma: export
 #include "tilewright/kernel_writer.hpp"  // IWYU pragma: export

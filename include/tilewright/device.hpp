@@ -1,0 +1,70 @@
+#pragma once
+
+#include <cstddef>
+#include <memory>
+#include <span>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "tilewright/kernel.hpp"
+#include "tilewright/launcher.hpp"
+#include "tilewright/target.hpp"
+#include "tilewright/tensor.hpp"
+
+namespace tw {
+
+namespace runtime {
+class DeviceState;
+}
+
+/// An OpenCL device with a context and a queue of its own, which copies share. A tensor works only
+/// with the `Device` that made it and with copies of that.
+class Device {
+ public:
+  /// A GPU if there is one, else a CPU. The environment variable TILEWRIGHT_DEVICE overrides the
+  /// choice, with what `find` takes.
+  [[nodiscard]] static Device best();
+  /// The best that matches: "cpu", "gpu", or part of a device's or platform's name, in any case.
+  [[nodiscard]] static Device find(std::string_view wanted);
+  /// Every device, the best first. There may be none.
+  [[nodiscard]] static std::vector<Device> all();
+
+  [[nodiscard]] const std::string& name() const;
+  /// The name of its driver's OpenCL platform.
+  [[nodiscard]] const std::string& platform() const;
+  /// What the compiler knows of it.
+  [[nodiscard]] const Target& target() const;
+
+  /// A dense row-major tensor whose elements are not set.
+  [[nodiscard]] Tensor allocate(DataType type, const Shape& shape,
+                                SourceLocation location = SourceLocation::current()) const;
+  /// A dense row-major tensor with a copy of `values`.
+  template <Element T>
+  [[nodiscard]] Tensor upload(const std::vector<T>& values, const Shape& shape,
+                              SourceLocation location = SourceLocation::current()) const {
+    Tensor tensor = allocate(data_type_of<T>, shape, location);
+    tensor.upload(values, location);
+    return tensor;
+  }
+  /// The same for a type that is known only at run time.
+  [[nodiscard]] Tensor upload(DataType type, std::span<const std::byte> bytes, const Shape& shape,
+                              SourceLocation location = SourceLocation::current()) const;
+
+  /// Lowers `kernel`, and throws if this device cannot run it. The driver builds each variant at
+  /// its first launch.
+  [[nodiscard]] Launcher compile(const Kernel& kernel) const;
+  /// The same with `target` in place of the device's own.
+  [[nodiscard]] Launcher compile(const Kernel& kernel, const Target& target) const;
+
+  /// Blocks until all launches so far have finished.
+  void wait() const;
+
+ private:
+  explicit Device(std::shared_ptr<runtime::DeviceState> state) : state_{std::move(state)} {}
+
+  std::shared_ptr<runtime::DeviceState> state_;
+};
+
+}  // namespace tw

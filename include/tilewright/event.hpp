@@ -1,0 +1,28 @@
+#pragma once
+
+#include <memory>
+#include <utility>
+
+namespace tw {
+
+namespace runtime {
+struct Access;
+struct EventState;
+}  // namespace runtime
+
+/// A launch that may still be running. Cheap to copy.
+class Event {
+ public:
+  /// Blocks until the launch has finished. Throws if the device failed to run it.
+  void wait() const;
+  /// How long it ran, by the device's own clock. Waits for it first.
+  [[nodiscard]] double seconds() const;
+
+ private:
+  friend struct runtime::Access;
+  explicit Event(std::shared_ptr<const runtime::EventState> state) : state_{std::move(state)} {}
+
+  std::shared_ptr<const runtime::EventState> state_;
+};
+
+}  // namespace tw

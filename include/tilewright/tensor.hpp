@@ -1,0 +1,82 @@
+#pragma once
+
+#include <concepts>
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <span>
+#include <vector>
+
+#include "tilewright/error.hpp"
+#include "tilewright/scalar.hpp"
+
+namespace tw {
+
+namespace runtime {
+struct Access;
+struct Buffer;
+}  // namespace runtime
+
+/// Elements in a device's memory. Copies and views share that memory, and keep it alive.
+/// Transfers wait for the device's earlier launches, and have finished when they return.
+class Tensor {
+ public:
+  [[nodiscard]] DataType type() const { return type_; }
+  [[nodiscard]] const Shape& shape() const { return shape_; }
+  /// In elements.
+  [[nodiscard]] const Shape& strides() const { return strides_; }
+  /// Of the first element, in elements from the start of the memory.
+  [[nodiscard]] std::int64_t offset() const { return offset_; }
+  [[nodiscard]] std::int64_t element_count() const;
+
+  /// Positions `begin` up to, and without, `end` of `axis`. A negative axis counts from the end.
+  [[nodiscard]] Tensor slice(int axis, std::int64_t begin, std::int64_t end,
+                             SourceLocation location = SourceLocation::current()) const;
+  /// Any other tensor within the same memory. `offset` counts from the start of that memory.
+  [[nodiscard]] Tensor view(Shape shape, Shape strides, std::int64_t offset = 0,
+                            SourceLocation location = SourceLocation::current()) const;
+
+  /// The elements in row-major order. `T` must stand for the tensor's type.
+  template <Element T>
+  [[nodiscard]] std::vector<T> download(SourceLocation location = SourceLocation::current()) const {
+    if constexpr (std::same_as<T, bool>) {
+      std::vector<std::uint8_t> bytes(element_count());
+      download(boolean, std::as_writable_bytes(std::span{bytes}), location);
+      return {bytes.begin(), bytes.end()};
+    } else {
+      std::vector<T> values(element_count());
+      download(data_type_of<T>, std::as_writable_bytes(std::span{values}), location);
+      return values;
+    }
+  }
+  /// The same for a type that is known only at run time.
+  void download(DataType type, std::span<std::byte> bytes,
+                SourceLocation location = SourceLocation::current()) const;
+
+  /// Replaces the elements, in row-major order. Memory outside a view stays as it is.
+  template <Element T>
+  void upload(const std::vector<T>& values,
+              SourceLocation location = SourceLocation::current()) const {
+    if constexpr (std::same_as<T, bool>) {
+      const std::vector<std::uint8_t> bytes(values.begin(), values.end());
+      upload(boolean, std::as_bytes(std::span{bytes}), location);
+    } else {
+      upload(data_type_of<T>, std::as_bytes(std::span{values}), location);
+    }
+  }
+  /// The same for a type that is known only at run time.
+  void upload(DataType type, std::span<const std::byte> bytes,
+              SourceLocation location = SourceLocation::current()) const;
+
+ private:
+  friend struct runtime::Access;
+  Tensor(std::shared_ptr<const runtime::Buffer> buffer, DataType type, const Shape& shape);
+
+  std::shared_ptr<const runtime::Buffer> buffer_;
+  DataType type_;
+  Shape shape_;
+  Shape strides_;
+  std::int64_t offset_ = 0;
+};
+
+}  // namespace tw

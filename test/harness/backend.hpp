@@ -1,0 +1,35 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "harness/array.hpp"
+#include "tilewright/device.hpp"
+
+namespace tw::test {
+
+using Arguments = std::vector<std::variant<Array, Scalar>>;
+
+/// One way to run a kernel.
+struct Backend {
+  std::string name;
+  std::optional<Target> target{};  ///< What it lowers for. Without one, nothing is lowered.
+  std::optional<Device> device{};  ///< Without one, the interpreter runs the kernel.
+
+  /// Runs `kernel` and leaves the results in the arrays. It asserts nothing, and errors pass.
+  void run(const Kernel& kernel, const Arguments& arguments) const;
+};
+
+/// The back ends that TILEWRIGHT_TEST_BACKENDS lists, with commas; by default all of:
+///   interpreter  the kernel as it was written
+///   lowered      the interpreter, after lowering for a CPU and for a GPU
+///   device       `device()` under its own target, and under a GPU's if its own is a CPU's
+[[nodiscard]] const std::vector<Backend>& backends();
+
+/// `Device::best()`, opened once. With no device it throws, and so the test fails.
+[[nodiscard]] const Device& device();
+
+}  // namespace tw::test
