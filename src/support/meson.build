@@ -1,3 +1,5 @@
 core_sources += files(
+  'data_type.cpp',
   'diagnostics.cpp',
+  'scalars.cpp',
 )

@@ -1,0 +1,18 @@
+#pragma once
+
+#include <span>
+#include <string>
+
+#include "ir/launch.hpp"
+
+namespace tw::ir {
+
+/// The value of `expression` at a launch whose arguments have been checked.
+[[nodiscard]] Scalar evaluate(const HostExpression& expression,
+                              std::span<const LaunchArgument> arguments);
+
+/// The expression as its author wrote it, and the values in it: "x.dim(1) == k (5 vs 7)".
+[[nodiscard]] std::string explain(const HostExpression& expression, const Signature& signature,
+                                  std::span<const LaunchArgument> arguments);
+
+}  // namespace tw::ir
