@@ -6,15 +6,32 @@ project(
   meson_version: '>=1.0.0',
   default_options: ['cpp_std=c++20', 'warning_level=3', 'buildtype=release'],
 )
+cpp = meson.get_compiler('cpp')
 
-hana = dependency('boost')
-fmt = dependency('fmt')
+# Each of these comes from the system, or else from its wrap in subprojects/.
+hana = dependency('boost', version: '>=1.74', fallback: ['hana', 'hana_dep'])
+fmt = dependency('fmt', version: '>=9.1')
+opencl = dependency('OpenCL')
+# Some distributions ship this header with no description of the package.
+clhpp = dependency('OpenCL-CLHPP', required: not cpp.check_header('CL/opencl.hpp'))
 
 subdir('src')
-tilewright_dep = core_dep
+
+# The examples and benchmarks need more, and are left out where the system lacks it.
+zlib = dependency('zlib', required: get_option('programs'))
+stb = dependency('stb', required: get_option('programs'))
+cli11 = dependency('CLI11', required: get_option('programs'))
+json = dependency('nlohmann_json', required: get_option('programs'))
+dl = dependency('dl', required: get_option('programs'))
+build_programs = zlib.found() and stb.found() and cli11.found() and json.found() and dl.found()
 foreach folder : ['examples', 'bench']
-  if import('fs').exists(folder / 'meson.build')
+  if build_programs and import('fs').exists(folder / 'meson.build')
     subdir(folder)
   endif
 endforeach
-subdir('test')
+
+if get_option('tests')
+  subdir('test')
+endif
+
+summary({'Examples and benchmarks': build_programs, 'Tests': get_option('tests')}, bool_yn: true)

@@ -18,3 +18,5 @@ core_dep = declare_dependency(
   include_directories: public_headers,
   dependencies: hana,
 )
+
+subdir('runtime')

@@ -16,7 +16,7 @@
 namespace tw {
 
 namespace runtime {
-class DeviceState;
+struct DeviceState;
 }
 
 /// An OpenCL device with a context and a queue of its own, which copies share. A tensor works only
@@ -62,9 +62,9 @@ class Device {
   void wait() const;
 
  private:
-  explicit Device(std::shared_ptr<runtime::DeviceState> state) : state_{std::move(state)} {}
+  explicit Device(std::shared_ptr<const runtime::DeviceState> state) : state_{std::move(state)} {}
 
-  std::shared_ptr<runtime::DeviceState> state_;
+  std::shared_ptr<const runtime::DeviceState> state_;
 };
 
 }  // namespace tw

@@ -1,0 +1,97 @@
+#include "runtime/discovery.hpp"
+
+#include <algorithm>
+#include <climits>
+
+namespace tw::runtime {
+namespace {
+
+#if defined(__aarch64__)
+constexpr bool host_is_aarch64 = true;
+#else
+constexpr bool host_is_aarch64 = false;
+#endif
+
+std::vector<cl::Platform> list_platforms() {
+  std::vector<cl::Platform> platforms;
+  try {
+    cl::Platform::get(&platforms);
+  } catch (const cl::Error&) {
+    return {};  // The loader's way to say that no driver is installed.
+  }
+  return platforms;
+}
+
+std::vector<DeviceInfo> list_devices(const cl::Platform& platform) {
+  std::vector<DeviceInfo> devices;
+  try {
+    std::vector<cl::Device> handles;
+    platform.getDevices(CL_DEVICE_TYPE_ALL, &handles);
+    for (const cl::Device& handle : handles) {
+      if (handle.getInfo<CL_DEVICE_AVAILABLE>() == CL_FALSE) continue;
+      if (handle.getInfo<CL_DEVICE_COMPILER_AVAILABLE>() == CL_FALSE) continue;
+      devices.push_back({handle, handle.getInfo<CL_DEVICE_NAME>(),
+                         platform.getInfo<CL_PLATFORM_NAME>(), handle.getInfo<CL_DEVICE_TYPE>()});
+    }
+  } catch (const cl::Error&) {
+    return {};  // A driver without its hardware must not hide the others.
+  }
+  return devices;
+}
+
+/// Lower is better.
+int preference(const DeviceInfo& device) {
+  if ((device.type & CL_DEVICE_TYPE_GPU) != 0) {
+    const bool is_integrated = device.handle.getInfo<CL_DEVICE_HOST_UNIFIED_MEMORY>() == CL_TRUE;
+    return is_integrated ? 1 : 0;
+  }
+  if ((device.type & CL_DEVICE_TYPE_CPU) != 0) return device.platform == pocl_platform ? 2 : 3;
+  return 4;
+}
+
+bool has_extension(const cl::Device& device, const std::string& name) {
+  const std::string extensions = " " + device.getInfo<CL_DEVICE_EXTENSIONS>() + " ";
+  return extensions.find(" " + name + " ") != std::string::npos;
+}
+
+int to_int(std::size_t limit) { return static_cast<int>(std::min<std::size_t>(limit, INT_MAX)); }
+
+}  // namespace
+
+std::vector<DeviceInfo> discover_devices() {
+  std::vector<DeviceInfo> devices;
+  for (const cl::Platform& platform : list_platforms()) {
+    for (DeviceInfo& device : list_devices(platform)) devices.push_back(std::move(device));
+  }
+  std::ranges::stable_sort(devices, {}, preference);
+  return devices;
+}
+
+Target query_target(const DeviceInfo& device) {
+  const cl::Device& handle = device.handle;
+  const std::vector<std::size_t> extents = handle.getInfo<CL_DEVICE_MAX_WORK_ITEM_SIZES>();
+  Target target{
+      .name = device.name,
+      .max_group_size = to_int(handle.getInfo<CL_DEVICE_MAX_WORK_GROUP_SIZE>()),
+      .max_group_extents = {to_int(extents.at(0)), to_int(extents.at(1)), to_int(extents.at(2))},
+      .local_memory_bytes = to_int(handle.getInfo<CL_DEVICE_LOCAL_MEM_SIZE>()),
+      .constant_memory_bytes = to_int(handle.getInfo<CL_DEVICE_MAX_CONSTANT_BUFFER_SIZE>()),
+      .has_f16 = has_extension(handle, "cl_khr_fp16"),
+      .has_f64 = has_extension(handle, "cl_khr_fp64"),
+      .has_i64 = handle.getInfo<CL_DEVICE_PROFILE>() == "FULL_PROFILE" ||
+                 has_extension(handle, "cles_khr_int64"),
+      .has_inline_ptx = device.platform == nvidia_platform,
+  };
+
+  // A CPU driver with no native vectors, such as llvmpipe, runs work-items as lanes, as a GPU does.
+  const int lanes = to_int(handle.getInfo<CL_DEVICE_NATIVE_VECTOR_WIDTH_FLOAT>());
+  if ((device.type & CL_DEVICE_TYPE_CPU) != 0 && lanes > 1) {
+    target.kind = Target::Kind::cpu;
+    target.vector_bytes = lanes * 4;
+    const bool has_avx512 = target.vector_bytes == 64;
+    target.vector_registers = has_avx512 || host_is_aarch64 ? 32 : 16;
+  }
+  return target;
+}
+
+}  // namespace tw::runtime

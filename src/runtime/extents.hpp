@@ -1,0 +1,18 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+
+#include "tilewright/data_type.hpp"
+#include "tilewright/error.hpp"
+
+namespace tw::runtime {
+
+/// Throws unless each extent is known and not negative, and 63 bits can count the bytes.
+void check_shape(DataType type, const Shape& shape, SourceLocation location);
+
+/// How many elements lie from a view's first to its last, both included: 0 if it is empty, and
+/// nothing if 63 bits cannot count them.
+[[nodiscard]] std::optional<std::int64_t> reach_of(const Shape& shape, const Shape& strides);
+
+}  // namespace tw::runtime

@@ -1,0 +1,16 @@
+runtime = static_library(
+  'tilewright',
+  'compiled_kernel.cpp',
+  'device.cpp',
+  'discovery.cpp',
+  'event.cpp',
+  'extents.cpp',
+  'launcher.cpp',
+  'opencl.cpp',
+  'program.cpp',
+  'tensor.cpp',
+  include_directories: private_headers,
+  dependencies: [core_dep, fmt, opencl, clhpp, dependency('threads')],
+)
+# The whole library.
+tilewright_dep = declare_dependency(link_with: runtime, dependencies: core_dep)

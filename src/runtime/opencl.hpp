@@ -1,0 +1,28 @@
+#pragma once
+
+#define CL_HPP_ENABLE_EXCEPTIONS
+#define CL_HPP_MINIMUM_OPENCL_VERSION 120
+#define CL_HPP_TARGET_OPENCL_VERSION 120
+#include <CL/opencl.hpp>  // IWYU pragma: export
+#include <string>
+
+#include "tilewright/error.hpp"
+
+namespace tw::runtime {
+
+/// "clCreateBuffer failed with CL_INVALID_BUFFER_SIZE"
+[[nodiscard]] std::string describe(const cl::Error& error);
+
+[[noreturn]] void fail_on_device(const std::string& message, SourceLocation location = {});
+
+/// Runs `calls`, and reports a failure of the driver as a `tw::Error`.
+template <class Calls>
+decltype(auto) call_driver(const Calls& calls, SourceLocation location = {}) {
+  try {
+    return calls();
+  } catch (const cl::Error& error) {
+    fail_on_device(describe(error), location);
+  }
+}
+
+}  // namespace tw::runtime

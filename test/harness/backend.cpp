@@ -1,0 +1,118 @@
+#include "harness/backend.hpp"
+
+#include <cstdlib>
+#include <map>
+#include <sstream>
+#include <stdexcept>
+
+#include "compile/compile.hpp"
+#include "ir/kernel_access.hpp"
+#include "ir/launch.hpp"
+
+namespace tw::test {
+namespace {
+
+LaunchFacts true_facts(const Kernel& kernel, const Arguments& arguments) {
+  std::vector<ir::LaunchArgument> described;
+  for (const auto& argument : arguments) {
+    if (const auto* array = std::get_if<Array>(&argument)) {
+      const HostTensor& tensor = array->tensor();
+      described.emplace_back(ir::TensorArgument{tensor.type, tensor.shape, tensor.strides,
+                                                tensor.offset, tensor.memory.data()});
+    } else {
+      described.emplace_back(std::get<Scalar>(argument));
+    }
+  }
+  const ir::Signature& signature = *KernelAccess::function(kernel).signature;
+  ir::check_arguments(signature, described, {});
+  return ir::find_facts(signature, described, compile::size_limit(kernel), {});
+}
+
+void run_on_host(const Kernel& kernel, const Arguments& arguments) {
+  std::vector<HostArgument> passed;
+  for (const auto& argument : arguments) {
+    if (const auto* array = std::get_if<Array>(&argument)) {
+      passed.emplace_back(array->tensor());
+    } else {
+      passed.emplace_back(std::get<Scalar>(argument));
+    }
+  }
+  interpret(kernel, passed);
+}
+
+/// Each memory travels whole, so that a store outside a view is seen on the host.
+void run_on_device(const Device& device, const Launcher& launch, const Arguments& arguments) {
+  std::map<std::pair<std::byte*, DataType>, Tensor> copies;
+  std::vector<Argument> passed;
+  for (const auto& argument : arguments) {
+    if (const auto* array = std::get_if<Array>(&argument)) {
+      const auto& [type, memory, shape, strides, offset] = array->tensor();
+      const std::pair key{memory.data(), type};
+      if (!copies.contains(key)) {
+        const auto count = static_cast<std::int64_t>(memory.size() / size_of(type));
+        copies.emplace(key, device.upload(type, memory, {count}));
+      }
+      passed.emplace_back(copies.at(key).view(shape, strides, offset));
+    } else {
+      passed.emplace_back(std::get<Scalar>(argument));
+    }
+  }
+  launch(passed).wait();
+  for (const auto& [key, copy] : copies) {
+    copy.download(copy.type(), {key.first, copy.element_count() * size_of(copy.type())});
+  }
+}
+
+/// A small GPU with the same types as `cpu`.
+Target gpu_like(const Target& cpu) {
+  return {.name = "gpu-like", .has_f16 = cpu.has_f16, .has_f64 = cpu.has_f64};
+}
+
+std::vector<Backend> select_backends() {
+  const char* chosen = std::getenv("TILEWRIGHT_TEST_BACKENDS");
+  std::istringstream list{chosen != nullptr ? chosen : "interpreter,lowered,device"};
+  std::vector<Backend> selected;
+  for (std::string name; std::getline(list, name, ',');) {
+    if (name == "interpreter") {
+      selected.push_back({"the interpreter"});
+    } else if (name == "lowered") {
+      const Target cpu = Target::named("cpu-avx2");
+      selected.push_back({"the interpreter, lowered for a CPU", cpu});
+      selected.push_back({"the interpreter, lowered for a GPU", gpu_like(cpu)});
+    } else if (name == "device") {
+      const Target& own = device().target();
+      selected.push_back({device().name(), own, device()});
+      if (own.kind == Target::Kind::cpu) {
+        selected.push_back({device().name() + ", lowered for a GPU", gpu_like(own), device()});
+      }
+    } else {
+      throw std::invalid_argument{"TILEWRIGHT_TEST_BACKENDS: there is no back end " + name};
+    }
+  }
+  if (selected.empty()) throw std::invalid_argument{"TILEWRIGHT_TEST_BACKENDS is empty"};
+  return selected;
+}
+
+}  // namespace
+
+void Backend::run(const Kernel& kernel, const Arguments& arguments) const {
+  if (device) {
+    run_on_device(*device, device->compile(kernel, *target), arguments);
+  } else if (target) {
+    run_on_host(lower(kernel, *target, {.facts = true_facts(kernel, arguments)}), arguments);
+  } else {
+    run_on_host(kernel, arguments);
+  }
+}
+
+const std::vector<Backend>& backends() {
+  static const std::vector<Backend> selected = select_backends();
+  return selected;
+}
+
+const Device& device() {
+  static const Device best = Device::best();
+  return best;
+}
+
+}  // namespace tw::test
