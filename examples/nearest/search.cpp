@@ -1,0 +1,61 @@
+#include "nearest/search.hpp"
+
+#include <algorithm>
+#include <thread>
+
+#include "kernels/nearest_neighbour.hpp"
+
+namespace examples {
+namespace {
+
+/// Converting on the device spares the host a copy of four times the size.
+tw::Tensor upload_centred(const tw::Device& device, const tw::Target& target,
+                          const Images& images) {
+  const tw::Shape shape{images.count, images.size()};
+  tw::Tensor centred = device.allocate(tw::f32, shape);
+  device.compile(centre_pixels(), target)(device.upload(images.pixels, shape), centred).wait();
+  return centred;
+}
+
+/// A CPU reports progress after two blocks for each core. A GPU needs all blocks to be full.
+std::int64_t queries_per_launch(const tw::Target& target, std::int64_t queries) {
+  if (target.kind == tw::Target::Kind::gpu) return queries;
+  const std::int64_t cores = std::max(std::thread::hardware_concurrency(), 1U);
+  return 2 * cores * blocks_for(target).m;
+}
+
+}  // namespace
+
+Search::Search(const tw::Device& device, const tw::Target& target, const Images& queries,
+               const Images& train)
+    : measure_{device.compile(squared_norms(), target)},
+      search_{device.compile(nearest_neighbour(blocks_for(target)), target)},
+      queries_{upload_centred(device, target, queries)},
+      train_{upload_centred(device, target, train)},
+      norms_{device.allocate(tw::f32, {train.count})},
+      nearest_{device.allocate(tw::i32, {queries.count, 1})},
+      queries_per_launch_{queries_per_launch(target, queries.count)} {}
+
+std::string Search::source() const { return search_.source({queries_, train_, norms_, nearest_}); }
+
+void Search::warm_up() const {
+  measure_(train_, norms_);
+  launch(0, 1).wait();
+}
+
+std::vector<std::int32_t> Search::run(const std::function<void(std::int64_t)>& progress) const {
+  measure_(train_, norms_);
+  const std::int64_t count = queries_.shape()[0];
+  for (std::int64_t first = 0; first < count; first += queries_per_launch_) {
+    const std::int64_t end = std::min(first + queries_per_launch_, count);
+    launch(first, end).wait();
+    progress(end);
+  }
+  return nearest_.download<std::int32_t>();
+}
+
+tw::Event Search::launch(std::int64_t first, std::int64_t end) const {
+  return search_(queries_.slice(0, first, end), train_, norms_, nearest_.slice(0, first, end));
+}
+
+}  // namespace examples
