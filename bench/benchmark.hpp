@@ -1,0 +1,59 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <tilewright/tilewright.hpp>
+#include <vector>
+
+#include "kernels/blocks.hpp"
+
+namespace bench {
+
+/// The command line, with each benchmark's defaults filled in.
+struct Options {
+  std::string name;
+  tw::DataType type = tw::f32;
+  tw::Shape shape;
+  std::vector<examples::Blocks> blocks;  ///< Empty for the target's own.
+  std::vector<std::string> skipped_peers;
+  int rounds = 5;
+  bool source = false;
+  bool json = false;
+
+  [[nodiscard]] std::vector<examples::Blocks> blocks_for(const tw::Target& target) const {
+    return blocks.empty() ? std::vector{examples::blocks_for(target)} : blocks;
+  }
+};
+
+struct PeerResult {
+  std::string name;
+  std::string description;
+  double seconds;
+  double relative_error;
+};
+
+/// One measurement of ours.
+struct Result {
+  tw::Shape shape;
+  std::string device;
+  std::optional<examples::Blocks> blocks{};
+  double seconds = 0;
+  std::optional<double> flops{};
+  std::optional<double> relative_error{};  ///< None if nothing ran that could be wrong.
+  std::optional<std::int64_t> peak_bytes{};
+  std::vector<PeerResult> peers{};
+};
+
+struct Outcome {
+  std::vector<Result> results;
+  /// Why the run counts as failed, though there may be results.
+  std::vector<std::string> failures;
+};
+
+[[nodiscard]] Outcome run_gemm(const Options& options);
+[[nodiscard]] Outcome run_nearest(const Options& options);
+[[nodiscard]] Outcome run_generate(const Options& options);
+[[nodiscard]] Outcome run_scaling(const Options& options);
+
+}  // namespace bench

@@ -1,0 +1,116 @@
+#include <fmt/format.h>
+
+#include <CLI/CLI.hpp>
+#include <algorithm>
+#include <array>
+#include <exception>
+#include <limits>
+#include <stdexcept>
+
+#include "benchmark.hpp"
+#include "peers/peer.hpp"
+#include "report.hpp"
+
+namespace bench {
+namespace {
+
+struct Benchmark {
+  std::string name;
+  std::string summary;
+  Outcome (*run)(const Options& options);
+  tw::Shape default_shape;
+  bool any_rank = false;  ///< Otherwise --shape takes as many numbers as the default has.
+};
+
+std::vector<Benchmark> benchmarks() {
+  return {
+      {"gemm", "a matrix product of shape M,N,K", run_gemm, {1536, 1536, 1536}},
+      {"nearest",
+       "the demo's search of shape QUERIES,IMAGES,PIXELS, against a bare product",
+       run_nearest,
+       {10000, 60000, 784}},
+      {"generate", "writing, lowering and printing the gemm", run_generate, {}},
+      {"scaling", "the same for kernels of OPERATIONS,...", run_scaling, {10000, 100000}, true},
+  };
+}
+
+constexpr std::array float_types{tw::f16, tw::bf16, tw::f32, tw::f64};
+
+std::vector<std::string> names_of(const auto& items, const auto& name) {
+  std::vector<std::string> names;
+  names.reserve(items.size());
+  for (const auto& item : items) names.emplace_back(std::invoke(name, item));
+  return names;
+}
+
+void add_options(CLI::App& app, Options& options) {
+  const CLI::Range positive{1, std::numeric_limits<int>::max()};
+  const auto set_type = [&](const std::string& name) {
+    options.type = *std::ranges::find(float_types, name, tw::name_of);
+  };
+  const auto set_blocks = [&](const std::vector<std::vector<int>>& lists) {
+    for (const std::vector<int>& list : lists) {
+      if (list.size() != 3) throw CLI::ValidationError{"--blocks", "it takes M,N,K"};
+      options.blocks.push_back({list[0], list[1], list[2]});
+    }
+  };
+
+  app.add_option("name", options.name, "The benchmark")
+      ->required()
+      ->check(CLI::IsMember(names_of(benchmarks(), &Benchmark::name)));
+  app.add_option_function<std::string>("--dtype", set_type, "The element type; f32 by default")
+      ->check(CLI::IsMember(names_of(float_types, tw::name_of)));
+  app.add_option("--shape", options.shape, "The sizes, with commas")
+      ->delimiter(',')
+      ->check(positive);
+  app.add_option_function<std::vector<std::vector<int>>>(
+         "--blocks", set_blocks, "Block sizes M,N,K; repeat it to try several")
+      ->delimiter(',');
+  app.add_option("--skip", options.skipped_peers, "Peers to leave out, with commas")
+      ->delimiter(',')
+      ->check(CLI::IsMember(names_of(known_peers, &KnownPeer::name)));
+  app.add_option("--rounds", options.rounds, "Turns that each contender takes")
+      ->capture_default_str()
+      ->check(positive);
+  app.add_flag("--source", options.source, "Print the generated source");
+  app.add_flag("--json", options.json, "Print one JSON object a line, and nothing else");
+
+  std::string list = "Benchmarks:";
+  for (const Benchmark& benchmark : benchmarks()) {
+    list += fmt::format("\n  {:<10}{}", benchmark.name, benchmark.summary);
+    if (!benchmark.default_shape.empty()) {
+      list += fmt::format(" [{}]", fmt::join(benchmark.default_shape, ","));
+    }
+  }
+  app.footer(list);
+}
+
+int run(Options options) {
+  const std::vector<Benchmark> all = benchmarks();
+  const Benchmark& benchmark = *std::ranges::find(all, options.name, &Benchmark::name);
+  if (options.shape.empty()) options.shape = benchmark.default_shape;
+  if (!benchmark.any_rank && options.shape.size() != benchmark.default_shape.size()) {
+    throw std::invalid_argument{fmt::format("--shape has {} numbers, but {} takes {}",
+                                            options.shape.size(), benchmark.name,
+                                            benchmark.default_shape.size())};
+  }
+
+  const Outcome outcome = benchmark.run(options);
+  print_results(options, outcome.results);
+  for (const std::string& failure : outcome.failures) fmt::print(stderr, "error: {}\n", failure);
+  return outcome.failures.empty() ? 0 : 1;
+}
+
+}  // namespace
+}  // namespace bench
+
+int main(int argc, char** argv) try {
+  CLI::App app{"Times Tilewright beside the other libraries that are installed."};
+  bench::Options options;
+  bench::add_options(app, options);
+  CLI11_PARSE(app, argc, argv);
+  return bench::run(options);
+} catch (const std::exception& error) {
+  std::cerr << "error: " << error.what() << '\n';
+  return 1;
+}

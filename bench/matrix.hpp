@@ -1,0 +1,40 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <span>
+#include <tilewright/scalar.hpp>
+#include <variant>
+#include <vector>
+
+namespace bench {
+
+/// A row-major matrix of any float type, on the host.
+class Matrix {
+ public:
+  using Values = std::variant<std::vector<tw::Half>, std::vector<tw::BFloat16>, std::vector<float>,
+                              std::vector<double>>;
+
+  Matrix(Values values, std::int64_t rows, std::int64_t columns);
+
+  /// Uniform in [-1, 1).
+  [[nodiscard]] static Matrix random(tw::DataType type, std::int64_t rows, std::int64_t columns,
+                                     unsigned seed);
+  /// All NaN: an output in which a missed element shows.
+  [[nodiscard]] static Matrix poisoned(tw::DataType type, std::int64_t rows, std::int64_t columns);
+
+  [[nodiscard]] tw::DataType type() const;
+  [[nodiscard]] std::int64_t rows() const { return rows_; }
+  [[nodiscard]] std::int64_t columns() const { return columns_; }
+  [[nodiscard]] const Values& values() const { return values_; }
+  [[nodiscard]] std::span<const std::byte> bytes() const;
+  [[nodiscard]] std::span<std::byte> bytes();
+  [[nodiscard]] double at(std::int64_t row, std::int64_t column) const;
+
+ private:
+  Values values_;
+  std::int64_t rows_;
+  std::int64_t columns_;
+};
+
+}  // namespace bench

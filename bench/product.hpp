@@ -1,0 +1,54 @@
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include "matrix.hpp"
+
+namespace bench {
+
+/// The product of `a` and `b`, which must outlive it.
+struct Product {
+  const Matrix* a;
+  const Matrix* b;
+  bool transpose_b = false;
+
+  [[nodiscard]] tw::DataType type() const { return a->type(); }
+  [[nodiscard]] std::int64_t m() const { return a->rows(); }
+  [[nodiscard]] std::int64_t n() const { return transpose_b ? b->rows() : b->columns(); }
+  [[nodiscard]] std::int64_t k() const { return a->columns(); }
+  [[nodiscard]] double flops() const {
+    return 2 * static_cast<double>(m()) * static_cast<double>(n()) * static_cast<double>(k());
+  }
+};
+
+/// The first rows of a product in float64: every element, or where that would take long, some
+/// random rows and all four edges.
+class Reference {
+ public:
+  Reference(const Product& product, std::int64_t rows);
+
+  /// max|error| / max|reference|. Infinite if any element of `result`, sampled or not, is NaN.
+  [[nodiscard]] double relative_error(const Matrix& result) const;
+
+ private:
+  /// The elements where some rows cross some columns.
+  struct Patch {
+    std::vector<std::int64_t> rows;
+    std::vector<std::int64_t> columns;
+    std::vector<double> values;
+  };
+
+  void add_patch(const Product& product, std::vector<std::int64_t> rows,
+                 std::vector<std::int64_t> columns);
+
+  std::vector<Patch> patches_;
+};
+
+/// The greatest relative error that rounding explains, for a product of random matrices.
+[[nodiscard]] double tolerance(const Product& product);
+
+/// The first and last of `count` indices and `extra` random ones, or all if there are no more.
+[[nodiscard]] std::vector<std::int64_t> sample_indices(std::int64_t count, std::int64_t extra);
+
+}  // namespace bench

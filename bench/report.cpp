@@ -1,0 +1,82 @@
+#include "report.hpp"
+
+#include <fmt/format.h>
+
+#include <cstdio>
+#include <nlohmann/json.hpp>
+
+namespace bench {
+namespace {
+
+using Json = nlohmann::ordered_json;
+
+void print_json(const Options& options, const Result& result) {
+  Json line{{"name", options.name},      {"dtype", tw::name_of(options.type)},
+            {"shape", result.shape},     {"device", result.device},
+            {"seconds", result.seconds}, {"rel_error", nullptr},
+            {"peers", Json::object()}};
+  if (result.relative_error) line["rel_error"] = *result.relative_error;
+  for (const PeerResult& peer : result.peers) line["peers"][peer.name] = peer.seconds;
+  if (result.blocks && !options.blocks.empty()) {
+    line["blocks"] = {result.blocks->m, result.blocks->n, result.blocks->k};
+  }
+  if (result.peak_bytes) line["peak_bytes"] = *result.peak_bytes;
+  fmt::print("{}\n", line.dump());
+}
+
+std::string columns(const std::string& label, double seconds, std::optional<double> flops,
+                    std::optional<double> error) {
+  std::string text = fmt::format("  {:<24}{:>11.3f} ms", label, seconds * 1e3);
+  if (flops) text += fmt::format("{:>10.1f} GFLOP/s", *flops / seconds / 1e9);
+  if (error) text += fmt::format("   error {:.1e}", *error);
+  return text;
+}
+
+void print_ours(const Result& result) {
+  const std::string label =
+      result.blocks ? "tilewright " + to_string(*result.blocks) : "tilewright";
+  std::string text = columns(label, result.seconds, result.flops, result.relative_error);
+  if (result.peak_bytes) text += fmt::format("   peak {} MB", *result.peak_bytes / 1'000'000);
+  for (const PeerResult& peer : result.peers) {
+    text += fmt::format("   {:.2f}x {}", peer.seconds / result.seconds, peer.name);
+  }
+  fmt::print("{}\n", text);
+}
+
+/// Results for one shape and device share a heading, and their peers.
+void print_table(const Options& options, const std::vector<Result>& results) {
+  for (auto result = results.begin(); result != results.end();) {
+    const Result& first = *result;
+    fmt::print("{} {} {} on {}\n", options.name, tw::name_of(options.type),
+               fmt::join(first.shape, ","), first.device);
+    while (result != results.end() && result->shape == first.shape &&
+           result->device == first.device) {
+      print_ours(*result++);
+    }
+    for (const PeerResult& peer : first.peers) {
+      fmt::print("{}   {}\n", columns(peer.name, peer.seconds, first.flops, peer.relative_error),
+                 peer.description);
+    }
+  }
+}
+
+}  // namespace
+
+std::string to_string(examples::Blocks blocks) {
+  return fmt::format("{},{},{}", blocks.m, blocks.n, blocks.k);
+}
+
+void print_results(const Options& options, const std::vector<Result>& results) {
+  if (options.json) {
+    for (const Result& result : results) print_json(options, result);
+  } else {
+    print_table(options, results);
+  }
+  std::fflush(stdout);
+}
+
+void print_source(const Options& options, const std::string& source) {
+  fmt::print(options.json ? stderr : stdout, "{}\n", source);
+}
+
+}  // namespace bench

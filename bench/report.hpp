@@ -1,0 +1,19 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "benchmark.hpp"
+
+namespace bench {
+
+/// As --blocks takes them.
+[[nodiscard]] std::string to_string(examples::Blocks blocks);
+
+/// On standard output: a table, or with --json one object a line.
+void print_results(const Options& options, const std::vector<Result>& results);
+
+/// For --source. It leaves standard output to --json.
+void print_source(const Options& options, const std::string& source);
+
+}  // namespace bench
