@@ -19,6 +19,11 @@ namespace runtime {
 struct DeviceState;
 }
 
+template <class... Parameters>
+class TypedKernel;
+template <class... Parameters>
+class TypedLauncher;
+
 /// An OpenCL device with a context and a queue of its own, which copies share. A tensor works only
 /// with the `Device` that made it and with copies of that.
 class Device {
@@ -57,6 +62,17 @@ class Device {
   [[nodiscard]] Launcher compile(const Kernel& kernel) const;
   /// The same with `target` in place of the device's own.
   [[nodiscard]] Launcher compile(const Kernel& kernel, const Target& target) const;
+  /// Both again, for a kernel from `define_kernel`.
+  template <class... Parameters>
+  [[nodiscard]] TypedLauncher<Parameters...> compile(
+      const TypedKernel<Parameters...>& kernel) const {
+    return compile(kernel, target());
+  }
+  template <class... Parameters>
+  [[nodiscard]] TypedLauncher<Parameters...> compile(const TypedKernel<Parameters...>& kernel,
+                                                     const Target& target) const {
+    return TypedLauncher<Parameters...>{compile(static_cast<const Kernel&>(kernel), target)};
+  }
 
   /// Blocks until all launches so far have finished.
   void wait() const;

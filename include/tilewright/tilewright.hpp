@@ -4,3 +4,4 @@
 #include "tilewright/generate.hpp"       // IWYU pragma: export
 #include "tilewright/interpret.hpp"      // IWYU pragma: export
 #include "tilewright/kernel_writer.hpp"  // IWYU pragma: export
+#include "tilewright/typed_kernel.hpp"   // IWYU pragma: export

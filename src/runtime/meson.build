@@ -9,6 +9,7 @@ runtime = static_library(
   'opencl.cpp',
   'program.cpp',
   'tensor.cpp',
+  'typed_kernel.cpp',
   include_directories: private_headers,
   dependencies: [core_dep, fmt, opencl, clhpp, dependency('threads')],
 )
