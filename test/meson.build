@@ -4,6 +4,7 @@ test_headers = include_directories('.')
 test_options = ['optimization=0']
 
 subdir('harness')
+test('layers', find_program('layers.sh'), args: meson.project_source_root(), suite: 'build')
 
 # Each folder adds its sources under its name, and gets one executable.
 host_tests = {}  # Need no device.
@@ -21,12 +22,14 @@ foreach folder : [
   'runtime',
   'language',
   'fuzz',
-  'examples',
 ]
   if import('fs').exists(folder / 'meson.build')
     subdir(folder)
   endif
 endforeach
+if build_programs and import('fs').exists('examples/meson.build')
+  subdir('examples')
+endif
 
 foreach suite, tests : {'host': host_tests, 'device': device_tests}
   foreach name, sources : tests
@@ -47,5 +50,32 @@ if language_tests.length() > 0
     dependencies: harness_dep,
     override_options: test_options,
   )
-  test('language', language, timeout: 600)
+  language_runs = {
+    'the interpreter': ['host', {'TILEWRIGHT_TEST_BACKENDS': 'interpreter,lowered'}],
+    'the default device': ['device', {'TILEWRIGHT_TEST_BACKENDS': 'device'}],
+  }
+  extra_drivers = get_option('extra_drivers')
+  has_rusticl = import('fs').exists('/etc/OpenCL/vendors/rusticl.icd')
+  if extra_drivers.require(has_rusticl, error_message: 'Rusticl is not installed').allowed()
+    rusticl = {
+      'TILEWRIGHT_TEST_BACKENDS': 'device',
+      'TILEWRIGHT_DEVICE': 'llvmpipe',
+      'RUSTICL_ENABLE': 'llvmpipe',
+    }
+    language_runs += {'Rusticl': ['device', rusticl]}
+  endif
+  # The long runs start first, so that the short ones fill the cores at the end.
+  foreach name, run : language_runs
+    test('language on ' + name, language, suite: run[0], env: run[1], priority: 1, timeout: 900)
+  endforeach
+  if find_program('oclgrind', required: extra_drivers).found()
+    test(
+      'language under Oclgrind',
+      under_oclgrind,
+      args: [language, '--test-suite=oclgrind'],
+      suite: 'device',
+      env: {'TILEWRIGHT_TEST_BACKENDS': 'device'},
+      timeout: 900,
+    )
+  endif
 endif

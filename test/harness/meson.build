@@ -15,3 +15,6 @@ harness = static_library(
 )
 # The library with its private headers, doctest with its `main`, and the harness.
 harness_dep = declare_dependency(link_with: harness, dependencies: harness_interface)
+
+must_not_compile = find_program('must_not_compile.py')
+under_oclgrind = find_program('under_oclgrind.sh')

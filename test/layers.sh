@@ -1,0 +1,52 @@
+#!/usr/bin/env bash
+# usage: layers.sh SOURCE-ROOT
+# Includes run one way: a folder of src/ sees itself and the layers below it, and nothing else.
+set -euo pipefail
+cd "$1"
+
+declare -A rests_on=(
+  [support]=""
+  [layout]="support"
+  [ir]="layout"
+  [target]="layout"
+  [artifact]="support"
+  [writer]="ir"
+  [passes]="ir target"
+  [print]="ir target artifact"
+  [compile]="passes print"
+  [interpret]="ir target"
+  [runtime]="compile"
+)
+
+# A layer and all below it, one to a line.
+visible_from() {
+  local below
+  echo "$1"
+  for below in ${rests_on[$1]}; do visible_from "$below"; done
+}
+
+status=0
+# Fails if standard input has any line, and shows each after the rule that it breaks.
+forbid() {
+  if sed "s|^|$1: |" | grep .; then status=1; fi
+}
+
+for folder in src/*/; do
+  layer=$(basename "$folder")
+  if [[ ! -v rests_on[$layer] ]]; then
+    forbid "not in the table of layers" <<<"$folder"
+    continue
+  fi
+  allowed=$(visible_from "$layer" | paste -sd '|')
+  forbid "$layer may not include this" < <(
+    grep -rn '^#include "' "$folder" | grep -Ev "#include \"(tilewright|$allowed)/[^/]*\""
+  )
+  [[ $layer == runtime ]] || forbid "only the runtime sees OpenCL" < <(
+    grep -rnE '^#include (<CL/|"tilewright/(device|event|launcher|tensor|tilewright)\.hpp)' "$folder"
+  )
+done
+
+forbid "public headers see only each other, the standard library and Hana" < <(
+  grep -rn '^#include' include | grep -Ev '#include ("tilewright/|<[a-z_]+>|<boost/hana/)'
+)
+exit "$status"

@@ -1,0 +1,80 @@
+#include <algorithm>
+#include <cstdlib>
+#include <optional>
+#include <string>
+
+#include "harness/harness.hpp"
+
+namespace tw::test {
+namespace {
+
+/// Sets TILEWRIGHT_DEVICE for as long as it lives.
+class DeviceOverride {
+ public:
+  explicit DeviceOverride(const std::string& value) {
+    if (const char* old = std::getenv(variable)) old_ = old;
+    setenv(variable, value.c_str(), 1);
+  }
+  DeviceOverride(const DeviceOverride&) = delete;
+  DeviceOverride& operator=(const DeviceOverride&) = delete;
+  ~DeviceOverride() { old_ ? setenv(variable, old_->c_str(), 1) : unsetenv(variable); }
+
+ private:
+  static constexpr const char* variable = "TILEWRIGHT_DEVICE";
+  std::optional<std::string> old_;
+};
+
+std::string upper_case(std::string text) {
+  std::ranges::transform(text, text.begin(),
+                         [](char c) { return c >= 'a' && c <= 'z' ? c - 32 : c; });
+  return text;
+}
+
+TEST_CASE("the best device heads the list") {
+  const DeviceOverride none{""};
+  CHECK(Device::best().name() == Device::all().at(0).name());
+}
+
+TEST_CASE("each device is found by part of its name or its platform's, in any case") {
+  for (const Device& listed : Device::all()) {
+    CHECK(Device::find(upper_case(listed.platform())).platform() == listed.platform());
+    const DeviceOverride by_name{upper_case(listed.name().substr(1))};
+    CHECK(Device::best().name() == listed.name());
+  }
+}
+
+TEST_CASE("PoCL is the best CPU, and has a CPU's target") {
+  const Device cpu = Device::find("cpu");
+  CHECK(cpu.platform() == "Portable Computing Language");
+  CHECK(cpu.name() == Device::find("pocl").name());
+  const Target& target = cpu.target();
+  CHECK(target.kind == Target::Kind::cpu);
+  CHECK(target.name == cpu.name());
+  CHECK(target.vector_bytes >= 16);
+  CHECK(target.has_f64);
+  CHECK_FALSE(target.has_inline_ptx);
+}
+
+TEST_CASE("a name that matches nothing is an error that lists the devices") {
+  const std::string name = device().name();
+  check_error([] { (void)Device::find("abacus"); }, {"\"abacus\"", name}, Error::Kind::device);
+  const DeviceOverride wrong{"abacus"};
+  check_error([] { (void)Device::best(); }, {"TILEWRIGHT_DEVICE=\"abacus\"", name},
+              Error::Kind::device);
+}
+
+TEST_CASE("a failed allocation names the OpenCL error and leaves the device usable") {
+  // Some drivers allocate at the first use.
+  check_error(
+      [] {
+        (void)device()
+            .allocate(u8, {std::int64_t{1} << 50})
+            .slice(0, 0, 1)
+            .download<std::uint8_t>();
+      },
+      {"failed with CL_"}, Error::Kind::device);
+  CHECK(device().upload(std::vector{7}, {1}).download<int>() == std::vector{7});
+}
+
+}  // namespace
+}  // namespace tw::test

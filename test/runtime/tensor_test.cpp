@@ -1,0 +1,95 @@
+#include <limits>
+#include <numeric>
+
+#include "harness/harness.hpp"
+
+namespace tw::test {
+namespace {
+
+using Ints = std::vector<int>;
+
+/// 0, 1, 2... in three rows of four.
+Tensor counting() {
+  Ints values(12);
+  std::iota(values.begin(), values.end(), 0);
+  return device().upload(values, {3, 4});
+}
+
+template <Element T>
+void check_round_trip(DataType type, const std::vector<T>& values) {
+  const Tensor tensor = device().upload(values, {std::ssize(values)});
+  CHECK(tensor.type() == type);
+  const std::vector<T> back = tensor.download<T>();
+  CHECK(std::vector<Scalar>(back.begin(), back.end()) ==
+        std::vector<Scalar>(values.begin(), values.end()));
+}
+
+TEST_CASE("values of each size come back as they went") {
+  check_round_trip<bool>(boolean, {true, false, true});
+  check_round_trip<std::int8_t>(i8, {-128, 0, 127});
+  check_round_trip<Half>(f16, {Half{1.5f}, Half{-0.0f}});
+  check_round_trip<BFloat16>(bf16, {BFloat16{3e38f}});
+  check_round_trip<float>(f32, {0.1f, std::numeric_limits<float>::quiet_NaN()});
+  check_round_trip<std::uint64_t>(u64, {std::numeric_limits<std::uint64_t>::max(), 1});
+  check_round_trip<double>(f64, {0.1 + 0.2});
+}
+
+TEST_CASE("a new tensor is dense") {
+  const Tensor tensor = device().allocate(f16, {2, 3, 5});
+  CHECK(tensor.shape() == Shape{2, 3, 5});
+  CHECK(tensor.strides() == Shape{15, 5, 1});
+  CHECK(tensor.offset() == 0);
+  CHECK(tensor.element_count() == 30);
+  CHECK(device().upload(Ints{4}, {}).download<int>() == Ints{4});
+}
+
+TEST_CASE("a view downloads its own elements") {
+  const Tensor all = counting();
+  CHECK(all.slice(0, 1, 3).download<int>() == Ints{4, 5, 6, 7, 8, 9, 10, 11});
+  CHECK(all.slice(-1, 1, 3).download<int>() == Ints{1, 2, 5, 6, 9, 10});
+  CHECK(all.slice(1, 3, 4).slice(0, 1, 3).download<int>() == Ints{7, 11});
+  CHECK(all.view({2, 3}, {1, 4}, 2).download<int>() == Ints{2, 6, 10, 3, 7, 11});
+  CHECK(all.view({2, 2}, {0, 5}, 1).download<int>() == Ints{1, 6, 1, 6});
+  CHECK(all.slice(0, 2, 3).view({2}, {1}).download<int>() == Ints{0, 1});
+}
+
+TEST_CASE("an upload to a view leaves the rest alone") {
+  const Tensor all = counting();
+  all.slice(1, 1, 3).slice(0, 0, 2).upload(Ints{-1, -2, -3, -4});
+  all.view({2}, {1}, 9).upload(Ints{-5, -6});
+  CHECK(all.download<int>() == Ints{0, -1, -2, 3, 4, -3, -4, 7, 8, -5, -6, 11});
+}
+
+TEST_CASE("empty tensors are ordinary") {
+  const Tensor empty = device().upload(Ints{}, {3, 0});
+  CHECK(empty.download<int>().empty());
+  CHECK(empty.slice(0, 1, 3).shape() == Shape{2, 0});
+  CHECK(counting().slice(0, 3, 3).download<int>().empty());
+  check_error([&] { (void)empty.view({1}, {1}); }, {"0 elements"});
+}
+
+TEST_CASE("a view must lie within its memory") {
+  const Tensor all = counting();
+  constexpr std::int64_t huge = std::numeric_limits<std::int64_t>::max();
+  CHECK(check_error([&] { (void)all.slice(1, 2, 5); }, {"2 to 5", "[3, 4]"}) == __LINE__);
+  check_error([&] { (void)all.slice(0, 2, 1); }, {"2 to 1"});
+  check_error([&] { (void)all.slice(0, -1, 1); }, {"-1 to 1"});
+  check_error([&] { (void)all.slice(2, 0, 1); }, {"no axis 2"});
+  check_error([&] { (void)all.view({3, 4}, {4, 1}, 1); }, {"offset 1", "12 elements"});
+  check_error([&] { (void)all.view({3}, {huge}); }, {"passes the end"});
+  check_error([&] { (void)all.view({1}, {1}, huge); }, {"passes the end"});
+  check_error([&] { (void)all.view({3}, {-1}, 5); }, {"strides [-1]", "0 or more"});
+  check_error([&] { (void)all.view({3, 4}, {1}); }, {"one stride for each axis"});
+}
+
+TEST_CASE("shapes and host data are checked") {
+  constexpr std::int64_t large = std::int64_t{1} << 40;
+  check_error([] { (void)device().allocate(f32, {2, dynamic}); }, {"[2, ?]", "0 or more"});
+  check_error([] { (void)device().allocate(f32, {0, large, large}); }, {"too large"});
+  check_error([] { (void)device().allocate(index, {1}); }, {"index", "i64"});
+  CHECK(check_error([] { (void)device().upload(Ints{1}, {2}); }, {"2 elements"}) == __LINE__);
+  CHECK(check_error([] { (void)counting().download<float>(); }, {"i32", "f32"}) == __LINE__);
+}
+
+}  // namespace
+}  // namespace tw::test
