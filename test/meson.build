@@ -1,4 +1,5 @@
-doctest = dependency('doctest')
+# Without CMake, Meson cannot see that the system has this header.
+doctest = dependency('doctest', required: not cpp.has_header('doctest/doctest.h'))
 test_headers = include_directories('.')
 # Tests spend their time in the library and the drivers, so optimising them only slows the build.
 test_options = ['optimization=0']
