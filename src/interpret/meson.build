@@ -1,1 +1,6 @@
-core_sources += files()
+core_sources += files(
+  'access.cpp',
+  'compute.cpp',
+  'interpret.cpp',
+  'machine.cpp',
+)

@@ -1,0 +1,298 @@
+#include <algorithm>
+#include <cmath>
+#include <type_traits>
+
+#include "interpret/machine.hpp"
+#include "ir/evaluate.hpp"
+
+namespace tw::interpreter {
+namespace {
+
+using ir::Opcode;
+using Positions = std::vector<std::int64_t>;
+
+/// `first` plus the coordinates times `strides`, for each element of `shape` in row-major order.
+Positions strided_positions(const Shape& shape, const Shape& strides, std::int64_t first) {
+  Positions positions{first};
+  for (int axis = 0; axis < rank_of(shape); ++axis) {
+    Positions finer;
+    for (const std::int64_t start : positions) {
+      for (std::int64_t i = 0; i < shape[axis]; ++i) finer.push_back(start + i * strides[axis]);
+    }
+    positions = std::move(finer);
+  }
+  return positions;
+}
+
+Positions slice_positions(const ir::Slice& slice, const Shape& part, const Shape& whole) {
+  Shape strides = dense_strides(whole);
+  std::int64_t first = 0;
+  for (int axis = 0; axis < rank_of(whole); ++axis) {
+    first += slice.start[axis] * strides[axis];
+    strides[axis] *= slice.step[axis];
+  }
+  return strided_positions(part, strides, first);
+}
+
+/// Where each element of a view stands in its operand, whose shape is `whole`.
+Positions view_positions(const ir::Op& op, const Shape& whole) {
+  const Shape& shape = op.type.shape;
+  if (op.code == Opcode::extract) return {op.axis()};
+  if (op.code == Opcode::slice) return slice_positions(op.get<ir::Slice>(), shape, whole);
+  const Shape dense = dense_strides(whole);
+  Shape strides;
+  for (int axis = 0; axis < rank_of(shape); ++axis) {
+    const int from = op.code == Opcode::transpose ? op.get<ir::Permutation>().order[axis]
+                                                  : axis - (rank_of(shape) - rank_of(whole));
+    strides.push_back(from < 0 || whole[from] == 1 ? 0 : dense[from]);
+  }
+  return strided_positions(shape, strides, 0);
+}
+
+/// The product of the extents after `axis`.
+std::int64_t stride_of(const Shape& shape, int axis) {
+  std::int64_t stride = 1;
+  for (int inner = axis + 1; inner < rank_of(shape); ++inner) stride *= shape[inner];
+  return stride;
+}
+
+Scalar apply(const ir::Op& op, Scalar a, Scalar b) { return evaluate(op, std::array{a, b}); }
+
+bool is_nan(Scalar value) { return is_float(value.type()) && std::isnan(as_double(value)); }
+
+/// A matrix product is formed in a float, a double, or 64 bits that wrap.
+template <class Number>
+Number number_of(Scalar value) {
+  if constexpr (std::is_integral_v<Number>) {
+    return value.bits();
+  } else {
+    return static_cast<Number>(as_double(value));
+  }
+}
+
+template <class Number>
+Number multiply_add(Number a, Number b, Number c) {
+  if constexpr (std::is_integral_v<Number>) {
+    return a * b + c;
+  } else {
+    return std::fma(a, b, c);
+  }
+}
+
+}  // namespace
+
+void Machine::run_source(Id id, const Op& op) {
+  Cells& result = values_[id];
+  if (op.code != Opcode::constant && op.code != Opcode::iota) {
+    const bool each = op.type.scope == ir::Scope::item;
+    result.reset(1, each ? item_count_ : 1);
+    for (const int item : actors(each)) {
+      result.at(item, 0) = {static_cast<std::uint64_t>(source_index(op, item))};
+    }
+    return;
+  }
+  if (result.count() != 0) return;  // It cannot have changed.
+  result.reset(element_count(op.type.shape), 1);
+  for (std::int64_t position = 0; position < result.count(); ++position) {
+    if (op.code == Opcode::iota) {
+      const Shape& shape = op.type.shape;
+      result.at(0, position).bits = position / stride_of(shape, op.axis()) % shape[op.axis()];
+    } else {
+      const std::vector<Scalar>& values = op.get<ir::Constant>().values;
+      result.at(0, position).bits = values[values.size() == 1 ? 0 : position].bits();
+    }
+  }
+}
+
+std::int64_t Machine::source_index(const Op& op, int item) const {
+  if (op.code == Opcode::offset) return memories_.at(op.operands[0]).offset;
+  const int axis = op.axis();
+  const std::array<int, 3>& size = launch_.group_size;
+  const std::array<int, 3> local{item % size[0], item / size[0] % size[1],
+                                 item / size[0] / size[1]};
+  switch (op.code) {
+    case Opcode::size: return memories_.at(op.operands[0]).shape[axis];
+    case Opcode::stride: return memories_.at(op.operands[0]).strides[axis];
+    case Opcode::global_id: return group_.at(axis) * size.at(axis) + local.at(axis);
+    case Opcode::local_id: return local.at(axis);
+    case Opcode::group_id: return group_.at(axis);
+    case Opcode::local_size: return size.at(axis);
+    case Opcode::group_count: return launch_.group_counts.at(axis);
+    default: break;
+  }
+  const std::optional<ir::Cover>& cover = function_.signature->cover;
+  if (op.code != Opcode::tile_origin || !cover) fail_internally("a source has no meaning here");
+  const Shape& shape = std::get<ir::TensorArgument>(launch_.arguments[cover->argument]).shape;
+  std::int64_t tile = cover->scope == ir::Scope::item ? group_[0] * item_count_ + item : group_[0];
+  const auto tiles_along = [&](int a) { return ceil_div(shape[a], cover->tile[a]); };
+  for (int inner = axis + 1; inner < rank_of(shape); ++inner) tile /= tiles_along(inner);
+  return (axis == 0 ? tile : tile % tiles_along(axis)) * cover->tile[axis];
+}
+
+void Machine::run_elementwise(Id id, const Op& op) {
+  const bool sees_wrapping =
+      function_.type(op.operands[0]).element == index &&
+      (op.code == Opcode::cast || (op.code >= Opcode::eq && op.code <= Opcode::ge));
+  std::array<Scalar, 3> storage{false, false, false};
+  const std::span operands = std::span{storage}.first(op.operands.size());
+  Cells& result = values_[id];
+  for (const int item : begin_result(id)) {
+    for (std::int64_t position = 0; position < result.count(); ++position) {
+      for (std::size_t i = 0; i < operands.size(); ++i) {
+        operands[i] = consume(op, op.operands[i], item, position);
+        if (sees_wrapping) check_index_fits(op, as_int(operands[i]));
+      }
+      result.at(item, position) = {evaluate(op, operands).bits()};
+    }
+  }
+}
+
+void Machine::run_select(Id id, const Op& op) {
+  Cells& result = values_[id];
+  for (const int item : begin_result(id)) {
+    for (std::int64_t position = 0; position < result.count(); ++position) {
+      const bool condition = consume(op, op.operands[0], item, position).bits() != 0;
+      result.at(item, position) = values_[op.operands[condition ? 1 : 2]].at(item, position);
+    }
+  }
+}
+
+void Machine::run_view(Id id, const Op& op) {
+  const Cells& whole = values_[op.operands[0]];
+  Cells& result = values_[id];
+  if (op.code == Opcode::read || op.code == Opcode::reshape) {
+    result = whole;
+    return;
+  }
+  Positions& positions = positions_[id];
+  if (positions.empty()) positions = view_positions(op, function_.type(op.operands[0]).shape);
+  for (const int item : begin_result(id)) {
+    for (std::int64_t position = 0; position < result.count(); ++position) {
+      result.at(item, position) = whole.at(item, positions[position]);
+    }
+  }
+}
+
+void Machine::run_gather(Id id, const Op& op) {
+  const Shape& shape = function_.type(op.operands[0]).shape;
+  Cells& result = values_[id];
+  for (const int item : begin_result(id)) {
+    for (std::int64_t position = 0; position < result.count(); ++position) {
+      std::int64_t source = 0;
+      bool inside = true;
+      for (int axis = 0; axis < rank_of(shape); ++axis) {
+        const std::int64_t coordinate = consume_index(op, op.operands[axis + 1], item, position);
+        inside = inside && coordinate >= 0 && coordinate < shape[axis];
+        if (inside) source = source * shape[axis] + coordinate;
+      }
+      result.at(item, position) = inside ? values_[op.operands[0]].at(item, source) : Cell{};
+    }
+  }
+}
+
+void Machine::run_pack(Id id, const Op& op) {
+  Cells& result = values_[id];
+  for (const int item : begin_result(id)) {
+    for (std::int64_t lane = 0; lane < result.count(); ++lane) {
+      result.at(item, lane) = values_[op.operands[lane]].at(item, 0);
+    }
+  }
+}
+
+void Machine::run_reduction(Id id, const Op& op) {
+  const bool finds_index = op.code != Opcode::reduce;
+  const int axis = finds_index ? op.axis() : op.get<ir::Reduction>().axis;
+  const Op beats{op.code == Opcode::argmin ? Opcode::lt : Opcode::gt};
+  const Op combiner{finds_index ? Opcode::add : op.get<ir::Reduction>().combiner};
+  const Id tile = op.operands[0];
+  const std::int64_t length = function_.type(tile).shape[axis];
+  const std::int64_t stride = stride_of(op.type.shape, axis);
+  Cells& result = values_[id];
+  for (const int item : begin_result(id)) {
+    for (std::int64_t line = 0; line < result.count(); ++line) {
+      const std::int64_t first = line / stride * stride * length + line % stride;
+      Scalar kept = consume(op, tile, item, first);
+      std::uint64_t kept_index = 0;
+      for (std::int64_t i = 1; i < length; ++i) {
+        const Scalar next = consume(op, tile, item, first + i * stride);
+        if (!finds_index) {
+          kept = apply(combiner, kept, next);
+        } else if (is_nan(kept) ? !is_nan(next) : apply(beats, next, kept).bits() != 0) {
+          kept = next;
+          kept_index = i;
+        }
+      }
+      result.at(item, line) = {finds_index ? kept_index : kept.bits()};
+    }
+  }
+}
+
+template <class Number>
+void Machine::run_matmul(Id id, const Op& op) {
+  const std::int64_t rows = op.type.shape[0];
+  const std::int64_t columns = op.type.shape[1];
+  const std::int64_t full_depth = function_.type(op.operands[0]).shape[1];
+  std::vector<Number> rhs;
+  std::vector<Number> sums(columns);
+  for (const int item : begin_result(id)) {
+    const auto element = [&](int operand, std::int64_t position) {
+      return number_of<Number>(consume(op, op.operands[operand], item, position));
+    };
+    std::int64_t depth = full_depth;
+    if (op.operands.size() > 3) {
+      depth = std::clamp<std::int64_t>(consume_index(op, op.operands[3], item, 0), 0, depth);
+    }
+    rhs.resize(depth * columns);
+    for (std::int64_t i = 0; i < depth * columns; ++i) rhs[i] = element(1, i);
+    for (std::int64_t row = 0; row < rows; ++row) {
+      for (std::int64_t j = 0; j < columns; ++j) sums[j] = element(2, row * columns + j);
+      for (std::int64_t k = 0; k < depth; ++k) {
+        const Number factor = element(0, row * full_depth + k);
+        for (std::int64_t j = 0; j < columns; ++j) {
+          sums[j] = multiply_add(factor, rhs[k * columns + j], sums[j]);
+        }
+      }
+      for (std::int64_t j = 0; j < columns; ++j) {
+        values_[id].at(item, row * columns + j) = {convert(sums[j], op.type.element).bits()};
+      }
+    }
+  }
+}
+
+void Machine::run_across(Id id, const Op& op) {
+  if (op.code != Opcode::matmul) {
+    run_reduction(id, op);
+  } else if (op.type.element == f32) {
+    run_matmul<float>(id, op);
+  } else if (op.type.element == f64) {
+    run_matmul<double>(id, op);
+  } else {
+    run_matmul<std::uint64_t>(id, op);
+  }
+}
+
+void Machine::run_write(Id id, const Op& op) {
+  const ir::Type& type = function_.type(op.operands[0]);
+  Cells& slot = values_[op.operands[0]];
+  const Cells& value = values_[op.operands[1]];
+  const bool items_differ = value.is_per_item() || std::ssize(active_) < item_count_;
+  if (items_differ && type.scope != ir::Scope::group) slot.spread(item_count_);
+
+  if (!op.has<ir::Slice>()) {
+    for (const int item : actors(slot.is_per_item())) {
+      for (std::int64_t i = 0; i < slot.count(); ++i) slot.at(item, i) = value.at(item, i);
+    }
+    return;
+  }
+  Positions& positions = positions_[id];
+  if (positions.empty()) {
+    positions =
+        slice_positions(op.get<ir::Slice>(), function_.type(op.operands[1]).shape, type.shape);
+  }
+  for (const int item : actors(slot.is_per_item())) {
+    for (std::int64_t i = 0; i < value.count(); ++i)
+      slot.at(item, positions[i]) = value.at(item, i);
+  }
+}
+
+}  // namespace tw::interpreter
