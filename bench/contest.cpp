@@ -75,6 +75,7 @@ Outcome hold(const Contest& contest, const tw::Device& device, const Options& op
   const std::vector<double> seconds = time_in_alternation(jobs, options.rounds);
 
   std::vector<PeerResult> peer_results;
+  peer_results.reserve(peers.size());
   for (std::size_t i = 0; const auto& [name, peer, error] : peers) {
     peer_results.push_back({name, peer->description(), seconds[entries.size() + i++], error});
   }

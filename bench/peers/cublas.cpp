@@ -23,6 +23,11 @@ constexpr int compute_f64 = 70;
 constexpr int default_algorithm = -1;
 constexpr int no_reduced_precision_sums = 16;
 
+template <class T>
+constexpr T zero = 0;
+template <class T>
+constexpr T one = 1;
+
 int cuda_type(tw::DataType type) {
   switch (type) {
     case tw::f16: return 2;
@@ -109,12 +114,10 @@ class CuBlas final : public Peer {
   }
 
   void run() override {
-    static constexpr std::array<float, 2> f32_factors{1, 0};
-    static constexpr std::array<double, 2> f64_factors{1, 0};
     const Product& product = task_.product;
     const bool is_f64 = product.type() == tw::f64;
-    const void* alpha = is_f64 ? static_cast<const void*>(&f64_factors[0]) : &f32_factors[0];
-    const void* beta = is_f64 ? static_cast<const void*>(&f64_factors[1]) : &f32_factors[1];
+    const void* alpha = is_f64 ? static_cast<const void*>(&one<double>) : &one<float>;
+    const void* beta = is_f64 ? static_cast<const void*>(&zero<double>) : &zero<float>;
     const int type = cuda_type(product.type());
     const auto n = static_cast<int>(product.n());
     const auto k = static_cast<int>(product.k());

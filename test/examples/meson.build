@@ -5,3 +5,14 @@ examples_test = executable(
   override_options: test_options,
 )
 test('examples', examples_test, suite: 'device', timeout: 600)
+
+# A benchmark fails if its kernels' results are wrong. CLBlast takes long to build its own.
+foreach name : ['gemm', 'nearest']
+  test(
+    'bench-' + name,
+    bench,
+    args: [name, '--shape', '203,301,141', '--rounds', '1', '--skip', 'clblast', '--json'],
+    suite: 'device',
+    timeout: 300,
+  )
+endforeach
