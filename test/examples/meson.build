@@ -5,6 +5,7 @@ examples_test = executable(
   override_options: test_options,
 )
 test('examples', examples_test, suite: 'device', timeout: 600)
+test('demo', find_program('demo_test.sh'), args: nearest_neighbour, suite: 'device', timeout: 300)
 
 # A benchmark fails if its kernels' results are wrong. CLBlast takes long to build its own.
 foreach name : ['gemm', 'nearest']
