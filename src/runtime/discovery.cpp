@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <climits>
+#include <map>
 
 namespace tw::runtime {
 namespace {
@@ -59,11 +60,15 @@ int to_int(std::size_t limit) { return static_cast<int>(std::min<std::size_t>(li
 }  // namespace
 
 std::vector<DeviceInfo> discover_devices() {
-  std::vector<DeviceInfo> devices;
+  std::multimap<int, DeviceInfo> ranked;  // Equals keep their drivers' order.
   for (const cl::Platform& platform : list_platforms()) {
-    for (DeviceInfo& device : list_devices(platform)) devices.push_back(std::move(device));
+    for (const DeviceInfo& device : list_devices(platform)) {
+      ranked.emplace(preference(device), device);
+    }
   }
-  std::ranges::stable_sort(devices, {}, preference);
+  std::vector<DeviceInfo> devices;
+  devices.reserve(ranked.size());
+  for (const auto& [rank, device] : ranked) devices.push_back(device);
   return devices;
 }
 
