@@ -4,13 +4,13 @@ test_headers = include_directories('.')
 # Tests spend their time in the library and the drivers, so optimising them only slows the build.
 test_options = ['optimization=0']
 
-subdir('harness')
 test('layers', find_program('layers.sh'), args: meson.project_source_root(), suite: 'build')
 
 # Each folder adds its sources under its name, and gets one executable.
 host_tests = {}  # Need no device.
 device_tests = {}  # Run on the default device.
 language_tests = []  # Run on the interpreter and on every driver.
+subdir('harness')
 foreach folder : [
   'support',
   'layout',

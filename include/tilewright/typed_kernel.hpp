@@ -139,7 +139,8 @@ class TypedKernel : public Kernel {
             body, location)} {}
 
  private:
-  static_assert(((sizeof(detail::ArgumentFor<Parameters>) > 0) && ...));
+  // Instantiates each, which explains a parameter of any other type.
+  static_assert((std::is_base_of_v<Argument, detail::ArgumentFor<Parameters>> && ...));
 
   template <class Body>
   static Kernel write(KernelWriter writer, const std::vector<std::string>& names, const Body& body,

@@ -18,3 +18,5 @@ harness_dep = declare_dependency(link_with: harness, dependencies: harness_inter
 
 must_not_compile = find_program('must_not_compile.py')
 under_oclgrind = find_program('under_oclgrind.sh')
+
+host_tests += {'harness': files('harness_test.cpp')}

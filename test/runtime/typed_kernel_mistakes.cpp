@@ -2,10 +2,11 @@
 #include "tilewright/typed_kernel.hpp"
 
 namespace tw::test {
+namespace {
 
 using Launch = TypedLauncher<TensorOf<float, 2>, ScalarOf<float>>;
 
-void make_mistake(const Launch& launch, const Tensor& tensor) {
+[[maybe_unused]] void make_mistake(const Launch& launch, const Tensor& tensor) {
   const TypedTensor<float, 2> x{tensor};
   launch(x, 1.0f);
 #if MISTAKE == 1  // another number of arguments than the kernel has parameters
@@ -29,4 +30,5 @@ void make_mistake(const Launch& launch, const Tensor& tensor) {
 #endif
 }
 
+}  // namespace
 }  // namespace tw::test
