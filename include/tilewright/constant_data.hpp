@@ -21,11 +21,12 @@ class ConstantData {
                SourceLocation location = SourceLocation::current())
       : ConstantData{std::vector<Scalar>(values.begin(), values.end()), shape, type, location} {}
 
-  [[nodiscard]] DataType type() const { return values_.front().type(); }
+  [[nodiscard]] DataType type() const { return type_; }
   [[nodiscard]] const Shape& shape() const { return shape_; }
   [[nodiscard]] const std::vector<Scalar>& values() const { return values_; }
 
  private:
+  DataType type_;
   Shape shape_;
   std::vector<Scalar> values_;
 };

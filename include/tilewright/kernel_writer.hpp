@@ -7,6 +7,7 @@
 #include <memory>
 #include <optional>
 #include <string>
+#include <string_view>
 #include <utility>
 #include <variant>
 #include <vector>
@@ -55,14 +56,21 @@ using Body = std::function<void()>;
 /// Continues an `if_then`, in the same C++ expression.
 class Branch {
  public:
+  Branch(const Branch&) = delete;
+  Branch& operator=(const Branch&) = delete;
+  Branch(Branch&&) noexcept = default;
+  Branch& operator=(Branch&&) noexcept = default;
+  ~Branch() = default;
+
   Branch else_if(const Operand& condition, const Body& body) &&;
   void otherwise(const Body& body, SourceLocation location = SourceLocation::current()) &&;
 
  private:
   friend struct detail::HandleAccess;
-  explicit Branch(detail::Handle handle) : handle_{std::move(handle)} {}
+  Branch(detail::Handle first, int links) : first_{std::move(first)}, links_{links} {}
 
-  detail::Handle handle_;
+  detail::Handle first_;
+  int links_;  ///< How many `else_if`s follow the first branch.
 };
 
 /// `add`, `min`, `max` and `exchange` take i32, u32 and f32; the others take i32 and u32.
@@ -138,7 +146,8 @@ class KernelWriter {
   /// For `Sampler::overlapping_tail`: moves a cover's innermost coordinate back, so that the short
   /// tile of `width` comes first.
   [[nodiscard]] Value overlapping_origin(const TensorOperand& tensor, const Operand& coordinate,
-                                         std::int64_t width);
+                                         std::int64_t width,
+                                         SourceLocation location = SourceLocation::current());
 
   /// In place of a cover: how many groups run in each of up to three dimensions.
   void set_grid(const std::vector<Operand>& group_counts,
@@ -161,6 +170,7 @@ class KernelWriter {
   // Memory. A scalar coordinate is where the tile starts on that axis. A coordinate that is a tile
   // gives each element's own, which makes a gather or a scatter.
 
+  /// With no `shape`, it loads a scalar, or the shape that tiles of coordinates broadcast to.
   [[nodiscard]] Value load(const TensorOperand& tensor, const Coords& at, const Shape& shape = {},
                            const Sampler& sampler = {},
                            SourceLocation location = SourceLocation::current());
@@ -214,7 +224,7 @@ class KernelWriter {
   /// A comment in the generated source.
   void comment(std::string text, SourceLocation location = SourceLocation::current());
   /// Prints from the device: a line for a scalar, and one for each row of a tile.
-  void print(std::string label, const Operand& value);
+  void print(std::string_view label, const Operand& value);
 
   /// A scalar value, a scalar `Tile`, which the code may assign, or a pointer to a tensor's buffer.
   using RawOperand = std::variant<Value, std::reference_wrapper<const Tile>, TensorOperand>;

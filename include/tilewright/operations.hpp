@@ -16,7 +16,7 @@ namespace tw {
 [[nodiscard]] Value operator/(const Operand& a, const Operand& b);
 [[nodiscard]] Value operator%(const Operand& a, const Operand& b);
 
-/// On integers, and on bool as logic. A shift takes its count modulo the width.
+/// On integers, and on bool as logic. `!x` is `x == 0`. A shift takes its count modulo the width.
 [[nodiscard]] Value operator!(const Operand& x);
 [[nodiscard]] Value operator~(const Operand& x);
 [[nodiscard]] Value operator&(const Operand& a, const Operand& b);

@@ -52,8 +52,15 @@ class Operand;
 class Value : public detail::NotACondition {
  public:
   Value(const Value&) = default;
-  Value& operator=(const Value&) = delete;
   ~Value() = default;
+
+  // Compilers quote these lines, so each says what to write instead.
+  Value& operator=(const Value&) = delete;     // A Value never changes: use w.declare_tile.
+  Value& operator=(const Operand&) = delete;   // A Value never changes: use w.declare_tile.
+  Value& operator+=(const Operand&) = delete;  // A Value never changes: use w.declare_tile.
+  Value& operator-=(const Operand&) = delete;  // A Value never changes: use w.declare_tile.
+  Value& operator*=(const Operand&) = delete;  // A Value never changes: use w.declare_tile.
+  Value& operator/=(const Operand&) = delete;  // A Value never changes: use w.declare_tile.
 
   [[nodiscard]] DataType type() const;
   [[nodiscard]] Shape shape() const;  ///< Empty for a scalar.
@@ -82,12 +89,13 @@ class Value : public detail::NotACondition {
 /// It is read at the operation that uses it.
 class Tile : public detail::NotACondition {
  public:
-  Tile(const Tile&) = delete;
+  Tile(const Tile&) = delete;  // A Tile is a variable: take a reference, or copy its value().
   Tile(Tile&&) noexcept = default;
   ~Tile() = default;
 
   Tile& operator=(const Operand& value);
-  Tile& operator=(const Tile& value);
+  /// Only for temporary views: a named tile takes the overload above, which learns the line.
+  Tile& operator=(const Tile& value) &&;
   Tile& operator+=(const Operand& value);
   Tile& operator-=(const Operand& value);
   Tile& operator*=(const Operand& value);

@@ -9,6 +9,7 @@ inline constexpr int rank = 6;
 inline constexpr int nesting = 64;
 inline constexpr std::int64_t item_tile_elements = std::int64_t{1} << 12;
 inline constexpr std::int64_t group_tile_elements = std::int64_t{1} << 20;
+inline constexpr std::int64_t shuffled_tile_elements = 64;
 /// With a 32-bit index: the greatest offset into a buffer, which leaves room for a tile's overhang.
 inline constexpr std::int64_t narrow_offset = (std::int64_t{1} << 31) - (std::int64_t{1} << 21);
 

@@ -1,1 +1,18 @@
-core_sources += files()
+core_sources += files(
+  'access.cpp',
+  'addressing.cpp',
+  'constant_data.cpp',
+  'control.cpp',
+  'divergence.cpp',
+  'elementwise.cpp',
+  'emitter.cpp',
+  'grid.cpp',
+  'host_expression.cpp',
+  'kernel_writer.cpp',
+  'rearrange.cpp',
+  'reductions.cpp',
+  'sampler.cpp',
+  'subgroup.cpp',
+  'text.cpp',
+  'value.cpp',
+)

@@ -1,0 +1,264 @@
+#include "writer/addressing.hpp"
+
+#include <algorithm>
+
+namespace tw::writer {
+namespace {
+
+/// An axis as the user addresses it: one of the memory's, or a run of them that is folded.
+struct Dimension {
+  int first;
+  int last;
+  Id coordinate = ir::no_id;
+  /// The tile's axis whose positions are still to be added to the coordinate, or -1.
+  int tile_axis = -1;
+  std::optional<Id> step{};
+  Border low = Border::fill;
+  Border high = Border::fill;
+
+  [[nodiscard]] bool has(Border border) const { return low == border || high == border; }
+};
+
+ir::Border border_in_ir(Border border) {
+  if (border == Border::clamp) return ir::Border::clamp;
+  return border == Border::unchecked ? ir::Border::unchecked : ir::Border::fill;
+}
+
+class Addresser {
+ public:
+  Addresser(const Emitter& emit, const AccessRequest& request, const Sampler& sampler)
+      : emit_{emit},
+        request_{request},
+        sampler_{HandleAccess::settings(sampler)},
+        result_{.axes = {}, .coordinates = {}, .mask = user_mask(), .replaces = {}} {}
+
+  Addressing run() && {
+    find_dimensions();
+    place_tile_axes();
+    bind_coordinates();
+    choose_borders();
+    dilate();
+    if (sampler_.overlapping_tail) shorten_first_tile();
+    for (const Dimension& dimension : dimensions_) {
+      if (request_.direction == Direction::to_tile) keep_skipped(dimension);
+      if (dimension.first == dimension.last) {
+        add_axis(dimension);
+      } else {
+        add_folded_axes(dimension);
+      }
+    }
+    return std::move(result_);
+  }
+
+ private:
+  [[nodiscard]] Id user_mask() const {
+    if (!sampler_.mask) return emit_.builder().constant(true);
+    const Id mask = emit_.use(*sampler_.mask);
+    if (emit_.element(mask) != boolean) {
+      emit_.refuse("a mask must be bool, not {}", name_of(emit_.element(mask)));
+    }
+    return emit_.fit(mask, request_.shape, "a mask");
+  }
+
+  Dimension& dimension(int axis) {
+    return dimensions_[emit_.axis(axis, static_cast<int>(dimensions_.size()))];
+  }
+
+  void find_dimensions() {
+    const int rank = rank_of(emit_.shape(request_.memory));
+    std::vector<bool> joins_previous(rank, false);
+    std::vector<bool> is_folded(rank, false);
+    for (const auto& [from, to] : sampler_.folds) {
+      const int first = emit_.axis(from, rank);
+      const int last = emit_.axis(to, rank);
+      if (first > last) emit_.refuse("the fold from axis {} to axis {} runs backwards", from, to);
+      for (int axis = first; axis <= last; ++axis) {
+        if (is_folded[axis]) emit_.refuse("axis {} is in two folds", axis);
+        is_folded[axis] = true;
+        joins_previous[axis] = axis > first;
+      }
+    }
+    for (int axis = 0; axis < rank; ++axis) {
+      if (!joins_previous[axis]) dimensions_.push_back({axis, axis});
+      dimensions_.back().last = axis;
+    }
+    if (request_.coordinates.size() != dimensions_.size()) {
+      emit_.refuse("'{}' of shape {}{} takes {} coordinates, not {}",
+                   emit_.builder()[request_.memory].name, to_string(emit_.shape(request_.memory)),
+                   sampler_.folds.empty() ? "" : ", once folded,", dimensions_.size(),
+                   request_.coordinates.size());
+    }
+  }
+
+  void place_tile_axes() {
+    const int rank = rank_of(request_.shape);
+    if (sampler_.along) {
+      if (std::ssize(*sampler_.along) != rank) {
+        emit_.refuse("along names {} axes for a tile of shape {}", sampler_.along->size(),
+                     to_string(request_.shape));
+      }
+      for (int axis = 0; axis < rank; ++axis) {
+        const int named = (*sampler_.along)[axis];
+        if (dimension(named).tile_axis >= 0) emit_.refuse("along names axis {} twice", named);
+        dimension(named).tile_axis = axis;
+      }
+      return;
+    }
+    for (int axis = 0; axis < rank; ++axis) {
+      if (rank - axis <= std::ssize(dimensions_)) {
+        dimension(axis - rank).tile_axis = axis;
+      } else if (request_.shape[axis] != 1 && !is_spanned_by_a_coordinate(axis)) {
+        emit_.refuse("a tile of shape {} has more axes than '{}' has coordinates",
+                     to_string(request_.shape), emit_.builder()[request_.memory].name);
+      }
+    }
+  }
+
+  [[nodiscard]] bool is_spanned_by_a_coordinate(int tile_axis) const {
+    const int from_end = rank_of(request_.shape) - tile_axis;
+    return std::ranges::any_of(request_.coordinates, [&](Id coordinate) {
+      const Shape shape = emit_.shape(coordinate);
+      return rank_of(shape) >= from_end && shape[shape.size() - from_end] > 1;
+    });
+  }
+
+  void bind_coordinates() {
+    for (std::size_t axis = 0; axis < dimensions_.size(); ++axis) {
+      const Id coordinate = request_.coordinates[axis];
+      dimensions_[axis].coordinate = emit_.fit(coordinate, request_.shape, "a coordinate");
+      if (!emit_.shape(coordinate).empty()) dimensions_[axis].tile_axis = -1;
+    }
+  }
+
+  void choose_borders() {
+    for (Dimension& each : dimensions_) each.low = each.high = sampler_.border;
+    for (const auto& [axis, low, high] : sampler_.borders) {
+      dimension(axis).low = low;
+      dimension(axis).high = high;
+    }
+    for (const Dimension& each : dimensions_) {
+      if (each.has(Border::clamp) && request_.direction == Direction::to_memory) {
+        emit_.refuse("Border::clamp is for loads only");
+      }
+      if (each.has(Border::skip) && request_.direction == Direction::to_value) {
+        emit_.refuse("Border::skip needs a tile to load into: write load(tile, tensor, ...)");
+      }
+    }
+  }
+
+  void dilate() {
+    for (const auto& [axis, step] : sampler_.dilations) {
+      if (!emit_.shape(dimension(axis).coordinate).empty()) {
+        emit_.refuse("axis {} has a tile of coordinates, so it cannot be dilated", axis);
+      }
+      dimension(axis).step = emit_.use_as_scalar_index(step, "a dilation");
+    }
+    for (Dimension& each : dimensions_) {
+      if (!each.step || each.tile_axis < 0) continue;
+      if (ir::splat_of(emit_.builder()[*each.step]) == convert(1, index)) continue;
+      const Id offsets = emit_.apply(Opcode::mul, {positions(each), *each.step});
+      each.coordinate = emit_.apply(Opcode::add, {each.coordinate, offsets});
+      each.tile_axis = -1;
+    }
+  }
+
+  void shorten_first_tile() {
+    if (dimensions_.empty() || dimensions_.back().tile_axis < 0) {
+      emit_.refuse(
+          "overlapping_tail needs a tile that runs along the innermost axis, from a scalar "
+          "coordinate and with no dilation");
+    }
+    const Dimension& inner = dimensions_.back();
+    const Id zero = emit_.index_constant(0);
+    const Id width = emit_.index_constant(request_.shape[inner.tile_axis]);
+    const Id remainder = emit_.apply(Opcode::rem, {extent(inner), width});
+    const Id is_whole =
+        emit_.apply(Opcode::bit_or, {emit_.apply(Opcode::gt, {inner.coordinate, zero}),
+                                     emit_.apply(Opcode::eq, {remainder, zero})});
+    const Id count = emit_.apply(Opcode::select, {is_whole, width, remainder});
+    const Id moves = emit_.apply(Opcode::lt, {positions(inner), count});
+    mask_by(moves);
+    if (request_.direction == Direction::to_tile) replace_only(moves);
+  }
+
+  void keep_skipped(const Dimension& dimension) {
+    if (!dimension.has(Border::skip)) return;
+    const Id at = each_coordinate(dimension);
+    if (dimension.low == Border::skip) replace_only(is_past_start(at));
+    if (dimension.high == Border::skip) {
+      replace_only(emit_.apply(Opcode::lt, {at, extent(dimension)}));
+    }
+  }
+
+  void add_axis(const Dimension& dimension) {
+    result_.axes.push_back(
+        {dimension.tile_axis, border_in_ir(dimension.low), border_in_ir(dimension.high)});
+    result_.coordinates.push_back(dimension.coordinate);
+  }
+
+  /// The borders belong to the folded coordinate, so they are dealt with before it is taken apart.
+  void add_folded_axes(const Dimension& dimension) {
+    const Id end = extent(dimension);
+    const Id zero = emit_.index_constant(0);
+    Id at = each_coordinate(dimension);
+    if (border_in_ir(dimension.low) == ir::Border::fill) mask_by(is_past_start(at));
+    if (border_in_ir(dimension.high) == ir::Border::fill)
+      mask_by(emit_.apply(Opcode::lt, {at, end}));
+    if (dimension.has(Border::clamp)) mask_by(emit_.apply(Opcode::gt, {end, zero}));
+    if (dimension.low == Border::clamp) at = emit_.apply(Opcode::max, {at, zero});
+    if (dimension.high == Border::clamp) {
+      at = emit_.apply(Opcode::min, {at, emit_.apply(Opcode::sub, {end, emit_.index_constant(1)})});
+    }
+
+    result_.axes.resize(dimension.last + 1, {-1, ir::Border::unchecked, ir::Border::unchecked});
+    result_.coordinates.resize(dimension.last + 1);
+    for (int axis = dimension.last; axis > dimension.first; --axis) {
+      const Id size = emit_.extent(request_.memory, axis);
+      result_.coordinates[axis] = emit_.apply(Opcode::rem, {at, size});
+      at = emit_.apply(Opcode::div, {at, size});
+    }
+    result_.coordinates[dimension.first] = at;
+  }
+
+  [[nodiscard]] Id extent(const Dimension& dimension) const {
+    Id product = emit_.extent(request_.memory, dimension.first);
+    for (int axis = dimension.first + 1; axis <= dimension.last; ++axis) {
+      product = emit_.apply(Opcode::mul, {product, emit_.extent(request_.memory, axis)});
+    }
+    return product;
+  }
+
+  [[nodiscard]] Id positions(const Dimension& dimension) const {
+    return emit_.iota(request_.shape, dimension.tile_axis);
+  }
+
+  [[nodiscard]] Id each_coordinate(const Dimension& dimension) const {
+    if (dimension.tile_axis < 0) return dimension.coordinate;
+    return emit_.apply(Opcode::add, {dimension.coordinate, positions(dimension)});
+  }
+
+  [[nodiscard]] Id is_past_start(Id at) const {
+    return emit_.apply(Opcode::ge, {at, emit_.index_constant(0)});
+  }
+
+  void mask_by(Id condition) { result_.mask = emit_.builder().both(result_.mask, condition); }
+
+  void replace_only(Id condition) {
+    result_.replaces =
+        result_.replaces ? emit_.builder().both(*result_.replaces, condition) : condition;
+  }
+
+  const Emitter& emit_;
+  const AccessRequest& request_;
+  const HandleAccess::SamplerSettings& sampler_;
+  std::vector<Dimension> dimensions_;
+  Addressing result_;
+};
+
+}  // namespace
+
+Addressing address(const Emitter& emit, const AccessRequest& request, const Sampler& sampler) {
+  return Addresser{emit, request, sampler}.run();
+}
+
+}  // namespace tw::writer

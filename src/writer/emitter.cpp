@@ -1,0 +1,252 @@
+#include "writer/emitter.hpp"
+
+#include <algorithm>
+
+namespace tw::writer {
+namespace {
+
+/// The coordinates that `cover` returns have no line, since they are used on other lines.
+SourceLocation location_of(Operands operands) {
+  for (const Operand& operand : operands) {
+    if (HandleAccess::location(operand).line() != 0) return HandleAccess::location(operand);
+  }
+  return {};
+}
+
+const Handle* first_handle(Operands operands) {
+  for (const Operand& operand : operands) {
+    if (const Handle* handle = HandleAccess::handle(operand)) return handle;
+  }
+  return nullptr;
+}
+
+std::shared_ptr<WriterState> writer_of(std::string_view call, Operands operands) {
+  if (const Handle* handle = first_handle(operands)) return handle->writer;
+  fail(location_of(operands),
+       "{}: it needs a value of a kernel, not only C++ literals; make one with "
+       "KernelWriter::constant",
+       call);
+}
+
+bool broadcasts_to(const Shape& from, const Shape& to) {
+  const auto fits = [](std::int64_t a, std::int64_t b) { return a == 1 || a == b; };
+  return from.size() <= to.size() && std::equal(from.rbegin(), from.rend(), to.rbegin(), fits);
+}
+
+}  // namespace
+
+ir::Type type_of(const Handle& handle, SourceLocation location) {
+  if (!handle.writer) fail(location, "a handle is used after it was moved from");
+  return handle.writer->function().type(handle.id);
+}
+
+ir::Slice dense_slice(Shape start) {
+  Shape step(start.size(), 1);
+  return {std::move(start), std::move(step)};
+}
+
+Emitter::Emitter(std::string_view call, std::shared_ptr<WriterState> state, SourceLocation location)
+    : call_{call}, state_{std::move(state)}, location_{location} {
+  if (!state_) refuse("a writer or handle is used after it was moved from");
+}
+
+Emitter::Emitter(std::string_view call, std::shared_ptr<WriterState> state, Operands operands)
+    : Emitter{call, std::move(state), location_of(operands)} {}
+
+Emitter::Emitter(std::string_view call, Operands operands)
+    : Emitter{call, writer_of(call, operands), operands} {}
+
+WriterState& Emitter::state() const {
+  if (state_->emitted) {
+    refuse("the kernel '{}' is finished: emit_kernel was called", state_->signature.name);
+  }
+  return *state_;
+}
+
+ir::Builder& Emitter::builder() const {
+  // Set each time, since a body or combiner makes calls of its own in between.
+  state().builder.set_location(location_);
+  return state_->builder;
+}
+
+void Emitter::check_top_level() const {
+  if (state().depth > 0) refuse("it cannot stand inside a branch or a loop");
+}
+
+int Emitter::axis(int axis, int rank) const {
+  if (axis < -rank || axis >= rank) refuse("there is no axis {} among {}", axis, rank);
+  return axis < 0 ? axis + rank : axis;
+}
+
+Id Emitter::use(const Handle& handle) const {
+  if (!handle.writer) refuse("a handle is used after it was moved from");
+  if (handle.writer != state_) {
+    refuse("an operand belongs to another writer, that of the kernel '{}'",
+           handle.writer->signature.name);
+  }
+  const std::vector<bool>& ended = state().ended;
+  if (handle.id < std::ssize(ended) && ended[handle.id]) {
+    refuse(
+        "an operand from line {} is used outside the branch or loop that made it; to carry a "
+        "value out, declare a tile before that and assign to it",
+        builder()[handle.id].location.line());
+  }
+  return handle.id;
+}
+
+Id Emitter::use(const TensorOperand& tensor) const { return use(HandleAccess::handle(tensor)); }
+
+Id Emitter::use(const Operand& operand) const {
+  if (const Scalar* literal = HandleAccess::literal(operand)) return builder().constant(*literal);
+  if (const Place* place = HandleAccess::place(operand)) return read(*place);
+  return use(*HandleAccess::handle(operand));
+}
+
+Id Emitter::use(const Operand& operand, DataType type_of_literal) const {
+  const Scalar* literal = HandleAccess::literal(operand);
+  return literal != nullptr ? constant(type_of_literal, *literal) : use(operand);
+}
+
+std::vector<Id> Emitter::use_together(Operands operands) const {
+  const Handle* typed = first_handle(operands);
+  std::vector<Id> ids;
+  for (const Operand& operand : operands) {
+    ids.push_back(typed != nullptr ? use(operand, element(use(*typed))) : use(operand));
+  }
+  return ids;
+}
+
+Id Emitter::use_as_index(const Operand& operand, std::string_view role) const {
+  const Scalar* literal = HandleAccess::literal(operand);
+  const Id id =
+      literal != nullptr && is_integer(literal->type()) ? constant(index, *literal) : use(operand);
+  if (!is_integer(element(id))) refuse("{} must be an integer, not {}", role, name_of(element(id)));
+  return builder().cast(id, index, {.saturate = element(id) == u64});
+}
+
+Id Emitter::use_as_scalar_index(const Operand& operand, std::string_view role) const {
+  const Id id = use_as_index(operand, role);
+  if (element_count(shape(id)) != 1) {
+    refuse("{} must be a scalar, not of shape {}", role, to_string(shape(id)));
+  }
+  return reshape(id, {});
+}
+
+Id Emitter::use_as_condition(const Operand& operand) const {
+  const Id id = use(operand);
+  if (element(id) != boolean) {
+    refuse("a condition must be bool, not {}; write a comparison", name_of(element(id)));
+  }
+  if (element_count(shape(id)) != 1) {
+    refuse("a condition must be a scalar, not of shape {}; to choose for each element, use select",
+           to_string(shape(id)));
+  }
+  return reshape(id, {});
+}
+
+Id Emitter::constant(DataType type, Scalar literal) const {
+  const std::optional<Scalar> adopted = adopt(literal, type);
+  if (!adopted) refuse("the literal {} does not fit {}", to_string(literal), name_of(type));
+  return builder().constant(*adopted);
+}
+
+Id Emitter::index_constant(std::int64_t value) const { return builder().index_constant(value); }
+
+Id Emitter::iota(const Shape& shape, int axis) const {
+  return builder().add(Opcode::iota, {}, ir::Axis{axis}, ir::Type::value(index, shape));
+}
+
+Id Emitter::extent(Id memory, int axis) const {
+  const std::int64_t known = shape(memory)[axis];
+  if (known != dynamic) return index_constant(known);
+  return builder().add(Opcode::size, {memory}, ir::Axis{axis});
+}
+
+Id Emitter::apply(Opcode code, std::vector<Id> operands) const {
+  const Shape result = common_shape(operands);
+  for (Id& id : operands) id = fit(id, result, "an operand");
+  return builder().add(code, std::move(operands));
+}
+
+Shape Emitter::common_shape(const std::vector<Id>& ids) const {
+  Shape common;
+  for (const Id id : ids) {
+    const Shape other = shape(id);
+    Shape merged = common.size() >= other.size() ? common : other;
+    const Shape& shorter = common.size() >= other.size() ? other : common;
+    std::transform(shorter.rbegin(), shorter.rend(), merged.rbegin(), merged.rbegin(),
+                   std::ranges::max);
+    if (!broadcasts_to(common, merged) || !broadcasts_to(other, merged)) {
+      refuse("the shapes {} and {} do not broadcast together", to_string(common), to_string(other));
+    }
+    common = std::move(merged);
+  }
+  return common;
+}
+
+Id Emitter::fit(Id value, const Shape& shape, std::string_view role) const {
+  Shape from = this->shape(value);
+  while (from.size() > shape.size() && from.front() == 1) from.erase(from.begin());
+  if (!broadcasts_to(from, shape)) {
+    refuse("{} of shape {} does not broadcast to {}", role, to_string(this->shape(value)),
+           to_string(shape));
+  }
+  value = reshape(value, from);
+  return from.empty() ? value : builder().broadcast(value, shape);
+}
+
+Id Emitter::reshape(Id value, const Shape& shape) const {
+  if (this->shape(value) == shape) return value;
+  return builder().add(Opcode::reshape, {value}, {}, ir::Type::value(element(value), shape));
+}
+
+Id Emitter::slice(Id tile, ir::Slice slice, const Shape& shape) const {
+  return builder().add(Opcode::slice, {tile}, std::move(slice),
+                       ir::Type::value(element(tile), shape));
+}
+
+Id Emitter::view(Id tile, const Shape& start, const Shape& shape) const {
+  const Shape extents = shape.empty() ? Shape(start.size(), 1) : shape;
+  if (extents != this->shape(tile)) tile = slice(tile, dense_slice(start), extents);
+  return reshape(tile, shape);
+}
+
+Id Emitter::read(const Place& place) const {
+  const Id slot = use(place.slot);
+  return view(builder().read(slot), place.start, place.shape);
+}
+
+void Emitter::write(const Place& place, Id value) const {
+  const Id slot = use(place.slot);
+  if (element(value) != element(slot)) {
+    refuse("the tile '{}' holds {}, not {}; convert with cast", builder()[slot].name,
+           name_of(element(slot)), name_of(element(value)));
+  }
+  const bool is_item_tile = scope(slot) == ir::Scope::item;
+  if (scope(value) == (is_item_tile ? ir::Scope::group : ir::Scope::item)) {
+    refuse(
+        "the tile '{}' has {} scope and cannot hold {}; pass values from one scope to the other "
+        "through a local tile",
+        builder()[slot].name, is_item_tile ? "item" : "group", to_string(builder().type(value)));
+  }
+  value = fit(value, place.shape, "a value");
+  const Shape extents = place.shape.empty() ? Shape(place.start.size(), 1) : place.shape;
+  if (extents == shape(slot)) {
+    builder().write(slot, value);
+  } else {
+    const Id rectangle = builder().broadcast(value, extents);
+    builder().add(Opcode::write, {slot, rectangle}, dense_slice(place.start));
+  }
+}
+
+Id Emitter::combine(const Combiner& combiner, Id earlier, Id later) const {
+  if (!combiner) refuse("the combiner is empty");
+  const Id result = use(combiner(value(earlier), value(later)));
+  if (element(result) != element(earlier) || shape(result) != shape(earlier)) {
+    refuse("the combiner took {}{} and must give the same, not {}{}", name_of(element(earlier)),
+           to_string(shape(earlier)), name_of(element(result)), to_string(shape(result)));
+  }
+  return result;
+}
+
+}  // namespace tw::writer

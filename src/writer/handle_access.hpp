@@ -1,0 +1,38 @@
+#pragma once
+
+#include <utility>
+#include <variant>
+
+#include "tilewright/kernel_writer.hpp"
+
+namespace tw::detail {
+
+/// The writer's way into the public handles.
+struct HandleAccess {
+  using SamplerSettings = Sampler::Settings;
+
+  static Value value(Handle handle) { return Value{std::move(handle)}; }
+  static Tile tile(Place place, SourceLocation location) { return {std::move(place), location}; }
+  static TensorOperand tensor(Handle handle) { return TensorOperand{std::move(handle)}; }
+  static Branch branch(Handle first) { return {std::move(first), 0}; }
+
+  static const Handle& handle(const TensorOperand& tensor) { return tensor.handle_; }
+  static const Place& place(const Tile& tile) { return tile.place_; }
+  static const SamplerSettings& settings(const Sampler& sampler) { return sampler.settings_; }
+  static SourceLocation location(const Operand& operand) { return operand.location_; }
+
+  /// These give null for an operand of another kind.
+  static const Scalar* literal(const Operand& operand) {
+    return std::get_if<Scalar>(&operand.content_);
+  }
+  static const Place* place(const Operand& operand) {
+    return std::get_if<Place>(&operand.content_);
+  }
+  /// Of a value, or of a tile's variable.
+  static const Handle* handle(const Operand& operand) {
+    const Place* variable = place(operand);
+    return variable != nullptr ? &variable->slot : std::get_if<Handle>(&operand.content_);
+  }
+};
+
+}  // namespace tw::detail

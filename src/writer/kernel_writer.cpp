@@ -1,0 +1,185 @@
+#include "tilewright/kernel_writer.hpp"
+
+#include <algorithm>
+
+#include "support/limits.hpp"
+#include "writer/divergence.hpp"
+#include "writer/emitter.hpp"
+#include "writer/host_expression.hpp"
+
+namespace tw {
+namespace {
+
+using namespace writer;
+
+Id declare_argument(const Emitter& emit, std::string name, const ir::Type& type) {
+  emit.check_top_level();
+  std::vector<ir::Argument>& arguments = emit.state().signature.arguments;
+  const ir::Axis position{static_cast<int>(arguments.size())};
+  const Id id = emit.builder().add(Opcode::argument, {}, position, type);
+  arguments.push_back({name, type});
+  return emit.builder().named(id, std::move(name));
+}
+
+void check_storable(const Emitter& emit, const std::string& name, DataType type) {
+  if (type != index) return;
+  emit.refuse("'{}' cannot hold index, whose width varies; use i32 or i64", name);
+}
+
+Place declare_variable(const Emitter& emit, std::string name, const TileInfo& info) {
+  ir::Scope scope = info.scope ? scope_in_ir(*info.scope) : emit.state().default_scope;
+  if (scope == ir::Scope::group && info.shape.empty()) scope = ir::Scope::uniform;
+  const Id slot =
+      emit.builder().slot(ir::Type::value(info.type, info.shape, scope), std::move(name));
+  return {emit.handle(slot), Shape(info.shape.size(), 0), info.shape};
+}
+
+/// Without a given size, the work-items that an item cover has to spare do not run at all.
+void check_groups_are_whole(const WriterState& state, const ir::Region& body) {
+  const ir::Function& function = state.function();
+  if (!state.signature.cover || state.default_scope != ir::Scope::item || function.group_size)
+    return;
+  function.walk(body, [&](Id id) {
+    if (!ir::is_collective(function, function[id])) return;
+    fail(function[id].location,
+         "under a cover at item scope, barriers and operations at group scope need "
+         "set_group_size");
+  });
+}
+
+void mark_written_arguments(WriterState& state, const ir::Region& body) {
+  const ir::Function& function = state.function();
+  function.walk(body, [&](Id id) {
+    for (const Id target : ir::written_by(function, function[id])) {
+      if (function[target].code != Opcode::argument) continue;
+      state.signature.arguments[function[target].axis()].written = true;
+    }
+  });
+}
+
+}  // namespace
+
+DataType TensorOperand::type() const { return type_of(handle_).element; }
+Shape TensorOperand::shape() const { return type_of(handle_).shape; }
+int TensorOperand::rank() const { return type_of(handle_).rank(); }
+
+Value TensorOperand::dim(int axis, SourceLocation location) const {
+  const Emitter emit{"dim", handle_.writer, location};
+  return emit.value(emit.extent(emit.use(handle_), emit.axis(axis, rank())));
+}
+
+Value TensorOperand::stride(int axis, SourceLocation location) const {
+  const Emitter emit{"stride", handle_.writer, location};
+  const Id memory = emit.use(handle_);
+  axis = emit.axis(axis, rank());
+  if (emit.builder()[memory].code == Opcode::array) {
+    return emit.value(emit.index_constant(dense_strides(shape())[axis]));
+  }
+  return emit.value(emit.builder().add(Opcode::stride, {memory}, ir::Axis{axis}));
+}
+
+Value TensorOperand::offset(SourceLocation location) const {
+  const Emitter emit{"offset", handle_.writer, location};
+  const Id memory = emit.use(handle_);
+  if (emit.builder()[memory].code == Opcode::array) return emit.value(emit.index_constant(0));
+  return emit.value(emit.builder().add(Opcode::offset, {memory}));
+}
+
+KernelWriter::KernelWriter(std::string name, SourceLocation location)
+    : state_{std::make_shared<WriterState>()} {
+  state_->signature.name = std::move(name);
+  state_->signature.location = location;
+}
+
+Kernel KernelWriter::emit_kernel(SourceLocation location) {
+  const Emitter emit{"emit_kernel", state_, location};
+  emit.check_top_level();
+  const ir::Region& body = emit.builder().current();
+  check_divergence(state_->function(), body);
+  check_groups_are_whole(*state_, body);
+  mark_written_arguments(*state_, body);
+
+  ir::Function function = emit.builder().finish();
+  function.signature = std::make_shared<const ir::Signature>(state_->signature);
+  const Kernel& kernel = state_->emitted.emplace(KernelAccess::wrap(std::move(function)));
+  ir::verify(KernelAccess::function(kernel));
+  return kernel;
+}
+
+TensorOperand KernelWriter::declare_tensor_argument(std::string name, const TensorInfo& info,
+                                                    SourceLocation location) {
+  const Emitter emit{"declare_tensor_argument", state_, location};
+  check_storable(emit, name, info.type);
+  if (rank_of(info.shape) > limits::rank) {
+    emit.refuse("the shape {} of '{}' has more than {} axes", to_string(info.shape), name,
+                limits::rank);
+  }
+  for (const std::int64_t extent : info.shape) {
+    if (extent < 0 && extent != dynamic)
+      emit.refuse("'{}' has the negative extent {}", name, extent);
+  }
+  const ir::Type type{ir::Type::Kind::memory, info.type, info.shape};
+  return HandleAccess::tensor(emit.handle(declare_argument(emit, std::move(name), type)));
+}
+
+Value KernelWriter::declare_scalar_argument(std::string name, DataType type,
+                                            SourceLocation location) {
+  const Emitter emit{"declare_scalar_argument", state_, location};
+  return emit.value(declare_argument(emit, std::move(name), ir::Type::value(type)));
+}
+
+void KernelWriter::require(const Operand& condition, std::string message) {
+  const Emitter emit{"require", state_, {condition}};
+  emit.check_top_level();
+  ir::HostExpression expression = host_expression(emit, emit.use_as_condition(condition));
+  state_->signature.requirements.push_back(
+      {std::move(expression), std::move(message), emit.location()});
+}
+
+Tile KernelWriter::declare_tile(std::string name, const TileInfo& info, SourceLocation location) {
+  const Emitter emit{"declare_tile", state_, location};
+  return HandleAccess::tile(declare_variable(emit, std::move(name), info), location);
+}
+
+Tile KernelWriter::declare_tile(std::string name, const TileInfo& info, const Operand& initial) {
+  const Emitter emit{"declare_tile", state_, {initial}};
+  const Id value = emit.use(initial, info.type);
+  Place place = declare_variable(emit, std::move(name), info);
+  emit.write(place, value);
+  return HandleAccess::tile(std::move(place), emit.location());
+}
+
+Value KernelWriter::declare_constant_tile(const ConstantData& data, SourceLocation location) {
+  const Emitter emit{"declare_constant_tile", state_, location};
+  ir::Constant constant{data.values()};
+  if (constant.values.empty()) emit.refuse("the data is used after it was moved from");
+  if (std::ranges::count(constant.values, constant.values.front()) == std::ssize(constant.values)) {
+    constant.values = {data.values().front()};
+  }
+  return emit.value(emit.builder().add(Opcode::constant, {}, std::move(constant),
+                                       ir::Type::value(data.type(), data.shape())));
+}
+
+Value KernelWriter::constant(DataType type, Scalar value, SourceLocation location) {
+  const Emitter emit{"constant", state_, location};
+  return emit.value(emit.constant(type, value));
+}
+
+Value KernelWriter::iota(const Shape& shape, int axis, SourceLocation location) {
+  const Emitter emit{"iota", state_, location};
+  return emit.value(emit.iota(shape, emit.axis(axis, rank_of(shape))));
+}
+
+TensorOperand KernelWriter::declare_local_tile(std::string name, const TensorInfo& info,
+                                               SourceLocation location) {
+  const Emitter emit{"declare_local_tile", state_, location};
+  check_storable(emit, name, info.type);
+  if (std::ranges::count(info.shape, dynamic) > 0) {
+    emit.refuse("'{}' needs a static shape, not {}", name, to_string(info.shape));
+  }
+  const Id array =
+      emit.builder().array(info.type, info.shape, std::move(name), {.space = ir::Space::local});
+  return HandleAccess::tensor(emit.handle(array));
+}
+
+}  // namespace tw
