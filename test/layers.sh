@@ -39,7 +39,7 @@ for folder in src/*/; do
   fi
   allowed=$(visible_from "$layer" | paste -sd '|')
   forbid "$layer may not include this" < <(
-    grep -rn '^#include "' "$folder" | grep -Ev "#include \"(tilewright|$allowed)/[^/]*\""
+    grep -rn '^#include "' "$folder" | grep -Ev "#include \"(tilewright|$allowed)(/[a-z0-9_]+)+\.hpp\""
   )
   [[ $layer == runtime ]] || forbid "only the runtime sees OpenCL" < <(
     grep -rnE '^#include (<CL/|"tilewright/(device|event|launcher|tensor|tilewright)\.hpp)' "$folder"
