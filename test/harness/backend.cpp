@@ -105,14 +105,16 @@ void Backend::run(const Kernel& kernel, const Arguments& arguments) const {
   }
 }
 
+// Neither is ever destroyed: a call into Oclgrind after `main` has returned corrupts the heap.
+
 const std::vector<Backend>& backends() {
-  static const std::vector<Backend> selected = select_backends();
-  return selected;
+  static const auto* const selected = new std::vector<Backend>{select_backends()};
+  return *selected;
 }
 
 const Device& device() {
-  static const Device best = Device::best();
-  return best;
+  static const auto* const best = new Device{Device::best()};
+  return *best;
 }
 
 }  // namespace tw::test
