@@ -89,6 +89,8 @@ struct Storage {
   std::vector<Scalar> values{};
   /// An array is declared as vectors of this width, and its flat offsets count those.
   int lanes = 1;
+  /// An array starts at a multiple of this many elements.
+  int alignment = 1;
   /// A local slot has two buffers and each write takes the other, so it need not wait for readers.
   bool double_buffered = false;
   /// Local slots with the same number, from 0 up, take turns in one array.

@@ -4,8 +4,10 @@
 
 #include <algorithm>
 #include <array>
+#include <numeric>
 #include <utility>
 
+#include "support/limits.hpp"
 #include "support/types.hpp"
 
 namespace tw::layout {
@@ -45,11 +47,6 @@ std::int64_t Layout::storage_size() const {
   return count(Level::vector) * count(Level::unrolled) * count(Level::loop);
 }
 
-bool Layout::is_distributed() const {
-  return std::ranges::any_of(
-      digits_, [](const Digit& digit) { return digit.counts_items() && digit.axis != replicated; });
-}
-
 std::int64_t Layout::reach(int axis) const {
   std::int64_t reach = 1;
   for (const Digit& digit : digits_) {
@@ -77,6 +74,13 @@ Layout Layout::map_axes(std::span<const int> axes) const {
     if (digit.axis != replicated || digit.counts_items()) mapped.push_back(digit);
   }
   return Layout{std::move(mapped)};
+}
+
+Layout Layout::without_axis(int axis) const {
+  std::array<int, limits::rank> axes{};
+  std::iota(axes.begin(), axes.end(), 0);
+  axes.at(axis) = replicated;
+  return map_axes(axes);
 }
 
 bool Layout::provides(const Layout& wanted) const {

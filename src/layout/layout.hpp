@@ -54,8 +54,6 @@ class Layout {
   [[nodiscard]] std::int64_t count(Level level) const;
   [[nodiscard]] std::int64_t item_count() const;
   [[nodiscard]] std::int64_t storage_size() const;
-  /// Whether different work-items hold different elements.
-  [[nodiscard]] bool is_distributed() const;
   /// One past the greatest coordinate that the digits reach on `axis`.
   [[nodiscard]] std::int64_t reach(int axis) const;
 
@@ -65,6 +63,9 @@ class Layout {
   /// The same arrangement with each axis `a` renamed to `axes[a]`. Where that is `replicated`, the
   /// axis is gone: its work-items hold copies.
   [[nodiscard]] Layout map_axes(std::span<const int> axes) const;
+
+  /// The arrangement of a reduction's result.
+  [[nodiscard]] Layout without_axis(int axis) const;
 
   /// Whether each work-item holds, in this layout, every element that it has in `wanted`.
   [[nodiscard]] bool provides(const Layout& wanted) const;

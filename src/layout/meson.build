@@ -1,3 +1,4 @@
 core_sources += files(
+  'arrangements.cpp',
   'layout.cpp',
 )

@@ -1,1 +1,8 @@
-core_sources += files()
+core_sources += files(
+  'expression.cpp',
+  'inlining.cpp',
+  'names.cpp',
+  'opencl.cpp',
+  'opencl_names.cpp',
+  'print.cpp',
+)

@@ -10,6 +10,11 @@ inline constexpr int nesting = 64;
 inline constexpr std::int64_t item_tile_elements = std::int64_t{1} << 12;
 inline constexpr std::int64_t group_tile_elements = std::int64_t{1} << 20;
 inline constexpr std::int64_t shuffled_tile_elements = 64;
+/// After lowering, with loops unrolled as the driver is asked to.
+inline constexpr std::int64_t unrolled_operations = std::int64_t{1} << 18;
+/// Private memory: of a work-item on a GPU, and of a group on a CPU, where it is on the stack.
+inline constexpr std::int64_t gpu_private_bytes = std::int64_t{1} << 18;
+inline constexpr std::int64_t cpu_stack_bytes = std::int64_t{1} << 22;
 /// With a 32-bit index: the greatest offset into a buffer, which leaves room for a tile's overhang.
 inline constexpr std::int64_t narrow_offset = (std::int64_t{1} << 31) - (std::int64_t{1} << 21);
 

@@ -1,0 +1,149 @@
+#include "layout/arrangements.hpp"
+
+#include <algorithm>
+#include <bit>
+#include <limits>
+#include <numeric>
+#include <vector>
+
+#include "support/types.hpp"
+
+namespace tw::layout {
+namespace {
+
+using enum Level;
+
+/// Past this many steps a work-item's part is an array in memory anyway, and unrolling only costs.
+constexpr std::int64_t max_unrolled_alone = 32;
+constexpr std::int64_t max_unrolled_in_team = 128;
+
+std::int64_t least_divisor_from(std::int64_t number, std::int64_t from) {
+  std::int64_t divisor = std::min(from, number);
+  while (number % divisor != 0) ++divisor;
+  return divisor;
+}
+
+/// One axis of a product's result: `items` work-items each take `repeats` runs of `run` elements.
+struct Share {
+  std::int64_t items;
+  std::int64_t run;
+  std::int64_t repeats;
+
+  Share(std::int64_t extent, std::int64_t item_count, std::int64_t run_length)
+      : items{item_count}, run{run_length}, repeats{ceil_div(extent, item_count * run_length)} {}
+  [[nodiscard]] std::int64_t per_item() const { return run * repeats; }
+  [[nodiscard]] std::int64_t reach() const { return items * per_item(); }
+};
+
+/// The split with the least work per step in depth: multiply-adds, operand elements and loads.
+std::pair<Share, Share> best_shares(ProductShape shape, int width, std::int64_t items) {
+  std::pair<Share, Share> best{{1, 1, 1}, {1, 1, 1}};
+  std::int64_t least = std::numeric_limits<std::int64_t>::max();
+  for (std::int64_t down = items; down >= 1; --down) {
+    if (items % down != 0) continue;
+    for (std::int64_t row_run = std::gcd(shape.rows, width); row_run >= 1; row_run /= 2) {
+      for (std::int64_t run = std::gcd(shape.columns, width); run >= 1; run /= 2) {
+        const Share rows{shape.rows, down, row_run};
+        const Share columns{shape.columns, items / down, run};
+        const std::int64_t cost =
+            (rows.per_item() + 1) * (columns.per_item() + 1) + 2 * (rows.repeats + columns.repeats);
+        if (cost < least) best = {rows, columns};
+        least = std::min(least, cost);
+      }
+    }
+  }
+  return best;
+}
+
+}  // namespace
+
+Layout blocked(const Shape& shape, int inner_axis, int max_width, Team team) {
+  std::vector<int> order;  // Innermost first.
+  if (!shape.empty()) order.push_back(inner_axis);
+  for (int axis = rank_of(shape) - 1; axis >= 0; --axis) {
+    if (axis != inner_axis) order.push_back(axis);
+  }
+  std::int64_t width = shape.empty() ? 1 : std::gcd(shape[inner_axis], max_width);
+  while (width > 1 && element_count(shape) / width < team.items) width /= 2;
+
+  std::vector<Digit> digits;  // Innermost first.
+  std::int64_t items_left = team.items;
+  std::int64_t lanes_left = team.subgroup_size;
+  std::int64_t steps = 1;
+  for (const int axis : order) {
+    const std::int64_t run = axis == inner_axis ? width : 1;
+    const std::int64_t items = least_divisor_from(items_left, shape[axis] / run);
+    const std::int64_t lanes = std::gcd(items, lanes_left);
+    const std::int64_t repeats = ceil_div(shape[axis], run * items);
+    digits.insert(digits.end(), {{vector, run, axis, 1},
+                                 {lane, lanes, axis, run},
+                                 {subgroup, items / lanes, axis, run * lanes},
+                                 {unrolled, repeats, axis, run * items}});
+    items_left /= items;
+    lanes_left /= lanes;
+    steps *= repeats;
+  }
+  digits.push_back({subgroup, items_left, replicated, 0});
+  if (steps > (team.items > 1 ? max_unrolled_in_team : max_unrolled_alone)) {
+    for (Digit& digit : digits) {
+      if (digit.level == unrolled) digit.level = loop;
+    }
+  }
+  return Layout{{digits.rbegin(), digits.rend()}};
+}
+
+ProductLayouts serial_product(ProductShape shape, int width, int registers) {
+  const std::int64_t run = std::min<std::int64_t>(
+      width, static_cast<std::int64_t>(std::bit_ceil(static_cast<std::uint64_t>(shape.columns))));
+  const std::int64_t vectors =
+      std::min<std::int64_t>(std::max(registers / 8, 1), ceil_div(shape.columns, run));
+  const std::int64_t panel = vectors * run;
+  const std::int64_t panels = ceil_div(shape.columns, panel);
+  // Beside the sums there must be room for one row of the rhs and two elements of the lhs.
+  const std::int64_t most_rows = std::max<std::int64_t>((registers - vectors - 2) / vectors, 1);
+  const std::int64_t strips = ceil_div(shape.rows, most_rows);
+  const std::int64_t rows = ceil_div(shape.rows, strips);
+
+  // One panel of the rhs stays in the first-level cache while the strips of the lhs stream past.
+  // A spare row keeps the panels from all starting in one cache set.
+  const std::int64_t panel_rows = shape.depth + (panels > 1 ? 1 : 0);
+  return {
+      .result = Layout{{{loop, panels, 1, panel},
+                        {loop, strips, 0, rows},
+                        {unrolled, rows, 0, 1},
+                        {unrolled, vectors, 1, run},
+                        {vector, run, 1, 1}}},
+      .lhs = Layout::row_major({strips * rows, shape.depth}),
+      .rhs = Layout{{{loop, panels, 1, panel}, {loop, panel_rows, 0, 1}, {loop, panel, 1, 1}}},
+  };
+}
+
+ProductLayouts distributed_product(ProductShape shape, int width, Team team) {
+  const auto [rows, columns] = best_shares(shape, width, team.items);
+  // A subgroup's part is near square too, so that it reads few distinct operand elements.
+  const std::int64_t lanes_down = std::gcd(
+      rows.items, team.subgroup_size / std::gcd(columns.items, std::gcd(team.subgroup_size, 8)));
+  const std::int64_t lanes_across = std::gcd(columns.items, team.subgroup_size / lanes_down);
+
+  // Both operands have depth outermost. The padding spreads a transposing write over the banks.
+  const auto by_depth = [&](int depth_axis, const Share& share) {
+    return Layout{
+        {{loop, shape.depth, depth_axis, 1}, {loop, share.reach() + share.run, 1 - depth_axis, 1}}};
+  };
+  return {
+      .result = Layout{{
+          {subgroup, rows.items / lanes_down, 0, rows.per_item() * lanes_down},
+          {subgroup, columns.items / lanes_across, 1, columns.per_item() * lanes_across},
+          {lane, lanes_down, 0, rows.run},
+          {lane, lanes_across, 1, columns.run},
+          {unrolled, rows.repeats, 0, rows.run * lanes_down},
+          {unrolled, rows.run, 0, 1},
+          {unrolled, columns.repeats, 1, columns.run * lanes_across},
+          {vector, columns.run, 1, 1},
+      }},
+      .lhs = by_depth(1, rows),
+      .rhs = by_depth(0, columns),
+  };
+}
+
+}  // namespace tw::layout

@@ -1,0 +1,40 @@
+#pragma once
+
+#include <cstdint>
+
+#include "layout/layout.hpp"
+
+/// The layouts that lowering chooses from.
+namespace tw::layout {
+
+/// The work-items that share a tile.
+struct Team {
+  std::int64_t items;
+  std::int64_t subgroup_size;
+};
+
+/// For element-wise work: vectors of at most `max_width` along `inner_axis`, neighbouring vectors
+/// in neighbouring work-items. The vector's width divides the extent, so no vector is partly
+/// padding.
+[[nodiscard]] Layout blocked(const Shape& shape, int inner_axis, int max_width, Team team);
+
+/// How a matrix product is computed with vector multiply-adds, and how its operands are stored.
+struct ProductLayouts {
+  Layout result;
+  Layout lhs;
+  Layout rhs;
+};
+
+struct ProductShape {
+  std::int64_t rows;
+  std::int64_t columns;
+  std::int64_t depth;
+};
+
+/// For one work-item: loops over micro-tiles that fill `registers` vectors of `width`.
+[[nodiscard]] ProductLayouts serial_product(ProductShape shape, int width, int registers);
+
+/// For several: each keeps one near-square part of the result in its registers.
+[[nodiscard]] ProductLayouts distributed_product(ProductShape shape, int width, Team team);
+
+}  // namespace tw::layout

@@ -1,0 +1,31 @@
+#include "passes/analysis/nesting.hpp"
+
+#include <algorithm>
+
+namespace tw::passes {
+
+using ir::Id;
+using ir::no_id;
+
+Nesting::Nesting(const ir::Function& function)
+    : function_{function}, parent_(function.ops.size(), no_id), last_(function.ops.size()) {
+  for (auto id = static_cast<Id>(function.ops.size()) - 1; id >= 0; --id) {
+    last_[id] = id;
+    for (const ir::Region& region : function[id].regions) {
+      for (const Id child : region) {
+        parent_[child] = id;
+        last_[id] = std::max(last_[id], last_[child]);
+      }
+    }
+  }
+}
+
+Id Nesting::loop_between(Id definition, Id use) const {
+  Id loop = no_id;
+  for (Id around = parent_[use]; around > definition; around = parent_[around]) {
+    if (function_[around].is_loop()) loop = around;
+  }
+  return loop;
+}
+
+}  // namespace tw::passes

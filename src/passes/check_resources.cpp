@@ -1,0 +1,63 @@
+#include <algorithm>
+
+#include "ir/signature.hpp"
+#include "passes/passes.hpp"
+#include "passes/rewriter.hpp"
+#include "support/limits.hpp"
+
+namespace tw::passes {
+namespace {
+
+void check_memory(const Function& function, Space space, std::string_view kind, std::int64_t limit,
+                  const Target& target) {
+  std::int64_t total = 0;
+  std::int64_t largest = 0;
+  Id culprit = no_id;
+  function.walk([&](Id id) {
+    const Op& op = function[id];
+    if (op.code != Opcode::array || op.get<Storage>().space != space) return;
+    const std::int64_t bytes = element_count(op.type.shape) * bytes_of(function, op.type.element);
+    total += bytes;
+    if (bytes > largest) culprit = id;
+    largest = std::max(largest, bytes);
+  });
+  if (total <= limit || culprit == no_id) return;
+  fail(function[culprit].location,
+       "the kernel needs {} bytes of {}, {} of them for \"{}\", but the limit on {} is {}; use "
+       "smaller tiles",
+       total, kind, largest, function[culprit].name, target.name, limit);
+}
+
+/// How many operations the driver's compiler sees once it has followed the unrolling hints.
+std::int64_t unrolled_length(const Function& function, const Region& region) {
+  std::int64_t length = 0;
+  for (const Id id : region) {
+    const Op& op = function[id];
+    const std::int64_t copies =
+        op.has<Loop>() ? std::max<std::int64_t>(op.get<Loop>().unroll, 1) : 1;
+    length += op.code == Opcode::constant ? 0 : 1;
+    for (const Region& inner : op.regions) length += copies * unrolled_length(function, inner);
+  }
+  return length;
+}
+
+}  // namespace
+
+void check_resources(const Function& function, const Target& target) {
+  check_memory(function, Space::local, "local memory", target.local_memory_bytes, target);
+  check_memory(function, Space::constant, "constant memory", target.constant_memory_bytes, target);
+  const std::int64_t items = target.kind == Target::Kind::cpu ? items_per_group(function) : 1;
+  check_memory(function, Space::item, "private memory",
+               target.kind == Target::Kind::cpu ? limits::cpu_stack_bytes / items
+                                                : limits::gpu_private_bytes,
+               target);
+  if (const std::int64_t length = unrolled_length(function, function.body);
+      length > limits::unrolled_operations) {
+    fail(function.signature->location,
+         "the kernel unrolls to {} operations, and the limit is {}; use for_range in place of C++ "
+         "loops, or smaller tiles",
+         length, limits::unrolled_operations);
+  }
+}
+
+}  // namespace tw::passes

@@ -1,0 +1,70 @@
+#include <algorithm>
+#include <bit>
+
+#include "ir/signature.hpp"
+#include "passes/passes.hpp"
+#include "passes/rewriter.hpp"
+
+namespace tw::passes {
+namespace {
+
+constexpr std::int64_t largest_chosen = 256;
+constexpr std::int64_t for_item_tiles = 128;
+/// A product wants few work-items with much each, to reuse operands; other work wants many.
+constexpr std::int64_t elements_per_item_in_products = 64;
+constexpr std::int64_t elements_per_item = 8;
+
+std::int64_t choose(const Function& function, const Target& target) {
+  std::int64_t largest_tile = 0;
+  bool has_product = false;
+  bool tells_items_apart = false;
+  function.walk([&](Id id) {
+    const Op& op = function[id];
+    tells_items_apart |= op.code == Opcode::local_id || op.code == Opcode::global_id;
+    if (!is_collective(function, op)) return;
+    has_product |= op.code == Opcode::matmul;
+    const Shape& shape = op.has<Access>() ? op.get<Access>().shape : op.type.shape;
+    largest_tile = std::max(largest_tile, element_count(shape));
+  });
+
+  const Signature& signature = *function.signature;
+  if (signature.cover && signature.cover->scope == Scope::item) {
+    return signature.cover->tile.empty() ? 1 : for_item_tiles;
+  }
+  if (largest_tile == 0) {
+    return tells_items_apart && !signature.group_counts.empty() ? for_item_tiles : 1;
+  }
+  if (target.kind == Target::Kind::cpu) return 1;
+  const std::int64_t wanted =
+      ceil_div(largest_tile, has_product ? elements_per_item_in_products : elements_per_item);
+  return std::max<std::int64_t>(
+      static_cast<std::int64_t>(std::bit_ceil(static_cast<std::uint64_t>(wanted))),
+      target.subgroup_size);
+}
+
+class Sizer : public Rewriter {
+ public:
+  Sizer(const Function& from, std::int64_t items) : Rewriter{from} {
+    function().group_size = {static_cast<int>(items), 1, 1};
+    const std::optional<Cover>& cover = from.signature->cover;
+    if (cover && cover->scope == Scope::item && items > 1) dismiss_spare_items(cover->argument);
+  }
+
+ private:
+  void dismiss_spare_items(int covered) {
+    const Id tensor = add_argument(covered);
+    const Id origin = add(Opcode::tile_origin, {}, Axis{0}, Type::value(index, {}, Scope::item));
+    const Id is_spare = add(Opcode::ge, {origin, add(Opcode::size, {tensor}, Axis{0})});
+    if_then(is_spare, [&] { add(Opcode::return_kernel); });
+  }
+};
+
+}  // namespace
+
+Function choose_group_size(const Function& function, const Target& target) {
+  if (function.group_size) return function;
+  const std::int64_t most = std::min(target.max_group_size, target.max_group_extents[0]);
+  return Sizer{function, std::min({choose(function, target), largest_chosen, most})}.run();
+}
+
+}  // namespace tw::passes

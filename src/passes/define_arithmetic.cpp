@@ -1,0 +1,106 @@
+#include "passes/analysis/index_ranges.hpp"
+#include "passes/passes.hpp"
+#include "passes/rewriter.hpp"
+
+namespace tw::passes {
+namespace {
+
+/// Past this tanh is 1 in every float type, and some drivers overflow on their way there.
+constexpr int tanh_saturation = 20;
+
+class Definer : public Rewriter {
+ public:
+  using Rewriter::Rewriter;
+
+ private:
+  Id rewrite(Id id, Op op) override {
+    if (op.category() != Category::elementwise) return keep(id, std::move(op));
+    if (op.code == Opcode::cast) return define_cast(std::move(op));
+    const Id x = op.operands[0];
+    if (op.code == Opcode::tanh) op.operands[0] = saturate(x);
+    if (!is_integer(op.type.element)) return add(std::move(op));
+
+    switch (op.code) {
+      case Opcode::shl:
+      case Opcode::shr:
+        op.operands[1] =
+            add(Opcode::bit_and, {op.operands[1], like(x, bit_width_of(element(x)) - 1)});
+        return op.code == Opcode::shl ? wrapping(op.code, op.operands) : add(std::move(op));
+      case Opcode::neg:
+      case Opcode::add:
+      case Opcode::sub:
+      case Opcode::mul: return named(wrapping(op.code, op.operands), op.name);
+      case Opcode::abs:
+        if (is_unsigned(element(x))) return x;
+        return add(Opcode::select,
+                   {add(Opcode::lt, {x, like(x, 0)}), wrapping(Opcode::neg, {x}), x});
+      case Opcode::div:
+      case Opcode::rem: return is_safe_divisor(op.operands[1]) ? add(std::move(op)) : divide(op);
+      default: return add(std::move(op));
+    }
+  }
+
+  Id like(Id value, int number) { return constant(element(value), number); }
+
+  /// C has no conversions for vectors of bool.
+  Id define_cast(Op op) {
+    const Id x = op.operands[0];
+    const DataType to = op.type.element;
+    if (element(x) == to) return x;
+    if (to == boolean) return add(Opcode::ne, {x, like(x, 0)});
+    if (element(x) == boolean) return add(Opcode::select, {x, constant(to, 1), constant(to, 0)});
+    return add(std::move(op));
+  }
+
+  /// With comparisons, since `min` and `max` would lose a NaN.
+  Id saturate(Id x) {
+    const Id high = like(x, tanh_saturation);
+    const Id low = like(x, -tanh_saturation);
+    const Id not_above = add(Opcode::select, {add(Opcode::gt, {x, high}), high, x});
+    return add(Opcode::select, {add(Opcode::lt, {x, low}), low, not_above});
+  }
+
+  /// Only unsigned arithmetic wraps in C. An index never needs to.
+  Id wrapping(Opcode code, std::vector<Id> operands) {
+    const DataType original = element(operands[0]);
+    if (original == index) return add(code, std::move(operands));
+    // C promotes 16 bits to a signed int, which their product can overflow.
+    const bool outgrows_int = code == Opcode::mul && size_of(original) == 2;
+    for (Id& operand : operands) {
+      operand =
+          outgrows_int ? cast(operand, u32) : bitcast(operand, unsigned_of_size(size_of(original)));
+    }
+    const Id result = add(code, std::move(operands));
+    return outgrows_int ? cast(result, original) : bitcast(result, original);
+  }
+
+  [[nodiscard]] bool is_safe_divisor(Id divisor) {
+    const auto value = splat_of((*this)[divisor]);
+    return value ? as_int(*value) != 0 && as_int(*value) != -1 : ranges_[divisor].low > 0;
+  }
+
+  /// Dividing by 0 traps, and so does dividing the least integer by -1.
+  Id divide(const Op& op) {
+    const Id x = op.operands[0];
+    const Id y = op.operands[1];
+    const Id by_zero = add(Opcode::eq, {y, like(y, 0)});
+    const Id by_minus_one =
+        is_unsigned(element(y)) ? constant(false) : add(Opcode::eq, {y, like(y, -1)});
+    const Id safe =
+        add(Opcode::select, {add(Opcode::bit_or, {by_zero, by_minus_one}), like(y, 1), y});
+    const Id plain = add(op.code, {x, safe});
+    if (op.code == Opcode::rem) return add(Opcode::select, {by_zero, x, plain});
+    const Id quotient = add(Opcode::select, {by_minus_one, wrapping(Opcode::neg, {x}), plain});
+    return add(Opcode::select, {by_zero, like(x, 0), quotient});
+  }
+
+  IndexRanges ranges_{function()};
+};
+
+}  // namespace
+
+Function define_arithmetic(const Function& function, const Target& /*target*/) {
+  return Definer{function}.run();
+}
+
+}  // namespace tw::passes

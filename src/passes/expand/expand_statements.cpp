@@ -1,0 +1,88 @@
+#include <unordered_map>
+
+#include "passes/expand/elements.hpp"
+#include "passes/passes.hpp"
+
+namespace tw::passes {
+namespace {
+
+class Expander : public Expansion {
+ public:
+  Expander(const Function& from, const Target& machine) : Expansion{from, machine} {
+    for (Statement& statement : find_statements(from)) {
+      statements_.emplace(statement.root, std::move(statement));
+    }
+  }
+
+ private:
+  Id rewrite(Id id, Op op) override {
+    if (op.code == Opcode::slot) return declare(id, std::move(op));
+    if (const auto statement = statements_.find(id);
+        statement != statements_.end() && op.code != Opcode::load) {
+      expand(statement->second);
+      return no_id;
+    }
+    if (is_part_of_statement(source, source[id])) return no_id;
+    if (op.code == Opcode::load) return Elements{*this, {Point{}}, false}.access(id);
+    if (op.code == Opcode::read && has_home(source[id].operands[0])) {
+      return home_of(source[id].operands[0]).load(*this, {Point{}});
+    }
+    if (op.code == Opcode::print && op.get<Text>().scope == Scope::group) {
+      std::get<Text>(op.attribute).scope = Scope::item;
+      if_then(add(Opcode::eq, {item_number(), index_constant(0)}), [&] { add(std::move(op)); });
+      return no_id;
+    }
+    return keep(id, std::move(op));
+  }
+
+  void expand(const Statement& statement) {
+    const Op& root = source[statement.root];
+    if (root.code == Opcode::write && !has_home(statement.destination)) {
+      write(mapped(statement.destination), Elements{*this, {Point{}}, false}.of(root.operands[1]));
+      return;
+    }
+    switch (source[statement.work].code) {
+      case Opcode::matmul: return expand_product(*this, statement);
+      case Opcode::reduce: return expand_reduction(*this, statement);
+      default: return expand_elementwise(statement);
+    }
+  }
+
+  void expand_elementwise(const Statement& statement) {
+    const Op& root = source[statement.root];
+    const Home* home = root.code == Opcode::write ? &home_of(statement.destination) : nullptr;
+    if (home != nullptr && home->buffer != no_id) {
+      write(home->buffer, add(Opcode::bit_xor, {read(home->buffer), index_constant(1)}));
+    }
+    const auto perform = [&](Lanes lanes, bool is_interior) {
+      Elements elements{*this, lanes, is_interior};
+      if (home == nullptr) {
+        elements.access(statement.root);
+        return;
+      }
+      if (root.has<Slice>()) {
+        for (Point& point : lanes) point = through_slice(root.get<Slice>(), point);
+      }
+      home->store(*this, lanes, elements.of(root.operands[1]));
+    };
+
+    // Copies in registers must all be kept up; anything else happens once.
+    const bool keeps_copies = home != nullptr && home->layout.item_count() > 1;
+    if_then(keeps_copies ? constant(true) : is_owner(*root.layout), [&] {
+      with_interior_version(*this, statement, [&](bool is_interior) {
+        for_each_vector(*root.layout, statement.shape,
+                        [&](const Lanes& lanes) { perform(lanes, is_interior); });
+      });
+    });
+  }
+
+  std::unordered_map<Id, Statement> statements_;
+};
+
+}  // namespace
+
+Function expand_statements(const Function& function, const Target& target) {
+  return Expander{function, target}.run();
+}
+
+}  // namespace tw::passes

@@ -1,0 +1,154 @@
+#include "passes/expand/expansion.hpp"
+
+#include <algorithm>
+#include <array>
+
+#include "passes/vectors.hpp"
+#include "support/limits.hpp"
+
+namespace tw::passes {
+namespace {
+
+using layout::Digit;
+using layout::Layout;
+using layout::Level;
+
+constexpr std::array<const char*, limits::rank> counter_names{"i", "j", "p", "q", "r", "s"};
+
+}  // namespace
+
+Id Expansion::declare(Id id, Op slot) {
+  const auto& storage = slot.get<Storage>();
+  if (slot.type.rank() == 0 && storage.space == Space::item) {
+    slot.type.scope = Scope::item;
+    slot.layout = nullptr;
+    return add(std::move(slot));
+  }
+  Home home{no_id, *slot.layout};
+  home.array = storage.pool >= 0
+                   ? pool_array(slot)
+                   : array(slot.type.element, {home.layout.storage_size()}, slot.name);
+  if (storage.double_buffered) {
+    home.buffer =
+        at_entry([&] { return declare_variable(*this, slot.name + "_buffer", index_constant(0)); });
+  }
+  homes_.emplace(id, std::move(home));
+  return no_id;
+}
+
+Id Expansion::pool_array(const Op& slot) {
+  const auto& storage = slot.get<Storage>();
+  const auto [pool, is_new] = pools_.try_emplace(storage.pool);
+  if (is_new) {
+    pool->second =
+        at_entry([&] { return array(slot.type.element, {1}, slot.name, {storage.space}); });
+  }
+  std::int64_t& size = function()[pool->second].type.shape[0];
+  size = std::max(size, slot.layout->storage_size() * (storage.double_buffered ? 2 : 1));
+  return pool->second;
+}
+
+const Home& Expansion::home_of(Id id) {
+  if (const auto home = homes_.find(id); home != homes_.end()) return home->second;
+  const Op& op = source[id];
+  const Storage storage{Space::constant, op.get<Constant>().values};
+  const Id table = at_entry(
+      [&] { return array(op.type.element, {std::ssize(storage.values)}, "table", storage); });
+  return homes_.emplace(id, Home{table, Layout::row_major(op.type.shape)}).first->second;
+}
+
+Id Expansion::exchange_array(DataType element) {
+  const auto [exchange, is_new] = exchanges_.try_emplace(element);
+  if (is_new) {
+    const Shape shape{exchanged_at_once * items_per_group(source)};
+    exchange->second = at_entry([&] { return array(element, shape, "exchange", {Space::local}); });
+  }
+  return exchange->second;
+}
+
+Id Expansion::item_number() {
+  if (item_number_ == no_id) item_number_ = at_entry([&] { return emit_item_number(*this); });
+  return item_number_;
+}
+
+Affine Expansion::item_digit(const Layout& layout, std::size_t position) {
+  const Digit& digit = layout.digits()[position];
+  const std::int64_t weight = layout.weight(position);
+  const Id item = item_number();
+  const auto [value, is_new] = item_digits_.try_emplace({weight, digit.extent});
+  if (is_new) {
+    value->second = at_entry([&] {
+      const Id steps = add(Opcode::div, {item, index_constant(weight)});
+      return named(add(Opcode::rem, {steps, index_constant(digit.extent)}),
+                   digit.level == Level::lane ? "lane" : "subgroup");
+    });
+  }
+  return Affine::counter(value->second, digit.extent);
+}
+
+Point Expansion::first_point(const Layout& layout, int rank) {
+  Point point(rank);
+  for (std::size_t position = 0; position < layout.digits().size(); ++position) {
+    const Digit& digit = layout.digits()[position];
+    if (digit.counts_items() && digit.axis != layout::replicated) {
+      point[digit.axis] += item_digit(layout, position) * digit.stride;
+    }
+  }
+  return point;
+}
+
+Id Expansion::is_owner(const Layout& layout) {
+  Affine copy;
+  for (std::size_t position = 0; position < layout.digits().size(); ++position) {
+    if (layout.digits()[position].axis == layout::replicated) copy += item_digit(layout, position);
+  }
+  return copy.greatest() == 0 ? constant(true)
+                              : add(Opcode::eq, {copy.emit(*this), index_constant(0)});
+}
+
+void Expansion::for_each_step(const Layout& layout, const Point& from, const DigitFilter& filter,
+                              const std::function<void(const Point&)>& body) {
+  const std::vector<Digit>& digits = layout.digits();
+  const auto is_wanted = [&](const Digit& digit) {
+    return (digit.level == Level::unrolled || digit.level == Level::loop) && filter(digit);
+  };
+  const auto descend = [&](const auto& self, auto first, const Point& point) -> void {
+    const auto digit = std::find_if(first, digits.end(), is_wanted);
+    if (digit == digits.end()) return body(point);
+    const std::int64_t unroll = digit->level == Level::unrolled ? digit->extent : 0;
+    count_to(*this, digit->extent, counter_names.at(digit->axis), unroll, [&](Id counter) {
+      Point next = point;
+      next[digit->axis] += Affine::counter(counter, digit->extent) * digit->stride;
+      self(self, digit + 1, next);
+    });
+  };
+  descend(descend, digits.begin(), from);
+}
+
+void Expansion::for_each_vector(const Layout& layout, const Shape& shape,
+                                const std::function<void(const Lanes&)>& body) {
+  for_each_step(
+      layout, first_point(layout, rank_of(shape)), [](const Digit&) { return true; },
+      [&](const Point& point) {
+        if_then(is_within(point, shape), [&] { body(lanes_at(layout, point)); });
+      });
+}
+
+Id Expansion::is_within(const Point& point, const Shape& shape) {
+  Id within = constant(true);
+  for (int axis = 0; axis < rank_of(shape); ++axis) {
+    if (point[axis].greatest() < shape[axis]) continue;
+    within = both(within, add(Opcode::lt, {point[axis].emit(*this), index_constant(shape[axis])}));
+  }
+  return within;
+}
+
+Lanes lanes_at(const Layout& layout, const Point& point) {
+  const auto digit = std::ranges::find(layout.digits(), Level::vector, &Digit::level);
+  Lanes lanes(layout.count(Level::vector), point);
+  for (int lane = 1; lane < std::ssize(lanes); ++lane)
+    lanes[lane][digit->axis] += lane * digit->stride;
+  return lanes;
+}
+
+}  // namespace tw::passes

@@ -1,0 +1,23 @@
+#pragma once
+
+#include "layout/layout.hpp"
+#include "passes/expand/affine.hpp"
+
+namespace tw::passes {
+
+/// The array in which a tile, or a work-item's part of it, is kept.
+struct Home {
+  ir::Id array;
+  layout::Layout layout;
+  /// If the array has room for the tile twice: the variable, 0 or 1, that says which is current.
+  ir::Id buffer = ir::no_id;
+
+  /// A vector, or a scalar if all lanes are one element.
+  ir::Id load(ir::Builder& builder, const Lanes& lanes) const;
+  void store(ir::Builder& builder, const Lanes& lanes, ir::Id value) const;
+
+ private:
+  [[nodiscard]] std::vector<Affine> offsets(ir::Builder& builder, const Lanes& lanes) const;
+};
+
+}  // namespace tw::passes

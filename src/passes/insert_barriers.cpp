@@ -1,0 +1,136 @@
+#include <algorithm>
+#include <map>
+#include <set>
+
+#include "passes/analysis/statement.hpp"
+#include "passes/analysis/writes.hpp"
+#include "passes/passes.hpp"
+#include "passes/rewriter.hpp"
+
+namespace tw::passes {
+namespace {
+
+/// Memory that the work-items of a group have in common.
+struct Resource {
+  enum class Kind : std::uint8_t { pool, local_tile, tensor };
+  Kind kind;
+  int number;
+  friend auto operator<=>(const Resource&, const Resource&) = default;
+};
+
+struct Accesses {
+  std::set<Resource> reads;
+  std::set<Resource> writes;
+
+  void include(const Accesses& other) {
+    reads.insert(other.reads.begin(), other.reads.end());
+    writes.insert(other.writes.begin(), other.writes.end());
+  }
+  void pass_barrier(Fence fence) {
+    const auto is_fenced = [&](Resource resource) {
+      return fence.global || resource.kind != Resource::Kind::tensor;
+    };
+    std::erase_if(reads, is_fenced);
+    std::erase_if(writes, is_fenced);
+  }
+};
+
+/// Puts a barrier before each group statement that conflicts with an access since the last one.
+class BarrierInserter : public Rewriter {
+ public:
+  explicit BarrierInserter(const Function& from) : Rewriter{from} {
+    for (const Statement& statement : find_statements(from)) {
+      if (!statement.is_group) continue;
+      Accesses& accesses = accesses_[statement.root];
+      for (const Leaf& leaf : statement.leaves) note(from[leaf.id].operands[0], accesses.reads);
+      for (const Id id : {statement.root, statement.work}) {
+        if (from[id].effect() == Effect::writes) note(from[id].operands[0], accesses.writes);
+      }
+    }
+    from.walk([&](Id id) {
+      const Op& op = from[id];
+      if (op.code == Opcode::read && op.type.is_scalar()) note(op.operands[0], accesses_[id].reads);
+    });
+    // The first round learns what each loop leaves pending for its own next iteration.
+    for (int round = 0; round < 2; ++round) {
+      Accesses pending;
+      scan(from.body, no_id, pending);
+    }
+  }
+
+ private:
+  void note(Id storage, std::set<Resource>& into) {
+    const Op& op = source[storage];
+    if (op.code == Opcode::argument) {
+      into.insert({Resource::Kind::tensor, alias_class(source, storage)});
+    } else if (op.code == Opcode::array) {
+      into.insert({Resource::Kind::local_tile, storage});
+    } else if (const auto& slot = op.get<Storage>(); slot.space == Space::local) {
+      into.insert({Resource::Kind::pool, slot.pool});
+      if (slot.double_buffered) double_buffered_.insert({Resource::Kind::pool, slot.pool});
+    }
+  }
+
+  void scan(const Region& region, Id loop, Accesses& pending) {
+    for (const Id id : region) {
+      const Op& op = source[id];
+      if (op.is_loop()) {
+        pending.include(left_by_[id]);
+        Accesses inside = pending;
+        scan(op.regions[0], id, inside);
+        left_by_[id].include(inside);
+        pending.include(left_by_[id]);
+      } else if (op.code == Opcode::if_else) {
+        Accesses otherwise = pending;
+        scan(op.regions[0], loop, pending);
+        scan(op.regions[1], loop, otherwise);
+        pending.include(otherwise);
+      } else if (op.code == Opcode::break_loop || op.code == Opcode::continue_loop) {
+        left_by_[loop].include(pending);
+      } else if (op.code == Opcode::barrier) {
+        pending.pass_barrier(op.get<Fence>());
+      } else if (const auto accesses = accesses_.find(id); accesses != accesses_.end()) {
+        order(id, accesses->second, pending);
+      }
+    }
+  }
+
+  void order(Id id, const Accesses& next, Accesses& pending) {
+    const auto require_barrier = [&](Resource resource) {
+      Fence& fence = barriers_.try_emplace(id, Fence{false}).first->second;
+      fence.global |= resource.kind == Resource::Kind::tensor;
+    };
+    for (const Resource resource : next.reads) {
+      if (pending.writes.contains(resource)) require_barrier(resource);
+    }
+    for (const Resource resource : next.writes) {
+      const bool is_being_read =
+          pending.reads.contains(resource) && !double_buffered_.contains(resource);
+      if (is_being_read || pending.writes.contains(resource)) require_barrier(resource);
+    }
+    if (const auto barrier = barriers_.find(id); barrier != barriers_.end()) {
+      pending.pass_barrier(barrier->second);
+    }
+    pending.include(next);
+  }
+
+  Id rewrite(Id id, Op op) override {
+    if (const auto barrier = barriers_.find(id); barrier != barriers_.end()) {
+      add(Opcode::barrier, {}, barrier->second);
+    }
+    return keep(id, std::move(op));
+  }
+
+  std::map<Id, Accesses> accesses_;
+  std::set<Resource> double_buffered_;
+  std::map<Id, Accesses> left_by_;
+  std::map<Id, Fence> barriers_;
+};
+
+}  // namespace
+
+Function insert_barriers(const Function& function, const Target& /*target*/) {
+  return items_per_group(function) > 1 ? BarrierInserter{function}.run() : function;
+}
+
+}  // namespace tw::passes

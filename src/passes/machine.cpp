@@ -1,0 +1,43 @@
+#include "passes/machine.hpp"
+
+namespace tw::passes {
+
+using ir::Axis;
+using ir::Builder;
+using ir::Function;
+using ir::Id;
+using ir::Opcode;
+
+std::int64_t bytes_of(const Function& function, DataType element) {
+  const bool is_narrow = function.assumptions && !function.assumptions->facts.wide_index;
+  return static_cast<std::int64_t>(size_of(element == index && is_narrow ? i32 : element));
+}
+
+bool shuffles_natively(const Function& function, const Target& target, std::int64_t size) {
+  return target.has_inline_ptx && target.subgroup_size % size == 0 &&
+         items_per_group(function) % target.subgroup_size == 0;
+}
+
+std::int64_t items_per_group(const Function& function) {
+  const auto [x, y, z] = function.group_size.value_or(std::array{1, 1, 1});
+  return std::int64_t{x} * y * z;
+}
+
+TensorFacts facts_of(const Function& function, Id memory) {
+  if (function[memory].code != Opcode::argument || !function.assumptions) return {};
+  const std::vector<TensorFacts>& tensors = function.assumptions->facts.tensors;
+  const int position = function[memory].axis();
+  return position < std::ssize(tensors) ? tensors[position] : TensorFacts{};
+}
+
+Id emit_item_number(Builder& builder) {
+  Id number = builder.index_constant(0);
+  for (int dimension = 2; dimension >= 0; --dimension) {
+    const Id size = builder.add(Opcode::local_size, {}, Axis{dimension});
+    const Id before = builder.add(Opcode::mul, {number, size});
+    number = builder.add(Opcode::add, {before, builder.add(Opcode::local_id, {}, Axis{dimension})});
+  }
+  return builder.named(number, "item");
+}
+
+}  // namespace tw::passes

@@ -1,0 +1,30 @@
+#pragma once
+
+#include <cstdint>
+
+#include "ir/builder.hpp"
+#include "tilewright/target.hpp"
+
+/// What passes ask about the machine and the launch that a function is lowered for.
+namespace tw::passes {
+
+/// How many values each work-item offers in one exchange through local memory.
+inline constexpr std::int64_t exchanged_at_once = 4;
+
+/// The size of an element in the device's memory.
+[[nodiscard]] std::int64_t bytes_of(const ir::Function& function, DataType element);
+
+/// Whether the target can shuffle within runs of `size` work-items without local memory.
+[[nodiscard]] bool shuffles_natively(const ir::Function& function, const Target& target,
+                                     std::int64_t size);
+
+/// The number of work-items in a group, once that is settled.
+[[nodiscard]] std::int64_t items_per_group(const ir::Function& function);
+
+/// What launches promise of a memory. An array is dense, and its alignment is its shape's affair.
+[[nodiscard]] TensorFacts facts_of(const ir::Function& function, ir::Id memory);
+
+/// A work-item's number in its group, with dimension 0 counting fastest.
+ir::Id emit_item_number(ir::Builder& builder);
+
+}  // namespace tw::passes

@@ -1,0 +1,84 @@
+#include <boost/container_hash/hash.hpp>
+#include <unordered_set>
+
+#include "passes/analysis/nesting.hpp"
+#include "passes/analysis/writes.hpp"
+#include "passes/passes.hpp"
+#include "passes/rewriter.hpp"
+
+namespace tw::passes {
+namespace {
+
+/// Hashes and compares operations by what they compute.
+struct ByMeaning {
+  const Function* function;
+
+  std::size_t operator()(Id id) const {
+    const Op& op = (*function)[id];
+    std::size_t hash = boost::hash_range(op.operands.begin(), op.operands.end());
+    boost::hash_combine(hash, op.code);
+    boost::hash_combine(hash, op.type.shape);
+    if (op.has<Axis>()) boost::hash_combine(hash, op.axis());
+    if (op.has<Slice>()) boost::hash_combine(hash, op.get<Slice>().start);
+    if (op.has<Constant>()) {
+      for (const Scalar value : op.get<Constant>().values) boost::hash_combine(hash, value.bits());
+    }
+    return hash;
+  }
+
+  bool operator()(Id first, Id second) const {
+    const Op& a = (*function)[first];
+    const Op& b = (*function)[second];
+    return a.code == b.code && a.operands == b.operands && a.type == b.type &&
+           a.attribute == b.attribute;
+  }
+};
+
+class Merger : public Rewriter {
+ public:
+  using Rewriter::Rewriter;
+
+ private:
+  void rewrite_region(const Region& region) override {
+    const std::size_t outer = in_scope_.size();
+    Rewriter::rewrite_region(region);
+    for (; in_scope_.size() > outer; in_scope_.pop_back()) known_.erase(in_scope_.back());
+  }
+
+  Id rewrite(Id id, Op op) override {
+    const bool reads = op.effect() == Effect::reads;
+    if (op.effect() != Effect::none && !reads) return keep(id, std::move(op));
+
+    // The duplicate that this may leave behind is dead code.
+    const Id copy = add(std::move(op));
+    original_.resize(function().ops.size());
+    original_[copy] = id;
+    if (const auto earlier = known_.find(copy); earlier != known_.end()) {
+      if (!reads || is_unchanged(original_[*earlier], id)) return *earlier;
+      known_.erase(earlier);
+    }
+    known_.insert(copy);
+    in_scope_.push_back(copy);
+    return copy;
+  }
+
+  [[nodiscard]] bool is_unchanged(Id earlier, Id later) const {
+    return nesting_.parent(earlier) == nesting_.parent(later) &&
+           !writes_.any(source[later].operands[0], earlier, later);
+  }
+
+  Nesting nesting_{source};
+  Writes writes_{source};
+  std::unordered_set<Id, ByMeaning, ByMeaning> known_{0, ByMeaning{&function()},
+                                                      ByMeaning{&function()}};
+  std::vector<Id> in_scope_;
+  std::vector<Id> original_;
+};
+
+}  // namespace
+
+Function merge_common_subexpressions(const Function& function, const Target& /*target*/) {
+  return Merger{function}.run();
+}
+
+}  // namespace tw::passes

@@ -1,0 +1,70 @@
+#pragma once
+
+#include "ir/function.hpp"
+#include "tilewright/target.hpp"
+
+/// Each pass gives a new function with the same meaning, its operations numbered in program order.
+/// compile/compile.cpp lists them in the order in which they run.
+namespace tw::passes {
+
+using ir::Function;
+
+// Clean-ups, which work at every stage.
+
+/// Computes what is known: constants, static sizes, identities and comparisons that ranges decide.
+Function fold(const Function& function, const Target& target);
+Function merge_common_subexpressions(const Function& function, const Target& target);
+Function remove_dead_code(const Function& function, const Target& target);
+
+// On whole tiles.
+
+/// Rewrites argmin and argmax as two plain reductions.
+Function split_arg_reductions(const Function& function, const Target& target);
+/// Makes `x + matmul(a, b)` accumulate onto `x`.
+Function fuse_accumulation(const Function& function, const Target& target);
+Function choose_group_size(const Function& function, const Target& target);
+/// Makes a product stop where both of its operands are only the zeros past their tensors' ends.
+Function trim_products(const Function& function, const Target& target);
+/// Gives each matmul the form `write(c, matmul(read(a), read(b), read(c)))`, with `a` and `b` slots
+/// of its own, which can be stored as the product likes them.
+Function stage_products(const Function& function, const Target& target);
+/// Loads a product's operands into registers one loop iteration early.
+Function prefetch_operands(const Function& function, const Target& target);
+/// Puts into slots the tiles that cannot, or should not, be computed element by element where they
+/// are used. From here on the function is a list of statements: see analysis/statement.hpp.
+Function form_statements(const Function& function, const Target& target);
+/// Gives every slot and statement a layout, and moves to local memory what work-items must
+/// exchange.
+Function assign_layouts(const Function& function, const Target& target);
+/// Lets local slots that are not live together use one array.
+Function pool_local_memory(const Function& function, const Target& target);
+Function insert_barriers(const Function& function, const Target& target);
+
+/// Turns statements into what one work-item does: loops over scalars and vectors.
+Function expand_statements(const Function& function, const Target& target);
+
+// On scalars and vectors.
+
+/// Computes the origins of covered tiles from ids.
+Function lower_cover(const Function& function, const Target& target);
+/// Turns coordinates and borders into guards and offsets.
+Function lower_accesses(const Function& function, const Target& target);
+/// Leaves only the atomics that devices have, which for floats is exchanging them.
+Function lower_float_atomics(const Function& function, const Target& target);
+/// Leaves only the shuffles that the target has; the others go through local memory.
+Function lower_shuffles(const Function& function, const Target& target);
+/// Computes on f16 and bf16 through f32, unless the target can do it directly.
+Function widen_halves(const Function& function, const Target& target);
+/// Spells out what C leaves undefined or drivers get wrong: overflow, division by zero and more.
+Function define_arithmetic(const Function& function, const Target& target);
+/// Declares an array that is only ever accessed by whole vectors as vectors, or as one variable.
+Function retype_arrays(const Function& function, const Target& target);
+
+// Checks, which throw a user error.
+
+/// Of the kernel as written: its types and group size.
+void check_features(const Function& function, const Target& target);
+/// Of the lowered kernel: its memory and its length.
+void check_resources(const Function& function, const Target& target);
+
+}  // namespace tw::passes

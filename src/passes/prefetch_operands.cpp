@@ -1,0 +1,153 @@
+#include <algorithm>
+#include <map>
+#include <optional>
+#include <set>
+
+#include "passes/analysis/nesting.hpp"
+#include "passes/analysis/writes.hpp"
+#include "passes/passes.hpp"
+#include "passes/rewriter.hpp"
+
+namespace tw::passes {
+namespace {
+
+constexpr std::int64_t most_elements_per_item = 32;
+constexpr std::size_t longest_recipe = 64;
+
+/// Rewrites `for k { stage(load(k)); matmul }` as
+/// `next = load(start); for k { stage(next); next = load(k + step); matmul }`,
+/// so that memory's latency passes while the product is computed.
+class Prefetcher : public Rewriter {
+ public:
+  explicit Prefetcher(const Function& from) : Rewriter{from} {
+    from.walk([&](Id id) {
+      if (from[id].code == Opcode::for_range && runs_to_its_end(id)) plan(id);
+    });
+  }
+
+ private:
+  struct Prefetch {
+    Id loop;
+    /// The load, after the operations of the loop that it depends on.
+    std::set<Id> recipe;
+    Id buffer = no_id;
+  };
+
+  [[nodiscard]] bool runs_to_its_end(Id loop) const {
+    for (Id id = loop; id <= nesting_.last(loop); ++id) {
+      if (source[id].code == Opcode::continue_loop) return false;
+    }
+    return true;
+  }
+
+  void plan(Id loop) {
+    std::map<Id, Id> staged_values;
+    for (const Id id : source[loop].regions[0]) {
+      const Op& op = source[id];
+      if (op.code == Opcode::write) staged_values[op.operands[0]] = op.operands[1];
+      if (op.code != Opcode::matmul || op.type.scope != Scope::group) continue;
+      for (const int position : {0, 1}) {
+        const Id staged = source[op.operands[position]].operands[0];
+        if (!staged_values.contains(staged)) continue;
+        double_buffered_.insert(staged);
+        const Id load = load_under(staged_values[staged], loop);
+        if (load == no_id || prefetches_.contains(load)) continue;
+        if (auto recipe = recipe_for(load, loop)) {
+          prefetches_[load] = {loop, std::move(*recipe)};
+          loads_before_[loop].push_back(load);
+          loads_before_[id].push_back(load);
+        }
+      }
+    }
+  }
+
+  /// The load that `value` is a view or a conversion of, if it may run an iteration early.
+  [[nodiscard]] Id load_under(Id value, Id loop) const {
+    while (source[value].operands.size() == 1 && source[value].effect() == Effect::none) {
+      value = source[value].operands[0];
+    }
+    const Op& load = source[value];
+    if (load.code != Opcode::load || load.type.scope != Scope::group) return no_id;
+    const Id memory = load.operands[operand::memory];
+    const bool fits =
+        element_count(load.type.shape) <= most_elements_per_item * items_per_group(source);
+    return fits && nesting_.parent(value) == loop && source[memory].code == Opcode::argument &&
+                   !writes_.any(memory, loop, nesting_.last(loop))
+               ? value
+               : no_id;
+  }
+
+  /// Absent unless the load's operands depend on nothing in the loop but its counter.
+  [[nodiscard]] std::optional<std::set<Id>> recipe_for(Id load, Id loop) const {
+    std::set<Id> recipe{load};
+    std::vector<Id> pending = source[load].operands;
+    while (!pending.empty()) {
+      const Id id = pending.back();
+      pending.pop_back();
+      if (id <= loop || !recipe.insert(id).second) continue;
+      if (source[id].effect() != Effect::none || recipe.size() > longest_recipe) return {};
+      pending.insert(pending.end(), source[id].operands.begin(), source[id].operands.end());
+    }
+    return recipe;
+  }
+
+  Id rewrite(Id id, Op op) override {
+    if (const auto prefetch = prefetches_.find(id); prefetch != prefetches_.end()) {
+      return read(prefetch->second.buffer);
+    }
+    if (double_buffered_.contains(id)) std::get<Storage>(op.attribute).double_buffered = true;
+    if (const auto loads = loads_before_.find(id); loads != loads_before_.end()) {
+      if (op.code == Opcode::for_range) {
+        fetch_first(loads->second, op.operands[0]);
+      } else {
+        const Id counter = mapped(nesting_.parent(id));
+        fetch(loads->second, add(Opcode::add, {counter, (*this)[counter].operands[2]}));
+      }
+    }
+    return keep(id, std::move(op));
+  }
+
+  void fetch_first(const std::vector<Id>& loads, Id start) {
+    for (const Id load : loads) {
+      const std::string& tensor = source[source[load].operands[operand::memory]].name;
+      prefetches_[load].buffer = slot(source.type(load), "next_" + tensor);
+    }
+    fetch(loads, start);
+  }
+
+  void fetch(const std::vector<Id>& loads, Id counter) {
+    const Op& loop = source[prefetches_[loads.front()].loop];
+    const Opcode before = loop.get<Loop>().descending ? Opcode::gt : Opcode::lt;
+    if_then(add(before, {counter, mapped(loop.operands[1])}), [&] {
+      for (const Id load : loads)
+        write(prefetches_[load].buffer, replay(prefetches_[load], counter));
+    });
+  }
+
+  Id replay(const Prefetch& prefetch, Id counter) {
+    std::map<Id, Id> replayed{{prefetch.loop, counter}};
+    for (const Id id : prefetch.recipe) {
+      Op op = source[id];
+      for (Id& operand : op.operands) {
+        operand = operand < prefetch.loop ? mapped(operand) : replayed.at(operand);
+      }
+      replayed[id] = add(std::move(op));
+    }
+    return replayed.rbegin()->second;
+  }
+
+  Nesting nesting_{source};
+  Writes writes_{source};
+  std::map<Id, Prefetch> prefetches_;
+  /// By loop, for its first iteration, and by matmul, for the next one.
+  std::map<Id, std::vector<Id>> loads_before_;
+  std::set<Id> double_buffered_;
+};
+
+}  // namespace
+
+Function prefetch_operands(const Function& function, const Target& /*target*/) {
+  return items_per_group(function) > 1 ? Prefetcher{function}.run() : function;
+}
+
+}  // namespace tw::passes

@@ -1,0 +1,49 @@
+#include "passes/rewriter.hpp"
+
+#include "ir/signature.hpp"
+
+namespace tw::passes {
+
+Function Rewriter::run() {
+  rewrite_region(source.body);
+  if (entry_.empty()) return finish();
+  current().insert(current().begin(), entry_.begin(), entry_.end());
+  const Function out_of_order = finish();
+  return Rewriter{out_of_order}.run();
+}
+
+void Rewriter::rewrite_region(const Region& region) {
+  for (const Id id : region) {
+    set_location(source[id].location);
+    mapping_[id] = rewrite(id, copy_of(id));
+  }
+}
+
+Id Rewriter::keep(Id id, Op op) {
+  if (op.code == Opcode::argument) return add_argument(op.axis());
+  const Id copy = add(std::move(op));
+  mapping_[id] = copy;  // A loop's body uses its counter.
+  for (const Region& region : source[id].regions) {
+    Region rewritten = collect([&] { rewrite_region(region); });
+    function()[copy].regions.push_back(std::move(rewritten));
+  }
+  return copy;
+}
+
+Op Rewriter::copy_of(Id id) const {
+  const Op& op = source[id];
+  Op copy{op.code, op.operands, op.attribute, op.type, {}, op.layout, op.name, op.location};
+  for (Id& operand : copy.operands) operand = mapping_[operand];
+  return copy;
+}
+
+Id Rewriter::add_argument(int position) {
+  const auto [entry, is_new] = arguments_.try_emplace(position);
+  if (is_new) {
+    const Argument& argument = source.signature->arguments[position];
+    entry->second = named(add(Opcode::argument, {}, Axis{position}, argument.type), argument.name);
+  }
+  return entry->second;
+}
+
+}  // namespace tw::passes

@@ -1,0 +1,105 @@
+#include <map>
+#include <set>
+
+#include "passes/analysis/nesting.hpp"
+#include "passes/analysis/writes.hpp"
+#include "passes/passes.hpp"
+#include "passes/rewriter.hpp"
+
+namespace tw::passes {
+namespace {
+
+class Stager : public Rewriter {
+ public:
+  explicit Stager(const Function& from) : Rewriter{from} {
+    std::set<Id> written_in_part;
+    from.walk([&](Id id) {
+      if (from[id].code == Opcode::write && from[id].has<Slice>()) {
+        written_in_part.insert(from[id].operands[0]);
+      }
+    });
+    const std::vector<int> uses = count_uses(from);
+    from.walk([&](Id id) {
+      const Op& op = from[id];
+      if (op.code == Opcode::matmul) plan_staging(id);
+      if (op.code != Opcode::write) return;
+      const Id slot = op.operands[0];
+      const Id value = op.operands[1];
+      if (from[value].code == Opcode::matmul && uses[value] == 1 &&
+          nesting_.parent(value) == nesting_.parent(id) && !written_in_part.contains(slot) &&
+          from.type(value).scope == from.type(slot).scope) {
+        assigned_.insert(value);
+      }
+    });
+  }
+
+ private:
+  /// A matmul and the position of one of its operands.
+  using Side = std::pair<Id, int>;
+
+  /// An operand that a loop does not change is staged before that loop.
+  void plan_staging(Id product) {
+    for (const int position : {0, 1}) {
+      const Id loop = nesting_.loop_between(source[product].operands[position], product);
+      staged_before_.emplace(loop == no_id ? product : loop, Side{product, position});
+    }
+  }
+
+  Id rewrite(Id id, Op op) override {
+    const auto [first, last] = staged_before_.equal_range(id);
+    for (auto entry = first; entry != last; ++entry) stage(entry->second);
+
+    if (op.code == Opcode::matmul) {
+      if (assigned_.contains(id)) return no_id;
+      const Id product = slot(op.type, "product");
+      accumulate(id, product, false);
+      return read(product);
+    }
+    if (op.code == Opcode::write && assigned_.contains(source[id].operands[1])) {
+      const Id product = source[id].operands[1];
+      accumulate(product, op.operands[0],
+                 holds(source[id].operands[0], source[product].operands[2], id));
+      return no_id;
+    }
+    return keep(id, std::move(op));
+  }
+
+  void stage(Side side) {
+    const Op& product = source[side.first];
+    const Id value = cast(mapped(product.operands[side.second]), product.type.element);
+    const Type staged = Type::value(product.type.element, type(value).shape, product.type.scope);
+    staged_[side] = slot(staged, side.second == 0 ? "lhs" : "rhs");
+    write(staged_[side], value);
+  }
+
+  /// Whether `value` is what `slot` still holds when `user` is reached.
+  [[nodiscard]] bool holds(Id slot, Id value, Id user) const {
+    return source[value].code == Opcode::read && source[value].operands[0] == slot &&
+           nesting_.parent(value) == nesting_.parent(user) && !writes_.any(slot, value, user - 1);
+  }
+
+  void accumulate(Id product, Id destination, bool holds_addend) {
+    Op op = copy_of(product);
+    if (!type(op.operands[2]).is_scalar()) {
+      if (!holds_addend) write(destination, op.operands[2]);
+      op.operands[2] = read(destination);
+    }
+    for (const int position : {0, 1}) op.operands[position] = read(staged_.at({product, position}));
+    write(destination, add(std::move(op)));
+  }
+
+  Nesting nesting_{source};
+  Writes writes_{source};
+  /// Products whose only use is to be written to a slot, in which they can accumulate.
+  std::set<Id> assigned_;
+  std::multimap<Id, Side> staged_before_;
+  std::map<Side, Id> staged_;
+};
+
+}  // namespace
+
+Function stage_products(const Function& function, const Target& /*target*/) {
+  return Stager{function}.run();
+}
+
+}  // namespace tw::passes

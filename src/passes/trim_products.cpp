@@ -1,0 +1,60 @@
+#include <algorithm>
+
+#include "passes/passes.hpp"
+#include "passes/rewriter.hpp"
+
+namespace tw::passes {
+namespace {
+
+class Trimmer : public Rewriter {
+ public:
+  using Rewriter::Rewriter;
+
+ private:
+  Id rewrite(Id id, Op op) override {
+    if (op.code == Opcode::matmul && op.type.scope == Scope::group) {
+      const Id lhs = filled_length(op.operands[0], 1);
+      const Id rhs = filled_length(op.operands[1], 0);
+      // Only where both are zero: zero times the other's infinity would be NaN.
+      if (lhs != no_id && rhs != no_id) {
+        const Id depth = index_constant(type(op.operands[0]).shape[1]);
+        op.operands.push_back(
+            named(add(Opcode::min, {add(Opcode::max, {lhs, rhs}), depth}), "depth"));
+      }
+    }
+    return keep(id, std::move(op));
+  }
+
+  /// The position on `axis` from which `tile` is zero, or `no_id` if that is not known.
+  Id filled_length(Id tile, int axis) {
+    while ((*this)[tile].code == Opcode::transpose || (*this)[tile].code == Opcode::cast) {
+      const Op& view = (*this)[tile];
+      if (view.code == Opcode::transpose) axis = view.get<Permutation>().order[axis];
+      tile = view.operands[0];
+    }
+    const Op load = (*this)[tile];
+    if (load.code != Opcode::load) return no_id;
+    const auto fill = splat_of((*this)[load.operands[operand::value]]);
+    const std::vector<AccessAxis>& axes = load.get<Access>().axes;
+    const auto along = std::ranges::find(axes, axis, &AccessAxis::tile_axis);
+    if (!fill || fill->bits() != 0 || along == axes.end() || along->high != Border::fill)
+      return no_id;
+
+    const auto memory_axis = static_cast<int>(along - axes.begin());
+    const Id start = load.operands[operand::coordinates + memory_axis];
+    if (!type(start).is_scalar()) return no_id;
+    const Id size = add(Opcode::size, {load.operands[operand::memory]}, Axis{memory_axis});
+    // A start far below zero must not overflow the difference.
+    const Id least = index_constant(-load.type.shape[axis]);
+    return add(Opcode::sub, {size, add(Opcode::max, {start, least})});
+  }
+};
+
+}  // namespace
+
+Function trim_products(const Function& function, const Target& /*target*/) {
+  // Work-items that share a product run its depth unrolled, which is worth more.
+  return items_per_group(function) == 1 ? Trimmer{function}.run() : function;
+}
+
+}  // namespace tw::passes

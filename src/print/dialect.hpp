@@ -1,0 +1,54 @@
+#pragma once
+
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "ir/function.hpp"
+#include "print/expression.hpp"
+#include "tilewright/generated_kernel.hpp"
+#include "tilewright/target.hpp"
+
+namespace tw::print {
+
+/// How one language spells what C-family languages do not spell alike.
+class Dialect {
+ public:
+  Dialect() = default;
+  Dialect(const Dialect&) = delete;
+  Dialect& operator=(const Dialect&) = delete;
+  virtual ~Dialect() = default;
+
+  /// Whether a variable must not have this name.
+  [[nodiscard]] virtual bool is_reserved(const std::string& name) const = 0;
+  /// Of a scalar or vector variable.
+  [[nodiscard]] virtual std::string type_name(const ir::Type& type) const = 0;
+  /// `value`, of type `from`, with as many lanes as `shape` has.
+  [[nodiscard]] virtual Expression splat(const Expression& value, const ir::Type& from,
+                                         const Shape& shape) const = 0;
+  /// Any operation but a declaration, a read, a write and structured control flow.
+  virtual Expression operation(const ir::Op& op, std::vector<Expression> operands) = 0;
+
+  [[nodiscard]] virtual std::string array_declaration(const ir::Op& array,
+                                                      const std::string& name) const = 0;
+  [[nodiscard]] virtual std::string parameter_declaration(const Parameter& parameter,
+                                                          const std::string& name) const = 0;
+  /// A scalar argument, from the parameter that carries it.
+  [[nodiscard]] virtual Expression scalar_argument(DataType type,
+                                                   const std::string& name) const = 0;
+  /// What stands before the kernel's name.
+  [[nodiscard]] virtual std::string entry_qualifiers() const = 0;
+  /// What the operations that were printed need at the top of the file.
+  [[nodiscard]] virtual std::string prelude() const = 0;
+};
+
+[[nodiscard]] std::unique_ptr<Dialect> make_opencl_dialect(const ir::Function& function,
+                                                           const Target& target);
+
+/// The type that stands for `element` on the device: an `index` is one of the fixed integers.
+[[nodiscard]] inline DataType device_type(const ir::Function& function, DataType element) {
+  if (element != index) return element;
+  return function.assumptions && function.assumptions->facts.wide_index ? i64 : i32;
+}
+
+}  // namespace tw::print
