@@ -16,8 +16,9 @@ using ir::Opcode;
 
 /// Moves the work-items of `from` into `into`.
 void join(std::vector<int>& into, std::vector<int>& from) {
-  const auto middle = into.insert(into.end(), from.begin(), from.end());
-  std::inplace_merge(into.begin(), middle, into.end());
+  if (from.empty()) return;
+  into.insert(into.end(), from.begin(), from.end());
+  std::ranges::sort(into);
   from.clear();
 }
 

@@ -12,22 +12,6 @@
 namespace tw::test {
 namespace {
 
-LaunchFacts true_facts(const Kernel& kernel, const Arguments& arguments) {
-  std::vector<ir::LaunchArgument> described;
-  for (const auto& argument : arguments) {
-    if (const auto* array = std::get_if<Array>(&argument)) {
-      const HostTensor& tensor = array->tensor();
-      described.emplace_back(ir::TensorArgument{tensor.type, tensor.shape, tensor.strides,
-                                                tensor.offset, tensor.memory.data()});
-    } else {
-      described.emplace_back(std::get<Scalar>(argument));
-    }
-  }
-  const ir::Signature& signature = *KernelAccess::function(kernel).signature;
-  ir::check_arguments(signature, described, {});
-  return ir::find_facts(signature, described, compile::size_limit(kernel), {});
-}
-
 void run_on_host(const Kernel& kernel, const Arguments& arguments) {
   std::vector<HostArgument> passed;
   for (const auto& argument : arguments) {
@@ -94,6 +78,22 @@ std::vector<Backend> select_backends() {
 }
 
 }  // namespace
+
+LaunchFacts true_facts(const Kernel& kernel, const Arguments& arguments) {
+  std::vector<ir::LaunchArgument> described;
+  for (const auto& argument : arguments) {
+    if (const auto* array = std::get_if<Array>(&argument)) {
+      const HostTensor& tensor = array->tensor();
+      described.emplace_back(ir::TensorArgument{tensor.type, tensor.shape, tensor.strides,
+                                                tensor.offset, tensor.memory.data()});
+    } else {
+      described.emplace_back(std::get<Scalar>(argument));
+    }
+  }
+  const ir::Signature& signature = *KernelAccess::function(kernel).signature;
+  ir::check_arguments(signature, described, {});
+  return ir::find_facts(signature, described, compile::size_limit(kernel), {});
+}
 
 void Backend::run(const Kernel& kernel, const Arguments& arguments) const {
   if (device) {

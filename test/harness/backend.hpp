@@ -8,10 +8,14 @@
 
 #include "harness/array.hpp"
 #include "tilewright/device.hpp"
+#include "tilewright/launch_facts.hpp"
 
 namespace tw::test {
 
 using Arguments = std::vector<std::variant<Array, Scalar>>;
+
+/// The facts that a device would find at this launch.
+[[nodiscard]] LaunchFacts true_facts(const Kernel& kernel, const Arguments& arguments);
 
 /// One way to run a kernel.
 struct Backend {
