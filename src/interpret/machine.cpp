@@ -46,7 +46,8 @@ Machine::Machine(const ir::Function& function, const Launch& launch)
       item_count_{launch.group_size[0] * launch.group_size[1] * launch.group_size[2]},
       is_lowered_{function.assumptions.has_value()},
       has_narrow_index_{function.assumptions && !function.assumptions->facts.wide_index},
-      values_(function.ops.size()) {
+      values_(function.ops.size()),
+      unfinished_lines_(item_count_) {
   function.walk([&](Id id) {
     if (function.type(id).kind == ir::Type::Kind::memory) declare_memory(id);
   });
@@ -185,11 +186,12 @@ void Machine::run_shuffle(Id id, const Op& op) {
 void Machine::run_print(const Op& op) {
   const auto& text = op.get<ir::Text>();
   for (const int item : actors(text.scope != ir::Scope::group)) {
-    std::string line = text.pieces.front();
+    std::string& line = unfinished_lines_[item];
+    line += text.pieces.front();
     for (std::size_t i = 0; i < op.operands.size(); ++i) {
       line += printed(consume(op, op.operands[i], item, 0)) + text.pieces[i + 1];
     }
-    *launch_.output << line << '\n';
+    if (line.ends_with('\n')) *launch_.output << std::exchange(line, {});
   }
 }
 

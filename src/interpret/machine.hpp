@@ -123,6 +123,9 @@ class Machine {
   std::unordered_map<Id, std::vector<std::int64_t>> positions_;
   std::unordered_map<Id, Memory> memories_;
 
+  /// By work-item, since a line may take several prints.
+  std::vector<std::string> unfinished_lines_;
+
   std::array<std::int64_t, 3> group_{};
   Items active_;
   std::vector<LoopExits> loops_;
