@@ -1,0 +1,191 @@
+#include <fmt/format.h>
+#include <sys/mman.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <CLI/CLI.hpp>
+#include <atomic>
+#include <cstdio>
+#include <cstdlib>
+#include <cstring>
+#include <map>
+#include <system_error>
+
+#include "fuzz/compare.hpp"
+#include "fuzz/coverage.hpp"
+
+namespace tw::fuzz {
+namespace {
+
+constexpr int most_jobs = 256;
+
+struct Options {
+  std::uint64_t seed = 1;
+  std::uint64_t count = 100;
+  std::string device = "best";
+  std::uint64_t device_every = 1;
+  int jobs = 2;
+  unsigned timeout = 120;
+  bool brief = false;
+};
+
+/// In memory that the worker processes share, so that it outlives a crash.
+struct Progress {
+  struct Worker {
+    std::uint64_t seed = 0;
+    std::array<char, 128> stage{};
+    Coverage coverage{};
+  };
+
+  std::atomic<std::uint64_t> started = 0;
+  std::atomic<std::uint64_t> passed = 0;
+  std::atomic<std::uint64_t> passed_on_device = 0;
+  std::array<Worker, most_jobs> workers{};
+};
+
+std::vector<test::Backend> choose_backends(const Options& options) {
+  Target gpu{.has_f64 = true};
+  std::vector<test::Backend> backends{
+      {"the interpreter, lowered for a CPU", Target::named("cpu-avx2")},
+      {"the interpreter, lowered for a GPU", gpu}};
+  if (options.device == "none") return backends;
+  const Device device = options.device == "best" ? Device::best() : Device::find(options.device);
+  gpu.has_f64 = device.target().has_f64;
+  backends.push_back({device.name(), device.target(), device});
+  backends.push_back({device.name() + ", lowered for a plain GPU", gpu, device});
+  return backends;
+}
+
+/// Checks kernels until none is left.
+class Worker {
+ public:
+  Worker(const Options& options, Progress& progress, int number)
+      : options_{options},
+        progress_{progress},
+        state_{progress.workers.at(number)},
+        backends_{choose_backends(options)} {}
+
+  void run() {
+    for (std::uint64_t i = progress_.started++; i < options_.count; i = progress_.started++) {
+      state_.seed = options_.seed + i;
+      try {
+        check(i % options_.device_every == 0);
+      } catch (const std::exception& error) {
+        report(fmt::format("{}\n", error.what()));
+      }
+    }
+    alarm(0);
+  }
+
+ private:
+  void check(bool with_device) {
+    enter("the writer");
+    const Sample sample = generate_sample(state_.seed);
+    const Coverage used = Coverage::of(sample);
+    enter("the interpreter");
+    const Reference reference{sample};
+    bool ran_on_device = false;
+    for (const test::Backend& backend : backends_) {
+      const bool has_types = backend.target->has_f64 || !used.types[static_cast<int>(f64)];
+      if (backend.device && !(with_device && has_types)) continue;
+      enter(backend.name);
+      if (const std::string fault = reference.fault_of(backend); !fault.empty()) {
+        report(options_.brief ? fault : fault + describe(sample, backend));
+        return;
+      }
+      ran_on_device = ran_on_device || backend.device;
+    }
+    state_.coverage |= used;
+    ++progress_.passed;
+    if (ran_on_device) ++progress_.passed_on_device;
+  }
+
+  void enter(const std::string& stage) {
+    state_.stage = {};
+    stage.copy(state_.stage.data(), state_.stage.size() - 1);
+    alarm(options_.timeout);
+  }
+
+  void report(const std::string& fault) const {
+    fmt::print(stderr, "FAILED --seed {} in {}: {}", state_.seed, state_.stage.data(), fault);
+  }
+
+  const Options& options_;
+  Progress& progress_;
+  Progress::Worker& state_;
+  std::vector<test::Backend> backends_;
+};
+
+pid_t start_worker(const Options& options, Progress& progress, int number) {
+  progress.workers.at(number).stage = {};
+  const pid_t process = fork();
+  if (process < 0) throw std::system_error{errno, std::generic_category(), "fork"};
+  if (process > 0) return process;
+  try {
+    // What the kernels print is not compared.
+    if (std::freopen("/dev/null", "w", stdout) == nullptr) std::_Exit(EXIT_FAILURE);
+    Worker{options, progress, number}.run();
+  } catch (const std::exception& error) {
+    fmt::print(stderr, "{}\n", error.what());
+    std::_Exit(EXIT_FAILURE);
+  }
+  std::_Exit(EXIT_SUCCESS);
+}
+
+/// Only workers open the driver. One that dies in a kernel loses that kernel and is replaced.
+void supervise(const Options& options, Progress& progress) {
+  std::map<pid_t, int> running;
+  for (int i = 0; i < options.jobs; ++i) running[start_worker(options, progress, i)] = i;
+  while (!running.empty()) {
+    int status = 0;
+    const auto ended = running.extract(wait(&status));
+    if (ended.empty()) throw std::system_error{errno, std::generic_category(), "wait"};
+    const Progress::Worker& worker = progress.workers.at(ended.mapped());
+    if (status == 0 || worker.stage.front() == '\0') continue;
+    fmt::print(stderr, "FAILED --seed {} in {}: {}\n", worker.seed, worker.stage.data(),
+               WIFSIGNALED(status) ? strsignal(WTERMSIG(status)) : "the process exited");
+    running[start_worker(options, progress, ended.mapped())] = ended.mapped();
+  }
+}
+
+bool run(const Options& options) {
+  void* shared =
+      mmap(nullptr, sizeof(Progress), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+  if (shared == MAP_FAILED) throw std::system_error{errno, std::generic_category(), "mmap"};
+  Progress& progress = *std::construct_at(static_cast<Progress*>(shared));
+  supervise(options, progress);
+
+  Coverage coverage;
+  for (const Progress::Worker& worker : progress.workers) coverage |= worker.coverage;
+  // A single kernel is the replay of a failure, and cannot hold everything.
+  const std::vector<std::string> gaps =
+      options.count == 1 ? std::vector<std::string>{} : coverage.gaps();
+  if (!gaps.empty()) fmt::print("no kernel that passed had: {}\n", fmt::join(gaps, ", "));
+  fmt::print("{} kernels agree, {} of them on the device too; {} do not\n", progress.passed.load(),
+             progress.passed_on_device.load(), options.count - progress.passed);
+  return progress.passed == options.count && gaps.empty();
+}
+
+}  // namespace
+}  // namespace tw::fuzz
+
+int main(int argc, char** argv) try {
+  tw::fuzz::Options options;
+  CLI::App app{"Holds lowering and a device to the interpreter, on random kernels."};
+  app.option_defaults()->always_capture_default();
+  app.add_option("--seed", options.seed, "Of the first kernel; the others count up from it");
+  app.add_option("--count", options.count, "How many kernels")->check(CLI::PositiveNumber);
+  app.add_option("--device", options.device, "best, none, cpu, gpu, or part of a name");
+  app.add_option("--device-every", options.device_every, "Only every Nth kernel goes to the device")
+      ->check(CLI::PositiveNumber);
+  app.add_option("--jobs", options.jobs, "Processes")->check(CLI::Range(1, tw::fuzz::most_jobs));
+  app.add_option("--timeout", options.timeout, "Seconds for one kernel on one back end");
+  app.add_flag("--brief", options.brief, "Leave the kernel and its source out of a failure");
+  CLI11_PARSE(app, argc, argv);
+  // No program is built twice, so PoCL's cache would only fill the disk.
+  setenv("POCL_KERNEL_CACHE", "0", 0);
+  return tw::fuzz::run(options) ? EXIT_SUCCESS : EXIT_FAILURE;
+} catch (const std::exception& error) {
+  std::fputs(error.what(), stderr);
+  return EXIT_FAILURE;
+}

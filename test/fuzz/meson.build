@@ -1,0 +1,23 @@
+if cli11.found()
+  fuzz = executable(
+    'tilewright-fuzz',
+    'compare.cpp',
+    'coverage.cpp',
+    'expressions.cpp',
+    'main.cpp',
+    'memory.cpp',
+    'random.cpp',
+    'statements.cpp',
+    'tiles.cpp',
+    dependencies: [harness_dep, cli11],
+    override_options: test_options,
+  )
+  test(
+    'fuzz',
+    fuzz,
+    args: ['--count', '600', '--device-every', '30'],
+    suite: 'device',
+    is_parallel: false,
+    timeout: 600,
+  )
+endif
