@@ -1,0 +1,3 @@
+host_tests += {
+  'interpret': files('diagnostics_test.cpp', 'launch_test.cpp', 'lowered_test.cpp', 'values_test.cpp'),
+}
