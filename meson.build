@@ -8,6 +8,12 @@ project(
 )
 cpp = meson.get_compiler('cpp')
 
+# Clang 19 blames std::stable_sort's caller for a deprecation inside libstdc++ 12.
+stable_sort = '#include <algorithm>\nvoid sort(int* p) { std::stable_sort(p, p + 2); }'
+if not cpp.compiles(stable_sort, args: ['-std=c++20', '-Werror'], name: 'stable_sort is quiet')
+  add_project_arguments('-Wno-deprecated-declarations', language: 'cpp')
+endif
+
 # Each of these comes from the system, or else from its wrap in subprojects/.
 hana = dependency('boost', version: '>=1.74', fallback: ['hana', 'hana_dep'])
 fmt = dependency('fmt', version: '>=9.1')
