@@ -30,11 +30,10 @@ cli11 = dependency('CLI11', required: get_option('programs'))
 json = dependency('nlohmann_json', required: get_option('programs'))
 dl = dependency('dl', required: get_option('programs'))
 build_programs = zlib.found() and stb.found() and cli11.found() and json.found() and dl.found()
-foreach folder : ['examples', 'bench']
-  if build_programs and import('fs').exists(folder / 'meson.build')
-    subdir(folder)
-  endif
-endforeach
+if build_programs
+  subdir('examples')
+  subdir('bench')
+endif
 
 if get_option('tests')
   subdir('test')

@@ -28,7 +28,7 @@ foreach folder : [
     subdir(folder)
   endif
 endforeach
-if build_programs and import('fs').exists('examples/meson.build')
+if build_programs
   subdir('examples')
 endif
 
