@@ -1,0 +1,132 @@
+#include "language/cases.hpp"
+
+namespace tw::test {
+namespace {
+
+TEST_CASE("branches and loops" * doctest::test_suite("oclgrind")) {
+  for (const Scope scope : both_scopes) {
+    Cases cases{"control", scope};
+    KernelWriter& w = cases.writer();
+    const Value n = cases.input(i32, {}, {6});
+    const Value start = cases.input(i32, {2}, {0, 1});
+    // Each case appends decimal digits to a 0 and to a 1.
+    Tile digits = w.declare_tile("digits", {i32, {2}, scope}, start);
+    const auto append = [&](const Operand& digit) { digits = digits * 10 + digit; };
+    const auto append_counter = [&](const Value& i) { append(cast(i, i32)); };
+    const auto expect = [&](const std::string& text,
+                            SourceLocation location = SourceLocation::current()) {
+      cases.expect(digits.value(), i32, {2}, {std::stoi("0" + text), std::stoi("1" + text)}, {},
+                   location);
+      digits = start;
+    };
+
+    w.for_range(1, n, 2, append_counter);
+    expect("135");
+    w.for_range(n, -1, -3, append_counter);
+    expect("630");
+    w.for_range(1, 9, n, append_counter);
+    expect("17");
+    w.for_range(n, n, 1, append_counter);
+    w.for_range(0, 5, n - 6, append_counter);
+    w.for_range(5, 0, -n, append_counter);
+    expect("");
+    w.for_range(1, 4, 1, [&](const Value& i) { w.for_range(i, 4, 1, append_counter); });
+    expect("123233");
+
+    w.for_range(0, n, 1, [&](const Value& i) {
+      w.if_then(i == 0, [&] { append(9); })
+          .else_if(i % 2 == 0, [&] { append(8); })
+          .else_if(i < 4, [&] { append_counter(i); })
+          .otherwise([&] { append(7); });
+    });
+    expect("918387");
+    w.if_then(n == 6, [&] { append(5); }).else_if(digits.element({0}) == 5, [&] { append(6); });
+    w.if_then(reduce_max(digits, 0) == 15, [&] { append(2); });
+    expect("52");
+
+    w.for_range(0, 100, 1, [&](const Value& i) {
+      w.if_then(i % 2 == 0, [&] { w.continue_loop(); });
+      w.if_then(i > cast(n, index), [&] { w.break_loop(); });
+      w.for_range(0, cast(n, index), 1, [&](const Value&) { w.break_loop(); });
+      append_counter(i);
+    });
+    expect("135");
+    Tile left = w.declare_tile("left", {i32, {}, scope}, n);
+    w.while_loop([&] { return left > 1; },
+                 [&] {
+                   left -= 1;
+                   w.if_then(left == 3, [&] { w.continue_loop(); });
+                   append(left);
+                 });
+    expect("5421");
+
+    // The bounds are read once, before the loop.
+    left = 3;
+    w.for_range(0, left, 1, [&](const Value&) {
+      left += 1;
+      append(left);
+    });
+    expect("456");
+
+    const Array out{i32, {4}, {9}};
+    const TensorOperand tensor = cases.tensor(out);
+    w.for_range(0, 3, 1, [&](const Value& i) {
+      w.if_then(cast(i, i32) * 3 == n, [&] { w.return_now(); });
+      w.store(tensor, 1, {i}, cases.sampler());
+    });
+    w.store(tensor, 2, {3}, cases.sampler());
+    cases.expect(out, {1, 1, 9, 9});
+    cases.run();
+  }
+}
+
+TEST_CASE("each work-item takes its own path") {
+  KernelWriter w{"collatz"};
+  const auto steps = w.declare_tensor_argument("steps", {i32, {dynamic}});
+  const auto [i] = w.cover(steps, {1});
+  w.if_then(i == 0, [&] { w.return_now(); });
+  Tile x = w.declare_tile("x", {index}, i);
+  Tile count = w.declare_tile("count", {i32}, 0);
+  w.while_loop([] { return true; },
+               [&] {
+                 w.if_then(x == 1, [&] { w.break_loop(); })
+                     .else_if(x % 2 == 0, [&] { x /= 2; })
+                     .otherwise([&] { x = 3 * x + 1; });
+                 count += 1;
+               });
+  w.store(steps, count, {i});
+
+  const Array out{i32, {10}, {-1}};
+  run(w.emit_kernel(), {out}, [&] { check_values(out, {-1, 0, 1, 7, 2, 5, 8, 16, 3, 19}); });
+}
+
+TEST_CASE("scalar arguments of every type") {
+  KernelWriter w{"scalars"};
+  const auto out = w.declare_tensor_argument("out", {f32, {dynamic}});
+  const Array result{f32, {13}};
+  Arguments arguments{result};
+  const Scalars values{true,
+                       std::int8_t{-3},
+                       std::uint8_t{200},
+                       std::int16_t{-300},
+                       std::uint16_t{60000},
+                       -7,
+                       4000000000U,
+                       INT64_C(-1) * (INT64_C(1) << 40),
+                       UINT64_C(1) << 63,
+                       Half{1.5f},
+                       BFloat16{-2.5f},
+                       0.25f};
+  for (const Scalar value : values) {
+    w.store(out, cast(w.declare_scalar_argument("s", value.type()), f32), {arguments.size() - 1});
+    arguments.emplace_back(value);
+  }
+  w.store(out, cast(w.declare_scalar_argument("at", index), f32), {12});
+  arguments.emplace_back(Scalar{-9});
+  run(w.emit_kernel(), arguments, [&] {
+    check_values(result, {1, -3, 200, -300, 60000, -7, 4e9, -0x1p40, 0x1p63, 1.5, -2.5, 0.25, -9});
+  });
+}
+
+}  // namespace
+}  // namespace tw::test
