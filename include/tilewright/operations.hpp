@@ -24,6 +24,9 @@ namespace tw {
 [[nodiscard]] Value operator^(const Operand& a, const Operand& b);
 [[nodiscard]] Value operator<<(const Operand& x, const Operand& count);
 [[nodiscard]] Value operator>>(const Operand& x, const Operand& count);
+/// Only an exact match beats the built-in `!`. Errors here name the line that made `x`.
+[[nodiscard]] Value operator!(const Value& x);
+[[nodiscard]] Value operator!(const Tile& x);
 
 /// Comparisons give bool.
 [[nodiscard]] Value operator==(const Operand& a, const Operand& b);

@@ -13,6 +13,8 @@ Value elementwise(Opcode code, Operands operands) {
   return emit.value(emit.apply(code, emit.use_together(operands)));
 }
 
+SourceLocation line_of(const Handle& value) { return value.writer->function()[value.id].location; }
+
 /// Writes a formula of one float. Halves are computed in f32, so that they are rounded only once.
 class Formula {
  public:
@@ -53,6 +55,8 @@ Value operator!(const Operand& x) {
   return emit.value(emit.apply(Opcode::eq, {id, emit.constant(type, 0)}));
 }
 
+Value operator!(const Value& x) { return !Operand{x, line_of(HandleAccess::handle(x))}; }
+Value operator!(const Tile& x) { return !Operand{x, HandleAccess::location(x)}; }
 Value operator~(const Operand& x) { return elementwise(Opcode::bit_not, {x}); }
 Value operator&(const Operand& a, const Operand& b) { return elementwise(Opcode::bit_and, {a, b}); }
 Value operator|(const Operand& a, const Operand& b) { return elementwise(Opcode::bit_or, {a, b}); }

@@ -16,9 +16,11 @@ struct HandleAccess {
   static TensorOperand tensor(Handle handle) { return TensorOperand{std::move(handle)}; }
   static Branch branch(Handle first) { return {std::move(first), 0}; }
 
+  static const Handle& handle(const Value& value) { return value.handle_; }
   static const Handle& handle(const TensorOperand& tensor) { return tensor.handle_; }
   static const Place& place(const Tile& tile) { return tile.place_; }
   static const SamplerSettings& settings(const Sampler& sampler) { return sampler.settings_; }
+  static SourceLocation location(const Tile& tile) { return tile.location_; }
   static SourceLocation location(const Operand& operand) { return operand.location_; }
 
   /// These give null for an operand of another kind.
