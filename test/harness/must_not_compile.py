@@ -2,7 +2,8 @@
 """usage: must_not_compile.py BUILD-FOLDER SOURCE
 
 SOURCE is part of the build, which shows that it compiles as it stands. Each of its lines
-`#if MISTAKE == N  // message` guards a mistake, whose first error must hold that message.
+`#if MISTAKE == N  // message` guards a mistake, whose first error, with its notes, must hold
+that message.
 """
 
 import json
@@ -24,7 +25,7 @@ for number, message in mistakes:
     result = subprocess.run(
         command + [f"-DMISTAKE={number}"], cwd=build, capture_output=True, text=True, check=False
     )
-    errors = [line for line in result.stderr.splitlines() if ": error: " in line]
+    errors = result.stderr.split(": error: ")[1:]
     if not errors or message not in errors[0]:
         print(f"mistake {number} should give: {message}\nbut gave: {result.stderr or 'no error'}")
         failed = True
