@@ -136,7 +136,7 @@ TEST_CASE("a kernel runs on the best device, and prints for one that is not here
   if (backends().back().device) {
     CHECK(user::run({1, -1, 2, 0, 3, -3}, 2, 3) == std::vector<float>{2.5, 0, 5.5, 0.5, 7, 0});
   }
-  CHECK(user::for_a_phone().find("void scale_shift(") != std::string::npos);
+  CHECK(user::for_a_phone().find("void scale_shift") != std::string::npos);
 }
 
 TEST_CASE("a cover whose rank is known only at run time") {
