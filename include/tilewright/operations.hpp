@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <functional>
 #include <vector>
 
@@ -85,8 +86,15 @@ namespace tw {
 /// An index outside `x` gives zero.
 [[nodiscard]] Value gather(const Operand& x, const Coords& indices);
 
+/// How many bits of its f32 operands a product must use.
+enum class Precision : std::uint8_t {
+  full,
+  tf32,  ///< The upper 11 of the significand will do, which lets tensor cores take it.
+};
+
 /// [M, K] times [K, N]. Products of f16 or bf16 give f32, and of 8-bit integers i32.
-[[nodiscard]] Value matmul(const Operand& a, const Operand& b);
+[[nodiscard]] Value matmul(const Operand& a, const Operand& b,
+                           Precision precision = Precision::full);
 
 /// Combines two values of one shape, element by element. It must be associative.
 using Combiner = std::function<Value(const Value& earlier, const Value& later)>;

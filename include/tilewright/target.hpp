@@ -34,6 +34,9 @@ struct Target {
   bool has_f64 = false;
   bool has_i64 = true;
   bool has_inline_ptx = false;  ///< NVIDIA's assembly language, for subgroup shuffles.
+  /// With inline PTX: 10 * major + minor. From 80, products use the tensor cores.
+  int compute_capability = 0;
+  bool has_wgmma = false;  ///< Compute capability 9.0's own instructions: wgmma and TMA.
 
   /// A built-in profile, such as "nvidia-h100". An unknown name is an error that lists them.
   [[nodiscard]] static Target named(std::string_view name,

@@ -17,6 +17,14 @@ struct GeneratedKernelAccess {
     kernel.group_size_ = group_size;
     return kernel;
   }
+  static void add_setup(GeneratedKernel& kernel, std::string entry_point,
+                        std::int64_t scratch_bytes) {
+    kernel.setup_entry_point_ = std::move(entry_point);
+    kernel.scratch_bytes_ = scratch_bytes;
+  }
+  static void add_report(GeneratedKernel& kernel, std::string report) {
+    kernel.report_ = std::move(report);
+  }
 };
 
 }  // namespace tw

@@ -86,6 +86,7 @@ void Machine::run(const ir::Region& region) {
       case Category::across: run_across(id, op); break;
       case Category::state: run_access(id, op); break;
       case Category::control: run_control(id, op); break;
+      case Category::ptx:
       case Category::lowered: run_flat_access(id, op); break;
     }
   }

@@ -9,7 +9,8 @@ Builder::Builder(const Function& like)
                 .ops = {},
                 .body = {},
                 .group_size = like.group_size,
-                .assumptions = like.assumptions} {
+                .assumptions = like.assumptions,
+                .notes = like.notes} {
   function_.ops.reserve(like.ops.size());
 }
 

@@ -49,7 +49,8 @@ std::string describe(Reduction reduction) {
 std::string describe(const Storage& storage) {
   std::string text = pick(storage.space, "", " local", " constant");
   if (storage.lanes > 1) text += fmt::format(" lanes {}", storage.lanes);
-  if (storage.double_buffered) text += " double_buffered";
+  if (storage.buffers > 1) text += fmt::format(" buffers {}", storage.buffers);
+  text += pick(storage.queue, "", " cp_async", " tma");
   if (storage.pool >= 0) text += fmt::format(" pool {}", storage.pool);
   return text + describe(Constant{storage.values});
 }
@@ -73,6 +74,20 @@ std::string describe(Fence fence) { return fence.global ? " global" : ""; }
 
 std::string describe(const Text& text) {
   return fmt::format(" {} \"{}\"", describe(text.scope), fmt::join(text.pieces, "{}"));
+}
+
+std::string describe(const Product& product) {
+  std::string text = product.allows_tf32 ? " tf32" : "";
+  if (product.instruction >= 0) text += fmt::format(" instruction {}", product.instruction);
+  return text + (product.stays_in_flight ? " in_flight" : "");
+}
+
+std::string describe(const MatrixStep& step) {
+  return fmt::format(" instruction {} columns {}", step.instruction, step.columns);
+}
+
+std::string describe(const TensorMap& map) {
+  return fmt::format(" #{} box {} swizzle {}", map.number, to_string(map.box), map.swizzle_bytes);
 }
 
 class Dumper {

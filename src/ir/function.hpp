@@ -28,6 +28,8 @@ struct Function {
   std::optional<std::array<int, 3>> group_size;
   /// Present from the start of lowering.
   std::optional<Assumptions> assumptions;
+  /// What lowering chose and why, for the kernel's report.
+  std::vector<std::string> notes;
 
   [[nodiscard]] const Op& operator[](Id id) const { return ops[id]; }
   [[nodiscard]] Op& operator[](Id id) { return ops[id]; }

@@ -1,7 +1,9 @@
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <string>
 #include <variant>
 #include <vector>
@@ -81,6 +83,47 @@ struct Reduction {
   friend bool operator==(const Reduction&, const Reduction&) = default;
 };
 
+/// What is allowed for a matmul, and what lowering has decided for it.
+struct Product {
+  bool allows_tf32 = false;
+  /// A row of the table of matrix instructions, or -1 for vector multiply-adds.
+  int instruction = -1;
+  /// How many subgroups share out the columns.
+  int column_parts = 1;
+  /// For each operand, the axis that is contiguous in local memory; -1 if it stays in registers.
+  std::array<int, 2> inner_axes{1, 0};
+  /// It may still run while the next one on its slot starts. An `await` ends that.
+  bool stays_in_flight = false;
+  friend bool operator==(const Product&, const Product&) = default;
+};
+
+/// The fields of a wgmma matrix descriptor, but for its address.
+struct Descriptor {
+  int swizzle_bytes;
+  std::int64_t leading_bytes;
+  std::int64_t stride_bytes;
+  bool transposed;  ///< Rows or columns are contiguous, and not the depth.
+  friend bool operator==(const Descriptor&, const Descriptor&) = default;
+};
+
+struct MatrixStep {
+  int instruction;
+  std::int64_t columns;
+  std::optional<Descriptor> lhs{};  ///< Absent for an operand in registers.
+  std::optional<Descriptor> rhs{};
+  friend bool operator==(const MatrixStep&, const MatrixStep&) = default;
+};
+
+struct TensorMap {
+  int number;  ///< Its place in the kernel's scratch buffer.
+  Shape box;   ///< Outermost first. Its innermost extent is `swizzle_bytes` long.
+  int swizzle_bytes;
+  friend bool operator==(const TensorMap&, const TensorMap&) = default;
+};
+
+/// How a slot's queue is filled.
+enum class Queue : std::uint8_t { none, cp_async, tma };
+
 enum class Space : std::uint8_t { item, local, constant };
 
 struct Storage {
@@ -91,8 +134,10 @@ struct Storage {
   int lanes = 1;
   /// An array starts at a multiple of this many elements.
   int alignment = 1;
-  /// A local slot has two buffers and each write takes the other, so it need not wait for readers.
-  bool double_buffered = false;
+  /// A local slot's writes or fetches take this many buffers in turn, and need not wait for
+  /// readers.
+  int buffers = 1;
+  Queue queue = Queue::none;
   /// Local slots with the same number, from 0 up, take turns in one array.
   int pool = -1;
   friend bool operator==(const Storage&, const Storage&) = default;
@@ -159,8 +204,9 @@ struct Text {
   friend bool operator==(const Text&, const Text&) = default;
 };
 
-using Attribute = std::variant<std::monostate, Axis, Constant, Conversion, Permutation, Slice,
-                               Reduction, Storage, Access, Flat, Loop, Fence, Text>;
+using Attribute =
+    std::variant<std::monostate, Axis, Constant, Conversion, Permutation, Slice, Reduction, Storage,
+                 Access, Flat, Loop, Fence, Text, Product, MatrixStep, TensorMap>;
 
 struct Op {
   Opcode code;

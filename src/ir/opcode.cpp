@@ -81,6 +81,8 @@ constexpr std::array<OpcodeInfo, opcode_count> table{{
     {Opcode::load, "load", state, reads, 3, many, rules::access},
     {Opcode::store, "store", state, writes, 3, many, rules::access},
     {Opcode::atomic, "atomic", state, writes, 3, many, rules::access},
+    {Opcode::fetch, "fetch", state, writes, 3, many, rules::nothing},
+    {Opcode::await, "await", state, writes, 1, 1, rules::nothing},
     {Opcode::if_else, "if_else", control, other, 1, 1, rules::if_else},
     {Opcode::for_range, "for_range", control, other, 3, 3, rules::for_range},
     {Opcode::loop, "loop", control, other, 0, 0, rules::nothing},
@@ -97,6 +99,19 @@ constexpr std::array<OpcodeInfo, opcode_count> table{{
     {Opcode::load_flat, "load_flat", lowered, reads, 2, 2, rules::flat},
     {Opcode::store_flat, "store_flat", lowered, writes, 3, 3, rules::flat},
     {Opcode::atomic_flat, "atomic_flat", lowered, writes, 3, 4, rules::flat},
+    {Opcode::pack_word, "pack_word", ptx, none, 1, 1, rules::of_item},
+    {Opcode::load_matrices, "load_matrices", ptx, other, 2, 2, rules::of_item},
+    {Opcode::multiply_matrices, "multiply_matrices", ptx, writes, 6, 6, rules::nothing},
+    {Opcode::begin_products, "begin_products", ptx, writes, 1, 1, rules::nothing},
+    {Opcode::await_products, "await_products", ptx, writes, 1, 1, rules::nothing},
+    {Opcode::copy_async, "copy_async", ptx, other, 5, 5, rules::nothing},
+    {Opcode::commit_copies, "commit_copies", ptx, other, 0, 0, rules::nothing},
+    {Opcode::await_copies, "await_copies", ptx, other, 0, 0, rules::nothing},
+    {Opcode::fence_async, "fence_async", ptx, other, 0, 0, rules::nothing},
+    {Opcode::describe_tensor, "describe_tensor", ptx, unique, 4, many, rules::of_item},
+    {Opcode::copy_tensor, "copy_tensor", ptx, other, 6, many, rules::nothing},
+    {Opcode::init_signal, "init_signal", ptx, other, 2, 2, rules::nothing},
+    {Opcode::await_signal, "await_signal", ptx, other, 3, 3, rules::nothing},
 }};
 
 constexpr bool is_in_opcode_order() {

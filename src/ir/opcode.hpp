@@ -79,7 +79,7 @@ enum class Opcode : std::uint8_t {
   reduce,  ///< tile {Reduction}
   argmin,  ///< tile {Axis}. NaN is ignored; a line of nothing else gives 0.
   argmax,  ///< tile {Axis}
-  matmul,  ///< lhs, rhs, addend[, depth]. Sums only the first `depth` products, if given.
+  matmul,  ///< lhs, rhs, addend[, depth] {Product}. Sums only `depth` products, if that is given.
 
   // State. See `operand` below for the order of a memory access's operands.
   read,    ///< slot
@@ -87,6 +87,12 @@ enum class Opcode : std::uint8_t {
   load,    ///< memory, mask, fill, coordinates... {Access}
   store,   ///< memory, mask, value, coordinates... {Access}
   atomic,  ///< memory, mask, value, coordinates...[, expected] {Access}. The old value, or zero.
+  /// slot, mask, tensor, coordinates... {Access}. If the mask holds, starts a load whose result
+  /// joins the slot's queue. Outside the tensor it gives zero.
+  fetch,
+  /// slot {Axis}. Makes the first in its queue the slot's value; the number says how many later
+  /// fetches, of any slot, may still be under way. On a slot with no queue: waits for its products.
+  await,
 
   // Control.
   if_else,    ///< condition. Two regions.
@@ -107,8 +113,29 @@ enum class Opcode : std::uint8_t {
   load_flat,    ///< memory, offset {Flat}. Unchecked, from the start of the buffer.
   store_flat,   ///< memory, offset, value {Flat}
   atomic_flat,  ///< memory, offset, value[, expected] {Flat}
+
+  // NVIDIA's instructions, with the meaning that PTX gives them. Offsets count elements.
+  pack_word,      ///< vector of two 16-bit values. A u32, with lane 0 in its low half.
+  load_matrices,  ///< local array, offset {Axis: 1 to transpose}. ldmatrix.x4, as u32[4].
+  /// sums, offset, lhs, offset, rhs, offset {MatrixStep}. mma.sync or wgmma, onto a private array.
+  /// An operand is a local array and where its descriptor starts, or a vector of u32 and 0.
+  multiply_matrices,
+  begin_products,  ///< sums. wgmma.fence.
+  await_products,  ///< sums {Axis: n}. wgmma.commit_group, then wait_group n.
+  /// local array, offset, tensor, offset, wanted. cp.async of 16 bytes, which are zero if unwanted.
+  copy_async,
+  commit_copies,  ///< cp.async.commit_group
+  await_copies,   ///< {Axis: n}. cp.async.wait_group n.
+  fence_async,    ///< Lets wgmma and TMA see this work-item's stores to local memory.
+  /// tensor, its offset, its sizes..., its strides... {TensorMap}. A u64 that stands for the map.
+  describe_tensor,
+  /// local array, offset, signals, which, map, coordinates... Arrives at an mbarrier, expecting one
+  /// box of bytes, and starts the TMA copy of that box. Coordinates are outermost first.
+  copy_tensor,
+  init_signal,   ///< signals, which {Axis: arrivals in each phase}. `signals` is a local u64 array.
+  await_signal,  ///< signals, which, parity. Waits until the phase of that parity is complete.
 };
-inline constexpr int opcode_count = static_cast<int>(Opcode::atomic_flat) + 1;
+inline constexpr int opcode_count = static_cast<int>(Opcode::await_signal) + 1;
 
 /// Positions of the operands of load, store and atomic.
 namespace operand {
@@ -127,6 +154,7 @@ enum class Category : std::uint8_t {
   state,
   control,
   lowered,
+  ptx,
 };
 
 enum class Effect : std::uint8_t {

@@ -414,4 +414,9 @@ Type flat(const Function& function, const Op& op) {
   return result(op, memory.element, op.type.shape, Scope::item);
 }
 
+/// The creator gives the element type and the shape.
+Type of_item(const Function& /*function*/, const Op& op) {
+  return result(op, op.type.element, op.type.shape, Scope::item);
+}
+
 }  // namespace tw::ir::rules

@@ -67,7 +67,7 @@ class BarrierInserter : public Rewriter {
       into.insert({Resource::Kind::local_tile, storage});
     } else if (const auto& slot = op.get<Storage>(); slot.space == Space::local) {
       into.insert({Resource::Kind::pool, slot.pool});
-      if (slot.double_buffered) double_buffered_.insert({Resource::Kind::pool, slot.pool});
+      if (slot.buffers > 1) double_buffered_.insert({Resource::Kind::pool, slot.pool});
     }
   }
 

@@ -55,18 +55,18 @@ std::vector<Pool> fill_pools(Function& function, const std::vector<Lifetime>& li
   for (const auto& [slot, first, last] : lifetimes) {
     auto& storage = std::get<Storage>(function[slot].attribute);
     const DataType element = function.type(slot).element;
-    const std::int64_t bytes = function[slot].layout->storage_size() * bytes_of(function, element) *
-                               (storage.double_buffered ? 2 : 1);
+    const std::int64_t bytes =
+        function[slot].layout->storage_size() * bytes_of(function, element) * storage.buffers;
     const auto misfit = [&, start = first](const Pool& pool) {
       const bool is_free =
-          pool.element == element && pool.busy_until < start && !storage.double_buffered;
+          pool.element == element && pool.busy_until < start && storage.buffers == 1;
       return is_free ? std::abs(pool.bytes - bytes) : std::numeric_limits<std::int64_t>::max();
     };
     auto pool = std::ranges::min_element(pools, {}, misfit);
     if (pool == pools.end() || misfit(*pool) == std::numeric_limits<std::int64_t>::max()) {
       pool = pools.insert(pools.end(), {element, 0, no_id});
     }
-    *pool = {element, std::max(pool->bytes, bytes), storage.double_buffered ? forever : last};
+    *pool = {element, std::max(pool->bytes, bytes), storage.buffers > 1 ? forever : last};
     storage.pool = static_cast<int>(pool - pools.begin());
   }
   return pools;
@@ -111,7 +111,7 @@ Function pool_local_memory(const Function& function, const Target& target) {
       if (ends[storage_of(lifetime).pool] > available) storage_of(lifetime).space = Space::item;
     }
   } else {
-    for (const Lifetime& lifetime : lifetimes) storage_of(lifetime).double_buffered = false;
+    for (const Lifetime& lifetime : lifetimes) storage_of(lifetime).buffers = 1;
     fill_pools(pooled, lifetimes);
   }
   return pooled;

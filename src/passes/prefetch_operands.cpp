@@ -95,7 +95,7 @@ class Prefetcher : public Rewriter {
     if (const auto prefetch = prefetches_.find(id); prefetch != prefetches_.end()) {
       return read(prefetch->second.buffer);
     }
-    if (double_buffered_.contains(id)) std::get<Storage>(op.attribute).double_buffered = true;
+    if (double_buffered_.contains(id)) std::get<Storage>(op.attribute).buffers = 2;
     if (const auto loads = loads_before_.find(id); loads != loads_before_.end()) {
       if (op.code == Opcode::for_range) {
         fetch_first(loads->second, op.operands[0]);

@@ -1,1 +1,1 @@
-core_sources += files('target.cpp')
+core_sources += files('matrix_instructions.cpp', 'target.cpp')

@@ -19,21 +19,23 @@ Target cpu_avx2() {
           .has_f64 = true};
 }
 
-Target nvidia(std::string name) {
+Target nvidia(std::string name, int compute_capability, std::int64_t local_kibibytes) {
   return {.name = std::move(name),
           .max_group_size = 1024,
           .max_group_extents = {1024, 1024, 64},
-          .local_memory_bytes = 48 * kibibyte,
+          .local_memory_bytes = local_kibibytes * kibibyte,
           .has_f64 = true,
-          .has_inline_ptx = true};
+          .has_inline_ptx = true,
+          .compute_capability = compute_capability,
+          .has_wgmma = compute_capability == 90};
 }
 
 std::vector<Target> built_in_targets() {
   return {
       Target{},
       cpu_avx2(),
-      nvidia("nvidia-a100"),
-      nvidia("nvidia-h100"),
+      nvidia("nvidia-a100", 80, 48),
+      nvidia("nvidia-h100", 90, 226),
       {.name = "mali-g710", .subgroup_size = 16, .has_f16 = true},
       {.name = "adreno-740", .subgroup_size = 64, .has_f16 = true},
       {.name = "powervr", .local_memory_bytes = 4 * kibibyte, .has_f16 = true},

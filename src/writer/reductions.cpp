@@ -79,11 +79,12 @@ Value scan_with(Opcode combiner, Lines lines) {
 
 }  // namespace
 
-Value matmul(const Operand& a, const Operand& b) {
+Value matmul(const Operand& a, const Operand& b, Precision precision) {
   const Emitter emit{"matmul", {a, b}};
   std::vector<Id> operands = emit.use_together({a, b});
   operands.push_back(emit.builder().constant(accumulator_of(emit.element(operands[0])), 0));
-  return emit.value(emit.builder().add(Opcode::matmul, std::move(operands)));
+  return emit.value(emit.builder().add(Opcode::matmul, std::move(operands),
+                                       ir::Product{.allows_tf32 = precision == Precision::tf32}));
 }
 
 Value reduce_sum(const Operand& x, int axis) {

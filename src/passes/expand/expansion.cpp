@@ -28,7 +28,7 @@ Id Expansion::declare(Id id, Op slot) {
   home.array = storage.pool >= 0
                    ? pool_array(slot)
                    : array(slot.type.element, {home.layout.storage_size()}, slot.name);
-  if (storage.double_buffered) {
+  if (storage.buffers > 1) {
     home.buffer =
         at_entry([&] { return declare_variable(*this, slot.name + "_buffer", index_constant(0)); });
   }
@@ -44,7 +44,7 @@ Id Expansion::pool_array(const Op& slot) {
         at_entry([&] { return array(slot.type.element, {1}, slot.name, {storage.space}); });
   }
   std::int64_t& size = function()[pool->second].type.shape[0];
-  size = std::max(size, slot.layout->storage_size() * (storage.double_buffered ? 2 : 1));
+  size = std::max(size, slot.layout->storage_size() * storage.buffers);
   return pool->second;
 }
 
