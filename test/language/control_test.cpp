@@ -3,80 +3,100 @@
 namespace tw::test {
 namespace {
 
-TEST_CASE("branches and loops" * doctest::test_suite("oclgrind")) {
+/// Traces control flow by appending decimal digits to a 0 and to a 1. Each kernel has few cases,
+/// since PoCL's compile time explodes with the number of branches around barriers.
+struct Trace {
+  explicit Trace(Scope scope)
+      : cases{"control", scope}, digits{w.declare_tile("digits", {i32, {2}, scope}, start)} {}
+
+  void append(const Operand& digit) { digits = digits * 10 + digit; }
+  void expect(const std::string& text, SourceLocation location = SourceLocation::current()) {
+    cases.expect(digits.value(), i32, {2}, {std::stoi("0" + text), std::stoi("1" + text)}, {},
+                 location);
+    digits = start;
+  }
+
+  Cases cases;
+  KernelWriter& w = cases.writer();
+  Value six = cases.input(i32, {}, {6});
+  Value start = cases.input(i32, {2}, {0, 1});
+  Tile digits;
+  std::function<void(const Value&)> append_counter = [this](const Value& i) {
+    append(cast(i, i32));
+  };
+};
+
+TEST_CASE("counted loops") {
   for (const Scope scope : both_scopes) {
-    Cases cases{"control", scope};
-    KernelWriter& w = cases.writer();
-    const Value n = cases.input(i32, {}, {6});
-    const Value start = cases.input(i32, {2}, {0, 1});
-    // Each case appends decimal digits to a 0 and to a 1.
-    Tile digits = w.declare_tile("digits", {i32, {2}, scope}, start);
-    const auto append = [&](const Operand& digit) { digits = digits * 10 + digit; };
-    const auto append_counter = [&](const Value& i) { append(cast(i, i32)); };
-    const auto expect = [&](const std::string& text,
-                            SourceLocation location = SourceLocation::current()) {
-      cases.expect(digits.value(), i32, {2}, {std::stoi("0" + text), std::stoi("1" + text)}, {},
-                   location);
-      digits = start;
-    };
+    Trace t{scope};
+    KernelWriter& w = t.w;
+    w.for_range(1, t.six, 2, t.append_counter);
+    w.for_range(t.six, -1, -3, t.append_counter);
+    w.for_range(1, 9, t.six, t.append_counter);
+    t.expect("13563017");
+    w.for_range(t.six, t.six, 1, t.append_counter);
+    w.for_range(0, 5, t.six - 6, t.append_counter);
+    w.for_range(5, 0, -t.six, t.append_counter);
+    t.expect("");
+    w.for_range(1, 4, 1, [&](const Value& i) { w.for_range(i, 4, 1, t.append_counter); });
+    t.expect("123233");
 
-    w.for_range(1, n, 2, append_counter);
-    expect("135");
-    w.for_range(n, -1, -3, append_counter);
-    expect("630");
-    w.for_range(1, 9, n, append_counter);
-    expect("17");
-    w.for_range(n, n, 1, append_counter);
-    w.for_range(0, 5, n - 6, append_counter);
-    w.for_range(5, 0, -n, append_counter);
-    expect("");
-    w.for_range(1, 4, 1, [&](const Value& i) { w.for_range(i, 4, 1, append_counter); });
-    expect("123233");
+    // The bounds are read once, before the loop.
+    Tile end = w.declare_tile("end", {i32, {}, scope}, 3);
+    w.for_range(0, end, 1, [&](const Value&) { t.append(end += 1); });
+    t.expect("456");
+    t.cases.run();
+  }
+}
 
-    w.for_range(0, n, 1, [&](const Value& i) {
-      w.if_then(i == 0, [&] { append(9); })
-          .else_if(i % 2 == 0, [&] { append(8); })
-          .else_if(i < 4, [&] { append_counter(i); })
-          .otherwise([&] { append(7); });
+TEST_CASE("chains of branches" * doctest::test_suite("oclgrind")) {
+  for (const Scope scope : both_scopes) {
+    Trace t{scope};
+    KernelWriter& w = t.w;
+    w.for_range(0, t.six, 1, [&](const Value& i) {
+      w.if_then(i == 0, [&] { t.append(9); })
+          .else_if(i % 2 == 0, [&] { t.append(8); })
+          .else_if(i < 4, [&] { t.append_counter(i); })
+          .otherwise([&] { t.append(7); });
     });
-    expect("918387");
-    w.if_then(n == 6, [&] { append(5); }).else_if(digits.element({0}) == 5, [&] { append(6); });
-    w.if_then(reduce_max(digits, 0) == 15, [&] { append(2); });
-    expect("52");
+    t.expect("918387");
+    w.if_then(t.six == 6, [&] { t.append(5); }).else_if(t.digits.element({0}) == 5, [&] {
+      t.append(6);
+    });
+    w.if_then(reduce_max(t.digits, 0) == 15, [&] { t.append(2); });
+    t.expect("52");
+    t.cases.run();
+  }
+}
 
+TEST_CASE("break, continue and return" * doctest::test_suite("oclgrind")) {
+  for (const Scope scope : both_scopes) {
+    Trace t{scope};
+    KernelWriter& w = t.w;
     w.for_range(0, 100, 1, [&](const Value& i) {
       w.if_then(i % 2 == 0, [&] { w.continue_loop(); });
-      w.if_then(i > cast(n, index), [&] { w.break_loop(); });
-      w.for_range(0, cast(n, index), 1, [&](const Value&) { w.break_loop(); });
-      append_counter(i);
+      w.if_then(cast(i, i32) > t.six, [&] { w.break_loop(); });
+      w.for_range(0, t.six, 1, [&](const Value&) { w.break_loop(); });
+      t.append_counter(i);
     });
-    expect("135");
-    Tile left = w.declare_tile("left", {i32, {}, scope}, n);
+    Tile left = w.declare_tile("left", {i32, {}, scope}, t.six);
     w.while_loop([&] { return left > 1; },
                  [&] {
                    left -= 1;
                    w.if_then(left == 3, [&] { w.continue_loop(); });
-                   append(left);
+                   t.append(left);
                  });
-    expect("5421");
-
-    // The bounds are read once, before the loop.
-    left = 3;
-    w.for_range(0, left, 1, [&](const Value&) {
-      left += 1;
-      append(left);
-    });
-    expect("456");
+    t.expect("1355421");
 
     const Array out{i32, {4}, {9}};
-    const TensorOperand tensor = cases.tensor(out);
+    const TensorOperand tensor = t.cases.tensor(out);
     w.for_range(0, 3, 1, [&](const Value& i) {
-      w.if_then(cast(i, i32) * 3 == n, [&] { w.return_now(); });
-      w.store(tensor, 1, {i}, cases.sampler());
+      w.if_then(cast(i, i32) * 3 == t.six, [&] { w.return_now(); });
+      w.store(tensor, 1, {i}, t.cases.sampler());
     });
-    w.store(tensor, 2, {3}, cases.sampler());
-    cases.expect(out, {1, 1, 9, 9});
-    cases.run();
+    w.store(tensor, 2, {3}, t.cases.sampler());
+    t.cases.expect(out, {1, 1, 9, 9});
+    t.cases.run();
   }
 }
 
