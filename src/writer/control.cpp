@@ -77,7 +77,7 @@ Id write_if(const Emitter& emit, const Operand& condition, const Body& body) {
 ir::Region take_operations_after(const Emitter& emit, Id branch) {
   ir::Builder& builder = emit.builder();
   ir::Region& region = builder.current();
-  const auto found = std::find(region.rbegin(), region.rend(), branch);
+  const auto found = std::ranges::find(region.rbegin(), region.rend(), branch);
   if (found == region.rend()) emit.refuse("it must directly follow its if_then");
 
   ir::Region taken{found.base(), region.end()};

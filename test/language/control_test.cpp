@@ -60,6 +60,14 @@ TEST_CASE("chains of branches" * doctest::test_suite("oclgrind")) {
           .otherwise([&] { t.append(7); });
     });
     t.expect("918387");
+    t.cases.run();
+  }
+}
+
+TEST_CASE("conditions that read a tile" * doctest::test_suite("oclgrind")) {
+  for (const Scope scope : both_scopes) {
+    Trace t{scope};
+    KernelWriter& w = t.w;
     w.if_then(t.six == 6, [&] { t.append(5); }).else_if(t.digits.element({0}) == 5, [&] {
       t.append(6);
     });
