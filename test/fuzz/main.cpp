@@ -27,6 +27,7 @@ struct Options {
   int jobs = 2;
   unsigned timeout = 120;
   bool brief = false;
+  bool show = false;
 };
 
 /// In memory that the worker processes share, so that it outlives a crash.
@@ -88,6 +89,7 @@ class Worker {
     for (const test::Backend& backend : backends_) {
       const bool has_types = backend.target->has_f64 || !used.types[static_cast<int>(f64)];
       if (backend.device && !(with_device && has_types)) continue;
+      if (options_.show) fmt::print(stderr, "{}:\n{}", backend.name, describe(sample, backend));
       enter(backend.name);
       if (const std::string fault = reference.fault_of(backend); !fault.empty()) {
         report(options_.brief ? fault : fault + describe(sample, backend));
@@ -181,6 +183,7 @@ int main(int argc, char** argv) try {
   app.add_option("--jobs", options.jobs, "Processes")->check(CLI::Range(1, tw::fuzz::most_jobs));
   app.add_option("--timeout", options.timeout, "Seconds for one kernel on one back end");
   app.add_flag("--brief", options.brief, "Leave the kernel and its source out of a failure");
+  app.add_flag("--show", options.show, "Print each kernel and source first, in case it crashes");
   CLI11_PARSE(app, argc, argv);
   // No program is built twice, so PoCL's cache would only fill the disk.
   setenv("POCL_KERNEL_CACHE", "0", 0);
