@@ -34,6 +34,8 @@ struct Target {
   bool has_f64 = false;
   bool has_i64 = true;
   bool has_inline_ptx = false;  ///< NVIDIA's assembly language, for subgroup shuffles.
+  /// The driver miscompiles barriers in branches and loops, as PoCL does, unless more are added.
+  bool has_fragile_barriers = false;
 
   /// A built-in profile, such as "nvidia-h100". An unknown name is an error that lists them.
   [[nodiscard]] static Target named(std::string_view name,

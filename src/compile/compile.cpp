@@ -55,6 +55,7 @@ class Lowering {
     apply("remove_dead_code", remove_dead_code);
     apply("retype_arrays", retype_arrays);
     clean_up();
+    apply("enclose_barriers", enclose_barriers);
 
     ir::verify(function_);
     check_resources(function_, target_);

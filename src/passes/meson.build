@@ -16,6 +16,7 @@ core_sources += files(
   'expand/home.cpp',
   'expand/product.cpp',
   'expand/reduction.cpp',
+  'enclose_barriers.cpp',
   'fold.cpp',
   'form_statements.cpp',
   'fuse_accumulation.cpp',

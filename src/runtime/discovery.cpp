@@ -86,6 +86,7 @@ Target query_target(const DeviceInfo& device) {
       .has_i64 = handle.getInfo<CL_DEVICE_PROFILE>() == "FULL_PROFILE" ||
                  has_extension(handle, "cles_khr_int64"),
       .has_inline_ptx = device.platform == nvidia_platform,
+      .has_fragile_barriers = device.platform == "Portable Computing Language",
   };
 
   // A CPU driver with no native vectors, such as llvmpipe, runs work-items as lanes, as a GPU does.

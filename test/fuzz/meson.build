@@ -1,3 +1,5 @@
+device_tests += {'regressions': files('regressions_test.cpp')}
+
 if cli11.found()
   fuzz = executable(
     'tilewright-fuzz',
