@@ -51,7 +51,8 @@ DataType Generator::any_type() {
 }
 
 bool Generator::fits(const Shape& shape) const {
-  return shape.size() <= 4 && element_count(shape) <= (context_.scope == Scope::item ? 36 : 1100);
+  return shape.size() <= 4 &&
+         element_count(shape) <= (context_.scope == Scope::item ? 24 : largest_group_tile_);
 }
 
 Shape Generator::any_shape() {
@@ -179,7 +180,7 @@ Term Generator::make_logic(const Shape& shape) {
   const DataType type = any_type();
   const Value a = make(type, shape).value;
   if (is_float(type) && random_.one_in(4)) return {isnan(a)};
-  if (type == boolean && random_.one_in(4)) return {~a};
+  if (type == boolean && random_.one_in(4)) return {!a};
   const Value b = make(type, broadcastable_to(shape)).value;
   switch (type == boolean ? random_.between(0, 4) : random_.between(3, 8)) {
     case 0: return {a & b};

@@ -196,6 +196,7 @@ class Generator {
   std::optional<Value> item_number_;
   std::optional<Value> group_number_;
   int group_items_ = 1;
+  int largest_group_tile_ = 0;
   int depth_ = 0;  ///< Of the expression that is growing.
   int fuel_ = 0;   ///< Operations that the kernel may still grow by.
   int names_ = 0;

@@ -39,7 +39,10 @@ Generator::Generator(std::uint64_t seed, std::vector<Declaration>& declarations)
 Sample Generator::generate() {
   // A few types recur, so that values meet again.
   favourite_types_ = {any_type(), random_.pick({f32, f32, i32, f16})};
-  fuel_ = random_.between(6, 24);
+  // Drivers take seconds over large kernels, so those are rare.
+  const bool is_large = random_.one_in(10);
+  fuel_ = is_large ? random_.between(6, 24) : random_.between(4, 12);
+  largest_group_tile_ = is_large ? 1100 : 260;
   const int kind = random_.between(0, 4);
   if (kind == 0) {
     write_grid_kernel();
@@ -306,13 +309,13 @@ void Generator::write_exit() {
     // A loop that may hold a barrier is left by all work-items or by none.
     const bool uniform = flow_.loop == Loop::uniform;
     if (uniform && flow_.divergent) return;
-    const Value leaves = ~condition(uniform);
+    const Value leaves = !condition(uniform);
     w_.if_then(leaves, [&] { random_.one_in(2) ? w_.break_loop() : w_.continue_loop(); });
     return;
   }
   const bool apart = context_.scope == Scope::item && (flow_.divergent || random_.one_in(2));
   if (apart && flow_.in_uniform_loop) return;
-  w_.if_then(~condition(!apart), [&] { w_.return_now(); });
+  w_.if_then(!condition(!apart), [&] { w_.return_now(); });
   has_returned_apart_ = has_returned_apart_ || apart;
 }
 
