@@ -408,7 +408,7 @@ class OpenCl final : public Dialect {
       arguments.push_back(size_of(element) < 4 ? c_cast(i32, operands[position])
                                                : operands[position]);
     }
-    arguments[0] = {"\"" + format + "\\n\""};
+    arguments[0] = {"\"" + format + "\""};
     return call("printf", arguments);
   }
 
