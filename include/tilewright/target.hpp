@@ -37,6 +37,8 @@ struct Target {
   /// With inline PTX: 10 * major + minor. From 80, products use the tensor cores.
   int compute_capability = 0;
   bool has_wgmma = false;  ///< Compute capability 9.0's own instructions: wgmma and TMA.
+  /// The driver miscompiles barriers in branches and loops, as PoCL does, unless more are added.
+  bool has_fragile_barriers = false;
 
   /// A built-in profile, such as "nvidia-h100". An unknown name is an error that lists them.
   [[nodiscard]] static Target named(std::string_view name,

@@ -1,9 +1,14 @@
 #include "compile/compile.hpp"
 
+#include <fmt/format.h>
+
+#include <algorithm>
 #include <array>
 #include <string_view>
 
+#include "artifact/generated_kernel_access.hpp"
 #include "ir/kernel_access.hpp"
+#include "ir/signature.hpp"
 #include "passes/analysis/index_ranges.hpp"
 #include "passes/passes.hpp"
 #include "print/print.hpp"
@@ -24,17 +29,22 @@ class Lowering {
     function_.assumptions = std::move(assumptions);
   }
 
-  Function run() && {
+  /// Pipelines may take the local memory that `for_pipelines` has.
+  Function run(const Target& for_pipelines) && {
     check_features(function_, target_);
 
     // Whole tiles: decide what is computed where, and by whom.
     apply("split_arg_reductions", split_arg_reductions);
-    apply("choose_group_size", choose_group_size);
     clean_up();
     apply("fuse_accumulation", fuse_accumulation);
+    apply("remove_dead_code", remove_dead_code);
+    apply("choose_matrix_instructions", choose_matrix_instructions);
+    apply("choose_group_size", choose_group_size);
+    apply("order_groups", order_groups);
     apply("trim_products", trim_products);
     apply("remove_dead_code", remove_dead_code);
     apply("stage_products", stage_products);
+    apply("pipeline_loops", pipeline_loops, for_pipelines);
     apply("prefetch_operands", prefetch_operands);
     apply("remove_dead_code", remove_dead_code);
     apply("form_statements", form_statements);
@@ -55,9 +65,10 @@ class Lowering {
     apply("remove_dead_code", remove_dead_code);
     apply("retype_arrays", retype_arrays);
     clean_up();
+    apply("enclose_barriers", enclose_barriers);
 
     ir::verify(function_);
-    check_resources(function_, target_);
+
     return std::move(function_);
   }
 
@@ -68,8 +79,12 @@ class Lowering {
     apply("remove_dead_code", remove_dead_code);
   }
 
-  void apply(std::string_view name, Function (*pass)(const Function&, const Target&)) {
-    function_ = pass(function_, target_);
+  using Pass = Function (*)(const Function&, const Target&);
+
+  void apply(std::string_view name, Pass pass) { apply(name, pass, target_); }
+
+  void apply(std::string_view name, Pass pass, const Target& target) {
+    function_ = pass(function_, target);
     if (!options_.after_pass) return;
     ir::verify(function_);
     options_.after_pass(name, KernelAccess::wrap(function_));
@@ -79,6 +94,37 @@ class Lowering {
   const Target& target_;
   const GenerateOptions& options_;
 };
+
+bool has_pipeline(const Function& function) {
+  return std::ranges::any_of(function.ops, [](const ir::Op& op) {
+    return op.code == ir::Opcode::copy_async || op.code == ir::Opcode::copy_tensor;
+  });
+}
+
+/// Pipelines are planned before it is known what else needs local memory. If that turns out not to
+/// fit, they are planned again with less.
+Function lower_to_fit(const Kernel& kernel, const Target& target, const GenerateOptions& options) {
+  constexpr std::int64_t least_step = 8192;
+  Target for_pipelines = target;
+  while (true) {
+    Function lowered = Lowering{kernel, target, options}.run(for_pipelines);
+    const std::int64_t excess = local_bytes(lowered) - target.local_memory_bytes;
+    if (excess <= 0 || !has_pipeline(lowered)) {
+      check_resources(lowered, target);
+      return lowered;
+    }
+    for_pipelines.local_memory_bytes -= std::max(excess, least_step);
+  }
+}
+
+std::string report_on(const Function& lowered, const Target& target) {
+  std::string report = fmt::format(
+      "{} for {}: groups of {}, with {} bytes of local memory\n", lowered.signature->name,
+      target.name, fmt::join(lowered.group_size.value_or(std::array{1, 1, 1}), " x "),
+      local_bytes(lowered));
+  for (const std::string& note : lowered.notes) report += note + "\n";
+  return report;
+}
 
 }  // namespace
 
@@ -92,12 +138,15 @@ std::int64_t compile::size_limit(const Kernel& kernel) {
 }
 
 Kernel lower(const Kernel& kernel, const Target& target, const GenerateOptions& options) {
-  return KernelAccess::wrap(Lowering{kernel, target, options}.run());
+  return KernelAccess::wrap(lower_to_fit(kernel, target, options));
 }
 
 GeneratedKernel generate(const Kernel& kernel, const Target& target,
                          const GenerateOptions& options) {
-  return print::print(Lowering{kernel, target, options}.run(), target);
+  const Function lowered = lower_to_fit(kernel, target, options);
+  GeneratedKernel generated = print::print(lowered, target);
+  GeneratedKernelAccess::add_report(generated, report_on(lowered, target));
+  return generated;
 }
 
 }  // namespace tw

@@ -26,6 +26,8 @@ struct Function {
   Region body;
   /// Given by the user or chosen during lowering.
   std::optional<std::array<int, 3>> group_size;
+  /// Groups take the covered tiles in bands of this many rows, each band column by column.
+  std::int64_t band = 1;
   /// Present from the start of lowering.
   std::optional<Assumptions> assumptions;
   /// What lowering chose and why, for the kernel's report.

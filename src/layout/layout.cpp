@@ -12,7 +12,8 @@
 
 namespace tw::layout {
 
-Layout::Layout(std::vector<Digit> digits) : digits_{std::move(digits)} {
+Layout::Layout(std::vector<Digit> digits, Swizzle swizzle)
+    : digits_{std::move(digits)}, swizzle_{swizzle} {
   std::erase_if(digits_, [](const Digit& digit) { return digit.extent == 1; });
 }
 
@@ -56,6 +57,7 @@ std::int64_t Layout::reach(int axis) const {
 }
 
 Shape Layout::element_at(std::int64_t item, std::int64_t offset, int rank) const {
+  offset ^= offset / swizzle_.period % swizzle_.pieces * swizzle_.piece;
   Shape coordinates(rank, 0);
   for (std::size_t position = 0; position < digits_.size(); ++position) {
     const Digit& digit = digits_[position];
@@ -101,6 +103,8 @@ std::string to_string(const Layout& layout) {
     text += fmt::format("{} {}", level_names.at(static_cast<int>(digit.level)), digit.extent);
     if (digit.axis != replicated) text += fmt::format(":{}*{}", digit.axis, digit.stride);
   }
+  if (layout.is_swizzled())
+    text += fmt::format(", swizzle {}x{}", layout.swizzle().pieces, layout.swizzle().piece);
   return "<" + text + ">";
 }
 

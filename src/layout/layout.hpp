@@ -34,6 +34,18 @@ struct Digit {
   friend bool operator==(const Digit&, const Digit&) = default;
 };
 
+/// Exchanges the pieces of each line of an array: piece `p` of the line at `offset` is found at
+/// `p ^ (offset / period % pieces)`. All count elements.
+struct Swizzle {
+  std::int64_t piece = 1;
+  std::int64_t pieces = 1;
+  std::int64_t period = 1;
+
+  /// After this many elements the pattern repeats. The array must start at a multiple of it.
+  [[nodiscard]] std::int64_t span() const { return pieces * period; }
+  friend bool operator==(const Swizzle&, const Swizzle&) = default;
+};
+
 /// Who holds which element of a tile, and where: a mixed-radix number, outermost digit first.
 ///
 /// The lane and subgroup digits spell a work-item's number in its group, and the others an offset
@@ -43,12 +55,14 @@ class Layout {
  public:
   Layout() = default;
   /// Digits of extent 1 are dropped, so that equal arrangements compare equal.
-  explicit Layout(std::vector<Digit> digits);
+  explicit Layout(std::vector<Digit> digits, Swizzle swizzle = {});
 
   /// One array, with the last axis contiguous.
   [[nodiscard]] static Layout row_major(const Shape& shape);
 
   [[nodiscard]] const std::vector<Digit>& digits() const { return digits_; }
+  [[nodiscard]] const Swizzle& swizzle() const { return swizzle_; }
+  [[nodiscard]] bool is_swizzled() const { return swizzle_.pieces > 1; }
   /// What one step of a digit adds to the work-item's number, or to the storage offset.
   [[nodiscard]] std::int64_t weight(std::size_t position) const;
   [[nodiscard]] std::int64_t count(Level level) const;
@@ -74,6 +88,7 @@ class Layout {
 
  private:
   std::vector<Digit> digits_;
+  Swizzle swizzle_;
 };
 
 /// "<lane 8:1*4, vector 4:1*1>": each digit's level, extent, axis and stride.

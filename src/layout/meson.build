@@ -1,4 +1,5 @@
 core_sources += files(
   'arrangements.cpp',
   'layout.cpp',
+  'tensor_cores.cpp',
 )

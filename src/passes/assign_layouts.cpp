@@ -4,9 +4,11 @@
 #include <set>
 
 #include "layout/arrangements.hpp"
+#include "layout/tensor_cores.hpp"
 #include "passes/analysis/statement.hpp"
 #include "passes/passes.hpp"
 #include "passes/rewriter.hpp"
+#include "target/matrix_instructions.hpp"
 
 namespace tw::passes {
 namespace {
@@ -30,7 +32,13 @@ class Planner {
         statements_{find_statements(function)} {
     for (const Statement& statement : statements_) survey(statement);
     for (const Statement& statement : statements_) {
-      if (function[statement.work].code == Opcode::matmul) plan_product(statement);
+      const Op& work = function[statement.work];
+      if (work.code != Opcode::matmul) continue;
+      if (work.get<Product>().instruction < 0) {
+        plan_product(statement);
+      } else {
+        plan_tensor_core_product(statement);
+      }
     }
     spread();
 
@@ -108,6 +116,27 @@ class Planner {
           std::make_shared<Layout>(Layout::row_major({plan.result.reach(0), plan.result.reach(1)}));
     }
     settle(statement, plan.result);
+  }
+
+  void plan_tensor_core_product(const Statement& statement) {
+    const Op& op = function_[statement.work];
+    const auto& product = op.get<Product>();
+    const target::MatrixInstruction& row = target::matrix_instructions()[product.instruction];
+    const layout::Partition partition{row.rows, team_.items / row.items / product.column_parts,
+                                      product.column_parts};
+    for (const int position : {0, 1}) {
+      const Id slot = function_[op.operands[position]].operands[0];
+      const Type& type = function_.type(slot);
+      if (const int inner_axis = product.inner_axes.at(position); inner_axis < 0) {
+        offer(slot, fragments(type.shape, partition));
+      } else {
+        layouts[slot] = std::make_shared<Layout>(
+            layout::swizzled(type.shape, inner_axis, bytes_of(function_, type.element)));
+        shared.insert(slot);
+      }
+    }
+    accumulators_.insert(statement.destination);
+    settle(statement, fragments(statement.shape, partition));
   }
 
   /// Gives a statement its layout, and its slots the ones that follow from that.
@@ -193,7 +222,7 @@ class Planner {
   }
 
   void resolve_conflicts(const Statement& statement) {
-    if (!is_distributed(statement)) return;
+    if (!is_distributed(statement) || function_[statement.work].code == Opcode::matmul) return;
     const Layout& layout = *layouts[statement.root];
     for (const Leaf& leaf : statement.leaves) {
       const Id slot = storage_of(leaf);
@@ -239,11 +268,23 @@ class LayoutWriter : public Rewriter {
  private:
   Id rewrite(Id id, Op op) override {
     op.layout = plan_.layouts[id];
+    if (op.code == Opcode::write && source[source[id].operands[1]].code == Opcode::matmul)
+      note_layouts(id);
     if (op.code == Opcode::slot) return declare(std::move(op), plan_.shared.contains(id));
     if (const auto copies = plan_.copies.find(id); copies != plan_.copies.end()) {
       return with_copies(id, copies->second);
     }
     return keep(id, std::move(op));
+  }
+
+  void note_layouts(Id root) {
+    const Op& product = source[source[root].operands[1]];
+    const auto of_operand = [&](int position) {
+      return to_string(*plan_.layouts[source[product.operands[position]].operands[0]]);
+    };
+    function().notes.push_back(fmt::format(
+        "line {}: the product's layouts\n  result {}\n  lhs {}\n  rhs {}", product.location.line(),
+        to_string(*plan_.layouts[root]), of_operand(0), of_operand(1)));
   }
 
   Id declare(Op op, bool is_shared) {

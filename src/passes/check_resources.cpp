@@ -8,15 +8,18 @@
 namespace tw::passes {
 namespace {
 
+std::int64_t bytes_in(Space space, const Function& function, const Op& op) {
+  if (op.code != Opcode::array || op.get<Storage>().space != space) return 0;
+  return element_count(op.type.shape) * bytes_of(function, op.type.element);
+}
+
 void check_memory(const Function& function, Space space, std::string_view kind, std::int64_t limit,
                   const Target& target) {
   std::int64_t total = 0;
   std::int64_t largest = 0;
   Id culprit = no_id;
   function.walk([&](Id id) {
-    const Op& op = function[id];
-    if (op.code != Opcode::array || op.get<Storage>().space != space) return;
-    const std::int64_t bytes = element_count(op.type.shape) * bytes_of(function, op.type.element);
+    const std::int64_t bytes = bytes_in(space, function, function[id]);
     total += bytes;
     if (bytes > largest) culprit = id;
     largest = std::max(largest, bytes);
@@ -42,6 +45,12 @@ std::int64_t unrolled_length(const Function& function, const Region& region) {
 }
 
 }  // namespace
+
+std::int64_t local_bytes(const Function& function) {
+  std::int64_t total = 0;
+  function.walk([&](Id id) { total += bytes_in(Space::local, function, function[id]); });
+  return total;
+}
 
 void check_resources(const Function& function, const Target& target) {
   check_memory(function, Space::local, "local memory", target.local_memory_bytes, target);

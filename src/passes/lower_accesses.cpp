@@ -9,9 +9,6 @@
 namespace tw::passes {
 namespace {
 
-/// What `TensorFacts::aligned` promises.
-constexpr std::int64_t aligned_bytes = 16;
-
 class AccessLowerer : public Rewriter {
  public:
   using Rewriter::Rewriter;
@@ -134,7 +131,7 @@ class AccessLowerer : public Rewriter {
 
   Id perform(const Op& op, const Place& place, Id value, std::int64_t width) {
     const Id memory = op.operands[operand::memory];
-    const Id offset = offset_of(memory, place.coordinates);
+    const Id offset = emit_offset(*this, memory, place.coordinates);
     if (op.code == Opcode::load)
       return load_flat(*this, memory, offset, width, is_aligned(op, place, width));
     if (op.code == Opcode::store) {
@@ -145,20 +142,6 @@ class AccessLowerer : public Rewriter {
     std::vector<Id> operands{memory, offset, value};
     if (atomic == Atomic::compare_exchange) operands.push_back(op.operands.back());
     return add(Opcode::atomic_flat, std::move(operands), Flat{.atomic = atomic});
-  }
-
-  Id offset_of(Id memory, const std::vector<Id>& coordinates) {
-    const auto rank = static_cast<int>(coordinates.size());
-    Id offset = add(Opcode::offset, {memory});
-    for (int axis = 0; axis < rank; ++axis) {
-      const bool is_adjacent = axis == rank - 1 && facts_of(function(), memory).unit_stride;
-      const Id distance =
-          is_adjacent
-              ? coordinates[axis]
-              : add(Opcode::mul, {coordinates[axis], add(Opcode::stride, {memory}, Axis{axis})});
-      offset = add(Opcode::add, {offset, distance});
-    }
-    return offset;
   }
 
   IndexRanges ranges_{function()};

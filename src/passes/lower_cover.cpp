@@ -11,25 +11,48 @@ class CoverLowerer : public Rewriter {
  public:
   CoverLowerer(const Function& from, const Cover& cover)
       : Rewriter{from}, origins_(cover.tile.size()) {
+    const int rank = rank_of(cover.tile);
     const Id tensor = add_argument(cover.argument);
-    Id number = add(cover.scope == Scope::item ? Opcode::global_id : Opcode::group_id, {}, Axis{0});
-    for (int axis = rank_of(cover.tile) - 1; axis >= 0; --axis) {
-      const Id extent = index_constant(cover.tile[axis]);
-      Id step = number;
-      if (axis > 0) {
-        // Nothing runs on an empty tensor; saying so spares the division its guard.
-        const Id size =
-            add(Opcode::max, {add(Opcode::size, {tensor}, Axis{axis}), index_constant(1)});
-        const Id overhang = add(Opcode::add, {size, index_constant(cover.tile[axis] - 1)});
-        const Id count = named(add(Opcode::div, {overhang, extent}), fmt::format("tiles{}", axis));
-        step = add(Opcode::rem, {number, count});
-        number = add(Opcode::div, {number, count});
-      }
-      origins_[axis] = named(add(Opcode::mul, {step, extent}), fmt::format("origin{}", axis));
+    std::vector<Id> counts(rank);
+    std::vector<Id> steps(rank);
+    for (int axis = 0; axis < rank; ++axis) {
+      // Nothing runs on an empty tensor; saying so spares the divisions their guards.
+      const Id size = at_least_one(add(Opcode::size, {tensor}, Axis{axis}));
+      const Id overhang = add(Opcode::add, {size, index_constant(cover.tile[axis] - 1)});
+      counts[axis] = named(add(Opcode::div, {overhang, index_constant(cover.tile[axis])}),
+                           fmt::format("tiles{}", axis));
+    }
+    Id number =
+        named(add(cover.scope == Scope::item ? Opcode::global_id : Opcode::group_id, {}, Axis{0}),
+              "tile");
+    for (int axis = rank - 1; axis >= 0; --axis) {
+      steps[axis] = axis == 0 ? number : add(Opcode::rem, {number, counts[axis]});
+      number = add(Opcode::div, {number, counts[axis]});
+    }
+    if (from.band > 1)
+      take_in_bands(steps[rank - 2], steps[rank - 1], counts[rank - 2], counts[rank - 1]);
+    for (int axis = 0; axis < rank; ++axis) {
+      origins_[axis] = named(add(Opcode::mul, {steps[axis], index_constant(cover.tile[axis])}),
+                             fmt::format("origin{}", axis));
     }
   }
 
  private:
+  Id at_least_one(Id value) { return add(Opcode::max, {value, index_constant(1)}); }
+
+  /// Renumbers the tiles of each band of rows, from row by row to column by column.
+  void take_in_bands(Id& row, Id& column, Id rows, Id columns) {
+    const Id band = index_constant(source.band);
+    const Id row_in_band = add(Opcode::rem, {row, band});
+    const Id top = named(add(Opcode::mul, {add(Opcode::div, {row, band}), band}), "band_top");
+    const Id height =
+        named(at_least_one(add(Opcode::min, {add(Opcode::sub, {rows, top}), band})), "band_height");
+    const Id number =
+        named(add(Opcode::add, {add(Opcode::mul, {row_in_band, columns}), column}), "tile_in_band");
+    row = add(Opcode::add, {top, add(Opcode::rem, {number, height})});
+    column = add(Opcode::div, {number, height});
+  }
+
   Id rewrite(Id id, Op op) override {
     return op.code == Opcode::tile_origin ? origins_[op.axis()] : keep(id, std::move(op));
   }

@@ -30,6 +30,20 @@ TensorFacts facts_of(const Function& function, Id memory) {
   return position < std::ssize(tensors) ? tensors[position] : TensorFacts{};
 }
 
+Id emit_offset(Builder& builder, Id memory, const std::vector<Id>& coordinates) {
+  const auto rank = static_cast<int>(coordinates.size());
+  Id offset = builder.add(Opcode::offset, {memory});
+  for (int axis = 0; axis < rank; ++axis) {
+    Id distance = coordinates[axis];
+    if (axis < rank - 1 || !facts_of(builder.function(), memory).unit_stride) {
+      distance =
+          builder.add(Opcode::mul, {distance, builder.add(Opcode::stride, {memory}, Axis{axis})});
+    }
+    offset = builder.add(Opcode::add, {offset, distance});
+  }
+  return offset;
+}
+
 Id emit_item_number(Builder& builder) {
   Id number = builder.index_constant(0);
   for (int dimension = 2; dimension >= 0; --dimension) {

@@ -11,6 +11,9 @@ namespace tw::passes {
 /// How many values each work-item offers in one exchange through local memory.
 inline constexpr std::int64_t exchanged_at_once = 4;
 
+/// What `TensorFacts::aligned` promises, and the piece that asynchronous copies move.
+inline constexpr std::int64_t aligned_bytes = 16;
+
 /// The size of an element in the device's memory.
 [[nodiscard]] std::int64_t bytes_of(const ir::Function& function, DataType element);
 
@@ -23,6 +26,9 @@ inline constexpr std::int64_t exchanged_at_once = 4;
 
 /// What launches promise of a memory. An array is dense, and its alignment is its shape's affair.
 [[nodiscard]] TensorFacts facts_of(const ir::Function& function, ir::Id memory);
+
+/// The offset of an element from the start of its buffer.
+ir::Id emit_offset(ir::Builder& builder, ir::Id memory, const std::vector<ir::Id>& coordinates);
 
 /// A work-item's number in its group, with dimension 0 counting fastest.
 ir::Id emit_item_number(ir::Builder& builder);

@@ -22,13 +22,21 @@ Function remove_dead_code(const Function& function, const Target& target);
 Function split_arg_reductions(const Function& function, const Target& target);
 /// Makes `x + matmul(a, b)` accumulate onto `x`.
 Function fuse_accumulation(const Function& function, const Target& target);
+/// Gives each product on group tiles the fastest matrix instruction that fits, if any does, and
+/// the group the size that suits it.
+Function choose_matrix_instructions(const Function& function, const Target& target);
 Function choose_group_size(const Function& function, const Target& target);
+/// Makes the groups that run together share operands, so that they find them in the cache.
+Function order_groups(const Function& function, const Target& target);
 /// Makes a product stop where both of its operands are only the zeros past their tensors' ends.
 Function trim_products(const Function& function, const Target& target);
 /// Gives each matmul the form `write(c, matmul(read(a), read(b), read(c)))`, with `a` and `b` slots
 /// of its own, which can be stored as the product likes them.
 Function stage_products(const Function& function, const Target& target);
-/// Loads a product's operands into registers one loop iteration early.
+/// Copies the operands of matrix instructions to local memory asynchronously, several iterations
+/// early, in as much of it as the target has.
+Function pipeline_loops(const Function& function, const Target& target);
+/// Loads the other operands of products into registers one iteration early.
 Function prefetch_operands(const Function& function, const Target& target);
 /// Puts into slots the tiles that cannot, or should not, be computed element by element where they
 /// are used. From here on the function is a list of statements: see analysis/statement.hpp.
@@ -53,6 +61,8 @@ Function lower_accesses(const Function& function, const Target& target);
 Function lower_float_atomics(const Function& function, const Target& target);
 /// Leaves only the shuffles that the target has; the others go through local memory.
 Function lower_shuffles(const Function& function, const Target& target);
+/// For a target with fragile barriers, puts one at each edge of the control flow around a barrier.
+Function enclose_barriers(const Function& function, const Target& target);
 /// Computes on f16 and bf16 through f32, unless the target can do it directly.
 Function widen_halves(const Function& function, const Target& target);
 /// Spells out what C leaves undefined or drivers get wrong: overflow, division by zero and more.
@@ -66,5 +76,8 @@ Function retype_arrays(const Function& function, const Target& target);
 void check_features(const Function& function, const Target& target);
 /// Of the lowered kernel: its memory and its length.
 void check_resources(const Function& function, const Target& target);
+
+/// The local memory that a lowered kernel takes.
+[[nodiscard]] std::int64_t local_bytes(const Function& function);
 
 }  // namespace tw::passes

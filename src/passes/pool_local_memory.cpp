@@ -111,7 +111,9 @@ Function pool_local_memory(const Function& function, const Target& target) {
       if (ends[storage_of(lifetime).pool] > available) storage_of(lifetime).space = Space::item;
     }
   } else {
-    for (const Lifetime& lifetime : lifetimes) storage_of(lifetime).buffers = 1;
+    for (const Lifetime& lifetime : lifetimes) {
+      if (storage_of(lifetime).queue == Queue::none) storage_of(lifetime).buffers = 1;
+    }
     fill_pools(pooled, lifetimes);
   }
   return pooled;

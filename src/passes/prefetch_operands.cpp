@@ -3,6 +3,7 @@
 #include <optional>
 #include <set>
 
+#include "passes/analysis/early_loads.hpp"
 #include "passes/analysis/nesting.hpp"
 #include "passes/analysis/writes.hpp"
 #include "passes/passes.hpp"
@@ -12,7 +13,6 @@ namespace tw::passes {
 namespace {
 
 constexpr std::int64_t most_elements_per_item = 32;
-constexpr std::size_t longest_recipe = 64;
 
 /// Rewrites `for k { stage(load(k)); matmul }` as
 /// `next = load(start); for k { stage(next); next = load(k + step); matmul }`,
@@ -28,8 +28,7 @@ class Prefetcher : public Rewriter {
  private:
   struct Prefetch {
     Id loop;
-    /// The load, after the operations of the loop that it depends on.
-    std::set<Id> recipe;
+    Recipe recipe;
     Id buffer = no_id;
   };
 
@@ -48,12 +47,13 @@ class Prefetcher : public Rewriter {
       if (op.code != Opcode::matmul || op.type.scope != Scope::group) continue;
       for (const int position : {0, 1}) {
         const Id staged = source[op.operands[position]].operands[0];
-        if (!staged_values.contains(staged)) continue;
+        if (!staged_values.contains(staged) || op.get<Product>().inner_axes.at(position) < 0)
+          continue;
         double_buffered_.insert(staged);
         const Id load = load_under(staged_values[staged], loop);
         if (load == no_id || prefetches_.contains(load)) continue;
-        if (auto recipe = recipe_for(load, loop)) {
-          prefetches_[load] = {loop, std::move(*recipe)};
+        if (auto recipe = Recipe::find(source, loop, load)) {
+          prefetches_.emplace(load, Prefetch{loop, std::move(*recipe)});
           loads_before_[loop].push_back(load);
           loads_before_[id].push_back(load);
         }
@@ -63,32 +63,24 @@ class Prefetcher : public Rewriter {
 
   /// The load that `value` is a view or a conversion of, if it may run an iteration early.
   [[nodiscard]] Id load_under(Id value, Id loop) const {
-    while (source[value].operands.size() == 1 && source[value].effect() == Effect::none) {
-      value = source[value].operands[0];
-    }
+    const std::optional<LoadBehind> behind = load_behind(source, value);
+    if (!behind) return no_id;
+    value = behind->load;
     const Op& load = source[value];
-    if (load.code != Opcode::load || load.type.scope != Scope::group) return no_id;
+    if (load.type.scope != Scope::group) return no_id;
     const Id memory = load.operands[operand::memory];
     const bool fits =
         element_count(load.type.shape) <= most_elements_per_item * items_per_group(source);
     return fits && nesting_.parent(value) == loop && source[memory].code == Opcode::argument &&
-                   !writes_.any(memory, loop, nesting_.last(loop))
+                   !may_see_new_stores(memory, loop)
                ? value
                : no_id;
   }
 
-  /// Absent unless the load's operands depend on nothing in the loop but its counter.
-  [[nodiscard]] std::optional<std::set<Id>> recipe_for(Id load, Id loop) const {
-    std::set<Id> recipe{load};
-    std::vector<Id> pending = source[load].operands;
-    while (!pending.empty()) {
-      const Id id = pending.back();
-      pending.pop_back();
-      if (id <= loop || !recipe.insert(id).second) continue;
-      if (source[id].effect() != Effect::none || recipe.size() > longest_recipe) return {};
-      pending.insert(pending.end(), source[id].operands.begin(), source[id].operands.end());
-    }
-    return recipe;
+  /// The loop's own, or earlier ones that a barrier in it publishes.
+  [[nodiscard]] bool may_see_new_stores(Id memory, Id loop) const {
+    return writes_.any(memory, loop, nesting_.last(loop)) &&
+           writes_.any_store(memory, 0, static_cast<Id>(source.ops.size()));
   }
 
   Id rewrite(Id id, Op op) override {
@@ -110,30 +102,18 @@ class Prefetcher : public Rewriter {
   void fetch_first(const std::vector<Id>& loads, Id start) {
     for (const Id load : loads) {
       const std::string& tensor = source[source[load].operands[operand::memory]].name;
-      prefetches_[load].buffer = slot(source.type(load), "next_" + tensor);
+      prefetches_.at(load).buffer = slot(source.type(load), "next_" + tensor);
     }
     fetch(loads, start);
   }
 
   void fetch(const std::vector<Id>& loads, Id counter) {
-    const Op& loop = source[prefetches_[loads.front()].loop];
-    const Opcode before = loop.get<Loop>().descending ? Opcode::gt : Opcode::lt;
-    if_then(add(before, {counter, mapped(loop.operands[1])}), [&] {
-      for (const Id load : loads)
-        write(prefetches_[load].buffer, replay(prefetches_[load], counter));
-    });
-  }
-
-  Id replay(const Prefetch& prefetch, Id counter) {
-    std::map<Id, Id> replayed{{prefetch.loop, counter}};
-    for (const Id id : prefetch.recipe) {
-      Op op = source[id];
-      for (Id& operand : op.operands) {
-        operand = operand < prefetch.loop ? mapped(operand) : replayed.at(operand);
+    if_then(is_reached(*this, prefetches_.at(loads.front()).loop, counter), [&] {
+      for (const Id load : loads) {
+        const Prefetch& prefetch = prefetches_.at(load);
+        write(prefetch.buffer, add(prefetch.recipe.replay(*this, counter)));
       }
-      replayed[id] = add(std::move(op));
-    }
-    return replayed.rbegin()->second;
+    });
   }
 
   Nesting nesting_{source};

@@ -55,7 +55,7 @@ class Retyper : public Rewriter {
       return slot(Type::value(op.type.element, vector_shape(width), Scope::item), op.name);
     }
     if (width > 0 && size % width == 0 && storage.space != Space::constant) storage.lanes = width;
-    storage.alignment = std::max(alignments_[id], 1);
+    storage.alignment = std::max(alignments_[id], storage.alignment);
     return add(std::move(op));
   }
 

@@ -27,7 +27,8 @@ class Stager : public Rewriter {
       const Id value = op.operands[1];
       if (from[value].code == Opcode::matmul && uses[value] == 1 &&
           nesting_.parent(value) == nesting_.parent(id) && !written_in_part.contains(slot) &&
-          from.type(value).scope == from.type(slot).scope) {
+          from.type(value).scope == from.type(slot).scope &&
+          suits(slot, from[value].get<Product>())) {
         assigned_.insert(value);
       }
     });
@@ -36,6 +37,12 @@ class Stager : public Rewriter {
  private:
   /// A matmul and the position of one of its operands.
   using Side = std::pair<Id, int>;
+
+  /// Products that accumulate in one slot must hold their sums alike.
+  bool suits(Id slot, const Product& product) {
+    const std::pair manner{product.instruction, product.column_parts};
+    return manners_.try_emplace(slot, manner).first->second == manner;
+  }
 
   /// An operand that a loop does not change is staged before that loop.
   void plan_staging(Id product) {
@@ -66,8 +73,11 @@ class Stager : public Rewriter {
 
   void stage(Side side) {
     const Op& product = source[side.first];
-    const Id value = cast(mapped(product.operands[side.second]), product.type.element);
-    const Type staged = Type::value(product.type.element, type(value).shape, product.type.scope);
+    Id value = mapped(product.operands[side.second]);
+    // Multiply-adds work in the type of the sums; matrix instructions take their operands as they
+    // are.
+    if (product.get<Product>().instruction < 0) value = cast(value, product.type.element);
+    const Type staged = Type::value(element(value), type(value).shape, product.type.scope);
     staged_[side] = slot(staged, side.second == 0 ? "lhs" : "rhs");
     write(staged_[side], value);
   }
@@ -92,6 +102,7 @@ class Stager : public Rewriter {
   Writes writes_{source};
   /// Products whose only use is to be written to a slot, in which they can accumulate.
   std::set<Id> assigned_;
+  std::map<Id, std::pair<int, int>> manners_;
   std::multimap<Id, Side> staged_before_;
   std::map<Side, Id> staged_;
 };

@@ -2,11 +2,12 @@
 
 #include "passes/passes.hpp"
 #include "passes/rewriter.hpp"
+#include "target/matrix_instructions.hpp"
 
 namespace tw::passes {
 namespace {
 
-/// Afterwards bf16 is only moved and reinterpreted, and so is f16 but for casts from and to f32
+/// Afterwards bf16 and f16 are only moved and reinterpreted, but for casts between f16 and f32
 /// and what the target computes natively.
 class Widener : public Rewriter {
  public:
@@ -55,7 +56,8 @@ class Widener : public Rewriter {
   }
 
   Id narrow(Id value, DataType half, Rounding rounding) {
-    if (half == f16) return cast(value, f16, {.rounding = rounding});
+    if (half == f16 || target::rounds_in_pairs(target_, type(value).shape, rounding))
+      return cast(value, half, {.rounding = rounding});
     const Id bits = bitcast(value, u32);
     const Id rounded = add(Opcode::add, {bits, bf16_carry(bits, rounding)});
     const Id quiet_nan = word(Opcode::bit_or, bits, 0x400000);

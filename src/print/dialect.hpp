@@ -28,6 +28,8 @@ class Dialect {
                                          const Shape& shape) const = 0;
   /// Any operation but a declaration, a read, a write and structured control flow.
   virtual Expression operation(const ir::Op& op, std::vector<Expression> operands) = 0;
+  /// What the setup function does for a `describe_tensor`.
+  virtual Expression setup_operation(const ir::Op& op, const std::vector<Expression>& operands) = 0;
 
   [[nodiscard]] virtual std::string array_declaration(const ir::Op& array,
                                                       const std::string& name) const = 0;
@@ -37,7 +39,9 @@ class Dialect {
   [[nodiscard]] virtual Expression scalar_argument(DataType type,
                                                    const std::string& name) const = 0;
   /// What stands before the kernel's name.
-  [[nodiscard]] virtual std::string entry_qualifiers() const = 0;
+  [[nodiscard]] virtual std::string entry_qualifiers(std::array<int, 3> group_size) const = 0;
+  /// What each entry point starts with, if anything.
+  [[nodiscard]] virtual std::string first_statement() const = 0;
   /// What the operations that were printed need at the top of the file.
   [[nodiscard]] virtual std::string prelude() const = 0;
 };

@@ -5,4 +5,5 @@ core_sources += files(
   'opencl.cpp',
   'opencl_names.cpp',
   'print.cpp',
+  'ptx.cpp',
 )

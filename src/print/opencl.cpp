@@ -6,6 +6,8 @@
 #include "ir/signature.hpp"
 #include "print/dialect.hpp"
 #include "print/opencl_names.hpp"
+#include "print/ptx.hpp"
+#include "target/matrix_instructions.hpp"
 
 namespace tw::print {
 namespace {
@@ -106,11 +108,19 @@ class OpenCl final : public Dialect {
       case Opcode::barrier:
         return {op.get<ir::Fence>().global ? "barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE)"
                                            : "barrier(CLK_LOCAL_MEM_FENCE)"};
-      case Opcode::shuffle: return shuffle(op, std::move(operands));
+      case Opcode::shuffle: return ptx_.operation(op, operands);
       case Opcode::print: return print(op, operands);
-      default: return elementwise(op, std::move(operands));
+      default:
+        return op.category() == ir::Category::ptx ? ptx_.operation(op, operands)
+                                                  : elementwise(op, std::move(operands));
     }
   }
+
+  Expression setup_operation(const Op& op, const Operands& operands) override {
+    return ptx_.write_tensor_map(op, operands);
+  }
+
+  [[nodiscard]] std::string first_statement() const override { return ptx_.first_statement(); }
 
   [[nodiscard]] std::string array_declaration(const Op& array,
                                               const std::string& name) const override {
@@ -134,6 +144,7 @@ class OpenCl final : public Dialect {
 
   [[nodiscard]] std::string parameter_declaration(const Parameter& parameter,
                                                   const std::string& name) const override {
+    if (parameter.role == Parameter::Role::scratch) return "global uint4* " + name;
     if (parameter.role != Parameter::Role::buffer) {
       return spell_stored(is_half(parameter.type) ? u16 : parameter.type, 1) + " " + name;
     }
@@ -148,9 +159,9 @@ class OpenCl final : public Dialect {
     return is_half(type) ? reinterpret({name}, Type::value(u16), type) : Expression{name};
   }
 
-  [[nodiscard]] std::string entry_qualifiers() const override {
+  [[nodiscard]] std::string entry_qualifiers(std::array<int, 3> group_size) const override {
     return fmt::format("__attribute__((reqd_work_group_size({})))\nkernel void",
-                       fmt::join(function_.group_size.value_or(std::array{1, 1, 1}), ", "));
+                       fmt::join(group_size, ", "));
   }
 
   [[nodiscard]] std::string prelude() const override {
@@ -294,6 +305,9 @@ class OpenCl final : public Dialect {
     const int width = width_of(op.type);
     auto [saturate, rounding] = op.get<Conversion>();
     if (from == to) return value;
+    if (is_half(to) && target::rounds_in_pairs(target_, op.type.shape, rounding)) {
+      return reinterpret(ptx_.round_pair(to, value), Type::value(u16, {2}), to);
+    }
     if (from == f16 || to == f16) return cast_half(value, width, to == f16, rounding);
     saturate = is_integer(to) && (saturate || is_float(from));
     if (is_integer(from) && is_integer(to)) rounding = Rounding::standard;
@@ -380,18 +394,6 @@ class OpenCl final : public Dialect {
         Type::value(word), op.type.element);
   }
 
-  Expression shuffle(const Op& op, Operands operands) {
-    helpers_.insert(
-        "uint tw_shuffle(uint x, int lane, int size) {\n"
-        "  uint y;\n"
-        "  asm volatile(\"shfl.sync.idx.b32 %0, %1, %2, %3, -1;\"\n"
-        "               : \"=r\"(y) : \"r\"(x), \"r\"(lane), \"r\"((32 - size) << 8 | 31));\n"
-        "  return y;\n"
-        "}\n");
-    operands.push_back({fmt::format("{}", op.axis())});
-    return call("tw_shuffle", operands);
-  }
-
   [[nodiscard]] Expression print(const Op& op, const Operands& operands) const {
     const std::vector<std::string>& pieces = op.get<ir::Text>().pieces;
     std::string format = escape_for_format(pieces[0]);
@@ -408,13 +410,14 @@ class OpenCl final : public Dialect {
       arguments.push_back(size_of(element) < 4 ? c_cast(i32, operands[position])
                                                : operands[position]);
     }
-    arguments[0] = {"\"" + format + "\\n\""};
+    arguments[0] = {"\"" + format + "\""};
     return call("printf", arguments);
   }
 
   const ir::Function& function_;
   const Target& target_;
   std::set<std::string> helpers_;
+  Ptx ptx_{function_, helpers_};
 };
 
 }  // namespace

@@ -20,6 +20,8 @@ using ir::Op;
 using ir::Opcode;
 using Role = Parameter::Role;
 
+constexpr std::int64_t tensor_map_bytes = 128;
+
 /// The parameter that an operation stands for, if it does.
 std::optional<Parameter> parameter_for(const ir::Function& function, const Op& op) {
   const DataType element = device_type(function, op.type.element);
@@ -85,22 +87,57 @@ class Printer {
     comment(describe_assumptions(function_, target_));
     const std::string heading = std::exchange(text_, {});
     declare_arrays(ir::Space::constant);
-    line(fmt::format("{} {}({}) {{", dialect_->entry_qualifiers(), entry_point, parameter_list));
-    ++depth_;
+    const std::array<int, 3> group_size = function_.group_size.value_or(std::array{1, 1, 1});
+    open_entry_point(entry_point, parameter_list, group_size);
     declare_arrays(ir::Space::local);
     --depth_;
     block(function_.body);
     line("}");
-    return GeneratedKernelAccess::make(heading + dialect_->prelude() + "\n" + text_, entry_point,
-                                       std::move(parameters),
-                                       function_.group_size.value_or(std::array{1, 1, 1}));
+    const std::string setup = maps_.empty() ? "" : print_setup(parameter_list);
+
+    GeneratedKernel kernel =
+        GeneratedKernelAccess::make(heading + dialect_->prelude() + "\n" + text_, entry_point,
+                                    std::move(parameters), group_size);
+    if (!maps_.empty()) {
+      const std::int64_t maps = function_[maps_.back()].get<ir::TensorMap>().number + 1;
+      GeneratedKernelAccess::add_setup(kernel, setup, maps * tensor_map_bytes);
+    }
+    return kernel;
   }
 
  private:
+  void open_entry_point(const std::string& name, const std::string& parameter_list,
+                        std::array<int, 3> group_size) {
+    line(fmt::format("{} {}({}) {{", dialect_->entry_qualifiers(group_size), name, parameter_list));
+    ++depth_;
+    if (const std::string first = dialect_->first_statement(); !first.empty()) line(first);
+  }
+
+  /// Gives its name. All that it uses of the kernel is parameters and constants.
+  std::string print_setup(const std::string& parameter_list) {
+    std::string name = names_.take(function_.signature->name + "_setup");
+    line("");
+    open_entry_point(name, parameter_list, {1, 1, 1});
+    for (const Id id : maps_)
+      line(dialect_->setup_operation(function_[id], operands_of(function_[id])).text + ";");
+    --depth_;
+    line("}");
+    return name;
+  }
+
+  [[nodiscard]] std::vector<Expression> operands_of(const Op& op) const {
+    std::vector<Expression> operands;
+    operands.reserve(op.operands.size());
+    for (const Id operand : op.operands) operands.push_back(values_[operand]);
+    if (op.code == Opcode::describe_tensor) operands.push_back({scratch_});
+    return operands;
+  }
+
   /// One line for each argument's parameters.
   std::string declare_parameters(std::vector<Parameter>& parameters) {
     std::map<std::tuple<int, Role, int>, std::pair<Parameter, std::vector<Id>>> used;
     function_.walk([&](Id id) {
+      if (function_[id].code == Opcode::describe_tensor) maps_.push_back(id);
       const std::optional<Parameter> parameter = parameter_for(function_, function_[id]);
       if (!parameter) return;
       auto& [entry, ids] = used[{parameter->argument, parameter->role, parameter->axis}];
@@ -121,6 +158,12 @@ class Printer {
           parameters.empty() || parameters.back().argument != parameter.argument ? "\n    " : " ";
       list += dialect_->parameter_declaration(parameter, name);
       parameters.push_back(parameter);
+    }
+    if (!maps_.empty()) {
+      scratch_ = names_.take("maps");
+      list +=
+          ",\n    " + dialect_->parameter_declaration(
+                          parameters.emplace_back(Parameter{Role::scratch, -1, 0, u8}), scratch_);
     }
     return list;
   }
@@ -199,10 +242,7 @@ class Printer {
       case Opcode::raw: return raw_code(op);
       default: break;
     }
-    std::vector<Expression> operands;
-    operands.reserve(op.operands.size());
-    for (const Id operand : op.operands) operands.push_back(values_[operand]);
-    const Expression expression = dialect_->operation(op, std::move(operands));
+    const Expression expression = dialect_->operation(op, operands_of(op));
     if (uses_[id] == 0) return line(expression.text + ";");
     define(id, expression);
   }
@@ -263,6 +303,8 @@ class Printer {
   std::vector<bool> inlined_;
   std::vector<int> uses_;
   std::vector<Expression> values_;
+  std::vector<Id> maps_;
+  std::string scratch_;
   std::string text_;
   int depth_ = 0;
 };

@@ -34,4 +34,9 @@ bool has(const Target& target, MatrixInstruction::Family family) {
   return has_tensor_cores && (family == mma_sync || target.has_wgmma);
 }
 
+bool rounds_in_pairs(const Target& target, const Shape& shape, Rounding rounding) {
+  return has(target, mma_sync) && shape == Shape{2} &&
+         (rounding == Rounding::standard || rounding == Rounding::nearest_even);
+}
+
 }  // namespace tw::target

@@ -33,4 +33,7 @@ struct MatrixInstruction {
 [[nodiscard]] std::string_view name_of(MatrixInstruction::Family family);
 [[nodiscard]] bool has(const Target& target, MatrixInstruction::Family family);
 
+/// Whether one instruction rounds a vector of f32 of this shape to f16 or bf16.
+[[nodiscard]] bool rounds_in_pairs(const Target& target, const Shape& shape, Rounding rounding);
+
 }  // namespace tw::target

@@ -6,6 +6,15 @@ namespace tw::passes {
 
 using ir::Id;
 
+namespace {
+
+bool any_between(const std::vector<Id>& ids, Id first, Id last) {
+  const auto next = std::ranges::lower_bound(ids, first);
+  return next != ids.end() && *next <= last;
+}
+
+}  // namespace
+
 Id alias_class(const ir::Function& function, Id storage) {
   const bool disjoint = function.assumptions && function.assumptions->facts.disjoint;
   return function[storage].code == ir::Opcode::argument && !disjoint ? ir::no_id : storage;
@@ -23,13 +32,13 @@ Writes::Writes(const ir::Function& function) : function_{function} {
 }
 
 bool Writes::any(Id storage, Id first, Id last) const {
-  const auto any_of = [&](const std::vector<Id>& ids) {
-    const auto next = std::ranges::lower_bound(ids, first);
-    return next != ids.end() && *next <= last;
-  };
-  if (function_.type(storage).kind == ir::Type::Kind::memory && any_of(barriers_)) return true;
+  const bool is_memory = function_.type(storage).kind == ir::Type::Kind::memory;
+  return (is_memory && any_between(barriers_, first, last)) || any_store(storage, first, last);
+}
+
+bool Writes::any_store(Id storage, Id first, Id last) const {
   const auto writes = by_class_.find(alias_class(function_, storage));
-  return writes != by_class_.end() && any_of(writes->second);
+  return writes != by_class_.end() && any_between(writes->second, first, last);
 }
 
 }  // namespace tw::passes

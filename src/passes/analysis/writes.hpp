@@ -17,6 +17,8 @@ class Writes {
 
   /// Whether an operation in [first, last] may change `storage`. At a barrier any memory may.
   [[nodiscard]] bool any(ir::Id storage, ir::Id first, ir::Id last) const;
+  /// The same without regard to barriers.
+  [[nodiscard]] bool any_store(ir::Id storage, ir::Id first, ir::Id last) const;
 
  private:
   const ir::Function& function_;

@@ -101,13 +101,16 @@ Affine Divider::remainder(const Affine& dividend, std::int64_t divisor) {
   return Affine::counter(emit(Opcode::rem, part, parts), parts) * unit + rest;
 }
 
-Id Divider::emit(Opcode code, const Affine& dividend, std::int64_t divisor) {
+Affine Divider::exclusive_or(const Affine& a, const Affine& b, std::int64_t count) {
+  return b.greatest() == 0 ? a : Affine::counter(emit(Opcode::bit_xor, a, b), count);
+}
+
+Id Divider::emit(Opcode code, const Affine& a, const Affine& b) {
   for (const Emitted& known : emitted_) {
-    if (known.code == code && known.divisor == divisor && known.dividend == dividend)
-      return known.result;
+    if (known.code == code && known.a == a && known.b == b) return known.result;
   }
-  const Id result = builder_.add(code, {dividend.emit(builder_), builder_.index_constant(divisor)});
-  emitted_.push_back({code, dividend, divisor, result});
+  const Id result = builder_.add(code, {a.emit(builder_), b.emit(builder_)});
+  emitted_.push_back({code, a, b, result});
   return result;
 }
 

@@ -48,6 +48,8 @@ class Divider {
 
   [[nodiscard]] Affine quotient(const Affine& dividend, std::int64_t divisor);
   [[nodiscard]] Affine remainder(const Affine& dividend, std::int64_t divisor);
+  /// Of two numbers below `count`, a power of two.
+  [[nodiscard]] Affine exclusive_or(const Affine& a, const Affine& b, std::int64_t count);
 
  private:
   /// `dividend == whole * divisor + part * unit + rest`, with `rest` below `unit`.
@@ -59,13 +61,13 @@ class Divider {
   };
   struct Emitted {
     ir::Opcode code;
-    Affine dividend;
-    std::int64_t divisor;
+    Affine a;
+    Affine b;
     ir::Id result;
   };
 
   [[nodiscard]] static Split split(const Affine& dividend, std::int64_t divisor);
-  ir::Id emit(ir::Opcode code, const Affine& dividend, std::int64_t divisor);
+  ir::Id emit(ir::Opcode code, const Affine& a, const Affine& b);
 
   ir::Builder& builder_;
   std::vector<Emitted> emitted_;

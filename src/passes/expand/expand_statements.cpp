@@ -1,6 +1,8 @@
+#include <set>
 #include <unordered_map>
 
 #include "passes/expand/elements.hpp"
+#include "passes/expand/queues.hpp"
 #include "passes/passes.hpp"
 
 namespace tw::passes {
@@ -10,13 +12,22 @@ class Expander : public Expansion {
  public:
   Expander(const Function& from, const Target& machine) : Expansion{from, machine} {
     for (Statement& statement : find_statements(from)) {
+      if (uses_tensor_cores(statement)) matrix_sums_.insert(statement.destination);
       statements_.emplace(statement.root, std::move(statement));
     }
   }
 
  private:
+  [[nodiscard]] bool uses_tensor_cores(const Statement& statement) const {
+    const Op& work = source[statement.work];
+    return work.code == Opcode::matmul && work.get<Product>().instruction >= 0;
+  }
+
   Id rewrite(Id id, Op op) override {
-    if (op.code == Opcode::slot) return declare(id, std::move(op));
+    if (op.code == Opcode::slot) return declare(id, std::move(op), matrix_sums_.contains(id));
+    if (op.code == Opcode::fetch) queues_.fetch(source[id]);
+    if (op.code == Opcode::await) queues_.await(source[id]);
+    if (op.code == Opcode::fetch || op.code == Opcode::await) return no_id;
     if (const auto statement = statements_.find(id);
         statement != statements_.end() && op.code != Opcode::load) {
       expand(statement->second);
@@ -41,6 +52,7 @@ class Expander : public Expansion {
       write(mapped(statement.destination), Elements{*this, {Point{}}, false}.of(root.operands[1]));
       return;
     }
+    if (uses_tensor_cores(statement)) return expand_tensor_core_product(*this, statement);
     switch (source[statement.work].code) {
       case Opcode::matmul: return expand_product(*this, statement);
       case Opcode::reduce: return expand_reduction(*this, statement);
@@ -74,9 +86,12 @@ class Expander : public Expansion {
                         [&](const Lanes& lanes) { perform(lanes, is_interior); });
       });
     });
+    if (home != nullptr && home->layout.is_swizzled() && target.has_wgmma) add(Opcode::fence_async);
   }
 
   std::unordered_map<Id, Statement> statements_;
+  std::set<Id> matrix_sums_;
+  Queues queues_{*this};
 };
 
 }  // namespace

@@ -17,20 +17,21 @@ constexpr std::array<const char*, limits::rank> counter_names{"i", "j", "p", "q"
 
 }  // namespace
 
-Id Expansion::declare(Id id, Op slot) {
+Id Expansion::declare(Id id, Op slot, bool holds_matrix_sums) {
   const auto& storage = slot.get<Storage>();
   if (slot.type.rank() == 0 && storage.space == Space::item) {
     slot.type.scope = Scope::item;
     slot.layout = nullptr;
     return add(std::move(slot));
   }
-  Home home{no_id, *slot.layout};
+  Home home{no_id, *slot.layout, no_id, storage.buffers, holds_matrix_sums};
   home.array = storage.pool >= 0
                    ? pool_array(slot)
                    : array(slot.type.element, {home.layout.storage_size()}, slot.name);
   if (storage.buffers > 1) {
-    home.buffer =
-        at_entry([&] { return declare_variable(*this, slot.name + "_buffer", index_constant(0)); });
+    home.buffer = at_entry([&] {
+      return declare_variable(*this, slot.name + "_buffer", index_constant(storage.buffers - 1));
+    });
   }
   homes_.emplace(id, std::move(home));
   return no_id;
@@ -45,6 +46,8 @@ Id Expansion::pool_array(const Op& slot) {
   }
   std::int64_t& size = function()[pool->second].type.shape[0];
   size = std::max(size, slot.layout->storage_size() * storage.buffers);
+  int& alignment = std::get<Storage>(function()[pool->second].attribute).alignment;
+  alignment = std::max(alignment, static_cast<int>(slot.layout->swizzle().span()));
   return pool->second;
 }
 
@@ -72,18 +75,20 @@ Id Expansion::item_number() {
 }
 
 Affine Expansion::item_digit(const Layout& layout, std::size_t position) {
-  const Digit& digit = layout.digits()[position];
-  const std::int64_t weight = layout.weight(position);
+  return item_digit(layout.weight(position), layout.digits()[position].extent);
+}
+
+Affine Expansion::item_digit(std::int64_t weight, std::int64_t extent) {
   const Id item = item_number();
-  const auto [value, is_new] = item_digits_.try_emplace({weight, digit.extent});
+  const auto [value, is_new] = item_digits_.try_emplace({weight, extent});
   if (is_new) {
     value->second = at_entry([&] {
       const Id steps = add(Opcode::div, {item, index_constant(weight)});
-      return named(add(Opcode::rem, {steps, index_constant(digit.extent)}),
-                   digit.level == Level::lane ? "lane" : "subgroup");
+      return named(add(Opcode::rem, {steps, index_constant(extent)}),
+                   weight < target.subgroup_size ? "lane" : "subgroup");
     });
   }
-  return Affine::counter(value->second, digit.extent);
+  return Affine::counter(value->second, extent);
 }
 
 Point Expansion::first_point(const Layout& layout, int rank) {

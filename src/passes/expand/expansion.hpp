@@ -26,6 +26,8 @@ class Expansion : public Rewriter {
   Id item_number();
   /// This work-item's value of the lane or subgroup digit at `position`.
   Affine item_digit(const layout::Layout& layout, std::size_t position);
+  /// `item / weight % extent`
+  Affine item_digit(std::int64_t weight, std::int64_t extent);
   /// The first element of this work-item's part.
   Point first_point(const layout::Layout& layout, int rank);
   /// Of the work-items that hold the same elements, whether this is the one that acts on them.
@@ -44,7 +46,7 @@ class Expansion : public Rewriter {
 
  protected:
   /// Gives a slot of the source its home, or adds the variable that stands for it.
-  Id declare(Id id, Op slot);
+  Id declare(Id id, Op slot, bool holds_matrix_sums);
   [[nodiscard]] bool has_home(Id slot) const { return homes_.contains(slot); }
 
  private:
@@ -61,6 +63,7 @@ class Expansion : public Rewriter {
 [[nodiscard]] Lanes lanes_at(const layout::Layout& layout, const Point& point);
 
 void expand_product(Expansion& out, const Statement& statement);
+void expand_tensor_core_product(Expansion& out, const Statement& statement);
 void expand_reduction(Expansion& out, const Statement& statement);
 
 }  // namespace tw::passes

@@ -9,9 +9,15 @@ namespace tw::passes {
 struct Home {
   ir::Id array;
   layout::Layout layout;
-  /// If the array has room for the tile twice: the variable, 0 or 1, that says which is current.
+  /// If the array has room for the tile several times: the variable that says which is current.
   ir::Id buffer = ir::no_id;
+  int buffers = 1;
+  /// Matrix instructions name its elements one by one, so everything else does too.
+  bool is_scalar = false;
 
+  ir::Id offset_of(ir::Builder& builder, const Point& point) const {
+    return offsets(builder, {point}).front().emit(builder);
+  }
   /// A vector, or a scalar if all lanes are one element.
   ir::Id load(ir::Builder& builder, const Lanes& lanes) const;
   void store(ir::Builder& builder, const Lanes& lanes, ir::Id value) const;
