@@ -50,6 +50,7 @@ Machine::Machine(const ir::Function& function, const Launch& launch)
       unfinished_lines_(item_count_) {
   function.walk([&](Id id) {
     if (function.type(id).kind == ir::Type::Kind::memory) declare_memory(id);
+    has_ptx_ = has_ptx_ || function[id].category() == Category::ptx;
   });
 }
 
@@ -62,7 +63,9 @@ void Machine::run_group(std::array<std::int64_t, 3> group) {
   for (const auto& [id, memory] : memories_) {
     if (!memory.histories.empty()) unset(id);
   }
+  reset_claims();
   run(function_.body);
+  check_nothing_is_in_flight();
 }
 
 void Machine::run(const ir::Region& region) {
@@ -76,6 +79,8 @@ void Machine::run(const ir::Region& region) {
       case Opcode::extract:
       case Opcode::read: run_view(id, op); continue;
       case Opcode::write: run_write(id, op); continue;
+      case Opcode::fetch: run_fetch(id, op); continue;
+      case Opcode::await: run_await(op); continue;
       default: break;
     }
     switch (op.category()) {
@@ -86,7 +91,7 @@ void Machine::run(const ir::Region& region) {
       case Category::across: run_across(id, op); break;
       case Category::state: run_access(id, op); break;
       case Category::control: run_control(id, op); break;
-      case Category::ptx:
+      case Category::ptx: run_ptx(id, op); break;
       case Category::lowered: run_flat_access(id, op); break;
     }
   }
@@ -103,6 +108,7 @@ void Machine::run_control(Id id, const Op& op) {
     case Opcode::barrier:
       check_all_are_here(op);
       ++epoch_;
+      publish_at_barrier();
       if (op.get<ir::Fence>().global) tensor_histories_.clear();
       break;
     case Opcode::shuffle: run_shuffle(id, op); break;

@@ -7,11 +7,13 @@
 #include <optional>
 #include <span>
 #include <string>
+#include <string_view>
 #include <unordered_map>
 #include <vector>
 
 #include "interpret/cells.hpp"
 #include "interpret/history.hpp"
+#include "interpret/in_flight.hpp"
 #include "ir/launch.hpp"
 
 namespace tw::interpreter {
@@ -55,7 +57,9 @@ class Machine {
     std::byte* tensor = nullptr;
     bool is_array = false;
     bool can_race = false;
-    std::vector<History> histories;  ///< Of a local array.
+    std::vector<History> histories;     ///< Of a local array.
+    std::vector<Claims> claims;         ///< Likewise, in a kernel with NVIDIA's instructions.
+    std::vector<SumClaims> sum_claims;  ///< Of an array that wgmma adds to, by warpgroup.
   };
 
   // machine.cpp: control flow, and what all operations share.
@@ -112,16 +116,73 @@ class Machine {
   void poke(const Memory& memory, std::int64_t offset, int item, Scalar value);
   void check_for_race(Memory& memory, std::int64_t offset, Touch touch, bool changes_nothing);
 
+  // queues.cpp: whole tiles that are fetched ahead.
+  void run_fetch(Id id, const Op& op);
+  void run_await(const Op& op);
+
+  // claims.cpp: what NVIDIA's instructions share, and who may touch the memory that they use.
+  void run_ptx(Id id, const Op& op);
+  void reset_claims();
+  void publish_at_barrier();
+  void check_nothing_is_in_flight() const;
+  void check_no_product_is_in_flight(const Memory& sums) const;
+  /// Checks that no work in flight stands in the way of a touch by all of `items`.
+  void check_claims(const Memory& memory, std::int64_t offset, Touch touch,
+                    std::span<const int> items) const;
+  /// Checks that wgmma or TMA would see the last store to an element.
+  void check_is_fenced(const Memory& memory, std::int64_t offset, Touch touch) const;
+  void note_plain_access(Memory& memory, std::int64_t offset, Touch touch);
+  [[nodiscard]] std::span<SumClaims> sum_claims_of(Memory& sums, int item) const;
+  void check_span(const Op& op, const Memory& memory, std::int64_t offset, std::int64_t count,
+                  int alignment_bytes) const;
+  void check_swizzle(const Op& op, const Memory& array, int swizzle_bytes) const;
+  [[nodiscard]] Memory& local_array(const Op& op, int operand);
+  /// Only lowering makes these operations, so their faults are internal errors.
+  [[noreturn]] static void reject(const Op& op, std::string_view problem);
+  [[noreturn]] void reject(Id op, const Memory& memory, std::int64_t offset,
+                           std::string_view problem) const;
+
+  // products.cpp: ldmatrix, mma.sync and wgmma.
+  /// The active work-items, which must be whole warps or warpgroups of `size`.
+  [[nodiscard]] std::vector<std::span<const int>> teams(const Op& op, int size) const;
+  [[nodiscard]] std::int64_t common_index(const Op& op, int operand,
+                                          std::span<const int> team) const;
+  void run_pack_word(Id id, const Op& op);
+  void run_load_matrices(Id id, const Op& op);
+  [[nodiscard]] Factor factor_in_registers(const Op& op, bool is_lhs,
+                                           std::span<const int> team) const;
+  [[nodiscard]] Factor claim_factor(Id id, bool is_lhs, std::span<const int> team);
+  void run_multiply_matrices(Id id, const Op& op);
+  void multiply(Multiplication& product);
+  void run_begin_products(const Op& op);
+  void run_await_products(const Op& op);
+
+  // copies.cpp: cp.async, TMA and its signals.
+  void start_copy(const Copy& copy);
+  /// Moves the data, and leaves each element with `claims`.
+  void land_copy(const Copy& copy, const Claims& claims);
+  void run_copy_async(Id id, const Op& op);
+  void run_await_copies(const Op& op);
+  void run_describe_tensor(Id id, const Op& op);
+  [[nodiscard]] Copy plan_box_copy(Id id, int item);
+  void run_copy_tensor(Id id, const Op& op);
+  /// The signal that the operands from `operand` on name. Only init_signal counts as a store.
+  [[nodiscard]] Signal& touch_signal(int operand, Touch touch);
+  void run_init_signal(Id id, const Op& op);
+  void run_await_signal(Id id, const Op& op);
+
   const ir::Function& function_;
   const Launch& launch_;
   int item_count_;
   bool is_lowered_;
   bool has_narrow_index_;
+  bool has_ptx_ = false;
 
   std::vector<Cells> values_;  ///< By operation.
   /// By view or partial write: the position in the whole of each element of the part.
   std::unordered_map<Id, std::vector<std::int64_t>> positions_;
   std::unordered_map<Id, Memory> memories_;
+  std::unordered_map<int, TensorDescription> tensor_maps_;  ///< By their number.
 
   /// By work-item, since a line may take several prints.
   std::vector<std::string> unfinished_lines_;
@@ -130,6 +191,7 @@ class Machine {
   Items active_;
   std::vector<LoopExits> loops_;
   std::int64_t epoch_ = 0;
+  InFlight in_flight_;
   /// Since the last barrier that orders tensors. By address, since tensors may overlap.
   std::unordered_map<const std::byte*, History> tensor_histories_;
 };

@@ -1,0 +1,137 @@
+#pragma once
+
+#include <algorithm>
+#include <array>
+#include <cstdint>
+#include <deque>
+#include <map>
+#include <optional>
+#include <span>
+#include <utility>
+#include <vector>
+
+#include "interpret/cells.hpp"
+#include "interpret/history.hpp"
+
+/// Work that has started and not been waited for. It ends as late as the hardware may end it, and
+/// until then its memory is closed to everything that could tell the difference.
+namespace tw::interpreter {
+
+/// A cp.async or a TMA copy.
+struct Copy {
+  /// The source of an element that becomes zero.
+  static constexpr std::int64_t nowhere = -1;
+  struct Move {
+    std::int64_t to;
+    std::int64_t from;
+  };
+
+  ir::Id op;
+  int item;
+  ir::Id array;
+  ir::Id tensor;
+  std::vector<Move> moves{};
+};
+
+/// One operand of a matrix instruction, line by line along the depth.
+struct Factor {
+  std::vector<double> values{};
+  /// Of an operand in local memory: where the values will be read.
+  ir::Id array = ir::no_id;
+  std::vector<std::int64_t> offsets{};
+};
+
+/// An mma.sync or a wgmma.
+struct Multiplication {
+  ir::Id op;
+  int first_item;
+  std::int64_t first_sum;
+  std::array<Factor, 2> factors;
+};
+
+/// Work that is committed in groups, which a wait ends oldest first.
+template <class Work>
+class CommitQueue {
+ public:
+  void start(Work work) { groups_.back().push_back(std::move(work)); }
+  void commit() { groups_.emplace_back(); }
+
+  /// Hands `finish` all that was committed, but for the latest `groups_left` groups.
+  template <class Finish>
+  void wait(int groups_left, const Finish& finish) {
+    for (; std::ssize(groups_) > groups_left + 1; groups_.pop_front()) {
+      for (Work& work : groups_.front()) finish(work);
+    }
+  }
+
+ private:
+  std::deque<std::vector<Work>> groups_{1};  ///< The last is still open.
+};
+
+/// An mbarrier. Its phases are numbered from the start of the group, through every init_signal.
+struct Signal {
+  int arrivals = 0;  ///< In each phase.
+  std::int64_t first_phase = 0;
+  std::int64_t phase = 0;
+  std::vector<Copy> copies;  ///< Those that have arrived in this phase.
+  /// By work-item: the phases before this are complete, for all it knows.
+  std::vector<std::int64_t> seen;
+  std::int64_t seen_by_all = 0;
+  History waits;
+
+  /// Its phase may now complete at any moment.
+  [[nodiscard]] bool has_all_arrivals() const { return std::ssize(copies) == arrivals; }
+  [[nodiscard]] bool is_seen(std::int64_t past_phase, std::span<const int> items) const {
+    return past_phase < seen_by_all ||
+           std::ranges::all_of(items, [&](int item) { return past_phase < seen[item]; });
+  }
+};
+
+/// What the asynchronous instructions have to do with one element of a local array.
+struct Claims {
+  ir::Id copy = ir::no_id;  ///< Is writing it.
+  int products = 0;         ///< Are reading it.
+  /// If TMA wrote it last: the phase that tells of that.
+  const Signal* signal = nullptr;
+  std::int64_t phase = 0;
+  /// If a work-item wrote it last: which, and after how many of its fences.
+  std::optional<int> writer{};
+  std::int64_t fences = 0;
+};
+
+/// The same for one element of a private array, throughout a warpgroup.
+struct SumClaims {
+  int products = 0;
+  bool is_fenced = false;  ///< Nothing but wgmma has touched it since a begin_products.
+};
+
+/// What describe_tensor has made. Axes are outermost first.
+struct TensorDescription {
+  ir::Id op;
+  std::int64_t offset;
+  Shape sizes;
+  Shape strides;
+  friend bool operator==(const TensorDescription&, const TensorDescription&) = default;
+};
+
+/// A tile in a slot's queue.
+struct Fetched {
+  std::int64_t number;  ///< Among the group's fetches.
+  Cells tile;
+};
+
+/// All of that, for the group that is running.
+struct InFlight {
+  std::vector<CommitQueue<Copy>> copies;              ///< By work-item.
+  std::vector<CommitQueue<Multiplication>> products;  ///< By warpgroup.
+  /// Products that are done, but whose sums no await_products has named since.
+  std::vector<Multiplication> uncollected;
+  std::map<std::pair<ir::Id, std::int64_t>, Signal> signals;
+  /// By work-item: how often it has run fence_async, now and at the last barrier.
+  std::vector<std::int64_t> fences;
+  std::vector<std::int64_t> published_fences;
+  std::map<ir::Id, std::deque<Fetched>> queues;
+  std::int64_t fetch_count = 0;
+};
+
+}  // namespace tw::interpreter
