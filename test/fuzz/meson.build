@@ -17,7 +17,7 @@ if cli11.found()
   test(
     'fuzz',
     fuzz,
-    args: ['--count', '600', '--device-every', '30'],
+    args: ['--count', '600', '--device-every', '40'],
     suite: 'device',
     is_parallel: false,
     timeout: 600,

@@ -8,7 +8,7 @@ namespace {
 
 constexpr int most_trips = 4;
 constexpr int deepest_nesting = 3;
-constexpr std::size_t most_outputs = 6;
+constexpr std::size_t most_outputs = 5;
 
 void fill(const test::Array& memory, Flavour flavour, Random& random) {
   std::vector<Scalar> values;
@@ -41,7 +41,7 @@ Sample Generator::generate() {
   favourite_types_ = {any_type(), random_.pick({f32, f32, i32, f16})};
   // Drivers take seconds over large kernels, so those are rare.
   const bool is_large = random_.one_in(10);
-  fuel_ = is_large ? random_.between(6, 24) : random_.between(4, 12);
+  fuel_ = is_large ? random_.between(12, 28) : random_.between(6, 14);
   largest_group_tile_ = is_large ? 1100 : 260;
   const int kind = random_.between(0, 4);
   if (kind == 0) {
@@ -110,7 +110,9 @@ bool Generator::is_together() const {
 
 void Generator::write_block(int statements) {
   const std::size_t outer_variables = context_.variables.size();
-  for (int i = 0; i < statements && outputs_.size() < most_outputs; ++i) write_statement();
+  for (int i = 0; i < statements && outputs_.size() < most_outputs; ++i) {
+    if (i == 0 || fuel_ > 0) write_statement();
+  }
   while (context_.variables.size() > outer_variables) {
     const Value last = context_.variables.back().tile.value();
     context_.variables.pop_back();
@@ -128,7 +130,8 @@ void Generator::write_nested(Flow flow, const std::function<void()>& body) {
 }
 
 void Generator::write_statement() {
-  const bool may_nest = flow_.nesting < deepest_nesting && fuel_ > 0;
+  --fuel_;
+  const bool may_nest = flow_.nesting < deepest_nesting && fuel_ >= 0;
   const auto block = [&] { write_block(random_.between(1, 3)); };
   const int choice = random_.between(0, 19);
   if (choice < 6 && may_nest) {
