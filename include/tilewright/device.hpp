@@ -39,7 +39,9 @@ class Device {
   [[nodiscard]] const std::string& name() const;
   /// The name of its driver's OpenCL platform.
   [[nodiscard]] const std::string& platform() const;
-  /// What the compiler knows of it.
+  /// What the compiler knows of it. On NVIDIA's driver the first call runs small kernels, to find
+  /// abilities that it does not report; the environment variable TILEWRIGHT_DISABLE lists any to
+  /// leave unused.
   [[nodiscard]] const Target& target() const;
 
   /// A dense row-major tensor whose elements are not set.

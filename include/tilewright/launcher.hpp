@@ -54,6 +54,10 @@ class Launcher {
   /// The source of the variant that a launch with these arguments runs.
   [[nodiscard]] std::string source(const std::vector<Argument>& arguments,
                                    SourceLocation location = SourceLocation::current()) const;
+  /// For people: that variant's `GeneratedKernel::report()`, and what the driver tells of its
+  /// registers and memory. The driver builds it for this.
+  [[nodiscard]] std::string report(const std::vector<Argument>& arguments,
+                                   SourceLocation location = SourceLocation::current()) const;
 
  private:
   friend struct runtime::Access;

@@ -5,21 +5,38 @@
 
 #include "runtime/compiled_kernel.hpp"
 #include "runtime/extents.hpp"
+#include "runtime/probes.hpp"
 #include "runtime/state.hpp"
 #include "support/diagnostics.hpp"
 #include "support/types.hpp"
 
 namespace tw {
+namespace {
+
+std::string_view environment(const char* name) {
+  const char* value = std::getenv(name);
+  return value != nullptr ? value : "";
+}
+
+}  // namespace
+
 namespace runtime {
 
 DeviceState::DeviceState(DeviceInfo device)
     : info{std::move(device)},
-      target{query_target(info)},
+      reported{query_target(info)},
+      disabled{parse_disabled(environment("TILEWRIGHT_DISABLE"))},
       context{info.handle},
       queue{context, info.handle, CL_QUEUE_PROFILING_ENABLE} {}
 
 // A driver's threads crash if the process exits under a running kernel.
 DeviceState::~DeviceState() { clFinish(queue()); }
+
+const Target& DeviceState::target() const {
+  std::call_once(probed_,
+                 [&] { target_ = settle_abilities(reported, disabled, probes_for(info)); });
+  return target_;
+}
 
 }  // namespace runtime
 
@@ -70,8 +87,7 @@ DeviceInfo choose(std::string_view wanted, std::string_view origin) {
 }  // namespace
 
 Device Device::best() {
-  const char* wanted = std::getenv("TILEWRIGHT_DEVICE");
-  return Device{open(choose(wanted != nullptr ? wanted : "", "TILEWRIGHT_DEVICE="))};
+  return Device{open(choose(environment("TILEWRIGHT_DEVICE"), "TILEWRIGHT_DEVICE="))};
 }
 
 Device Device::find(std::string_view wanted) { return Device{open(choose(wanted, ""))}; }
@@ -86,7 +102,7 @@ std::vector<Device> Device::all() {
 
 const std::string& Device::name() const { return state_->info.name; }
 const std::string& Device::platform() const { return state_->info.platform; }
-const Target& Device::target() const { return state_->target; }
+const Target& Device::target() const { return state_->target(); }
 
 Tensor Device::allocate(DataType type, const Shape& shape, SourceLocation location) const {
   if (type == index) fail(location, "a tensor cannot hold index, whose width varies: use i64");
@@ -96,7 +112,8 @@ Tensor Device::allocate(DataType type, const Shape& shape, SourceLocation locati
   const std::size_t bytes = size_of(type) * std::max<std::int64_t>(elements, 1);
   try {
     const cl::Buffer memory{state_->context, CL_MEM_READ_WRITE, bytes};
-    return runtime::Access::make_tensor({state_, memory, elements}, type, shape);
+    return runtime::Access::make_tensor({state_, memory, elements, state_->new_buffer_id()}, type,
+                                        shape);
   } catch (const cl::Error& error) {
     const auto limit = call_driver(
         [&] { return state_->info.handle.getInfo<CL_DEVICE_MAX_MEM_ALLOC_SIZE>(); }, location);

@@ -88,6 +88,12 @@ Target query_target(const DeviceInfo& device) {
       .has_inline_ptx = device.platform == nvidia_platform,
   };
 
+  if (target.has_inline_ptx && has_extension(handle, "cl_nv_device_attribute_query")) {
+    target.compute_capability =
+        to_int(handle.getInfo<CL_DEVICE_COMPUTE_CAPABILITY_MAJOR_NV>() * 10 +
+               handle.getInfo<CL_DEVICE_COMPUTE_CAPABILITY_MINOR_NV>());
+  }
+
   // A CPU driver with no native vectors, such as llvmpipe, runs work-items as lanes, as a GPU does.
   const int lanes = to_int(handle.getInfo<CL_DEVICE_NATIVE_VECTOR_WIDTH_FLOAT>());
   if ((device.type & CL_DEVICE_TYPE_CPU) != 0 && lanes > 1) {
@@ -97,6 +103,13 @@ Target query_target(const DeviceInfo& device) {
     target.vector_registers = has_avx512 || host_is_aarch64 ? 32 : 16;
   }
   return target;
+}
+
+std::string build_options(const DeviceInfo& device) {
+  // Without -w, PoCL prints its warnings on the process's standard error.
+  const std::string common = "-cl-std=CL1.2 -w";
+  // This puts registers and spills in the log.
+  return device.platform == nvidia_platform ? common + " -cl-nv-verbose" : common;
 }
 
 }  // namespace tw::runtime

@@ -23,6 +23,9 @@ struct DeviceInfo {
 /// The devices of all platforms, the best first.
 [[nodiscard]] std::vector<DeviceInfo> discover_devices();
 
+/// What the driver reports of it.
 [[nodiscard]] Target query_target(const DeviceInfo& device);
+
+[[nodiscard]] std::string build_options(const DeviceInfo& device);
 
 }  // namespace tw::runtime

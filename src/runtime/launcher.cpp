@@ -86,4 +86,10 @@ std::string Launcher::source(const std::vector<Argument>& arguments,
   return kernel_->program_for(check(*kernel_, arguments, location), location).code().source();
 }
 
+std::string Launcher::report(const std::vector<Argument>& arguments,
+                             SourceLocation location) const {
+  runtime::Program& program = kernel_->program_for(check(*kernel_, arguments, location), location);
+  return runtime::call_driver([&] { return program.report(location); }, location);
+}
+
 }  // namespace tw

@@ -1,5 +1,6 @@
 runtime = static_library(
   'tilewright',
+  'abilities.cpp',
   'compiled_kernel.cpp',
   'device.cpp',
   'discovery.cpp',
@@ -7,7 +8,9 @@ runtime = static_library(
   'extents.cpp',
   'launcher.cpp',
   'opencl.cpp',
+  'probes.cpp',
   'program.cpp',
+  'ptxas_log.cpp',
   'tensor.cpp',
   'typed_kernel.cpp',
   include_directories: private_headers,

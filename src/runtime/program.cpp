@@ -2,21 +2,30 @@
 
 #include <fmt/format.h>
 
+#include <chrono>
+
+#include "runtime/ptxas_log.hpp"
 #include "support/diagnostics.hpp"
 
 namespace tw::runtime {
 namespace {
 
-/// Without -w, PoCL prints its warnings on the process's standard error.
-constexpr const char* build_options = "-cl-std=CL1.2 -w";
-
 std::int64_t item_count(const std::array<int, 3>& size) {
   return std::int64_t{size[0]} * size[1] * size[2];
 }
 
-/// The bits of a parameter that is not a buffer. Its type says how many of them count.
+std::string log_of(const cl::Program& program, const DeviceState& device) {
+  return program.getBuildInfo<CL_PROGRAM_BUILD_LOG>(device.info.handle);
+}
+
+const Buffer& buffer_of(const ir::LaunchArgument& argument) {
+  return *static_cast<const Buffer*>(std::get<ir::TensorArgument>(argument).buffer);
+}
+
+/// The bits of a parameter, or a buffer's id. Its type says how many of them count.
 std::uint64_t bits_of(const Parameter& parameter, const ir::LaunchArgument& argument) {
   if (parameter.role == Parameter::Role::scalar) return std::get<Scalar>(argument).bits();
+  if (parameter.role == Parameter::Role::buffer) return buffer_of(argument).id;
   const auto& tensor = std::get<ir::TensorArgument>(argument);
   if (parameter.role == Parameter::Role::size) return tensor.shape[parameter.axis];
   if (parameter.role == Parameter::Role::stride) return tensor.strides[parameter.axis];
@@ -37,7 +46,7 @@ void set_bits(cl::Kernel& kernel, cl_uint position, std::uint64_t bits, std::siz
 Program::Program(std::shared_ptr<const DeviceState> device, GeneratedKernel code,
                  SourceLocation location)
     : device_{std::move(device)}, code_{std::move(code)} {
-  const Target& limits = device_->target;
+  const Target& limits = device_->reported;
   const std::array<int, 3> size = code_.group_size();
   bool fits = item_count(size) <= limits.max_group_size;
   for (int dimension = 0; dimension < 3; ++dimension) {
@@ -63,8 +72,9 @@ cl::Event Program::enqueue(std::span<const ir::LaunchArgument> arguments,
   }
 
   const std::scoped_lock lock{mutex_};
-  if (kernel_() == nullptr) kernel_ = build(location);
-  bind(arguments);
+  build_once(location);
+  if (setup_() != nullptr) refresh_scratch(arguments);
+  bind(kernel_, arguments);
   cl::Event event;
   try {
     device_->queue.enqueueNDRangeKernel(kernel_, cl::NullRange, global, local, &after, &event);
@@ -74,31 +84,79 @@ cl::Event Program::enqueue(std::span<const ir::LaunchArgument> arguments,
   return event;
 }
 
-cl::Kernel Program::build(SourceLocation location) const {
-  const cl::Program program{device_->context, code_.source()};
-  try {
-    program.build(build_options);
-    return {program, code_.entry_point().c_str()};
-  } catch (const cl::Error& error) {
-    fail_on_device(fmt::format("cannot build {} for {}: {}\n{}", code_.entry_point(),
-                               device_->info.name, describe(error),
-                               program.getBuildInfo<CL_PROGRAM_BUILD_LOG>(device_->info.handle)),
-                   location);
-  }
+std::string Program::report(SourceLocation location) {
+  const std::scoped_lock lock{mutex_};
+  build_once(location);
+  std::string text = code_.report();
+  if (!text.empty() && !text.ends_with('\n')) text += '\n';
+  if (device_->info.platform == nvidia_platform) text += ask_ptxas(location).value_or("");
+  const cl::Device& handle = device_->info.handle;
+  return text + fmt::format("the driver counts {} bytes of local memory and {} of private memory\n",
+                            kernel_.getWorkGroupInfo<CL_KERNEL_LOCAL_MEM_SIZE>(handle),
+                            kernel_.getWorkGroupInfo<CL_KERNEL_PRIVATE_MEM_SIZE>(handle));
 }
 
-void Program::bind(std::span<const ir::LaunchArgument> arguments) {
+cl::Program Program::build(const std::string& source, SourceLocation location) const {
+  cl::Program program{device_->context, source};
+  try {
+    program.build(build_options(device_->info).c_str());
+  } catch (const cl::Error& error) {
+    fail_on_device(fmt::format("cannot build {} for {}: {}\n{}", code_.entry_point(),
+                               device_->info.name, describe(error), log_of(program, *device_)),
+                   location);
+  }
+  return program;
+}
+
+void Program::build_once(SourceLocation location) {
+  if (kernel_() != nullptr) return;
+  program_ = build(code_.source(), location);
+  if (!code_.setup_entry_point().empty()) {
+    setup_ = cl::Kernel{program_, code_.setup_entry_point().c_str()};
+    std::vector<std::byte> zeros(code_.scratch_bytes());
+    scratch_ = cl::Buffer{device_->context, CL_MEM_READ_WRITE | CL_MEM_COPY_HOST_PTR, zeros.size(),
+                          zeros.data()};
+  }
+  kernel_ = cl::Kernel{program_, code_.entry_point().c_str()};
+}
+
+void Program::bind(cl::Kernel& kernel, std::span<const ir::LaunchArgument> arguments) const {
   cl_uint position = 0;
   for (const Parameter& parameter : code_.parameters()) {
-    const ir::LaunchArgument& argument = arguments[parameter.argument];
-    if (parameter.role == Parameter::Role::buffer) {
-      const void* buffer = std::get<ir::TensorArgument>(argument).buffer;
-      kernel_.setArg(position, static_cast<const Buffer*>(buffer)->memory);
+    if (parameter.role == Parameter::Role::scratch) {
+      kernel.setArg(position, scratch_);
+    } else if (parameter.role == Parameter::Role::buffer) {
+      kernel.setArg(position, buffer_of(arguments[parameter.argument]).memory);
     } else {
-      set_bits(kernel_, position, bits_of(parameter, argument), size_of(parameter.type));
+      set_bits(kernel, position, bits_of(parameter, arguments[parameter.argument]),
+               size_of(parameter.type));
     }
     ++position;
   }
+}
+
+// The queue is in order, so earlier launches have finished with the buffer before it changes.
+void Program::refresh_scratch(std::span<const ir::LaunchArgument> arguments) {
+  std::vector<std::uint64_t> tensors;
+  for (const Parameter& parameter : code_.parameters()) {
+    if (parameter.role != Parameter::Role::scalar && parameter.role != Parameter::Role::scratch) {
+      tensors.push_back(bits_of(parameter, arguments[parameter.argument]));
+    }
+  }
+  if (scratch_describes_ == tensors) return;
+  bind(setup_, arguments);
+  device_->queue.enqueueNDRangeKernel(setup_, cl::NullRange, {1}, {1});
+  scratch_describes_ = std::move(tensors);
+}
+
+std::optional<std::string> Program::ask_ptxas(SourceLocation location) const {
+  const std::string& name = code_.entry_point();
+  if (auto summary = summarise_ptxas_log(log_of(program_, *device_), name)) return summary;
+  // A build from the driver's cache has no log. With a kernel that it has never seen, there is one.
+  const std::string uncached =
+      fmt::format("{}\nkernel void {}_{}(global int* out) {{ *out = 0; }}\n", code_.source(), name,
+                  std::chrono::system_clock::now().time_since_epoch().count());
+  return summarise_ptxas_log(log_of(build(uncached, location), *device_), name);
 }
 
 // The kernel's own limit only ever explains a failure: NVIDIA reports 256 and runs larger groups.

@@ -1,9 +1,12 @@
 #pragma once
 
+#include <atomic>
 #include <cstdint>
 #include <memory>
+#include <mutex>
 #include <utility>
 
+#include "runtime/abilities.hpp"
 #include "runtime/discovery.hpp"
 #include "tilewright/launcher.hpp"
 
@@ -16,16 +19,28 @@ struct DeviceState {
   DeviceState& operator=(const DeviceState&) = delete;
   ~DeviceState();
 
+  /// `reported` and what probes add to it. The first call runs them.
+  [[nodiscard]] const Target& target() const;
+  /// A number that no other buffer of this device has had.
+  [[nodiscard]] std::uint64_t new_buffer_id() const { return buffers_made_++; }
+
   DeviceInfo info;
-  Target target;
+  Target reported;
+  Disabled disabled;
   cl::Context context;
   cl::CommandQueue queue;  ///< In order, with profiling.
+
+ private:
+  mutable std::once_flag probed_;
+  mutable Target target_;
+  mutable std::atomic<std::uint64_t> buffers_made_ = 0;
 };
 
 struct Buffer {
   std::shared_ptr<const DeviceState> device;
   cl::Buffer memory;
   std::int64_t elements;
+  std::uint64_t id;  ///< Unlike an address or a handle, it is never used again.
 };
 
 struct EventState {

@@ -1,0 +1,67 @@
+#include "runtime/abilities.hpp"
+
+#include <algorithm>
+#include <vector>
+
+#include "support/diagnostics.hpp"
+
+namespace tw::runtime {
+namespace {
+
+constexpr std::int64_t kibibyte = 1024;
+/// Within what every driver reports.
+constexpr std::int64_t small_array_bytes = 16 * kibibyte;
+
+/// The sizes to try, the largest first: what the hardware gives a group, less room for the driver.
+std::vector<std::int64_t> large_array_bytes(int compute_capability) {
+  switch (compute_capability) {
+    case 80: return {162 * kibibyte};
+    case 86:
+    case 89: return {98 * kibibyte};
+    case 90: return {226 * kibibyte, 200 * kibibyte};
+    default: return {};
+  }
+}
+
+}  // namespace
+
+Disabled parse_disabled(std::string_view list) {
+  Disabled disabled;
+  while (!list.empty()) {
+    const std::string_view name = list.substr(0, list.find(','));
+    list.remove_prefix(std::min(name.size() + 1, list.size()));
+    if (name == "wgmma") {
+      disabled.wgmma = true;
+    } else if (name == "large_local_memory") {
+      disabled.large_local_memory = true;
+    } else if (name == "tensor_cores") {
+      disabled.tensor_cores = true;
+    } else if (!name.empty()) {
+      fail({}, "TILEWRIGHT_DISABLE takes wgmma, large_local_memory and tensor_cores, not \"{}\"",
+           name);
+    }
+  }
+  return disabled;
+}
+
+Target settle_abilities(Target reported, Disabled disabled, const Probes& probes) {
+  Target target = std::move(reported);
+  if (!target.has_inline_ptx) return target;
+
+  std::optional<std::uint32_t> address;
+  if (!disabled.large_local_memory) {
+    for (const std::int64_t bytes : large_array_bytes(target.compute_capability)) {
+      if (bytes <= target.local_memory_bytes) break;
+      address = probes.local_array(bytes);
+      if (address) target.local_memory_bytes = bytes;
+    }
+  }
+  if (target.compute_capability == 90 && !disabled.wgmma && !disabled.tensor_cores) {
+    if (!address) address = probes.local_array(small_array_bytes);
+    target.has_wgmma = address && *address % local_array_alignment == 0 && probes.wgmma();
+  }
+  if (disabled.tensor_cores) target.compute_capability = 0;
+  return target;
+}
+
+}  // namespace tw::runtime

@@ -1,0 +1,37 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <optional>
+#include <string_view>
+
+#include "tilewright/target.hpp"
+
+/// What NVIDIA's driver can do beyond what it reports. The decisions here need no device.
+namespace tw::runtime {
+
+/// The abilities that the user has switched off.
+struct Disabled {
+  bool wgmma = false;
+  bool large_local_memory = false;
+  bool tensor_cores = false;
+};
+
+/// Reads the value of TILEWRIGHT_DISABLE: names, with commas. An unknown name is an error.
+[[nodiscard]] Disabled parse_disabled(std::string_view list);
+
+/// wgmma's swizzled operands must start at a multiple of this.
+inline constexpr std::uint32_t local_array_alignment = 1024;
+
+/// Experiments on a device.
+struct Probes {
+  /// The address of a local array of this size, if a kernel with one gives right values.
+  std::function<std::optional<std::uint32_t>(std::int64_t bytes)> local_array;
+  /// Whether a kernel with a wgmma instruction builds and runs.
+  std::function<bool()> wgmma;
+};
+
+/// `reported`, with what the probes show and the user allows. It runs only the probes that matter.
+[[nodiscard]] Target settle_abilities(Target reported, Disabled disabled, const Probes& probes);
+
+}  // namespace tw::runtime
