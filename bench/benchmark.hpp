@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <optional>
 #include <string>
+#include <string_view>
 #include <tilewright/tilewright.hpp>
 #include <vector>
 
@@ -14,15 +15,23 @@ namespace bench {
 struct Options {
   std::string name;
   tw::DataType type = tw::f32;
+  tw::Precision precision = tw::Precision::full;
   tw::Shape shape;
+  bool transpose_b = false;
+  bool causal = false;
   std::vector<examples::Blocks> blocks;  ///< Empty for the target's own.
   std::vector<std::string> skipped_peers;
   int rounds = 5;
   bool source = false;
+  bool report = false;
   bool json = false;
 
-  [[nodiscard]] std::vector<examples::Blocks> blocks_for(const tw::Target& target) const {
-    return blocks.empty() ? std::vector{examples::blocks_for(target)} : blocks;
+  [[nodiscard]] std::vector<examples::Blocks> blocks_or(examples::Blocks usual) const {
+    return blocks.empty() ? std::vector{usual} : blocks;
+  }
+  /// As --dtype takes it.
+  [[nodiscard]] std::string_view type_name() const {
+    return precision == tw::Precision::tf32 ? "tf32" : tw::name_of(type);
   }
 };
 
@@ -52,6 +61,8 @@ struct Outcome {
 };
 
 [[nodiscard]] Outcome run_gemm(const Options& options);
+[[nodiscard]] Outcome run_linear_gelu(const Options& options);
+[[nodiscard]] Outcome run_attention(const Options& options);
 [[nodiscard]] Outcome run_nearest(const Options& options);
 [[nodiscard]] Outcome run_generate(const Options& options);
 [[nodiscard]] Outcome run_scaling(const Options& options);

@@ -6,8 +6,8 @@
 #include <exception>
 #include <utility>
 
-#include "peers/peer.hpp"
 #include "report.hpp"
+#include "timing.hpp"
 
 namespace bench {
 namespace {
@@ -26,10 +26,11 @@ struct WarmPeer {
 std::vector<WarmEntry> warm_entries(const Contest& contest, const tw::Device& device,
                                     const Options& options, std::vector<std::string>& failures) {
   std::vector<WarmEntry> entries;
-  for (const examples::Blocks blocks : options.blocks_for(device.target())) {
+  for (const examples::Blocks blocks : options.blocks_or(contest.default_blocks)) {
     try {
       Entry entry = contest.enter(blocks);
-      entry.run();
+      entry.start();
+      device.wait();
       entries.push_back({blocks, std::move(entry)});
     } catch (const tw::Error& error) {
       failures.push_back(fmt::format("with blocks {}: {}", to_string(blocks), error.what()));
@@ -38,21 +39,19 @@ std::vector<WarmEntry> warm_entries(const Contest& contest, const tw::Device& de
   return entries;
 }
 
-std::vector<WarmPeer> warm_peers(const Contest& contest, const tw::Device& device,
-                                 const Options& options) {
-  const PeerTask task{device.name(), device.target(), contest.product, contest.slab_rows};
+std::vector<WarmPeer> warm_peers(const Contest& contest, const Options& options) {
   std::vector<WarmPeer> peers;
-  for (const auto& [name, open] : known_peers) {
+  for (const auto& [name, open] : contest.rivals) {
     if (std::ranges::count(options.skipped_peers, name) > 0) continue;
     try {
-      std::unique_ptr<Peer> peer = open(task);
+      std::unique_ptr<Peer> peer = open();
       if (!peer) continue;
-      peer->run();
-      const double error = contest.reference->relative_error(peer->result());
-      if (error > tolerance(contest.product)) {
+      peer->run(1);
+      const double error = contest.peer_error(peer->result());
+      if (error > contest.peer_tolerance) {
         throw std::runtime_error{fmt::format("its relative error is {:.1e}", error)};
       }
-      peers.push_back({std::string{name}, std::move(peer), error});
+      peers.push_back({name, std::move(peer), error});
     } catch (const std::exception& error) {
       fmt::print(stderr, "warning: {} is left out: {}\n", name, error.what());
     }
@@ -66,12 +65,16 @@ Outcome hold(const Contest& contest, const tw::Device& device, const Options& op
   Outcome outcome;
   const std::vector<WarmEntry> entries = warm_entries(contest, device, options, outcome.failures);
   if (entries.empty()) return outcome;
-  const std::vector<WarmPeer> peers = warm_peers(contest, device, options);
+  const std::vector<WarmPeer> peers = warm_peers(contest, options);
 
   std::vector<Job> jobs;
   jobs.reserve(entries.size() + peers.size());
-  for (const WarmEntry& warm : entries) jobs.push_back(warm.entry.run);
-  for (const WarmPeer& warm : peers) jobs.emplace_back([&warm] { warm.peer->run(); });
+  for (const WarmEntry& warm : entries) {
+    jobs.push_back(back_to_back(warm.entry.start, [&] { device.wait(); }));
+  }
+  for (const WarmPeer& warm : peers) {
+    jobs.emplace_back([&warm](int repeats) { return warm.peer->run(repeats); });
+  }
   const std::vector<double> seconds = time_in_alternation(jobs, options.rounds);
 
   std::vector<PeerResult> peer_results;
@@ -90,11 +93,36 @@ Outcome hold(const Contest& contest, const tw::Device& device, const Options& op
                                .device = device.name(),
                                .blocks = blocks,
                                .seconds = seconds[i++],
-                               .flops = contest.product.flops(),
+                               .flops = contest.flops,
                                .relative_error = error,
                                .peers = peer_results});
   }
   return outcome;
+}
+
+tw::Tensor upload(const tw::Device& device, const Matrix& matrix, const tw::Shape& shape) {
+  return device.upload(matrix.type(), matrix.bytes(),
+                       shape.empty() ? tw::Shape{matrix.rows(), matrix.columns()} : shape);
+}
+
+Entry enter_kernel(const tw::Device& device, const Options& options, const tw::Kernel& kernel,
+                   std::vector<tw::Argument> inputs, const tw::TensorInfo& output,
+                   std::function<double(const Matrix&)> relative_error) {
+  const tw::Launcher launch = device.compile(kernel);
+  const tw::Tensor out = device.allocate(output.type, output.shape);
+  const auto poisoned = [out] {
+    const std::int64_t columns = out.shape().back();
+    return Matrix::poisoned(out.type(), out.element_count() / columns, columns);
+  };
+  out.upload(out.type(), poisoned().bytes());
+  inputs.emplace_back(out);
+  print_insides(options, launch, inputs);
+  return {[launch, arguments = std::move(inputs)] { launch(arguments); },
+          [out, poisoned, judge = std::move(relative_error)] {
+            Matrix result = poisoned();
+            out.download(out.type(), result.bytes());
+            return judge(result);
+          }};
 }
 
 }  // namespace bench

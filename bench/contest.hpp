@@ -1,32 +1,45 @@
 #pragma once
 
-#include <cstdint>
 #include <functional>
+#include <vector>
 
 #include "benchmark.hpp"
-#include "product.hpp"
-#include "timing.hpp"
+#include "matrix.hpp"
+#include "peers/peer.hpp"
 
 namespace bench {
 
 /// Our kernels for one choice of blocks, with an output of their own that is still poisoned.
 struct Entry {
-  Job run;
+  std::function<void()> start;  ///< Launches them, and does not wait.
   std::function<double()> relative_error;
 };
 
-/// Our kernels against the peers' product.
+/// Our kernels against the peers.
 struct Contest {
   std::function<Entry(examples::Blocks)> enter;
+  examples::Blocks default_blocks;
+  double flops;
   double tolerance;  ///< Of an entry's relative error.
-  Product product;
-  std::int64_t slab_rows;      ///< The height of the peers' output.
-  const Reference* reference;  ///< For that output.
+  std::vector<Rival> rivals;
+  std::function<double(const Matrix&)> peer_error;
+  double peer_tolerance;
 };
 
 /// Times an entry for each choice of blocks and every peer that is present, and checks them all.
 /// An entry that cannot run or is wrong is a failure. Such a peer is left out, with a warning.
 [[nodiscard]] Outcome hold(const Contest& contest, const tw::Device& device,
                            const Options& options);
+
+/// Copies `matrix` into a tensor of its own shape, or of another with as many elements.
+[[nodiscard]] tw::Tensor upload(const tw::Device& device, const Matrix& matrix,
+                                const tw::Shape& shape = {});
+
+/// The entry that launches `kernel` on `inputs` and an output, which `relative_error` judges as a
+/// matrix of the output's innermost rows.
+[[nodiscard]] Entry enter_kernel(const tw::Device& device, const Options& options,
+                                 const tw::Kernel& kernel, std::vector<tw::Argument> inputs,
+                                 const tw::TensorInfo& output,
+                                 std::function<double(const Matrix&)> relative_error);
 
 }  // namespace bench

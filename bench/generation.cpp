@@ -51,9 +51,10 @@ std::optional<std::int64_t> peak_resident_bytes() {
 Outcome run_generate(const Options& options) {
   Outcome outcome;
   for (const tw::Target& target : targets_to_generate_for()) {
-    for (const examples::Blocks blocks : options.blocks_for(target)) {
+    for (const examples::Blocks blocks :
+         options.blocks_or(examples::blocks_for(target, options.type))) {
       std::string source;
-      const Job generate = [&] {
+      const auto generate = [&] {
         source = tw::generate(examples::gemm(options.type, blocks), target).source();
       };
       try {
@@ -63,9 +64,10 @@ Outcome run_generate(const Options& options) {
         continue;
       }
       if (options.source) print_source(options, source);
-      outcome.results.push_back({.shape = {blocks.m, blocks.n, blocks.k},
-                                 .device = target.name,
-                                 .seconds = time_in_alternation({generate}, options.rounds)[0]});
+      outcome.results.push_back(
+          {.shape = {blocks.m, blocks.n, blocks.k},
+           .device = target.name,
+           .seconds = time_in_alternation({back_to_back(generate)}, options.rounds)[0]});
     }
   }
   return outcome;
@@ -85,10 +87,11 @@ Outcome run_scaling(const Options& options) {
     const std::string text = source();
     const auto peak_bytes = peak_resident_bytes();
     if (options.source) print_source(options, text);
-    outcome.results.push_back({.shape = {operations},
-                               .device = target.name,
-                               .seconds = time_in_alternation({source}, options.rounds)[0],
-                               .peak_bytes = peak_bytes});
+    outcome.results.push_back(
+        {.shape = {operations},
+         .device = target.name,
+         .seconds = time_in_alternation({back_to_back(source)}, options.rounds)[0],
+         .peak_bytes = peak_bytes});
   }
   return outcome;
 }

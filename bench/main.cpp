@@ -19,22 +19,41 @@ struct Benchmark {
   std::string summary;
   Outcome (*run)(const Options& options);
   tw::Shape default_shape;
-  bool any_rank = false;  ///< Otherwise --shape takes as many numbers as the default has.
+  std::vector<std::string> types;  ///< What --dtype takes.
+  bool any_rank = false;           ///< Otherwise --shape takes as many numbers as the default has.
 };
 
 std::vector<Benchmark> benchmarks() {
+  const std::vector<std::string> floats{"f16", "bf16", "f32"};
+  const std::vector<std::string> every_type{"f16", "bf16", "f32", "tf32", "f64", "i8"};
   return {
-      {"gemm", "a matrix product of shape M,N,K", run_gemm, {1536, 1536, 1536}},
+      {"gemm", "a matrix product of shape M,N,K", run_gemm, {1536, 1536, 1536}, every_type},
+      {"linear_gelu", "the same with a bias and GELU", run_linear_gelu, {8192, 4096, 1024}, floats},
+      {"attention",
+       "fused attention of shape BATCH,HEADS,SEQUENCE,HEAD_SIZE",
+       run_attention,
+       {4, 16, 4096, 128},
+       floats},
       {"nearest",
        "the demo's search of shape QUERIES,IMAGES,PIXELS, against a bare product",
        run_nearest,
-       {10000, 60000, 784}},
-      {"generate", "writing, lowering and printing the gemm", run_generate, {}},
-      {"scaling", "the same for kernels of OPERATIONS,...", run_scaling, {10000, 100000}, true},
+       {10000, 60000, 784},
+       floats},
+      {"generate",
+       "writing, lowering and printing the gemm",
+       run_generate,
+       {},
+       {"f16", "bf16", "f32", "f64", "i8"}},
+      {"scaling",
+       "the same for kernels of OPERATIONS,...",
+       run_scaling,
+       {10000, 100000},
+       {"f32"},
+       true},
   };
 }
 
-constexpr std::array float_types{tw::f16, tw::bf16, tw::f32, tw::f64};
+constexpr std::array element_types{tw::f16, tw::bf16, tw::f32, tw::f64, tw::i8};
 
 std::vector<std::string> names_of(const auto& items, const auto& name) {
   std::vector<std::string> names;
@@ -46,7 +65,11 @@ std::vector<std::string> names_of(const auto& items, const auto& name) {
 void add_options(CLI::App& app, Options& options) {
   const CLI::Range positive{1, std::numeric_limits<int>::max()};
   const auto set_type = [&](const std::string& name) {
-    options.type = *std::ranges::find(float_types, name, tw::name_of);
+    if (name == "tf32") {
+      options.precision = tw::Precision::tf32;
+    } else {
+      options.type = *std::ranges::find(element_types, name, tw::name_of);
+    }
   };
   const auto set_blocks = [&](const std::vector<std::vector<int>>& lists) {
     for (const std::vector<int>& list : lists) {
@@ -59,30 +82,34 @@ void add_options(CLI::App& app, Options& options) {
       ->required()
       ->check(CLI::IsMember(names_of(benchmarks(), &Benchmark::name)));
   app.add_option_function<std::string>("--dtype", set_type, "The element type; f32 by default")
-      ->check(CLI::IsMember(names_of(float_types, tw::name_of)));
+      ->check(CLI::IsMember(benchmarks().front().types));
   app.add_option("--shape", options.shape, "The sizes, with commas")
       ->delimiter(',')
       ->check(positive);
   app.add_option_function<std::vector<std::vector<int>>>(
-         "--blocks", set_blocks, "Block sizes M,N,K; repeat it to try several")
+         "--blocks", set_blocks,
+         "Block sizes M,N,K, where attention's K is the head size; repeat it to try several")
       ->delimiter(',');
+  app.add_flag("--transpose-b", options.transpose_b, "For gemm: b has the shape N,K");
+  app.add_flag("--causal", options.causal, "For attention: no query sees a later key");
   app.add_option("--skip", options.skipped_peers, "Peers to leave out, with commas")
       ->delimiter(',')
-      ->check(CLI::IsMember(names_of(known_peers, &KnownPeer::name)));
+      ->check(CLI::IsMember(std::vector<std::string>(peer_names.begin(), peer_names.end())));
   app.add_option("--rounds", options.rounds, "Turns that each contender takes")
       ->capture_default_str()
       ->check(positive);
   app.add_flag("--source", options.source, "Print the generated source");
+  app.add_flag("--report", options.report, "Print the compiler's choices, registers and spills");
   app.add_flag("--json", options.json, "Print one JSON object a line, and nothing else");
 
   std::string list = "Benchmarks:";
   for (const Benchmark& benchmark : benchmarks()) {
-    list += fmt::format("\n  {:<10}{}", benchmark.name, benchmark.summary);
+    list += fmt::format("\n  {:<13}{}", benchmark.name, benchmark.summary);
     if (!benchmark.default_shape.empty()) {
       list += fmt::format(" [{}]", fmt::join(benchmark.default_shape, ","));
     }
   }
-  app.footer(list);
+  app.footer(list + "\nTILEWRIGHT_PYTHON_PEERS names python_peers.py, if the sources have moved.");
 }
 
 int run(Options options) {
@@ -93,6 +120,16 @@ int run(Options options) {
     throw std::invalid_argument{fmt::format("--shape has {} numbers, but {} takes {}",
                                             options.shape.size(), benchmark.name,
                                             benchmark.default_shape.size())};
+  }
+  if (std::ranges::count(benchmark.types, options.type_name()) == 0) {
+    throw std::invalid_argument{
+        fmt::format("{} takes --dtype {}", benchmark.name, fmt::join(benchmark.types, ", "))};
+  }
+  if (options.causal && benchmark.name != "attention") {
+    throw std::invalid_argument{"only attention takes --causal"};
+  }
+  if (options.transpose_b && benchmark.name != "gemm") {
+    throw std::invalid_argument{"only gemm takes --transpose-b"};
   }
 
   const Outcome outcome = benchmark.run(options);

@@ -2,9 +2,12 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+#include <cmath>
 #include <limits>
 #include <random>
 #include <stdexcept>
+#include <type_traits>
 #include <utility>
 
 namespace bench {
@@ -23,7 +26,9 @@ Matrix::Values generate_values(tw::DataType type, std::int64_t count, auto next)
     case tw::bf16: return generate_values<tw::BFloat16>(count, next);
     case tw::f32: return generate_values<float>(count, next);
     case tw::f64: return generate_values<double>(count, next);
-    default: throw std::invalid_argument{fmt::format("{} is not a float type", tw::name_of(type))};
+    case tw::i8: return generate_values<std::int8_t>(count, next);
+    case tw::i32: return generate_values<std::int32_t>(count, next);
+    default: throw std::invalid_argument{fmt::format("no matrix holds {}", tw::name_of(type))};
   }
 }
 
@@ -38,13 +43,30 @@ Matrix::Matrix(Values values, std::int64_t rows, std::int64_t columns)
 
 Matrix Matrix::random(tw::DataType type, std::int64_t rows, std::int64_t columns, unsigned seed) {
   std::mt19937 engine{seed};
-  std::uniform_real_distribution<float> uniform{-1, 1};
+  const float reach = type == tw::i8 || type == tw::i32 ? 127.9F : 1;
+  std::uniform_real_distribution<float> uniform{-reach, reach};
   return {generate_values(type, rows * columns, [&] { return uniform(engine); }), rows, columns};
 }
 
 Matrix Matrix::poisoned(tw::DataType type, std::int64_t rows, std::int64_t columns) {
-  const auto nan = [] { return std::numeric_limits<float>::quiet_NaN(); };
-  return {generate_values(type, rows * columns, nan), rows, columns};
+  const auto fill = [&]<class T>(const std::vector<T>&) -> Values {
+    const auto count = static_cast<std::size_t>(rows * columns);
+    if constexpr (std::is_integral_v<T>) {
+      return std::vector<T>(count, std::numeric_limits<T>::min());
+    } else {
+      return std::vector<T>(count, static_cast<T>(std::numeric_limits<float>::quiet_NaN()));
+    }
+  };
+  return {std::visit(fill, generate_values(type, 0, [] { return 0.0F; })), rows, columns};
+}
+
+Matrix Matrix::converted(tw::DataType type, double factor) const {
+  const auto convert = [&](const auto& values) {
+    auto value = values.begin();
+    return generate_values(type, rows_ * columns_,
+                           [&] { return static_cast<float>(widen(*value++) * factor); });
+  };
+  return {std::visit(convert, values_), rows_, columns_};
 }
 
 tw::DataType Matrix::type() const {
@@ -63,6 +85,12 @@ std::span<std::byte> Matrix::bytes() {
 double Matrix::at(std::int64_t row, std::int64_t column) const {
   const auto index = static_cast<std::size_t>((row * columns_) + column);
   return std::visit([&](const auto& values) { return widen(values[index]); }, values_);
+}
+
+bool Matrix::has_nan() const {
+  const auto is_nan = [](auto value) { return std::isnan(widen(value)); };
+  return std::visit([&](const auto& values) { return std::ranges::any_of(values, is_nan); },
+                    values_);
 }
 
 }  // namespace bench

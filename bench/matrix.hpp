@@ -9,19 +9,23 @@
 
 namespace bench {
 
-/// A row-major matrix of any float type, on the host.
+/// A row-major matrix of a float type, i8 or i32, on the host.
 class Matrix {
  public:
-  using Values = std::variant<std::vector<tw::Half>, std::vector<tw::BFloat16>, std::vector<float>,
-                              std::vector<double>>;
+  using Values =
+      std::variant<std::vector<tw::Half>, std::vector<tw::BFloat16>, std::vector<float>,
+                   std::vector<double>, std::vector<std::int8_t>, std::vector<std::int32_t>>;
 
   Matrix(Values values, std::int64_t rows, std::int64_t columns);
 
-  /// Uniform in [-1, 1).
+  /// Uniform in [-1, 1), or for integers in (-128, 128).
   [[nodiscard]] static Matrix random(tw::DataType type, std::int64_t rows, std::int64_t columns,
                                      unsigned seed);
-  /// All NaN: an output in which a missed element shows.
+  /// All NaN, or the least integer: an output in which a missed element shows.
   [[nodiscard]] static Matrix poisoned(tw::DataType type, std::int64_t rows, std::int64_t columns);
+
+  /// Each element times `factor`, rounded to `type`.
+  [[nodiscard]] Matrix converted(tw::DataType type, double factor = 1) const;
 
   [[nodiscard]] tw::DataType type() const;
   [[nodiscard]] std::int64_t rows() const { return rows_; }
@@ -30,6 +34,7 @@ class Matrix {
   [[nodiscard]] std::span<const std::byte> bytes() const;
   [[nodiscard]] std::span<std::byte> bytes();
   [[nodiscard]] double at(std::int64_t row, std::int64_t column) const;
+  [[nodiscard]] bool has_nan() const;
 
  private:
   Values values_;

@@ -11,16 +11,20 @@ bench_reference_dep = declare_dependency(
 bench = executable(
   'tilewright-bench',
   files(
+    'attention.cpp',
     'contest.cpp',
     'gemm.cpp',
     'generation.cpp',
     'main.cpp',
     'nearest.cpp',
+    'peers/child_process.cpp',
     'peers/clblast.cpp',
     'peers/cublas.cpp',
     'peers/openblas.cpp',
+    'peers/python.cpp',
     'report.cpp',
     'timing.cpp',
   ),
+  cpp_args: '-DTW_PYTHON_PEERS="@0@"'.format(meson.current_source_dir() / 'peers/python_peers.py'),
   dependencies: [bench_reference_dep, example_kernels_dep, cli11, dl, fmt, json, opencl],
 )

@@ -1,7 +1,6 @@
 #include <algorithm>
 #include <limits>
 #include <random>
-#include <stdexcept>
 
 #include "benchmark.hpp"
 #include "contest.hpp"
@@ -31,10 +30,6 @@ struct Images {
   [[nodiscard]] std::span<const float> image(std::int64_t index) const {
     return std::span{std::get<std::vector<float>>(matrix.values())}.subspan(
         index * matrix.columns(), matrix.columns());
-  }
-
-  [[nodiscard]] tw::Tensor upload(const tw::Device& device) const {
-    return device.upload(tw::f32, matrix.bytes(), {matrix.rows(), matrix.columns()});
   }
 
   Matrix matrix;
@@ -99,36 +94,45 @@ std::int64_t slab_rows(std::int64_t m, std::int64_t n) {
 }  // namespace
 
 Outcome run_nearest(const Options& options) {
-  if (options.type != tw::f32) throw std::invalid_argument{"nearest takes only --dtype f32"};
+  const tw::DataType type = options.type;
   const tw::Device device = tw::Device::best();
   const std::int64_t m = options.shape[0];
   const std::int64_t n = options.shape[1];
   const std::int64_t k = options.shape[2];
   const Images host_queries{m, k, 1};
   const Images host_train{n, k, 2};
-  const tw::Tensor queries = host_queries.upload(device);
-  const tw::Tensor train = host_train.upload(device);
+  const tw::Tensor queries = upload(device, host_queries.matrix.converted(type));
+  const tw::Tensor train = upload(device, host_train.matrix.converted(type));
   const ExactSearch exact{host_queries, host_train};
-  const tw::Launcher measure = device.compile(examples::squared_norms());
+  const tw::Launcher measure = device.compile(examples::squared_norms(type));
 
   const auto enter = [&](examples::Blocks blocks) -> Entry {
-    const tw::Launcher search = device.compile(examples::nearest_neighbour(blocks));
+    const tw::Launcher search = device.compile(examples::nearest_neighbour(type, blocks));
     const tw::Tensor norms = device.upload(tw::f32, Matrix::poisoned(tw::f32, 1, n).bytes(), {n});
     const tw::Tensor nearest = device.upload(std::vector<std::int32_t>(m, -1), {m, 1});
-    if (options.source) print_source(options, search.source({queries, train, norms, nearest}));
+    print_insides(options, search, {queries, train, norms, nearest});
     return {[=] {
               measure(train, norms);
-              search(queries, train, norms, nearest).wait();
+              search(queries, train, norms, nearest);
             },
             [nearest, &exact] { return exact.relative_error(nearest.download<std::int32_t>()); }};
   };
 
-  const Product product{&host_queries.matrix, &host_train.matrix, true};
+  // The peers store their products, which must stay within the range of f16.
+  const Matrix small_queries = host_queries.matrix.converted(type, 0x1p-7);
+  const Matrix small_train = host_train.matrix.converted(type, 0x1p-7);
+  const Product product{&small_queries, &small_train, true};
   const std::int64_t rows = slab_rows(m, n);
   const Reference reference{product, rows};
   const bool f32_is_exact = k <= 1024;
-  return hold({enter, f32_is_exact ? 0 : tolerance(product), product, rows, &reference}, device,
-              options);
+  return hold({.enter = enter,
+               .default_blocks = examples::search_blocks_for(device.target(), type),
+               .flops = product.flops(),
+               .tolerance = f32_is_exact ? 0 : tolerance(product),
+               .rivals = blas_rivals({device.name(), device.target(), product, rows}),
+               .peer_error = [&](const Matrix& c) { return reference.relative_error(c); },
+               .peer_tolerance = tolerance(product)},
+              device, options);
 }
 
 }  // namespace bench

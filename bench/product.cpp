@@ -22,15 +22,6 @@ std::vector<std::int64_t> indices(std::int64_t first, std::int64_t end) {
   return all;
 }
 
-bool has_nan(const Matrix& matrix) {
-  for (std::int64_t row = 0; row < matrix.rows(); ++row) {
-    for (std::int64_t column = 0; column < matrix.columns(); ++column) {
-      if (std::isnan(matrix.at(row, column))) return true;
-    }
-  }
-  return false;
-}
-
 }  // namespace
 
 Reference::Reference(const Product& product, std::int64_t rows) {
@@ -62,8 +53,16 @@ void Reference::add_patch(const Product& product, std::vector<std::int64_t> rows
   patches_.push_back({std::move(rows), std::move(columns), std::move(sums)});
 }
 
+void Reference::transform(const std::function<double(double, std::int64_t)>& function) {
+  for (Patch& patch : patches_) {
+    for (std::size_t i = 0; i < patch.values.size(); ++i) {
+      patch.values[i] = function(patch.values[i], patch.columns[i % patch.columns.size()]);
+    }
+  }
+}
+
 double Reference::relative_error(const Matrix& result) const {
-  if (has_nan(result)) return std::numeric_limits<double>::infinity();
+  if (result.has_nan()) return std::numeric_limits<double>::infinity();
   double error = 0;
   double magnitude = std::numeric_limits<double>::min();
   for (const Patch& patch : patches_) {
@@ -87,7 +86,8 @@ double tolerance(const Product& product) {
     case tw::f16: return f32_sum + 0x1p-10;
     case tw::bf16: return f32_sum + 0x1p-7;
     case tw::f64: return steps * 0x1p-53;
-    default: return f32_sum;
+    case tw::i8: return 0;
+    default: return product.precision == tw::Precision::tf32 ? f32_sum + 0x1p-9 : f32_sum;
   }
 }
 

@@ -1,6 +1,8 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
+#include <tilewright/operations.hpp>
 #include <vector>
 
 #include "matrix.hpp"
@@ -12,8 +14,10 @@ struct Product {
   const Matrix* a;
   const Matrix* b;
   bool transpose_b = false;
+  tw::Precision precision = tw::Precision::full;
 
   [[nodiscard]] tw::DataType type() const { return a->type(); }
+  [[nodiscard]] tw::DataType result_type() const { return type() == tw::i8 ? tw::i32 : type(); }
   [[nodiscard]] std::int64_t m() const { return a->rows(); }
   [[nodiscard]] std::int64_t n() const { return transpose_b ? b->rows() : b->columns(); }
   [[nodiscard]] std::int64_t k() const { return a->columns(); }
@@ -27,6 +31,9 @@ struct Product {
 class Reference {
  public:
   Reference(const Product& product, std::int64_t rows);
+
+  /// Replaces each element with `function(element, its column)`.
+  void transform(const std::function<double(double, std::int64_t)>& function);
 
   /// max|error| / max|reference|. Infinite if any element of `result`, sampled or not, is NaN.
   [[nodiscard]] double relative_error(const Matrix& result) const;

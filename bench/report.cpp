@@ -11,15 +11,17 @@ namespace {
 using Json = nlohmann::ordered_json;
 
 void print_json(const Options& options, const Result& result) {
-  Json line{{"name", options.name},      {"dtype", tw::name_of(options.type)},
-            {"shape", result.shape},     {"device", result.device},
-            {"seconds", result.seconds}, {"rel_error", nullptr},
+  Json line{{"name", options.name},    {"dtype", options.type_name()}, {"shape", result.shape},
+            {"device", result.device}, {"seconds", result.seconds},    {"rel_error", nullptr},
             {"peers", Json::object()}};
   if (result.relative_error) line["rel_error"] = *result.relative_error;
   for (const PeerResult& peer : result.peers) line["peers"][peer.name] = peer.seconds;
   if (result.blocks && !options.blocks.empty()) {
     line["blocks"] = {result.blocks->m, result.blocks->n, result.blocks->k};
   }
+  if (options.causal) line["causal"] = true;
+  if (options.transpose_b) line["transpose_b"] = true;
+  if (result.flops) line["flops"] = *result.flops;
   if (result.peak_bytes) line["peak_bytes"] = *result.peak_bytes;
   fmt::print("{}\n", line.dump());
 }
@@ -47,8 +49,9 @@ void print_ours(const Result& result) {
 void print_table(const Options& options, const std::vector<Result>& results) {
   for (auto result = results.begin(); result != results.end();) {
     const Result& first = *result;
-    fmt::print("{} {} {} on {}\n", options.name, tw::name_of(options.type),
-               fmt::join(first.shape, ","), first.device);
+    fmt::print("{} {} {}{}{} on {}\n", options.name, options.type_name(),
+               fmt::join(first.shape, ","), options.causal ? ", causal" : "",
+               options.transpose_b ? ", b transposed" : "", first.device);
     while (result != results.end() && result->shape == first.shape &&
            result->device == first.device) {
       print_ours(*result++);
@@ -77,6 +80,13 @@ void print_results(const Options& options, const std::vector<Result>& results) {
 
 void print_source(const Options& options, const std::string& source) {
   fmt::print(options.json ? stderr : stdout, "{}\n", source);
+  std::fflush(stdout);  // The launch that follows may never end.
+}
+
+void print_insides(const Options& options, const tw::Launcher& launch,
+                   const std::vector<tw::Argument>& arguments) {
+  if (options.source) print_source(options, launch.source(arguments));
+  if (options.report) print_source(options, launch.report(arguments));
 }
 
 }  // namespace bench

@@ -16,4 +16,8 @@ void print_results(const Options& options, const std::vector<Result>& results);
 /// For --source. It leaves standard output to --json.
 void print_source(const Options& options, const std::string& source);
 
+/// What --source and --report ask for, of the variant that these arguments run.
+void print_insides(const Options& options, const tw::Launcher& launch,
+                   const std::vector<tw::Argument>& arguments);
+
 }  // namespace bench

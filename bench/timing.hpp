@@ -5,14 +5,17 @@
 
 namespace bench {
 
-/// Starts some work and returns when all of it has finished.
-using Job = std::function<void()>;
+/// Does some work so many times in a row, and gives the seconds until all of it has finished.
+using Job = std::function<double(int repeats)>;
 
-/// Wall-clock seconds of one run.
-[[nodiscard]] double seconds_of(const Job& job);
+/// Wall-clock seconds of one call.
+[[nodiscard]] double seconds_of(const std::function<void()>& work);
 
-/// The median seconds of each job. They take turns, so that a change in the machine's load or
-/// clock meets them all. The caller has warmed them up.
+/// A job that calls `start` for each repeat, and `wait` once.
+[[nodiscard]] Job back_to_back(std::function<void()> start, std::function<void()> wait = [] {});
+
+/// The median seconds of one repeat of each job. They take turns, so that a change in the
+/// machine's load or clock meets them all. The caller has warmed them up.
 [[nodiscard]] std::vector<double> time_in_alternation(const std::vector<Job>& jobs, int rounds);
 
 }  // namespace bench

@@ -10,6 +10,7 @@
 
 #include "peers/peer.hpp"
 #include "peers/shared_library.hpp"
+#include "timing.hpp"
 
 namespace bench {
 namespace {
@@ -77,14 +78,9 @@ class ClBlast final : public Peer {
 
   [[nodiscard]] std::string description() const override { return "as shipped, not tuned"; }
 
-  void run() override {
-    cl_command_queue queue = queue_.get();
-    for_each_slab(task_, [&](std::size_t first, std::size_t rows) {
-      check(gemm_(row_major, no_transpose, b_order_, rows, n_, k_, 1, a_.get(), first * k_, k_,
-                  b_.get(), 0, ldb_, 0, c_.get(), 0, n_, &queue, nullptr, scratch_.get()),
-            "gemm");
-    });
-    check(clFinish(queue), "clFinish");
+  double run(int repeats) override {
+    return back_to_back([&] { start(); },
+                        [&] { check(clFinish(queue_.get()), "clFinish"); })(repeats);
   }
 
   [[nodiscard]] Matrix result() const override {
@@ -104,6 +100,15 @@ class ClBlast final : public Peer {
   using ScratchSize = int(int layout, int transpose_a, int transpose_b, Size m, Size n, Size k,
                           Size a_offset, Size lda, Size b_offset, Size ldb, Size c_offset, Size ldc,
                           cl_command_queue* queue, Size* bytes);
+
+  void start() {
+    cl_command_queue queue = queue_.get();
+    for_each_slab(task_, [&](std::size_t first, std::size_t rows) {
+      check(gemm_(row_major, no_transpose, b_order_, rows, n_, k_, 1, a_.get(), first * k_, k_,
+                  b_.get(), 0, ldb_, 0, c_.get(), 0, n_, &queue, nullptr, scratch_.get()),
+            "gemm");
+    });
+  }
 
   static std::string prefix() { return std::is_same_v<T, float> ? "CLBlastS" : "CLBlastD"; }
 

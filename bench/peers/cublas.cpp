@@ -9,6 +9,7 @@
 
 #include "peers/peer.hpp"
 #include "peers/shared_library.hpp"
+#include "timing.hpp"
 
 namespace bench {
 namespace {
@@ -18,8 +19,6 @@ constexpr int host_to_device = 1;
 constexpr int device_to_host = 2;
 constexpr int no_transpose = 0;
 constexpr int transpose = 1;
-constexpr int compute_f32 = 68;  // True f32: TF32 is another compute type.
-constexpr int compute_f64 = 70;
 constexpr int default_algorithm = -1;
 constexpr int no_reduced_precision_sums = 16;
 
@@ -33,8 +32,23 @@ int cuda_type(tw::DataType type) {
     case tw::f16: return 2;
     case tw::bf16: return 14;
     case tw::f64: return 1;
+    case tw::i8: return 3;
+    case tw::i32: return 10;
     default: return 0;
   }
+}
+
+/// The type of a product's sums, and its two factors in that type.
+struct Arithmetic {
+  int compute_type;
+  const void* alpha;
+  const void* beta;
+};
+
+Arithmetic arithmetic_of(const Product& product) {
+  if (product.type() == tw::f64) return {70, &one<double>, &zero<double>};
+  if (product.type() == tw::i8) return {72, &one<std::int32_t>, &zero<std::int32_t>};
+  return {product.precision == tw::Precision::tf32 ? 77 : 68, &one<float>, &zero<float>};
 }
 
 /// A library whose functions give a status, which every call checks.
@@ -113,25 +127,8 @@ class CuBlas final : public Peer {
     return fmt::format("version {}, on {}", version_, device_name_);
   }
 
-  void run() override {
-    const Product& product = task_.product;
-    const bool is_f64 = product.type() == tw::f64;
-    const void* alpha = is_f64 ? static_cast<const void*>(&one<double>) : &one<float>;
-    const void* beta = is_f64 ? static_cast<const void*>(&zero<double>) : &zero<float>;
-    const int type = cuda_type(product.type());
-    const auto n = static_cast<int>(product.n());
-    const auto k = static_cast<int>(product.k());
-    const auto row_bytes = product.k() * static_cast<std::int64_t>(tw::size_of(product.type()));
-
-    // cuBLAS is column-major, so it sees our matrices transposed: ask it for b' x a' = c'.
-    for_each_slab(task_, [&](std::int64_t first, std::int64_t rows) {
-      const void* a = static_cast<const std::byte*>(a_.get()) + (first * row_bytes);
-      gemm_(handle_.get(), product.transpose_b ? transpose : no_transpose, no_transpose, n,
-            static_cast<int>(rows), k, alpha, b_.get(), type,
-            static_cast<int>(product.b->columns()), a, type, k, beta, c_.get(), type, n,
-            is_f64 ? compute_f64 : compute_f32, default_algorithm);
-    });
-    synchronize_();
+  double run(int repeats) override {
+    return back_to_back([&] { start(); }, synchronize_)(repeats);
   }
 
   [[nodiscard]] Matrix result() const override {
@@ -146,6 +143,24 @@ class CuBlas final : public Peer {
                     int b_type, int ldb, const void* beta, void* c, int c_type, int ldc,
                     int compute_type, int algorithm);
 
+  void start() {
+    const Product& product = task_.product;
+    const auto [compute_type, alpha, beta] = arithmetic_of(product);
+    const int type = cuda_type(product.type());
+    const auto n = static_cast<int>(product.n());
+    const auto k = static_cast<int>(product.k());
+    const auto row_bytes = product.k() * static_cast<std::int64_t>(tw::size_of(product.type()));
+
+    // cuBLAS is column-major, so it sees our matrices transposed: ask it for b' x a' = c'.
+    for_each_slab(task_, [&](std::int64_t first, std::int64_t rows) {
+      const void* a = static_cast<const std::byte*>(a_.get()) + (first * row_bytes);
+      gemm_(handle_.get(), product.transpose_b ? transpose : no_transpose, no_transpose, n,
+            static_cast<int>(rows), k, alpha, b_.get(), type,
+            static_cast<int>(product.b->columns()), a, type, k, beta, c_.get(),
+            cuda_type(product.result_type()), n, compute_type, default_algorithm);
+    });
+  }
+
   [[nodiscard]] static Resource create_handle(const CudaLibrary& blas) {
     void* handle = nullptr;
     blas.checked<void**>("cublasCreate_v2")(&handle);
@@ -153,7 +168,7 @@ class CuBlas final : public Peer {
   }
 
   [[nodiscard]] Matrix poisoned_output() const {
-    return Matrix::poisoned(task_.product.type(), task_.slab_rows, task_.product.n());
+    return Matrix::poisoned(task_.product.result_type(), task_.slab_rows, task_.product.n());
   }
 
   void copy(void* to, const void* from, std::size_t bytes, int direction) const {

@@ -5,6 +5,7 @@
 
 #include "peers/peer.hpp"
 #include "peers/shared_library.hpp"
+#include "timing.hpp"
 
 namespace bench {
 namespace {
@@ -27,7 +28,17 @@ class OpenBlas final : public Peer {
                        library_.function<int()>("openblas_get_num_threads")());
   }
 
-  void run() override {
+  double run(int repeats) override {
+    return back_to_back([&] { start(); })(repeats);
+  }
+
+  [[nodiscard]] Matrix result() const override { return c_; }
+
+ private:
+  using Gemm = void(int order, int transpose_a, int transpose_b, int m, int n, int k, T alpha,
+                    const T* a, int lda, const T* b, int ldb, T beta, void* c, int ldc);
+
+  void start() {
     const Product& product = task_.product;
     const auto& a = std::get<std::vector<T>>(product.a->values());
     const auto& b = std::get<std::vector<T>>(product.b->values());
@@ -39,12 +50,6 @@ class OpenBlas final : public Peer {
             static_cast<int>(product.b->columns()), 0, c_.bytes().data(), n);
     });
   }
-
-  [[nodiscard]] Matrix result() const override { return c_; }
-
- private:
-  using Gemm = void(int order, int transpose_a, int transpose_b, int m, int n, int k, T alpha,
-                    const T* a, int lda, const T* b, int ldb, T beta, void* c, int ldc);
 
   SharedLibrary library_;
   Gemm* gemm_;

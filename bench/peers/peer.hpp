@@ -3,17 +3,19 @@
 #include <algorithm>
 #include <array>
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <string>
 #include <string_view>
-#include <tilewright/target.hpp>
+#include <vector>
 
+#include "benchmark.hpp"
 #include "matrix.hpp"
 #include "product.hpp"
 
 namespace bench {
 
-/// What a peer is asked to do, and beside which device.
+/// What a BLAS is asked to do, and beside which device.
 struct PeerTask {
   std::string device_name;
   tw::Target target;
@@ -22,7 +24,7 @@ struct PeerTask {
   std::int64_t slab_rows;
 };
 
-/// Another library, ready to compute one product: its operands are already on its device.
+/// Another library, ready to do one piece of work: its operands are already on its device.
 class Peer {
  public:
   Peer() = default;
@@ -32,9 +34,9 @@ class Peer {
 
   /// Which of its code runs, and where.
   [[nodiscard]] virtual std::string description() const = 0;
-  /// Computes the product and waits for it.
-  virtual void run() = 0;
-  /// The first `slab_rows` rows of the product.
+  /// As a `Job`: starts the work so many times, waits once, and gives the seconds.
+  virtual double run(int repeats) = 0;
+  /// Of a product, the first `slab_rows` rows.
   [[nodiscard]] virtual Matrix result() const = 0;
 };
 
@@ -53,15 +55,29 @@ void for_each_slab(const PeerTask& task, const auto& visit) {
 [[nodiscard]] std::unique_ptr<Peer> open_clblast(const PeerTask& task);
 [[nodiscard]] std::unique_ptr<Peer> open_cublas(const PeerTask& task);
 
-struct KnownPeer {
-  std::string_view name;
-  std::unique_ptr<Peer> (*open)(const PeerTask& task);
+/// A peer that has not been opened. `open` gives null as those above do.
+struct Rival {
+  std::string name;
+  std::function<std::unique_ptr<Peer>()> open;
 };
 
-inline constexpr std::array known_peers{
-    KnownPeer{"openblas", open_openblas},
-    KnownPeer{"clblast", open_clblast},
-    KnownPeer{"cublas", open_cublas},
+[[nodiscard]] inline std::vector<Rival> blas_rivals(const PeerTask& task) {
+  return {{"openblas", [=] { return open_openblas(task); }},
+          {"clblast", [=] { return open_clblast(task); }},
+          {"cublas", [=] { return open_cublas(task); }}};
+}
+
+/// What a peer in python_peers.py needs beside the options.
+struct PythonTask {
+  std::vector<const Matrix*> operands;
+  std::int64_t rows;  ///< Of the result.
+  std::int64_t columns;
 };
+
+[[nodiscard]] Rival python_rival(const std::string& name, const tw::Device& device,
+                                 const Options& options, const PythonTask& task);
+
+inline constexpr auto peer_names = std::to_array<std::string_view>(
+    {"openblas", "clblast", "cublas", "triton", "pytorch", "flash", "cudnn"});
 
 }  // namespace bench

@@ -6,21 +6,31 @@
 
 namespace examples {
 
-/// c = a x b, for row-major matrices of one float type.
-inline tw::Kernel gemm(tw::DataType type, Blocks blocks) {
+struct GemmOptions {
+  bool transpose_b = false;  ///< b is given as its transpose.
+  tw::Precision precision = tw::Precision::full;
+};
+
+/// c = a x b, for row-major matrices of one float type, or for 8-bit integers with c of i32.
+inline tw::Kernel gemm(tw::DataType type, Blocks blocks, GemmOptions options = {}) {
   const auto [bm, bn, bk] = blocks;
-  const tw::DataType sum_type = type == tw::f64 ? tw::f64 : tw::f32;
+  const bool is_integer = type == tw::i8 || type == tw::u8;
+  const tw::DataType c_type = is_integer ? tw::i32 : type;
+  const tw::DataType sum_type = tw::size_of(c_type) < 4 ? tw::f32 : c_type;
 
   tw::KernelWriter w{"gemm"};
   auto a = w.declare_tensor_argument("a", {type, {tw::dynamic, tw::dynamic}});
   auto b = w.declare_tensor_argument("b", {type, {tw::dynamic, tw::dynamic}});
-  auto c = w.declare_tensor_argument("c", {type, {tw::dynamic, tw::dynamic}});
-  w.require(a.dim(1) == b.dim(0), "a needs a column for each row of b");
+  auto c = w.declare_tensor_argument("c", {c_type, {tw::dynamic, tw::dynamic}});
+  w.require(a.dim(1) == b.dim(options.transpose_b ? 1 : 0), "a needs a column for each row of b");
 
   auto [m, n] = w.cover(c, {bm, bn}, tw::Scope::group);
-  auto acc = w.declare_tile("acc", {sum_type, {bm, bn}}, 0.0f);
+  auto acc = w.declare_tile("acc", {sum_type, {bm, bn}}, 0);
   w.for_range(0, a.dim(1), bk, [&](const tw::Value& k) {
-    acc += matmul(w.load(a, {m, k}, {bm, bk}), w.load(b, {k, n}, {bk, bn}));
+    auto left = w.load(a, {m, k}, {bm, bk});
+    auto right =
+        options.transpose_b ? transpose(w.load(b, {n, k}, {bn, bk})) : w.load(b, {k, n}, {bk, bn});
+    acc += matmul(left, right, options.precision);
   });
   w.store(c, acc, {m, n});
   return w.emit_kernel();

@@ -8,12 +8,23 @@
 namespace examples {
 namespace {
 
-/// Converting on the device spares the host a copy of four times the size.
+/// Tensor cores multiply f16 and add in f32, which for pixels is just as exact.
+tw::DataType pixel_type(const tw::Target& target) {
+  return uses_tensor_cores(target, tw::f16) ? tw::f16 : tw::f32;
+}
+
+Blocks search_blocks(const tw::Target& target) {
+  return search_blocks_for(target, pixel_type(target));
+}
+
+/// Converting on the device spares the host a larger copy.
 tw::Tensor upload_centred(const tw::Device& device, const tw::Target& target,
                           const Images& images) {
   const tw::Shape shape{images.count, images.size()};
-  tw::Tensor centred = device.allocate(tw::f32, shape);
-  device.compile(centre_pixels(), target)(device.upload(images.pixels, shape), centred).wait();
+  tw::Tensor centred = device.allocate(pixel_type(target), shape);
+  device
+      .compile(centre_pixels(centred.type()), target)(device.upload(images.pixels, shape), centred)
+      .wait();
   return centred;
 }
 
@@ -21,15 +32,15 @@ tw::Tensor upload_centred(const tw::Device& device, const tw::Target& target,
 std::int64_t queries_per_launch(const tw::Target& target, std::int64_t queries) {
   if (target.kind == tw::Target::Kind::gpu) return queries;
   const std::int64_t cores = std::max(std::thread::hardware_concurrency(), 1U);
-  return 2 * cores * blocks_for(target).m;
+  return 2 * cores * search_blocks(target).m;
 }
 
 }  // namespace
 
 Search::Search(const tw::Device& device, const tw::Target& target, const Images& queries,
                const Images& train)
-    : measure_{device.compile(squared_norms(), target)},
-      search_{device.compile(nearest_neighbour(blocks_for(target)), target)},
+    : measure_{device.compile(squared_norms(pixel_type(target)), target)},
+      search_{device.compile(nearest_neighbour(pixel_type(target), search_blocks(target)), target)},
       queries_{upload_centred(device, target, queries)},
       train_{upload_centred(device, target, train)},
       norms_{device.allocate(tw::f32, {train.count})},

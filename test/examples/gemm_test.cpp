@@ -78,7 +78,7 @@ TEST_CASE("gemm is exact at a size that its blocks do not divide") {
 TEST_CASE("gemm is exact with each target's own blocks") {
   for (const Backend& backend : backends()) {
     if (!backend.device) continue;
-    const examples::Blocks blocks = examples::blocks_for(*backend.target);
+    const examples::Blocks blocks = examples::blocks_for(*backend.target, f32);
     // Ragged and unaligned, ragged and aligned, and smaller than one block.
     check_gemm(backend, blocks, f32, {blocks.m + 7, blocks.n + 13, blocks.k + 11});
     check_gemm(backend, blocks, f32, {blocks.m + 5, blocks.n + 12, 2 * blocks.k + 4});
@@ -88,7 +88,7 @@ TEST_CASE("gemm is exact with each target's own blocks") {
 
 TEST_CASE("linear_gelu matches float64 at a size that its blocks do not divide") {
   for (const Backend& backend : backends()) {
-    const auto blocks = backend.device ? examples::blocks_for(*backend.target) : small_blocks;
+    const auto blocks = backend.device ? examples::blocks_for(*backend.target, f32) : small_blocks;
     check_linear_gelu(backend, blocks, {blocks.m + 7, blocks.n + 13, blocks.k + 11});
   }
 }

@@ -97,20 +97,22 @@ TEST_CASE("the search's kernels mean the same on every back end") {
   const std::vector<std::int32_t> expected = brute_force(queries, train);
 
   for (const Backend& backend : backends()) {
-    INFO(backend.name);
-    const auto centred = [&](const Images& images) {
-      const Shape shape{images.count, images.size()};
-      Array result{f32, shape};
-      backend.run(examples::centre_pixels(), {Array{u8, shape, images.pixels}, result});
-      return result;
-    };
-    const Array centred_train = centred(train);
-    const Array norms{f32, {train.count}};
-    const Array nearest{i32, {queries.count, 1}};
-    backend.run(examples::squared_norms(), {centred_train, norms});
-    backend.run(examples::nearest_neighbour({16, 32, 8}),
-                {centred(queries), centred_train, norms, nearest});
-    check_values(nearest, expected);
+    for (const DataType type : {f32, f16}) {
+      INFO(backend.name, ": ", name_of(type));
+      const auto centred = [&](const Images& images) {
+        const Shape shape{images.count, images.size()};
+        Array result{type, shape};
+        backend.run(examples::centre_pixels(type), {Array{u8, shape, images.pixels}, result});
+        return result;
+      };
+      const Array centred_train = centred(train);
+      const Array norms{f32, {train.count}};
+      const Array nearest{i32, {queries.count, 1}};
+      backend.run(examples::squared_norms(type), {centred_train, norms});
+      backend.run(examples::nearest_neighbour(type, {16, 32, 8}),
+                  {centred(queries), centred_train, norms, nearest});
+      check_values(nearest, expected);
+    }
   }
 }
 
