@@ -27,4 +27,5 @@ bench = executable(
   ),
   cpp_args: '-DTW_PYTHON_PEERS="@0@"'.format(meson.current_source_dir() / 'peers/python_peers.py'),
   dependencies: [bench_reference_dep, example_kernels_dep, cli11, dl, fmt, json, opencl],
+  override_options: ['unity=off'], # The peers spell their libraries' constants alike.
 )
