@@ -54,7 +54,7 @@ Expression Ptx::define(std::string_view result, const std::string& name,
 }
 
 Expression Ptx::instruction(const std::string& name, std::string_view text) {
-  return define("void", name, "void", fmt::format(R"(asm volatile("{};" ::: "memory");)", text),
+  return define("void", name, "void", fmt::format(R"(__asm__ volatile("{};" ::: "memory");)", text),
                 {});
 }
 
@@ -62,14 +62,14 @@ std::string Ptx::first_statement() const {
   const bool is_needed = std::ranges::any_of(function_.ops, [](const Op& op) {
     return op.code == Opcode::begin_products || op.code == Opcode::describe_tensor;
   });
-  return is_needed ? R"(asm volatile(".target sm_90a");)" : "";
+  return is_needed ? R"(__asm__ volatile(".target sm_90a");)" : "";
 }
 
 Expression Ptx::operation(const Op& op, const Operands& operands) {
   switch (op.code) {
     case Opcode::shuffle:
       return define("uint", "shuffle", "uint x, int lane, int size", R"(uint y;
-  asm volatile("shfl.sync.idx.b32 %0, %1, %2, %3, -1;"
+  __asm__ volatile("shfl.sync.idx.b32 %0, %1, %2, %3, -1;"
       : "=r"(y) : "r"(x), "r"(lane), "r"((32 - size) << 8 | 31));
   return y;)",
                     {operands[0], operands[1], {fmt::to_string(op.axis())}});
@@ -78,7 +78,7 @@ Expression Ptx::operation(const Op& op, const Operands& operands) {
       return define("uint4", op.axis() == 0 ? "load_matrices" : "load_matrices_transposed",
                     "local const void* line",
                     fmt::format(R"(uint x, y, z, w;
-  asm volatile("ldmatrix.sync.aligned.m8n8.x4{}.shared.b16 {{%0, %1, %2, %3}}, [%4];"
+  __asm__ volatile("ldmatrix.sync.aligned.m8n8.x4{}.shared.b16 {{%0, %1, %2, %3}}, [%4];"
       : "=r"(x), "=r"(y), "=r"(z), "=r"(w) : "r"((uint)(size_t)line) : "memory");
   return (uint4)(x, y, z, w);)",
                                 op.axis() == 0 ? "" : ".trans"),
@@ -89,7 +89,7 @@ Expression Ptx::operation(const Op& op, const Operands& operands) {
     case Opcode::await_products: return around_products(op, operands[0]);
     case Opcode::copy_async:
       return define("void", "copy_async", "local void* to, global const void* from, bool wanted",
-                    R"(asm volatile("cp.async.cg.shared.global [%0], [%1], 16, %2;"
+                    R"(__asm__ volatile("cp.async.cg.shared.global [%0], [%1], 16, %2;"
       :: "r"((uint)(size_t)to), "l"(from), "r"(wanted ? 16 : 0) : "memory");)",
                     {address(operands, 0), address(operands, 2), operands[4]});
     case Opcode::commit_copies: return instruction("commit_copies", "cp.async.commit_group");
@@ -101,20 +101,20 @@ Expression Ptx::operation(const Op& op, const Operands& operands) {
       return define("ulong", "acquire_map", "global uint4* maps, int number",
                     R"(const ulong map = (ulong)(maps + number * 8);
   if (get_local_id(0) == 0) {
-    asm volatile("fence.proxy.tensormap::generic.acquire.gpu [%0], 128;" :: "l"(map) : "memory");
+    __asm__ volatile("fence.proxy.tensormap::generic.acquire.gpu [%0], 128;" :: "l"(map) : "memory");
   }
   return map;)",
                     {operands.back(), {fmt::to_string(op.get<ir::TensorMap>().number)}});
     case Opcode::copy_tensor: return copy_tensor(op, operands);
     case Opcode::init_signal:
       return define("void", "init_signal", "local ulong* signal, int arrivals",
-                    R"(asm volatile("mbarrier.init.shared::cta.b64 [%0], %1;"
+                    R"(__asm__ volatile("mbarrier.init.shared::cta.b64 [%0], %1;"
       :: "r"((uint)(size_t)signal), "r"(arrivals) : "memory");)",
                     {address(operands, 0), {fmt::to_string(op.axis())}});
     case Opcode::await_signal:
       return define("void", "await_signal", "local ulong* signal, int parity", R"(uint done;
   do {
-    asm volatile("{ .reg .pred p; mbarrier.try_wait.parity.shared::cta.b64 p, [%1], %2; selp.u32 %0, 1, 0, p; }"
+    __asm__ volatile("{ .reg .pred p; mbarrier.try_wait.parity.shared::cta.b64 p, [%1], %2; selp.u32 %0, 1, 0, p; }"
         : "=r"(done) : "r"((uint)(size_t)signal), "r"(parity) : "memory");
   } while (!done);)",
                     {address(operands, 0), operands[2]});
@@ -125,7 +125,7 @@ Expression Ptx::operation(const Op& op, const Operands& operands) {
 Expression Ptx::round_pair(DataType half, const Expression& pair) {
   return define("ushort2", fmt::format("round_to_{}x2", name_of(half)), "float2 x",
                 fmt::format(R"(uint bits;
-  asm("cvt.rn.{}x2.f32 %0, %2, %1;" : "=r"(bits) : "f"(x.s0), "f"(x.s1));
+  __asm__("cvt.rn.{}x2.f32 %0, %2, %1;" : "=r"(bits) : "f"(x.s0), "f"(x.s1));
   return as_ushort2(bits);)",
                             name_of(half)),
                 {pair});
@@ -137,7 +137,7 @@ Expression Ptx::mma(const Op& op, const Operands& operands) {
   const DataType sum = accumulator_of(row.operand);
   return define("void", fmt::format("mma_{}", name_of(row.operand)),
                 fmt::format("{}* c, uint4 a, uint2 b", sum_type(sum)),
-                fmt::format(R"(asm volatile("mma.sync.aligned.m16n8k{0}.row.col.{1} "
+                fmt::format(R"(__asm__ volatile("mma.sync.aligned.m16n8k{0}.row.col.{1} "
       "{2}, {3}, {4}, {2};"
       : {5}
       : {6}, "r"(b.s0), "r"(b.s1));)",
@@ -173,7 +173,7 @@ Expression Ptx::wgmma(const Op& op, const Operands& operands) {
   }
   return define("void", name,
                 fmt::format("{}* c, {} a, ulong b", sum_type(sum), lhs ? "ulong" : "uint4"),
-                fmt::format(R"(asm volatile("wgmma.mma_async.sync.aligned.m64n{}k{}.{} "
+                fmt::format(R"(__asm__ volatile("wgmma.mma_async.sync.aligned.m64n{}k{}.{} "
       "{}, {}, %{}, {};"
       : {}
       : "l"(b), {});)",
@@ -189,19 +189,19 @@ Expression Ptx::around_products(const Op& op, const Expression& sums) {
   const ir::Type& type = function_.type(op.operands[0]);
   const std::int64_t count = element_count(type.shape);
   const std::string pin =
-      fmt::format("asm volatile(\"\"\n      : {});", sum_constraints(type.element, count));
+      fmt::format("__asm__ volatile(\"\"\n      : {});", sum_constraints(type.element, count));
   const std::string parameter = fmt::format("{}* c", sum_type(type.element));
   const std::string suffix = fmt::format("{}x{}", name_of(type.element), count);
   if (op.code == Opcode::begin_products) {
     return define("void", "begin_products_" + suffix, parameter,
-                  pin + "\n  " + R"(asm volatile("wgmma.fence.sync.aligned;" ::: "memory");)",
+                  pin + "\n  " + R"(__asm__ volatile("wgmma.fence.sync.aligned;" ::: "memory");)",
                   {sums});
   }
   const std::string wait =
       fmt::format("wgmma.commit_group.sync.aligned; wgmma.wait_group.sync.aligned {}", op.axis());
   if (op.axis() > 0) return instruction(fmt::format("await_products_but_{}", op.axis()), wait);
   return define("void", "await_products_" + suffix, parameter,
-                fmt::format("asm volatile(\"{};\" ::: \"memory\");\n  {}", wait, pin), {sums});
+                fmt::format("__asm__ volatile(\"{};\" ::: \"memory\");\n  {}", wait, pin), {sums});
 }
 
 Expression Ptx::copy_tensor(const Op& op, const Operands& operands) {
@@ -217,7 +217,7 @@ Expression Ptx::copy_tensor(const Op& op, const Operands& operands) {
       "void", fmt::format("copy_tensor_{}d", rank),
       "local void* to, local ulong* signal, int bytes, ulong map, " +
           numbered("int x{}", 0, rank, " "),
-      fmt::format(R"(asm volatile("mbarrier.arrive.expect_tx.shared::cta.b64 _, [%1], %2; "
+      fmt::format(R"(__asm__ volatile("mbarrier.arrive.expect_tx.shared::cta.b64 _, [%1], %2; "
       "cp.async.bulk.tensor.{}d.shared::cluster.global.mbarrier::complete_tx::bytes [%0], [%3, {}], [%1];"
       :: "r"((uint)(size_t)to), "r"((uint)(size_t)signal), "r"(bytes), "l"(map), {} : "memory");)",
                   rank, registers(4, rank), numbered("\"r\"(x{})", 0, rank, " ")),
@@ -236,7 +236,7 @@ Expression Ptx::write_tensor_map(const Op& op, const Operands& operands) {
   const auto set = [&](std::string_view field, int bits, const std::string& value,
                        const std::string& input = {}) {
     body += fmt::format(
-        "\n  asm volatile(\"tensormap.replace.tile.{}.global.b1024.b{} [%0], {};\"\n      :: "
+        "\n  __asm__ volatile(\"tensormap.replace.tile.{}.global.b1024.b{} [%0], {};\"\n      :: "
         "\"l\"(map){} : \"memory\");",
         field, bits, value,
         input.empty() ? "" : fmt::format(", \"{}\"({})", bits == 64 ? "l" : "r", input));
@@ -260,9 +260,9 @@ Expression Ptx::write_tensor_map(const Op& op, const Operands& operands) {
     set("global_stride", 64, fmt::format("{}, %1", ordinal - 1),
         fmt::format("size{0} > 1 ? stride{0} * {1} : 16L", axis, element_bytes));
   }
-  body +=
-      "\n  " +
-      std::string{R"(asm volatile("fence.proxy.tensormap::generic.release.gpu;" ::: "memory");)"};
+  body += "\n  " +
+          std::string{
+              R"(__asm__ volatile("fence.proxy.tensormap::generic.release.gpu;" ::: "memory");)"};
   return define("void", fmt::format("write_map{}", number), parameters, body, arguments);
 }
 

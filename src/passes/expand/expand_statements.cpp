@@ -24,6 +24,7 @@ class Expander : public Expansion {
   }
 
   Id rewrite(Id id, Op op) override {
+    if (op.code == Opcode::argument) return at_entry([&] { return add_argument(op.axis()); });
     if (op.code == Opcode::slot) return declare(id, std::move(op), matrix_sums_.contains(id));
     if (op.code == Opcode::fetch) queues_.fetch(source[id]);
     if (op.code == Opcode::await) queues_.await(source[id]);
