@@ -22,6 +22,7 @@ foreach folder : [
   'interpret',
   'runtime',
   'language',
+  'matrix',
   'fuzz',
 ]
   if import('fs').exists(folder / 'meson.build')

@@ -1,9 +1,11 @@
 #include "harness/backend.hpp"
 
+#include <algorithm>
 #include <cstdlib>
 #include <map>
 #include <sstream>
 #include <stdexcept>
+#include <utility>
 
 #include "compile/compile.hpp"
 #include "ir/kernel_access.hpp"
@@ -106,6 +108,25 @@ void Backend::run(const Kernel& kernel, const Arguments& arguments) const {
   } else {
     run_on_host(kernel, arguments);
   }
+}
+
+std::vector<Backend> matrix_backends() {
+  const auto is_lowered = [](const Backend& backend) { return backend.target && !backend.device; };
+  const auto is_device = [](const Backend& backend) { return backend.device.has_value(); };
+  std::vector<Backend> selected;
+  if (std::ranges::any_of(backends(), is_lowered)) {
+    selected.push_back({"the interpreter, lowered for an H100", Target::named("nvidia-h100")});
+    selected.push_back({"the interpreter, lowered for an A100", Target::named("nvidia-a100")});
+  }
+  if (std::ranges::any_of(backends(), is_device)) {
+    Target own = device().target();
+    selected.push_back({device().name(), own, device()});
+    if (std::exchange(own.has_wgmma, false)) {
+      selected.push_back({device().name() + ", without wgmma", own, device()});
+    }
+  }
+  if (selected.empty()) throw std::invalid_argument{"TILEWRIGHT_TEST_BACKENDS lowers nothing"};
+  return selected;
 }
 
 // Neither is ever destroyed: a call into Oclgrind after `main` has returned corrupts the heap.

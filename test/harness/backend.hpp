@@ -33,6 +33,11 @@ struct Backend {
 ///   device       `device()` under its own target, and under a GPU's if its own is a CPU's
 [[nodiscard]] const std::vector<Backend>& backends();
 
+/// The same choice, for tests of the tensor cores:
+///   lowered      the interpreter, after lowering for an H100 and for an A100
+///   device       `device()` under its own target, and without wgmma if it has that
+[[nodiscard]] std::vector<Backend> matrix_backends();
+
 /// `Device::best()`, opened once. With no device it throws, and so the test fails.
 [[nodiscard]] const Device& device();
 

@@ -1,0 +1,266 @@
+#include <algorithm>
+#include <cmath>
+
+#include "matrix/trial.hpp"
+
+namespace tw::test {
+namespace {
+
+constexpr std::int64_t tile_rows = 64;
+constexpr std::int64_t tile_columns = 32;
+constexpr std::int64_t tile_depth = 32;
+constexpr Path any_copies{.copies = Copies::any};
+
+/// The parts of a kernel around a x transpose(b), which has one group for each tile of `out`.
+struct Around {
+  explicit Around(DataType input_type = f16, DataType output_type = f32,
+                  std::int64_t output_columns = tile_columns)
+      : type{input_type},
+        result_type{output_type},
+        origin{w.cover(out, {tile_rows, output_columns}, Scope::group)} {}
+
+  DataType type;
+  DataType result_type;
+  Matrix lhs = Matrix::random(type, 72, 112, 1);
+  Matrix rhs = Matrix::random(type, 56, 112, 2);
+
+  KernelWriter w{"fused"};
+  TensorOperand a = declare(w, "a", type);
+  TensorOperand b = declare(w, "b", type);
+  TensorOperand out = declare(w, "out", result_type);
+  std::array<Value, 2> origin;
+  const Value& m = origin[0];
+  const Value& n = origin[1];
+
+  Value a_at(const Operand& k) { return w.load(a, {m, k}, {tile_rows, tile_depth}); }
+  Value b_at(const Operand& row, const Operand& k) {
+    return transpose(w.load(b, {row, k}, {tile_columns, tile_depth}));
+  }
+  Tile zeros() { return w.declare_tile("sums", {f32, {tile_rows, tile_columns}}, 0); }
+  Value sum_over_depth(const std::function<Value(const Value&)>& term) {
+    Tile sums = zeros();
+    w.for_range(0, a.dim(1), tile_depth, [&](const Value& k) { sums += term(k); });
+    return sums.value();
+  }
+  Value product_at(const Operand& column) {
+    return sum_over_depth([&](const Value& k) { return matmul(a_at(k), b_at(column, k)); });
+  }
+  [[nodiscard]] Matrix product() const { return lhs * rhs.transposed(); }
+  /// The product over the depth from `first` up to `end`.
+  [[nodiscard]] Matrix product(std::int64_t first, std::int64_t end) const {
+    return Matrix::of(lhs.rows, lhs.columns,
+                      [&](auto row, auto k) { return k >= first && k < end ? lhs(row, k) : 0; }) *
+           rhs.transposed();
+  }
+
+  void finish(const Operand& result, const Matrix& expected, Path path = {},
+              Tolerance tolerance = {}, SourceLocation location = SourceLocation::current()) {
+    w.store(out, result, {m, n});
+    check({.kernel = w.emit_kernel(),
+           .inputs = {place(type, {lhs}), place(type, {rhs})},
+           .result_type = result_type,
+           .expected = {expected},
+           .path = path,
+           .tolerance = tolerance},
+          location);
+  }
+};
+
+TEST_CASE_FIXTURE(Around, "a product outside any loop") {
+  finish(matmul(a_at(16), b_at(n, 16)), product(16, 48), any_copies);
+}
+
+TEST_CASE_FIXTURE(Around, "a loop whose start and step are not the tile's") {
+  Tile sums = zeros();
+  const auto body = [&](const Value& k) { sums += matmul(a_at(k), b_at(n, k)); };
+  SUBCASE("from before the tensor") {
+    w.for_range(-40, a.dim(1), tile_depth, body);
+    finish(sums, product(), any_copies);
+  }
+  SUBCASE("from a column that is not aligned") {
+    w.for_range(3, a.dim(1), tile_depth, body);
+    finish(sums, product(3, 112), any_copies);
+  }
+  SUBCASE("downwards") {
+    w.for_range(96, -1, -tile_depth, body);
+    finish(sums, product(), any_copies);
+  }
+  SUBCASE("to an end before the tensor's") {
+    w.for_range(0, 33, tile_depth, body);
+    finish(sums, product(0, 64), any_copies);
+  }
+}
+
+TEST_CASE_FIXTURE(Around, "a loop that is left early") {
+  Tile sums = zeros();
+  Body leave = [&] { w.break_loop(); };
+  SUBCASE("by a break") {}
+  SUBCASE("by a return") {
+    leave = [&] {
+      w.store(out, sums, {m, n});
+      w.return_now();
+    };
+  }
+  w.for_range(0, a.dim(1), tile_depth, [&](const Value& k) {
+    sums += matmul(a_at(k), b_at(n, k));
+    w.if_then(k == tile_depth, leave);
+  });
+  finish(sums, product(0, 64), any_copies);
+}
+
+TEST_CASE_FIXTURE(Around, "a product that only some iterations make") {
+  Tile sums = zeros();
+  w.for_range(0, a.dim(1), tile_depth, [&](const Value& k) {
+    w.if_then(k >= 64, [&] { sums += matmul(a_at(k), b_at(n, k)); });
+  });
+  finish(sums, product(64, 112), any_copies);
+}
+
+TEST_CASE_FIXTURE(Around, "sums that the loop changes between products") {
+  Tile sums = zeros();
+  w.for_range(0, a.dim(1), tile_depth, [&](const Value& k) {
+    sums *= 2;
+    sums += matmul(a_at(k), b_at(n, k));
+  });
+  const Matrix weighted = Matrix::of(lhs.rows, lhs.columns, [&](auto row, auto k) {
+    return lhs(row, k) * (8 >> (k / tile_depth));
+  });
+  finish(sums, weighted * rhs.transposed());
+}
+
+TEST_CASE_FIXTURE(Around, "two products share an operand in one loop") {
+  Tile first = zeros();
+  Tile second = zeros();
+  w.for_range(0, a.dim(1), tile_depth, [&](const Value& k) {
+    const Value shared = a_at(k);
+    first += matmul(shared, b_at(n, k));
+    second += matmul(shared, b_at(n + 1, k));
+  });
+  const Matrix plain = product();
+  finish(first - second, Matrix::of(plain.rows, plain.columns, [&](auto row, auto column) {
+           return plain(row, column) - (column + 1 < plain.columns ? plain(row, column + 1) : 0);
+         }));
+}
+
+TEST_CASE("operands that are cast first") {
+  for (const DataType type : {f32, i8}) {
+    INFO(name_of(type));
+    Around k{type};
+    k.finish(k.sum_over_depth([&](const Value& depth) {
+      return matmul(cast(k.a_at(depth), bf16), cast(k.b_at(k.n, depth), bf16));
+    }),
+             k.product(), any_copies);
+  }
+}
+
+TEST_CASE_FIXTURE(Around, "operands that are computed first") {
+  SUBCASE("the lhs") {
+    finish(sum_over_depth([&](const Value& k) { return matmul(a_at(k) * 2 + 1, b_at(n, k)); }),
+           lhs.map([](double x) { return x * 2 + 1; }) * rhs.transposed(), any_copies);
+  }
+  SUBCASE("the rhs") {
+    finish(sum_over_depth([&](const Value& k) { return matmul(a_at(k), abs(b_at(n, k))); }),
+           lhs * rhs.map([](double x) { return std::abs(x); }).transposed(), any_copies);
+  }
+}
+
+TEST_CASE_FIXTURE(Around, "operands whose border is not zero") {
+  const Sampler ones = Sampler{}.fill(1);
+  const Value sums = sum_over_depth([&](const Value& k) {
+    return matmul(w.load(a, {m, k}, {tile_rows, tile_depth}, ones),
+                  transpose(w.load(b, {n, k}, {tile_columns, tile_depth}, ones)));
+  });
+  finish(sums, product().map([](double x) { return x + (128 - 112); }), any_copies);
+}
+
+TEST_CASE_FIXTURE(Around, "an operand that the loop does not change") {
+  const auto repeated = [](const Matrix& x) {
+    return Matrix::of(x.rows, x.columns, [&](auto row, auto k) { return x(row, k % tile_depth); });
+  };
+  SUBCASE("the lhs") {
+    const Value fixed = a_at(0);
+    finish(sum_over_depth([&](const Value& k) { return matmul(fixed, b_at(n, k)); }),
+           repeated(lhs) * rhs.transposed());
+  }
+  SUBCASE("the rhs") {
+    const Value fixed = b_at(n, 0);
+    finish(sum_over_depth([&](const Value& k) { return matmul(a_at(k), fixed); }),
+           lhs * repeated(rhs).transposed());
+  }
+}
+
+TEST_CASE("element-wise code on the sums") {
+  Around k{f16, f16};
+  const Value bias = cast(k.w.load(k.a, {0, k.n}, {tile_columns}), f32);
+  const Value scale = cast(k.w.load(k.a, {k.m, 1}, {tile_rows, 1}), f32);
+  const Value row = k.w.iota({tile_rows, tile_columns}, 0) + k.m;
+  const Value column = k.w.iota({tile_rows, tile_columns}, 1) + k.n;
+  const Matrix plain = k.product();
+  k.finish(select(row == column, 7.0F, max(k.product_at(k.n) + bias, 0) * scale),
+           Matrix::of(plain.rows, plain.columns, [&](auto i, auto j) {
+             return i == j ? 7 : std::max(plain(i, j) + k.lhs(0, j), 0.0) * k.lhs(i, 1);
+           }));
+}
+
+TEST_CASE_FIXTURE(Around, "reductions of the sums, along both axes") {
+  const Matrix plain = product();
+  const Value sums = product_at(n);
+  finish(sums - reduce_sum(sums, 0) + reduce_max(abs(sums), 1),
+         Matrix::of(plain.rows, plain.columns, [&](std::int64_t row, std::int64_t column) {
+           double total = 0;
+           double greatest = 0;
+           for (std::int64_t i = 0; i < plain.rows; ++i) {
+             if (i / tile_rows == row / tile_rows) total += plain(i, column);
+           }
+           for (std::int64_t j = 0; j < plain.columns; ++j) {
+             if (j / tile_columns != column / tile_columns) continue;
+             greatest = std::max(greatest, std::abs(plain(row, j)));
+           }
+           return plain(row, column) - total + greatest;
+         }));
+}
+
+TEST_CASE("a pipelined loop inside another, as in a search") {
+  // With three and four steps in the inner loop, its buffers start anywhere in their cycle.
+  for (const int depth : {24, 96, 112}) {
+    INFO("depth ", depth);
+    Around k{f16, i32, 1};
+    k.lhs = Matrix::random(f16, 56, depth, 3);
+    k.rhs = Matrix::random(f16, 5 * tile_columns, depth, 4);
+    Tile least = k.w.declare_tile("least", {f32, {tile_rows, 1}}, 1e9F);
+    Tile where = k.w.declare_tile("where", {index, {tile_rows, 1}}, 0);
+    k.w.for_range(0, k.b.dim(0), tile_columns, [&](const Value& column) {
+      const Value sums = k.product_at(column);
+      where = select(reduce_min(sums, 1) < least, argmin(sums, 1) + column, where);
+      least = min(least, reduce_min(sums, 1));
+    });
+    const Matrix plain = k.product();
+    k.finish(cast(where, i32), Matrix::of(plain.rows, 1, [&](std::int64_t row, auto) {
+               const auto first = plain.values.begin() + row * plain.columns;
+               return static_cast<double>(std::min_element(first, first + plain.columns) - first);
+             }));
+  }
+}
+
+TEST_CASE_FIXTURE(Around, "one product is an operand of the next") {
+  const auto small = [](const Value& x) { return cast(clamp(x, -9, 9), f16); };
+  const auto clamped = [](double x) { return std::clamp(x, -9.0, 9.0); };
+  const auto corner = [](const Matrix& x, std::int64_t rows) {
+    return Matrix::of(rows, tile_depth, [&](auto row, auto column) { return x(row, column); });
+  };
+  SUBCASE("its lhs") {
+    finish(matmul(small(product_at(0)), b_at(n, 0)),
+           corner(product().map(clamped), lhs.rows) * corner(rhs, rhs.rows).transposed());
+  }
+  SUBCASE("its rhs") {
+    const Value first = sum_over_depth([&](const Value& k) {
+      return matmul(w.load(a, {0, k}, {tile_rows, tile_depth}), b_at(n, k));
+    });
+    const Matrix top = Matrix::of(lhs.rows, tile_rows, [&](auto i, auto k) { return lhs(i, k); });
+    finish(matmul(w.load(a, {m, 0}, {tile_rows, tile_rows}), small(first)),
+           top * product().map(clamped));
+  }
+}
+
+}  // namespace
+}  // namespace tw::test

@@ -1,0 +1,43 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <vector>
+
+#include "harness/harness.hpp"           // IWYU pragma: export
+#include "matrix/matrix.hpp"             // IWYU pragma: export
+#include "tilewright/kernel_writer.hpp"  // IWYU pragma: export
+
+namespace tw::test {
+
+/// The fastest way that suits a kernel. A target that lacks it must take the next that it has.
+enum class Cores : std::uint8_t { wgmma, mma_sync, none, any };
+enum class Copies : std::uint8_t { tma, cp_async, none, any };
+
+struct Path {
+  Cores cores = Cores::wgmma;
+  Copies copies = Copies::tma;
+  /// If not zero: with wgmma, some operand's swizzle is this wide.
+  int swizzle_bytes = 0;
+};
+
+/// A kernel whose last argument is its result, and what it must do.
+struct Trial {
+  Kernel kernel;
+  Arguments inputs;
+  DataType result_type;
+  std::vector<Matrix> expected;
+  Path path{};
+  Placement result_placement{};
+  Tolerance tolerance{};
+  std::function<void(Target&)> change_target{};
+};
+
+/// On each of `matrix_backends()`: checks the path that lowering took, the result, and that the
+/// memory around the result has not changed.
+void check(const Trial& trial, SourceLocation location = SourceLocation::current());
+
+/// A tensor argument of `rank` dynamic extents.
+[[nodiscard]] TensorOperand declare(KernelWriter& w, const char* name, DataType type, int rank = 2);
+
+}  // namespace tw::test
