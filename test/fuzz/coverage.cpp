@@ -1,10 +1,21 @@
 #include "fuzz/coverage.hpp"
 
 #include <array>
+#include <tuple>
 
 #include "ir/kernel_access.hpp"
+#include "target/matrix_instructions.hpp"
+#include "tilewright/generate.hpp"
 
 namespace tw::fuzz {
+namespace {
+
+bool is_for_tensor_cores(const ir::OpcodeInfo& row) {
+  return row.category == ir::Category::ptx || row.code == ir::Opcode::fetch ||
+         row.code == ir::Opcode::await;
+}
+
+}  // namespace
 
 Coverage Coverage::of(const Sample& sample) {
   Coverage used;
@@ -21,11 +32,27 @@ Coverage Coverage::of(const Sample& sample) {
   return used;
 }
 
+Coverage Coverage::of_lowering(const Sample& sample, const Target& target) {
+  Coverage used;
+  const auto note = [&](std::string_view /*pass*/, const Kernel& kernel) {
+    const ir::Function& function = KernelAccess::function(kernel);
+    function.walk([&](ir::Id id) {
+      const ir::Op& op = function[id];
+      used.opcodes.set(static_cast<std::size_t>(op.code));
+      if (op.has<ir::MatrixStep>()) used.instructions.set(op.get<ir::MatrixStep>().instruction);
+    });
+  };
+  std::ignore =
+      lower(sample.kernel, target, {test::true_facts(sample.kernel, sample.arguments), note});
+  return used;
+}
+
 Coverage& Coverage::operator|=(const Coverage& other) {
   opcodes |= other.opcodes;
   types |= other.types;
   scopes |= other.scopes;
   borders |= other.borders;
+  instructions |= other.instructions;
   return *this;
 }
 
@@ -37,7 +64,7 @@ std::vector<std::string> Coverage::gaps() const {
   for (std::size_t i = 0; i < opcodes.size(); ++i) {
     const ir::OpcodeInfo& row = info(static_cast<ir::Opcode>(i));
     if (row.category == ir::Category::lowered || row.code == ir::Opcode::raw) continue;
-    require(opcodes[i], "opcode", row.name);
+    require(opcodes[i] || is_for_tensor_cores(row), "opcode", row.name);
   }
   for (std::size_t i = 0; i < types.size(); ++i) {
     require(types[i], "type", name_of(static_cast<DataType>(i)));
@@ -47,6 +74,20 @@ std::vector<std::string> Coverage::gaps() const {
   constexpr std::array border_names{"fill", "clamp", "skip", "unchecked"};
   for (std::size_t i = 0; i < borders.size(); ++i)
     require(borders[i], "border", border_names.at(i));
+  return gaps;
+}
+
+std::vector<std::string> Coverage::tensor_core_gaps() const {
+  std::vector<std::string> gaps;
+  for (std::size_t i = 0; i < opcodes.size(); ++i) {
+    const ir::OpcodeInfo& row = info(static_cast<ir::Opcode>(i));
+    if (is_for_tensor_cores(row) && !opcodes[i]) gaps.push_back(fmt::format("opcode {}", row.name));
+  }
+  const std::span table = target::matrix_instructions();
+  for (std::size_t i = 0; i < table.size(); ++i) {
+    if (instructions.test(i)) continue;
+    gaps.push_back(fmt::format("{} on {}", name_of(table[i].family), name_of(table[i].operand)));
+  }
   return gaps;
 }
 

@@ -9,18 +9,23 @@
 
 namespace tw::fuzz {
 
-/// The parts of the language that kernels have used.
+/// The parts of the language, and of the tensor cores, that kernels have used.
 struct Coverage {
   std::bitset<ir::opcode_count> opcodes;
   std::bitset<static_cast<int>(index) + 1> types;
   std::bitset<2> scopes;
   std::bitset<4> borders;
+  std::bitset<64> instructions;  ///< By row of the table of matrix instructions.
 
   [[nodiscard]] static Coverage of(const Sample& sample);
+  /// What any pass makes of the sample.
+  [[nodiscard]] static Coverage of_lowering(const Sample& sample, const Target& target);
   Coverage& operator|=(const Coverage& other);
 
   /// What the writer can make and the interpreter can run, but no kernel had.
   [[nodiscard]] std::vector<std::string> gaps() const;
+  /// What only lowering for tensor cores makes, and it made for no kernel.
+  [[nodiscard]] std::vector<std::string> tensor_core_gaps() const;
 };
 
 }  // namespace tw::fuzz

@@ -10,6 +10,7 @@
 #include <cstring>
 #include <map>
 #include <system_error>
+#include <utility>
 
 #include "fuzz/compare.hpp"
 #include "fuzz/coverage.hpp"
@@ -22,6 +23,7 @@ constexpr int most_jobs = 256;
 struct Options {
   std::uint64_t seed = 1;
   std::uint64_t count = 100;
+  bool products = false;
   std::string device = "best";
   std::uint64_t device_every = 1;
   int jobs = 2;
@@ -60,6 +62,23 @@ std::vector<test::Backend> choose_backends(const Options& options) {
   return backends;
 }
 
+std::vector<test::Backend> choose_product_backends(const Options& options) {
+  // All that the hardware has, so that a kernel fits even where its product takes no tensor core.
+  Target a100 = Target::named("nvidia-a100");
+  a100.local_memory_bytes = std::int64_t{163} * 1024;
+  std::vector<test::Backend> backends{
+      {"the interpreter, lowered for an H100", Target::named("nvidia-h100")},
+      {"the interpreter, lowered for an A100", a100}};
+  if (options.device == "none") return backends;
+  const Device device = options.device == "best" ? Device::best() : Device::find(options.device);
+  Target own = device.target();
+  backends.push_back({device.name(), own, device});
+  if (std::exchange(own.has_wgmma, false)) {
+    backends.push_back({device.name() + ", without wgmma", own, device});
+  }
+  return backends;
+}
+
 /// Checks kernels until none is left.
 class Worker {
  public:
@@ -67,7 +86,7 @@ class Worker {
       : options_{options},
         progress_{progress},
         state_{progress.workers.at(number)},
-        backends_{choose_backends(options)} {}
+        backends_{options.products ? choose_product_backends(options) : choose_backends(options)} {}
 
   void run() {
     for (std::uint64_t i = progress_.started++; i < options_.count; i = progress_.started++) {
@@ -84,8 +103,9 @@ class Worker {
  private:
   void check(bool with_device) {
     enter("the writer");
-    const Sample sample = generate_sample(state_.seed);
-    const Coverage used = Coverage::of(sample);
+    const Sample sample =
+        options_.products ? generate_product_sample(state_.seed) : generate_sample(state_.seed);
+    Coverage used = Coverage::of(sample);
     enter("the interpreter");
     const Reference reference{sample};
     bool ran_on_device = false;
@@ -98,6 +118,7 @@ class Worker {
         report(options_.brief ? fault : fault + describe(sample, backend));
         return;
       }
+      if (options_.products) used |= Coverage::of_lowering(sample, *backend.target);
       ran_on_device = ran_on_device || backend.device;
     }
     state_.coverage |= used;
@@ -163,8 +184,8 @@ bool run(const Options& options) {
   Coverage coverage;
   for (const Progress::Worker& worker : progress.workers) coverage |= worker.coverage;
   // A single kernel is the replay of a failure, and cannot hold everything.
-  const std::vector<std::string> gaps =
-      options.count == 1 ? std::vector<std::string>{} : coverage.gaps();
+  std::vector<std::string> gaps;
+  if (options.count > 1) gaps = options.products ? coverage.tensor_core_gaps() : coverage.gaps();
   if (!gaps.empty()) fmt::print("no kernel that passed had: {}\n", fmt::join(gaps, ", "));
   fmt::print("{} kernels agree, {} of them on the device too; {} do not\n", progress.passed.load(),
              progress.passed_on_device.load(), options.count - progress.passed);
@@ -180,6 +201,7 @@ int main(int argc, char** argv) try {
   app.option_defaults()->always_capture_default();
   app.add_option("--seed", options.seed, "Of the first kernel; the others count up from it");
   app.add_option("--count", options.count, "How many kernels")->check(CLI::PositiveNumber);
+  app.add_flag("--products", options.products, "Matrix products, lowered for tensor cores");
   app.add_option("--device", options.device, "best, none, cpu, gpu, or part of a name");
   app.add_option("--device-every", options.device_every, "Only every Nth kernel goes to the device")
       ->check(CLI::PositiveNumber);

@@ -8,6 +8,7 @@ if cli11.found()
     'expressions.cpp',
     'main.cpp',
     'memory.cpp',
+    'products.cpp',
     'random.cpp',
     'statements.cpp',
     'tiles.cpp',
@@ -18,6 +19,14 @@ if cli11.found()
     'fuzz',
     fuzz,
     args: ['--count', '600', '--device-every', '40'],
+    suite: 'device',
+    is_parallel: false,
+    timeout: 600,
+  )
+  test(
+    'fuzz products',
+    fuzz,
+    args: ['--products', '--count', '100', '--device', 'none'],
     suite: 'device',
     is_parallel: false,
     timeout: 600,

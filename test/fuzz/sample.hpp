@@ -29,5 +29,7 @@ struct Sample {
 };
 
 [[nodiscard]] Sample generate_sample(std::uint64_t seed);
+/// A kernel around matrix products that are large enough for tensor cores.
+[[nodiscard]] Sample generate_product_sample(std::uint64_t seed);
 
 }  // namespace tw::fuzz

@@ -1,0 +1,194 @@
+#include <algorithm>
+#include <string>
+
+#include "fuzz/random.hpp"
+#include "fuzz/sample.hpp"
+#include "support/types.hpp"
+#include "tilewright/kernel_writer.hpp"
+
+namespace tw::fuzz {
+namespace {
+
+/// Writes a kernel around products of the sizes that tensor cores take. All its numbers are whole
+/// and small, so its results are exact whatever the order of the sums.
+class ProductGenerator {
+ public:
+  explicit ProductGenerator(std::uint64_t seed) : random_{seed} {}
+
+  Sample generate() && {
+    const DataType result_type = is_half(type_) && random_.one_in(3) ? type_ : sum_type_;
+    const test::Array memory = add_tensor(result_type, rows_.size, columns_.size);
+    const TensorOperand out = declare("out", result_type);
+    if (random_.one_in(5)) w_.set_group_size({random_.pick({32, 64, 96, 128, 256})});
+    Shape tile{rows_.tile, columns_.tile};
+    if (batches_ > 1) tile.insert(tile.begin(), 1);
+    origin_ = w_.cover(out, tile, Scope::group);
+
+    const Value sums = product();
+    w_.store(out, finished(random_.one_in(3) ? chained(sums) : sums), origin_);
+    return {w_.emit_kernel(), std::move(arguments_), {{"out", memory}}, {}};
+  }
+
+ private:
+  struct Axis {
+    std::int64_t tile;
+    std::int64_t size;
+  };
+  /// What the loop over the depth is like.
+  enum class Loop : std::uint8_t {
+    plain,
+    absent,
+    keeps_lhs,
+    changes_sums_before,
+    changes_sums_after,
+    branches,
+    continues,
+    breaks,
+  };
+  /// Loads a tile of a matrix, which its tensor may hold transposed.
+  using Loader = std::function<Value(const Operand& row, const Operand& column)>;
+
+  Axis choose_axis(std::int64_t tile, std::int64_t most) {
+    if (random_.one_in(30)) tile += random_.pick({-4, 8});
+    if (random_.one_in(30)) return {tile, 0};
+    const std::int64_t size = random_.between(1, most);
+    return {tile, random_.one_in(10) ? size : round_up(size, 16)};
+  }
+
+  /// Passes a new tensor, and gives the whole of its memory.
+  test::Array add_tensor(DataType type, std::int64_t rows, std::int64_t columns) {
+    const std::int64_t unit = random_.one_in(10) ? 1 : 16;
+    const std::int64_t step = random_.one_in(20) ? 2 : 1;
+    const std::int64_t pitch = columns * step + unit * random_.between(0, 1);
+    const std::int64_t offset = unit * random_.between(0, 2);
+    std::vector<Scalar> values(offset + batches_ * rows * pitch + 1, 0);
+    for (Scalar& value : values) value = random_.between(-whole_bound, whole_bound);
+    const test::Array memory{type, {std::ssize(values)}, values};
+    arguments_.emplace_back(
+        batches_ > 1 ? memory.view({batches_, rows, columns}, {rows * pitch, pitch, step}, offset)
+                     : memory.view({rows, columns}, {pitch, step}, offset));
+    return memory;
+  }
+
+  TensorOperand declare(std::string name, DataType type) {
+    return w_.declare_tensor_argument(std::move(name),
+                                      {type, Shape(batches_ > 1 ? 3 : 2, dynamic)});
+  }
+
+  Loader add_operand(Axis rows, Axis columns) {
+    const bool is_transposed = random_.one_in(2);
+    if (is_transposed) std::swap(rows, columns);
+    const DataType stored = random_.one_in(10) ? random_.pick({f32, i8, f16}) : type_;
+    add_tensor(stored, rows.size, columns.size);
+    const TensorOperand tensor = declare("in" + std::to_string(arguments_.size()), stored);
+    const int treatment = random_.between(0, 19);
+    return [=, this](const Operand& row, const Operand& column) {
+      Coords at = is_transposed ? Coords{column, row} : Coords{row, column};
+      if (batches_ > 1) at.insert(at.begin(), origin_.front());
+      Sampler sampler;
+      if (treatment == 0) sampler = sampler.fill(1);
+      if (treatment == 1) sampler = sampler.border(Border::clamp);
+      const Value tile = cast(w_.load(tensor, at, {rows.tile, columns.tile}, sampler), type_);
+      const Value turned = is_transposed ? transpose(tile) : tile;
+      return treatment == 2 ? turned + 1 : turned;
+    };
+  }
+
+  [[nodiscard]] const Operand& first_row() const { return origin_[origin_.size() - 2]; }
+  [[nodiscard]] const Operand& first_column() const { return origin_.back(); }
+
+  Tile add_sums() {
+    return w_.declare_tile("sums", {sum_type_, {rows_.tile, columns_.tile}}, random_.between(0, 1));
+  }
+
+  Value product() {
+    const Loader lhs = add_operand(rows_, depth_);
+    const Loader rhs = add_operand(depth_, columns_);
+    const Value start =
+        random_.one_in(12) ? scalar_argument(random_.between(-20, 20)) : w_.constant(index, 0);
+    const Value end =
+        random_.one_in(4) ? w_.constant(index, depth_.size) : scalar_argument(depth_.size);
+    if (!random_.one_in(4)) return sum_over_depth(lhs, rhs, start, end);
+
+    Tile total = add_sums();
+    w_.for_range(0, scalar_argument(random_.between(0, 3)), 1, [&](const Value& round) {
+      total += sum_over_depth(lhs, rhs, start, end) + cast(round, sum_type_);
+    });
+    return total.value();
+  }
+
+  Value sum_over_depth(const Loader& lhs, const Loader& rhs, const Value& start, const Value& end) {
+    const Loop form = random_.one_in(2) ? Loop::plain : static_cast<Loop>(random_.between(1, 7));
+    if (form == Loop::absent) {
+      return matmul(lhs(first_row(), start), rhs(start, first_column()), precision_);
+    }
+    std::optional<Value> fixed;
+    if (form == Loop::keeps_lhs) fixed.emplace(lhs(first_row(), 0));
+    Tile sums = add_sums();
+    w_.for_range(start, end, depth_.tile, [&](const Value& k) {
+      const auto accumulate = [&] {
+        const Value left = fixed ? *fixed : lhs(first_row(), k);
+        sums += matmul(left, rhs(k, first_column()), precision_);
+      };
+      if (form == Loop::changes_sums_before) sums = -sums;
+      if (form == Loop::continues) w_.if_then(k == depth_.tile, [&] { w_.continue_loop(); });
+      if (form == Loop::branches) {
+        w_.if_then(k != depth_.tile, accumulate);
+      } else {
+        accumulate();
+      }
+      if (form == Loop::changes_sums_after) sums = max(sums, 0);
+      if (form == Loop::breaks) w_.if_then(k > depth_.tile, [&] { w_.break_loop(); });
+    });
+    return sums.value();
+  }
+
+  /// Makes `sums` one operand of another product, with a result of the same shape.
+  Value chained(const Value& sums) {
+    const Value operand = cast(clamp(sums, 0, whole_bound), type_);
+    if (rows_.tile > 64 || random_.one_in(2)) {
+      if (columns_.tile > 64) return sums;
+      return matmul(operand, add_operand(columns_, columns_)(0, 0), precision_);
+    }
+    return matmul(add_operand(rows_, rows_)(0, 0), operand, precision_);
+  }
+
+  Value finished(const Value& sums) {
+    const int axis = random_.between(0, 1);
+    switch (random_.between(0, 9)) {
+      case 0: return sums - reduce_max(sums, axis);
+      case 1: return sums + reduce_sum(clamp(sums, -99, 99), axis);
+      case 2: return sums + cast(argmin(sums, axis), sum_type_);
+      case 3: return sums * cast(w_.iota(sums.shape(), axis) % 3, sum_type_);
+      case 4:
+        return sums + cast(add_operand(rows_, columns_)(first_row(), first_column()), sum_type_);
+      case 5: return sums - (axis == 0 ? sums.row(3) : sums.column(5));
+      default: return sums;
+    }
+  }
+
+  Value scalar_argument(std::int64_t value) {
+    arguments_.emplace_back(Scalar{value});
+    return w_.declare_scalar_argument("n" + std::to_string(arguments_.size()), index);
+  }
+
+  Random random_;
+  KernelWriter w_{"products"};
+  test::Arguments arguments_;
+  Coords origin_;
+
+  DataType type_ = random_.pick({f16, f16, f16, bf16, i8, u8, f32});
+  DataType sum_type_ = accumulator_of(type_);
+  Precision precision_ = type_ == f32 ? Precision::tf32 : Precision::full;
+  std::int64_t batches_ = random_.one_in(5) ? 2 : 1;
+  Axis rows_ = choose_axis(random_.pick({16, 32, 48, 64, 64, 64, 128, 128}), 128);
+  Axis columns_ = choose_axis(random_.pick({16, 32, 48, 64, rows_.tile > 64 ? 32 : 96}), 80);
+  std::int64_t step_ = random_.pick({32, 64, 96, 128}) / static_cast<std::int64_t>(size_of(type_));
+  Axis depth_ = choose_axis(step_, 6 * step_);
+};
+
+}  // namespace
+
+Sample generate_product_sample(std::uint64_t seed) { return ProductGenerator{seed}.generate(); }
+
+}  // namespace tw::fuzz
