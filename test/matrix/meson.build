@@ -8,12 +8,20 @@ matrix = executable(
   dependencies: harness_dep,
   override_options: test_options,
 )
-foreach name, run : {'the interpreter': ['host', 'lowered'], 'the default device': ['device', 'device']}
-  test(
-    'matrix on ' + name,
-    matrix,
-    suite: run[0],
-    env: {'TILEWRIGHT_TEST_BACKENDS': run[1]},
-    timeout: 900,
-  )
-endforeach
+test(
+  'matrix on the interpreter',
+  matrix,
+  suite: 'host',
+  env: {'TILEWRIGHT_TEST_BACKENDS': 'lowered'},
+  priority: 1,
+  timeout: 900,
+)
+# A CPU's driver would spend minutes compiling the other cases, and has no tensor cores to check.
+test(
+  'matrix on the default device',
+  matrix,
+  args: '--test-case=every row*',
+  suite: 'device',
+  env: {'TILEWRIGHT_TEST_BACKENDS': 'device'},
+  timeout: 600,
+)
