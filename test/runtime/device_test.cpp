@@ -8,19 +8,19 @@
 namespace tw::test {
 namespace {
 
-/// Sets TILEWRIGHT_DEVICE for as long as it lives.
-class DeviceOverride {
+/// Sets an environment variable for as long as it lives.
+class Override {
  public:
-  explicit DeviceOverride(const std::string& value) {
+  Override(const char* variable, const std::string& value) : variable_{variable} {
     if (const char* old = std::getenv(variable)) old_ = old;
     setenv(variable, value.c_str(), 1);
   }
-  DeviceOverride(const DeviceOverride&) = delete;
-  DeviceOverride& operator=(const DeviceOverride&) = delete;
-  ~DeviceOverride() { old_ ? setenv(variable, old_->c_str(), 1) : unsetenv(variable); }
+  Override(const Override&) = delete;
+  Override& operator=(const Override&) = delete;
+  ~Override() { old_ ? setenv(variable_, old_->c_str(), 1) : unsetenv(variable_); }
 
  private:
-  static constexpr const char* variable = "TILEWRIGHT_DEVICE";
+  const char* variable_;
   std::optional<std::string> old_;
 };
 
@@ -31,14 +31,14 @@ std::string upper_case(std::string text) {
 }
 
 TEST_CASE("the best device heads the list") {
-  const DeviceOverride none{""};
+  const Override none{"TILEWRIGHT_DEVICE", ""};
   CHECK(Device::best().name() == Device::all().at(0).name());
 }
 
 TEST_CASE("each device is found by part of its name or its platform's, in any case") {
   for (const Device& listed : Device::all()) {
     CHECK(Device::find(upper_case(listed.platform())).platform() == listed.platform());
-    const DeviceOverride by_name{upper_case(listed.name().substr(1))};
+    const Override by_name{"TILEWRIGHT_DEVICE", upper_case(listed.name().substr(1))};
     CHECK(Device::best().name() == listed.name());
   }
 }
@@ -58,9 +58,17 @@ TEST_CASE("PoCL is the best CPU, and has a CPU's target") {
 TEST_CASE("a name that matches nothing is an error that lists the devices") {
   const std::string name = device().name();
   check_error([] { (void)Device::find("abacus"); }, {"\"abacus\"", name}, Error::Kind::device);
-  const DeviceOverride wrong{"abacus"};
+  const Override wrong{"TILEWRIGHT_DEVICE", "abacus"};
   check_error([] { (void)Device::best(); }, {"TILEWRIGHT_DEVICE=\"abacus\"", name},
               Error::Kind::device);
+}
+
+TEST_CASE("TILEWRIGHT_DISABLE switches abilities off, and refuses a name that it does not know") {
+  const Override known{"TILEWRIGHT_DISABLE", "tensor_cores"};
+  CHECK(Device::best().target().compute_capability == 0);
+  const Override unknown{"TILEWRIGHT_DISABLE", "wgmma,warp_drive"};
+  check_error([] { (void)Device::best(); },
+              {"TILEWRIGHT_DISABLE", "\"warp_drive\"", "tensor_cores"});
 }
 
 TEST_CASE("a failed allocation names the OpenCL error and leaves the device usable") {

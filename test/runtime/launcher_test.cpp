@@ -32,6 +32,14 @@ Tensor counting(int count, const Device& on = device()) {
   return on.upload(multiples(1, count), {count});
 }
 
+TEST_CASE("a report checks its arguments, and launches nothing") {
+  const Launcher launch = device().compile(scale());
+  const Tensor x = counting(5);
+  CHECK(launch.report({x, x, 2.0f}).find("private memory") != std::string::npos);
+  CHECK(x.download<float>() == multiples(1, 5));
+  check_error([&] { (void)launch.report({x, counting(6), 2.0f}); }, {"one result for each value"});
+}
+
 TEST_CASE("launches run in order, each with its own arguments") {
   const Launcher launch = device().compile(scale());
   const Tensor x = counting(1001);

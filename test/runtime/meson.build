@@ -1,7 +1,9 @@
 typed_kernel_mistakes = files('typed_kernel_mistakes.cpp')
+host_tests += {'runtime-host': files('abilities_test.cpp', 'ptxas_log_test.cpp')}
 device_tests += {
   'runtime': typed_kernel_mistakes + files(
     'device_test.cpp',
+    'driver_test.cpp',
     'launcher_test.cpp',
     'tensor_test.cpp',
     'typed_kernel_test.cpp',
