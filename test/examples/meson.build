@@ -1,18 +1,32 @@
 examples_test = executable(
   'examples-test',
-  files('bench_reference_test.cpp', 'gemm_test.cpp', 'idx_test.cpp', 'search_test.cpp'),
+  files(
+    'attention_test.cpp',
+    'bench_reference_test.cpp',
+    'gemm_test.cpp',
+    'idx_test.cpp',
+    'search_test.cpp',
+  ),
   dependencies: [harness_dep, bench_reference_dep, nearest_dep, zlib],
   override_options: test_options,
 )
 test('examples', examples_test, suite: 'device', timeout: 600)
 test('demo', find_program('demo_test.sh'), args: nearest_neighbour, suite: 'device', timeout: 300)
+test('chart', find_program('chart_test.py'), args: files('../../bench/chart.py'), suite: 'host')
 
 # A benchmark fails if its kernels' results are wrong. CLBlast takes long to build its own.
-foreach name : ['gemm', 'nearest']
+bench_runs = {
+  'gemm': ['gemm', '--shape', '203,301,141'],
+  'gemm-i8': ['gemm', '--shape', '203,301,144', '--dtype', 'i8', '--transpose-b'],
+  'linear_gelu': ['linear_gelu', '--shape', '203,301,141', '--dtype', 'f16'],
+  'attention': ['attention', '--shape', '2,2,203,64', '--dtype', 'f16', '--causal'],
+  'nearest': ['nearest', '--shape', '203,301,141'],
+}
+foreach name, arguments : bench_runs
   test(
     'bench-' + name,
     bench,
-    args: [name, '--shape', '203,301,141', '--rounds', '1', '--skip', 'clblast', '--json'],
+    args: arguments + ['--rounds', '1', '--skip', 'clblast', '--json'],
     suite: 'device',
     timeout: 300,
   )
