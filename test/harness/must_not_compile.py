@@ -15,15 +15,18 @@ from pathlib import Path
 
 build, source = (Path(argument).resolve() for argument in sys.argv[1:])
 entries = json.loads((build / "compile_commands.json").read_text())
-command = next(shlex.split(e["command"]) for e in entries if (build / e["file"]).resolve() == source)
+command = next(
+    shlex.split(e["command"]) for e in entries if (build / e["file"]).resolve() == source
+)
 # What follows these flags names the build's own outputs.
-command = command[: command.index("-MD")] + ["-fsyntax-only", "-fdiagnostics-color=never", source]
+command = command[: command.index("-MD")]
+command += ["-fsyntax-only", "-fdiagnostics-color=never", str(source)]
 
 mistakes = re.findall(r"if MISTAKE == (\d+) +// (.+)", source.read_text())
 failed = not mistakes
 for number, message in mistakes:
     result = subprocess.run(
-        command + [f"-DMISTAKE={number}"], cwd=build, capture_output=True, text=True, check=False
+        [*command, f"-DMISTAKE={number}"], cwd=build, capture_output=True, text=True, check=False
     )
     errors = result.stderr.split(": error: ")[1:]
     if not errors or message not in errors[0]:
