@@ -11,6 +11,7 @@ class Verifier {
 
   void check(const Region& region, bool in_loop) {
     for (const Id id : region) {
+      expect(id >= 0 && id < std::ssize(seen_), "a region holds an operation that does not exist");
       const Op& op = function_[id];
       expect(!seen_[id], "an operation stands in two places");
       seen_[id] = true;
@@ -25,6 +26,9 @@ class Verifier {
 
  private:
   void check_operation(const Op& op, bool in_loop) const {
+    const auto operands = std::ssize(op.operands);
+    expect(operands >= info(op.code).min_operands && operands <= info(op.code).max_operands,
+           "an operation has the wrong number of operands");
     for (const Id operand : op.operands) {
       expect(operand >= 0 && operand < std::ssize(visible_) && visible_[operand],
              "an operand is not defined where it is used");
@@ -41,6 +45,8 @@ class Verifier {
       return info(op.code).rule(function_, op);
     } catch (const Error& error) {
       fail_internally(error.what());
+    } catch (const std::bad_variant_access&) {
+      fail_internally("an operation lacks the attribute of its opcode");
     }
   }
 
