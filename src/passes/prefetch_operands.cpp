@@ -33,9 +33,14 @@ class Prefetcher : public Rewriter {
     Id buffer = no_id;
   };
 
+  /// Otherwise a fetch may be skipped, or be for an iteration that never comes.
   [[nodiscard]] bool runs_to_its_end(Id loop) const {
     for (Id id = loop; id <= nesting_.last(loop); ++id) {
-      if (source[id].code == Opcode::continue_loop) return false;
+      const Opcode code = source[id].code;
+      if (code == Opcode::continue_loop || code == Opcode::break_loop ||
+          code == Opcode::return_kernel) {
+        return false;
+      }
     }
     return true;
   }
