@@ -76,6 +76,8 @@ std::string escape_for_format(std::string_view text) {
     } else if (letter == '"' || letter == '\\' ||
                letter == '?') {  // Two of the last make a trigraph.
       escaped += {'\\', letter};
+    } else if (letter == '\n') {
+      escaped += "\\n";
     } else if (code < ' ' || code > '~') {
       escaped += fmt::format("\\{:03o}", code);
     } else {
