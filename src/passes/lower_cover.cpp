@@ -13,6 +13,7 @@ class CoverLowerer : public Rewriter {
       : Rewriter{from}, origins_(cover.tile.size()) {
     const Id tensor = add_argument(cover.argument);
     Id number = add(cover.scope == Scope::item ? Opcode::global_id : Opcode::group_id, {}, Axis{0});
+    named(number, "tile_number");
     for (int axis = rank_of(cover.tile) - 1; axis >= 0; --axis) {
       const Id extent = index_constant(cover.tile[axis]);
       Id step = number;

@@ -47,6 +47,15 @@ bool is_atom(const ir::Function& function, const Op& op) {
   return op.code == Opcode::size || op.code == Opcode::stride || op.code == Opcode::offset;
 }
 
+/// `name + constant` or `name * constant`, of an index: clearer than a variable that holds it.
+bool is_step(const ir::Function& function, const Op& op, const std::vector<bool>& inlined) {
+  if (op.code != Opcode::add && op.code != Opcode::mul) return false;
+  const Id base = op.operands[0];
+  return op.type.is_scalar() && op.type.element == index && op.name.empty() &&
+         (!inlined[base] || function[base].code == Opcode::read) &&
+         function[op.operands[1]].code == Opcode::constant;
+}
+
 }  // namespace
 
 std::vector<bool> find_inlined(const ir::Function& function) {
@@ -73,8 +82,8 @@ std::vector<bool> find_inlined(const ir::Function& function) {
     size[id] = op.code == Opcode::constant ? 0 : 1;
     for (const Id operand : op.operands) size[id] += inlined[operand] ? size[operand] : 0;
     const bool is_single = uses[id] == 1 && !must_be_named[id] && op.name.empty();
-    inlined[id] = is_atom(function, op) || op.code == Opcode::read ||
-                  (is_single && size[id] <= largest_expression);
+    inlined[id] = is_atom(function, op) || is_step(function, op, inlined) ||
+                  op.code == Opcode::read || (is_single && size[id] <= largest_expression);
   }
 
   // Backward: a read must not be printed past something that may change what it reads.

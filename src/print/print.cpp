@@ -179,6 +179,20 @@ class Printer {
         .text;
   }
 
+  /// `x += y` where the value reads `x + y`, and so on.
+  [[nodiscard]] std::string assignment(const Op& write) const {
+    const Expression& variable = values_[write.operands[0]];
+    const std::string value = written_value(write);
+    if (const std::vector<Id>& parts = function_[write.operands[1]].operands; parts.size() == 2) {
+      const Expression& change = values_[parts[1]];
+      for (const std::string_view symbol : {"+", "-", "*", "/", "&", "|", "^"}) {
+        if (value != infix(variable, symbol, change).text) continue;
+        return fmt::format("{} {}= {}", variable.text, symbol, change.text);
+      }
+    }
+    return fmt::format("{} = {}", variable.text, value);
+  }
+
   void statement(Id id) {
     const Op& op = function_[id];
     if (parameter_for(function_, op)) return;
@@ -187,8 +201,7 @@ class Printer {
         if (op.get<ir::Storage>().space == ir::Space::item) declare_array(id);
         return;
       case Opcode::read: return define(id, values_[op.operands[0]]);
-      case Opcode::write:
-        return line(fmt::format("{} = {};", values_[op.operands[0]].text, written_value(op)));
+      case Opcode::write: return line(assignment(op) + ";");
       case Opcode::if_else: return branch(op);
       case Opcode::for_range: return counted_loop(id);
       case Opcode::loop: return braced("while (true)", op.regions[0]);
