@@ -92,6 +92,13 @@ std::int64_t compile::size_limit(const Kernel& kernel) {
   return -1;
 }
 
+GeneratedKernel compile::generate_to_build(const Kernel& kernel, const Target& target,
+                                           const LaunchFacts& facts, const Target& device) {
+  const Function lowered = Lowering{kernel, target, {.facts = facts}}.run();
+  check_build_effort(lowered, device);
+  return print::print(lowered, target);
+}
+
 Kernel lower(const Kernel& kernel, const Target& target, const GenerateOptions& options) {
   return KernelAccess::wrap(Lowering{kernel, target, options}.run());
 }

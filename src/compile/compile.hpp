@@ -10,4 +10,8 @@ namespace tw::compile {
 /// pass 32 bits. It is -1 if one can at any size, and then every lowering has a 64-bit index.
 [[nodiscard]] std::int64_t size_limit(const Kernel& kernel);
 
+/// As `generate`, but refuses a kernel that the driver of `device` would take minutes to build.
+[[nodiscard]] GeneratedKernel generate_to_build(const Kernel& kernel, const Target& target,
+                                                const LaunchFacts& facts, const Target& device);
+
 }  // namespace tw::compile

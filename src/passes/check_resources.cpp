@@ -28,17 +28,33 @@ void check_memory(const Function& function, Space space, std::string_view kind, 
        total, kind, largest, function[culprit].name, target.name, limit);
 }
 
-/// How many operations the driver's compiler sees once it has followed the unrolling hints.
-std::int64_t unrolled_length(const Function& function, const Region& region) {
-  std::int64_t length = 0;
+/// The sum of `weigh` over what the driver's compiler sees once it has followed the unrolling
+/// hints.
+template <class Weigh>
+std::int64_t sum_unrolled(const Function& function, const Region& region, const Weigh& weigh) {
+  std::int64_t sum = 0;
   for (const Id id : region) {
     const Op& op = function[id];
     const std::int64_t copies =
         op.has<Loop>() ? std::max<std::int64_t>(op.get<Loop>().unroll, 1) : 1;
-    length += op.code == Opcode::constant ? 0 : 1;
-    for (const Region& inner : op.regions) length += copies * unrolled_length(function, inner);
+    sum += weigh(op);
+    for (const Region& inner : op.regions) sum += copies * sum_unrolled(function, inner, weigh);
   }
-  return length;
+  return sum;
+}
+
+int length_of(const Op& op) { return op.code == Opcode::constant ? 0 : 1; }
+
+// In plain operations, from the build times of PoCL. It inlines math functions, and makes loops
+// over the work-items of what lies between any two barriers.
+constexpr int branch_effort = 32;
+constexpr int math_effort = 100;
+constexpr int cpu_barrier_effort = 320;
+
+int effort_of(const Op& op, const Target& device) {
+  if (!op.regions.empty()) return branch_effort;
+  if (op.code == Opcode::barrier && device.kind == Target::Kind::cpu) return cpu_barrier_effort;
+  return op.code >= Opcode::pow && op.code <= Opcode::erf ? math_effort : length_of(op);
 }
 
 }  // namespace
@@ -51,13 +67,25 @@ void check_resources(const Function& function, const Target& target) {
                target.kind == Target::Kind::cpu ? limits::cpu_stack_bytes / items
                                                 : limits::gpu_private_bytes,
                target);
-  if (const std::int64_t length = unrolled_length(function, function.body);
+  if (const std::int64_t length = sum_unrolled(function, function.body, length_of);
       length > limits::unrolled_operations) {
     fail(function.signature->location,
          "the kernel unrolls to {} operations, and the limit is {}; use for_range in place of C++ "
          "loops, or smaller tiles",
          length, limits::unrolled_operations);
   }
+}
+
+void check_build_effort(const Function& function, const Target& device) {
+  const std::int64_t effort =
+      sum_unrolled(function, function.body, [&](const Op& op) { return effort_of(op, device); });
+  if (effort <= limits::build_effort) return;
+  fail(
+      function.signature->location,
+      "the kernel would take too long to build on {}: it weighs {} operations, and the limit is {} "
+      "(a branch weighs {}, a math function {} and a barrier on a CPU {}); use for_range in place "
+      "of C++ loops, or smaller tiles",
+      device.name, effort, limits::build_effort, branch_effort, math_effort, cpu_barrier_effort);
 }
 
 }  // namespace tw::passes

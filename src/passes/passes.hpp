@@ -68,5 +68,7 @@ Function retype_arrays(const Function& function, const Target& target);
 void check_features(const Function& function, const Target& target);
 /// Of the lowered kernel: its memory and its length.
 void check_resources(const Function& function, const Target& target);
+/// Of the lowered kernel: that the driver of `device` can build it in reasonable time.
+void check_build_effort(const Function& function, const Target& device);
 
 }  // namespace tw::passes

@@ -2,6 +2,7 @@
 
 #include "passes/expand/expansion.hpp"
 #include "passes/vectors.hpp"
+#include "support/limits.hpp"
 
 namespace tw::passes {
 namespace {
@@ -123,6 +124,14 @@ class MicroTile {
 
 void expand_product(Expansion& out, const Statement& statement) {
   const Layout& layout = *out.source[statement.root].layout;
+  // Every sum is spelled out, so waiting for the check of the whole kernel would take long.
+  const std::int64_t sums = layout.count(Level::unrolled) * layout.count(Level::vector);
+  if (sums > limits::product_sums) {
+    fail(out.source[statement.work].location,
+         "this product gives each of {} work-items {} sums, and the limit is {}; use smaller tiles "
+         "or a larger group",
+         layout.item_count(), sums, limits::product_sums);
+  }
   out.for_each_step(
       layout, out.first_point(layout, 2),
       [](const Digit& digit) { return digit.level == Level::loop; },
