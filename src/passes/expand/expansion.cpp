@@ -54,6 +54,7 @@ const Home& Expansion::home_of(Id id) {
   const Storage storage{Space::constant, op.get<Constant>().values};
   const Id table = at_entry(
       [&] { return array(op.type.element, {std::ssize(storage.values)}, "table", storage); });
+  function()[table].location = op.location;
   return homes_.emplace(id, Home{table, Layout::row_major(op.type.shape)}).first->second;
 }
 
