@@ -1,0 +1,1 @@
+host_tests += {'compile': files('compile_test.cpp')}

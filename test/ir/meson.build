@@ -1,0 +1,1 @@
+host_tests += {'ir': files('ir_test.cpp')}

@@ -1,0 +1,1 @@
+host_tests += {'layout': files('layout_test.cpp')}

@@ -1,0 +1,1 @@
+host_tests += {'passes': files('clean_up_test.cpp', 'indexing_test.cpp', 'memory_test.cpp')}

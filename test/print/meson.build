@@ -1,0 +1,1 @@
+host_tests += {'print': files('print_test.cpp')}
