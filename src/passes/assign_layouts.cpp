@@ -35,6 +35,7 @@ class Planner {
     spread();
 
     std::vector<const Statement*> by_size;
+    by_size.reserve(statements_.size());
     for (const Statement& statement : statements_) by_size.push_back(&statement);
     std::ranges::sort(by_size, {}, [](const Statement* statement) {
       return std::pair{-element_count(statement->shape), statement->root};
@@ -146,7 +147,8 @@ class Planner {
   void follow(const Statement& statement, Id slot) {
     const Id destination = statement.destination;
     if (destination != no_id && is_in_registers(destination) && layouts[destination]) {
-      return settle(statement, *layouts[destination]);
+      settle(statement, *layouts[destination]);
+      return;
     }
     for (const Leaf& leaf : statement.leaves) {
       if (!leaf.axes || storage_of(leaf) != slot || !matches_one_to_one(leaf, statement)) continue;
@@ -154,7 +156,8 @@ class Planner {
       for (int axis = 0; axis < rank_of(statement.shape); ++axis) {
         if ((*leaf.axes)[axis] != replicated) inverse[(*leaf.axes)[axis]] = axis;
       }
-      return settle(statement, layouts[slot]->map_axes(inverse));
+      settle(statement, layouts[slot]->map_axes(inverse));
+      return;
     }
   }
 

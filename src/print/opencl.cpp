@@ -333,7 +333,7 @@ class OpenCl final : public Dialect {
   /// The element or aligned vector at an offset, as something that can be assigned.
   [[nodiscard]] Expression place(const Op& op, const Operands& operands, int width) const {
     const Op& memory = function_[op.operands[0]];
-    const Expression element{fmt::format("{}[{}]", operands[0].text, operands[1].text)};
+    Expression element{fmt::format("{}[{}]", operands[0].text, operands[1].text)};
     if (width == (memory.code == Opcode::array ? memory.get<ir::Storage>().lanes : 1))
       return element;
     const bool is_const = op.code == Opcode::load_flat && memory.code == Opcode::argument;
@@ -348,9 +348,9 @@ class OpenCl final : public Dialect {
 
   [[nodiscard]] Expression load(const Op& op, const Operands& operands) const {
     const int width = width_of(op.type);
-    const Expression stored = op.get<ir::Flat>().aligned
-                                  ? place(op, operands, width)
-                                  : call("vload" + digits_of(width), {{"0"}, address(operands)});
+    Expression stored = op.get<ir::Flat>().aligned
+                            ? place(op, operands, width)
+                            : call("vload" + digits_of(width), {{"0"}, address(operands)});
     if (op.type.element != boolean) return stored;
     return infix(width > 1 ? convert(i32, width, stored) : stored, "!=", {"0"});
   }

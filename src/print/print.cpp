@@ -200,23 +200,26 @@ class Printer {
       case Opcode::array:
         if (op.get<ir::Storage>().space == ir::Space::item) declare_array(id);
         return;
-      case Opcode::read: return define(id, values_[op.operands[0]]);
-      case Opcode::write: return line(assignment(op) + ";");
-      case Opcode::if_else: return branch(op);
-      case Opcode::for_range: return counted_loop(id);
-      case Opcode::loop: return braced("while (true)", op.regions[0]);
-      case Opcode::break_loop: return line("break;");
-      case Opcode::continue_loop: return line("continue;");
-      case Opcode::return_kernel: return line("return;");
-      case Opcode::comment: return comment(op.get<ir::Text>().pieces[0]);
-      case Opcode::raw: return raw_code(op);
+      case Opcode::read: define(id, values_[op.operands[0]]); return;
+      case Opcode::write: line(assignment(op) + ";"); return;
+      case Opcode::if_else: branch(op); return;
+      case Opcode::for_range: counted_loop(id); return;
+      case Opcode::loop: braced("while (true)", op.regions[0]); return;
+      case Opcode::break_loop: line("break;"); return;
+      case Opcode::continue_loop: line("continue;"); return;
+      case Opcode::return_kernel: line("return;"); return;
+      case Opcode::comment: comment(op.get<ir::Text>().pieces[0]); return;
+      case Opcode::raw: raw_code(op); return;
       default: break;
     }
     std::vector<Expression> operands;
     operands.reserve(op.operands.size());
     for (const Id operand : op.operands) operands.push_back(values_[operand]);
     const Expression expression = dialect_->operation(op, std::move(operands));
-    if (uses_[id] == 0) return line(expression.text + ";");
+    if (uses_[id] == 0) {
+      line(expression.text + ";");
+      return;
+    }
     define(id, expression);
   }
 

@@ -193,8 +193,14 @@ TEST_CASE("branches and loops nest as deeply as the limit says") {
   const auto data = w.declare_tensor_argument("data", {i32, {dynamic}});
   (void)w.cover(data, {40}, Scope::group);
   const std::function<void(int)> nest = [&](int depth) {
-    if (depth == limits::nesting) return w.store(data, w.load(data, {0}, {40}) + 1, {0});
-    if (depth % 2 == 0) return (void)w.if_then(data.dim(0) > 1, [&] { nest(depth + 1); });
+    if (depth == limits::nesting) {
+      w.store(data, w.load(data, {0}, {40}) + 1, {0});
+      return;
+    }
+    if (depth % 2 == 0) {
+      w.if_then(data.dim(0) > 1, [&] { nest(depth + 1); });
+      return;
+    }
     w.for_range(0, depth == 1 ? 3 : 1, 1, [&](const Value& /*k*/) { nest(depth + 1); });
   };
   nest(0);

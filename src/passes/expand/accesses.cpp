@@ -48,6 +48,7 @@ Id Elements::access(Id id) {
   const std::vector<AccessAxis>& axes = op.get<Access>().axes;
   const int rank = static_cast<int>(axes.size());
   std::vector<Id> operands;
+  operands.reserve(op.operands.size());
   for (const Id operand : op.operands) operands.push_back(of(operand));
 
   Access element{{}, Scope::item, axes, op.get<Access>().atomic};
@@ -96,7 +97,10 @@ void with_interior_version(Expansion& out, const Statement& statement,
                            const std::function<void(bool)>& body) {
   const layout::Layout& layout = *out.source[statement.root].layout;
   // A lone vector's own check is the same as the tile's.
-  if (layout.storage_size() == layout.count(layout::Level::vector)) return body(false);
+  if (layout.storage_size() == layout.count(layout::Level::vector)) {
+    body(false);
+    return;
+  }
 
   Id inside = out.constant(true);
   std::vector<Id> accesses{statement.work};
@@ -104,7 +108,10 @@ void with_interior_version(Expansion& out, const Statement& statement,
   for (const Id id : accesses) {
     if (out.source[id].has<Access>()) inside = out.both(inside, lies_inside(out, out.source[id]));
   }
-  if (out.is_true(inside)) return body(true);
+  if (out.is_true(inside)) {
+    body(true);
+    return;
+  }
   out.if_else(inside, [&] { body(true); }, [&] { body(false); });
 }
 

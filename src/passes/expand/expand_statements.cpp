@@ -42,9 +42,9 @@ class Expander : public Expansion {
       return;
     }
     switch (source[statement.work].code) {
-      case Opcode::matmul: return expand_product(*this, statement);
-      case Opcode::reduce: return expand_reduction(*this, statement);
-      default: return expand_elementwise(statement);
+      case Opcode::matmul: expand_product(*this, statement); break;
+      case Opcode::reduce: expand_reduction(*this, statement); break;
+      default: expand_elementwise(statement); break;
     }
   }
 

@@ -115,7 +115,10 @@ void Expansion::for_each_step(const Layout& layout, const Point& from, const Dig
   };
   const auto descend = [&](const auto& self, auto first, const Point& point) -> void {
     const auto digit = std::find_if(first, digits.end(), is_wanted);
-    if (digit == digits.end()) return body(point);
+    if (digit == digits.end()) {
+      body(point);
+      return;
+    }
     const std::int64_t unroll = digit->level == Level::unrolled ? digit->extent : 0;
     count_to(*this, digit->extent, counter_names.at(digit->axis), unroll, [&](Id counter) {
       Point next = point;

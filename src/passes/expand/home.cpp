@@ -39,8 +39,8 @@ void Home::store(ir::Builder& builder, const Lanes& lanes, Id value) const {
   const std::vector<Affine> at = offsets(builder, lanes);
   const std::int64_t width = std::ssize(at);
   if (common_step(at) == 1) {
-    return store_flat(builder, array, at[0].emit(builder), value, width,
-                      at[0].is_multiple_of(width));
+    store_flat(builder, array, at[0].emit(builder), value, width, at[0].is_multiple_of(width));
+    return;
   }
   for (int lane = 0; lane < width; ++lane) {
     store_flat(builder, array, at[lane].emit(builder), lane_of(builder, value, lane));

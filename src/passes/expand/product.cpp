@@ -91,6 +91,7 @@ class MicroTile {
 
   void add_outer_product(const Affine& k) {
     std::vector<Id> rhs;
+    rhs.reserve(columns_.size());
     for (std::size_t column = 0; column < columns_.size(); ++column) {
       rhs.push_back(
           out_.named(operand(1).load(out_, lanes(k, column)), fmt::format("b{}", column)));
