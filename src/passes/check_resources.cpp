@@ -47,9 +47,9 @@ int length_of(const Op& op) { return op.code == Opcode::constant ? 0 : 1; }
 
 // In plain operations, from the build times of PoCL. It inlines math functions, and makes loops
 // over the work-items of what lies between any two barriers.
-constexpr int branch_effort = 32;
-constexpr int math_effort = 100;
-constexpr int cpu_barrier_effort = 320;
+constexpr int branch_effort = 16;
+constexpr int math_effort = 50;
+constexpr int cpu_barrier_effort = 160;
 
 int effort_of(const Op& op, const Target& device) {
   if (!op.regions.empty()) return branch_effort;

@@ -123,7 +123,7 @@ TEST_CASE_FIXTURE(Excessive, "what a driver would build for minutes is refused f
   const auto build_on = [&](const Target& device) {
     return [&kernel, device] { (void)compile::generate_to_build(kernel, gpu(), {}, device); };
   };
-  CHECK(check_error(build_on(cpu()), {"too long to build", "80000"}) == writer_line);
+  CHECK(check_error(build_on(cpu()), {"too long to build", "40000"}) == writer_line);
   if (suits_gpu) {
     CHECK_NOTHROW(build_on(gpu())());
   } else {
