@@ -46,6 +46,7 @@ class Lowering {
     apply("stage_products", stage_products);
     apply("pipeline_loops", pipeline_loops, for_pipelines);
     apply("prefetch_operands", prefetch_operands);
+    apply("stage_stores", stage_stores);
     apply("remove_dead_code", remove_dead_code);
     apply("form_statements", form_statements);
     apply("assign_layouts", assign_layouts);
@@ -135,6 +136,13 @@ std::int64_t compile::size_limit(const Kernel& kernel) {
     if (IndexRanges{KernelAccess::function(kernel), limit}.all_fit_32_bits()) return limit;
   }
   return -1;
+}
+
+GeneratedKernel compile::generate_to_build(const Kernel& kernel, const Target& target,
+                                           const LaunchFacts& facts, const Target& device) {
+  const Function lowered = Lowering{kernel, target, {.facts = facts}}.run();
+  check_build_effort(lowered, device);
+  return print::print(lowered, target);
 }
 
 Kernel lower(const Kernel& kernel, const Target& target, const GenerateOptions& options) {

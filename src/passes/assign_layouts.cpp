@@ -30,6 +30,11 @@ class Planner {
         target_{target},
         team_{items_per_group(function), target.subgroup_size},
         statements_{find_statements(function)} {
+    function.walk([&](Id id) {
+      // An earlier pass has placed it in local memory.
+      layouts[id] = function[id].layout;
+      if (layouts[id]) shared.insert(id);
+    });
     for (const Statement& statement : statements_) survey(statement);
     for (const Statement& statement : statements_) {
       const Op& work = function[statement.work];
@@ -43,6 +48,7 @@ class Planner {
     spread();
 
     std::vector<const Statement*> by_size;
+    by_size.reserve(statements_.size());
     for (const Statement& statement : statements_) by_size.push_back(&statement);
     std::ranges::sort(by_size, {}, [](const Statement* statement) {
       return std::pair{-element_count(statement->shape), statement->root};
@@ -175,7 +181,8 @@ class Planner {
   void follow(const Statement& statement, Id slot) {
     const Id destination = statement.destination;
     if (destination != no_id && is_in_registers(destination) && layouts[destination]) {
-      return settle(statement, *layouts[destination]);
+      settle(statement, *layouts[destination]);
+      return;
     }
     for (const Leaf& leaf : statement.leaves) {
       if (!leaf.axes || storage_of(leaf) != slot || !matches_one_to_one(leaf, statement)) continue;
@@ -183,7 +190,8 @@ class Planner {
       for (int axis = 0; axis < rank_of(statement.shape); ++axis) {
         if ((*leaf.axes)[axis] != replicated) inverse[(*leaf.axes)[axis]] = axis;
       }
-      return settle(statement, layouts[slot]->map_axes(inverse));
+      settle(statement, layouts[slot]->map_axes(inverse));
+      return;
     }
   }
 

@@ -2,6 +2,7 @@
 #include <variant>
 
 #include "passes/analysis/early_loads.hpp"
+#include "passes/analysis/product_results.hpp"
 #include "passes/passes.hpp"
 #include "target/matrix_instructions.hpp"
 
@@ -14,20 +15,6 @@ using Family = MatrixInstruction::Family;
 /// Of a work-item's 255 registers.
 constexpr std::int64_t most_sums = 192;
 constexpr std::int64_t comfortable_sums = 128;
-
-/// Which values depend on a product's result, and so are already spread over registers as it is.
-std::vector<bool> find_product_results(const Function& function) {
-  std::vector<bool> is_result(function.ops.size());
-  function.walk([&](Id id) {
-    const Op& op = function[id];
-    const auto is_from_product = [&](Id operand) { return is_result[operand]; };
-    if (op.code == Opcode::write && is_result[op.operands[1]]) is_result[op.operands[0]] = true;
-    const bool keeps_layout = op.category() == Category::elementwise || op.code == Opcode::read;
-    is_result[id] = op.code == Opcode::matmul ||
-                    (keeps_layout && std::ranges::any_of(op.operands, is_from_product));
-  });
-  return is_result;
-}
 
 class Chooser {
  public:

@@ -11,7 +11,7 @@ namespace {
 
 class AccessLowerer : public Rewriter {
  public:
-  using Rewriter::Rewriter;
+  AccessLowerer(const Function& from, const Target& target) : Rewriter{from}, target_{target} {}
 
  private:
   /// An element's place, and whether it is to be accessed at all.
@@ -97,7 +97,7 @@ class AccessLowerer : public Rewriter {
       const Id lanes = array(element(value), {width}, "lanes");
       store_flat(*this, lanes, zero, value, width);
       // On a GPU an array that a loop indexes leaves the registers; on a CPU, short code matters.
-      count_to(*this, width, "l", width <= 4 ? width : 0, [&](Id lane) {
+      count_to(*this, width, "l", target_.kind == Target::Kind::gpu ? width : 0, [&](Id lane) {
         Place one{place.coordinates, constant(true)};
         one.coordinates.back() = add(Opcode::add, {one.coordinates.back(), lane});
         apply_border(op, static_cast<int>(one.coordinates.size()) - 1, one);
@@ -144,13 +144,14 @@ class AccessLowerer : public Rewriter {
     return add(Opcode::atomic_flat, std::move(operands), Flat{.atomic = atomic});
   }
 
+  const Target& target_;
   IndexRanges ranges_{function()};
 };
 
 }  // namespace
 
-Function lower_accesses(const Function& function, const Target& /*target*/) {
-  return AccessLowerer{function}.run();
+Function lower_accesses(const Function& function, const Target& target) {
+  return AccessLowerer{function, target}.run();
 }
 
 }  // namespace tw::passes

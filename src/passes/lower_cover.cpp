@@ -24,13 +24,14 @@ class CoverLowerer : public Rewriter {
     }
     Id number =
         named(add(cover.scope == Scope::item ? Opcode::global_id : Opcode::group_id, {}, Axis{0}),
-              "tile");
+              "tile_number");
     for (int axis = rank - 1; axis >= 0; --axis) {
       steps[axis] = axis == 0 ? number : add(Opcode::rem, {number, counts[axis]});
       number = add(Opcode::div, {number, counts[axis]});
     }
-    if (from.band > 1)
+    if (from.band > 1) {
       take_in_bands(steps[rank - 2], steps[rank - 1], counts[rank - 2], counts[rank - 1]);
+    }
     for (int axis = 0; axis < rank; ++axis) {
       origins_[axis] = named(add(Opcode::mul, {steps[axis], index_constant(cover.tile[axis])}),
                              fmt::format("origin{}", axis));

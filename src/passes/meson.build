@@ -2,6 +2,7 @@ core_sources += files(
   'analysis/early_loads.cpp',
   'analysis/index_ranges.cpp',
   'analysis/nesting.cpp',
+  'analysis/product_results.cpp',
   'analysis/statement.cpp',
   'analysis/writes.cpp',
   'assign_layouts.cpp',
@@ -40,6 +41,7 @@ core_sources += files(
   'rewriter.cpp',
   'split_arg_reductions.cpp',
   'stage_products.cpp',
+  'stage_stores.cpp',
   'trim_products.cpp',
   'widen_halves.cpp',
 )

@@ -38,6 +38,9 @@ Function stage_products(const Function& function, const Target& target);
 Function pipeline_loops(const Function& function, const Target& target);
 /// Loads the other operands of products into registers one iteration early.
 Function prefetch_operands(const Function& function, const Target& target);
+/// Passes a product's narrow results through the local memory that its pipeline has left, so that
+/// they reach the tensor in whole lines.
+Function stage_stores(const Function& function, const Target& target);
 /// Puts into slots the tiles that cannot, or should not, be computed element by element where they
 /// are used. From here on the function is a list of statements: see analysis/statement.hpp.
 Function form_statements(const Function& function, const Target& target);
@@ -76,6 +79,8 @@ Function retype_arrays(const Function& function, const Target& target);
 void check_features(const Function& function, const Target& target);
 /// Of the lowered kernel: its memory and its length.
 void check_resources(const Function& function, const Target& target);
+/// Of the lowered kernel: that the driver of `device` can build it in reasonable time.
+void check_build_effort(const Function& function, const Target& device);
 
 /// The local memory that a lowered kernel takes.
 [[nodiscard]] std::int64_t local_bytes(const Function& function);

@@ -156,8 +156,10 @@ class Pipeliner : public Rewriter {
     // A second group hides the first one's start and end, which is worth more than a fourth stage.
     if (sums <= sums_for_two_groups && budget / 2 >= 3 * stage_bytes) budget /= 2;
     pipeline.stages = static_cast<int>(std::min<std::int64_t>(budget / stage_bytes, most_stages));
-    if (pipeline.stages < 2)
-      return note(loop, "the loop is not pipelined: two stages do not fit in local memory");
+    if (pipeline.stages < 2) {
+      note(loop, "the loop is not pipelined: two stages do not fit in local memory");
+      return;
+    }
 
     if (pipeline.stages > 2) pipeline.in_flight = slot_that_can_stay_in_flight(loop, pipeline);
     if (pipeline.in_flight != no_id) in_flight_.insert(pipeline.products.front());

@@ -48,9 +48,11 @@ std::vector<Lifetime> find_lifetimes(const Function& function) {
   return lifetimes;
 }
 
-/// Puts each slot into the free pool that is nearest to it in size, or into a new one.
+/// Puts each slot into the tightest free pool, or the one that must grow least, or a new one.
 std::vector<Pool> fill_pools(Function& function, const std::vector<Lifetime>& lifetimes) {
   constexpr Id forever = std::numeric_limits<Id>::max();
+  constexpr std::int64_t growth_penalty = std::int64_t{1} << 40;
+  const Nesting nesting{function};
   std::vector<Pool> pools;
   for (const auto& [slot, first, last] : lifetimes) {
     auto& storage = std::get<Storage>(function[slot].attribute);
@@ -60,13 +62,18 @@ std::vector<Pool> fill_pools(Function& function, const std::vector<Lifetime>& li
     const auto misfit = [&, start = first](const Pool& pool) {
       const bool is_free =
           pool.element == element && pool.busy_until < start && storage.buffers == 1;
-      return is_free ? std::abs(pool.bytes - bytes) : std::numeric_limits<std::int64_t>::max();
+      if (!is_free) return std::numeric_limits<std::int64_t>::max();
+      return pool.bytes >= bytes ? pool.bytes - bytes : growth_penalty + bytes - pool.bytes;
     };
     auto pool = std::ranges::min_element(pools, {}, misfit);
     if (pool == pools.end() || misfit(*pool) == std::numeric_limits<std::int64_t>::max()) {
       pool = pools.insert(pools.end(), {element, 0, no_id});
     }
-    *pool = {element, std::max(pool->bytes, bytes), storage.buffers > 1 ? forever : last};
+    // Buffers that are taken in turn need no barrier, and so cannot be shared; but a queue that
+    // is never used again is done with.
+    const bool is_done = storage.queue != Queue::none && nesting.loop_between(no_id, slot) == no_id;
+    *pool = {element, std::max(pool->bytes, bytes),
+             storage.buffers == 1 || is_done ? last : forever};
     storage.pool = static_cast<int>(pool - pools.begin());
   }
   return pools;

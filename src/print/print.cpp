@@ -222,6 +222,20 @@ class Printer {
         .text;
   }
 
+  /// `x += y` where the value reads `x + y`, and so on.
+  [[nodiscard]] std::string assignment(const Op& write) const {
+    const Expression& variable = values_[write.operands[0]];
+    const std::string value = written_value(write);
+    if (const std::vector<Id>& parts = function_[write.operands[1]].operands; parts.size() == 2) {
+      const Expression& change = values_[parts[1]];
+      for (const std::string_view symbol : {"+", "-", "*", "/", "&", "|", "^"}) {
+        if (value != infix(variable, symbol, change).text) continue;
+        return fmt::format("{} {}= {}", variable.text, symbol, change.text);
+      }
+    }
+    return fmt::format("{} = {}", variable.text, value);
+  }
+
   void statement(Id id) {
     const Op& op = function_[id];
     if (parameter_for(function_, op)) return;
@@ -229,21 +243,23 @@ class Printer {
       case Opcode::array:
         if (op.get<ir::Storage>().space == ir::Space::item) declare_array(id);
         return;
-      case Opcode::read: return define(id, values_[op.operands[0]]);
-      case Opcode::write:
-        return line(fmt::format("{} = {};", values_[op.operands[0]].text, written_value(op)));
-      case Opcode::if_else: return branch(op);
-      case Opcode::for_range: return counted_loop(id);
-      case Opcode::loop: return braced("while (true)", op.regions[0]);
-      case Opcode::break_loop: return line("break;");
-      case Opcode::continue_loop: return line("continue;");
-      case Opcode::return_kernel: return line("return;");
-      case Opcode::comment: return comment(op.get<ir::Text>().pieces[0]);
-      case Opcode::raw: return raw_code(op);
+      case Opcode::read: define(id, values_[op.operands[0]]); return;
+      case Opcode::write: line(assignment(op) + ";"); return;
+      case Opcode::if_else: branch(op); return;
+      case Opcode::for_range: counted_loop(id); return;
+      case Opcode::loop: braced("while (true)", op.regions[0]); return;
+      case Opcode::break_loop: line("break;"); return;
+      case Opcode::continue_loop: line("continue;"); return;
+      case Opcode::return_kernel: line("return;"); return;
+      case Opcode::comment: comment(op.get<ir::Text>().pieces[0]); return;
+      case Opcode::raw: raw_code(op); return;
       default: break;
     }
     const Expression expression = dialect_->operation(op, operands_of(op));
-    if (uses_[id] == 0) return line(expression.text + ";");
+    if (uses_[id] == 0) {
+      line(expression.text + ";");
+      return;
+    }
     define(id, expression);
   }
 

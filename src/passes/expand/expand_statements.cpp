@@ -53,11 +53,14 @@ class Expander : public Expansion {
       write(mapped(statement.destination), Elements{*this, {Point{}}, false}.of(root.operands[1]));
       return;
     }
-    if (uses_tensor_cores(statement)) return expand_tensor_core_product(*this, statement);
+    if (uses_tensor_cores(statement)) {
+      expand_tensor_core_product(*this, statement);
+      return;
+    }
     switch (source[statement.work].code) {
-      case Opcode::matmul: return expand_product(*this, statement);
-      case Opcode::reduce: return expand_reduction(*this, statement);
-      default: return expand_elementwise(statement);
+      case Opcode::matmul: expand_product(*this, statement); break;
+      case Opcode::reduce: expand_reduction(*this, statement); break;
+      default: expand_elementwise(statement); break;
     }
   }
 

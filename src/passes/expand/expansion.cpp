@@ -57,6 +57,7 @@ const Home& Expansion::home_of(Id id) {
   const Storage storage{Space::constant, op.get<Constant>().values};
   const Id table = at_entry(
       [&] { return array(op.type.element, {std::ssize(storage.values)}, "table", storage); });
+  function()[table].location = op.location;
   return homes_.emplace(id, Home{table, Layout::row_major(op.type.shape)}).first->second;
 }
 
@@ -119,8 +120,13 @@ void Expansion::for_each_step(const Layout& layout, const Point& from, const Dig
   };
   const auto descend = [&](const auto& self, auto first, const Point& point) -> void {
     const auto digit = std::find_if(first, digits.end(), is_wanted);
-    if (digit == digits.end()) return body(point);
-    const std::int64_t unroll = digit->level == Level::unrolled ? digit->extent : 0;
+    if (digit == digits.end()) {
+      body(point);
+      return;
+    }
+    // On a CPU an array that a loop indexes costs little, and long code compiles slowly.
+    const bool unrolls = digit->level == Level::unrolled && target.kind == Target::Kind::gpu;
+    const std::int64_t unroll = unrolls ? digit->extent : 0;
     count_to(*this, digit->extent, counter_names.at(digit->axis), unroll, [&](Id counter) {
       Point next = point;
       next[digit->axis] += Affine::counter(counter, digit->extent) * digit->stride;

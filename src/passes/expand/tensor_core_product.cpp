@@ -31,8 +31,11 @@ class TensorCoreProduct {
         sums_.store(out_, lanes, out_.mapped(addend));
       });
     }
-    if (row_.family == MatrixInstruction::Family::wgmma) return emit_wgmma();
-    for (std::int64_t k = 0; k < depth_; k += row_.depth) emit_mma_step(k);
+    if (row_.family == MatrixInstruction::Family::wgmma) {
+      emit_wgmma();
+    } else {
+      for (std::int64_t k = 0; k < depth_; k += row_.depth) emit_mma_step(k);
+    }
   }
 
  private:
