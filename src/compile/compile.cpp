@@ -118,13 +118,15 @@ Function lower_to_fit(const Kernel& kernel, const Target& target, const Generate
   }
 }
 
-std::string report_on(const Function& lowered, const Target& target) {
+GeneratedKernel print_with_report(const Function& lowered, const Target& target) {
   std::string report = fmt::format(
       "{} for {}: groups of {}, with {} bytes of local memory\n", lowered.signature->name,
       target.name, fmt::join(lowered.group_size.value_or(std::array{1, 1, 1}), " x "),
       local_bytes(lowered));
   for (const std::string& note : lowered.notes) report += note + "\n";
-  return report;
+  GeneratedKernel generated = print::print(lowered, target);
+  GeneratedKernelAccess::add_report(generated, std::move(report));
+  return generated;
 }
 
 }  // namespace
@@ -140,9 +142,9 @@ std::int64_t compile::size_limit(const Kernel& kernel) {
 
 GeneratedKernel compile::generate_to_build(const Kernel& kernel, const Target& target,
                                            const LaunchFacts& facts, const Target& device) {
-  const Function lowered = Lowering{kernel, target, {.facts = facts}}.run();
+  const Function lowered = lower_to_fit(kernel, target, {.facts = facts});
   check_build_effort(lowered, device);
-  return print::print(lowered, target);
+  return print_with_report(lowered, target);
 }
 
 Kernel lower(const Kernel& kernel, const Target& target, const GenerateOptions& options) {
@@ -151,10 +153,7 @@ Kernel lower(const Kernel& kernel, const Target& target, const GenerateOptions& 
 
 GeneratedKernel generate(const Kernel& kernel, const Target& target,
                          const GenerateOptions& options) {
-  const Function lowered = lower_to_fit(kernel, target, options);
-  GeneratedKernel generated = print::print(lowered, target);
-  GeneratedKernelAccess::add_report(generated, report_on(lowered, target));
-  return generated;
+  return print_with_report(lower_to_fit(kernel, target, options), target);
 }
 
 }  // namespace tw

@@ -85,7 +85,7 @@ LaunchFacts CompiledKernel::without_useless(LaunchFacts facts) const {
 }
 
 Program& CompiledKernel::add_variant(const LaunchFacts& facts) {
-  GeneratedKernel code = compile::generate_to_build(kernel_, target_, facts, device_->target);
+  GeneratedKernel code = compile::generate_to_build(kernel_, target_, facts, device_->target());
   auto known = std::ranges::find_if(
       programs_, [&](const auto& program) { return is_same_code(program->code(), code); });
   if (known == programs_.end()) {

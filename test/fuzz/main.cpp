@@ -28,6 +28,7 @@ struct Options {
   std::uint64_t device_every = 1;
   int jobs = 2;
   unsigned timeout = 120;
+  bool own_target_only = false;
   bool brief = false;
   bool show = false;
 };
@@ -58,7 +59,9 @@ std::vector<test::Backend> choose_backends(const Options& options) {
   gpu.has_f64 = device.target().has_f64;
   gpu.has_fragile_barriers = device.target().has_fragile_barriers;
   backends.push_back({device.name(), device.target(), device});
-  backends.push_back({device.name() + ", lowered for a plain GPU", gpu, device});
+  if (!options.own_target_only) {
+    backends.push_back({device.name() + ", lowered for a plain GPU", gpu, device});
+  }
   return backends;
 }
 
@@ -207,6 +210,8 @@ int main(int argc, char** argv) try {
       ->check(CLI::PositiveNumber);
   app.add_option("--jobs", options.jobs, "Processes")->check(CLI::Range(1, tw::fuzz::most_jobs));
   app.add_option("--timeout", options.timeout, "Seconds for one kernel on one back end");
+  app.add_flag("--own-target-only", options.own_target_only,
+               "Do not also give the device the lowering for a plain GPU");
   app.add_flag("--brief", options.brief, "Leave the kernel and its source out of a failure");
   app.add_flag("--show", options.show, "Print each kernel and source first, in case it crashes");
   CLI11_PARSE(app, argc, argv);

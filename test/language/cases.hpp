@@ -2,6 +2,7 @@
 
 #include <array>
 #include <functional>
+#include <limits>
 #include <map>
 #include <string>
 #include <utility>
@@ -15,6 +16,11 @@ namespace tw::test {
 using Scalars = std::vector<Scalar>;
 
 inline constexpr std::array both_scopes{Scope::item, Scope::group};
+
+inline constexpr double inf = std::numeric_limits<double>::infinity();
+inline constexpr double nan = std::numeric_limits<double>::quiet_NaN();
+inline constexpr float inf_f32 = std::numeric_limits<float>::infinity();
+inline constexpr float nan_f32 = std::numeric_limits<float>::quiet_NaN();
 
 /// `element(0)`, `element(1)`... up to `count`.
 [[nodiscard]] Scalars tabulate(int count, const std::function<Scalar(int)>& element);

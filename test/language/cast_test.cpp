@@ -7,8 +7,6 @@
 namespace tw::test {
 namespace {
 
-constexpr double inf = std::numeric_limits<double>::infinity();
-constexpr double nan = std::numeric_limits<double>::quiet_NaN();
 constexpr std::array integers{i8, u8, i16, u16, i32, u32, i64, u64};
 
 /// The value of an integer type that is nearest to `x`, after truncation.

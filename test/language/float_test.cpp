@@ -8,8 +8,6 @@ namespace tw::test {
 namespace {
 
 using Real = long double;
-constexpr double inf = std::numeric_limits<double>::infinity();
-constexpr double nan = std::numeric_limits<double>::quiet_NaN();
 
 /// The distance from 1 to the next value.
 double epsilon_of(DataType type) {

@@ -9,9 +9,6 @@
 namespace tw::test {
 namespace {
 
-constexpr float inf = std::numeric_limits<float>::infinity();
-constexpr float nan = std::numeric_limits<float>::quiet_NaN();
-
 std::string source_of(const Kernel& kernel) {
   return generate(kernel, Target::named("opencl-1.2")).source();
 }
@@ -37,7 +34,7 @@ TEST_CASE("the host's locale does not reach the text") {
 
 TEST_CASE("literals keep their bits") {
   for (const Scalars& literals :
-       {Scalars{1.1754944e-37f, FLT_MAX, std::nextafter(1.0f, 2.0f), -0.0f, -inf},
+       {Scalars{1.1754944e-37f, FLT_MAX, std::nextafter(1.0f, 2.0f), -0.0f, -inf_f32},
         Scalars{0.1 + 0.2, DBL_MAX, DBL_MIN, -0.0}}) {
     const DataType type = literals[0].type();
     KernelWriter w{"literals"};
@@ -86,9 +83,9 @@ TEST_CASE("values that careless code generation gets wrong") {
   for (const Scope scope : both_scopes) {
     Cases cases{"careless", scope};
     KernelWriter& w = cases.writer();
-    cases.expect(clamp(cases.input(f32, {}, {3}), 1e-12, inf), f32, {}, {3});
+    cases.expect(clamp(cases.input(f32, {}, {3}), 1e-12, inf_f32), f32, {}, {3});
     const Value signs = cases.input(f32, {4}, {1, -1, 2, 0});
-    cases.expect(select(signs > 0, signs, nan), f32, {4}, {1, nan, 2, nan});
+    cases.expect(select(signs > 0, signs, nan_f32), f32, {4}, {1, nan_f32, 2, nan_f32});
     cases.expect(cast(signs > 0, i32), i32, {4}, {1, 0, 1, 0});
     cases.expect(cast(signs.element({0}) > 0, i32), i32, {}, {1});
     cases.expect((cases.input(u8, {}, {200}) + 100) / 2, u8, {}, {22});
@@ -109,11 +106,11 @@ TEST_CASE("values that careless code generation gets wrong") {
     const Value halves = cases.input(f16, {4}, {1, 2, 3, 4});
     cases.expect(halves + halves, f16, {4}, {2, 4, 6, 8});
 
-    const Value far = cases.input(f32, {6}, {-inf, -100, -13.24, 20, 100, inf});
+    const Value far = cases.input(f32, {6}, {-inf_f32, -100, -13.24, 20, 100, inf_f32});
     cases.expect(tanh(far), f32, {6}, {-1, -1, -1, 1, 1, 1}, {1e-6});
     cases.expect(sigmoid(far), f32, {6}, {0, 0, 1.778e-6, 1, 1, 1}, {1e-6, 1e-8});
-    cases.expect(gelu(far), f32, {6}, {0, 0, 0, 20, 100, inf}, {1e-6, 1e-5});
-    cases.expect(gelu_tanh(far), f32, {6}, {0, 0, 0, 20, 100, inf}, {1e-6, 1e-5});
+    cases.expect(gelu(far), f32, {6}, {0, 0, 0, 20, 100, inf_f32}, {1e-6, 1e-5});
+    cases.expect(gelu_tanh(far), f32, {6}, {0, 0, 0, 20, 100, inf_f32}, {1e-6, 1e-5});
 
     const Value many = cases.input(f16, {4096}, Scalars(4096, 20));
     cases.expect(reduce_sum(many, 0) / 4096, f32, {1}, {20});
@@ -126,18 +123,19 @@ TEST_CASE("a masked softmax") {
   KernelWriter w{"softmax"};
   const auto x = w.declare_tensor_argument("x", {f32, {dynamic}});
   const auto each_block = [&](const std::function<void(const Value&, const Value&)>& body) {
-    const Sampler sampler = Sampler{}.fill(-inf).scope(Scope::group);
+    const Sampler sampler = Sampler{}.fill(-inf_f32).scope(Scope::group);
     w.for_range(0, x.dim(0), block,
                 [&](const Value& i) { body(i, w.load(x, {i}, {block}, sampler)); });
   };
-  Tile top = w.declare_tile("top", {f32, {}, Scope::group}, -inf);
+  Tile top = w.declare_tile("top", {f32, {}, Scope::group}, -inf_f32);
   Tile sum = w.declare_tile("sum", {f32, {}, Scope::group}, 0);
   each_block([&](const Value&, const Value& t) { top = max(top, reduce_max(t, 0)); });
   each_block([&](const Value&, const Value& t) { sum += reduce_sum(exp(t - top), 0); });
   each_block([&](const Value& i, const Value& t) { w.store(x, exp(t - top) / sum, {i}); });
   const Kernel kernel = w.emit_kernel();
 
-  const Array masked{f32, {100000}, tabulate(100000, [](int n) { return n == 77777 ? 10 : -inf; })};
+  const Array masked{
+      f32, {100000}, tabulate(100000, [](int n) { return n == 77777 ? 10 : -inf_f32; })};
   const Scalars one_hot = tabulate(100000, [](int n) { return n == 77777; });
   run(kernel, {masked}, [&] { check_values(masked, one_hot, {1e-6}); });
   const Array low{f32, {2}, {-2e5}};
@@ -159,7 +157,7 @@ TEST_CASE("a beta of 0 does not read C" * doctest::test_suite("oclgrind")) {
   const Kernel kernel = w.emit_kernel();
 
   const Array ones{f32, {17, 17}, {1}};
-  const Array unread{f32, {17, 17}, {nan}};
+  const Array unread{f32, {17, 17}, {nan_f32}};
   run(kernel, {ones, unread, Scalar{0.0f}}, [&] { check_values(unread, {17}); });
   const Array added{f32, {17, 17}, {2}};
   run(kernel, {ones, added, Scalar{1.5f}}, [&] { check_values(added, {20}); });

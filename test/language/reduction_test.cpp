@@ -6,21 +6,21 @@
 namespace tw::test {
 namespace {
 
-constexpr float inf = std::numeric_limits<float>::infinity();
-constexpr float nan = std::numeric_limits<float>::quiet_NaN();
 constexpr int rows = 5;
 constexpr int columns = 11;
 
-int sample(int row, int column) { return (row * 7 + column * column * 3 + row * column) % 13 - 6; }
+int small_integer(int row, int column) {
+  return (row * 7 + column * column * 3 + row * column) % 13 - 6;
+}
 
 using Fold = std::function<int(int, int)>;
 
 /// `sample`, folded along `axis` up to and with a position.
 int fold_until(const Fold& fold, int axis, int row, int column) {
-  if ((axis == 0 ? row : column) == 0) return sample(row, column);
+  if ((axis == 0 ? row : column) == 0) return small_integer(row, column);
   const int earlier =
       axis == 0 ? fold_until(fold, 0, row - 1, column) : fold_until(fold, 1, row, column - 1);
-  return fold(earlier, sample(row, column));
+  return fold(earlier, small_integer(row, column));
 }
 
 Scalars reduced(const Fold& fold, int axis) {
@@ -65,10 +65,12 @@ TEST_CASE("reductions along each axis" * doctest::test_suite("oclgrind")) {
 TEST_CASE("extremes ignore NaN, and ties go to the lowest index") {
   for (const Scope scope : both_scopes) {
     Cases cases{"extremes", scope};
-    const Value x = cases.input(f32, {4, 5}, {3,   1,   4,   1,   4,   nan, 2,   nan, -5,  2,
-                                              nan, nan, nan, nan, nan, nan, inf, inf, nan, inf});
-    cases.expect(reduce_min(x, 1), f32, {4, 1}, {1, -5, nan, inf});
-    cases.expect(reduce_max(x, 1), f32, {4, 1}, {4, 2, nan, inf});
+    const Value x =
+        cases.input(f32, {4, 5}, {3,       1,       4,       1,       4,       nan_f32, 2,
+                                  nan_f32, -5,      2,       nan_f32, nan_f32, nan_f32, nan_f32,
+                                  nan_f32, nan_f32, inf_f32, inf_f32, nan_f32, inf_f32});
+    cases.expect(reduce_min(x, 1), f32, {4, 1}, {1, -5, nan_f32, inf_f32});
+    cases.expect(reduce_max(x, 1), f32, {4, 1}, {4, 2, nan_f32, inf_f32});
     cases.expect(argmin(x, 1), index, {4, 1}, {1, 3, 0, 1});
     cases.expect(argmax(x, 1), index, {4, 1}, {2, 1, 0, 1});
     cases.expect(argmax(x, 0), index, {1, 5}, {0, 3, 3, 0, 3});
@@ -87,7 +89,8 @@ TEST_CASE("inclusive scans" * doctest::test_suite("oclgrind")) {
     const Value x = cases.input(i32, shape, tabulate(rows, columns, sample));
     cases.expect(scan_sum(x, 1), i32, shape, scanned(std::plus{}, 1));
     cases.expect(scan_min(x, 0), i32, shape, scanned(std::ranges::min, 0));
-    cases.expect(scan_max(cases.input(f32, {4}, {nan, 2, nan, 3}), -1), f32, {4}, {nan, 2, 2, 3});
+    cases.expect(scan_max(cases.input(f32, {4}, {nan_f32, 2, nan_f32, 3}), -1), f32, {4},
+                 {nan_f32, 2, 2, 3});
     cases.expect(scan_sum(cases.input(u8, {2}, {200, 200}), 0), i32, {2}, {200, 400});
     cases.expect(scan_sum(cases.writer().iota({4}, 0), 0), index, {4}, {0, 1, 3, 6});
     cases.expect(scan(cases.input(i32, {5}, counting(5, 1)), 0, append_digits), i32, {5},
@@ -100,7 +103,9 @@ void add_product(Cases& cases, DataType type, DataType result, bool lhs_flipped,
   constexpr int m = 3;
   constexpr int n = 5;
   constexpr int depth = 7;
-  const auto entry = [&](int r, int c) { return sample(r, c) * 20 + (type == u8 ? 130 : 0); };
+  const auto entry = [&](int r, int c) {
+    return small_integer(r, c) * 20 + (type == u8 ? 130 : 0);
+  };
   const auto operand = [&](int height, int width, bool flipped) {
     if (!flipped) return cases.input(type, {height, width}, tabulate(height, width, entry));
     return transpose(cases.input(

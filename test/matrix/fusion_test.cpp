@@ -9,7 +9,6 @@ namespace {
 constexpr std::int64_t tile_rows = 64;
 constexpr std::int64_t tile_columns = 32;
 constexpr std::int64_t tile_depth = 32;
-constexpr Path any_copies{.copies = Copies::any};
 
 /// The parts of a kernel around a x transpose(b), which has one group for each tile of `out`.
 struct Around {

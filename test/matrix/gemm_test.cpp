@@ -89,7 +89,6 @@ void check_gemm(const Gemm& gemm, SourceLocation location = SourceLocation::curr
   check(trial_of(gemm), location);
 }
 
-constexpr Path any_copies{.copies = Copies::any};
 constexpr Path any_path{Cores::any, Copies::any};
 
 TEST_CASE("every row of the table of instructions") {

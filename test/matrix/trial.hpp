@@ -21,6 +21,8 @@ struct Path {
   int swizzle_bytes = 0;
 };
 
+inline constexpr Path any_copies{.copies = Copies::any};
+
 /// A kernel whose last argument is its result, and what it must do.
 struct Trial {
   Kernel kernel;
