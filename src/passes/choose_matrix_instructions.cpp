@@ -87,19 +87,29 @@ class Chooser {
     return best;
   }
 
-  /// Takes the size that suits the fastest instruction for the largest product that has one.
+  /// Takes the size that suits the fastest instruction for the largest product that has one, unless
+  /// another of its sizes lets more products use the tensor cores.
   void choose_group_size() {
+    std::vector<std::vector<int>> sizes;  // By product.
+    std::vector<int> candidates;
     std::int64_t largest = 0;
     for (const Id id : products_) {
       const std::int64_t sums = element_count(function_.type(id).shape);
-      const int items = sums > largest ? preferred_items(function_[id]) : 0;
-      if (items == 0) continue;
-      function_.group_size = {items, 1, 1};
+      if (sizes.emplace_back(suitable_sizes(function_[id])).empty() || sums <= largest) continue;
+      candidates = sizes.back();
       largest = sums;
     }
+    if (candidates.empty()) return;
+    const auto products_suited = [&](int items) {
+      return std::ranges::count_if(
+          sizes, [&](const std::vector<int>& own) { return std::ranges::count(own, items) > 0; });
+    };
+    function_.group_size = {*std::ranges::max_element(candidates, {}, products_suited), 1, 1};
   }
 
-  [[nodiscard]] int preferred_items(const Op& product) const {
+  /// The best first.
+  [[nodiscard]] std::vector<int> suitable_sizes(const Op& product) const {
+    std::vector<int> sizes;
     // Two teams of wgmma take turns on the tensor cores. With mma.sync, few large parts load least.
     const std::int64_t sums = element_count(product.type.shape);
     const bool wants_many = is_chained_ || sums > comfortable_sums * 128;
@@ -111,10 +121,12 @@ class Chooser {
         const bool is_allowed =
             items <= std::min(target_.max_group_size, target_.max_group_extents[0]) &&
             (items != 384 || sums <= comfortable_sums * items);
-        if (is_allowed && std::holds_alternative<int>(fit(row, product, items))) return items;
+        if (is_allowed && std::holds_alternative<int>(fit(row, product, items))) {
+          sizes.push_back(items);
+        }
       }
     }
-    return 0;
+    return sizes;
   }
 
   void choose_instruction(Op& product) {

@@ -12,24 +12,27 @@ namespace {
 
 using Family = target::MatrixInstruction::Family;
 
-/// The fastest ways that a lowered kernel has.
+/// The slowest cores and the fastest copies that lowering has given a kernel.
 struct Used {
-  Cores cores = Cores::none;
+  Cores cores = Cores::wgmma;
   Copies copies = Copies::none;
   std::set<int> swizzles;
+  bool has_instructions = false;
 
-  explicit Used(const Kernel& lowered) {
-    const ir::Function& function = KernelAccess::function(lowered);
+  void note(const Kernel& kernel) {
+    const ir::Function& function = KernelAccess::function(kernel);
     function.walk([&](ir::Id id) { note(function[id]); });
   }
 
   void note(const ir::Op& op) {
+    if (op.code == ir::Opcode::matmul && op.get<ir::Product>().instruction < 0) cores = Cores::none;
     if (op.code == ir::Opcode::copy_tensor) copies = Copies::tma;
     if (op.code == ir::Opcode::copy_async) copies = std::min(copies, Copies::cp_async);
     if (op.code != ir::Opcode::multiply_matrices) return;
     const auto& step = op.get<ir::MatrixStep>();
     const Family family = target::matrix_instructions()[step.instruction].family;
-    cores = std::min(cores, family == Family::wgmma ? Cores::wgmma : Cores::mma_sync);
+    cores = std::max(cores, family == Family::wgmma ? Cores::wgmma : Cores::mma_sync);
+    has_instructions = true;
     for (const auto& descriptor : {step.lhs, step.rhs}) {
       if (descriptor) swizzles.insert(descriptor->swizzle_bytes);
     }
@@ -42,14 +45,24 @@ Path fastest_on(const Target& target) {
   return {Cores::none, Copies::none};
 }
 
-void check_path(const Kernel& lowered, const Path& wanted, const Target& target) {
-  const Used used{lowered};
+Kernel lower_along(const Path& wanted, const Kernel& kernel, const Target& target,
+                   const LaunchFacts& facts) {
+  Used used;
+  // Only while tiles are whole can a product on vectors be told from other arithmetic.
+  const auto note_products = [&](std::string_view pass, const Kernel& result) {
+    if (pass == "stage_products") used.note(result);
+  };
+  Kernel lowered = lower(kernel, target, {facts, note_products});
+  used.note(lowered);
+  CHECK((used.has_instructions || used.cores == Cores::none));
+
   const Path fastest = fastest_on(target);
   if (wanted.cores != Cores::any) CHECK(used.cores == std::max(wanted.cores, fastest.cores));
   if (wanted.copies != Copies::any) CHECK(used.copies == std::max(wanted.copies, fastest.copies));
   if (wanted.swizzle_bytes != 0 && used.cores == Cores::wgmma) {
     CHECK(used.swizzles.contains(wanted.swizzle_bytes));
   }
+  return lowered;
 }
 
 Array whole_memory(const Array& array) {
@@ -72,8 +85,7 @@ void check(const Trial& trial, SourceLocation location) {
     arguments.emplace_back(result);
     try {
       const LaunchFacts facts = true_facts(trial.kernel, arguments);
-      const Kernel lowered = lower(trial.kernel, *backend.target, {.facts = facts});
-      check_path(lowered, trial.path, *backend.target);
+      const Kernel lowered = lower_along(trial.path, trial.kernel, *backend.target, facts);
       if (backend.device) {
         backend.run(trial.kernel, arguments);
       } else {
