@@ -17,8 +17,11 @@ class ProductGenerator {
 
   Sample generate() && {
     const DataType result_type = is_half(type_) && random_.one_in(3) ? type_ : sum_type_;
-    const test::Array memory = add_tensor(result_type, rows_.size, columns_.size);
-    const TensorOperand out = declare("out", result_type);
+    const test::Array memory = add_tensor(result_type, rows_.size, columns_.size,
+                                          batches_ > 1 ? Batching::outer : Batching::none);
+    const TensorOperand out = declare("out");
+    // An argument this large makes every index 64 bits wide.
+    if (random_.one_in(12)) scalar_argument(std::int64_t{1} << 40);
     if (random_.one_in(5)) w_.set_group_size({random_.pick({32, 64, 96, 128, 256})});
     Shape tile{rows_.tile, columns_.tile};
     if (batches_ > 1) tile.insert(tile.begin(), 1);
@@ -34,13 +37,20 @@ class ProductGenerator {
     std::int64_t tile;
     std::int64_t size;
   };
+  /// Where a tensor has the axis of the batches. All batches of a repeated one are the same memory.
+  enum class Batching : std::uint8_t { none, outer, inner, repeated };
   /// What the loop over the depth is like.
   enum class Loop : std::uint8_t {
     plain,
     absent,
     keeps_lhs,
+    keeps_rhs,
     changes_sums_before,
     changes_sums_after,
+    changes_a_row,
+    adds_twice,
+    reduces_an_operand,
+    has_a_second_product,
     branches,
     continues,
     breaks,
@@ -56,7 +66,8 @@ class ProductGenerator {
   }
 
   /// Passes a new tensor, and gives the whole of its memory.
-  test::Array add_tensor(DataType type, std::int64_t rows, std::int64_t columns) {
+  test::Array add_tensor(DataType type, std::int64_t rows, std::int64_t columns,
+                         Batching batching) {
     const std::int64_t unit = random_.one_in(10) ? 1 : 16;
     const std::int64_t step = random_.one_in(20) ? 2 : 1;
     const std::int64_t pitch = columns * step + unit * random_.between(0, 1);
@@ -64,33 +75,48 @@ class ProductGenerator {
     std::vector<Scalar> values(offset + batches_ * rows * pitch + 1, 0);
     for (Scalar& value : values) value = random_.between(-whole_bound, whole_bound);
     const test::Array memory{type, {std::ssize(values)}, values};
-    arguments_.emplace_back(
-        batches_ > 1 ? memory.view({batches_, rows, columns}, {rows * pitch, pitch, step}, offset)
-                     : memory.view({rows, columns}, {pitch, step}, offset));
+    Shape shape{rows, columns};
+    Shape strides{pitch, step};
+    if (batching != Batching::none) {
+      const int axis = batching == Batching::inner ? 1 : 0;
+      shape.insert(shape.begin() + axis, batches_);
+      strides.insert(strides.begin() + axis, batching == Batching::repeated ? 0 : rows * pitch);
+    }
+    arguments_.emplace_back(memory.view(shape, strides, offset));
     return memory;
   }
 
-  TensorOperand declare(std::string name, DataType type) {
-    return w_.declare_tensor_argument(std::move(name),
-                                      {type, Shape(batches_ > 1 ? 3 : 2, dynamic)});
+  /// Declares the tensor that was passed last.
+  TensorOperand declare(std::string name) {
+    const auto& array = std::get<test::Array>(arguments_.back());
+    Shape shape = array.shape();
+    for (std::int64_t& extent : shape) extent = extent > 0 && random_.one_in(4) ? extent : dynamic;
+    return w_.declare_tensor_argument(std::move(name), {array.type(), shape});
   }
 
   Loader add_operand(Axis rows, Axis columns) {
     const bool is_transposed = random_.one_in(2);
     if (is_transposed) std::swap(rows, columns);
-    const DataType stored = random_.one_in(10) ? random_.pick({f32, i8, f16}) : type_;
-    add_tensor(stored, rows.size, columns.size);
-    const TensorOperand tensor = declare("in" + std::to_string(arguments_.size()), stored);
-    const int treatment = random_.between(0, 19);
+    const auto batching = static_cast<Batching>(batches_ > 1 ? random_.between(0, 3) : 0);
+    add_tensor(random_.one_in(10) ? random_.pick({f32, i8, f16}) : type_, rows.size, columns.size,
+               batching);
+    const TensorOperand tensor = declare("in" + std::to_string(arguments_.size()));
+    const int treatment = random_.between(0, 23);
     return [=, this](const Operand& row, const Operand& column) {
       Coords at = is_transposed ? Coords{column, row} : Coords{row, column};
-      if (batches_ > 1) at.insert(at.begin(), origin_.front());
       Sampler sampler;
+      if (batching == Batching::inner) {
+        at.insert(at.begin() + 1, origin_.front());
+        sampler = sampler.along({0, 2});
+      } else if (batching != Batching::none) {
+        at.insert(at.begin(), origin_.front());
+      }
       if (treatment == 0) sampler = sampler.fill(1);
       if (treatment == 1) sampler = sampler.border(Border::clamp);
+      if (treatment == 2) sampler = sampler.mask(w_.iota({columns.tile}, 0) != 3);
       const Value tile = cast(w_.load(tensor, at, {rows.tile, columns.tile}, sampler), type_);
       const Value turned = is_transposed ? transpose(tile) : tile;
-      return treatment == 2 ? turned + 1 : turned;
+      return treatment == 3 ? turned + 1 : turned;
     };
   }
 
@@ -108,39 +134,53 @@ class ProductGenerator {
         random_.one_in(12) ? scalar_argument(random_.between(-20, 20)) : w_.constant(index, 0);
     const Value end =
         random_.one_in(4) ? w_.constant(index, depth_.size) : scalar_argument(depth_.size);
-    if (!random_.one_in(4)) return sum_over_depth(lhs, rhs, start, end);
+    if (!random_.one_in(3)) return sum_over_depth(lhs, rhs, start, end);
 
     Tile total = add_sums();
     w_.for_range(0, scalar_argument(random_.between(0, 3)), 1, [&](const Value& round) {
+      if (random_.one_in(3)) {
+        const Value left = lhs(first_row(), round * depth_.tile);
+        total += matmul(left, rhs(round * depth_.tile, first_column()), precision_);
+      }
       total += sum_over_depth(lhs, rhs, start, end) + cast(round, sum_type_);
     });
     return total.value();
   }
 
   Value sum_over_depth(const Loader& lhs, const Loader& rhs, const Value& start, const Value& end) {
-    const Loop form = random_.one_in(2) ? Loop::plain : static_cast<Loop>(random_.between(1, 7));
-    if (form == Loop::absent) {
-      return matmul(lhs(first_row(), start), rhs(start, first_column()), precision_);
-    }
-    std::optional<Value> fixed;
-    if (form == Loop::keeps_lhs) fixed.emplace(lhs(first_row(), 0));
+    using enum Loop;
+    const auto form =
+        random_.one_in(3) ? plain : static_cast<Loop>(random_.between(1, static_cast<int>(breaks)));
+    const auto multiply = [&](const Value& left, const Operand& k) {
+      return matmul(left, rhs(k, first_column()), precision_);
+    };
+    if (form == absent) return multiply(lhs(first_row(), start), start);
+    const Value fixed_lhs = lhs(first_row(), 0);
+    const Value fixed_rhs = rhs(0, first_column());
+    const bool keeps_lhs_too = form == reduces_an_operand && random_.one_in(2);
     Tile sums = add_sums();
+    Tile others = add_sums();
     w_.for_range(start, end, depth_.tile, [&](const Value& k) {
+      const Value left = form == keeps_lhs || keeps_lhs_too ? fixed_lhs : lhs(first_row(), k);
       const auto accumulate = [&] {
-        const Value left = fixed ? *fixed : lhs(first_row(), k);
-        sums += matmul(left, rhs(k, first_column()), precision_);
+        sums += form == keeps_rhs ? matmul(left, fixed_rhs, precision_) : multiply(left, k);
       };
-      if (form == Loop::changes_sums_before) sums = -sums;
-      if (form == Loop::continues) w_.if_then(k == depth_.tile, [&] { w_.continue_loop(); });
-      if (form == Loop::branches) {
+      if (form == changes_sums_before) sums = -sums;
+      if (form == continues) w_.if_then(k == depth_.tile, [&] { w_.continue_loop(); });
+      if (form == branches) {
         w_.if_then(k != depth_.tile, accumulate);
       } else {
         accumulate();
       }
-      if (form == Loop::changes_sums_after) sums = max(sums, 0);
-      if (form == Loop::breaks) w_.if_then(k > depth_.tile, [&] { w_.break_loop(); });
+      if (form == changes_sums_after) sums = max(sums, 0);
+      if (form == changes_a_row) sums.row(9) += 1;
+      if (form == adds_twice) sums += multiply(lhs(first_row() + 1, k), k);
+      if (form == reduces_an_operand) others += reduce_sum(rhs(k, first_column()), 0);
+      if (form == has_a_second_product) others += multiply(left, k - depth_.tile);
+      if (form == breaks) w_.if_then(k > depth_.tile, [&] { w_.break_loop(); });
     });
-    return sums.value();
+    return form == reduces_an_operand || form == has_a_second_product ? sums - others
+                                                                      : sums.value();
   }
 
   /// Makes `sums` one operand of another product, with a result of the same shape.
