@@ -39,6 +39,8 @@ struct Accesses {
 class BarrierInserter : public Rewriter {
  public:
   explicit BarrierInserter(const Function& from) : Rewriter{from} {
+    // By the slot of their sums: what products read until an await, past any barrier before that.
+    std::map<Id, Accesses> in_flight;
     for (const Statement& statement : find_statements(from)) {
       if (!statement.is_group) continue;
       Accesses& accesses = accesses_[statement.root];
@@ -46,10 +48,15 @@ class BarrierInserter : public Rewriter {
       for (const Id id : {statement.root, statement.work}) {
         if (from[id].effect() == Effect::writes) note(from[id].operands[0], accesses.writes);
       }
+      if (const Op& work = from[statement.work];
+          work.code == Opcode::matmul && work.get<Product>().stays_in_flight) {
+        in_flight[statement.destination].include({accesses.reads, {}});
+      }
     }
     from.walk([&](Id id) {
       const Op& op = from[id];
       if (op.code == Opcode::read && op.type.is_scalar()) note(op.operands[0], accesses_[id].reads);
+      if (op.code == Opcode::await) accesses_[id] = in_flight[op.operands[0]];
     });
     // The first round learns what each loop leaves pending for its own next iteration.
     for (int round = 0; round < 2; ++round) {

@@ -189,6 +189,22 @@ TEST_CASE_FIXTURE(Around, "an operand that the loop does not change") {
   }
 }
 
+TEST_CASE_FIXTURE(Around, "an operand's memory is reused only after its last product has ended") {
+  // The sums of columns put barriers in the loop, which a product in flight runs past.
+  const Value fixed = a_at(0);
+  Tile totals = w.declare_tile("totals", {f32, {1, tile_columns}}, 0);
+  Tile sums = zeros();
+  w.for_range(0, a.dim(1), tile_depth, [&](const Value& k) {
+    sums += matmul(fixed, b_at(n, k));
+    totals += reduce_sum(b_at(n, k), 0);
+  });
+  const Matrix factors = Matrix::of(lhs.rows, lhs.columns, [&](auto row, auto k) {
+    return lhs(row, k % tile_depth) + 1 + (k >= 64 && k < 96 ? lhs(row, k) : 0);
+  });
+  const Value last = matmul(a_at(64), b_at(n, 64));
+  finish(sums + totals + last, factors * rhs.transposed());
+}
+
 TEST_CASE("element-wise code on the sums") {
   Around k{f16, f16};
   const Value bias = cast(k.w.load(k.a, {0, k.n}, {tile_columns}), f32);
