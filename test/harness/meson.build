@@ -11,7 +11,7 @@ harness = static_library(
   'main.cpp',
   'run.cpp',
   dependencies: harness_interface,
-  override_options: test_options,
+  override_options: test_options + ['unity=off'], # main.cpp must be the first to include doctest.
 )
 # The library with its private headers, doctest with its `main`, and the harness.
 harness_dep = declare_dependency(link_with: harness, dependencies: harness_interface)
