@@ -92,5 +92,15 @@ TEST_CASE("attention matches float64 with each target's own blocks") {
   }
 }
 
+TEST_CASE("attention matches float64 on emulated tensor cores, with their own blocks") {
+  for (const Backend& backend : matrix_backends()) {
+    if (backend.device) continue;
+    const examples::Blocks blocks = examples::attention_blocks_for(*backend.target, f16, 64);
+    for (const bool causal : {false, true}) {
+      check_attention(backend, blocks, {f16, {1, 1, blocks.n + 5, 64}, causal});
+    }
+  }
+}
+
 }  // namespace
 }  // namespace tw::test

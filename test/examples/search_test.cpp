@@ -91,28 +91,36 @@ TEST_CASE("the lowest index wins a tie, within a block and between blocks") {
   check_search(queries, train, expected);
 }
 
-TEST_CASE("the search's kernels mean the same on every back end") {
-  const Images queries = random_images(19, 3, 120, 136);
-  const Images train = random_images(71, 3, 200, 255);
-  const std::vector<std::int32_t> expected = brute_force(queries, train);
+/// The demo's three kernels, one by one. An image is a multiple of 16 bytes, as TMA needs.
+void check_kernels(const Backend& backend, DataType type, examples::Blocks blocks) {
+  INFO(backend.name, ": ", name_of(type));
+  const Images queries = random_images(19, 4, 120, 136);
+  const Images train = random_images(2 * blocks.n + 7, 4, 200, 255);
+  const auto centred = [&](const Images& images) {
+    const Shape shape{images.count, images.size()};
+    Array result{type, shape};
+    backend.run(examples::centre_pixels(type), {Array{u8, shape, images.pixels}, result});
+    return result;
+  };
+  const Array centred_train = centred(train);
+  const Array norms{f32, {train.count}};
+  const Array nearest{i32, {queries.count, 1}};
+  backend.run(examples::squared_norms(type), {centred_train, norms});
+  backend.run(examples::nearest_neighbour(type, blocks),
+              {centred(queries), centred_train, norms, nearest});
+  check_values(nearest, brute_force(queries, train));
+}
 
+TEST_CASE("the search's kernels mean the same on every back end") {
   for (const Backend& backend : backends()) {
-    for (const DataType type : {f32, f16}) {
-      INFO(backend.name, ": ", name_of(type));
-      const auto centred = [&](const Images& images) {
-        const Shape shape{images.count, images.size()};
-        Array result{type, shape};
-        backend.run(examples::centre_pixels(type), {Array{u8, shape, images.pixels}, result});
-        return result;
-      };
-      const Array centred_train = centred(train);
-      const Array norms{f32, {train.count}};
-      const Array nearest{i32, {queries.count, 1}};
-      backend.run(examples::squared_norms(type), {centred_train, norms});
-      backend.run(examples::nearest_neighbour(type, {16, 32, 8}),
-                  {centred(queries), centred_train, norms, nearest});
-      check_values(nearest, expected);
-    }
+    for (const DataType type : {f32, f16}) check_kernels(backend, type, {16, 32, 8});
+  }
+}
+
+TEST_CASE("the search is exact in f16 on emulated tensor cores, with their own blocks") {
+  for (const Backend& backend : matrix_backends()) {
+    if (backend.device) continue;
+    check_kernels(backend, f16, examples::search_blocks_for(*backend.target, f16));
   }
 }
 
