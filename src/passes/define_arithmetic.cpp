@@ -49,6 +49,10 @@ class Definer : public Rewriter {
     if (element(x) == to) return x;
     if (to == boolean) return add(Opcode::ne, {x, like(x, 0)});
     if (element(x) == boolean) return add(Opcode::select, {x, constant(to, 1), constant(to, 0)});
+    if (is_float(element(x)) && is_integer(to)) {
+      // NVIDIA's driver turns a NaN into the least integer.
+      op.operands[0] = add(Opcode::select, {add(Opcode::is_nan, {x}), like(x, 0), x});
+    }
     return add(std::move(op));
   }
 

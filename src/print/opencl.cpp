@@ -232,14 +232,8 @@ class OpenCl final : public Dialect {
         value, fmt::format("{}{}", is_unsigned(type) ? "u" : "", size_of(type) == 8 ? "L" : ""));
   }
 
-  /// An initialiser must be a constant expression, which a reinterpretation is not.
   [[nodiscard]] std::string table_entry(Scalar value) const {
-    const bool is_number =
-        is_float(value.type()) && (!is_half(value.type()) || spell(value.type(), 1) == "half");
-    if (!is_number)
-      return size_of(value.type()) < 4 ? fmt::format("{}", as_int(value)) : literal(value).text;
-    if (std::isnan(as_double(value))) return "NAN";
-    return literal(value.type() == f16 ? tw::convert(value, f32) : value).text;
+    return size_of(value.type()) < 4 ? fmt::to_string(as_int(value)) : literal(value).text;
   }
 
   [[nodiscard]] Expression query(std::string_view name, const Op& op) const {
@@ -360,7 +354,22 @@ class OpenCl final : public Dialect {
     return {fmt::format("&{}[{}]", operands[0].text, operands[1].text), Binding::unary};
   }
 
-  [[nodiscard]] Expression load(const Op& op, const Operands& operands) const {
+  /// NVIDIA's compiler moves a vector of narrow elements one by one, unless it is made words.
+  /// Gives how many, or 0 where that does not apply.
+  [[nodiscard]] int words_moved(const Op& op, const Type& type) const {
+    const Op& memory = function_[op.operands[0]];
+    const bool is_shared =
+        memory.code == Opcode::argument || memory.get<ir::Storage>().space == ir::Space::local;
+    const auto bytes = static_cast<int>(size_of(type.element));
+    const bool applies = target_.has_inline_ptx && is_shared && op.get<ir::Flat>().aligned &&
+                         type.element != boolean && bytes < 4;
+    return applies && bytes * width_of(type) <= 16 ? bytes * width_of(type) / 4 : 0;
+  }
+
+  Expression load(const Op& op, const Operands& operands) {
+    if (const int words = words_moved(op, op.type); words > 0) {
+      return call("as_" + type_name(op.type), {ptx_.load_words(op, words, address(operands))});
+    }
     const int width = width_of(op.type);
     Expression stored = op.get<ir::Flat>().aligned
                             ? place(op, operands, width)
@@ -369,8 +378,12 @@ class OpenCl final : public Dialect {
     return infix(width > 1 ? convert(i32, width, stored) : stored, "!=", {"0"});
   }
 
-  [[nodiscard]] Expression store(const Op& op, const Operands& operands) const {
+  Expression store(const Op& op, const Operands& operands) {
     const Type& type = operand_type(op, 2);
+    if (const int words = words_moved(op, type); words > 0) {
+      return ptx_.store_words(op, words, address(operands),
+                              call("as_" + spell(u32, words), {operands[2]}));
+    }
     const int width = width_of(type);
     const Expression value = type.element == boolean && width > 1
                                  ? convert(u8, width, prefix("-", operands[2]))

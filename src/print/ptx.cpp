@@ -33,6 +33,8 @@ std::string registers(std::int64_t first, std::int64_t count) {
   return "{" + numbered("%{}", first, count, " \"\n      \"") + "}";
 }
 
+std::string vector_suffix(int words) { return words == 1 ? "" : fmt::format(".v{}", words); }
+
 std::string_view sum_type(DataType element) { return element == f32 ? "float" : "int"; }
 
 std::string sum_constraints(DataType element, std::int64_t count) {
@@ -129,6 +131,38 @@ Expression Ptx::round_pair(DataType half, const Expression& pair) {
   return as_ushort2(bits);)",
                             name_of(half)),
                 {pair});
+}
+
+Expression Ptx::load_words(const Op& op, int words, const Expression& address) {
+  const std::string type = spelling_of(u32, Language::opencl_c, words);
+  if (function_[op.operands[0]].code == Opcode::argument)
+    return prefix("*(global const " + type + "*)", address);
+  // The driver sees through a cast of a local array, and splits the access all the same.
+  return define(
+      type, "load_" + type, "local const void* from",
+      fmt::format(R"(uint w[{0}];
+  __asm__ volatile("ld.shared{1}.b32 {2}, [%{0}];"
+      : {3} : "r"((uint)(size_t)from) : "memory");
+  return ({4})({5});)",
+                  words, vector_suffix(words), registers(0, words),
+                  numbered("\"=r\"(w[{}])", 0, words, " "), type, numbered("w[{}]", 0, words, " ")),
+      {address});
+}
+
+Expression Ptx::store_words(const Op& op, int words, const Expression& address,
+                            const Expression& value) {
+  const std::string type = spelling_of(u32, Language::opencl_c, words);
+  const bool is_global = function_[op.operands[0]].code == Opcode::argument;
+  const std::string_view space = is_global ? "global" : "local";
+  return define(
+      "void", fmt::format("store_{}_{}", space, type),
+      fmt::format("{} void* to, {} w", space, type),
+      fmt::format(R"(__asm__ volatile("st.{}{}.b32 [%0], {};"
+      :: {}, {} : "memory");)",
+                  is_global ? "global" : "shared", vector_suffix(words), registers(1, words),
+                  is_global ? R"("l"(to))" : R"("r"((uint)(size_t)to))",
+                  numbered(words == 1 ? "\"r\"(w)" : "\"r\"(w.s{})", 0, words, " ")),
+      {address, value});
 }
 
 Expression Ptx::mma(const Op& op, const Operands& operands) {

@@ -24,6 +24,11 @@ class Ptx {
   /// A `float2`, rounded to nearest, as the bits of two f16 or bf16 in a `ushort2`.
   Expression round_pair(DataType half, const Expression& pair);
 
+  /// A flat access to a tensor or a local array, as 1, 2 or 4 `uint`.
+  Expression load_words(const ir::Op& op, int words, const Expression& address);
+  Expression store_words(const ir::Op& op, int words, const Expression& address,
+                         const Expression& value);
+
   /// The statement that unlocks wgmma and TMA, if the function needs it.
   [[nodiscard]] std::string first_statement() const;
 

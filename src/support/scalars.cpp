@@ -152,11 +152,36 @@ Scalar Scalar::from_bits(DataType type, std::uint64_t bits) {
   return result;
 }
 
-Half::Half(float value) : bits{static_cast<std::uint16_t>(convert(value, f16).bits())} {}
-Half::operator float() const { return float_of(*this); }
+// Users convert whole tensors with these four, so they do not take the general way of `convert`.
 
-BFloat16::BFloat16(float value) : bits{static_cast<std::uint16_t>(convert(value, bf16).bits())} {}
-BFloat16::operator float() const { return float_of(*this); }
+Half::Half(float value) {
+  const std::uint32_t sign = std::bit_cast<std::uint32_t>(value) >> 16 & 0x8000;
+  const float magnitude = std::abs(value);
+  if (magnitude < 0x1p-14F) {
+    // Beside 0.5 an f32 has just the precision of a denormal f16, so the addition rounds.
+    bits =
+        static_cast<std::uint16_t>(sign | (std::bit_cast<std::uint32_t>(magnitude + 0.5F) & 0x7ff));
+  } else if (magnitude < 65520) {
+    const std::uint32_t rebiased = std::bit_cast<std::uint32_t>(magnitude) - (112U << 23);
+    bits = static_cast<std::uint16_t>(sign | (rebiased + 0xfff + (rebiased >> 13 & 1)) >> 13);
+  } else {
+    bits = static_cast<std::uint16_t>(convert(value, f16).bits());
+  }
+}
+
+Half::operator float() const {
+  const std::uint32_t exponent = bits & 0x7c00U;
+  if (exponent == 0 || exponent == 0x7c00) return float_of(*this);
+  return std::bit_cast<float>((bits & 0x8000U) << 16 | (((bits & 0x7fffU) << 13) + (112U << 23)));
+}
+
+BFloat16::BFloat16(float value) {
+  const auto wide = std::bit_cast<std::uint32_t>(value);
+  bits = static_cast<std::uint16_t>(std::isnan(value) ? convert(value, bf16).bits()
+                                                      : (wide + 0x7fff + (wide >> 16 & 1)) >> 16);
+}
+
+BFloat16::operator float() const { return std::bit_cast<float>(std::uint32_t{bits} << 16); }
 
 Scalar convert(Scalar value, DataType type, Conversion how) {
   const bool from_float = is_float(value.type());

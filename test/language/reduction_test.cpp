@@ -15,7 +15,7 @@ int small_integer(int row, int column) {
 
 using Fold = std::function<int(int, int)>;
 
-/// `sample`, folded along `axis` up to and with a position.
+/// `small_integer`, folded along `axis` up to and with a position.
 int fold_until(const Fold& fold, int axis, int row, int column) {
   if ((axis == 0 ? row : column) == 0) return small_integer(row, column);
   const int earlier =
@@ -41,7 +41,7 @@ Value append_digits(const Value& earlier, const Value& later) {
 TEST_CASE("reductions along each axis" * doctest::test_suite("oclgrind")) {
   for (const Scope scope : both_scopes) {
     Cases cases{"reductions", scope};
-    const Value x = cases.input(i32, {rows, columns}, tabulate(rows, columns, sample));
+    const Value x = cases.input(i32, {rows, columns}, tabulate(rows, columns, small_integer));
     for (const int axis : {0, 1}) {
       const Shape shape = axis == 0 ? Shape{1, columns} : Shape{rows, 1};
       cases.expect(reduce_sum(x, axis), i32, shape, reduced(std::plus{}, axis));
@@ -86,7 +86,7 @@ TEST_CASE("inclusive scans" * doctest::test_suite("oclgrind")) {
   for (const Scope scope : both_scopes) {
     Cases cases{"scans", scope};
     const Shape shape{rows, columns};
-    const Value x = cases.input(i32, shape, tabulate(rows, columns, sample));
+    const Value x = cases.input(i32, shape, tabulate(rows, columns, small_integer));
     cases.expect(scan_sum(x, 1), i32, shape, scanned(std::plus{}, 1));
     cases.expect(scan_min(x, 0), i32, shape, scanned(std::ranges::min, 0));
     cases.expect(scan_max(cases.input(f32, {4}, {nan_f32, 2, nan_f32, 3}), -1), f32, {4},

@@ -93,6 +93,8 @@ TEST_CASE("constant tiles of every type, shape and size") {
     cases.expect(w.declare_constant_tile({{0.5f, 0.5f}}), f32, {1, 2}, {0.5});
     cases.expect(w.declare_constant_tile({counting(12), {2, 3, 2}, i32}), i32, {2, 3, 2},
                  counting(12));
+    const Value specials = w.declare_constant_tile({{nan_f32, -inf_f32, 1.5f}});
+    cases.expect(gather(specials, {0, at}), f32, {3}, {1.5f, nan_f32, -inf_f32});
     cases.expect(w.constant(i64, INT64_MIN), i64, {}, {INT64_MIN});
     cases.expect(w.constant(u64, UINT64_MAX), u64, {}, {UINT64_MAX});
     cases.expect(w.constant(i32, INT32_MIN), i32, {}, {INT32_MIN});

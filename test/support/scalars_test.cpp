@@ -44,6 +44,24 @@ bool rounds_well(DataType type, unsigned bits) {
          rounded(middle, type, toward_zero) == bits;
 }
 
+TEST_CASE("the host's halves convert as casts do") {
+  int differences = 0;
+  for (std::uint32_t high = 0; high <= 0xffff; ++high) {
+    // Ties for both types, and their neighbours.
+    for (const std::uint32_t low :
+         {0x0000U, 0x0fffU, 0x1000U, 0x1001U, 0x3000U, 0x7fffU, 0x8000U, 0x8001U, 0xf000U}) {
+      const auto value = std::bit_cast<float>(high << 16 | low);
+      if (Scalar{Half{value}} != convert(value, f16) ||
+          Scalar{BFloat16{value}} != convert(value, bf16))
+        ++differences;
+    }
+    Half half;
+    half.bits = static_cast<std::uint16_t>(high);
+    if (Scalar{static_cast<float>(half)} != convert(half, f32)) ++differences;
+  }
+  CHECK(differences == 0);
+}
+
 TEST_CASE("an f64 rounds once to every f16 and bf16, in every mode") {
   for (const auto& [type, end] : {std::pair{f16, 0x7c00U}, std::pair{bf16, 0x7f80U}}) {
     unsigned first_wrong = 0;

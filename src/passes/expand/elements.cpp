@@ -68,7 +68,7 @@ Id Elements::compute(Id id) {
 
 Id Elements::of_constant(Id id) {
   if (const auto value = splat_of(out_.source[id])) return out_.constant(*value);
-  return out_.home_of(id).load(out_, lanes_);
+  return out_.bitcast(out_.home_of(id).load(out_, lanes_), out_.source.type(id).element);
 }
 
 Id Elements::of_view(const Op& view) {

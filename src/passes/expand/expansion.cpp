@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cmath>
 
 #include "passes/vectors.hpp"
 #include "support/limits.hpp"
@@ -54,9 +55,18 @@ Id Expansion::pool_array(const Op& slot) {
 const Home& Expansion::home_of(Id id) {
   if (const auto home = homes_.find(id); home != homes_.end()) return home->second;
   const Op& op = source[id];
-  const Storage storage{Space::constant, op.get<Constant>().values};
-  const Id table = at_entry(
-      [&] { return array(op.type.element, {std::ssize(storage.values)}, "table", storage); });
+  Storage storage{Space::constant, op.get<Constant>().values};
+  // An initialiser has no way to spell a NaN or a half, so those are kept as their bits.
+  const auto is_nan = [](Scalar value) {
+    return is_float(value.type()) && std::isnan(as_double(value));
+  };
+  DataType element = op.type.element;
+  if (is_half(element) || std::ranges::any_of(storage.values, is_nan)) {
+    element = unsigned_of_size(size_of(element));
+    for (Scalar& value : storage.values) value = Scalar::from_bits(element, value.bits());
+  }
+  const Id table =
+      at_entry([&] { return array(element, {std::ssize(storage.values)}, "table", storage); });
   function()[table].location = op.location;
   return homes_.emplace(id, Home{table, Layout::row_major(op.type.shape)}).first->second;
 }
