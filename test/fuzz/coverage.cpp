@@ -43,7 +43,7 @@ Coverage Coverage::of_lowering(const Sample& sample, const Target& target) {
     });
   };
   std::ignore =
-      lower(sample.kernel, target, {test::true_facts(sample.kernel, sample.arguments), note});
+      generate(sample.kernel, target, {test::true_facts(sample.kernel, sample.arguments), note});
   return used;
 }
 

@@ -18,7 +18,7 @@ struct Coverage {
   std::bitset<64> instructions;  ///< By row of the table of matrix instructions.
 
   [[nodiscard]] static Coverage of(const Sample& sample);
-  /// What any pass makes of the sample.
+  /// What any pass makes of the sample, which must also print.
   [[nodiscard]] static Coverage of_lowering(const Sample& sample, const Target& target);
   Coverage& operator|=(const Coverage& other);
 

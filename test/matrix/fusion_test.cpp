@@ -188,6 +188,53 @@ TEST_CASE_FIXTURE(Around, "an operand that the loop does not change") {
   }
 }
 
+TEST_CASE_FIXTURE(Around, "an operand that the kernel itself has stored") {
+  SUBCASE("in a local tile") {
+    const auto own = w.declare_local_tile("own", {f16, {tile_rows, tile_depth}});
+    finish(sum_over_depth([&](const Value& k) {
+             w.store(own, a_at(k), {0, 0});
+             return matmul(w.load(own, {0, 0}, {tile_rows, tile_depth}), b_at(n, k));
+           }),
+           product(), any_copies);
+  }
+  SUBCASE("in its tensor, for the next iteration") {
+    lhs = Matrix::random(f16, tile_rows, 112, 5);
+    rhs = Matrix::random(f16, tile_columns, 112, 6);
+    const Value sums = sum_over_depth([&](const Value& k) {
+      const Value left = a_at(k);
+      w.store(a, left, {m, k + tile_depth});
+      return matmul(left, b_at(n, k));
+    });
+    const Matrix repeated = Matrix::of(lhs.rows, lhs.columns,
+                                       [&](auto row, auto k) { return lhs(row, k % tile_depth); });
+    finish(sums, repeated * rhs.transposed(), any_copies);
+  }
+}
+
+TEST_CASE_FIXTURE(Around, "blocks that a tensor picks") {
+  const auto block_for = [&](const Value& k) { return cast(w.load(b, {0, k}), index) & 3; };
+  const Value sums = sum_over_depth(
+      [&](const Value& k) { return matmul(a_at(block_for(k) * tile_depth), b_at(n, k)); });
+  const Matrix picked = Matrix::of(lhs.rows, lhs.columns, [&](auto row, auto k) {
+    const auto block = static_cast<int>(rhs(0, k - k % tile_depth)) & 3;
+    const auto column = block * tile_depth + k % tile_depth;
+    return column < lhs.columns ? lhs(row, column) : 0;
+  });
+  finish(sums, picked * rhs.transposed(), any_copies);
+}
+
+TEST_CASE("one tile is both operands, and the result is transposed") {
+  Around k{f16, f32, tile_rows};
+  k.lhs = Matrix::random(f16, 56, 112, 7);
+  Tile sums = k.w.declare_tile("sums", {f32, {tile_rows, tile_rows}}, 0);
+  k.w.for_range(0, k.a.dim(1), tile_depth, [&](const Value& depth) {
+    const Value tile = k.a_at(depth);
+    sums += matmul(tile, transpose(tile));
+  });
+  k.finish(sums + transpose(sums),
+           (k.lhs * k.lhs.transposed()).map([](double x) { return 2 * x; }));
+}
+
 TEST_CASE_FIXTURE(Around, "an operand's memory is reused only after its last product has ended") {
   // The sums of columns put barriers in the loop, which a product in flight runs past.
   const Value fixed = a_at(0);

@@ -1,10 +1,12 @@
 #include <numeric>
 #include <optional>
 #include <set>
+#include <tuple>
 
 #include "matrix/trial.hpp"
 #include "support/types.hpp"
 #include "target/matrix_instructions.hpp"
+#include "tilewright/generate.hpp"
 
 namespace tw::test {
 namespace {
@@ -142,12 +144,54 @@ TEST_CASE("the large tiles of a fast GEMM") {
   check_gemm({.type = bf16, .tile = {128, 128, 32}, .size = {136, 120, 168}, .result_type = bf16});
   check_gemm({.tile = {256, 64, 32}, .size = {256, 64, 96}, .a_is_transposed = true});
   check_gemm({.tile = {192, 48, 16}, .size = {184, 48, 64}});
+  check_gemm({.tile = {384, 16, 16}, .size = {376, 16, 56}});  // Longer than a box of TMA's.
 }
 
 TEST_CASE("a batch dimension") {
   check_gemm({.size = {72, 24, 72}, .batches = 3});
   check_gemm(
       {.size = {56, 40, 40}, .a_is_transposed = true, .b_is_transposed = false, .batches = 2});
+}
+
+TEST_CASE("a stride of zero repeats a row") {
+  Trial trial = trial_of({.size = {72, 32, 72}});
+  const Matrix row = Matrix::random(f16, 1, 72, 1);
+  const Matrix b = Matrix::random(f16, 32, 72, 2);
+  trial.inputs = {place(f16, {row}).view({72, 72}, {0, 1}), place(f16, {b})};
+  trial.expected = {Matrix::of(72, 72, [&](auto, auto k) { return row(0, k); }) * b.transposed()};
+  check(trial);
+}
+
+TEST_CASE("TMA takes five axes, and cp.async any more") {
+  for (const int rank : {5, 6}) {
+    INFO("rank ", rank);
+    KernelWriter w{"deep"};
+    const auto a = declare(w, "a", f16, rank);
+    const auto c = declare(w, "c", f32);
+    const Coords origin = w.cover(c, Shape{64, 64}, Scope::group);
+    Tile sums = w.declare_tile("sums", {f32, {64, 64}}, 0);
+    w.for_range(0, a.dim(-1), 16, [&](const Value& k) {
+      const auto load = [&](int outermost) {
+        Coords at(rank - 1, 0);
+        at.front() = outermost;
+        at.emplace_back(k);
+        return w.load(a, at, {64, 16});
+      };
+      sums += matmul(load(0), transpose(load(1)));
+    });
+    w.store(c, sums, origin);
+
+    const std::vector pair{Matrix::random(f16, 40, 56, 1), Matrix::random(f16, 40, 56, 2)};
+    Shape shape{2, 40, 56};
+    Shape strides{40 * 56, 56, 1};
+    shape.insert(shape.begin() + 1, rank - 3, 1);
+    strides.insert(strides.begin() + 1, rank - 3, 7);  // Never used, and so never misaligned.
+    check({.kernel = w.emit_kernel(),
+           .inputs = {place(f16, pair).view(shape, strides)},
+           .result_type = f32,
+           .expected = {pair[0] * pair[1].transposed()},
+           .path = {.copies = rank == 5 ? Copies::tma : Copies::cp_async}});
+  }
 }
 
 TEST_CASE("each tile is computed once, in whatever order the groups take them") {
@@ -235,6 +279,26 @@ TEST_CASE("a target can be without wgmma, or without tensor cores") {
               .b_is_transposed = false,
               .change_target = [](Target& target) { target.has_wgmma = false; }});
   check_gemm({.change_target = [](Target& target) { target.has_inline_ptx = false; }});
+}
+
+TEST_CASE("every pass keeps a pipelined product's meaning") {
+  const Trial trial = trial_of({.size = {56, 24, 232}});
+  for (const char* name : {"nvidia-h100", "nvidia-a100"}) {
+    const auto arguments_with = [&](const Array& c) {
+      return Arguments{trial.inputs[0], trial.inputs[1], c};
+    };
+    bool has_fetched = false;
+    const auto interpret_result = [&](std::string_view pass, const Kernel& result) {
+      INFO(std::string{name}, ", after ", pass);
+      has_fetched = has_fetched || result.dump().find("fetch") != std::string::npos;
+      const Array c{f32, {56, 24}};
+      Backend{}.run(result, arguments_with(c));
+      check_values(c, trial.expected.front().values);
+    };
+    const LaunchFacts facts = true_facts(trial.kernel, arguments_with(Array{f32, {56, 24}}));
+    std::ignore = lower(trial.kernel, Target::named(name), {facts, interpret_result});
+    CHECK(has_fetched);
+  }
 }
 
 TEST_CASE("a small local memory shortens the pipeline") {

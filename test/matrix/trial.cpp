@@ -70,6 +70,19 @@ Array whole_memory(const Array& array) {
       {static_cast<std::int64_t>(array.tensor().memory.size() / size_of(array.type()))}, {1});
 }
 
+/// In memory of their own, since a kernel may write to its inputs.
+Arguments copy_of(const std::vector<Array>& inputs) {
+  Arguments copies;
+  for (const Array& input : inputs) {
+    const Array whole = whole_memory(input);
+    const Array copy{whole.type(), whole.shape()};
+    std::ranges::copy(whole.tensor().memory, copy.tensor().memory.begin());
+    const HostTensor& view = input.tensor();
+    copies.emplace_back(copy.view(view.shape, view.strides, view.offset));
+  }
+  return copies;
+}
+
 }  // namespace
 
 void check(const Trial& trial, SourceLocation location) {
@@ -81,7 +94,7 @@ void check(const Trial& trial, SourceLocation location) {
     INFO("line ", location.line(), ", on ", backend.name);
     if (trial.change_target) trial.change_target(*backend.target);
     const Array result = place(trial.result_type, unset, trial.result_placement);
-    Arguments arguments = trial.inputs;
+    Arguments arguments = copy_of(trial.inputs);
     arguments.emplace_back(result);
     try {
       const LaunchFacts facts = true_facts(trial.kernel, arguments);

@@ -26,7 +26,7 @@ inline constexpr Path any_copies{.copies = Copies::any};
 /// A kernel whose last argument is its result, and what it must do.
 struct Trial {
   Kernel kernel;
-  Arguments inputs;
+  std::vector<Array> inputs;
   DataType result_type;
   std::vector<Matrix> expected;
   Path path{};
