@@ -15,7 +15,7 @@ namespace {
 
 using Family = target::MatrixInstruction::Family;
 
-constexpr int most_stages = 6;
+constexpr int most_stages = 9;
 constexpr int most_tma_rank = 5;
 /// With no more sums in each group, two groups have room in one multiprocessor's registers.
 constexpr std::int64_t sums_for_two_groups = std::int64_t{128} * 128;

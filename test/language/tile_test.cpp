@@ -95,6 +95,8 @@ TEST_CASE("constant tiles of every type, shape and size") {
                  counting(12));
     const Value specials = w.declare_constant_tile({{nan_f32, -inf_f32, 1.5f}});
     cases.expect(gather(specials, {0, at}), f32, {3}, {1.5f, nan_f32, -inf_f32});
+    cases.expect(gather(w.declare_constant_tile({{inf_f32, 2.0f}}), {0, at}), f32, {3},
+                 {0, inf_f32, 2});
     cases.expect(w.constant(i64, INT64_MIN), i64, {}, {INT64_MIN});
     cases.expect(w.constant(u64, UINT64_MAX), u64, {}, {UINT64_MAX});
     cases.expect(w.constant(i32, INT32_MIN), i32, {}, {INT32_MIN});

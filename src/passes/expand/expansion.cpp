@@ -56,12 +56,13 @@ const Home& Expansion::home_of(Id id) {
   if (const auto home = homes_.find(id); home != homes_.end()) return home->second;
   const Op& op = source[id];
   Storage storage{Space::constant, op.get<Constant>().values};
-  // An initialiser has no way to spell a NaN or a half, so those are kept as their bits.
-  const auto is_nan = [](Scalar value) {
-    return is_float(value.type()) && std::isnan(as_double(value));
+  // An initialiser has no way to spell a NaN, an infinity or a half, so those are kept as their
+  // bits.
+  const auto is_special = [](Scalar value) {
+    return is_float(value.type()) && !std::isfinite(as_double(value));
   };
   DataType element = op.type.element;
-  if (is_half(element) || std::ranges::any_of(storage.values, is_nan)) {
+  if (is_half(element) || std::ranges::any_of(storage.values, is_special)) {
     element = unsigned_of_size(size_of(element));
     for (Scalar& value : storage.values) value = Scalar::from_bits(element, value.bits());
   }
