@@ -30,15 +30,15 @@ Outcome run_gemm(const Options& options) {
   std::vector<Rival> rivals = blas_rivals({device.name(), device.target(), product, m});
   rivals.push_back(python_rival("triton", device, options,
                                 {.operands = {&host_a, &host_b}, .rows = m, .columns = n}));
-  return hold(
-      {.enter = enter,
-       .default_blocks = examples::blocks_for(device.target(), options.type, options.precision),
-       .flops = product.flops(),
-       .tolerance = tolerance(product),
-       .rivals = rivals,
-       .peer_error = error,
-       .peer_tolerance = tolerance(product)},
-      device, options);
+  return hold({.enter = enter,
+               .default_blocks = examples::gemm_blocks_for(device.target(), options.type,
+                                                           options.precision, m, n),
+               .flops = product.flops(),
+               .tolerance = tolerance(product),
+               .rivals = rivals,
+               .peer_error = error,
+               .peer_tolerance = tolerance(product)},
+              device, options);
 }
 
 Outcome run_linear_gelu(const Options& options) {

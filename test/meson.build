@@ -25,9 +25,7 @@ foreach folder : [
   'matrix',
   'fuzz',
 ]
-  if import('fs').exists(folder / 'meson.build')
-    subdir(folder)
-  endif
+  subdir(folder)
 endforeach
 if build_programs
   subdir('examples')
@@ -45,39 +43,37 @@ foreach suite, tests : {'host': host_tests, 'device': device_tests}
   endforeach
 endforeach
 
-if language_tests.length() > 0
-  language = executable(
-    'language-test',
-    language_tests,
-    dependencies: harness_dep,
-    override_options: test_options,
-  )
-  language_runs = {
-    'the interpreter': ['host', {'TILEWRIGHT_TEST_BACKENDS': 'interpreter,lowered'}],
-    'the default device': ['device', {'TILEWRIGHT_TEST_BACKENDS': 'device'}],
+language = executable(
+  'language-test',
+  language_tests,
+  dependencies: harness_dep,
+  override_options: test_options,
+)
+language_runs = {
+  'the interpreter': ['host', {'TILEWRIGHT_TEST_BACKENDS': 'interpreter,lowered'}],
+  'the default device': ['device', {'TILEWRIGHT_TEST_BACKENDS': 'device'}],
+}
+extra_drivers = get_option('extra_drivers')
+has_rusticl = import('fs').exists('/etc/OpenCL/vendors/rusticl.icd')
+if extra_drivers.require(has_rusticl, error_message: 'Rusticl is not installed').allowed()
+  rusticl = {
+    'TILEWRIGHT_TEST_BACKENDS': 'device',
+    'TILEWRIGHT_DEVICE': 'llvmpipe',
+    'RUSTICL_ENABLE': 'llvmpipe',
   }
-  extra_drivers = get_option('extra_drivers')
-  has_rusticl = import('fs').exists('/etc/OpenCL/vendors/rusticl.icd')
-  if extra_drivers.require(has_rusticl, error_message: 'Rusticl is not installed').allowed()
-    rusticl = {
-      'TILEWRIGHT_TEST_BACKENDS': 'device',
-      'TILEWRIGHT_DEVICE': 'llvmpipe',
-      'RUSTICL_ENABLE': 'llvmpipe',
-    }
-    language_runs += {'Rusticl': ['device', rusticl]}
-  endif
-  # The long runs start first, so that the short ones fill the cores at the end.
-  foreach name, run : language_runs
-    test('language on ' + name, language, suite: run[0], env: run[1], priority: 1, timeout: 900)
-  endforeach
-  if find_program('oclgrind', required: extra_drivers).found()
-    test(
-      'language under Oclgrind',
-      under_oclgrind,
-      args: [language, '--test-suite=oclgrind'],
-      suite: 'device',
-      env: {'TILEWRIGHT_TEST_BACKENDS': 'device'},
-      timeout: 900,
-    )
-  endif
+  language_runs += {'Rusticl': ['device', rusticl]}
+endif
+# The long runs start first, so that the short ones fill the cores at the end.
+foreach name, run : language_runs
+  test('language on ' + name, language, suite: run[0], env: run[1], priority: 1, timeout: 900)
+endforeach
+if find_program('oclgrind', required: extra_drivers).found()
+  test(
+    'language under Oclgrind',
+    under_oclgrind,
+    args: [language, '--test-suite=oclgrind'],
+    suite: 'device',
+    env: {'TILEWRIGHT_TEST_BACKENDS': 'device'},
+    timeout: 900,
+  )
 endif

@@ -1,6 +1,8 @@
 #pragma once
 
+#include <cstdint>
 #include <tilewright/tilewright.hpp>
+#include <utility>
 
 /// All that differs between a kernel's text for a CPU and for a GPU.
 namespace examples {
@@ -30,6 +32,18 @@ inline Blocks blocks_for(const tw::Target& target, tw::DataType type,
     return target.has_wgmma ? Blocks{128, 256, 128 / bytes} : Blocks{128, 128, 64 / bytes};
   }
   return type == tw::f64 ? Blocks{128, 128, 8} : Blocks{128, 256, 16};
+}
+
+/// For an `m` by `n` product: wgmma takes blocks either way up, and fewer of them waste less.
+inline Blocks gemm_blocks_for(const tw::Target& target, tw::DataType type, tw::Precision precision,
+                              std::int64_t m, std::int64_t n) {
+  Blocks blocks = blocks_for(target, type, precision);
+  if (!target.has_wgmma || !uses_tensor_cores(target, type, precision)) return blocks;
+  const auto count = [&](std::int64_t rows, std::int64_t columns) {
+    return (m + rows - 1) / rows * ((n + columns - 1) / columns);
+  };
+  if (count(blocks.n, blocks.m) < count(blocks.m, blocks.n)) std::swap(blocks.m, blocks.n);
+  return blocks;
 }
 
 /// For `nearest_neighbour`. Only its queries are shared out, so a large GPU needs lower blocks.

@@ -119,7 +119,7 @@ Scalar evaluate(const Op& op, std::span<const Scalar> operands) {
     case select: return operands[a.bits() != 0 ? 1 : 2];
     case cast: return convert(a, op.type.element, op.get<Conversion>());
     case bitcast: return Scalar::from_bits(op.type.element, a.bits());
-    case is_nan: return static_cast<bool>(std::isnan(as_double(a)));
+    case is_nan: return std::isnan(as_double(a));
     case min:
     case max: return extreme(op.code, a, operands[1]);
     case eq:

@@ -34,7 +34,7 @@ struct ArgumentCheck {
         type.kind == Type::Kind::memory
             ? fmt::format("a tensor of {}{}", name_of(type.element), to_string(type.shape))
             : fmt::format("a scalar {}", name_of(type.element));
-    fail(location, "argument \"{}\" of kernel \"{}\" must be {}, but {}", declared.name,
+    fail(location, R"(argument "{}" of kernel "{}" must be {}, but {})", declared.name,
          signature.name, wanted, found);
   }
 

@@ -17,6 +17,7 @@ using Family = target::MatrixInstruction::Family;
 
 constexpr int most_stages = 9;
 constexpr int most_tma_rank = 5;
+constexpr std::int64_t long_product_bytes = 128;  // In depth: four instructions.
 /// With no more sums in each group, two groups have room in one multiprocessor's registers.
 constexpr std::int64_t sums_for_two_groups = std::int64_t{128} * 128;
 
@@ -39,6 +40,10 @@ struct Pipeline {
   int stages = 0;
   /// The slot whose product runs on into the next iteration, and so holds one stage longer.
   Id in_flight = no_id;
+
+  /// A subgroup is held up while it issues a long product, and the tensor cores would then run dry
+  /// during the fetch; so that comes after it.
+  bool fetches_last = false;
 
   [[nodiscard]] int lead() const { return stages - (in_flight == no_id ? 1 : 2); }
 };
@@ -162,7 +167,13 @@ class Pipeliner : public Rewriter {
     }
 
     if (pipeline.stages > 2) pipeline.in_flight = slot_that_can_stay_in_flight(loop, pipeline);
-    if (pipeline.in_flight != no_id) in_flight_.insert(pipeline.products.front());
+    if (pipeline.in_flight != no_id) {
+      const Op& product = source[pipeline.products.front()];
+      const Type& lhs = source.type(product.operands[0]);
+      in_flight_.insert(pipeline.products.front());
+      pipeline.fetches_last = pipeline.queue == Queue::tma &&
+                              lhs.shape[1] * bytes_of(source, lhs.element) >= long_product_bytes;
+    }
     for (const Stream& stream : pipeline.streams) replaced_.insert({stream.slot, stream.write});
     note(loop, fmt::format("the loop has {} stages of {} bytes, copied by {}{}", pipeline.stages,
                            stage_bytes, pipeline.queue == Queue::tma ? "TMA" : "cp.async",
@@ -209,7 +220,11 @@ class Pipeliner : public Rewriter {
       fetch(id, pipeline, op.operands[0], ahead);
     const Id loop = keep(id, std::move(op));
     Region top = collect([&] { start_iteration(id, pipeline); });
+    Region bottom = collect([&] {
+      if (pipeline.fetches_last) fetch(id, pipeline, loop, pipeline.lead());
+    });
     Region& body = function()[loop].regions[0];
+    body.insert(body.end(), bottom.begin(), bottom.end());
     body.insert(body.begin(), top.begin(), top.end());
     if (pipeline.in_flight != no_id) add(Opcode::await, {mapped(pipeline.in_flight)}, Axis{0});
     return loop;
@@ -225,7 +240,7 @@ class Pipeliner : public Rewriter {
     };
     if (pipeline.queue == Queue::cp_async) await_all();
     add(Opcode::barrier, {}, Fence{false});
-    fetch(loop, pipeline, mapped(loop), pipeline.lead());
+    if (!pipeline.fetches_last) fetch(loop, pipeline, mapped(loop), pipeline.lead());
     if (pipeline.queue == Queue::tma) await_all();
   }
 

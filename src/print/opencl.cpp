@@ -109,6 +109,10 @@ class OpenCl final : public Dialect {
         return {op.get<ir::Fence>().global ? "barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE)"
                                            : "barrier(CLK_LOCAL_MEM_FENCE)"};
       case Opcode::shuffle: return ptx_.operation(op, operands);
+      case Opcode::exp2:
+        if (op.type.element == f32 && target_.has_inline_ptx)
+          return ptx_.exp2(width_of(op.type), operands[0]);
+        return elementwise(op, std::move(operands));
       case Opcode::print: return print(op, operands);
       default:
         return op.category() == ir::Category::ptx ? ptx_.operation(op, operands)

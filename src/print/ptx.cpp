@@ -133,6 +133,18 @@ Expression Ptx::round_pair(DataType half, const Expression& pair) {
                 {pair});
 }
 
+Expression Ptx::exp2(int width, const Expression& x) {
+  const std::string type = spelling_of(f32, Language::opencl_c, width);
+  std::string body;
+  for (int lane = 0; lane < width; ++lane) {
+    const std::string element = width == 1 ? "x" : fmt::format("x.s{:x}", lane);
+    body += fmt::format(R"(__asm__("ex2.approx.ftz.f32 %0, %1;" : "=f"(y) : "f"({0})); {0} = y;)",
+                        element) +
+            "\n  ";
+  }
+  return define(type, "exp2_" + type, type + " x", "float y;\n  " + body + "return x;", {x});
+}
+
 Expression Ptx::load_words(const Op& op, int words, const Expression& address) {
   const std::string type = spelling_of(u32, Language::opencl_c, words);
   if (function_[op.operands[0]].code == Opcode::argument)

@@ -24,6 +24,9 @@ class Ptx {
   /// A `float2`, rounded to nearest, as the bits of two f16 or bf16 in a `ushort2`.
   Expression round_pair(DataType half, const Expression& pair);
 
+  /// Of f32, flushing a denormal result. The driver's own spends three more instructions on that.
+  Expression exp2(int width, const Expression& x);
+
   /// A flat access to a tensor or a local array, as 1, 2 or 4 `uint`.
   Expression load_words(const ir::Op& op, int words, const Expression& address);
   Expression store_words(const ir::Op& op, int words, const Expression& address,

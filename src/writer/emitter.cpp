@@ -1,6 +1,7 @@
 #include "writer/emitter.hpp"
 
 #include <algorithm>
+#include <span>
 
 namespace tw::writer {
 namespace {
@@ -174,8 +175,8 @@ Shape Emitter::common_shape(const std::vector<Id>& ids) const {
     const Shape other = shape(id);
     Shape merged = common.size() >= other.size() ? common : other;
     const Shape& shorter = common.size() >= other.size() ? other : common;
-    std::transform(shorter.rbegin(), shorter.rend(), merged.rbegin(), merged.rbegin(),
-                   std::ranges::max);
+    const auto tail = std::span{merged}.last(shorter.size());
+    std::ranges::transform(shorter, tail, tail.begin(), std::ranges::max);
     if (!broadcasts_to(common, merged) || !broadcasts_to(other, merged)) {
       refuse("the shapes {} and {} do not broadcast together", to_string(common), to_string(other));
     }

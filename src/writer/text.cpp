@@ -36,7 +36,10 @@ class TilePrinter {
       : emit_{emit}, label_{label}, tile_{tile}, shape_{emit.shape(tile)}, scope_{scope} {}
 
   void print_rows() {
-    if (row_.size() + 1 == shape_.size()) return print_row();
+    if (row_.size() + 1 == shape_.size()) {
+      print_row();
+      return;
+    }
     count(0, shape_[row_.size()], [&](Id position) {
       row_.push_back(position);
       print_rows();
@@ -120,7 +123,10 @@ void KernelWriter::print(std::string_view label, const Operand& value) {
   const Id id = emit.use(value);
   const ir::Scope scope =
       emit.scope(id) == ir::Scope::uniform ? state_->default_scope : emit.scope(id);
-  if (!emit.shape(id).empty()) return TilePrinter{emit, label, id, scope}.print_rows();
+  if (!emit.shape(id).empty()) {
+    TilePrinter{emit, label, id, scope}.print_rows();
+    return;
+  }
 
   Template line;
   line.append(label);

@@ -101,7 +101,7 @@ Term Generator::make(DataType type, const Shape& shape, Need need) {
 }
 
 Term Generator::make_tame(DataType type, const Shape& shape, Need need) {
-  const Term x = make(type, shape, need);
+  Term x = make(type, shape, need);
   if ((!is_float(type) && type != index) || x.bound <= tame_bound(type, need)) return x;
   if (type == index) return {x.value % 1000, 1000};
   if (need == Need::close) return within(x, -whole_bound, whole_bound);

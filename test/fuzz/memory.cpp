@@ -247,7 +247,7 @@ std::optional<Term> Generator::make_round_trip(DataType type, const Shape& shape
     if (element_count(shape) > 8) return std::nullopt;
     return make_exchange(type, shape, need);
   }
-  const Term x = make(type, shape, need);
+  Term x = make(type, shape, need);
   const bool is_local = context_.scope == Scope::group && !shape.empty() && random_.one_in(2);
   if (!is_local && outputs_.size() >= most_extra_outputs) return x;
   const TensorOperand memory =

@@ -84,7 +84,7 @@ void Generator::write_covering_kernel(Scope scope) {
 }
 
 void Generator::write_grid_kernel() {
-  const std::array<int, 3> size = random_.pick<std::array<int, 3>>(
+  const auto size = random_.pick<std::array<int, 3>>(
       {{8, 1, 1}, {32, 1, 1}, {64, 1, 1}, {12, 1, 1}, {4, 4, 1}, {8, 3, 1}, {2, 4, 2}, {1, 1, 1}});
   const std::array<int, 3> counts{random_.between(1, 2), random_.between(1, 2), 1};
   w_.set_group_size({size.begin(), size.end()});

@@ -30,7 +30,7 @@ std::string output_of(const std::function<void()>& action) {
   redirect_to(original);
   close(original);
 
-  std::rewind(file.get());
+  REQUIRE(std::fseek(file.get(), 0, SEEK_SET) == 0);
   for (int c = std::fgetc(file.get()); c != EOF; c = std::fgetc(file.get()))
     text += static_cast<char>(c);
   return text;

@@ -103,6 +103,16 @@ Affine Expansion::item_digit(std::int64_t weight, std::int64_t extent) {
   return Affine::counter(value->second, extent);
 }
 
+Affine Expansion::team_digit(std::int64_t weight, std::int64_t extent) {
+  const Affine digit = item_digit(weight, extent);
+  const Id agreed = at_entry([&] {
+    return named(
+        add(Opcode::shuffle, {digit.emit(*this), index_constant(0)}, Axis{target.subgroup_size}),
+        "team");
+  });
+  return Affine::counter(agreed, extent);
+}
+
 Point Expansion::first_point(const Layout& layout, int rank) {
   Point point(rank);
   for (std::size_t position = 0; position < layout.digits().size(); ++position) {

@@ -28,6 +28,9 @@ class Expansion : public Rewriter {
   Affine item_digit(const layout::Layout& layout, std::size_t position);
   /// `item / weight % extent`
   Affine item_digit(std::int64_t weight, std::int64_t extent);
+  /// The same where `weight` is whole subgroups. A shuffle shows the driver that their lanes agree,
+  /// so that it keeps what follows from it in uniform registers.
+  Affine team_digit(std::int64_t weight, std::int64_t extent);
   /// The first element of this work-item's part.
   Point first_point(const layout::Layout& layout, int rank);
   /// Of the work-items that hold the same elements, whether this is the one that acts on them.

@@ -21,7 +21,7 @@ class TensorCoreProduct {
         row_parts_{items_per_group(out.source) / row_.items / plan_.column_parts},
         rows_{op_.type.shape[0] / row_parts_},
         columns_{op_.type.shape[1] / plan_.column_parts},
-        first_row_{out.item_digit(std::int64_t{row_.items} * plan_.column_parts, row_parts_) *
+        first_row_{out.team_digit(std::int64_t{row_.items} * plan_.column_parts, row_parts_) *
                    rows_},
         first_column_{out.item_digit(row_.items, plan_.column_parts) * columns_} {}
 
