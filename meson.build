@@ -7,7 +7,8 @@ project(
   default_options: [
     'cpp_std=c++20',
     'warning_level=3',
-    'buildtype=release',
+    'optimization=2',
+    'debug=false',
     # Most of a file's time goes on the same headers and templates, so this is four times as fast.
     'unity=on',
     'unity_size=14',
@@ -19,6 +20,11 @@ cpp = meson.get_compiler('cpp')
 stable_sort = '#include <algorithm>\nvoid sort(int* p) { std::stable_sort(p, p + 2); }'
 if not cpp.compiles(stable_sort, args: ['-std=c++20', '-Werror'], name: 'stable_sort is quiet')
   add_project_arguments('-Wno-deprecated-declarations', language: 'cpp')
+endif
+
+# When it optimises, g++ 12 reports overflows that cannot happen in std::string's + and in fmt 9.
+if cpp.get_id() == 'gcc' and cpp.version().version_compare('<13')
+  add_project_arguments('-Wno-restrict', '-Wno-stringop-overflow', language: 'cpp')
 endif
 
 # Each of these comes from the system, or else from its wrap in subprojects/.
