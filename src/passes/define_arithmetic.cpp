@@ -1,12 +1,20 @@
 #include "passes/analysis/index_ranges.hpp"
 #include "passes/passes.hpp"
 #include "passes/rewriter.hpp"
+#include "passes/vectors.hpp"
 
 namespace tw::passes {
 namespace {
 
 /// Past this tanh is 1 in every float type, and some drivers overflow on their way there.
 constexpr int tanh_saturation = 20;
+
+/// In PoCL one huge lane spoils the sine and cosine of the small ones beside it, and with AVX-512
+/// the remainder of a vector of f64 is inexact.
+bool is_wrong_on_vectors(const Op& op) {
+  return op.type.is_tile() && (op.code == Opcode::sin || op.code == Opcode::cos ||
+                               (op.code == Opcode::rem && op.type.element == f64));
+}
 
 class Definer : public Rewriter {
  public:
@@ -18,6 +26,7 @@ class Definer : public Rewriter {
     if (op.code == Opcode::cast) return define_cast(std::move(op));
     const Id x = op.operands[0];
     if (op.code == Opcode::tanh) op.operands[0] = saturate(x);
+    if (is_wrong_on_vectors(op)) return lane_by_lane(op);
     if (!is_integer(op.type.element)) return add(std::move(op));
 
     switch (op.code) {
@@ -42,6 +51,14 @@ class Definer : public Rewriter {
 
   Id like(Id value, int number) { return constant(element(value), number); }
 
+  Id lane_by_lane(const Op& op) {
+    return build_vector(*this, op.type.shape[0], [&](int lane) {
+      std::vector<Id> operands = op.operands;
+      for (Id& operand : operands) operand = lane_of(*this, operand, lane);
+      return add(op.code, std::move(operands));
+    });
+  }
+
   /// C has no conversions for vectors of bool.
   Id define_cast(Op op) {
     const Id x = op.operands[0];
@@ -52,6 +69,10 @@ class Definer : public Rewriter {
     if (is_float(element(x)) && is_integer(to)) {
       // NVIDIA's driver turns a NaN into the least integer.
       op.operands[0] = add(Opcode::select, {add(Opcode::is_nan, {x}), like(x, 0), x});
+    } else if (is_signed_integer(element(x)) && is_unsigned(to) && op.get<Conversion>().saturate) {
+      // It also merges a negation into this conversion, where the least integer does not wrap.
+      op.operands[0] = add(Opcode::max, {x, like(x, 0)});
+      if (size_of(to) >= size_of(element(x))) return cast(op.operands[0], to);
     }
     return add(std::move(op));
   }

@@ -1,3 +1,8 @@
+#include <cmath>
+#include <cstdint>
+#include <limits>
+#include <vector>
+
 #include "harness/harness.hpp"
 #include "tilewright/tilewright.hpp"
 
@@ -19,6 +24,32 @@ TEST_CASE("one work-item stores after a barrier in a loop that may not run") {
   w.if_then(w.local_id(0) == 0, [&] { w.store(out, 6, {1}); });
   const Array result{i32, {2}};
   run(w.emit_kernel(), {result, 3}, [&] { check_values(result, {5, 6}); });
+}
+
+TEST_CASE("a huge angle does not spoil the sines beside it") {
+  KernelWriter w{"angles"};
+  const auto x = w.declare_tensor_argument("x", {f32, {16}});
+  const auto out = w.declare_tensor_argument("out", {f32, {16}});
+  w.store(out, sin(w.load(x, {0}, {16})), {0});
+  std::vector<float> angles;
+  std::vector<double> sines;
+  for (int i = 0; i < 16; ++i) {
+    angles.push_back(i % 4 == 0 ? 1e20F : std::ldexp(-1.63F, -2 * i));
+    sines.push_back(std::sin(double{angles.back()}));
+  }
+  const Array result{f32, {16}};
+  run(w.emit_kernel(), {Array{f32, {16}, angles}, result},
+      [&] { check_values(result, sines, {.relative = 1e-6}); });
+}
+
+TEST_CASE("the negated least integer saturates to an unsigned 0") {
+  KernelWriter w{"negated"};
+  const auto x = w.declare_tensor_argument("x", {i32, {3}});
+  const auto out = w.declare_tensor_argument("out", {u32, {3}});
+  w.store(out, saturating_cast(-w.load(x, {0}, {3}), u32), {0});
+  const Array values{i32, {3}, {std::numeric_limits<std::int32_t>::min(), -7, 7}};
+  const Array result{u32, {3}};
+  run(w.emit_kernel(), {values, result}, [&] { check_values(result, {0, 7, 0}); });
 }
 
 }  // namespace
