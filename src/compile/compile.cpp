@@ -66,6 +66,7 @@ class Lowering {
     apply("remove_dead_code", remove_dead_code);
     apply("retype_arrays", retype_arrays);
     clean_up();
+    apply("hoist_barriers", hoist_barriers);
     apply("enclose_barriers", enclose_barriers);
 
     ir::verify(function_);

@@ -25,6 +25,7 @@ core_sources += files(
   'fold.cpp',
   'form_statements.cpp',
   'fuse_accumulation.cpp',
+  'hoist_barriers.cpp',
   'insert_barriers.cpp',
   'lower_accesses.cpp',
   'lower_cover.cpp',

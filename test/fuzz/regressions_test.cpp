@@ -26,6 +26,29 @@ TEST_CASE("one work-item stores after a barrier in a loop that may not run") {
   run(w.emit_kernel(), {result, 3}, [&] { check_values(result, {5, 6}); });
 }
 
+TEST_CASE("work-items part ways after a barrier in a branch") {
+  KernelWriter w{"parting"};
+  const auto x = w.declare_tensor_argument("x", {i32, {dynamic}});
+  const auto out = w.declare_tensor_argument("out", {i32, {4}});
+  const Value mode = w.declare_scalar_argument("mode", i32);
+  w.set_group_size({4});
+  const Value item = w.local_id(0);
+  Tile result = w.declare_tile("result", {i32}, 1);
+  const auto part_ways = [&] {
+    const Value own = w.load(x, {item});
+    w.barrier();
+    const auto if_large = [&] { w.if_then(own > mode, [&] { result = w.load(x, {item + 4}); }); };
+    w.if_then(own > 0, if_large).otherwise([&] { result = w.load(x, {item + 5}) + own; });
+  };
+  w.if_then(mode > 0, part_ways).otherwise([&] { result = w.load(x, {item + 1}); });
+  w.store(out, result, {item});
+  const Kernel kernel = w.emit_kernel();
+  const Array values{i32, {8}, {5, -1, 1, 0, 10, 20, 30, 40}};
+  const Array results{i32, {4}};
+  run(kernel, {values, results, 2}, [&] { check_values(results, {10, 29, 1, 0}); });
+  run(kernel, {values, results, 0}, [&] { check_values(results, {-1, 1, 0, 10}); });
+}
+
 TEST_CASE("a huge angle does not spoil the sines beside it") {
   KernelWriter w{"angles"};
   const auto x = w.declare_tensor_argument("x", {f32, {16}});
