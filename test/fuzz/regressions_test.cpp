@@ -1,3 +1,8 @@
+#include <cmath>
+#include <cstdint>
+#include <limits>
+#include <vector>
+
 #include "harness/harness.hpp"
 #include "tilewright/tilewright.hpp"
 
@@ -19,6 +24,55 @@ TEST_CASE("one work-item stores after a barrier in a loop that may not run") {
   w.if_then(w.local_id(0) == 0, [&] { w.store(out, 6, {1}); });
   const Array result{i32, {2}};
   run(w.emit_kernel(), {result, 3}, [&] { check_values(result, {5, 6}); });
+}
+
+TEST_CASE("work-items part ways after a barrier in a branch") {
+  KernelWriter w{"parting"};
+  const auto x = w.declare_tensor_argument("x", {i32, {dynamic}});
+  const auto out = w.declare_tensor_argument("out", {i32, {4}});
+  const Value mode = w.declare_scalar_argument("mode", i32);
+  w.set_group_size({4});
+  const Value item = w.local_id(0);
+  Tile result = w.declare_tile("result", {i32}, 1);
+  const auto part_ways = [&] {
+    const Value own = w.load(x, {item});
+    w.barrier();
+    const auto if_large = [&] { w.if_then(own > mode, [&] { result = w.load(x, {item + 4}); }); };
+    w.if_then(own > 0, if_large).otherwise([&] { result = w.load(x, {item + 5}) + own; });
+  };
+  w.if_then(mode > 0, part_ways).otherwise([&] { result = w.load(x, {item + 1}); });
+  w.store(out, result, {item});
+  const Kernel kernel = w.emit_kernel();
+  const Array values{i32, {8}, {5, -1, 1, 0, 10, 20, 30, 40}};
+  const Array results{i32, {4}};
+  run(kernel, {values, results, 2}, [&] { check_values(results, {10, 29, 1, 0}); });
+  run(kernel, {values, results, 0}, [&] { check_values(results, {-1, 1, 0, 10}); });
+}
+
+TEST_CASE("a huge angle does not spoil the sines beside it") {
+  KernelWriter w{"angles"};
+  const auto x = w.declare_tensor_argument("x", {f32, {16}});
+  const auto out = w.declare_tensor_argument("out", {f32, {16}});
+  w.store(out, sin(w.load(x, {0}, {16})), {0});
+  std::vector<float> angles;
+  std::vector<double> sines;
+  for (int i = 0; i < 16; ++i) {
+    angles.push_back(i % 4 == 0 ? 1e20F : std::ldexp(-1.63F, -2 * i));
+    sines.push_back(std::sin(double{angles.back()}));
+  }
+  const Array result{f32, {16}};
+  run(w.emit_kernel(), {Array{f32, {16}, angles}, result},
+      [&] { check_values(result, sines, {.relative = 1e-6}); });
+}
+
+TEST_CASE("the negated least integer saturates to an unsigned 0") {
+  KernelWriter w{"negated"};
+  const auto x = w.declare_tensor_argument("x", {i32, {3}});
+  const auto out = w.declare_tensor_argument("out", {u32, {3}});
+  w.store(out, saturating_cast(-w.load(x, {0}, {3}), u32), {0});
+  const Array values{i32, {3}, {std::numeric_limits<std::int32_t>::min(), -7, 7}};
+  const Array result{u32, {3}};
+  run(w.emit_kernel(), {values, result}, [&] { check_values(result, {0, 7, 0}); });
 }
 
 }  // namespace
