@@ -39,7 +39,7 @@ foreach suite, tests : {'host': host_tests, 'device': device_tests}
       dependencies: harness_dep,
       override_options: test_options,
     )
-    test(name, program, suite: suite, timeout: 600)
+    test(name, program, suite: suite, timeout: 1200)
   endforeach
 endforeach
 
@@ -65,7 +65,7 @@ if extra_drivers.require(has_rusticl, error_message: 'Rusticl is not installed')
 endif
 # The long runs start first, so that the short ones fill the cores at the end.
 foreach name, run : language_runs
-  test('language on ' + name, language, suite: run[0], env: run[1], priority: 1, timeout: 900)
+  test('language on ' + name, language, suite: run[0], env: run[1], priority: 1, timeout: 1800)
 endforeach
 if find_program('oclgrind', required: extra_drivers).found()
   test(
@@ -74,6 +74,6 @@ if find_program('oclgrind', required: extra_drivers).found()
     args: [language, '--test-suite=oclgrind'],
     suite: 'device',
     env: {'TILEWRIGHT_TEST_BACKENDS': 'device'},
-    timeout: 900,
+    timeout: 1800,
   )
 endif

@@ -18,6 +18,14 @@ struct Target {
     cpu,  ///< A group is one work-item, which loops over its tiles.
   };
 
+  /// What the driver gets wrong, and the compiler must work around.
+  struct Faults {
+    bool barriers = false;  ///< In branches and loops, as in PoCL.
+    bool integers = false;  ///< Widened or 8-bit ones, as in Mesa's Rusticl.
+
+    friend bool operator==(const Faults&, const Faults&) = default;
+  };
+
   std::string name = "opencl-1.2";
   Language language = Language::opencl_c;
   Kind kind = Kind::gpu;
@@ -37,8 +45,7 @@ struct Target {
   /// With inline PTX: 10 * major + minor. From 80, products use the tensor cores.
   int compute_capability = 0;
   bool has_wgmma = false;  ///< Compute capability 9.0's own instructions: wgmma and TMA.
-  /// The driver miscompiles barriers in branches and loops, as PoCL does, unless more are added.
-  bool has_fragile_barriers = false;
+  Faults faults{};
 
   /// A built-in profile, such as "nvidia-h100". An unknown name is an error that lists them.
   [[nodiscard]] static Target named(std::string_view name,

@@ -63,6 +63,7 @@ class Lowering {
     apply("lower_shuffles", lower_shuffles);
     apply("widen_halves", widen_halves);
     apply("define_arithmetic", define_arithmetic);
+    apply("avoid_integer_faults", avoid_integer_faults);
     apply("remove_dead_code", remove_dead_code);
     apply("retype_arrays", retype_arrays);
     clean_up();

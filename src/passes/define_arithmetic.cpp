@@ -26,7 +26,7 @@ class Definer : public Rewriter {
     if (op.code == Opcode::cast) return define_cast(std::move(op));
     const Id x = op.operands[0];
     if (op.code == Opcode::tanh) op.operands[0] = saturate(x);
-    if (is_wrong_on_vectors(op)) return lane_by_lane(op);
+    if (is_wrong_on_vectors(op)) return lane_by_lane(*this, op);
     if (!is_integer(op.type.element)) return add(std::move(op));
 
     switch (op.code) {
@@ -43,21 +43,15 @@ class Definer : public Rewriter {
         if (is_unsigned(element(x))) return x;
         return add(Opcode::select,
                    {add(Opcode::lt, {x, like(x, 0)}), wrapping(Opcode::neg, {x}), x});
-      case Opcode::div:
-      case Opcode::rem: return is_safe_divisor(op.operands[1]) ? add(std::move(op)) : divide(op);
+      case Opcode::rem:
+        if (may_be_negative(x) || may_be_negative(op.operands[1])) return remainder_by_division(op);
+        [[fallthrough]];
+      case Opcode::div: return divide(op);
       default: return add(std::move(op));
     }
   }
 
   Id like(Id value, int number) { return constant(element(value), number); }
-
-  Id lane_by_lane(const Op& op) {
-    return build_vector(*this, op.type.shape[0], [&](int lane) {
-      std::vector<Id> operands = op.operands;
-      for (Id& operand : operands) operand = lane_of(*this, operand, lane);
-      return add(op.code, std::move(operands));
-    });
-  }
 
   /// C has no conversions for vectors of bool.
   Id define_cast(Op op) {
@@ -104,10 +98,22 @@ class Definer : public Rewriter {
     return value ? as_int(*value) != 0 && as_int(*value) != -1 : ranges_[divisor].low > 0;
   }
 
+  [[nodiscard]] bool may_be_negative(Id value) {
+    return is_signed_integer(element(value)) && ranges_[value].low < 0;
+  }
+
+  /// Mesa gives a remainder the divisor's sign.
+  Id remainder_by_division(Op op) {
+    op.code = Opcode::div;
+    return wrapping(Opcode::sub,
+                    {op.operands[0], wrapping(Opcode::mul, {divide(op), op.operands[1]})});
+  }
+
   /// Dividing by 0 traps, and so does dividing the least integer by -1.
   Id divide(const Op& op) {
     const Id x = op.operands[0];
     const Id y = op.operands[1];
+    if (is_safe_divisor(y)) return add(op);
     const Id by_zero = add(Opcode::eq, {y, like(y, 0)});
     const Id by_minus_one =
         is_unsigned(element(y)) ? constant(false) : add(Opcode::eq, {y, like(y, -1)});

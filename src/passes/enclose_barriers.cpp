@@ -69,7 +69,7 @@ class BarrierEncloser : public Rewriter {
 }  // namespace
 
 Function enclose_barriers(const Function& function, const Target& target) {
-  return target.has_fragile_barriers ? BarrierEncloser{function}.run() : function;
+  return target.faults.barriers ? BarrierEncloser{function}.run() : function;
 }
 
 }  // namespace tw::passes

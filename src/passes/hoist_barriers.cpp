@@ -112,7 +112,7 @@ class BarrierRemover : public Rewriter {
 }  // namespace
 
 Function hoist_barriers(const Function& function, const Target& target) {
-  if (!target.has_fragile_barriers) return function;
+  if (!target.faults.barriers) return function;
   if (items_per_group(function) == 1) return BarrierRemover{function}.run();
   return remove_dead_code(BarrierHoister{function}.run(), target);
 }

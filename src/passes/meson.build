@@ -6,6 +6,7 @@ core_sources += files(
   'analysis/statement.cpp',
   'analysis/writes.cpp',
   'assign_layouts.cpp',
+  'avoid_integer_faults.cpp',
   'check_features.cpp',
   'check_resources.cpp',
   'choose_group_size.cpp',

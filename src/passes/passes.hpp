@@ -64,15 +64,17 @@ Function lower_accesses(const Function& function, const Target& target);
 Function lower_float_atomics(const Function& function, const Target& target);
 /// Leaves only the shuffles that the target has; the others go through local memory.
 Function lower_shuffles(const Function& function, const Target& target);
-/// For a target with fragile barriers, splits each branch at its barriers, which then always run.
+/// For a target with faulty barriers, splits each branch at its barriers, which then always run.
 /// A group of one work-item loses them all.
 Function hoist_barriers(const Function& function, const Target& target);
-/// For a target with fragile barriers, puts one at each edge of the control flow around a barrier.
+/// For a target with faulty barriers, puts one at each edge of the control flow around a barrier.
 Function enclose_barriers(const Function& function, const Target& target);
 /// Computes on f16 and bf16 through f32, unless the target can do it directly.
 Function widen_halves(const Function& function, const Target& target);
 /// Spells out what C leaves undefined or drivers get wrong: overflow, division by zero and more.
 Function define_arithmetic(const Function& function, const Target& target);
+/// For a target with faulty integers, spells the faulty operations in other ways.
+Function avoid_integer_faults(const Function& function, const Target& target);
 /// Declares an array that is only ever accessed by whole vectors as vectors, or as one variable.
 Function retype_arrays(const Function& function, const Target& target);
 

@@ -26,6 +26,15 @@ ir::Id build_vector(ir::Builder& builder, std::int64_t width, const Make& make) 
   return width == 1 ? lanes.front() : builder.add(ir::Opcode::pack, std::move(lanes));
 }
 
+/// An element-wise operation on vectors, as one on each lane.
+inline ir::Id lane_by_lane(ir::Builder& builder, const ir::Op& op) {
+  return build_vector(builder, op.type.shape[0], [&](int lane) {
+    std::vector<ir::Id> operands = op.operands;
+    for (ir::Id& operand : operands) operand = lane_of(builder, operand, lane);
+    return builder.add(op.code, std::move(operands));
+  });
+}
+
 /// A variable of one work-item.
 inline ir::Id declare_variable(ir::Builder& builder, std::string name, ir::Id initial,
                                std::int64_t width = 1) {

@@ -72,7 +72,7 @@ std::string escape_for_format(std::string_view text) {
   for (const char letter : text) {
     const auto code = static_cast<unsigned char>(letter);
     if (letter == '%') {
-      escaped += "%%";
+      escaped += "%c";
     } else if (letter == '"' || letter == '\\' ||
                letter == '?') {  // Two of the last make a trigraph.
       escaped += {'\\', letter};

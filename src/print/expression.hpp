@@ -40,7 +40,8 @@ struct Expression {
 /// A finite number, in digits that read back with the same bits.
 [[nodiscard]] Expression decimal(Scalar value, std::string_view suffix);
 
-/// `text` as it stands between the quotes of a printf format.
+/// `text` as it stands between the quotes of a printf format. Each percent sign needs an
+/// argument, since Mesa prints both of a doubled one.
 [[nodiscard]] std::string escape_for_format(std::string_view text);
 /// The lines of a comment, each safe to put behind two slashes.
 [[nodiscard]] std::vector<std::string> comment_lines(std::string_view text);

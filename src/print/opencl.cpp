@@ -1,5 +1,6 @@
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <cmath>
 #include <set>
 
@@ -413,8 +414,13 @@ class OpenCl final : public Dialect {
 
   [[nodiscard]] Expression print(const Op& op, const Operands& operands) const {
     const std::vector<std::string>& pieces = op.get<ir::Text>().pieces;
-    std::string format = escape_for_format(pieces[0]);
+    std::string format;
     Operands arguments(1);
+    const auto append = [&](std::string_view piece) {
+      format += escape_for_format(piece);
+      arguments.insert(arguments.end(), std::ranges::count(piece, '%'), {"'%'"});
+    };
+    append(pieces[0]);
     for (int position = 0; position < std::ssize(operands); ++position) {
       const DataType element = device_type(function_, operand_type(op, position).element);
       if (is_float(element)) {
@@ -423,9 +429,10 @@ class OpenCl final : public Dialect {
         format += fmt::format("%{}{}", size_of(element) == 8 ? "l" : "",
                               is_unsigned(element) ? "u" : "d");
       }
-      format += escape_for_format(pieces[position + 1]);
+
       arguments.push_back(size_of(element) < 4 ? c_cast(i32, operands[position])
                                                : operands[position]);
+      append(pieces[position + 1]);
     }
     arguments[0] = {"\"" + format + "\""};
     return call("printf", arguments);

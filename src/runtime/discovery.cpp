@@ -86,7 +86,8 @@ Target query_target(const DeviceInfo& device) {
       .has_i64 = handle.getInfo<CL_DEVICE_PROFILE>() == "FULL_PROFILE" ||
                  has_extension(handle, "cles_khr_int64"),
       .has_inline_ptx = device.platform == nvidia_platform,
-      .has_fragile_barriers = device.platform == "Portable Computing Language",
+      .faults = {.barriers = device.platform == "Portable Computing Language",
+                 .integers = device.platform == "rusticl"},
   };
 
   if (target.has_inline_ptx && has_extension(handle, "cl_nv_device_attribute_query")) {

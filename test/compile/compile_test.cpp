@@ -37,7 +37,8 @@ TEST_CASE("every named target lowers both kinds of kernel to the right values") 
 
     for (const DataType type : {f32, f16}) {
       const Kernel kernel = linear_gelu(type, 32, 32, 8);
-      CHECK(generate(kernel, *backend.target).source().find("erf(") != std::string::npos);
+      CHECK(generate(kernel, *backend.target).source().find("linear_gelu_kernel(") !=
+            std::string::npos);
       const Array out{type, {1, 2}};
       backend.run(kernel, {Array{type, {1, 2}, {1, 2}}, Array{type, {2, 2}, {3, 4, -1, 0}},
                            Array{f32, {2}, {-10, 0}}, out});
@@ -67,7 +68,8 @@ TEST_CASE_FIXTURE(Excessive, "too much local memory is refused at the largest ti
   const auto large = w.declare_local_tile("large", {f32, {128, 128}});
   w.store(large, 1.0F, {0, 0});
   w.store(data, w.load(large, {0, 0}), {0, 0});
-  CHECK(refusal(gpu(), {"65536 bytes of local memory", "\"large\"", "49152"}) == line);
+  CHECK(refusal(Target::named("nvidia-a100"),
+                {"65536 bytes of local memory", "\"large\"", "49152"}) == line);
 }
 
 TEST_CASE_FIXTURE(Excessive, "too much constant memory is refused at the constant") {

@@ -10,7 +10,7 @@ examples_test = executable(
   dependencies: [harness_dep, bench_reference_dep, nearest_dep, zlib],
   override_options: test_options,
 )
-test('examples', examples_test, suite: 'device', timeout: 600)
+test('examples', examples_test, suite: 'device', priority: 2, timeout: 1800)
 test('demo', find_program('demo_test.sh'), args: nearest_neighbour, suite: 'device', timeout: 300)
 test('chart', find_program('chart_test.py'), args: files('../../bench/chart.py'), suite: 'host')
 

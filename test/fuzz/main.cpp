@@ -52,12 +52,12 @@ std::vector<test::Backend> choose_backends(const Options& options) {
   std::vector<test::Backend> backends{
       {"the interpreter, lowered for a CPU", Target::named("cpu-avx2")},
       {"the interpreter, lowered for a GPU", gpu},
-      {"the interpreter, lowered for fragile barriers",
-       Target{.has_f64 = true, .has_fragile_barriers = true}}};
+      {"the interpreter, lowered for a faulty driver",
+       Target{.has_f64 = true, .faults = {.barriers = true, .integers = true}}}};
   if (options.device == "none") return backends;
   const Device device = options.device == "best" ? Device::best() : Device::find(options.device);
   gpu.has_f64 = device.target().has_f64;
-  gpu.has_fragile_barriers = device.target().has_fragile_barriers;
+  gpu.faults = device.target().faults;
   backends.push_back({device.name(), device.target(), device});
   if (!options.own_target_only) {
     backends.push_back({device.name() + ", lowered for a plain GPU", gpu, device});

@@ -51,10 +51,7 @@ void run_on_device(const Device& device, const Launcher& launch, const Arguments
 
 /// A small GPU with the same types as `cpu`.
 Target gpu_like(const Target& cpu) {
-  return {.name = "gpu-like",
-          .has_f16 = cpu.has_f16,
-          .has_f64 = cpu.has_f64,
-          .has_fragile_barriers = cpu.has_fragile_barriers};
+  return {.name = "gpu-like", .has_f16 = cpu.has_f16, .has_f64 = cpu.has_f64, .faults = cpu.faults};
 }
 
 std::vector<Backend> select_backends() {

@@ -15,9 +15,15 @@ from pathlib import Path
 
 build, source = (Path(argument).resolve() for argument in sys.argv[1:])
 entries = json.loads((build / "compile_commands.json").read_text())
-command = next(
-    shlex.split(e["command"]) for e in entries if (build / e["file"]).resolve() == source
-)
+
+
+def compiles_source(file: Path) -> bool:
+    """In a unity build, a generated file includes it."""
+    included = re.findall(r"#include ?<(.+)>", file.read_text()) if "-unity" in file.name else []
+    return source in {file.resolve(), *((build / name).resolve() for name in included)}
+
+
+command = next(shlex.split(e["command"]) for e in entries if compiles_source(build / e["file"]))
 # What follows these flags names the build's own outputs.
 command = command[: command.index("-MD")]
 command += ["-fsyntax-only", "-fdiagnostics-color=never", str(source)]

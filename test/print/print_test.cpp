@@ -61,7 +61,7 @@ TEST_CASE_FIXTURE(Printed, "comments and labels stay text, and a print is one li
   w.comment("one */\ntwo \\");
   w.print("100%s \"", w.load(data, {0}));
   CHECK(has("  // one */\n  // two \\ .\n"));
-  CHECK(has(R"(printf("100%%s \": %.9g\n", )"));
+  CHECK(has(R"(printf("100%cs \": %.9g\n", '%', )"));
 }
 
 TEST_CASE_FIXTURE(Printed, "literals keep their bits, in any locale") {
