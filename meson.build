@@ -28,7 +28,12 @@ if cpp.get_id() == 'gcc' and cpp.version().version_compare('<13')
 endif
 
 # Each of these comes from the system, or else from its wrap in subprojects/.
-hana = dependency('boost', version: '>=1.74', fallback: ['hana', 'hana_dep'])
+# Meson's search for Boost misses an installation that is only headers.
+if cpp.has_header('boost/hana.hpp')
+  hana = declare_dependency()
+else
+  hana = dependency('boost', version: '>=1.74', fallback: ['hana', 'hana_dep'])
+endif
 fmt = dependency('fmt', version: '>=9.1')
 opencl = dependency('OpenCL')
 # Some distributions ship this header with no description of the package.

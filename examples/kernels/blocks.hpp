@@ -34,11 +34,17 @@ inline Blocks blocks_for(const tw::Target& target, tw::DataType type,
   return type == tw::f64 ? Blocks{128, 128, 8} : Blocks{128, 256, 16};
 }
 
-/// For an `m` by `n` product: wgmma takes blocks either way up, and fewer of them waste less.
+/// For an `m` by `n` product, with less of the work spent past its edges.
 inline Blocks gemm_blocks_for(const tw::Target& target, tw::DataType type, tw::Precision precision,
                               std::int64_t m, std::int64_t n) {
   Blocks blocks = blocks_for(target, type, precision);
+  if (target.kind == tw::Target::Kind::cpu && m > 0) {
+    // A CPU takes any height, so the rows are shared out evenly.
+    const std::int64_t strips = (m + blocks.m - 1) / blocks.m;
+    blocks.m = static_cast<int>((m + strips - 1) / strips);
+  }
   if (!target.has_wgmma || !uses_tensor_cores(target, type, precision)) return blocks;
+  // wgmma takes its blocks either way up.
   const auto count = [&](std::int64_t rows, std::int64_t columns) {
     return (m + rows - 1) / rows * ((n + columns - 1) / columns);
   };

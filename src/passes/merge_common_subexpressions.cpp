@@ -1,4 +1,5 @@
-#include <boost/container_hash/hash.hpp>
+
+#include <algorithm>
 #include <unordered_set>
 
 #include "passes/analysis/nesting.hpp"
@@ -15,14 +16,15 @@ struct ByMeaning {
 
   std::size_t operator()(Id id) const {
     const Op& op = (*function)[id];
-    std::size_t hash = boost::hash_range(op.operands.begin(), op.operands.end());
-    boost::hash_combine(hash, op.code);
-    boost::hash_combine(hash, op.type.shape);
-    if (op.has<Axis>()) boost::hash_combine(hash, op.axis());
-    if (op.has<Slice>()) boost::hash_combine(hash, op.get<Slice>().start);
-    if (op.has<Constant>()) {
-      for (const Scalar value : op.get<Constant>().values) boost::hash_combine(hash, value.bits());
-    }
+    auto hash = static_cast<std::size_t>(op.code);
+    const auto mix = [&](auto number) {
+      hash = hash * 1'000'003 + static_cast<std::size_t>(number);
+    };
+    std::ranges::for_each(op.operands, mix);
+    std::ranges::for_each(op.type.shape, mix);
+    if (op.has<Axis>()) mix(op.axis());
+    if (op.has<Slice>()) std::ranges::for_each(op.get<Slice>().start, mix);
+    if (op.has<Constant>()) std::ranges::for_each(op.get<Constant>().values, mix, &Scalar::bits);
     return hash;
   }
 
