@@ -83,8 +83,9 @@ class BarrierHoister : public Rewriter {
     std::map<Id, Id> variables;
     for (const Id id : piece) {
       if (uses_[id] == 0) continue;
-      variables[id] = slot(source.type(id), source[id].name);
-      write(variables[id], constant(source.type(id).element, 0));
+      const Type& value = source.type(id);
+      variables[id] = slot(Type::value(value.element, value.shape, Scope::item), source[id].name);
+      write(variables[id], constant(value.element, 0));
     }
     if_then(guard, [&] {
       rewrite_region(piece);

@@ -13,7 +13,7 @@ inline constexpr std::int64_t shuffled_tile_elements = 64;
 /// Of a matrix product's result, in one work-item of a group that shares it.
 inline constexpr std::int64_t product_sums = std::int64_t{1} << 12;
 /// After lowering, with loops unrolled as the driver is asked to.
-inline constexpr std::int64_t unrolled_operations = std::int64_t{1} << 18;
+inline constexpr std::int64_t unrolled_operations = std::int64_t{1} << 20;
 /// Of a kernel that a device is to build, with each operation weighed by what it costs a driver.
 inline constexpr std::int64_t build_effort = 40'000;
 /// Private memory: of a work-item on a GPU, and of a group on a CPU, where it is on the stack.

@@ -98,10 +98,10 @@ TEST_CASE_FIXTURE(Excessive, "a product too large for its group is refused befor
 }
 
 TEST_CASE_FIXTURE(Excessive, "too long a kernel is refused") {
-  for (int step = 0; step < 300; ++step) {
+  for (int step = 0; step < 1200; ++step) {
     w.store(data, w.load(data, {step, 0}, {8, 16}), {0, step});
   }
-  CHECK(refusal(gpu(), {"unrolls to", "262144", "for_range"}) == writer_line);
+  CHECK(refusal(gpu(), {"unrolls to", "1048576", "for_range"}) == writer_line);
 }
 
 TEST_CASE_FIXTURE(Excessive, "what a driver would build for minutes is refused for that driver") {
