@@ -98,8 +98,8 @@ TEST_CASE_FIXTURE(Excessive, "a product too large for its group is refused befor
 }
 
 TEST_CASE_FIXTURE(Excessive, "too long a kernel is refused") {
-  for (int step = 0; step < 1200; ++step) {
-    w.store(data, w.load(data, {step, 0}, {8, 16}), {0, step});
+  for (int step = 0; step < 400; ++step) {
+    w.store(data, gelu(gelu(w.load(data, {step, 0}, {8, 16}))), {0, step});
   }
   CHECK(refusal(gpu(), {"unrolls to", "1048576", "for_range"}) == writer_line);
 }
