@@ -1,32 +1,24 @@
 #pragma once
 
 #include <array>
+#include <cstddef>
 #include <cstdint>
+#include <span>
 #include <string>
 #include <utility>
+#include <variant>
 #include <vector>
 
-#include "tilewright/data_type.hpp"
+#include "tilewright/kernel.hpp"
+#include "tilewright/resource.hpp"
+#include "tilewright/scalar.hpp"
 
 namespace tw {
 
-/// One parameter of the generated function, and where its value comes from.
-struct Parameter {
-  enum class Role : std::uint8_t {
-    buffer,   ///< A tensor's memory.
-    size,     ///< A tensor's extent along `axis`.
-    stride,   ///< A tensor's stride along `axis`, in elements.
-    offset,   ///< A tensor's first element within its buffer, in elements.
-    scalar,   ///< A scalar argument.
-    scratch,  ///< A buffer of `scratch_bytes()`, which belongs to no argument.
-  };
-
-  Role role;
-  int argument;  ///< Position among the kernel's declared arguments.
-  int axis;
-  DataType type;  ///< Of the value passed, or of a buffer's elements. Never `index`.
-
-  friend bool operator==(const Parameter&, const Parameter&) = default;
+/// What changes from launch to launch, apart from the memories.
+struct LaunchPlan {
+  std::array<std::int64_t, 3> group_counts;  ///< If one is 0, there is nothing to run.
+  std::vector<std::byte> scalars;            ///< The block of all scalar resources.
 };
 
 /// A kernel's source for one target, and what a host needs to call it.
@@ -35,12 +27,21 @@ class GeneratedKernel {
   [[nodiscard]] const std::string& source() const& { return source_; }
   [[nodiscard]] std::string source() && { return std::move(source_); }
   [[nodiscard]] const std::string& entry_point() const { return entry_point_; }
-  [[nodiscard]] const std::vector<Parameter>& parameters() const { return parameters_; }
+  /// Only what the source uses: its memories in the order of their arguments, and then its scalars
+  /// in the order of their block.
+  [[nodiscard]] const std::vector<Resource>& resources() const { return resources_; }
   /// The work-group size that it must be launched with.
   [[nodiscard]] std::array<int, 3> group_size() const { return group_size_; }
 
-  /// If not empty: a function with the same parameters that fills the scratch buffer. One work-item
-  /// must run it before the kernel, whenever a tensor's parameters have changed.
+  /// Takes what a launch does, with geometries in place of tensors. Throws unless they meet the
+  /// kernel's requirements, and what the source assumes of sizes and strides.
+  [[nodiscard]] LaunchPlan plan(const std::vector<std::variant<TensorGeometry, Scalar>>& arguments,
+                                SourceLocation location = SourceLocation::current()) const;
+  /// What the host must upload to a memory that the kernel owns. Empty for any other resource.
+  [[nodiscard]] std::span<const std::byte> owned_bytes(const Resource& resource) const;
+
+  /// If not empty: a function with the same resources that fills the scratch buffer. One work-item
+  /// must run it before the kernel, whenever a tensor's resources have changed.
   [[nodiscard]] const std::string& setup_entry_point() const { return setup_entry_point_; }
   [[nodiscard]] std::int64_t scratch_bytes() const { return scratch_bytes_; }
 
@@ -49,11 +50,12 @@ class GeneratedKernel {
 
  private:
   friend struct GeneratedKernelAccess;
-  GeneratedKernel() = default;
+  explicit GeneratedKernel(Kernel interface) : interface_{std::move(interface)} {}
 
+  Kernel interface_;  ///< The lowered kernel, without its operations.
   std::string source_;
   std::string entry_point_;
-  std::vector<Parameter> parameters_;
+  std::vector<Resource> resources_;
   std::array<int, 3> group_size_{};
   std::string setup_entry_point_;
   std::int64_t scratch_bytes_ = 0;

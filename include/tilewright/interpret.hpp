@@ -3,6 +3,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <iosfwd>
+#include <optional>
 #include <span>
 #include <variant>
 #include <vector>
@@ -10,6 +11,7 @@
 #include "tilewright/error.hpp"
 #include "tilewright/kernel.hpp"
 #include "tilewright/scalar.hpp"
+#include "tilewright/window.hpp"
 
 namespace tw {
 
@@ -20,6 +22,7 @@ struct HostTensor {
   Shape shape;
   Shape strides{};          ///< In elements; empty for a dense row-major tensor.
   std::int64_t offset = 0;  ///< In elements.
+  TensorFormat format{};    ///< The memory is as `TensorFormat::pack` gives it.
 
   template <Element T>
   [[nodiscard]] static HostTensor of(std::vector<T>& values, const Shape& shape) {
@@ -31,6 +34,7 @@ using HostArgument = std::variant<HostTensor, Scalar>;
 
 struct InterpretOptions {
   std::ostream* print_to = nullptr;  ///< For the kernel's prints; standard output by default.
+  std::optional<Window> window{};    ///< As for `Launcher::on`. A lowered kernel takes none.
 };
 
 /// Runs `kernel`, lowered or not, on the host. This defines what a kernel means. Reading an unset

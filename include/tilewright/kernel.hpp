@@ -1,8 +1,16 @@
 #pragma once
 
+#include <cstddef>
 #include <memory>
+#include <optional>
+#include <span>
 #include <string>
+#include <string_view>
 #include <utility>
+#include <vector>
+
+#include "tilewright/scalar.hpp"
+#include "tilewright/tensor_format.hpp"
 
 namespace tw {
 
@@ -16,6 +24,29 @@ class Kernel {
   [[nodiscard]] const std::string& name() const;
   /// The kernel's operations as text, for people. The format may change.
   [[nodiscard]] std::string dump() const;
+
+  /// A kernel that holds a copy of these row-major `values` as its tensor `argument`. Launches
+  /// leave that argument out; compiling uploads it once. It has the `format` given here or at its
+  /// declaration, and is otherwise a dense buffer.
+  template <Element T>
+    requires(!std::same_as<T, bool>)
+  [[nodiscard]] Kernel with_owned(std::string_view argument, const std::vector<T>& values,
+                                  const Shape& shape, std::optional<TensorFormat> format = {},
+                                  SourceLocation location = SourceLocation::current()) const {
+    return with_owned(argument, data_type_of<T>, std::as_bytes(std::span{values}), shape, format,
+                      location);
+  }
+  /// The same for a type that is known only at run time.
+  [[nodiscard]] Kernel with_owned(std::string_view argument, DataType type,
+                                  std::span<const std::byte> bytes, const Shape& shape,
+                                  std::optional<TensorFormat> format = {},
+                                  SourceLocation location = SourceLocation::current()) const;
+
+  /// What `Launcher::on` runs, for hosts with a runtime of their own: a kernel whose stores are
+  /// clipped on these `dimensions` of the covered tensor. For each, it takes three more arguments:
+  /// the window's start, end and step.
+  [[nodiscard]] Kernel with_window(const std::vector<int>& dimensions,
+                                   SourceLocation location = SourceLocation::current()) const;
 
  private:
   friend struct KernelAccess;

@@ -23,6 +23,10 @@ namespace tw {
 struct TensorInfo {
   DataType type;
   Shape shape;  ///< Each extent is a number or `dynamic`.
+  /// Of an argument. Without one, each launch may pass any, and runs code made for it.
+  std::optional<TensorFormat> format{};
+  /// Of an argument. Constant memory needs a static shape, and a buffer that is not strided.
+  AddressSpace space = AddressSpace::global;
 };
 
 struct TileInfo {

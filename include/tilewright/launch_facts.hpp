@@ -3,6 +3,8 @@
 #include <compare>
 #include <vector>
 
+#include "tilewright/tensor_format.hpp"
+
 namespace tw {
 
 /// What generated code may assume of one tensor argument.
@@ -11,6 +13,8 @@ struct TensorFacts {
   bool unit_stride = true;
   /// Its offset, its outer strides and its innermost size are multiples of 16 bytes.
   bool aligned = false;
+  /// A format given at its declaration comes first. The facts above say nothing of texels.
+  TensorFormat format{};
 
   friend auto operator<=>(const TensorFacts&, const TensorFacts&) = default;
 };

@@ -13,9 +13,25 @@ namespace tw {
 
 /// What the compiler knows of a device. Plain data; the defaults assume only OpenCL 1.2 on a GPU.
 struct Target {
+  enum class Api : std::uint8_t { opencl, opengl_es, metal };
+  /// Mobile GPUs go by the name of their family.
+  enum class Vendor : std::uint8_t { other, adreno, amd, apple, intel, mali, nvidia, powervr };
   enum class Kind : std::uint8_t {
     gpu,  ///< Group tiles are spread over the work-items of a group.
     cpu,  ///< A group is one work-item, which loops over its tiles.
+  };
+
+  /// Limits are in texels, and 0 where there is no such image. The defaults are OpenCL 1.2's least.
+  struct Images {
+    std::int64_t buffer_texels = 65536;
+    std::array<std::int64_t, 2> extents_2d{8192, 8192};
+    std::array<std::int64_t, 3> extents_3d{2048, 2048, 2048};
+    std::int64_t array_layers = 2048;
+    bool writes_3d = false;
+    bool from_buffer = false;  ///< A 2D image can use a buffer's memory.
+    bool zero_border = true;   ///< A read outside a texture can be made to give zero.
+
+    friend bool operator==(const Images&, const Images&) = default;
   };
 
   /// What the driver gets wrong, and the compiler must work around.
@@ -27,7 +43,9 @@ struct Target {
   };
 
   std::string name = "opencl-1.2";
-  Language language = Language::opencl_c;
+  Api api = Api::opencl;
+  Vendor vendor = Vendor::other;
+  int generation = 0;  ///< Adreno's series, such as 7, or Apple's family. 0 if it is not known.
   Kind kind = Kind::gpu;
 
   int max_group_size = 256;
@@ -45,7 +63,11 @@ struct Target {
   /// With inline PTX: 10 * major + minor. From 80, products use the tensor cores.
   int compute_capability = 0;
   bool has_wgmma = false;  ///< Compute capability 9.0's own instructions: wgmma and TMA.
+  Images images{};
   Faults faults{};
+
+  /// What kernels are printed in for its API.
+  [[nodiscard]] Language language() const;
 
   /// A built-in profile, such as "nvidia-h100". An unknown name is an error that lists them.
   [[nodiscard]] static Target named(std::string_view name,

@@ -2,19 +2,23 @@
 
 #include <utility>
 
+#include "ir/kernel_access.hpp"
 #include "tilewright/generated_kernel.hpp"
 
 namespace tw {
 
 /// The printer's way to make a `GeneratedKernel`.
 struct GeneratedKernelAccess {
-  static GeneratedKernel make(std::string source, std::string entry_point,
-                              std::vector<Parameter> parameters, std::array<int, 3> group_size) {
-    GeneratedKernel kernel;
+  static GeneratedKernel make(const ir::Function& lowered, std::string source,
+                              std::string entry_point, std::vector<Resource> resources) {
+    ir::Function interface;
+    interface.signature = lowered.signature;
+    interface.assumptions = lowered.assumptions;
+    GeneratedKernel kernel{KernelAccess::wrap(std::move(interface))};
     kernel.source_ = std::move(source);
     kernel.entry_point_ = std::move(entry_point);
-    kernel.parameters_ = std::move(parameters);
-    kernel.group_size_ = group_size;
+    kernel.resources_ = std::move(resources);
+    kernel.group_size_ = lowered.group_size.value_or(std::array{1, 1, 1});
     return kernel;
   }
   static void add_setup(GeneratedKernel& kernel, std::string entry_point,

@@ -8,7 +8,7 @@
 
 #include "artifact/generated_kernel_access.hpp"
 #include "ir/kernel_access.hpp"
-#include "ir/signature.hpp"
+#include "ir/launch.hpp"
 #include "passes/analysis/index_ranges.hpp"
 #include "passes/passes.hpp"
 #include "print/print.hpp"
@@ -24,7 +24,8 @@ class Lowering {
       : function_{KernelAccess::function(kernel)}, target_{target}, options_{options} {
     if (function_.assumptions)
       fail({}, "the kernel \"{}\" has been lowered already", kernel.name());
-    ir::Assumptions assumptions{options.facts, compile::size_limit(kernel)};
+    ir::Assumptions assumptions{ir::settle_facts(*function_.signature, options.facts),
+                                compile::size_limit(kernel)};
     assumptions.facts.wide_index |= assumptions.size_limit < 0;
     function_.assumptions = std::move(assumptions);
   }
@@ -59,6 +60,7 @@ class Lowering {
     apply("lower_accesses", lower_accesses);
     apply("fold", fold);
     apply("lower_cover", lower_cover);
+    apply("carry_scalars", carry_scalars);
     apply("lower_float_atomics", lower_float_atomics);
     apply("lower_shuffles", lower_shuffles);
     apply("widen_halves", widen_halves);

@@ -109,6 +109,7 @@ void Machine::declare_memory(Id id) {
     memory.offset = tensor.offset;
     memory.capacity = static_cast<std::int64_t>(bytes.size() / size_of(tensor.element));
     memory.tensor = bytes.data();
+    if (has_texels(tensor.format)) memory.packing.emplace(tensor.format, tensor.shape);
     memory.can_race = item_count_ > 1 && may_change(tensor, *function_.signature, launch_);
     return;
   }
@@ -141,7 +142,7 @@ void Machine::run_declaration(Id id, const Op& op) {
     values_[id].spread(item_count_);
   } else if (const auto* scalar = std::get_if<Scalar>(&launch_.arguments[op.axis()])) {
     values_[id].reset(1, 1);
-    values_[id].at(0, 0) = {scalar->bits()};
+    values_[id].at(0, 0) = {convert(*scalar, op.type.element).bits()};
   }
 }
 
@@ -185,7 +186,7 @@ std::optional<std::int64_t> Machine::locate(const Op& op, const Memory& memory, 
     const std::int64_t start =
         consume_index(op, op.operands[ir::operand::coordinates + axis], item, position);
     if (start >= -within && start < size - within) {
-      offset += (start + within) * memory.strides[axis];
+      offset += memory.distance(axis, start + within);
       continue;
     }
     const bool is_before = start < -within;
@@ -195,7 +196,7 @@ std::optional<std::int64_t> Machine::locate(const Op& op, const Memory& memory, 
     } else if (border == ir::Border::fill || size == 0) {
       return std::nullopt;
     } else if (!is_before) {
-      offset += (size - 1) * memory.strides[axis];
+      offset += memory.distance(axis, size - 1);
     }
   }
   if (broken_promise) {
@@ -206,6 +207,42 @@ std::optional<std::int64_t> Machine::locate(const Op& op, const Memory& memory, 
          describe(function_, memory.id), to_string(memory.shape));
   }
   return offset;
+}
+
+void Machine::run_texel_access(Id id, const Op& op) {
+  const Memory& image = memories_.at(op.operands[0]);
+  const bool stores = op.code == Opcode::store_texel;
+  const DataType element = function_.type(image.id).element;
+  const DataType held = element == bf16 ? u16 : element;
+  const std::int64_t lanes = image.packing->lanes();
+  if (!stores) values_[id].reset(texel_lanes, item_count_);
+  for (const int item : active_) {
+    std::int64_t texel = 0;
+    bool is_inside = true;
+    for (int operand = static_cast<int>(op.operands.size()) - 1, first = stores ? 2 : 1;
+         operand >= first; --operand) {
+      const std::int64_t extent = image.packing->extents().at(operand - first);
+      const std::int64_t at = consume_index(op, op.operands[operand], item, 0);
+      is_inside = is_inside && at >= 0 && at < extent;
+      if (is_inside) texel = texel * extent + at;
+    }
+    if (!is_inside && (stores || !op.get<ir::Texel>().bordered)) {
+      fail(op.location, "a texel is out of bounds of {}", describe(function_, image.id));
+    }
+    for (std::int64_t lane = 0; lane < texel_lanes; ++lane) {
+      const std::int64_t offset = texel * lanes + lane;
+      if (stores) {
+        if (lane < lanes)
+          write_element(image.tensor, offset,
+                        convert(consume(op, op.operands[1], item, lane), held));
+        continue;
+      }
+      // A lane that the image lacks gives 1, as alpha does on a device.
+      const Scalar value = is_inside && lane < lanes ? read_element(image.tensor, offset, held)
+                                                     : Scalar{lane >= lanes};
+      values_[id].at(item, lane) = {convert(value, op.type.element).bits()};
+    }
+  }
 }
 
 void Machine::run_flat_access(Id id, const Op& op) {

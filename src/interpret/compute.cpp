@@ -122,11 +122,10 @@ std::int64_t Machine::source_index(const Op& op, int item) const {
   }
   const std::optional<ir::Cover>& cover = function_.signature->cover;
   if (op.code != Opcode::tile_origin || !cover) fail_internally("a source has no meaning here");
-  const Shape& shape = std::get<ir::TensorArgument>(launch_.arguments[cover->argument]).shape;
   std::int64_t tile = cover->scope == ir::Scope::item ? group_[0] * item_count_ + item : group_[0];
-  const auto tiles_along = [&](int a) { return ceil_div(shape[a], cover->tile[a]); };
-  for (int inner = axis + 1; inner < rank_of(shape); ++inner) tile /= tiles_along(inner);
-  return (axis == 0 ? tile : tile % tiles_along(axis)) * cover->tile[axis];
+  const auto tiles = [&](int along) { return ir::tiles_along(*cover, along, launch_.arguments); };
+  for (int inner = axis + 1; inner < rank_of(cover->tile); ++inner) tile /= tiles(inner).count;
+  return (tiles(axis).first + (axis == 0 ? tile : tile % tiles(axis).count)) * cover->tile[axis];
 }
 
 void Machine::run_elementwise(Id id, const Op& op) {

@@ -6,6 +6,8 @@
 
 #include "interpret/machine.hpp"
 #include "ir/kernel_access.hpp"
+#include "ir/window.hpp"
+#include "support/packing.hpp"
 
 namespace tw {
 namespace {
@@ -22,32 +24,20 @@ bool fits_in_memory(const ir::TensorArgument& tensor, std::size_t bytes) {
   return room >= 0;
 }
 
-/// Row-major strides. One that would overflow is left too large for any memory.
-Shape checked_dense_strides(const Shape& shape) {
-  constexpr std::int64_t too_large = std::int64_t{1} << 62;
-  Shape strides(shape.size(), 1);
-  for (int axis = rank_of(shape) - 1; axis > 0; --axis) {
-    const bool fits = shape[axis] == 0 || strides[axis] < too_large / shape[axis];
-    strides[axis - 1] = fits ? strides[axis] * shape[axis] : too_large;
-  }
-  return strides;
-}
-
 ir::TensorArgument describe(const HostTensor& host, const std::string& name,
                             SourceLocation location) {
-  const auto is_negative = [](std::int64_t value) { return value < 0; };
-  if (std::ranges::any_of(host.shape, is_negative) ||
-      std::ranges::any_of(host.strides, is_negative) || host.offset < 0) {
-    fail(location, "argument \"{}\" has a negative size, stride or offset", name);
-  }
-  if (!host.strides.empty() && host.strides.size() != host.shape.size()) {
-    fail(location, "argument \"{}\" has the shape {} but the strides {}", name,
-         to_string(host.shape), to_string(host.strides));
-  }
-  ir::TensorArgument tensor{host.type, host.shape,
-                            host.strides.empty() ? checked_dense_strides(host.shape) : host.strides,
-                            host.offset, &host};
-  if (std::ranges::count(host.shape, 0) == 0 && !fits_in_memory(tensor, host.memory.size())) {
+  ir::TensorArgument tensor = ir::describe_tensor(
+      name, host.type, {host.shape, host.strides, host.offset}, host.format, &host, location);
+  if (has_texels(host.format)) {
+    const std::int64_t needed = multiply_add(stored_elements(host.format, host.shape),
+                                             static_cast<std::int64_t>(size_of(host.type)), 0);
+    if (needed > std::ssize(host.memory)) {
+      fail(location, "argument \"{}\" does not fit in its {} bytes of memory: as {}, {}{} takes {}",
+           name, host.memory.size(), to_string(host.format), name_of(host.type),
+           to_string(host.shape), needed);
+    }
+  } else if (std::ranges::count(host.shape, 0) == 0 &&
+             !fits_in_memory(tensor, host.memory.size())) {
     fail(location,
          "argument \"{}\" does not fit in its {} bytes of memory: it is {}{} with the strides {} "
          "and the offset {}",
@@ -80,25 +70,13 @@ void unite_buffers(interpreter::Launch& launch) {
   }
 }
 
-void check_assumptions(const ir::Signature& signature, const ir::Assumptions& assumptions,
-                       const interpreter::Launch& launch, SourceLocation location) {
-  const LaunchFacts& assumed = assumptions.facts;
-  const LaunchFacts found =
-      find_facts(signature, launch.arguments, assumptions.size_limit, location);
-  const auto check = [&](bool holds, const std::string& assumption) {
-    if (holds) return;
-    fail(location, "kernel \"{}\" was lowered for {}, which this launch does not have",
-         signature.name, assumption);
-  };
-  check(found.disjoint || !assumed.disjoint, "tensors that share no memory");
-  check(assumed.wide_index || !found.wide_index, "sizes that fit a 32-bit index");
-  for (std::size_t i = 0; i < signature.arguments.size(); ++i) {
-    if (signature.arguments[i].type.kind != ir::Type::Kind::memory) continue;
-    const TensorFacts wanted = i < assumed.tensors.size() ? assumed.tensors[i] : TensorFacts{};
-    const std::string argument = fmt::format("argument \"{}\"", signature.arguments[i].name);
-    check(found.tensors[i].unit_stride || !wanted.unit_stride, "a unit stride in " + argument);
-    check(found.tensors[i].aligned || !wanted.aligned, "an aligned " + argument);
-  }
+/// A kernel never writes a tensor that it owns.
+HostTensor view_of_owned(const ir::Argument& owned) {
+  const std::span bytes{const_cast<std::byte*>(owned.owned->data()), owned.owned->size()};
+  return {.type = owned.type.element,
+          .memory = bytes,
+          .shape = owned.type.shape,
+          .format = *owned.format};
 }
 
 interpreter::Launch prepare(const ir::Function& function,
@@ -109,9 +87,7 @@ interpreter::Launch prepare(const ir::Function& function,
       {}, {}, function.group_size.value_or(std::array{1, 1, 1}), {}, nullptr};
   for (std::size_t i = 0; i < arguments.size(); ++i) {
     if (const auto* host = std::get_if<HostTensor>(&arguments[i])) {
-      const bool is_declared = i < signature.arguments.size();
-      launch.arguments.emplace_back(
-          describe(*host, is_declared ? signature.arguments[i].name : std::to_string(i), location));
+      launch.arguments.emplace_back(describe(*host, signature.arguments[i].name, location));
       launch.memories.push_back(host->memory);
     } else {
       launch.arguments.emplace_back(std::get<Scalar>(arguments[i]));
@@ -120,9 +96,20 @@ interpreter::Launch prepare(const ir::Function& function,
   }
   unite_buffers(launch);
   check_arguments(signature, launch.arguments, location);
-  if (function.assumptions) check_assumptions(signature, *function.assumptions, launch, location);
+  if (function.assumptions) check_assumptions(function, launch.arguments, location);
   launch.group_counts = count_groups(signature, launch.arguments, launch.group_size, location);
   return launch;
+}
+
+void run(const ir::Function& function, const interpreter::Launch& launch) {
+  interpreter::Machine machine{function, launch};
+  const auto [columns, rows, layers] = launch.group_counts;
+  if (columns == 0 || rows == 0) return;
+  for (std::int64_t z = 0; z < layers; ++z) {
+    for (std::int64_t y = 0; y < rows; ++y) {
+      for (std::int64_t x = 0; x < columns; ++x) machine.run_group({x, y, z});
+    }
+  }
 }
 
 }  // namespace
@@ -135,17 +122,23 @@ void interpret(const Kernel& kernel, const std::vector<HostArgument>& arguments,
     fail(function[id].location,
          "the interpreter cannot run raw code; run kernel \"{}\" on a device", kernel.name());
   });
-  interpreter::Launch launch = prepare(function, arguments, location);
+  const ir::Signature& signature = *function.signature;
+  const std::vector<HostArgument> complete =
+      ir::insert_owned(signature, arguments, location,
+                       [&](int position) { return view_of_owned(signature.arguments[position]); });
+  interpreter::Launch launch = prepare(function, complete, location);
   launch.output = options.print_to != nullptr ? options.print_to : &std::cout;
-
-  interpreter::Machine machine{function, launch};
-  const auto [columns, rows, layers] = launch.group_counts;
-  if (columns == 0 || rows == 0) return;
-  for (std::int64_t z = 0; z < layers; ++z) {
-    for (std::int64_t y = 0; y < rows; ++y) {
-      for (std::int64_t x = 0; x < columns; ++x) machine.run_group({x, y, z});
-    }
+  if (!options.window) {
+    run(function, launch);
+    return;
   }
+
+  const std::vector<int> clipped =
+      ir::find_clipped_axes(signature, *options.window, launch.arguments, location);
+  std::vector<HostArgument> with_window = arguments;
+  for (const Scalar bound : ir::window_arguments(*options.window, clipped))
+    with_window.emplace_back(bound);
+  interpret(kernel.with_window(clipped, location), with_window, {options.print_to}, location);
 }
 
 }  // namespace tw

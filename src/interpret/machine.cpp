@@ -81,6 +81,8 @@ void Machine::run(const ir::Region& region) {
       case Opcode::write: run_write(id, op); continue;
       case Opcode::fetch: run_fetch(id, op); continue;
       case Opcode::await: run_await(op); continue;
+      case Opcode::load_texel:
+      case Opcode::store_texel: run_texel_access(id, op); continue;
       default: break;
     }
     switch (op.category()) {

@@ -15,6 +15,7 @@
 #include "interpret/history.hpp"
 #include "interpret/in_flight.hpp"
 #include "ir/launch.hpp"
+#include "support/packing.hpp"
 
 namespace tw::interpreter {
 
@@ -55,11 +56,17 @@ class Machine {
     std::int64_t offset = 0;
     std::int64_t capacity = 0;  ///< Elements from the start of the buffer to its end.
     std::byte* tensor = nullptr;
+    std::optional<Packing> packing;  ///< In place of strides, if it has texels.
     bool is_array = false;
     bool can_race = false;
     std::vector<History> histories;     ///< Of a local array.
     std::vector<Claims> claims;         ///< Likewise, in a kernel with NVIDIA's instructions.
     std::vector<SumClaims> sum_claims;  ///< Of an array that wgmma adds to, by warpgroup.
+
+    /// What a coordinate on one axis adds to an element's offset.
+    [[nodiscard]] std::int64_t distance(int axis, std::int64_t coordinate) const {
+      return packing ? packing->distance(axis, coordinate) : coordinate * strides[axis];
+    }
   };
 
   // machine.cpp: control flow, and what all operations share.
@@ -108,6 +115,7 @@ class Machine {
   void run_declaration(Id id, const Op& op);
   void run_access(Id id, const Op& op);
   void run_flat_access(Id id, const Op& op);
+  void run_texel_access(Id id, const Op& op);
   [[nodiscard]] std::optional<std::int64_t> locate(const Op& op, const Memory& memory, int item,
                                                    std::int64_t position) const;
   /// Moves the element at `position` of the access `id` to or from `offset`.

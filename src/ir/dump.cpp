@@ -65,6 +65,8 @@ std::string describe(const Access& access) {
 
 std::string describe(Flat flat) { return flat.aligned ? "" : " unaligned"; }
 
+std::string describe(Texel texel) { return texel.bordered ? " bordered" : ""; }
+
 std::string describe(Loop loop) {
   return (loop.descending ? " descending" : "") +
          (loop.unroll > 0 ? fmt::format(" unroll {}", loop.unroll) : "");

@@ -2,7 +2,31 @@
 
 #include <algorithm>
 
+#include "ir/signature.hpp"
+
 namespace tw::ir {
+
+TensorFormat assumed_format(const Function& function, int position) {
+  if (function.assumptions) return function.assumptions->facts.tensors[position].format;
+  return function.signature->arguments[position].format.value_or(TensorFormat{});
+}
+
+TensorFormat bound_format(const Function& function, int position) {
+  const TensorFormat format = assumed_format(function, position);
+  const bool is_written = function.signature->arguments[position].written;
+  if (format.storage() != tw::Storage::image_buffer || !is_written) return format;
+  return {tw::Storage::buffer, format.layout()};
+}
+
+TensorFormat format_of(const Function& function, Id memory) {
+  const Op& op = function[memory];
+  return op.code == Opcode::argument ? bound_format(function, op.axis()) : TensorFormat{};
+}
+
+DataType device_type(const Function& function, DataType element) {
+  if (element != index) return element;
+  return function.assumptions && function.assumptions->facts.wide_index ? i64 : i32;
+}
 
 std::optional<Scalar> splat_of(const Op& op) {
   if (op.code != Opcode::constant) return std::nullopt;

@@ -14,7 +14,7 @@ struct Signature;
 
 /// What a lowered function was lowered for, and so may assume.
 struct Assumptions {
-  LaunchFacts facts;
+  LaunchFacts facts;  ///< With an entry for every argument.
   /// With a 32-bit index, no size, index argument or explicit group count is larger in magnitude.
   std::int64_t size_limit;
 };
@@ -50,6 +50,16 @@ struct Function {
     walk(body, visit);
   }
 };
+
+/// The format that a function is lowered for, or else the declared one, or else a strided buffer.
+[[nodiscard]] TensorFormat assumed_format(const Function& function, int position);
+/// The same as the kernel sees it: an image buffer that it writes is a buffer.
+[[nodiscard]] TensorFormat bound_format(const Function& function, int position);
+/// That of an argument or an array.
+[[nodiscard]] TensorFormat format_of(const Function& function, Id memory);
+
+/// The type that stands for `element` on the device: an `index` is one of the fixed integers.
+[[nodiscard]] DataType device_type(const Function& function, DataType element);
 
 /// The value of a constant whose elements are all the same.
 [[nodiscard]] std::optional<Scalar> splat_of(const Op& op);

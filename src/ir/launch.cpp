@@ -1,26 +1,19 @@
 #include "ir/launch.hpp"
 
+#include <fmt/format.h>
+
 #include <algorithm>
-#include <limits>
+#include <utility>
 
 #include "ir/host_expression.hpp"
 #include "support/limits.hpp"
+#include "support/packing.hpp"
+#include "support/windows.hpp"
 
 namespace tw::ir {
 namespace {
 
 using Arguments = std::span<const LaunchArgument>;
-
-constexpr std::int64_t huge = std::numeric_limits<std::int64_t>::max();
-
-/// `a * b + c` of numbers that are not negative, or `huge` if it would be more.
-std::int64_t multiply_add(std::int64_t a, std::int64_t b, std::int64_t c) {
-  return b != 0 && a > (huge - c) / b ? huge : a * b + c;
-}
-
-std::int64_t count_parts(std::int64_t whole, std::int64_t part) {
-  return whole == 0 ? 0 : (whole - 1) / part + 1;
-}
 
 /// Checks one argument against its declaration.
 struct ArgumentCheck {
@@ -52,6 +45,12 @@ struct ArgumentCheck {
         refuse_tensor(fmt::format(": the size of axis {} differs", axis));
       }
     }
+    // Any buffer without texels has strides.
+    if (declared.format && tensor.format != declared.format &&
+        (declared.format != TensorFormat{} || has_texels(tensor.format))) {
+      fail(location, R"(argument "{}" of kernel "{}" must be {}, but it is {})", declared.name,
+           signature.name, to_string(*declared.format), to_string(tensor.format));
+    }
   }
 
   void operator()(Scalar& value) const {
@@ -67,25 +66,43 @@ struct ArgumentCheck {
   }
 };
 
-void check_count(const Signature& signature, std::size_t given, SourceLocation location) {
-  const std::size_t wanted = signature.arguments.size();
-  if (given == wanted) return;
-  std::string names;
-  for (const Argument& argument : signature.arguments) {
-    names += (names.empty() ? "" : ", ") + argument.name;
+/// Devices cannot read and write one image in one launch.
+void check_images(const Signature& signature, Arguments arguments, SourceLocation location) {
+  for (std::size_t position = 0; position < arguments.size(); ++position) {
+    const Argument& declared = signature.arguments[position];
+    const auto* image = std::get_if<TensorArgument>(&arguments[position]);
+    if (image == nullptr || !declared.written || !is_image(image->format)) continue;
+    if (declared.read && object_type_of(image->format.storage()) == ObjectType::texture) {
+      fail(location, R"(kernel "{}" both reads and writes argument "{}", which cannot be {} then)",
+           signature.name, declared.name, to_string(image->format));
+    }
+    for (std::size_t other = 0; other < arguments.size(); ++other) {
+      const auto* tensor = std::get_if<TensorArgument>(&arguments[other]);
+      if (other == position || tensor == nullptr || tensor->buffer != image->buffer) continue;
+      fail(location, R"(kernel "{}" writes the image "{}", which cannot be passed as "{}" too)",
+           signature.name, declared.name, signature.arguments[other].name);
+    }
   }
-  fail(location, "kernel \"{}\" takes {} argument{} ({}), not {}{}", signature.name, wanted,
-       wanted == 1 ? "" : "s", names, given,
-       given < wanted ? fmt::format(": \"{}\" is missing", signature.arguments[given].name) : "");
+}
+
+const Shape& covered_shape(const Cover& cover, Arguments arguments) {
+  return std::get<TensorArgument>(arguments[cover.argument]).shape;
 }
 
 std::int64_t count_tiles(const Cover& cover, Arguments arguments) {
-  const Shape& shape = std::get<TensorArgument>(arguments[cover.argument]).shape;
   std::int64_t count = 1;
-  for (int axis = 0; axis < rank_of(shape); ++axis) {
-    count = multiply_add(count, count_parts(shape[axis], cover.tile[axis]), 0);
+  for (int axis = 0; axis < rank_of(cover.tile); ++axis) {
+    const TileRange tiles = tiles_along(cover, axis, arguments);
+    count = multiply_add(count, tiles.count, 0);
   }
   return count;
+}
+
+Window::Dimension dimension_of(const WindowAxis& window, Arguments arguments) {
+  const auto part = [&](int number) {
+    return as_int(std::get<Scalar>(arguments[window.first_argument + number]));
+  };
+  return {part(0), part(1), part(2)};
 }
 
 std::array<std::int64_t, 3> explicit_group_counts(const Signature& signature, Arguments arguments,
@@ -103,7 +120,7 @@ std::array<std::int64_t, 3> explicit_group_counts(const Signature& signature, Ar
 }
 
 TensorFacts facts_of(const TensorArgument& tensor) {
-  if (tensor.shape.empty()) return {};
+  if (tensor.shape.empty() || has_texels(tensor.format)) return {.format = tensor.format};
   const auto per_vector = static_cast<std::int64_t>(16 / size_of(tensor.element));
   const bool unit_stride = tensor.shape.back() <= 1 || tensor.strides.back() == 1;
   bool aligned =
@@ -111,7 +128,7 @@ TensorFacts facts_of(const TensorArgument& tensor) {
   for (int axis = 0; axis + 1 < rank_of(tensor.shape); ++axis) {
     aligned = aligned && (tensor.shape[axis] <= 1 || tensor.strides[axis] % per_vector == 0);
   }
-  return {.unit_stride = unit_stride, .aligned = aligned};
+  return {.unit_stride = unit_stride, .aligned = aligned, .format = tensor.format};
 }
 
 bool needs_wide_index(const TensorArgument& tensor, std::int64_t size_limit) {
@@ -121,6 +138,7 @@ bool needs_wide_index(const TensorArgument& tensor, std::int64_t size_limit) {
     if (size > size_limit || tensor.strides[axis] > limits::narrow_offset) return true;
     last = multiply_add(std::max<std::int64_t>(size - 1, 0), tensor.strides[axis], last);
   }
+  if (has_texels(tensor.format)) last = stored_elements(tensor.format, tensor.shape);
   return last > limits::narrow_offset;
 }
 
@@ -137,12 +155,60 @@ bool shares_buffer(const TensorArgument& tensor, Arguments arguments) {
 
 }  // namespace
 
+TensorArgument describe_tensor(const std::string& name, DataType element,
+                               const TensorGeometry& geometry, TensorFormat format,
+                               const void* buffer, SourceLocation location) {
+  const auto& [shape, strides, offset] = geometry;
+  const auto is_negative = [](std::int64_t value) { return value < 0; };
+  if (std::ranges::any_of(shape, is_negative) || std::ranges::any_of(strides, is_negative) ||
+      offset < 0) {
+    fail(location, "argument \"{}\" has a negative size, stride or offset", name);
+  }
+  if (!strides.empty() && strides.size() != shape.size()) {
+    fail(location, "argument \"{}\" has the shape {} but the strides {}", name, to_string(shape),
+         to_string(strides));
+  }
+  if (const std::string problem = find_format_problem(format, element, shape); !problem.empty()) {
+    fail(location, "argument \"{}\": {}", name, problem);
+  }
+  const Shape dense = dense_strides(shape);
+  if (format != TensorFormat{} && (offset != 0 || (!strides.empty() && strides != dense))) {
+    fail(location, "argument \"{}\" is {}, which has no strides or offset of its own", name,
+         to_string(format));
+  }
+  return {element, shape, strides.empty() ? dense : strides, offset, buffer, format};
+}
+
+void check_count(const Signature& signature, std::size_t given, SourceLocation location) {
+  const auto is_passed = [](const Argument& argument) { return !argument.owned; };
+  if (std::cmp_equal(given, std::ranges::count_if(signature.arguments, is_passed))) return;
+  std::vector<std::string_view> names;
+  for (const Argument& argument : signature.arguments) {
+    if (is_passed(argument)) names.push_back(argument.name);
+  }
+  fail(location, "kernel \"{}\" takes {} argument{} ({}), not {}{}", signature.name, names.size(),
+       names.size() == 1 ? "" : "s", fmt::join(names, ", "), given,
+       given < names.size() ? fmt::format(": \"{}\" is missing", names[given]) : "");
+}
+
+void check_tensor(const Signature& signature, int position, const TensorArgument& tensor,
+                  SourceLocation location) {
+  ArgumentCheck{signature, signature.arguments[position], location}(tensor);
+}
+
 void check_arguments(const Signature& signature, std::span<LaunchArgument> arguments,
                      SourceLocation location) {
-  check_count(signature, arguments.size(), location);
+  expect(arguments.size() == signature.arguments.size(), "a launch's arguments are not complete");
   for (std::size_t position = 0; position < arguments.size(); ++position) {
     std::visit(ArgumentCheck{signature, signature.arguments[position], location},
                arguments[position]);
+  }
+  check_images(signature, arguments, location);
+  if (const std::optional<Cover>& cover = signature.cover) {
+    for (const WindowAxis& window : cover->window) {
+      check_dimension(window.axis, dimension_of(window, arguments),
+                      covered_shape(*cover, arguments)[window.axis], location);
+    }
   }
   for (const Requirement& requirement : signature.requirements) {
     if (evaluate(requirement.condition, arguments) == Scalar{true}) continue;
@@ -157,7 +223,7 @@ std::array<std::int64_t, 3> count_groups(const Signature& signature, Arguments a
   if (!signature.cover) return explicit_group_counts(signature, arguments, location);
   const int tiles_per_group =
       signature.cover->scope == Scope::item ? group_size[0] * group_size[1] * group_size[2] : 1;
-  return {count_parts(count_tiles(*signature.cover, arguments), tiles_per_group), 1, 1};
+  return {ceil_div(count_tiles(*signature.cover, arguments), tiles_per_group), 1, 1};
 }
 
 LaunchFacts find_facts(const Signature& signature, Arguments arguments, std::int64_t size_limit,
@@ -182,7 +248,52 @@ LaunchFacts find_facts(const Signature& signature, Arguments arguments, std::int
            std::ranges::max(explicit_group_counts(signature, arguments, location)) > size_limit;
   }
   facts.wide_index = wide;
+  return settle_facts(signature, std::move(facts));
+}
+
+LaunchFacts settle_facts(const Signature& signature, LaunchFacts facts) {
+  facts.tensors.resize(signature.arguments.size());
+  for (std::size_t position = 0; position < facts.tensors.size(); ++position) {
+    const Argument& declared = signature.arguments[position];
+    TensorFacts& tensor = facts.tensors[position];
+    tensor.format = declared.format.value_or(tensor.format);
+    if (tensor.format != TensorFormat{}) tensor.unit_stride = true;
+    if (has_texels(tensor.format) || declared.space == AddressSpace::constant)
+      tensor.aligned = false;
+  }
   return facts;
+}
+
+void check_assumptions(const Function& lowered, Arguments arguments, SourceLocation location) {
+  const Signature& signature = *lowered.signature;
+  const auto& [assumed, size_limit] = *lowered.assumptions;
+  const LaunchFacts found = find_facts(signature, arguments, size_limit, location);
+  const auto check = [&](bool holds, const std::string& assumption) {
+    if (holds) return;
+    fail(location, "kernel \"{}\" was lowered for {}, which this launch does not have",
+         signature.name, assumption);
+  };
+  check(found.disjoint || !assumed.disjoint, "tensors that share no memory");
+  check(assumed.wide_index || !found.wide_index, "sizes that fit a 32-bit index");
+  for (std::size_t position = 0; position < arguments.size(); ++position) {
+    if (signature.arguments[position].type.kind != Type::Kind::memory) continue;
+    const TensorFacts& has = found.tensors[position];
+    const TensorFacts& needs = assumed.tensors[position];
+    const std::string argument = fmt::format("argument \"{}\"", signature.arguments[position].name);
+    check(has.format == needs.format || (needs.format == TensorFormat{} && !has_texels(has.format)),
+          to_string(needs.format) + " as " + argument);
+    check(has.unit_stride || !needs.unit_stride, "a unit stride in " + argument);
+    check(has.aligned || !needs.aligned, "an aligned " + argument);
+  }
+}
+
+TileRange tiles_along(const Cover& cover, int axis, Arguments arguments) {
+  const std::int64_t tile = cover.tile[axis];
+  const auto window = std::ranges::find(cover.window, axis, &WindowAxis::axis);
+  if (window == cover.window.end() || !window->skips_tiles)
+    return {0, ceil_div(covered_shape(cover, arguments)[axis], tile)};
+  const auto [start, end, step] = dimension_of(*window, arguments);
+  return {start / tile, start == end ? 0 : ceil_div(end, tile) - start / tile};
 }
 
 }  // namespace tw::ir

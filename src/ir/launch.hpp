@@ -18,15 +18,49 @@ struct TensorArgument {
   Shape shape;
   Shape strides;
   std::int64_t offset;
-  const void* buffer;  ///< Tells which arguments share memory.
+  const void* buffer;     ///< Tells which arguments share memory.
+  TensorFormat format{};  ///< Unless it is strided, the strides are the dense ones.
 };
+
+/// Checks a geometry that a user gave for the argument `name`, and fills in its strides.
+[[nodiscard]] TensorArgument describe_tensor(const std::string& name, DataType element,
+                                             const TensorGeometry& geometry, TensorFormat format,
+                                             const void* buffer, SourceLocation location);
 
 using LaunchArgument = std::variant<TensorArgument, Scalar>;
 
-/// Checks count, kinds, types, ranks and static sizes, then the requirements, and gives each scalar
-/// its declared type. An error names the argument.
+/// Throws unless a launch passes `given` arguments: all but the owned ones.
+void check_count(const Signature& signature, std::size_t given, SourceLocation location);
+
+/// What a user passed, with `make(position)` in the place of each owned tensor. Everything below
+/// takes such a complete list.
+template <class Given, class Make>
+[[nodiscard]] std::vector<Given> insert_owned(const Signature& signature, std::vector<Given> given,
+                                              SourceLocation location, const Make& make) {
+  check_count(signature, given.size(), location);
+  for (int position = 0; position < std::ssize(signature.arguments); ++position) {
+    if (signature.arguments[position].owned) given.insert(given.begin() + position, make(position));
+  }
+  return given;
+}
+
+/// Checks one tensor against the declaration at `position`.
+void check_tensor(const Signature& signature, int position, const TensorArgument& tensor,
+                  SourceLocation location);
+
+/// Checks kinds, types, ranks, static sizes and formats, that no image is both read and written,
+/// then the window and the requirements, and gives each scalar its declared type. An error names
+/// the argument.
 void check_arguments(const Signature& signature, std::span<LaunchArgument> arguments,
                      SourceLocation location);
+
+/// The covered tiles that run along one axis.
+struct TileRange {
+  std::int64_t first;
+  std::int64_t count;
+};
+[[nodiscard]] TileRange tiles_along(const Cover& cover, int axis,
+                                    std::span<const LaunchArgument> arguments);
 
 /// How many groups of `group_size` run in each dimension. It may be none.
 [[nodiscard]] std::array<std::int64_t, 3> count_groups(const Signature& signature,
@@ -40,5 +74,13 @@ void check_arguments(const Signature& signature, std::span<LaunchArgument> argum
 [[nodiscard]] LaunchFacts find_facts(const Signature& signature,
                                      std::span<const LaunchArgument> arguments,
                                      std::int64_t size_limit, SourceLocation location);
+
+/// `facts`, with an entry for every argument, the declared formats, and nothing that a format makes
+/// meaningless.
+[[nodiscard]] LaunchFacts settle_facts(const Signature& signature, LaunchFacts facts);
+
+/// Throws unless checked arguments have what a lowered function assumes.
+void check_assumptions(const Function& lowered, std::span<const LaunchArgument> arguments,
+                       SourceLocation location);
 
 }  // namespace tw::ir

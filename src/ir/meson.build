@@ -7,6 +7,9 @@ core_sources += files(
   'kernel.cpp',
   'launch.cpp',
   'opcode.cpp',
+  'rewriter.cpp',
+  'signature.cpp',
   'type_rules.cpp',
   'verify.cpp',
+  'window.cpp',
 )

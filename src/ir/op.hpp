@@ -185,6 +185,11 @@ struct Flat {
   friend bool operator==(const Flat&, const Flat&) = default;
 };
 
+struct Texel {
+  bool bordered = false;  ///< It may lie outside the texture, and is then zero.
+  friend bool operator==(const Texel&, const Texel&) = default;
+};
+
 struct Loop {
   bool descending = false;  ///< The step is negative; otherwise it is positive.
   std::int64_t unroll = 0;  ///< A hint for the driver's compiler; 0 gives none.
@@ -206,7 +211,7 @@ struct Text {
 
 using Attribute =
     std::variant<std::monostate, Axis, Constant, Conversion, Permutation, Slice, Reduction, Storage,
-                 Access, Flat, Loop, Fence, Text, Product, MatrixStep, TensorMap>;
+                 Access, Flat, Texel, Loop, Fence, Text, Product, MatrixStep, TensorMap>;
 
 struct Op {
   Opcode code;

@@ -99,6 +99,8 @@ constexpr std::array<OpcodeInfo, opcode_count> table{{
     {Opcode::load_flat, "load_flat", lowered, reads, 2, 2, rules::flat},
     {Opcode::store_flat, "store_flat", lowered, writes, 3, 3, rules::flat},
     {Opcode::atomic_flat, "atomic_flat", lowered, writes, 3, 4, rules::flat},
+    {Opcode::load_texel, "load_texel", lowered, reads, 2, 4, rules::texel},
+    {Opcode::store_texel, "store_texel", lowered, writes, 3, 5, rules::texel},
     {Opcode::pack_word, "pack_word", ptx, none, 1, 1, rules::of_item},
     {Opcode::load_matrices, "load_matrices", ptx, other, 2, 2, rules::of_item},
     {Opcode::multiply_matrices, "multiply_matrices", ptx, writes, 6, 6, rules::nothing},

@@ -113,6 +113,9 @@ enum class Opcode : std::uint8_t {
   load_flat,    ///< memory, offset {Flat}. Unchecked, from the start of the buffer.
   store_flat,   ///< memory, offset, value {Flat}
   atomic_flat,  ///< memory, offset, value[, expected] {Flat}
+  /// image, x[, y[, z]] {Texel}. Four lanes of the type that target/carriers.hpp gives.
+  load_texel,
+  store_texel,  ///< image, four such lanes, x[, y[, z]]. Unchecked.
 
   // NVIDIA's instructions, with the meaning that PTX gives them. Offsets count elements.
   pack_word,      ///< vector of two 16-bit values. A u32, with lane 0 in its low half.

@@ -1,17 +1,27 @@
 #pragma once
 
+#include <cstddef>
+#include <memory>
 #include <optional>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "ir/op.hpp"
+#include "tilewright/tensor_format.hpp"
 
 namespace tw::ir {
 
 struct Argument {
   std::string name;
-  Type type;             ///< A memory or a scalar value.
-  bool written = false;  ///< The kernel may store to it.
+  Type type;                             ///< A memory or a scalar value.
+  bool read = false;                     ///< The kernel may load from it.
+  bool written = false;                  ///< The kernel may store to it.
+  std::optional<TensorFormat> format{};  ///< If the declaration fixes it.
+  AddressSpace space = AddressSpace::global;
+  /// The elements of a tensor that the kernel owns, packed. Its shape is static and it has a
+  /// format.
+  std::shared_ptr<const std::vector<std::byte>> owned{};
 };
 
 /// A scalar that the host works out at each launch from sizes, strides and scalar arguments.
@@ -26,6 +36,13 @@ struct Requirement {
   SourceLocation location;
 };
 
+/// An axis of the covered tensor on which stores are clipped.
+struct WindowAxis {
+  int axis;
+  int first_argument;  ///< The window's start. Its end and its step follow.
+  bool skips_tiles;    ///< Tiles outside the window store nothing inside it, and so do not run.
+};
+
 /// One item or group for each tile of a tensor. They are numbered along dimension 0 of the grid, in
 /// row-major order of the tiles.
 ///
@@ -35,6 +52,7 @@ struct Cover {
   int argument;
   Shape tile;  ///< Of the tensor's rank.
   Scope scope;
+  std::vector<WindowAxis> window{};
 };
 
 /// How a kernel is called. Lowering does not change it.
@@ -48,5 +66,12 @@ struct Signature {
   std::optional<Cover> cover;
   std::vector<HostExpression> group_counts;
 };
+
+/// Sets `read` and `written` from what `body` does. Throws if it writes constant memory.
+void mark_accesses(Signature& signature, const Function& function, const Region& body);
+
+/// The position of the one tensor argument with this name that launches still pass.
+[[nodiscard]] int find_tensor(const Signature& signature, std::string_view name,
+                              SourceLocation location);
 
 }  // namespace tw::ir

@@ -414,6 +414,17 @@ Type flat(const Function& function, const Op& op) {
   return result(op, memory.element, op.type.shape, Scope::item);
 }
 
+/// The creator of a load gives its element type.
+Type texel(const Function& function, const Op& op) {
+  operand_type(function, op.operands[0], Type::Kind::memory);
+  const bool stores = op.code == Opcode::store_texel;
+  for (const Id id : Ids{op.operands}.subspan(stores ? 2 : 1))
+    check_scalar(function, op, id, index);
+  if (!stores) return result(op, op.type.element, {4}, Scope::item);
+  expect(operand_type(function, op.operands[1]).shape == Shape{4}, "a texel has four lanes");
+  return {};
+}
+
 /// The creator gives the element type and the shape.
 Type of_item(const Function& /*function*/, const Op& op) {
   return result(op, op.type.element, op.type.shape, Scope::item);

@@ -50,6 +50,7 @@ Type nothing(const Function& function, const Op& op);
 Type pack(const Function& function, const Op& op);
 Type extract(const Function& function, const Op& op);
 Type flat(const Function& function, const Op& op);
+Type texel(const Function& function, const Op& op);
 Type of_item(const Function& function, const Op& op);
 
 }  // namespace tw::ir::rules

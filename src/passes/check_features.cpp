@@ -20,7 +20,7 @@ void check_description(const Target& target) {
          "target \"{}\": max_group_size, max_group_extents and vector_registers must be positive",
          target.name);
   }
-  if (target.language != Language::opencl_c) {
+  if (target.api != Target::Api::opencl) {
     fail({}, "target \"{}\": kernels can be printed as OpenCL C only", target.name);
   }
 }

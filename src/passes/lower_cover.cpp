@@ -15,12 +15,22 @@ class CoverLowerer : public Rewriter {
     const Id tensor = add_argument(cover.argument);
     std::vector<Id> counts(rank);
     std::vector<Id> steps(rank);
+    std::vector<Id> firsts(rank, index_constant(0));
     for (int axis = 0; axis < rank; ++axis) {
+      const Id tile = index_constant(cover.tile[axis]);
+      Id size = add(Opcode::size, {tensor}, Axis{axis});
+      const auto window = std::ranges::find(cover.window, axis, &WindowAxis::axis);
+      if (window != cover.window.end() && window->skips_tiles) {
+        const Id start =
+            add(Opcode::max, {add_argument(window->first_argument), index_constant(0)});
+        firsts[axis] = add(Opcode::div, {start, tile});
+        size = add(Opcode::sub, {add_argument(window->first_argument + 1),
+                                 add(Opcode::mul, {firsts[axis], tile})});
+      }
       // Nothing runs on an empty tensor; saying so spares the divisions their guards.
-      const Id size = at_least_one(add(Opcode::size, {tensor}, Axis{axis}));
-      const Id overhang = add(Opcode::add, {size, index_constant(cover.tile[axis] - 1)});
-      counts[axis] = named(add(Opcode::div, {overhang, index_constant(cover.tile[axis])}),
-                           fmt::format("tiles{}", axis));
+      const Id overhang =
+          add(Opcode::add, {at_least_one(size), index_constant(cover.tile[axis] - 1)});
+      counts[axis] = named(add(Opcode::div, {overhang, tile}), fmt::format("tiles{}", axis));
     }
     Id number =
         named(add(cover.scope == Scope::item ? Opcode::global_id : Opcode::group_id, {}, Axis{0}),
@@ -33,7 +43,8 @@ class CoverLowerer : public Rewriter {
       take_in_bands(steps[rank - 2], steps[rank - 1], counts[rank - 2], counts[rank - 1]);
     }
     for (int axis = 0; axis < rank; ++axis) {
-      origins_[axis] = named(add(Opcode::mul, {steps[axis], index_constant(cover.tile[axis])}),
+      origins_[axis] = named(add(Opcode::mul, {add(Opcode::add, {firsts[axis], steps[axis]}),
+                                               index_constant(cover.tile[axis])}),
                              fmt::format("origin{}", axis));
     }
   }

@@ -25,9 +25,7 @@ std::int64_t items_per_group(const Function& function) {
 
 TensorFacts facts_of(const Function& function, Id memory) {
   if (function[memory].code != Opcode::argument || !function.assumptions) return {};
-  const std::vector<TensorFacts>& tensors = function.assumptions->facts.tensors;
-  const int position = function[memory].axis();
-  return position < std::ssize(tensors) ? tensors[position] : TensorFacts{};
+  return function.assumptions->facts.tensors[function[memory].axis()];
 }
 
 Id emit_offset(Builder& builder, Id memory, const std::vector<Id>& coordinates) {

@@ -60,6 +60,8 @@ Function expand_statements(const Function& function, const Target& target);
 Function lower_cover(const Function& function, const Target& target);
 /// Turns coordinates and borders into guards and offsets.
 Function lower_accesses(const Function& function, const Target& target);
+/// Takes each scalar argument in the type in which the target passes it.
+Function carry_scalars(const Function& function, const Target& target);
 /// Leaves only the atomics that devices have, which for floats is exchanging them.
 Function lower_float_atomics(const Function& function, const Target& target);
 /// Leaves only the shuffles that the target has; the others go through local memory.

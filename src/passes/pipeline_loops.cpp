@@ -52,7 +52,7 @@ struct Pipeline {
 /// `fetch(first few); for k { barrier; fetch(k + few); await(k); matmul }`.
 class Pipeliner : public Rewriter {
  public:
-  Pipeliner(const Function& from, const Target& target) : Rewriter{from}, target_{target} {
+  Pipeliner(const Function& from, const Target& target) : Rewriter{from} {
     from.walk([&](Id id) {
       if (from[id].code == Opcode::for_range) find_streams(id);
     });
@@ -257,7 +257,6 @@ class Pipeliner : public Rewriter {
     }
   }
 
-  const Target& target_;
   Nesting nesting_{source};
   Writes writes_{source};
   IndexRanges ranges_{source};

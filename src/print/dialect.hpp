@@ -33,9 +33,9 @@ class Dialect {
 
   [[nodiscard]] virtual std::string array_declaration(const ir::Op& array,
                                                       const std::string& name) const = 0;
-  [[nodiscard]] virtual std::string parameter_declaration(const Parameter& parameter,
-                                                          const std::string& name) const = 0;
-  /// A scalar argument, from the parameter that carries it.
+  /// Of a buffer or an image as a parameter, or of a scalar as a member of its block.
+  [[nodiscard]] virtual std::string resource_declaration(const Resource& resource) const = 0;
+  /// A scalar argument, from the member that carries it.
   [[nodiscard]] virtual Expression scalar_argument(DataType type,
                                                    const std::string& name) const = 0;
   /// What stands before the kernel's name.
@@ -48,11 +48,5 @@ class Dialect {
 
 [[nodiscard]] std::unique_ptr<Dialect> make_opencl_dialect(const ir::Function& function,
                                                            const Target& target);
-
-/// The type that stands for `element` on the device: an `index` is one of the fixed integers.
-[[nodiscard]] inline DataType device_type(const ir::Function& function, DataType element) {
-  if (element != index) return element;
-  return function.assumptions && function.assumptions->facts.wide_index ? i64 : i32;
-}
 
 }  // namespace tw::print

@@ -62,6 +62,21 @@ std::string_view name_of(ir::Atomic atomic) {
       static_cast<std::size_t>(atomic));
 }
 
+std::string_view image_type(Resource::Kind kind) {
+  switch (kind) {
+    case Resource::Kind::image_buffer: return "image1d_buffer_t";
+    case Resource::Kind::image_3d: return "image3d_t";
+    case Resource::Kind::image_array: return "image2d_array_t";
+    default: return "image2d_t";
+  }
+}
+
+/// What the names of the image functions for a texel's type end in.
+std::string_view texel_suffix(DataType type) {
+  if (is_float(type)) return type == f16 ? "h" : "f";
+  return type == i32 ? "i" : "ui";
+}
+
 int width_of(const Type& type) { return static_cast<int>(element_count(type.shape)); }
 
 /// "4" for a vector of four, and nothing for a scalar.
@@ -106,6 +121,8 @@ class OpenCl final : public Dialect {
       case Opcode::load_flat: return load(op, operands);
       case Opcode::store_flat: return store(op, operands);
       case Opcode::atomic_flat: return atomic(op, operands);
+      case Opcode::load_texel: return load_texel(op, operands);
+      case Opcode::store_texel: return store_texel(op, operands);
       case Opcode::barrier:
         return {op.get<ir::Fence>().global ? "barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE)"
                                            : "barrier(CLK_LOCAL_MEM_FENCE)"};
@@ -147,21 +164,26 @@ class OpenCl final : public Dialect {
     return text + "\n}";
   }
 
-  [[nodiscard]] std::string parameter_declaration(const Parameter& parameter,
-                                                  const std::string& name) const override {
-    if (parameter.role == Parameter::Role::scratch) return "global uint4* " + name;
-    if (parameter.role != Parameter::Role::buffer) {
-      return spell_stored(is_half(parameter.type) ? u16 : parameter.type, 1) + " " + name;
+  [[nodiscard]] std::string resource_declaration(const Resource& resource) const override {
+    const std::string& name = resource.name;
+    const bool is_read_only = resource.access == AccessMode::read;
+    if (resource.role == Resource::Role::scratch) return "global uint4* " + name;
+    if (resource.kind == Resource::Kind::scalar) {
+      return spell(resource.type == f16 ? u16 : resource.type, 1) + " " + name;
+    }
+    if (resource.kind != Resource::Kind::buffer) {
+      return fmt::format("{} {} {}", is_read_only ? "read_only" : "write_only",
+                         image_type(resource.kind), name);
     }
     const bool is_disjoint = function_.assumptions && function_.assumptions->facts.disjoint;
-    return fmt::format("global {}{}* {}{}",
-                       function_.signature->arguments[parameter.argument].written ? "" : "const ",
-                       spell_stored(parameter.type, 1), is_disjoint ? "restrict " : "", name);
+    const char* global = is_read_only ? "global const" : "global";
+    return fmt::format("{} {}* {}{}",
+                       resource.space == AddressSpace::constant ? "constant" : global,
+                       spell_stored(resource.type, 1), is_disjoint ? "restrict " : "", name);
   }
 
   [[nodiscard]] Expression scalar_argument(DataType type, const std::string& name) const override {
-    if (type == boolean) return infix({name}, "!=", {"0"});
-    return is_half(type) ? reinterpret({name}, Type::value(u16), type) : Expression{name};
+    return type == f16 ? reinterpret({name}, Type::value(u16), type) : Expression{name};
   }
 
   [[nodiscard]] std::string entry_qualifiers(std::array<int, 3> group_size) const override {
@@ -176,6 +198,7 @@ class OpenCl final : public Dialect {
     if (types.contains(f64)) text += "#pragma OPENCL EXTENSION cl_khr_fp64 : enable\n";
     if (types.contains(f16) && target_.has_f16)
       text += "#pragma OPENCL EXTENSION cl_khr_fp16 : enable\n";
+    if (writes_3d_) text += "#pragma OPENCL EXTENSION cl_khr_3d_image_writes : enable\n";
     for (const std::string& helper : helpers_) text += "\n" + helper;
     return text;
   }
@@ -337,8 +360,11 @@ class OpenCl final : public Dialect {
     return call("tw_to_half" + suffix, {value});
   }
 
-  [[nodiscard]] static std::string_view space_of(const Op& memory) {
-    if (memory.code == Opcode::argument) return "global ";
+  [[nodiscard]] std::string_view space_of(const Op& memory) const {
+    if (memory.code == Opcode::argument) {
+      const AddressSpace space = function_.signature->arguments[memory.axis()].space;
+      return space == AddressSpace::constant ? "constant " : "global ";
+    }
     return std::array{"", "local ", "constant "}.at(
         static_cast<std::size_t>(memory.get<ir::Storage>().space));
   }
@@ -349,7 +375,7 @@ class OpenCl final : public Dialect {
     Expression element{fmt::format("{}[{}]", operands[0].text, operands[1].text)};
     if (width == (memory.code == Opcode::array ? memory.get<ir::Storage>().lanes : 1))
       return element;
-    const bool is_const = op.code == Opcode::load_flat && memory.code == Opcode::argument;
+    const bool is_const = op.code == Opcode::load_flat && space_of(memory) == "global ";
     return {fmt::format("*({}{}{}*)&{}", space_of(memory), is_const ? "const " : "",
                         spell_stored(memory.type.element, width), element.text),
             Binding::unary};
@@ -363,8 +389,7 @@ class OpenCl final : public Dialect {
   /// Gives how many, or 0 where that does not apply.
   [[nodiscard]] int words_moved(const Op& op, const Type& type) const {
     const Op& memory = function_[op.operands[0]];
-    const bool is_shared =
-        memory.code == Opcode::argument || memory.get<ir::Storage>().space == ir::Space::local;
+    const bool is_shared = space_of(memory) == "global " || space_of(memory) == "local ";
     const auto bytes = static_cast<int>(size_of(type.element));
     const bool applies = target_.has_inline_ptx && is_shared && op.get<ir::Flat>().aligned &&
                          type.element != boolean && bytes < 4;
@@ -396,6 +421,32 @@ class OpenCl final : public Dialect {
     if (!op.get<ir::Flat>().aligned)
       return call("vstore" + digits_of(width), {value, {"0"}, address(operands)});
     return {place(op, operands, width).text + " = " + value.text};
+  }
+
+  [[nodiscard]] Expression texel_position(Operands coordinates) const {
+    if (device_type(function_, index) != i32) {
+      for (Expression& coordinate : coordinates) coordinate = c_cast(i32, coordinate);
+    }
+    if (coordinates.size() == 3) coordinates.push_back({"0"});
+    return coordinates.size() == 1 ? coordinates[0]
+                                   : literal_vector(i32, std::ssize(coordinates), coordinates);
+  }
+
+  Expression load_texel(const Op& op, const Operands& operands) {
+    Operands arguments{operands[0], texel_position({operands.begin() + 1, operands.end()})};
+    if (op.get<ir::Texel>().bordered) {
+      helpers_.insert(
+          "constant sampler_t tw_zero_border =\n    CLK_NORMALIZED_COORDS_FALSE | "
+          "CLK_ADDRESS_CLAMP | CLK_FILTER_NEAREST;\n");
+      arguments.insert(arguments.begin() + 1, {"tw_zero_border"});
+    }
+    return call(fmt::format("read_image{}", texel_suffix(op.type.element)), arguments);
+  }
+
+  Expression store_texel(const Op& op, const Operands& operands) {
+    writes_3d_ |= format_of(function_, op.operands[0]).storage() == Storage::texture_3d;
+    return call(fmt::format("write_image{}", texel_suffix(operand_type(op, 1).element)),
+                {operands[0], texel_position({operands.begin() + 2, operands.end()}), operands[1]});
   }
 
   [[nodiscard]] Expression atomic(const Op& op, const Operands& operands) const {
@@ -441,6 +492,7 @@ class OpenCl final : public Dialect {
   const ir::Function& function_;
   const Target& target_;
   std::set<std::string> helpers_;
+  bool writes_3d_ = false;
   Ptx ptx_{function_, helpers_};
 };
 

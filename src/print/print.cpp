@@ -7,10 +7,12 @@
 #include <tuple>
 
 #include "artifact/generated_kernel_access.hpp"
+#include "artifact/resources.hpp"
 #include "ir/signature.hpp"
 #include "print/dialect.hpp"
 #include "print/inlining.hpp"
 #include "print/names.hpp"
+#include "support/packing.hpp"
 
 namespace tw::print {
 namespace {
@@ -18,33 +20,25 @@ namespace {
 using ir::Id;
 using ir::Op;
 using ir::Opcode;
-using Role = Parameter::Role;
+using Role = Resource::Role;
 
 constexpr std::int64_t tensor_map_bytes = 128;
 
-/// The parameter that an operation stands for, if it does.
-std::optional<Parameter> parameter_for(const ir::Function& function, const Op& op) {
-  const DataType element = device_type(function, op.type.element);
+/// An argument's position, and which of its resources.
+using ResourceKey = std::tuple<int, Role, int>;
+
+/// The resource that an operation stands for, if it does.
+std::optional<ResourceKey> resource_for(const ir::Function& function, const Op& op) {
   const auto of_tensor = [&](Role role, int axis) {
-    return Parameter{role, function[op.operands[0]].axis(), axis, element};
+    return ResourceKey{function[op.operands[0]].axis(), role, axis};
   };
   switch (op.code) {
     case Opcode::argument:
-      return Parameter{op.type.is_scalar() ? Role::scalar : Role::buffer, op.axis(), 0, element};
+      return ResourceKey{op.axis(), op.type.is_scalar() ? Role::scalar : Role::memory, 0};
     case Opcode::size: return of_tensor(Role::size, op.axis());
     case Opcode::stride: return of_tensor(Role::stride, op.axis());
     case Opcode::offset: return of_tensor(Role::offset, 0);
     default: return std::nullopt;
-  }
-}
-
-std::string parameter_wish(const ir::Signature& signature, const Parameter& parameter) {
-  const std::string& name = signature.arguments[parameter.argument].name;
-  switch (parameter.role) {
-    case Role::size: return fmt::format("{}_size{}", name, parameter.axis);
-    case Role::stride: return fmt::format("{}_stride{}", name, parameter.axis);
-    case Role::offset: return name + "_offset";
-    default: return name;
   }
 }
 
@@ -58,9 +52,10 @@ std::string describe_assumptions(const ir::Function& function, const Target& tar
   if (facts.disjoint) text += "\nNo tensor that is written overlaps another.";
   for (std::size_t position = 0; position < function.signature->arguments.size(); ++position) {
     const ir::Argument& argument = function.signature->arguments[position];
-    const TensorFacts tensor =
-        position < facts.tensors.size() ? facts.tensors[position] : TensorFacts{};
-    if (argument.type.rank() == 0 || !tensor.unit_stride) continue;
+    const TensorFacts& tensor = facts.tensors[position];
+    if (tensor.format != TensorFormat{})
+      text += fmt::format("\n{} is {}.", to_identifier(argument.name), to_string(tensor.format));
+    if (argument.type.rank() == 0 || !tensor.unit_stride || has_texels(tensor.format)) continue;
     text += fmt::format("\nThe rows of {} are contiguous{}.", to_identifier(argument.name),
                         tensor.aligned ? ", in whole, aligned blocks of 16 bytes" : "");
   }
@@ -81,11 +76,11 @@ class Printer {
   GeneratedKernel print() {
     // The suffix keeps it apart from every built-in function.
     const std::string entry_point = names_.take(function_.signature->name + "_kernel");
-    std::vector<Parameter> parameters;
-    const std::string parameter_list = declare_parameters(parameters);
+    name_resources();
 
     comment(describe_assumptions(function_, target_));
     const std::string heading = std::exchange(text_, {});
+    const std::string parameter_list = declare_resources();
     declare_arrays(ir::Space::constant);
     const std::array<int, 3> group_size = function_.group_size.value_or(std::array{1, 1, 1});
     open_entry_point(entry_point, parameter_list, group_size);
@@ -96,8 +91,8 @@ class Printer {
     const std::string setup = maps_.empty() ? "" : print_setup(parameter_list);
 
     GeneratedKernel kernel =
-        GeneratedKernelAccess::make(heading + dialect_->prelude() + "\n" + text_, entry_point,
-                                    std::move(parameters), group_size);
+        GeneratedKernelAccess::make(function_, heading + dialect_->prelude() + "\n" + text_,
+                                    entry_point, std::move(resources_));
     if (!maps_.empty()) {
       const std::int64_t maps = function_[maps_.back()].get<ir::TensorMap>().number + 1;
       GeneratedKernelAccess::add_setup(kernel, setup, maps * tensor_map_bytes);
@@ -111,6 +106,13 @@ class Printer {
     line(fmt::format("{} {}({}) {{", dialect_->entry_qualifiers(group_size), name, parameter_list));
     ++depth_;
     if (const std::string first = dialect_->first_statement(); !first.empty()) line(first);
+    // Unpacked here, since Mesa warns of a kernel's parameter that is read in a branch.
+    for (const Resource& resource : resources_) {
+      if (resource.kind != Resource::Kind::scalar) continue;
+      line(fmt::format(
+          "const {} {} = {};", dialect_->type_name(ir::Type::value(resource.type)), resource.name,
+          dialect_->scalar_argument(resource.type, scalars_ + "." + resource.name).text));
+    }
   }
 
   /// Gives its name. All that it uses of the kernel is parameters and constants.
@@ -133,39 +135,54 @@ class Printer {
     return operands;
   }
 
-  /// One line for each argument's parameters.
-  std::string declare_parameters(std::vector<Parameter>& parameters) {
-    std::map<std::tuple<int, Role, int>, std::pair<Parameter, std::vector<Id>>> used;
+  /// Lists the resources that are used, and gives their operations values.
+  void name_resources() {
+    std::map<ResourceKey, std::vector<Id>> used;
     function_.walk([&](Id id) {
-      if (function_[id].code == Opcode::describe_tensor) maps_.push_back(id);
-      const std::optional<Parameter> parameter = parameter_for(function_, function_[id]);
-      if (!parameter) return;
-      auto& [entry, ids] = used[{parameter->argument, parameter->role, parameter->axis}];
-      entry = *parameter;
-      ids.push_back(id);
+      const Op& op = function_[id];
+      if (op.code == Opcode::describe_tensor) maps_.push_back(id);
+      if (const auto key = resource_for(function_, op)) used[*key].push_back(id);
     });
-    std::string list;
-    for (const auto& [order, use] : used) {
-      const auto& [parameter, ids] = use;
-      const std::string name = names_.take(parameter_wish(*function_.signature, parameter));
-      for (const Id id : ids) {
-        values_[id] = parameter.role == Role::scalar
-                          ? dialect_->scalar_argument(parameter.type, name)
-                          : Expression{name};
-      }
-      if (!parameters.empty()) list += ",";
-      list +=
-          parameters.empty() || parameters.back().argument != parameter.argument ? "\n    " : " ";
-      list += dialect_->parameter_declaration(parameter, name);
-      parameters.push_back(parameter);
+    // A tensor whose sizes alone are used needs no memory.
+    std::vector<bool> is_accessed(function_.ops.size());
+    function_.walk([&](Id id) {
+      if (resource_for(function_, function_[id])) return;
+      for (const Id operand : function_[id].operands) is_accessed[operand] = true;
+    });
+    scalars_ = names_.take("args");
+    for (const auto& [key, ids] : used) {
+      const auto [position, role, axis] = key;
+      if (role == Role::memory && !is_accessed[ids.front()]) continue;
+      Resource& resource =
+          resources_.emplace_back(artifact::describe(function_, target_, position, role, axis));
+      resource.name = names_.take(resource.name);
+      for (const Id id : ids) values_[id] = {resource.name};
     }
     if (!maps_.empty()) {
       scratch_ = names_.take("maps");
-      list +=
-          ",\n    " + dialect_->parameter_declaration(
-                          parameters.emplace_back(Parameter{Role::scratch, -1, 0, u8}), scratch_);
+      resources_.push_back({.name = scratch_,
+                            .role = Role::scratch,
+                            .kind = Resource::Kind::buffer,
+                            .type = u8,
+                            .access = AccessMode::read_write});
     }
-    return list;
+    artifact::place(resources_, target_);
+  }
+
+  /// Declares the type of the scalars' block, and gives the entry point's parameters.
+  std::string declare_resources() {
+    std::vector<std::string> parameters;
+    std::vector<std::string> members;
+    for (const Resource& resource : resources_) {
+      (resource.kind == Resource::Kind::scalar ? members : parameters)
+          .push_back(dialect_->resource_declaration(resource));
+    }
+    if (!members.empty()) {
+      const std::string block = names_.take(function_.signature->name + "_scalars");
+      line(fmt::format("typedef struct {{\n  {};\n}} {};\n", fmt::join(members, ";\n  "), block));
+      parameters.push_back(block + " " + scalars_);
+    }
+    return parameters.empty() ? "" : fmt::format("\n    {}", fmt::join(parameters, ",\n    "));
   }
 
   /// Those of a space whose arrays cannot be declared where they are first needed.
@@ -238,7 +255,7 @@ class Printer {
 
   void statement(Id id) {
     const Op& op = function_[id];
-    if (parameter_for(function_, op)) return;
+    if (resource_for(function_, op)) return;
     switch (op.code) {
       case Opcode::array:
         if (op.get<ir::Storage>().space == ir::Space::item) declare_array(id);
@@ -320,6 +337,8 @@ class Printer {
   std::vector<int> uses_;
   std::vector<Expression> values_;
   std::vector<Id> maps_;
+  std::vector<Resource> resources_;
+  std::string scalars_;
   std::string scratch_;
   std::string text_;
   int depth_ = 0;

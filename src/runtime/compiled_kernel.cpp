@@ -41,7 +41,7 @@ bool suits(const LaunchFacts& assumed, const LaunchFacts& found,
 }
 
 bool is_same_code(const GeneratedKernel& a, const GeneratedKernel& b) {
-  return a.source() == b.source() && a.parameters() == b.parameters() &&
+  return a.source() == b.source() && a.resources() == b.resources() &&
          a.group_size() == b.group_size();
 }
 
@@ -53,7 +53,7 @@ CompiledKernel::CompiledKernel(std::shared_ptr<const DeviceState> device, Kernel
       kernel_{std::move(kernel)},
       target_{std::move(target)},
       size_limit_{compile::size_limit(kernel_)} {
-  if (target_.language != Language::opencl_c) {
+  if (target_.api != Target::Api::opencl) {
     fail(signature().location, "{} runs OpenCL C, which is not the language of the target {}",
          device_->info.name, target_.name);
   }

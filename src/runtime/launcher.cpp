@@ -25,6 +25,7 @@ std::vector<ir::LaunchArgument> check(const CompiledKernel& kernel,
   described.reserve(arguments.size());
   for (const Argument& argument : arguments) described.push_back(describe(argument));
   const ir::Signature& signature = kernel.signature();
+  ir::check_count(signature, described.size(), location);
   ir::check_arguments(signature, described, location);
 
   for (std::size_t position = 0; position < arguments.size(); ++position) {

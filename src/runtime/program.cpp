@@ -4,6 +4,7 @@
 
 #include <chrono>
 
+#include "artifact/resources.hpp"
 #include "runtime/ptxas_log.hpp"
 #include "support/diagnostics.hpp"
 
@@ -20,25 +21,6 @@ std::string log_of(const cl::Program& program, const DeviceState& device) {
 
 const Buffer& buffer_of(const ir::LaunchArgument& argument) {
   return *static_cast<const Buffer*>(std::get<ir::TensorArgument>(argument).buffer);
-}
-
-/// The bits of a parameter, or a buffer's id. Its type says how many of them count.
-std::uint64_t bits_of(const Parameter& parameter, const ir::LaunchArgument& argument) {
-  if (parameter.role == Parameter::Role::scalar) return std::get<Scalar>(argument).bits();
-  if (parameter.role == Parameter::Role::buffer) return buffer_of(argument).id;
-  const auto& tensor = std::get<ir::TensorArgument>(argument);
-  if (parameter.role == Parameter::Role::size) return tensor.shape[parameter.axis];
-  if (parameter.role == Parameter::Role::stride) return tensor.strides[parameter.axis];
-  return tensor.offset;
-}
-
-void set_bits(cl::Kernel& kernel, cl_uint position, std::uint64_t bits, std::size_t bytes) {
-  switch (bytes) {
-    case 1: kernel.setArg(position, static_cast<cl_uchar>(bits)); break;
-    case 2: kernel.setArg(position, static_cast<cl_ushort>(bits)); break;
-    case 4: kernel.setArg(position, static_cast<cl_uint>(bits)); break;
-    default: kernel.setArg(position, static_cast<cl_ulong>(bits));
-  }
 }
 
 }  // namespace
@@ -121,27 +103,28 @@ void Program::build_once(SourceLocation location) {
 }
 
 void Program::bind(cl::Kernel& kernel, std::span<const ir::LaunchArgument> arguments) const {
-  cl_uint position = 0;
-  for (const Parameter& parameter : code_.parameters()) {
-    if (parameter.role == Parameter::Role::scratch) {
-      kernel.setArg(position, scratch_);
-    } else if (parameter.role == Parameter::Role::buffer) {
-      kernel.setArg(position, buffer_of(arguments[parameter.argument]).memory);
-    } else {
-      set_bits(kernel, position, bits_of(parameter, arguments[parameter.argument]),
-               size_of(parameter.type));
-    }
-    ++position;
+  const std::vector<Resource>& resources = code_.resources();
+  for (const Resource& resource : resources) {
+    if (resource.kind == Resource::Kind::scalar) continue;
+    const bool is_scratch = resource.role == Resource::Role::scratch;
+    kernel.setArg(resource.binding,
+                  is_scratch ? scratch_ : buffer_of(arguments[resource.argument]).memory);
   }
+  std::vector<std::byte> scalars(artifact::scalar_bytes(resources));
+  artifact::pack_scalars(resources, arguments, scalars);
+  if (!scalars.empty()) kernel.setArg(resources.back().binding, scalars.size(), scalars.data());
 }
 
 // The queue is in order, so earlier launches have finished with the buffer before it changes.
 void Program::refresh_scratch(std::span<const ir::LaunchArgument> arguments) {
   std::vector<std::uint64_t> tensors;
-  for (const Parameter& parameter : code_.parameters()) {
-    if (parameter.role != Parameter::Role::scalar && parameter.role != Parameter::Role::scratch) {
-      tensors.push_back(bits_of(parameter, arguments[parameter.argument]));
-    }
+  for (const ir::LaunchArgument& argument : arguments) {
+    const auto* tensor = std::get_if<ir::TensorArgument>(&argument);
+    if (tensor == nullptr) continue;
+    tensors.insert(tensors.end(),
+                   {buffer_of(argument).id, static_cast<std::uint64_t>(tensor->offset)});
+    tensors.insert(tensors.end(), tensor->shape.begin(), tensor->shape.end());
+    tensors.insert(tensors.end(), tensor->strides.begin(), tensor->strides.end());
   }
   if (scratch_describes_ == tensors) return;
   bind(setup_, arguments);

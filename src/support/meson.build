@@ -1,5 +1,8 @@
 core_sources += files(
   'data_type.cpp',
   'diagnostics.cpp',
+  'packing.cpp',
   'scalars.cpp',
+  'tensor_format.cpp',
+  'window.cpp',
 )

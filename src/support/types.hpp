@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <functional>
+#include <limits>
 #include <numeric>
 
 #include "tilewright/data_type.hpp"
@@ -40,16 +41,27 @@ inline std::int64_t element_count(const Shape& shape) {
   return std::accumulate(shape.begin(), shape.end(), std::int64_t{1}, std::multiplies{});
 }
 
+/// `a * b + c` of numbers that are not negative, or the greatest `int64_t` if it would be more.
+constexpr std::int64_t multiply_add(std::int64_t a, std::int64_t b, std::int64_t c) {
+  std::int64_t result = 0;
+  const bool overflows =
+      __builtin_mul_overflow(a, b, &result) || __builtin_add_overflow(result, c, &result);
+  return overflows ? std::numeric_limits<std::int64_t>::max() : result;
+}
+
 /// Row-major strides, in elements.
 inline Shape dense_strides(const Shape& shape) {
   Shape strides(shape.size(), 1);
   for (int axis = rank_of(shape) - 1; axis > 0; --axis) {
-    strides[axis - 1] = strides[axis] * shape[axis];
+    strides[axis - 1] = multiply_add(strides[axis], shape[axis], 0);
   }
   return strides;
 }
 
-constexpr std::int64_t ceil_div(std::int64_t a, std::int64_t b) { return (a + b - 1) / b; }
+/// `a` is not negative.
+constexpr std::int64_t ceil_div(std::int64_t a, std::int64_t b) {
+  return a == 0 ? 0 : (a - 1) / b + 1;
+}
 constexpr std::int64_t round_up(std::int64_t a, std::int64_t b) { return ceil_div(a, b) * b; }
 
 }  // namespace tw

@@ -1,1 +1,5 @@
-core_sources += files('matrix_instructions.cpp', 'target.cpp')
+core_sources += files(
+  'formats.cpp',
+  'matrix_instructions.cpp',
+  'target.cpp',
+)

@@ -7,6 +7,8 @@
 namespace tw {
 namespace {
 
+using Vendor = Target::Vendor;
+
 constexpr std::int64_t kibibyte = 1024;
 
 Target cpu_avx2() {
@@ -21,13 +23,61 @@ Target cpu_avx2() {
 
 Target nvidia(std::string name, int compute_capability, std::int64_t local_kibibytes) {
   return {.name = std::move(name),
+          .vendor = Vendor::nvidia,
           .max_group_size = 1024,
           .max_group_extents = {1024, 1024, 64},
           .local_memory_bytes = local_kibibytes * kibibyte,
           .has_f64 = true,
           .has_inline_ptx = true,
           .compute_capability = compute_capability,
-          .has_wgmma = compute_capability == 90};
+          .has_wgmma = compute_capability == 90,
+          .images = {.buffer_texels = 1 << 28,
+                     .extents_2d = {32768, 32768},
+                     .extents_3d = {16384, 16384, 16384},
+                     .writes_3d = true}};
+}
+
+Target phone(std::string name, Vendor vendor, int generation, int subgroup_size,
+             std::int64_t local_kibibytes) {
+  return {.name = std::move(name),
+          .vendor = vendor,
+          .generation = generation,
+          .subgroup_size = subgroup_size,
+          .local_memory_bytes = local_kibibytes * kibibyte,
+          .has_f16 = true,
+          .images = {.extents_2d = {16384, 16384}, .writes_3d = true, .from_buffer = true}};
+}
+
+/// The least that the specification allows.
+Target gles_3_1() {
+  return {.name = "gles-3.1",
+          .api = Target::Api::opengl_es,
+          .max_group_size = 128,
+          .max_group_extents = {128, 128, 64},
+          .local_memory_bytes = 16 * kibibyte,
+          .constant_memory_bytes = 16 * kibibyte,
+          .has_i64 = false,
+          .images = {.buffer_texels = 0,
+                     .extents_2d = {2048, 2048},
+                     .extents_3d = {256, 256, 256},
+                     .array_layers = 256,
+                     .writes_3d = true,
+                     .zero_border = false}};
+}
+
+Target metal_3() {
+  return {.name = "metal-3",
+          .api = Target::Api::metal,
+          .vendor = Vendor::apple,
+          .generation = 7,
+          .max_group_size = 1024,
+          .max_group_extents = {1024, 1024, 1024},
+          .has_f16 = true,
+          .images = {.buffer_texels = 1 << 26,
+                     .extents_2d = {16384, 16384},
+                     .writes_3d = true,
+                     .from_buffer = true,
+                     .zero_border = false}};
 }
 
 std::vector<Target> built_in_targets() {
@@ -36,13 +86,20 @@ std::vector<Target> built_in_targets() {
       cpu_avx2(),
       nvidia("nvidia-a100", 80, 48),
       nvidia("nvidia-h100", 90, 226),
-      {.name = "mali-g710", .subgroup_size = 16, .has_f16 = true},
-      {.name = "adreno-740", .subgroup_size = 64, .has_f16 = true},
-      {.name = "powervr", .local_memory_bytes = 4 * kibibyte, .has_f16 = true},
+      phone("mali-g710", Vendor::mali, 0, 16, 32),
+      phone("adreno-740", Vendor::adreno, 7, 64, 32),
+      phone("powervr", Vendor::powervr, 0, 32, 4),
+      gles_3_1(),
+      metal_3(),
   };
 }
 
 }  // namespace
+
+Language Target::language() const {
+  if (api == Api::opencl) return Language::opencl_c;
+  return api == Api::metal ? Language::metal : Language::glsl_es;
+}
 
 Target Target::named(std::string_view name, SourceLocation location) {
   for (Target& target : built_in_targets()) {

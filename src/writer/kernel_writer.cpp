@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "support/limits.hpp"
+#include "support/packing.hpp"
 #include "writer/divergence.hpp"
 #include "writer/emitter.hpp"
 #include "writer/host_expression.hpp"
@@ -26,6 +27,19 @@ void check_storable(const Emitter& emit, const std::string& name, DataType type)
   emit.refuse("'{}' cannot hold index, whose width varies; use i32 or i64", name);
 }
 
+void check_format(const Emitter& emit, const std::string& name, const TensorInfo& info) {
+  const TensorFormat format = info.format.value_or(TensorFormat{});
+  const std::string problem = find_format_problem(format, info.type, info.shape);
+  if (!problem.empty()) emit.refuse("'{}': {}", name, problem);
+  if (info.space != AddressSpace::constant) return;
+  if (std::ranges::count(info.shape, dynamic) > 0 || is_image(format) || format == TensorFormat{}) {
+    emit.refuse(
+        "in constant memory, '{}' needs a static shape and a bhwc, dhwc4 or hdwc4 buffer, not {} "
+        "in {}",
+        name, to_string(info.shape), to_string(format));
+  }
+}
+
 Place declare_variable(const Emitter& emit, std::string name, const TileInfo& info) {
   ir::Scope scope = info.scope ? scope_in_ir(*info.scope) : emit.state().default_scope;
   if (scope == ir::Scope::group && info.shape.empty()) scope = ir::Scope::uniform;
@@ -44,16 +58,6 @@ void check_groups_are_whole(const WriterState& state, const ir::Region& body) {
     fail(function[id].location,
          "under a cover at item scope, barriers and operations at group scope need "
          "set_group_size");
-  });
-}
-
-void mark_written_arguments(WriterState& state, const ir::Region& body) {
-  const ir::Function& function = state.function();
-  function.walk(body, [&](Id id) {
-    for (const Id target : ir::written_by(function, function[id])) {
-      if (function[target].code != Opcode::argument) continue;
-      state.signature.arguments[function[target].axis()].written = true;
-    }
   });
 }
 
@@ -97,7 +101,7 @@ Kernel KernelWriter::emit_kernel(SourceLocation location) {
   const ir::Region& body = emit.builder().current();
   check_divergence(state_->function(), body);
   check_groups_are_whole(*state_, body);
-  mark_written_arguments(*state_, body);
+  ir::mark_accesses(state_->signature, state_->function(), body);
 
   ir::Function function = emit.builder().finish();
   function.signature = std::make_shared<const ir::Signature>(state_->signature);
@@ -118,8 +122,12 @@ TensorOperand KernelWriter::declare_tensor_argument(std::string name, const Tens
     if (extent < 0 && extent != dynamic)
       emit.refuse("'{}' has the negative extent {}", name, extent);
   }
+  check_format(emit, name, info);
   const ir::Type type{ir::Type::Kind::memory, info.type, info.shape};
-  return HandleAccess::tensor(emit.handle(declare_argument(emit, std::move(name), type)));
+  const Id id = declare_argument(emit, std::move(name), type);
+  state_->signature.arguments.back().format = info.format;
+  state_->signature.arguments.back().space = info.space;
+  return HandleAccess::tensor(emit.handle(id));
 }
 
 Value KernelWriter::declare_scalar_argument(std::string name, DataType type,
@@ -177,6 +185,8 @@ TensorOperand KernelWriter::declare_local_tile(std::string name, const TensorInf
   if (std::ranges::count(info.shape, dynamic) > 0) {
     emit.refuse("'{}' needs a static shape, not {}", name, to_string(info.shape));
   }
+  if (info.format || info.space != AddressSpace::global)
+    emit.refuse("'{}' is a local tile, which takes no format or address space", name);
   const Id array =
       emit.builder().array(info.type, info.shape, std::move(name), {.space = ir::Space::local});
   return HandleAccess::tensor(emit.handle(array));

@@ -32,7 +32,7 @@ void run_on_device(const Device& device, const Launcher& launch, const Arguments
   std::vector<Argument> passed;
   for (const auto& argument : arguments) {
     if (const auto* array = std::get_if<Array>(&argument)) {
-      const auto& [type, memory, shape, strides, offset] = array->tensor();
+      const auto& [type, memory, shape, strides, offset, format] = array->tensor();
       const std::pair key{memory.data(), type};
       if (!copies.contains(key)) {
         const auto count = static_cast<std::int64_t>(memory.size() / size_of(type));

@@ -1,7 +1,7 @@
 #include "harness/harness.hpp"
 #include "ir/builder.hpp"
 #include "ir/kernel_access.hpp"
-#include "ir/signature.hpp"
+#include "ir/launch.hpp"
 
 namespace tw::test {
 namespace {
@@ -33,9 +33,9 @@ struct Lowered {
   void interpret() {
     ir::Function function = b.finish();
     function.signature = std::make_shared<ir::Signature>(
-        ir::Signature{"lowered", {}, {{"out", tensor_type, true}}, {}, {}, {}});
+        ir::Signature{"lowered", {}, {{"out", tensor_type, true, true}}, {}, {}, {}});
     function.group_size = {2, 1, 1};
-    function.assumptions = {facts, 1000};
+    function.assumptions = {ir::settle_facts(*function.signature, facts), 1000};
     tw::interpret(KernelAccess::wrap(std::move(function)), {result.tensor()});
   }
   void fails(const std::vector<std::string_view>& parts, Error::Kind kind = Error::Kind::user) {

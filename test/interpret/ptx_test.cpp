@@ -6,7 +6,7 @@
 #include "interpret/ptx_formats.hpp"
 #include "ir/builder.hpp"
 #include "ir/kernel_access.hpp"
-#include "ir/signature.hpp"
+#include "ir/launch.hpp"
 #include "target/matrix_instructions.hpp"
 
 namespace tw::test {
@@ -160,7 +160,7 @@ struct Product {
                       {},
                       {}});
     function.group_size = {items, 1, 1};
-    function.assumptions = {{}, 1000};
+    function.assumptions = {ir::settle_facts(*function.signature, {}), 1000};
     compare_with_host(KernelAccess::wrap(std::move(function)));
   }
 

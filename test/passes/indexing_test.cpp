@@ -39,8 +39,8 @@ TEST_CASE("an index widens to 64 bits at the size where a product would pass 32"
   check_result(square, 30'000, 900'000'000);
   check_result(square, 50'000, 2'500'000'000);
 
-  CHECK(generate(square, gpu()).parameters().back().type == i32);
-  CHECK(generate(square, gpu(), {{.wide_index = true}}).parameters().back().type == i64);
+  CHECK(generate(square, gpu()).resources().back().type == i32);
+  CHECK(generate(square, gpu(), {{.wide_index = true}}).resources().back().type == i64);
 }
 
 TEST_CASE("a product of sizes lowers the limit on sizes") {

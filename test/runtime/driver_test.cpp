@@ -1,6 +1,7 @@
 // The runtime's inner parts, on hand-written OpenCL C.
 
 #include "artifact/generated_kernel_access.hpp"
+#include "artifact/resources.hpp"
 #include "harness/harness.hpp"
 #include "runtime/probes.hpp"
 #include "runtime/program.hpp"
@@ -9,7 +10,7 @@ namespace tw::test {
 namespace {
 
 using runtime::Access;
-using enum Parameter::Role;
+using enum Resource::Role;
 
 std::shared_ptr<const runtime::DeviceState> device_state() {
   return Access::buffer(device().allocate(i32, {1})).device;
@@ -17,18 +18,19 @@ std::shared_ptr<const runtime::DeviceState> device_state() {
 
 /// Writes how often its setup function has run, what that saw, and its scalar.
 GeneratedKernel counting_setups() {
-  GeneratedKernel code = GeneratedKernelAccess::make(
-      R"(#define PARAMETERS global int* out, global int* notes, int size, int stride, int at, int x
-         kernel void note(PARAMETERS) { notes[0] += 1; notes[1] = size * 100 + stride * 10 + at; }
-         kernel void tell(PARAMETERS) { out[0] = notes[0]; out[1] = notes[1]; out[2] = x; })",
-      "tell",
-      {{buffer, 0, 0, i32},
-       {scratch, -1, 0, i32},
-       {size, 0, 0, i32},
-       {stride, 0, 0, i32},
-       {offset, 0, 0, i32},
-       {scalar, 1, 0, i32}},
-      {1, 1, 1});
+  std::vector<Resource> resources{{"out", memory, Resource::Kind::buffer, i32, 0},
+                                  {"notes", scratch, Resource::Kind::buffer, i32},
+                                  {"size", size, Resource::Kind::scalar, i32, 0},
+                                  {"stride", stride, Resource::Kind::scalar, i32, 0},
+                                  {"at", offset, Resource::Kind::scalar, i32, 0},
+                                  {"x", scalar, Resource::Kind::scalar, i32, 1}};
+  artifact::place(resources, {});
+  GeneratedKernel code =
+      GeneratedKernelAccess::make({},
+                                  R"(#define PARAMETERS global int* out, global int* notes, int4 v
+         kernel void note(PARAMETERS) { notes[0] += 1; notes[1] = v.x * 100 + v.y * 10 + v.z; }
+         kernel void tell(PARAMETERS) { out[0] = notes[0]; out[1] = notes[1]; out[2] = v.w; })",
+                                  "tell", resources);
   GeneratedKernelAccess::add_setup(code, "note", 8);
   return code;
 }

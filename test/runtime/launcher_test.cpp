@@ -163,7 +163,7 @@ TEST_CASE("a group above the device's limit is an error that names the limit") {
 }
 
 TEST_CASE("a target in another language is refused") {
-  check_error([] { (void)device().compile(scale(), {.language = Language::metal}); }, {"OpenCL C"});
+  check_error([] { (void)device().compile(scale(), {.api = Target::Api::metal}); }, {"OpenCL C"});
 }
 
 TEST_CASE("a failed build gives the driver's log and leaves the device usable") {

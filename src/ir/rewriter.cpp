@@ -1,8 +1,8 @@
-#include "passes/rewriter.hpp"
+#include "ir/rewriter.hpp"
 
 #include "ir/signature.hpp"
 
-namespace tw::passes {
+namespace tw::ir {
 
 Function Rewriter::run() {
   rewrite_region(source.body);
@@ -20,7 +20,7 @@ void Rewriter::rewrite_region(const Region& region) {
 }
 
 Id Rewriter::keep(Id id, Op op) {
-  if (op.code == Opcode::argument) return add_argument(op.axis());
+  if (op.code == Opcode::argument) return add_argument(op.axis(), op.type);
   const Id copy = add(std::move(op));
   mapping_[id] = copy;  // A loop's body uses its counter.
   for (const Region& region : source[id].regions) {
@@ -38,12 +38,16 @@ Op Rewriter::copy_of(Id id) const {
 }
 
 Id Rewriter::add_argument(int position) {
+  return add_argument(position, function().signature->arguments[position].type);
+}
+
+Id Rewriter::add_argument(int position, const Type& type) {
   const auto [entry, is_new] = arguments_.try_emplace(position);
   if (is_new) {
-    const Argument& argument = source.signature->arguments[position];
-    entry->second = named(add(Opcode::argument, {}, Axis{position}, argument.type), argument.name);
+    entry->second = named(add(Opcode::argument, {}, Axis{position}, type),
+                          function().signature->arguments[position].name);
   }
   return entry->second;
 }
 
-}  // namespace tw::passes
+}  // namespace tw::ir

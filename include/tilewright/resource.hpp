@@ -1,0 +1,47 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+
+#include "tilewright/tensor_format.hpp"
+
+namespace tw {
+
+enum class AccessMode : std::uint8_t { read, write, read_write };
+
+/// One thing that a host passes to a kernel, and where its value comes from.
+struct Resource {
+  enum class Role : std::uint8_t {
+    memory,   ///< A tensor's buffer or image.
+    size,     ///< A tensor's extent along `axis`.
+    stride,   ///< A tensor's stride along `axis`, in elements.
+    offset,   ///< A tensor's first element within its buffer, in elements.
+    scalar,   ///< A scalar argument.
+    scratch,  ///< A buffer that belongs to no argument.
+  };
+  enum class Kind : std::uint8_t { scalar, buffer, image_buffer, image_2d, image_3d, image_array };
+
+  std::string name;
+  Role role;
+  Kind kind;
+  /// Of a scalar as it is passed, or of a tensor's elements. Never `index`.
+  DataType type;
+  /// Position among the kernel's declared arguments, owned ones included, or -1.
+  int argument = -1;
+  int axis = 0;
+
+  AccessMode access = AccessMode::read;
+  AddressSpace space = AddressSpace::global;
+  /// Of a buffer whose declaration must state its length: a constant one, in GLSL. Otherwise 0.
+  std::int64_t elements = 0;
+
+  /// In OpenCL, the index of the kernel's parameter. In GLSL and Metal, the binding point among
+  /// resources of its kind. All scalars share that of their block.
+  int binding = 0;
+  /// Of a scalar, within that block.
+  int byte_offset = 0;
+
+  friend bool operator==(const Resource&, const Resource&) = default;
+};
+
+}  // namespace tw

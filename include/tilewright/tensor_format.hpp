@@ -1,0 +1,102 @@
+#pragma once
+
+#include <array>
+#include <compare>
+#include <cstddef>
+#include <cstdint>
+#include <span>
+#include <string_view>
+#include <vector>
+
+#include "tilewright/data_type.hpp"
+#include "tilewright/error.hpp"
+
+namespace tw {
+
+struct Target;
+
+/// What holds a tensor's elements on a device. All but the first are images.
+enum class Storage : std::uint8_t {
+  buffer,
+  image_buffer,
+  texture_2d,
+  texture_3d,
+  texture_array,
+  single_texture_2d,  ///< One texel for each pixel, so at most four channels.
+};
+
+/// The order of the elements. All but the first read a shape of 1 to 5 axes as C, WC, HWC, BHWC or
+/// BHWDC. A slice is four channels, which make one texel.
+enum class DataLayout : std::uint8_t {
+  strided,  ///< Any strides, and an offset.
+  bhwc,     ///< No slices and no padding.
+  dhwc4,    ///< Slices lie outside the rows.
+  hdwc4,    ///< Slices lie inside the rows.
+};
+
+enum class ObjectType : std::uint8_t { buffer, texture };
+
+/// Where a buffer is read from. Constant memory is small, and cannot be written.
+enum class AddressSpace : std::uint8_t { global, constant };
+
+[[nodiscard]] std::string_view name_of(Storage storage);
+[[nodiscard]] std::string_view name_of(DataLayout layout);
+
+/// A storage as the pair that inference engines know it by. A buffer's layout there is dhwc4.
+[[nodiscard]] ObjectType object_type_of(Storage storage);
+[[nodiscard]] DataLayout layout_of(Storage storage);
+/// The reverse. Throws for a pair that no storage stands for.
+[[nodiscard]] Storage storage_of(ObjectType type, DataLayout layout,
+                                 SourceLocation location = SourceLocation::current());
+
+/// A storage with a layout that it can have: any for a buffer, and its own for an image.
+class TensorFormat {
+ public:
+  /// A strided buffer.
+  TensorFormat() = default;
+  /// An image with its own layout, or a strided buffer.
+  TensorFormat(Storage storage);
+  TensorFormat(Storage storage, DataLayout layout,
+               SourceLocation location = SourceLocation::current());
+
+  [[nodiscard]] Storage storage() const { return storage_; }
+  [[nodiscard]] DataLayout layout() const { return layout_; }
+
+  /// Of the image that holds a tensor, in texels: width, height, and depth or layers. A buffer of
+  /// slices has only a width.
+  [[nodiscard]] std::array<std::int64_t, 3> extents(
+      const Shape& shape, SourceLocation location = SourceLocation::current()) const;
+  /// Row-major elements as this format holds them, with zeros as padding. An image's texels are in
+  /// row-major order, and those of a single texture have as many lanes as there are channels.
+  [[nodiscard]] std::vector<std::byte> pack(
+      DataType type, const Shape& shape, std::span<const std::byte> row_major,
+      SourceLocation location = SourceLocation::current()) const;
+  /// The reverse.
+  [[nodiscard]] std::vector<std::byte> unpack(
+      DataType type, const Shape& shape, std::span<const std::byte> packed,
+      SourceLocation location = SourceLocation::current()) const;
+
+  friend auto operator<=>(const TensorFormat&, const TensorFormat&) = default;
+
+ private:
+  Storage storage_ = Storage::buffer;
+  DataLayout layout_ = DataLayout::strided;
+};
+
+enum class Prefer : std::uint8_t { speed, least_memory };
+
+/// The format that suits such a tensor on `target`. It is a buffer if no image can hold it.
+[[nodiscard]] TensorFormat choose_format(const Target& target, DataType type, const Shape& shape,
+                                         Prefer preference = Prefer::speed,
+                                         SourceLocation location = SourceLocation::current());
+
+/// Where a tensor's elements lie in its memory.
+struct TensorGeometry {
+  Shape shape;
+  Shape strides{};          ///< In elements; empty for a dense row-major tensor.
+  std::int64_t offset = 0;  ///< In elements.
+
+  friend bool operator==(const TensorGeometry&, const TensorGeometry&) = default;
+};
+
+}  // namespace tw

@@ -1,0 +1,47 @@
+#include "tilewright/generated_kernel.hpp"
+
+#include "artifact/resources.hpp"
+#include "ir/kernel_access.hpp"
+
+namespace tw {
+
+LaunchPlan GeneratedKernel::plan(const std::vector<std::variant<TensorGeometry, Scalar>>& arguments,
+                                 SourceLocation location) const {
+  const ir::Function& function = KernelAccess::function(interface_);
+  const ir::Signature& signature = *function.signature;
+  const auto given = ir::insert_owned(signature, arguments, location, [&](int position) {
+    return TensorGeometry{signature.arguments[position].type.shape};
+  });
+  std::vector<ir::LaunchArgument> described;
+  for (const auto& argument : given) {
+    const auto position = static_cast<int>(described.size());
+    if (const auto* geometry = std::get_if<TensorGeometry>(&argument)) {
+      const ir::Argument& declared = signature.arguments[position];
+      // Only the host knows which tensors share memory.
+      described.emplace_back(ir::describe_tensor(declared.name, declared.type.element, *geometry,
+                                                 ir::assumed_format(function, position), geometry,
+                                                 location));
+    } else {
+      described.emplace_back(std::get<Scalar>(argument));
+    }
+  }
+  ir::check_arguments(signature, described, location);
+  ir::check_assumptions(function, described, location);
+
+  LaunchPlan plan{ir::count_groups(signature, described, group_size_, location),
+                  std::vector<std::byte>(artifact::scalar_bytes(resources_))};
+  artifact::pack_scalars(resources_, described, plan.scalars);
+  return plan;
+}
+
+std::span<const std::byte> GeneratedKernel::owned_bytes(const Resource& resource) const {
+  const std::vector<ir::Argument>& declared =
+      KernelAccess::function(interface_).signature->arguments;
+  if (resource.role != Resource::Role::memory || resource.argument < 0 ||
+      resource.argument >= std::ssize(declared) || !declared[resource.argument].owned) {
+    return {};
+  }
+  return *declared[resource.argument].owned;
+}
+
+}  // namespace tw

@@ -1,0 +1,4 @@
+core_sources += files(
+  'generated_kernel.cpp',
+  'resources.cpp',
+)

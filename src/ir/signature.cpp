@@ -1,0 +1,43 @@
+#include "ir/signature.hpp"
+
+#include <fmt/format.h>
+
+#include "ir/function.hpp"
+
+namespace tw::ir {
+
+void mark_accesses(Signature& signature, const Function& function, const Region& body) {
+  function.walk(body, [&](Id id) {
+    const Op& op = function[id];
+    if (!op.has<Access>() && op.code != Opcode::raw) return;
+    for (const Id operand : op.operands) {
+      const Op& memory = function[operand];
+      if (memory.code != Opcode::argument || memory.type.kind != Type::Kind::memory) continue;
+      Argument& argument = signature.arguments[memory.axis()];
+      const bool is_constant = argument.space == AddressSpace::constant;
+      if (is_constant && op.effect() == Effect::writes) {
+        fail(op.location, "{}: '{}' is in constant memory", info(op.code).name, argument.name);
+      }
+      argument.read |= op.code != Opcode::store;
+      argument.written |= op.code != Opcode::load && !is_constant;
+    }
+  });
+}
+
+int find_tensor(const Signature& signature, std::string_view name, SourceLocation location) {
+  std::vector<std::string_view> names;
+  std::vector<int> found;
+  for (int position = 0; position < std::ssize(signature.arguments); ++position) {
+    const Argument& argument = signature.arguments[position];
+    if (argument.type.kind != Type::Kind::memory || argument.owned) continue;
+    names.push_back(argument.name);
+    if (argument.name == name) found.push_back(position);
+  }
+  if (found.size() != 1) {
+    fail(location, R"(kernel "{}" takes {} tensor named "{}"; its tensors are {})", signature.name,
+         found.empty() ? "no" : "more than one", name, fmt::join(names, ", "));
+  }
+  return found.front();
+}
+
+}  // namespace tw::ir

@@ -1,0 +1,209 @@
+#include "ir/window.hpp"
+
+#include <algorithm>
+
+#include "ir/kernel_access.hpp"
+#include "ir/rewriter.hpp"
+#include "support/windows.hpp"
+
+namespace tw {
+namespace ir {
+namespace {
+
+const Cover& cover_for_window(const Signature& signature, SourceLocation location) {
+  if (signature.cover) return *signature.cover;
+  fail(location, "kernel \"{}\" has no cover, so a window has nothing to select", signature.name);
+}
+
+bool updates_argument(const Function& function, const Op& op) {
+  return (op.code == Opcode::store || op.code == Opcode::atomic) &&
+         function[op.operands[operand::memory]].code == Opcode::argument;
+}
+
+/// Masks every store to a tensor argument. A store to the covered tensor is clipped by its own
+/// coordinates. One to another tensor is clipped as the covered element that it stands for.
+class Clipper : public Rewriter {
+ public:
+  Clipper(const Function& from, const std::vector<int>& axes, SourceLocation location)
+      : Rewriter{from}, cover_{*from.signature->cover}, location_{location} {
+    Signature signature = *from.signature;
+    for (const int axis : axes) {
+      cover_.window.push_back(
+          {axis, static_cast<int>(signature.arguments.size()), stays_in_tile(axis)});
+      for (const char* part : {"start", "end", "step"}) {
+        signature.arguments.push_back({fmt::format("window_{}{}", part, axis), Type::value(index)});
+      }
+    }
+    signature.cover = cover_;
+    function().signature = std::make_shared<const Signature>(std::move(signature));
+    for (auto position = std::ssize(from.signature->arguments);
+         position < std::ssize(function().signature->arguments); ++position) {
+      add_argument(static_cast<int>(position));
+    }
+  }
+
+ private:
+  /// The positions of an access along one axis of the window: `start + iota(tile_axis)`.
+  struct Run {
+    Id start;
+    int tile_axis;
+  };
+
+  [[nodiscard]] bool is_covered(const Op& update) const {
+    return source[update.operands[operand::memory]].axis() == cover_.argument;
+  }
+
+  /// Whether on its own axis `along`, an update lies in the covered tile's span on `axis`.
+  [[nodiscard]] bool follows(const Op& update, int along, int axis) const {
+    const Op& start = source[update.operands[operand::coordinates + along]];
+    const auto& access = update.get<Access>();
+    const int tile_axis = access.axes[along].tile_axis;
+    return start.code == Opcode::tile_origin && start.axis() == axis &&
+           (tile_axis < 0 || access.shape[tile_axis] <= cover_.tile[axis]);
+  }
+
+  [[nodiscard]] bool stays_in_tile(int axis) const {
+    bool stays = true;
+    source.walk([&](Id id) {
+      const Op& op = source[id];
+      if (updates_argument(source, op) && is_covered(op)) stays = stays && follows(op, axis, axis);
+    });
+    return stays;
+  }
+
+  Run run_along(Id id, int axis) {
+    const Op& update = source[id];
+    const auto& access = update.get<Access>();
+    const auto own = [&](int along) {
+      return Run{mapped(update.operands[operand::coordinates + along]),
+                 access.axes[along].tile_axis};
+    };
+    if (is_covered(update)) return own(axis);
+    if (cover_.tile[axis] == 1) {
+      const Scope scope = cover_.scope == Scope::item ? Scope::item : Scope::uniform;
+      return {add(Opcode::tile_origin, {}, Axis{axis}, Type::value(index, {}, scope)), -1};
+    }
+    for (int along = 0; along < std::ssize(access.axes); ++along) {
+      const int tile_axis = access.axes[along].tile_axis;
+      if (follows(update, along, axis) && tile_axis >= 0 &&
+          access.shape[tile_axis] == cover_.tile[axis])
+        return own(along);
+    }
+    fail(location_,
+         "a window must take all of dimension {} in kernel \"{}\": the {} to \"{}\" at line {} "
+         "does not follow the covered tile there, so it cannot be clipped",
+         axis, source.signature->name, info(update.code).name,
+         source[update.operands[operand::memory]].name, update.location.line());
+  }
+
+  Id selects(const WindowAxis& window, Id at) {
+    const Id start = add_argument(window.first_argument);
+    const Id end = add_argument(window.first_argument + 1);
+    const Id step = add(Opcode::max, {add_argument(window.first_argument + 2), index_constant(1)});
+    const Id is_inside = both(add(Opcode::ge, {at, start}), add(Opcode::lt, {at, end}));
+    return both(is_inside,
+                add(Opcode::eq, {add(Opcode::rem, {at, step}), add(Opcode::rem, {start, step})}));
+  }
+
+  Id selects_all(const WindowAxis& window, Id first, std::int64_t count) {
+    const Id last = add(Opcode::add, {first, index_constant(count - 1)});
+    const Id is_dense =
+        add(Opcode::eq, {add_argument(window.first_argument + 2), index_constant(1)});
+    return both(is_dense, both(add(Opcode::ge, {first, add_argument(window.first_argument)}),
+                               add(Opcode::lt, {last, add_argument(window.first_argument + 1)})));
+  }
+
+  Id rewrite(Id id, Op op) override {
+    if (op.code == Opcode::raw && !written_by(source, source[id]).empty())
+      refuse_tensors_in(source[id]);
+    if (!updates_argument(source, source[id])) return keep(id, std::move(op));
+    const Shape shape = op.get<Access>().shape;
+    Id whole_mask = op.operands[operand::mask];
+    Id by_element = constant(true);
+    Id is_interior = constant(true);
+    for (const WindowAxis& window : cover_.window) {
+      const auto [start, tile_axis] = run_along(id, window.axis);
+      if (tile_axis < 0 || shape[tile_axis] == 1) {
+        whole_mask = both(whole_mask, selects(window, start));
+        continue;
+      }
+      const Id positions = add(Opcode::iota, {}, Axis{tile_axis}, Type::value(index, shape));
+      by_element = both(by_element, selects(window, add(Opcode::add, {start, positions})));
+      is_interior =
+          both(is_interior, type(start).is_scalar() ? selects_all(window, start, shape[tile_axis])
+                                                    : constant(false));
+    }
+    const auto add_masked = [&](Id mask) {
+      op.operands[operand::mask] = mask;
+      return add(op);
+    };
+    if (op.code == Opcode::atomic || is_true(by_element) || !type(is_interior).is_scalar())
+      return add_masked(both(whole_mask, by_element));
+    // A mask for each element takes vectors apart, so tiles within the window go without.
+    if_else(
+        is_interior, [&] { add_masked(whole_mask); },
+        [&] { add_masked(both(whole_mask, by_element)); });
+    return no_id;
+  }
+
+  void refuse_tensors_in(const Op& raw) const {
+    for (const Id operand : raw.operands) {
+      if (source[operand].code != Opcode::argument || source.type(operand).is_scalar()) continue;
+      fail(location_, "a window cannot clip what the raw code at line {} does to \"{}\"",
+           raw.location.line(), source[operand].name);
+    }
+  }
+
+  Cover cover_;
+  SourceLocation location_;
+};
+
+}  // namespace
+
+std::vector<int> find_clipped_axes(const Signature& signature, const Window& window,
+                                   std::span<const LaunchArgument> arguments,
+                                   SourceLocation location) {
+  const Shape& shape =
+      std::get<TensorArgument>(arguments[cover_for_window(signature, location).argument]).shape;
+  check_fits(window, shape, location);
+  const Shape selected = window.shape();
+  std::vector<int> axes;
+  for (int axis = 0; axis < rank_of(shape); ++axis) {
+    if (selected[axis] != shape[axis]) axes.push_back(axis);
+  }
+  return axes;
+}
+
+std::vector<Scalar> window_arguments(const Window& window, std::span<const int> clipped_axes) {
+  std::vector<Scalar> arguments;
+  for (const int axis : clipped_axes) {
+    const auto [start, end, step] = window.dimensions()[axis];
+    // A huge step selects no more than this one, and would need a 64-bit index.
+    arguments.insert(arguments.end(),
+                     {start, end, std::min(step, std::max<std::int64_t>(end - start, 1))});
+  }
+  return arguments;
+}
+
+}  // namespace ir
+
+Kernel Kernel::with_window(const std::vector<int>& dimensions, SourceLocation location) const {
+  const ir::Cover& cover = ir::cover_for_window(*function_->signature, location);
+  if (function_->assumptions || !cover.window.empty()) {
+    fail(location, "kernel \"{}\" {} already, and takes no window", name(),
+         function_->assumptions ? "is lowered" : "has a window");
+  }
+  for (const int dimension : dimensions) {
+    if (dimension < 0 || dimension >= rank_of(cover.tile) ||
+        std::ranges::count(dimensions, dimension) > 1) {
+      fail(location,
+           "dimension {} is named twice, or is not among the {} that kernel \"{}\" covers",
+           dimension, cover.tile.size(), name());
+    }
+  }
+  return dimensions.empty()
+             ? *this
+             : KernelAccess::wrap(ir::Clipper{*function_, dimensions, location}.run());
+}
+
+}  // namespace tw
