@@ -16,7 +16,6 @@ namespace {
 using layout::Layout;
 using layout::replicated;
 
-constexpr int widest_vector = 16;
 /// On a CPU, a smaller group tile is left to the driver's register allocation.
 constexpr std::int64_t least_local_elements = 512;
 
@@ -85,7 +84,8 @@ class Planner {
   }
 
   [[nodiscard]] int width_for(std::size_t element_bytes) const {
-    return std::clamp(target_.vector_bytes / static_cast<int>(element_bytes), 1, widest_vector);
+    const int widest = target_.api == Target::Api::opencl ? 16 : 4;
+    return std::clamp(target_.vector_bytes / static_cast<int>(element_bytes), 1, widest);
   }
 
   void survey(const Statement& statement) {

@@ -20,9 +20,6 @@ void check_description(const Target& target) {
          "target \"{}\": max_group_size, max_group_extents and vector_registers must be positive",
          target.name);
   }
-  if (target.api != Target::Api::opencl) {
-    fail({}, "target \"{}\": kernels can be printed as OpenCL C only", target.name);
-  }
 }
 
 void check_group_size(const Function& function, const Target& target) {

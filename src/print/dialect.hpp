@@ -1,15 +1,26 @@
 #pragma once
 
+#include <array>
 #include <memory>
 #include <string>
 #include <vector>
 
 #include "ir/function.hpp"
 #include "print/expression.hpp"
-#include "tilewright/generated_kernel.hpp"
+#include "tilewright/resource.hpp"
 #include "tilewright/target.hpp"
 
 namespace tw::print {
+
+using Operands = std::vector<Expression>;
+
+/// What a kernel takes from its host, under the names that the source uses.
+struct Interface {
+  std::vector<Resource> memories;
+  std::vector<Resource> scalars;  ///< The members of one block, in order.
+  std::string block;              ///< The name of that block,
+  std::string block_type;         ///< and of its type.
+};
 
 /// How one language spells what C-family languages do not spell alike.
 class Dialect {
@@ -19,31 +30,59 @@ class Dialect {
   Dialect& operator=(const Dialect&) = delete;
   virtual ~Dialect() = default;
 
+  // The parts of the file, from its top.
+
+  /// What must come before all else, even a comment.
+  [[nodiscard]] virtual std::string first_line() const { return {}; }
+  /// What the operations need. It is asked for after they have been printed.
+  [[nodiscard]] virtual std::string prelude() const = 0;
+  /// Whole lines: the block of scalars, and whatever else stands outside the entry point.
+  [[nodiscard]] virtual std::string file_declarations(const Interface& interface) const = 0;
+  /// Whether arrays in local memory stand there too, as constant ones always do.
+  [[nodiscard]] virtual bool has_local_arrays_at_file_scope() const { return false; }
+  /// The name that the language demands of an entry point, if it does.
+  [[nodiscard]] virtual std::string fixed_entry_point() const { return {}; }
+  /// All that stands before an entry point's opening brace.
+  [[nodiscard]] virtual std::string entry_heading(const std::string& name,
+                                                  const Interface& interface,
+                                                  std::array<int, 3> group_size) const = 0;
+  /// What each entry point starts with, if anything.
+  [[nodiscard]] virtual std::string first_statement() const { return {}; }
+
+  // Declarations.
+
   /// Whether a variable must not have this name.
   [[nodiscard]] virtual bool is_reserved(const std::string& name) const = 0;
   /// Of a scalar or vector variable.
   [[nodiscard]] virtual std::string type_name(const ir::Type& type) const = 0;
+  /// Of a variable that never changes.
+  [[nodiscard]] virtual std::string fixed_type_name(const ir::Type& type) const {
+    return "const " + type_name(type);
+  }
+  [[nodiscard]] virtual std::string array_declaration(const ir::Op& array,
+                                                      const std::string& name) const = 0;
+  /// The line that asks for the next loop to be unrolled, if there is such a line.
+  [[nodiscard]] virtual std::string unroll_hint(std::int64_t count) const {
+    return "#pragma unroll " + std::to_string(count);
+  }
+
+  // Expressions.
+
+  /// A scalar argument, from the member that carries it.
+  [[nodiscard]] virtual Expression scalar_argument(DataType /*type*/,
+                                                   const std::string& member) const {
+    return {member};
+  }
   /// `value`, of type `from`, with as many lanes as `shape` has.
   [[nodiscard]] virtual Expression splat(const Expression& value, const ir::Type& from,
                                          const Shape& shape) const = 0;
   /// Any operation but a declaration, a read, a write and structured control flow.
-  virtual Expression operation(const ir::Op& op, std::vector<Expression> operands) = 0;
+  virtual Expression operation(const ir::Op& op, Operands operands) = 0;
   /// What the setup function does for a `describe_tensor`.
-  virtual Expression setup_operation(const ir::Op& op, const std::vector<Expression>& operands) = 0;
-
-  [[nodiscard]] virtual std::string array_declaration(const ir::Op& array,
-                                                      const std::string& name) const = 0;
-  /// Of a buffer or an image as a parameter, or of a scalar as a member of its block.
-  [[nodiscard]] virtual std::string resource_declaration(const Resource& resource) const = 0;
-  /// A scalar argument, from the member that carries it.
-  [[nodiscard]] virtual Expression scalar_argument(DataType type,
-                                                   const std::string& name) const = 0;
-  /// What stands before the kernel's name.
-  [[nodiscard]] virtual std::string entry_qualifiers(std::array<int, 3> group_size) const = 0;
-  /// What each entry point starts with, if anything.
-  [[nodiscard]] virtual std::string first_statement() const = 0;
-  /// What the operations that were printed need at the top of the file.
-  [[nodiscard]] virtual std::string prelude() const = 0;
+  virtual Expression setup_operation(const ir::Op& /*op*/, const Operands& /*operands*/) {
+    expect(false, "the language has no tensor maps");
+    return {};
+  }
 };
 
 [[nodiscard]] std::unique_ptr<Dialect> make_opencl_dialect(const ir::Function& function,

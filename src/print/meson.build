@@ -1,4 +1,5 @@
 core_sources += files(
+  'c_family.cpp',
   'expression.cpp',
   'inlining.cpp',
   'names.cpp',

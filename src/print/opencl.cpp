@@ -5,7 +5,7 @@
 #include <set>
 
 #include "ir/signature.hpp"
-#include "print/dialect.hpp"
+#include "print/c_family.hpp"
 #include "print/opencl_names.hpp"
 #include "print/ptx.hpp"
 #include "target/matrix_instructions.hpp"
@@ -16,31 +16,6 @@ namespace {
 using ir::Op;
 using ir::Opcode;
 using ir::Type;
-using Operands = std::vector<Expression>;
-
-std::string_view symbol_of(Opcode code, bool is_scalar_logic) {
-  switch (code) {
-    case Opcode::neg:
-    case Opcode::sub: return "-";
-    case Opcode::add: return "+";
-    case Opcode::mul: return "*";
-    case Opcode::div: return "/";
-    case Opcode::rem: return "%";
-    case Opcode::bit_not: return is_scalar_logic ? "!" : "~";
-    case Opcode::bit_and: return is_scalar_logic ? "&&" : "&";
-    case Opcode::bit_or: return is_scalar_logic ? "||" : "|";
-    case Opcode::bit_xor: return is_scalar_logic ? "!=" : "^";
-    case Opcode::shl: return "<<";
-    case Opcode::shr: return ">>";
-    case Opcode::eq: return "==";
-    case Opcode::ne: return "!=";
-    case Opcode::lt: return "<";
-    case Opcode::le: return "<=";
-    case Opcode::gt: return ">";
-    case Opcode::ge: return ">=";
-    default: return {};
-  }
-}
 
 std::string_view function_of(Opcode code, DataType element) {
   switch (code) {
@@ -49,7 +24,7 @@ std::string_view function_of(Opcode code, DataType element) {
     case Opcode::min: return is_float(element) ? "fmin" : "min";
     case Opcode::max: return is_float(element) ? "fmax" : "max";
     case Opcode::is_nan: return "isnan";
-    default: return symbol_of(code, false).empty() ? info(code).name : "";
+    default: return symbol_of(code).empty() ? info(code).name : "";
   }
 }
 
@@ -76,11 +51,6 @@ std::string_view texel_suffix(DataType type) {
   if (is_float(type)) return type == f16 ? "h" : "f";
   return type == i32 ? "i" : "ui";
 }
-
-int width_of(const Type& type) { return static_cast<int>(element_count(type.shape)); }
-
-/// "4" for a vector of four, and nothing for a scalar.
-std::string digits_of(int width) { return width > 1 ? fmt::format("{}", width) : ""; }
 
 /// OpenCL C 1.2. A vector of bool is a vector of int whose true is -1; in memory bool is a uchar.
 class OpenCl final : public Dialect {
@@ -156,39 +126,31 @@ class OpenCl final : public Dialect {
                           storage.alignment * size_of(device_type(function_, array.type.element)));
     }
     if (storage.values.empty()) return text;
-    text += " = {";
-    for (std::size_t position = 0; position < storage.values.size(); ++position) {
-      const Scalar value = storage.values[position];
-      text += (position % 8 == 0 ? "\n    " : " ") + table_entry(value) + ",";
-    }
-    return text + "\n}";
+    const auto entry = [&](Scalar value) { return table_entry(value); };
+    return text + " = {" + table(storage.values, entry) + "}";
   }
 
-  [[nodiscard]] std::string resource_declaration(const Resource& resource) const override {
-    const std::string& name = resource.name;
-    const bool is_read_only = resource.access == AccessMode::read;
-    if (resource.role == Resource::Role::scratch) return "global uint4* " + name;
-    if (resource.kind == Resource::Kind::scalar) {
-      return spell(resource.type == f16 ? u16 : resource.type, 1) + " " + name;
-    }
-    if (resource.kind != Resource::Kind::buffer) {
-      return fmt::format("{} {} {}", is_read_only ? "read_only" : "write_only",
-                         image_type(resource.kind), name);
-    }
-    const bool is_disjoint = function_.assumptions && function_.assumptions->facts.disjoint;
-    const char* global = is_read_only ? "global const" : "global";
-    return fmt::format("{} {}* {}{}",
-                       resource.space == AddressSpace::constant ? "constant" : global,
-                       spell_stored(resource.type, 1), is_disjoint ? "restrict " : "", name);
+  [[nodiscard]] std::string file_declarations(const Interface& interface) const override {
+    if (interface.scalars.empty()) return {};
+    const auto carrier = [&](DataType type) { return spell(type == f16 ? u16 : type, 1); };
+    return fmt::format("typedef struct {} {};\n\n", members(interface, carrier),
+                       interface.block_type);
   }
 
-  [[nodiscard]] Expression scalar_argument(DataType type, const std::string& name) const override {
-    return type == f16 ? reinterpret({name}, Type::value(u16), type) : Expression{name};
+  [[nodiscard]] Expression scalar_argument(DataType type,
+                                           const std::string& member) const override {
+    return type == f16 ? reinterpret({member}, Type::value(u16), type) : Expression{member};
   }
 
-  [[nodiscard]] std::string entry_qualifiers(std::array<int, 3> group_size) const override {
-    return fmt::format("__attribute__((reqd_work_group_size({})))\nkernel void",
-                       fmt::join(group_size, ", "));
+  [[nodiscard]] std::string entry_heading(const std::string& name, const Interface& interface,
+                                          std::array<int, 3> group_size) const override {
+    std::vector<std::string> parameters;
+    parameters.reserve(interface.memories.size() + 1);
+    for (const Resource& memory : interface.memories) parameters.push_back(parameter(memory));
+    if (!interface.scalars.empty())
+      parameters.push_back(interface.block_type + " " + interface.block);
+    return fmt::format("__attribute__((reqd_work_group_size({})))\nkernel void {}{}",
+                       fmt::join(group_size, ", "), name, parameter_list(parameters));
   }
 
   [[nodiscard]] std::string prelude() const override {
@@ -204,6 +166,21 @@ class OpenCl final : public Dialect {
   }
 
  private:
+  [[nodiscard]] std::string parameter(const Resource& resource) const {
+    const std::string& name = resource.name;
+    const bool is_read_only = resource.access == AccessMode::read;
+    if (resource.role == Resource::Role::scratch) return "global uint4* " + name;
+    if (resource.kind != Resource::Kind::buffer) {
+      return fmt::format("{} {} {}", is_read_only ? "read_only" : "write_only",
+                         image_type(resource.kind), name);
+    }
+    const bool is_disjoint = function_.assumptions && function_.assumptions->facts.disjoint;
+    const char* global = is_read_only ? "global const" : "global";
+    return fmt::format("{} {}* {}{}",
+                       resource.space == AddressSpace::constant ? "constant" : global,
+                       spell_stored(resource.type, 1), is_disjoint ? "restrict " : "", name);
+  }
+
   [[nodiscard]] const Type& operand_type(const Op& op, int position) const {
     return function_.type(op.operands[position]);
   }
@@ -289,18 +266,11 @@ class OpenCl final : public Dialect {
     // An operator widens a scalar by itself, but not one that C has promoted to int.
     if (!function.empty() || bytes < 4 || element == boolean || op.code == Opcode::shl ||
         op.code == Opcode::shr) {
-      for (int position = 0; position < std::ssize(operands); ++position) {
-        operands[position] = splat(operands[position], operand_type(op, position), op.type.shape);
-      }
+      operands = splat_all(*this, function_, op, std::move(operands));
     }
     const std::string_view symbol = symbol_of(op.code, element == boolean && !is_vector);
-    Expression result;
-    if (!function.empty()) {
-      result = call(function, operands);
-    } else {
-      result = operands.size() == 1 ? prefix(symbol, operands[0])
-                                    : infix(operands[0], symbol, operands[1]);
-    }
+    const Expression result =
+        function.empty() ? apply_operator(symbol, operands) : call(function, operands);
     if (op.type.element == boolean)
       return is_vector && bytes != 4 ? convert(i32, width_of(op.type), result) : result;
     return !is_vector && bytes < 4 && is_integer(element) ? c_cast(element, result) : result;
@@ -372,7 +342,7 @@ class OpenCl final : public Dialect {
   /// The element or aligned vector at an offset, as something that can be assigned.
   [[nodiscard]] Expression place(const Op& op, const Operands& operands, int width) const {
     const Op& memory = function_[op.operands[0]];
-    Expression element{fmt::format("{}[{}]", operands[0].text, operands[1].text)};
+    Expression element = subscript(operands);
     if (width == (memory.code == Opcode::array ? memory.get<ir::Storage>().lanes : 1))
       return element;
     const bool is_const = op.code == Opcode::load_flat && space_of(memory) == "global ";
@@ -382,7 +352,7 @@ class OpenCl final : public Dialect {
   }
 
   [[nodiscard]] static Expression address(const Operands& operands) {
-    return {fmt::format("&{}[{}]", operands[0].text, operands[1].text), Binding::unary};
+    return prefix("&", subscript(operands));
   }
 
   /// NVIDIA's compiler moves a vector of narrow elements one by one, unless it is made words.

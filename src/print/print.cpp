@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <map>
 #include <tuple>
+#include <utility>
 
 #include "artifact/generated_kernel_access.hpp"
 #include "artifact/resources.hpp"
@@ -62,33 +63,45 @@ std::string describe_assumptions(const ir::Function& function, const Target& tar
   return text;
 }
 
+std::unique_ptr<Dialect> make_dialect(const ir::Function& function, const Target& target) {
+  switch (target.api) {
+    case Target::Api::opencl: return make_opencl_dialect(function, target);
+
+    case Target::Api::opengl_es: break;
+
+    case Target::Api::metal: break;
+  }
+  fail({}, "target \"{}\": kernels cannot be printed for its API", target.name);
+}
+
 class Printer {
  public:
   Printer(const ir::Function& function, const Target& target)
       : function_{function},
         target_{target},
-        dialect_{make_opencl_dialect(function, target)},
+        dialect_{make_dialect(function, target)},
         names_{*dialect_},
         inlined_{find_inlined(function)},
         uses_{count_uses(function)},
         values_(function.ops.size()) {}
 
   GeneratedKernel print() {
+    std::string entry_point = dialect_->fixed_entry_point();
     // The suffix keeps it apart from every built-in function.
-    const std::string entry_point = names_.take(function_.signature->name + "_kernel");
+    if (entry_point.empty()) entry_point = names_.take(function_.signature->name + "_kernel");
     name_resources();
 
+    text_ = dialect_->first_line();
     comment(describe_assumptions(function_, target_));
-    const std::string heading = std::exchange(text_, {});
-    const std::string parameter_list = declare_resources();
+    const std::string heading = std::exchange(text_, dialect_->file_declarations(interface_));
     declare_arrays(ir::Space::constant);
-    const std::array<int, 3> group_size = function_.group_size.value_or(std::array{1, 1, 1});
-    open_entry_point(entry_point, parameter_list, group_size);
-    declare_arrays(ir::Space::local);
+    if (dialect_->has_local_arrays_at_file_scope()) declare_arrays(ir::Space::local);
+    open_entry_point(entry_point, function_.group_size.value_or(std::array{1, 1, 1}));
+    if (!dialect_->has_local_arrays_at_file_scope()) declare_arrays(ir::Space::local);
     --depth_;
     block(function_.body);
     line("}");
-    const std::string setup = maps_.empty() ? "" : print_setup(parameter_list);
+    const std::string setup = maps_.empty() ? "" : print_setup();
 
     GeneratedKernel kernel =
         GeneratedKernelAccess::make(function_, heading + dialect_->prelude() + "\n" + text_,
@@ -101,25 +114,23 @@ class Printer {
   }
 
  private:
-  void open_entry_point(const std::string& name, const std::string& parameter_list,
-                        std::array<int, 3> group_size) {
-    line(fmt::format("{} {}({}) {{", dialect_->entry_qualifiers(group_size), name, parameter_list));
+  void open_entry_point(const std::string& name, std::array<int, 3> group_size) {
+    line(dialect_->entry_heading(name, interface_, group_size) + " {");
     ++depth_;
     if (const std::string first = dialect_->first_statement(); !first.empty()) line(first);
     // Unpacked here, since Mesa warns of a kernel's parameter that is read in a branch.
-    for (const Resource& resource : resources_) {
-      if (resource.kind != Resource::Kind::scalar) continue;
+    for (const Resource& scalar : interface_.scalars) {
       line(fmt::format(
-          "const {} {} = {};", dialect_->type_name(ir::Type::value(resource.type)), resource.name,
-          dialect_->scalar_argument(resource.type, scalars_ + "." + resource.name).text));
+          "{} {} = {};", dialect_->fixed_type_name(ir::Type::value(scalar.type)), scalar.name,
+          dialect_->scalar_argument(scalar.type, interface_.block + "." + scalar.name).text));
     }
   }
 
   /// Gives its name. All that it uses of the kernel is parameters and constants.
-  std::string print_setup(const std::string& parameter_list) {
+  std::string print_setup() {
     std::string name = names_.take(function_.signature->name + "_setup");
     line("");
-    open_entry_point(name, parameter_list, {1, 1, 1});
+    open_entry_point(name, {1, 1, 1});
     for (const Id id : maps_)
       line(dialect_->setup_operation(function_[id], operands_of(function_[id])).text + ";");
     --depth_;
@@ -149,7 +160,7 @@ class Printer {
       if (resource_for(function_, function_[id])) return;
       for (const Id operand : function_[id].operands) is_accessed[operand] = true;
     });
-    scalars_ = names_.take("args");
+    interface_.block = names_.take("args");
     for (const auto& [key, ids] : used) {
       const auto [position, role, axis] = key;
       if (role == Role::memory && !is_accessed[ids.front()]) continue;
@@ -167,22 +178,11 @@ class Printer {
                             .access = AccessMode::read_write});
     }
     artifact::place(resources_, target_);
-  }
-
-  /// Declares the type of the scalars' block, and gives the entry point's parameters.
-  std::string declare_resources() {
-    std::vector<std::string> parameters;
-    std::vector<std::string> members;
     for (const Resource& resource : resources_) {
-      (resource.kind == Resource::Kind::scalar ? members : parameters)
-          .push_back(dialect_->resource_declaration(resource));
+      const bool is_scalar = resource.kind == Resource::Kind::scalar;
+      (is_scalar ? interface_.scalars : interface_.memories).push_back(resource);
     }
-    if (!members.empty()) {
-      const std::string block = names_.take(function_.signature->name + "_scalars");
-      line(fmt::format("typedef struct {{\n  {};\n}} {};\n", fmt::join(members, ";\n  "), block));
-      parameters.push_back(block + " " + scalars_);
-    }
-    return parameters.empty() ? "" : fmt::format("\n    {}", fmt::join(parameters, ",\n    "));
+    interface_.block_type = names_.take(function_.signature->name + "_scalars");
   }
 
   /// Those of a space whose arrays cannot be declared where they are first needed.
@@ -285,7 +285,7 @@ class Printer {
       values_[id] = expression;
       return;
     }
-    line(fmt::format("const {} {} = {};", dialect_->type_name(function_.type(id)), name(id, "t"),
+    line(fmt::format("{} {} = {};", dialect_->fixed_type_name(function_.type(id)), name(id, "t"),
                      expression.text));
   }
 
@@ -308,7 +308,8 @@ class Printer {
   void counted_loop(Id id) {
     const Op& op = function_[id];
     const auto [descending, unroll] = op.get<ir::Loop>();
-    if (unroll > 1) line(fmt::format("#pragma unroll {}", unroll));
+    if (const std::string hint = dialect_->unroll_hint(unroll); unroll > 1 && !hint.empty())
+      line(hint);
     const std::size_t mark = names_.mark();
     const std::string counter = name(id, "k");
     const std::string& step = values_[op.operands[2]].text;
@@ -338,7 +339,7 @@ class Printer {
   std::vector<Expression> values_;
   std::vector<Id> maps_;
   std::vector<Resource> resources_;
-  std::string scalars_;
+  Interface interface_;
   std::string scratch_;
   std::string text_;
   int depth_ = 0;
