@@ -9,6 +9,7 @@ project(
     'warning_level=3',
     'optimization=2',
     'debug=false',
+    'default_library=both',
     # Most of a file's time goes on the same headers and templates, so this is four times as fast.
     'unity=on',
     'unity_size=14',
@@ -35,26 +36,49 @@ else
   hana = dependency('boost', version: '>=1.74', fallback: ['hana', 'hana_dep'])
 endif
 fmt = dependency('fmt', version: '>=9.1')
-opencl = dependency('OpenCL')
-# Some distributions ship this header with no description of the package.
-clhpp = dependency('OpenCL-CLHPP', required: not cpp.check_header('CL/opencl.hpp'))
+
+# Without OpenCL, only the core is built.
+opencl = dependency('OpenCL', required: get_option('runtime'), allow_fallback: true)
+build_runtime = opencl.found()
+if build_runtime
+  # Some distributions ship this header with no description of the package.
+  clhpp = dependency('OpenCL-CLHPP', required: not cpp.check_header('CL/opencl.hpp'))
+  json = dependency('nlohmann_json', version: '>=3.11')
+
+  # Whoever links the runtime statically needs its libraries too, but not its headers.
+  runtime_libraries = [opencl, dependency('threads')]
+  runtime_headers = [clhpp, json]
+endif
 
 subdir('src')
+subdir('packaging')
+if meson.is_subproject()
+  subdir_done()
+endif
 
 # The examples and benchmarks need more, and are left out where the system lacks it.
-zlib = dependency('zlib', required: get_option('programs'))
-stb = dependency('stb', required: get_option('programs'))
-cli11 = dependency('CLI11', required: get_option('programs'))
-json = dependency('nlohmann_json', required: get_option('programs'))
-dl = dependency('dl', required: get_option('programs'))
-build_programs = zlib.found() and stb.found() and cli11.found() and json.found() and dl.found()
+programs = get_option('programs').require(build_runtime, error_message: 'they need the runtime')
+zlib = dependency('zlib', required: programs)
+stb = dependency('stb', required: programs)
+cli11 = dependency('CLI11', required: programs)
+dl = dependency('dl', required: programs)
+build_programs = zlib.found() and stb.found() and cli11.found() and dl.found()
 if build_programs
   subdir('examples')
   subdir('bench')
 endif
 
-if get_option('tests')
+build_tests = build_runtime and get_option('tests')
+if build_tests
   subdir('test')
 endif
 
-summary({'Examples and benchmarks': build_programs, 'Tests': get_option('tests')}, bool_yn: true)
+summary(
+  {
+    'Runtime': build_runtime,
+    'Shared libraries': build_shared,
+    'Examples and benchmarks': build_programs,
+    'Tests': build_tests,
+  },
+  bool_yn: true,
+)

@@ -6,17 +6,33 @@ foreach layer : ['support', 'layout', 'ir', 'target', 'artifact', 'writer', 'pas
   subdir(layer)
 endforeach
 
-# Writing, lowering, printing and interpreting: it links no OpenCL.
+# Each source is compiled once, into an archive. The tests link those, and so reach private names.
+# The core writes, lowers, prints and interprets. It links no OpenCL.
 core = static_library(
   'tilewright-core',
   core_sources,
   include_directories: [public_headers, private_headers],
   dependencies: [hana, fmt],
+  install: true,
 )
-core_dep = declare_dependency(
-  link_with: core,
-  include_directories: public_headers,
-  dependencies: hana,
-)
+headers_dep = declare_dependency(include_directories: public_headers, dependencies: hana)
+core_dep = declare_dependency(link_with: core, dependencies: headers_dep)
 
-subdir('runtime')
+# For each library that users link: the archives that it consists of, and what those link.
+libraries = {'tilewright-core': {'archives': [core], 'links': [fmt]}}
+
+if build_runtime
+  runtime_sources = []
+  runtime_args = []
+  subdir('runtime')
+  runtime = static_library(
+    'tilewright',
+    runtime_sources,
+    cpp_args: runtime_args,
+    include_directories: private_headers,
+    dependencies: [core_dep, fmt, runtime_libraries, runtime_headers],
+    install: true,
+  )
+  tilewright_dep = declare_dependency(link_with: runtime, dependencies: core_dep)
+  libraries += {'tilewright': {'archives': [runtime, core], 'links': [fmt] + runtime_libraries}}
+endif

@@ -4,6 +4,9 @@ test_headers = include_directories('.')
 # Tests spend their time in the library and the drivers, so optimising them only slows the build.
 test_options = ['optimization=0']
 
+# These suites run only when `--suite` names them.
+add_test_setup('default', exclude_suites: ['slow', 'packaging'], is_default: true)
+
 test('layers', find_program('layers.sh'), args: meson.project_source_root(), suite: 'build')
 
 # Each folder adds its sources under its name, and gets one executable.

@@ -1,5 +1,4 @@
-runtime = static_library(
-  'tilewright',
+runtime_sources += files(
   'abilities.cpp',
   'compiled_kernel.cpp',
   'device.cpp',
@@ -13,8 +12,4 @@ runtime = static_library(
   'ptxas_log.cpp',
   'tensor.cpp',
   'typed_kernel.cpp',
-  include_directories: private_headers,
-  dependencies: [core_dep, fmt, opencl, clhpp, dependency('threads')],
 )
-# The whole library.
-tilewright_dep = declare_dependency(link_with: runtime, dependencies: core_dep)
