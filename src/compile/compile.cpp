@@ -65,6 +65,8 @@ class Lowering {
     apply("lower_shuffles", lower_shuffles);
     apply("widen_halves", widen_halves);
     apply("define_arithmetic", define_arithmetic);
+    apply("expand_conversions", expand_conversions);
+    apply("expand_math", expand_math);
     apply("avoid_integer_faults", avoid_integer_faults);
     apply("remove_dead_code", remove_dead_code);
     apply("retype_arrays", retype_arrays);

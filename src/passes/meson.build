@@ -24,6 +24,8 @@ core_sources += files(
   'expand/queues.cpp',
   'expand/reduction.cpp',
   'expand/tensor_core_product.cpp',
+  'expand_conversions.cpp',
+  'expand_math.cpp',
   'fold.cpp',
   'form_statements.cpp',
   'fuse_accumulation.cpp',

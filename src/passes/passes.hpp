@@ -75,6 +75,10 @@ Function enclose_barriers(const Function& function, const Target& target);
 Function widen_halves(const Function& function, const Target& target);
 /// Spells out what C leaves undefined or drivers get wrong: overflow, division by zero and more.
 Function define_arithmetic(const Function& function, const Target& target);
+/// Where casts cannot saturate or choose their rounding, leaves only those that need neither.
+Function expand_conversions(const Function& function, const Target& target);
+/// Computes from plainer operations the functions that the language lacks: erf, and GLSL's fmod.
+Function expand_math(const Function& function, const Target& target);
 /// For a target with faulty integers, spells the faulty operations in other ways.
 Function avoid_integer_faults(const Function& function, const Target& target);
 /// Declares an array that is only ever accessed by whole vectors as vectors, or as one variable.
