@@ -14,7 +14,10 @@ std::int64_t bytes_of(const Function& function, DataType element) {
 }
 
 bool shuffles_natively(const Function& function, const Target& target, std::int64_t size) {
-  return target.has_inline_ptx && target.subgroup_size % size == 0 &&
+  // Other GPUs that run Metal do not have one size of SIMD-group.
+  const bool has_simd_shuffle = target.api == Target::Api::metal &&
+                                target.vendor == Target::Vendor::apple && target.generation >= 6;
+  return (target.has_inline_ptx || has_simd_shuffle) && target.subgroup_size % size == 0 &&
          items_per_group(function) % target.subgroup_size == 0;
 }
 

@@ -85,6 +85,8 @@ class Dialect {
   }
 };
 
+[[nodiscard]] std::unique_ptr<Dialect> make_metal_dialect(const ir::Function& function,
+                                                          const Target& target);
 [[nodiscard]] std::unique_ptr<Dialect> make_opencl_dialect(const ir::Function& function,
                                                            const Target& target);
 

@@ -2,6 +2,7 @@ core_sources += files(
   'c_family.cpp',
   'expression.cpp',
   'inlining.cpp',
+  'metal.cpp',
   'names.cpp',
   'opencl.cpp',
   'opencl_names.cpp',

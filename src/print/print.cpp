@@ -69,7 +69,7 @@ std::unique_ptr<Dialect> make_dialect(const ir::Function& function, const Target
 
     case Target::Api::opengl_es: break;
 
-    case Target::Api::metal: break;
+    case Target::Api::metal: return make_metal_dialect(function, target);
   }
   fail({}, "target \"{}\": kernels cannot be printed for its API", target.name);
 }
