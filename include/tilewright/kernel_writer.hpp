@@ -180,6 +180,11 @@ class KernelWriter {
                            SourceLocation location = SourceLocation::current());
   void load(const Tile& destination, const TensorOperand& tensor, const Coords& at,
             const Sampler& sampler = {}, SourceLocation location = SourceLocation::current());
+  /// A load in which any coordinate may be a float. Linear filtering gives f32, or f64 for f64.
+  [[nodiscard]] Value load_filtered(Filter filter, const TensorOperand& tensor, const Coords& at,
+                                    const Shape& shape = {},
+                                    const Sampler& sampler = Sampler{}.border(Border::clamp),
+                                    SourceLocation location = SourceLocation::current());
   /// Converts between float types; any other change needs a cast.
   void store(const TensorOperand& tensor, const Operand& value, const Coords& at,
              const Sampler& sampler = {}, SourceLocation location = SourceLocation::current());

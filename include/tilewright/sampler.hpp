@@ -17,6 +17,13 @@ enum class Border : std::uint8_t {
   unchecked,  ///< You promise that it does not happen.
 };
 
+/// What a load gives at a coordinate that is a float. Position `i` lies at `i`, not at `i + 0.5`.
+enum class Filter : std::uint8_t {
+  nearest,  ///< The element at or below it.
+  linear,   ///< A blend of the two around it: bilinear for two such coordinates, trilinear for
+            ///< three.
+};
+
 /// How a load, store or atomic maps a tile onto a tensor. Each method gives a changed copy.
 /// Axes number the access's coordinates, and a negative one counts from the end.
 class Sampler {

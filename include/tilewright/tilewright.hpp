@@ -1,6 +1,8 @@
 #pragma once
 
+#include "tilewright/descriptors.hpp"    // IWYU pragma: export
 #include "tilewright/device.hpp"         // IWYU pragma: export
+#include "tilewright/fusion.hpp"         // IWYU pragma: export
 #include "tilewright/generate.hpp"       // IWYU pragma: export
 #include "tilewright/interpret.hpp"      // IWYU pragma: export
 #include "tilewright/kernel_writer.hpp"  // IWYU pragma: export

@@ -33,6 +33,7 @@ class Lowering {
   /// Pipelines may take the local memory that `for_pipelines` has.
   Function run(const Target& for_pipelines) && {
     check_features(function_, target_);
+    check_formats(function_, target_);
 
     // Whole tiles: decide what is computed where, and by whom.
     apply("split_arg_reductions", split_arg_reductions);
@@ -57,6 +58,7 @@ class Lowering {
     apply("expand_statements", expand_statements);
 
     // Scalars and vectors: spell out what the language leaves to the compiler.
+    apply("split_into_texels", split_into_texels);
     apply("lower_accesses", lower_accesses);
     apply("fold", fold);
     apply("lower_cover", lower_cover);
@@ -144,6 +146,11 @@ std::int64_t compile::size_limit(const Kernel& kernel) {
     if (IndexRanges{KernelAccess::function(kernel), limit}.all_fit_32_bits()) return limit;
   }
   return -1;
+}
+
+std::string compile::find_store_problem(const Kernel& kernel, const Target& target, int position,
+                                        TensorFormat format) {
+  return passes::find_store_problem(KernelAccess::function(kernel), target, position, format).text;
 }
 
 GeneratedKernel compile::generate_to_build(const Kernel& kernel, const Target& target,

@@ -10,6 +10,10 @@ namespace tw::compile {
 /// pass 32 bits. It is -1 if one can at any size, and then every lowering has a 64-bit index.
 [[nodiscard]] std::int64_t size_limit(const Kernel& kernel);
 
+/// Why `kernel` cannot store to its argument at `position` in this format, or nothing if it can.
+[[nodiscard]] std::string find_store_problem(const Kernel& kernel, const Target& target,
+                                             int position, TensorFormat format);
+
 /// As `generate`, but refuses a kernel that the driver of `device` would take minutes to build.
 [[nodiscard]] GeneratedKernel generate_to_build(const Kernel& kernel, const Target& target,
                                                 const LaunchFacts& facts, const Target& device);

@@ -1,3 +1,4 @@
 core_sources += files(
   'compile.cpp',
+  'descriptors.cpp',
 )

@@ -72,10 +72,7 @@ void check_images(const Signature& signature, Arguments arguments, SourceLocatio
     const Argument& declared = signature.arguments[position];
     const auto* image = std::get_if<TensorArgument>(&arguments[position]);
     if (image == nullptr || !declared.written || !is_image(image->format)) continue;
-    if (declared.read && object_type_of(image->format.storage()) == ObjectType::texture) {
-      fail(location, R"(kernel "{}" both reads and writes argument "{}", which cannot be {} then)",
-           signature.name, declared.name, to_string(image->format));
-    }
+    check_one_way(signature, static_cast<int>(position), image->format, location);
     for (std::size_t other = 0; other < arguments.size(); ++other) {
       const auto* tensor = std::get_if<TensorArgument>(&arguments[other]);
       if (other == position || tensor == nullptr || tensor->buffer != image->buffer) continue;
@@ -189,6 +186,16 @@ void check_count(const Signature& signature, std::size_t given, SourceLocation l
   fail(location, "kernel \"{}\" takes {} argument{} ({}), not {}{}", signature.name, names.size(),
        names.size() == 1 ? "" : "s", fmt::join(names, ", "), given,
        given < names.size() ? fmt::format(": \"{}\" is missing", names[given]) : "");
+}
+
+void check_one_way(const Signature& signature, int position, TensorFormat format,
+                   SourceLocation location) {
+  const Argument& declared = signature.arguments[position];
+  if (declared.read && declared.written &&
+      object_type_of(format.storage()) == ObjectType::texture) {
+    fail(location, R"(kernel "{}" both reads and writes argument "{}", so that cannot be {})",
+         signature.name, declared.name, to_string(format));
+  }
 }
 
 void check_tensor(const Signature& signature, int position, const TensorArgument& tensor,

@@ -44,6 +44,10 @@ template <class Given, class Make>
   return given;
 }
 
+/// Throws if the argument at `position` would be a texture that is both read and written.
+void check_one_way(const Signature& signature, int position, TensorFormat format,
+                   SourceLocation location);
+
 /// Checks one tensor against the declaration at `position`.
 void check_tensor(const Signature& signature, int position, const TensorArgument& tensor,
                   SourceLocation location);

@@ -57,14 +57,14 @@ std::pair<Share, Share> best_shares(ProductShape shape, int width, std::int64_t 
 
 }  // namespace
 
-Layout blocked(const Shape& shape, int inner_axis, int max_width, Team team) {
+Layout blocked(const Shape& shape, int inner_axis, Widths widths, Team team) {
   std::vector<int> order;  // Innermost first.
   if (!shape.empty()) order.push_back(inner_axis);
   for (int axis = rank_of(shape) - 1; axis >= 0; --axis) {
     if (axis != inner_axis) order.push_back(axis);
   }
-  std::int64_t width = shape.empty() ? 1 : std::gcd(shape[inner_axis], max_width);
-  while (width > 1 && element_count(shape) / width < team.items) width /= 2;
+  std::int64_t width = shape.empty() ? 1 : std::gcd(shape[inner_axis], widths.most);
+  while (width > widths.least && element_count(shape) / width < team.items) width /= 2;
 
   std::vector<Digit> digits;  // Innermost first.
   std::int64_t items_left = team.items;

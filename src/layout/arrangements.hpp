@@ -13,10 +13,16 @@ struct Team {
   std::int64_t subgroup_size;
 };
 
-/// For element-wise work: vectors of at most `max_width` along `inner_axis`, neighbouring vectors
+/// Of a vector. It is narrower than `least` only where the tile's extent demands that.
+struct Widths {
+  int least;
+  int most;
+};
+
+/// For element-wise work: vectors along `inner_axis`, neighbouring vectors
 /// in neighbouring work-items. The vector's width divides the extent, so no vector is partly
 /// padding.
-[[nodiscard]] Layout blocked(const Shape& shape, int inner_axis, int max_width, Team team);
+[[nodiscard]] Layout blocked(const Shape& shape, int inner_axis, Widths widths, Team team);
 
 /// How a matrix product is computed with vector multiply-adds, and how its operands are stored.
 struct ProductLayouts {

@@ -6,8 +6,10 @@
 #include "layout/arrangements.hpp"
 #include "layout/tensor_cores.hpp"
 #include "passes/analysis/statement.hpp"
+#include "passes/analysis/texel_stores.hpp"
 #include "passes/passes.hpp"
 #include "passes/rewriter.hpp"
+#include "support/packing.hpp"
 #include "target/matrix_instructions.hpp"
 
 namespace tw::passes {
@@ -146,7 +148,9 @@ class Planner {
   }
 
   /// Gives a statement its layout, and its slots the ones that follow from that.
-  void settle(const Statement& statement, const Layout& layout) {
+  void settle(const Statement& statement, const Layout& wanted) {
+    const Layout layout =
+        holds_whole_texels(statement, wanted) ? wanted : natural_layout(statement);
     layouts[statement.root] = std::make_shared<Layout>(layout);
     if (!is_distributed(statement)) return;
     const Op& work = function_[statement.work];
@@ -160,6 +164,17 @@ class Planner {
         offer(storage_of(leaf), layout.map_axes(*leaf.axes));
       }
     }
+  }
+
+  /// A store to an image needs each texel within one vector.
+  [[nodiscard]] bool holds_whole_texels(const Statement& statement, const Layout& layout) const {
+    const std::int64_t together = channels_stored_together(function_, function_[statement.root]);
+    if (together == 1) return true;
+    const auto vector =
+        std::ranges::find(layout.digits(), layout::Level::vector, &layout::Digit::level);
+    return vector != layout.digits().end() && vector->axis == contiguous_axis(statement) &&
+           vector->stride == 1 && vector->extent % together == 0 &&
+           statement.shape[vector->axis] % vector->extent == 0;
   }
 
   void offer(Id slot, Layout layout) {
@@ -205,7 +220,16 @@ class Planner {
     };
     note_element(function_[statement.root].operands[0]);
     for (const Leaf& leaf : statement.leaves) note_element(leaf.id);
-    return blocked(statement.shape, contiguous_axis(statement), width_for(element_bytes),
+    // A work-item that moves less than a texel wastes the rest, or cannot store at all.
+    const auto moves_texels = [&](Id id) {
+      return function_[id].has<Access>() &&
+             has_texels(format_of(function_, function_[id].operands[0]));
+    };
+    const bool has_texel_access = moves_texels(statement.root) ||
+                                  std::ranges::any_of(statement.leaves, moves_texels, &Leaf::id);
+    const int least = has_texel_access ? texel_lanes : 1;
+    return blocked(statement.shape, contiguous_axis(statement),
+                   {least, std::max(least, width_for(element_bytes))},
                    is_distributed(statement) ? team_ : layout::Team{1, 1});
   }
 

@@ -61,17 +61,29 @@ class Folder : public Rewriter {
     if (op.code == Opcode::constant) return no_id;
     if (op.code == Opcode::stride || op.code == Opcode::offset) {
       const Id memory = op.operands[0];
-      const Shape& shape = type(memory).shape;
-      if ((*this)[memory].code == Opcode::array) {
-        return index_constant(op.code == Opcode::stride ? dense_strides(shape)[op.axis()] : 0);
-      }
-      return no_id;
+      const bool is_dense = (*this)[memory].code == Opcode::array ||
+                            format_of(function(), memory).layout() == DataLayout::bhwc;
+      if (!is_dense) return no_id;
+      return op.code == Opcode::stride ? dense_stride(memory, op.axis()) : index_constant(0);
     }
     // A range of one value: a static size, a group's size, the id in a dimension of extent 1.
     const Id copy = add(op);
     const Range range = ranges_[copy];
     return range.low == range.high && op.code != Opcode::tile_origin ? index_constant(range.low)
                                                                      : copy;
+  }
+
+  Id dense_stride(Id memory, int axis) {
+    const auto simplified = [&](Op op) {
+      const Id simpler = simplify(op);
+      return simpler == no_id ? add(std::move(op)) : simpler;
+    };
+    Id stride = index_constant(1);
+    for (int inner = type(memory).rank() - 1; inner > axis; --inner) {
+      const Id size = simplified({Opcode::size, {memory}, Axis{inner}});
+      stride = simplified({Opcode::mul, {stride, size}, {}, Type::value(index)});
+    }
+    return stride;
   }
 
   Id simplify_view(const Op& op) {

@@ -11,24 +11,24 @@ namespace tw::passes {
 namespace {
 
 /// Memory that the work-items of a group have in common.
-struct Resource {
+struct Shared {
   enum class Kind : std::uint8_t { pool, local_tile, tensor };
   Kind kind;
   int number;
-  friend auto operator<=>(const Resource&, const Resource&) = default;
+  friend auto operator<=>(const Shared&, const Shared&) = default;
 };
 
 struct Accesses {
-  std::set<Resource> reads;
-  std::set<Resource> writes;
+  std::set<Shared> reads;
+  std::set<Shared> writes;
 
   void include(const Accesses& other) {
     reads.insert(other.reads.begin(), other.reads.end());
     writes.insert(other.writes.begin(), other.writes.end());
   }
   void pass_barrier(Fence fence) {
-    const auto is_fenced = [&](Resource resource) {
-      return fence.global || resource.kind != Resource::Kind::tensor;
+    const auto is_fenced = [&](Shared memory) {
+      return fence.global || memory.kind != Shared::Kind::tensor;
     };
     std::erase_if(reads, is_fenced);
     std::erase_if(writes, is_fenced);
@@ -66,16 +66,16 @@ class BarrierInserter : public Rewriter {
   }
 
  private:
-  void note(Id storage, std::set<Resource>& into) {
+  void note(Id storage, std::set<Shared>& into) {
     const Op& op = source[storage];
     if (op.code == Opcode::argument) {
-      into.insert({Resource::Kind::tensor, alias_class(source, storage)});
+      into.insert({Shared::Kind::tensor, alias_class(source, storage)});
     } else if (op.code == Opcode::array) {
-      into.insert({Resource::Kind::local_tile, storage});
+      into.insert({Shared::Kind::local_tile, storage});
     } else if (const auto& slot = op.get<Storage>(); slot.space == Space::local) {
-      into.insert({Resource::Kind::pool, slot.pool});
+      into.insert({Shared::Kind::pool, slot.pool});
       if (slot.buffers > 1 && slot.queue == Queue::none)
-        double_buffered_.insert({Resource::Kind::pool, slot.pool});
+        double_buffered_.insert({Shared::Kind::pool, slot.pool});
     }
   }
 
@@ -104,17 +104,17 @@ class BarrierInserter : public Rewriter {
   }
 
   void order(Id id, const Accesses& next, Accesses& pending) {
-    const auto require_barrier = [&](Resource resource) {
+    const auto require_barrier = [&](Shared memory) {
       Fence& fence = barriers_.try_emplace(id, Fence{false}).first->second;
-      fence.global |= resource.kind == Resource::Kind::tensor;
+      fence.global |= memory.kind == Shared::Kind::tensor;
     };
-    for (const Resource resource : next.reads) {
-      if (pending.writes.contains(resource)) require_barrier(resource);
+    for (const Shared memory : next.reads) {
+      if (pending.writes.contains(memory)) require_barrier(memory);
     }
-    for (const Resource resource : next.writes) {
+    for (const Shared memory : next.writes) {
       const bool is_being_read =
-          pending.reads.contains(resource) && !double_buffered_.contains(resource);
-      if (is_being_read || pending.writes.contains(resource)) require_barrier(resource);
+          pending.reads.contains(memory) && !double_buffered_.contains(memory);
+      if (is_being_read || pending.writes.contains(memory)) require_barrier(memory);
     }
     if (const auto barrier = barriers_.find(id); barrier != barriers_.end()) {
       pending.pass_barrier(barrier->second);
@@ -130,7 +130,7 @@ class BarrierInserter : public Rewriter {
   }
 
   std::map<Id, Accesses> accesses_;
-  std::set<Resource> double_buffered_;
+  std::set<Shared> double_buffered_;
   std::map<Id, Accesses> left_by_;
   std::map<Id, Fence> barriers_;
 };

@@ -4,7 +4,9 @@
 #include "passes/analysis/index_ranges.hpp"
 #include "passes/passes.hpp"
 #include "passes/rewriter.hpp"
+#include "passes/texels.hpp"
 #include "passes/vectors.hpp"
+#include "support/packing.hpp"
 
 namespace tw::passes {
 namespace {
@@ -44,6 +46,7 @@ class AccessLowerer : public Rewriter {
   }
 
   void apply_border(const Op& op, int axis, Place& place) {
+    if (has_free_border(function(), target_, op, axis)) return;
     const auto [tile_axis, low, high] = op.get<Access>().axes[axis];
     Id& coordinate = place.coordinates[axis];
     const auto require = [&](Opcode comparison, Id a, Id b) {
@@ -73,8 +76,8 @@ class AccessLowerer : public Rewriter {
 
   /// Whether a vector starts at a multiple of its width, in a row that is whole vectors long.
   [[nodiscard]] bool is_aligned(const Op& op, const Place& place, std::int64_t width) {
-    if (width == 1) return true;
     const Id memory = op.operands[operand::memory];
+    if (width == 1 || has_texels(format_of(function(), memory))) return true;
     const bool rows_are = (*this)[memory].code == Opcode::array
                               ? type(memory).shape.back() % width == 0
                               : facts_of(function(), memory).aligned &&
@@ -131,7 +134,11 @@ class AccessLowerer : public Rewriter {
 
   Id perform(const Op& op, const Place& place, Id value, std::int64_t width) {
     const Id memory = op.operands[operand::memory];
-    const Id offset = emit_offset(*this, memory, place.coordinates);
+    const TensorFormat format = format_of(function(), memory);
+    if (is_image(format)) return emit_image_access(*this, target_, op, place.coordinates);
+    const Id offset = has_texels(format)
+                          ? emit_texel_offset(*this, memory, place.coordinates, width)
+                          : emit_offset(*this, memory, place.coordinates);
     if (op.code == Opcode::load)
       return load_flat(*this, memory, offset, width, is_aligned(op, place, width));
     if (op.code == Opcode::store) {

@@ -58,6 +58,8 @@ Function expand_statements(const Function& function, const Target& target);
 
 /// Computes the origins of covered tiles from ids.
 Function lower_cover(const Function& function, const Target& target);
+/// Makes each access to a tensor with texels move one whole texel, or one channel.
+Function split_into_texels(const Function& function, const Target& target);
 /// Turns coordinates and borders into guards and offsets.
 Function lower_accesses(const Function& function, const Target& target);
 /// Takes each scalar argument in the type in which the target passes it.
@@ -88,10 +90,20 @@ Function retype_arrays(const Function& function, const Target& target);
 
 /// Of the kernel as written: its types and group size.
 void check_features(const Function& function, const Target& target);
+/// Of the kernel as written: that it can use its tensors in the formats that they will have.
+void check_formats(const Function& function, const Target& target);
 /// Of the lowered kernel: its memory and its length.
 void check_resources(const Function& function, const Target& target);
 /// Of the lowered kernel: that the driver of `device` can build it in reasonable time.
 void check_build_effort(const Function& function, const Target& device);
+
+/// Why a kernel as written cannot store to an argument in some format, or no text if it can.
+struct StoreProblem {
+  std::string text;
+  SourceLocation location;
+};
+[[nodiscard]] StoreProblem find_store_problem(const Function& function, const Target& target,
+                                              int position, TensorFormat format);
 
 /// The local memory that a lowered kernel takes.
 [[nodiscard]] std::int64_t local_bytes(const Function& function);

@@ -18,7 +18,8 @@ Target cpu_avx2() {
           .max_group_extents = {4096, 4096, 4096},
           .vector_bytes = 32,
           .local_memory_bytes = 512 * kibibyte,
-          .has_f64 = true};
+          .has_f64 = true,
+          .images = {.writes_3d = true}};
 }
 
 Target nvidia(std::string name, int compute_capability, std::int64_t local_kibibytes) {

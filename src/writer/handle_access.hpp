@@ -3,6 +3,7 @@
 #include <utility>
 #include <variant>
 
+#include "tilewright/fusion.hpp"
 #include "tilewright/kernel_writer.hpp"
 
 namespace tw::detail {
@@ -14,6 +15,9 @@ struct HandleAccess {
   static Value value(Handle handle) { return Value{std::move(handle)}; }
   static Tile tile(Place place, SourceLocation location) { return {std::move(place), location}; }
   static TensorOperand tensor(Handle handle) { return TensorOperand{std::move(handle)}; }
+  static PieceWriter piece_writer(KernelWriter& writer, const Value& input, int rank) {
+    return {writer, input, rank};
+  }
   static Branch branch(Handle first) { return {std::move(first), 0}; }
 
   static const Handle& handle(const Value& value) { return value.handle_; }

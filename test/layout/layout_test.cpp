@@ -95,7 +95,7 @@ TEST_CASE("a blocked layout holds each element once, in whole vectors") {
     for (const Team team : teams) {
       for (int axis = 0; axis < std::max(rank_of(shape), 1); ++axis) {
         for (const int width : {1, 4, 16}) {
-          const Layout layout = blocked(shape, axis, width, team);
+          const Layout layout = blocked(shape, axis, {1, width}, team);
           INFO(tw::to_string(shape), " as ", to_string(layout));
           CHECK(layout.item_count() == team.items);
           CHECK(holds_each_once(layout, shape));

@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <span>
 
+#include "passes/analysis/texel_stores.hpp"
 #include "passes/expand/elements.hpp"
 #include "passes/vectors.hpp"
 #include "support/limits.hpp"
@@ -50,6 +51,13 @@ Id Elements::access(Id id) {
   std::vector<Id> operands;
   operands.reserve(op.operands.size());
   for (const Id operand : op.operands) operands.push_back(of(operand));
+
+  if (channels_stored_together(out_.source, op) > 1) {
+    // check_formats has shown that all channels of a pixel agree on these.
+    for (int position = operand::mask; position < std::ssize(operands); ++position) {
+      if (position != operand::value) operands[position] = lane_of(out_, operands[position], 0);
+    }
+  }
 
   Access element{{}, Scope::item, axes, op.get<Access>().atomic};
   const auto is_scalar = [&](Id operand) { return out_.type(operand).is_scalar(); };

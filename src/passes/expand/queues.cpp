@@ -106,8 +106,8 @@ void Queues::copy_by_pieces(const Op& fetch, const Ring& ring) {
   const std::int64_t piece = ring.tail.layout.swizzle().piece;
   Shape pieces = access.shape;
   pieces[inner] /= piece;
-  const layout::Layout spread =
-      layout::blocked(pieces, inner, 1, {items_per_group(out_.source), out_.target.subgroup_size});
+  const layout::Layout spread = layout::blocked(
+      pieces, inner, {1, 1}, {items_per_group(out_.source), out_.target.subgroup_size});
 
   out_.if_then(out_.is_owner(spread), [&] {
     out_.for_each_vector(spread, pieces, [&](const Lanes& lanes) {
