@@ -26,6 +26,7 @@ foreach folder : [
   'runtime',
   'language',
   'matrix',
+  'storage',
   'fuzz',
 ]
   subdir(folder)

@@ -14,6 +14,7 @@
 #include "print/print.hpp"
 
 namespace tw {
+namespace compile {
 namespace {
 
 using namespace passes;  // NOLINT(*-using-namespace): the list below is this file's point
@@ -25,7 +26,7 @@ class Lowering {
     if (function_.assumptions)
       fail({}, "the kernel \"{}\" has been lowered already", kernel.name());
     ir::Assumptions assumptions{ir::settle_facts(*function_.signature, options.facts),
-                                compile::size_limit(kernel)};
+                                size_limit(kernel)};
     assumptions.facts.wide_index |= assumptions.size_limit < 0;
     function_.assumptions = std::move(assumptions);
   }
@@ -139,7 +140,7 @@ GeneratedKernel print_with_report(const Function& lowered, const Target& target)
 
 }  // namespace
 
-std::int64_t compile::size_limit(const Kernel& kernel) {
+std::int64_t size_limit(const Kernel& kernel) {
   // Enough for sizes that are added, scaled a little, scaled a lot, and multiplied.
   for (const int bits : {30, 27, 23, 19, 15}) {
     const std::int64_t limit = std::int64_t{1} << bits;
@@ -148,25 +149,27 @@ std::int64_t compile::size_limit(const Kernel& kernel) {
   return -1;
 }
 
-std::string compile::find_store_problem(const Kernel& kernel, const Target& target, int position,
-                                        TensorFormat format) {
+std::string find_store_problem(const Kernel& kernel, const Target& target, int position,
+                               TensorFormat format) {
   return passes::find_store_problem(KernelAccess::function(kernel), target, position, format).text;
 }
 
-GeneratedKernel compile::generate_to_build(const Kernel& kernel, const Target& target,
-                                           const LaunchFacts& facts, const Target& device) {
+GeneratedKernel generate_to_build(const Kernel& kernel, const Target& target,
+                                  const LaunchFacts& facts, const Target& device) {
   const Function lowered = lower_to_fit(kernel, target, {.facts = facts});
   check_build_effort(lowered, device);
   return print_with_report(lowered, target);
 }
 
+}  // namespace compile
+
 Kernel lower(const Kernel& kernel, const Target& target, const GenerateOptions& options) {
-  return KernelAccess::wrap(lower_to_fit(kernel, target, options));
+  return KernelAccess::wrap(compile::lower_to_fit(kernel, target, options));
 }
 
 GeneratedKernel generate(const Kernel& kernel, const Target& target,
                          const GenerateOptions& options) {
-  return print_with_report(lower_to_fit(kernel, target, options), target);
+  return compile::print_with_report(compile::lower_to_fit(kernel, target, options), target);
 }
 
 }  // namespace tw

@@ -105,6 +105,13 @@ void Machine::run_source(Id id, const Op& op) {
 }
 
 std::int64_t Machine::source_index(const Op& op, int item) const {
+  if (op.code == Opcode::offset || op.code == Opcode::stride) {
+    const Op& memory = function_[op.operands[0]];
+    if (memories_.at(op.operands[0]).packing) {
+      ir::refuse_strides(op, memory.name,
+                         std::get<ir::TensorArgument>(launch_.arguments[memory.axis()]).format);
+    }
+  }
   if (op.code == Opcode::offset) return memories_.at(op.operands[0]).offset;
   const int axis = op.axis();
   const std::array<int, 3>& size = launch_.group_size;

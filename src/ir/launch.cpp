@@ -198,6 +198,11 @@ void check_one_way(const Signature& signature, int position, TensorFormat format
   }
 }
 
+void refuse_strides(const Op& op, const std::string& tensor, TensorFormat format) {
+  fail(op.location, "{}: \"{}\" is {}, which has no strides, offset or pointer", info(op.code).name,
+       tensor, to_string(format));
+}
+
 void check_tensor(const Signature& signature, int position, const TensorArgument& tensor,
                   SourceLocation location) {
   ArgumentCheck{signature, signature.arguments[position], location}(tensor);

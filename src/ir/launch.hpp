@@ -48,6 +48,9 @@ template <class Given, class Make>
 void check_one_way(const Signature& signature, int position, TensorFormat format,
                    SourceLocation location);
 
+/// For an operation that asks a tensor with texels where its elements are.
+[[noreturn]] void refuse_strides(const Op& op, const std::string& tensor, TensorFormat format);
+
 /// Checks one tensor against the declaration at `position`.
 void check_tensor(const Signature& signature, int position, const TensorArgument& tensor,
                   SourceLocation location);

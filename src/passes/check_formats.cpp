@@ -13,9 +13,7 @@ void check_has_strides(const Function& function, const Op& op) {
   for (const Id operand : op.operands) {
     if (function.type(operand).kind != Type::Kind::memory) continue;
     const TensorFormat format = format_of(function, operand);
-    if (!has_texels(format)) continue;
-    fail(op.location, "{}: \"{}\" is {}, which has no strides, offset or pointer",
-         info(op.code).name, function[operand].name, to_string(format));
+    if (has_texels(format)) refuse_strides(op, function[operand].name, format);
   }
 }
 

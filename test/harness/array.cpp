@@ -1,9 +1,12 @@
 #include "harness/array.hpp"
 
+#include <algorithm>
 #include <bit>
 #include <cstring>
+#include <optional>
 #include <stdexcept>
 
+#include "support/packing.hpp"
 #include "support/scalars.hpp"
 #include "support/types.hpp"
 
@@ -15,8 +18,12 @@ static_assert(std::endian::native == std::endian::little, "elements are copied a
 /// The bytes of the element with this row-major number.
 std::span<std::byte> element(const HostTensor& tensor, std::int64_t number) {
   std::int64_t offset = tensor.offset;
+  const std::optional<Packing> packing = has_texels(tensor.format)
+                                             ? std::optional{Packing{tensor.format, tensor.shape}}
+                                             : std::nullopt;
   for (int axis = rank_of(tensor.shape) - 1; axis >= 0; --axis) {
-    offset += number % tensor.shape[axis] * tensor.strides[axis];
+    const std::int64_t at = number % tensor.shape[axis];
+    offset += packing ? packing->distance(axis, at) : at * tensor.strides[axis];
     number /= tensor.shape[axis];
   }
   const std::size_t size = size_of(tensor.type);
@@ -48,6 +55,16 @@ Array::Array(DataType type, const Shape& shape, const std::vector<Scalar>& value
 Array Array::view(const Shape& shape, const Shape& strides, std::int64_t offset) const {
   Array result = *this;
   result.tensor_ = {type(), *memory_, shape, strides, offset};
+  return result;
+}
+
+Array Array::in(TensorFormat format) const {
+  Array result{type(), {stored_elements(format, shape())}};
+  std::ranges::fill(*result.memory_, std::byte{0x7F});
+  result.tensor_ = {type(), *result.memory_, shape(), dense_strides(shape()), 0, format};
+  for (std::int64_t number = 0; number < element_count(shape()); ++number) {
+    std::ranges::copy(element(tensor_, number), element(result.tensor_, number).begin());
+  }
   return result;
 }
 

@@ -24,6 +24,9 @@ class Array {
   /// Strides and the offset count elements from the start of the memory.
   [[nodiscard]] Array view(const Shape& shape, const Shape& strides, std::int64_t offset = 0) const;
 
+  /// A dense copy in `format`, whose padding holds bytes that would spoil any result.
+  [[nodiscard]] Array in(TensorFormat format) const;
+
   [[nodiscard]] DataType type() const { return tensor_.type; }
   [[nodiscard]] const Shape& shape() const { return tensor_.shape; }
   [[nodiscard]] const HostTensor& tensor() const { return tensor_; }

@@ -51,7 +51,11 @@ void run_on_device(const Device& device, const Launcher& launch, const Arguments
 
 /// A small GPU with the same types as `cpu`.
 Target gpu_like(const Target& cpu) {
-  return {.name = "gpu-like", .has_f16 = cpu.has_f16, .has_f64 = cpu.has_f64, .faults = cpu.faults};
+  return {.name = "gpu-like",
+          .has_f16 = cpu.has_f16,
+          .has_f64 = cpu.has_f64,
+          .images = cpu.images,
+          .faults = cpu.faults};
 }
 
 std::vector<Backend> select_backends() {
@@ -87,12 +91,18 @@ LaunchFacts true_facts(const Kernel& kernel, const Arguments& arguments) {
     if (const auto* array = std::get_if<Array>(&argument)) {
       const HostTensor& tensor = array->tensor();
       described.emplace_back(ir::TensorArgument{tensor.type, tensor.shape, tensor.strides,
-                                                tensor.offset, tensor.memory.data()});
+                                                tensor.offset, tensor.memory.data(),
+                                                tensor.format});
     } else {
       described.emplace_back(std::get<Scalar>(argument));
     }
   }
   const ir::Signature& signature = *KernelAccess::function(kernel).signature;
+  described = ir::insert_owned(signature, described, {}, [&](int position) {
+    const ir::Argument& owned = signature.arguments[position];
+    return ir::describe_tensor(owned.name, owned.type.element, {owned.type.shape}, *owned.format,
+                               &owned, {});
+  });
   ir::check_arguments(signature, described, {});
   return ir::find_facts(signature, described, compile::size_limit(kernel), {});
 }

@@ -1,8 +1,11 @@
 #include <algorithm>
 #include <string>
 
+#include "compile/compile.hpp"
 #include "harness/harness.hpp"
 #include "ir/kernel_access.hpp"
+#include "ir/signature.hpp"
+#include "target/formats.hpp"
 
 namespace tw::test {
 namespace {
@@ -43,6 +46,27 @@ bool is_refusal(const Error& error, const Kernel& kernel, const Target& target) 
          std::ranges::any_of(KernelAccess::function(kernel).ops, is_refused);
 }
 
+/// Whether `error` rightly says that a back end cannot have an argument in its format.
+bool is_format_refusal(const Error& error, const Kernel& kernel, const Arguments& arguments,
+                       const Backend& backend) {
+  const auto& declared = KernelAccess::function(kernel).signature->arguments;
+  auto argument = arguments.begin();
+  for (int position = 0; position < std::ssize(declared) && argument != arguments.end();
+       ++position) {
+    const auto* array = declared[position].owned ? nullptr : std::get_if<Array>(&*argument++);
+    if (array == nullptr) continue;
+    const TensorFormat format = array->tensor().format;
+    std::string problem =
+        target::find_problem(*backend.target, format, array->type(), array->shape());
+    // A device takes a store that its textures cannot through a buffer.
+    if (problem.empty() && !backend.device)
+      problem = compile::find_store_problem(kernel, *backend.target, position, format);
+    if (!problem.empty() && std::string_view{error.what()}.find(problem) != std::string::npos)
+      return true;
+  }
+  return false;
+}
+
 void run_on(const std::vector<Backend>& chosen, const Kernel& kernel, const Arguments& arguments,
             const std::function<void()>& check, SourceLocation location) {
   const Snapshot snapshot{arguments};
@@ -52,7 +76,8 @@ void run_on(const std::vector<Backend>& chosen, const Kernel& kernel, const Argu
     try {
       backend.run(kernel, arguments);
     } catch (const Error& error) {
-      if (!backend.target || !is_refusal(error, kernel, *backend.target)) {
+      if (!backend.target || !(is_refusal(error, kernel, *backend.target) ||
+                               is_format_refusal(error, kernel, arguments, backend))) {
         ADD_FAIL_CHECK_AT(location.file_name(), location.line(), std::string{error.what()});
       }
       continue;

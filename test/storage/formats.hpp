@@ -1,0 +1,54 @@
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include "harness/harness.hpp"
+#include "support/diagnostics.hpp"
+#include "support/packing.hpp"
+#include "support/scalars.hpp"
+#include "support/types.hpp"
+#include "tilewright/tilewright.hpp"
+
+namespace tw::test {
+
+/// Every pair of a storage and a layout that exists.
+inline std::vector<TensorFormat> all_formats() {
+  return {{},
+          {Storage::buffer, DataLayout::bhwc},
+          {Storage::buffer, DataLayout::dhwc4},
+          {Storage::buffer, DataLayout::hdwc4},
+          Storage::image_buffer,
+          Storage::texture_2d,
+          Storage::texture_3d,
+          Storage::texture_array,
+          Storage::single_texture_2d};
+}
+
+inline bool holds(TensorFormat format, std::int64_t channels) {
+  return format.storage() != Storage::single_texture_2d || channels <= 4;
+}
+
+inline TensorInfo any_size(DataType type, int rank) { return {type, Shape(rank, dynamic)}; }
+
+/// Numbers from 1 to `greatest`, in no order that a wrong address would keep.
+inline std::vector<int> jumble(const Shape& shape, int greatest, unsigned seed = 1) {
+  std::vector<int> values(element_count(shape));
+  for (int& value : values) {
+    seed = seed * 1664525U + 1013904223U;
+    value = 1 + static_cast<int>(seed >> 16U) % greatest;
+  }
+  return values;
+}
+
+/// Each work-item moves `tile`.
+inline Kernel copy_kernel(DataType type, const Shape& tile) {
+  KernelWriter w{"copy"};
+  const auto src = w.declare_tensor_argument("src", any_size(type, rank_of(tile)));
+  const auto dst = w.declare_tensor_argument("dst", any_size(type, rank_of(tile)));
+  const Coords at = w.cover(dst, tile);
+  w.store(dst, w.load(src, at, tile), at);
+  return w.emit_kernel();
+}
+
+}  // namespace tw::test

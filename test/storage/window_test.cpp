@@ -1,0 +1,183 @@
+#include <numeric>
+
+#include "ir/window.hpp"
+#include "storage/formats.hpp"
+
+namespace tw::test {
+namespace {
+
+bool selects(const Window& window, const Shape& shape, std::int64_t number) {
+  for (int axis = rank_of(shape) - 1; axis >= 0; number /= shape[axis--]) {
+    const auto [start, end, step] = window.dimensions()[axis];
+    const std::int64_t at = number % shape[axis];
+    if (at < start || at >= end || (at - start) % step != 0) return false;
+  }
+  return true;
+}
+
+/// `inside` where the window selects an element, and -1 elsewhere.
+std::vector<int> clipped(const Window& window, const Shape& shape, std::vector<int> inside) {
+  for (std::int64_t number = 0; number < std::ssize(inside); ++number) {
+    if (!selects(window, shape, number)) inside[number] = -1;
+  }
+  return inside;
+}
+
+/// With one kernel for all windows, which clips the `axes`.
+void run_on(const Window& window, const std::vector<int>& axes, const Kernel& kernel,
+            Arguments arguments, const std::function<void()>& check) {
+  for (const Scalar bound : ir::window_arguments(window, axes)) arguments.emplace_back(bound);
+  run(kernel.with_window(axes), arguments, check);
+}
+
+/// dst[y][x] = src[y][x + 1] + 100 * y + x, and the same in `turned` at [x][y].
+Kernel shifted(const Shape& tile, Scope scope) {
+  KernelWriter w{"shifted"};
+  const auto src = w.declare_tensor_argument("src", any_size(i32, 2));
+  const auto dst = w.declare_tensor_argument("dst", any_size(i32, 2));
+  const auto turned = w.declare_tensor_argument("turned", any_size(i32, 2));
+  const Coords at = w.cover(dst, tile, scope);
+  const Value place = (at[0] + w.iota(tile, 0)) * 100 + at[1] + w.iota(tile, 1);
+  const Value value = w.load(src, {at[0], at[1] + 1}, tile) + cast(place, i32);
+  w.store(dst, value, at);
+  w.store(turned, transpose(value), {at[1], at[0]});
+  return w.emit_kernel();
+}
+
+TEST_CASE("a window clips stores and not loads, and coordinates stay absolute") {
+  const Shape shape{11, 21};
+  const std::vector<int> values = jumble(shape, 1000);
+  std::vector<int> whole(values.size());
+  for (int number = 0; number < std::ssize(whole); ++number) {
+    whole[number] = (number % 21 < 20 ? values[number + 1] : 0) + number / 21 * 100 + number % 21;
+  }
+  for (const Kernel& kernel : {shifted({2, 4}, Scope::item), shifted({4, 8}, Scope::group)}) {
+    for (const Window& window : {Window{{3, 10}, {5, 19}}, Window{{1, 11, 3}, {2, 21, 5}},
+                                 Window{{10, 11}, {20, 21, 1 << 30}}, Window{{5, 5}, {0, 21}}}) {
+      // Padded on all sides, so that a stray store shows.
+      const Array padded{i32, {13, 24}, std::vector{-1}};
+      const Array dst = padded.view(shape, {24, 1}, 26);
+      const Array turned{i32, {21, 11}, std::vector{-1}};
+      run_on(window, {0, 1}, kernel, {Array{i32, shape, values}, dst, turned}, [&] {
+        check_values(dst, clipped(window, shape, whole));
+        check_values(turned.view(shape, {1, 11}), clipped(window, shape, whole));
+        CHECK(std::ranges::count(padded.doubles(), -1) ==
+              std::int64_t{13} * 24 - element_count(window.shape()));
+      });
+    }
+  }
+}
+
+TEST_CASE("a window has up to six dimensions") {
+  const Shape shape{2, 3, 2, 3, 2, 5};
+  const Window window{{1, 2}, {0, 3, 2}, {0, 1}, {1, 3}, {1, 2}, {1, 5, 3}};
+  const std::vector<int> values = jumble(shape, 1000);
+  const Array dst{i32, shape, std::vector{-1}};
+  run_on(window, {0, 1, 2, 3, 4, 5}, copy_kernel(i32, {1, 1, 1, 2, 1, 4}),
+         {Array{i32, shape, values}, dst},
+         [&] { check_values(dst, clipped(window, shape, values)); });
+}
+
+TEST_CASE("a window may cut through the texels of an image") {
+  const Shape shape{3, 10};
+  const std::vector<int> values = jumble(shape, 1000);
+  const Array dst = Array{i32, shape, std::vector{-1}}.in(Storage::texture_2d);
+  for (const auto& [window, axis] :
+       {std::pair{Window{{1, 2}, {0, 10}}, 0}, std::pair{Window{{0, 3}, {3, 9}}, 1}}) {
+    const std::vector<int> expected = clipped(window, shape, values);
+    std::ranges::copy(Array{i32, shape, std::vector{-1}}.in(Storage::texture_2d).tensor().memory,
+                      dst.tensor().memory.begin());
+    run_on(window, {axis}, copy_kernel(i32, {2, 4}), {Array{i32, shape, values}, dst},
+           [&] { check_values(dst, expected); });
+  }
+}
+
+TEST_CASE("a store far from its own tile is still made if it lies in the window") {
+  KernelWriter w{"mirror"};
+  const auto dst = w.declare_tensor_argument("dst", any_size(i32, 1));
+  const auto count = w.declare_tensor_argument("count", {i32, {1}});
+  const auto [i] = w.cover(dst, {1});
+  w.store(dst, cast(i, i32), {dst.dim(0) - 1 - i});
+  w.atomic(Atomic::add, count, 1, {0});
+  const Array mirrored{i32, {6}, std::vector{-1}};
+  const Array counted{i32, {1}, std::vector{0}};
+  run_on({{0, 3, 2}}, {0}, w.emit_kernel(), {mirrored, counted}, [&] {
+    check_values(mirrored, {5, -1, 3, -1, -1, -1});
+    check_values(counted, std::vector{2});
+  });
+}
+
+TEST_CASE("the interpreter takes a window, and refuses one that cannot be honoured") {
+  KernelWriter w{"row_sums"};
+  const auto src = w.declare_tensor_argument("src", {i32, {dynamic, 4}});
+  const auto sums = w.declare_tensor_argument("sums", any_size(i32, 1));
+  const auto [row, column] = w.cover(src, {2, 4});
+  w.store(sums, reshape(reduce_sum(w.load(src, {row, column}, {2, 4}), 1), {2}), {row});
+  const Kernel kernel = w.emit_kernel();
+
+  const Array ones{i32, {5, 4}, std::vector{1}};
+  const Array out{i32, {5}, std::vector{-1}};
+  const auto launch = [&](const Window& window) {
+    interpret(kernel, {ones.tensor(), out.tensor()}, {.window = window});
+  };
+  launch({{1, 4}, {0, 4}});
+  check_values(out, {-1, 4, 4, 4, -1});
+  check_error([&] { launch({{0, 5}, {0, 3}}); }, {"all of dimension 1", "\"sums\""});
+  check_error([&] { launch({{0, 5}, {0, 5}}); }, {"dimension 1", "size of 4"});
+  check_error([&] { launch({{0, 5}}); }, {"1 dimensions", "[5, 4]"});
+  check_error([&] { interpret(kernel.with_window({0}), {ones.tensor(), out.tensor(), 0, 5, 0}); },
+              {"dimension 0", "positive step"});
+  check_error([&] { (void)kernel.with_window({2}); }, {"dimension 2"});
+  check_error([&] { (void)KernelWriter{"bare"}.emit_kernel().with_window({}); }, {"no cover"});
+}
+
+TEST_CASE("an invalid window is an error that names the dimension") {
+  check_error([] { (void)Window{{0, 1}, {-1, 3}}; }, {"dimension 1", "before 0"});
+  check_error([] { (void)Window{{0, 1}, {0, 1}, {4, 3}}; }, {"dimension 2", "ends before"});
+  check_error([] { (void)Window{{0, 1, 0}}; }, {"dimension 0", "positive step"});
+  check_error([] { (void)Window::whole(Shape(7, 1)); }, {"at most 6", "not 7"});
+  check_error([] { (void)Window::whole({4}).slice(0, 2, 5); }, {"4 positions of dimension 0"});
+  check_error([] { (void)Window::whole({4}).split(1, 2); }, {"no dimension 1"});
+  check_error([] { (void)Window::whole({4}).split(0, 0); }, {"0 parts"});
+  check_error([] { (void)Window::whole({4, 5}).broadcast({3}); }, {"dimension 0", "size of 3"});
+}
+
+TEST_CASE("slices and splits share out a window's elements, each to one part") {
+  const Shape shape{4, 9, 5};
+  const Window window{{1, 4}, {1, 9, 3}, {0, 5, 2}};
+  CHECK(window.shape() == Shape{3, 3, 3});
+  CHECK(window.slice(1, 1, 3) == Window{{1, 4}, {4, 9, 3}, {0, 5, 2}});
+  CHECK(window.slices(1).size() == 9);
+  CHECK(window.slices(2)[1] == Window{{2, 3}, {1, 9, 3}, {0, 5, 2}});
+  CHECK(window.split(1, 2)[0].shape() == Shape{3, 2, 3});
+  for (const std::vector<Window>& parts : {window.slices(0), window.slices(1), window.slices(3),
+                                           window.split(1, 2), window.split(-1, 5)}) {
+    for (std::int64_t number = 0; number < element_count(shape); ++number) {
+      const auto takers = std::ranges::count_if(
+          parts, [&](const Window& part) { return selects(part, shape, number); });
+      CHECK(takers == (selects(window, shape, number) ? 1 : 0));
+    }
+  }
+  CHECK(window.broadcast({1, 5}) == Window{{0, 1}, {0, 5, 2}});
+}
+
+TEST_CASE("a collapse selects the same elements, or is refused") {
+  const TensorGeometry dense{{4, 3, 5}};
+  const Window rows{{1, 3}, {0, 3}, {0, 5}};
+  CHECK(rows.collapse(0, 2, dense) == std::pair{Window{{15, 45}}, TensorGeometry{{60}, {1}}});
+  CHECK(Window{{2, 3}, {1, 3}, {0, 5, 2}}.collapse(0, 1, dense).first == Window{{7, 9}, {0, 5, 2}});
+
+  const TensorGeometry padded{{4, 3, 5}, {24, 8, 1}, 2};
+  CHECK(rows.collapse(0, 1, padded) ==
+        std::pair{Window{{3, 9}, {0, 5}}, TensorGeometry{{12, 5}, {8, 1}, 2}});
+  CHECK(rows.can_collapse(0, 1, padded));
+  CHECK_FALSE(rows.can_collapse(0, 2, padded));
+  check_error([&] { (void)rows.collapse(1, 2, padded); },
+              {"dimension 1 has the stride 8, not 5 x 1"});
+  check_error([&] { (void)rows.slice(1, 0, 2).collapse(0, 1, dense); }, {"all of dimension 1"});
+  check_error([&] { (void)Window{{0, 4, 2}, {0, 3}, {0, 5}}.collapse(0, 1, dense); },
+              {"dimension 0 has the step 2"});
+}
+
+}  // namespace
+}  // namespace tw::test
