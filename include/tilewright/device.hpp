@@ -16,16 +16,17 @@
 namespace tw {
 
 namespace runtime {
-struct DeviceState;
-}
+struct Access;
+class DeviceState;
+}  // namespace runtime
 
 template <class... Parameters>
 class TypedKernel;
 template <class... Parameters>
 class TypedLauncher;
 
-/// An OpenCL device with a context and a queue of its own, which copies share. A tensor works only
-/// with the `Device` that made it and with copies of that.
+/// A device with a context and a queue, which copies share. A tensor works only with the `Device`
+/// that made it and with copies of that.
 class Device {
  public:
   /// A GPU if there is one, else a CPU. The environment variable TILEWRIGHT_DEVICE overrides the
@@ -37,30 +38,33 @@ class Device {
   [[nodiscard]] static std::vector<Device> all();
 
   [[nodiscard]] const std::string& name() const;
-  /// The name of its driver's OpenCL platform.
+  /// The name of its driver, which OpenCL calls a platform.
   [[nodiscard]] const std::string& platform() const;
+  [[nodiscard]] const std::string& driver_version() const;
   /// What the compiler knows of it. On NVIDIA's driver the first call runs small kernels, to find
   /// abilities that it does not report; the environment variable TILEWRIGHT_DISABLE lists any to
   /// leave unused.
   [[nodiscard]] const Target& target() const;
 
-  /// A dense row-major tensor whose elements are not set.
-  [[nodiscard]] Tensor allocate(DataType type, const Shape& shape,
+  /// A dense tensor whose elements are not set. Its padding is zero.
+  [[nodiscard]] Tensor allocate(DataType type, const Shape& shape, TensorFormat format = {},
                                 SourceLocation location = SourceLocation::current()) const;
-  /// A dense row-major tensor with a copy of `values`.
+  /// A dense tensor with a copy of `values`, which are in row-major order whatever the format.
   template <Element T>
   [[nodiscard]] Tensor upload(const std::vector<T>& values, const Shape& shape,
+                              TensorFormat format = {},
                               SourceLocation location = SourceLocation::current()) const {
-    Tensor tensor = allocate(data_type_of<T>, shape, location);
+    Tensor tensor = allocate(data_type_of<T>, shape, format, location);
     tensor.upload(values, location);
     return tensor;
   }
   /// The same for a type that is known only at run time.
   [[nodiscard]] Tensor upload(DataType type, std::span<const std::byte> bytes, const Shape& shape,
+                              TensorFormat format = {},
                               SourceLocation location = SourceLocation::current()) const;
 
-  /// Lowers `kernel`, and throws if this device cannot run it. The driver builds each variant at
-  /// its first launch.
+  /// Lowers `kernel`, throws if this device cannot run it, and uploads the tensors that it owns.
+  /// The driver builds each variant at its first launch.
   [[nodiscard]] Launcher compile(const Kernel& kernel) const;
   /// The same with `target` in place of the device's own.
   [[nodiscard]] Launcher compile(const Kernel& kernel, const Target& target) const;
@@ -76,13 +80,16 @@ class Device {
     return TypedLauncher<Parameters...>{compile(static_cast<const Kernel&>(kernel), target)};
   }
 
+  /// Hands all launches so far to the device. A driver may hold them back until this, or a wait.
+  void flush() const;
   /// Blocks until all launches so far have finished.
   void wait() const;
 
  private:
-  explicit Device(std::shared_ptr<const runtime::DeviceState> state) : state_{std::move(state)} {}
+  friend struct runtime::Access;
+  explicit Device(std::shared_ptr<runtime::DeviceState> state) : state_{std::move(state)} {}
 
-  std::shared_ptr<const runtime::DeviceState> state_;
+  std::shared_ptr<runtime::DeviceState> state_;
 };
 
 }  // namespace tw

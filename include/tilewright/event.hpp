@@ -7,7 +7,8 @@ namespace tw {
 
 namespace runtime {
 struct Access;
-struct EventState;
+class DeviceState;
+class Fence;
 }  // namespace runtime
 
 /// A launch that may still be running. Cheap to copy.
@@ -20,9 +21,11 @@ class Event {
 
  private:
   friend struct runtime::Access;
-  explicit Event(std::shared_ptr<const runtime::EventState> state) : state_{std::move(state)} {}
+  Event(std::shared_ptr<runtime::DeviceState> device, std::shared_ptr<const runtime::Fence> fence)
+      : device_{std::move(device)}, fence_{std::move(fence)} {}
 
-  std::shared_ptr<const runtime::EventState> state_;
+  std::shared_ptr<runtime::DeviceState> device_;
+  std::shared_ptr<const runtime::Fence> fence_;
 };
 
 }  // namespace tw

@@ -1,7 +1,11 @@
 #pragma once
 
+#include <array>
 #include <concepts>
+#include <cstdint>
 #include <memory>
+#include <optional>
+#include <span>
 #include <string>
 #include <utility>
 #include <variant>
@@ -9,12 +13,20 @@
 
 #include "tilewright/event.hpp"
 #include "tilewright/tensor.hpp"
+#include "tilewright/window.hpp"
 
 namespace tw {
 
 namespace runtime {
 class CompiledKernel;
-}
+class Scratch;
+
+struct LaunchOptions {
+  std::vector<Event> after{};
+  std::optional<Window> window{};
+  std::shared_ptr<Scratch> scratch{};
+};
+}  // namespace runtime
 
 /// What a launch takes: a `Tensor` or a scalar, with the caller's line.
 class Argument {
@@ -27,8 +39,9 @@ class Argument {
   Argument(T scalar, SourceLocation location = SourceLocation::current())
       : value_{Scalar{scalar}}, location_{location} {}
 
+  [[nodiscard]] const std::variant<Scalar, Tensor>& value() const { return value_; }
+
  private:
-  friend struct runtime::Access;
   friend class Launcher;
 
   std::variant<Scalar, Tensor> value_;
@@ -39,18 +52,29 @@ class Argument {
 class Launcher {
  public:
   /// Checks the arguments, given in the order of their declaration, and starts the kernel.
-  /// A device runs its launches in order.
+  /// A device runs its launches in order, unless it has adopted an out-of-order queue.
   template <std::convertible_to<Argument>... Rest>
   Event operator()(const Argument& first, const Rest&... rest) const {
-    return (*this)(std::vector<Argument>{first, rest...}, first.location_);
+    return launch(std::array<Argument, 1 + sizeof...(Rest)>{first, rest...}, first.location_);
   }
   /// The same for a list that is put together at run time.
   Event operator()(const std::vector<Argument>& arguments = {},
-                   SourceLocation location = SourceLocation::current()) const;
+                   SourceLocation location = SourceLocation::current()) const {
+    return launch(arguments, location);
+  }
 
   /// A copy whose launches also wait for `events`, which may come from any device.
   [[nodiscard]] Launcher after(const std::vector<Event>& events) const;
+  /// A copy whose launches store only within `window` of the covered tensor.
+  [[nodiscard]] Launcher on(const Window& window) const;
+  /// A copy whose launches work in `scratch`, a dense buffer, and allocate none of their own.
+  [[nodiscard]] Launcher with_scratch(const Tensor& scratch,
+                                      SourceLocation location = SourceLocation::current()) const;
 
+  /// How much scratch memory a launch with these arguments needs. Most need none.
+  [[nodiscard]] std::int64_t scratch_bytes(
+      const std::vector<Argument>& arguments,
+      SourceLocation location = SourceLocation::current()) const;
   /// The source of the variant that a launch with these arguments runs.
   [[nodiscard]] std::string source(const std::vector<Argument>& arguments,
                                    SourceLocation location = SourceLocation::current()) const;
@@ -61,10 +85,15 @@ class Launcher {
 
  private:
   friend struct runtime::Access;
-  explicit Launcher(std::shared_ptr<runtime::CompiledKernel> kernel) : kernel_{std::move(kernel)} {}
+  Launcher(std::shared_ptr<runtime::DeviceState> device,
+           std::shared_ptr<runtime::CompiledKernel> kernel)
+      : device_{std::move(device)}, kernel_{std::move(kernel)} {}
 
+  [[nodiscard]] Event launch(std::span<const Argument> arguments, SourceLocation location) const;
+
+  std::shared_ptr<runtime::DeviceState> device_;
   std::shared_ptr<runtime::CompiledKernel> kernel_;
-  std::vector<Event> after_;
+  runtime::LaunchOptions options_;
 };
 
 }  // namespace tw

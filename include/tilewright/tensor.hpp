@@ -5,29 +5,37 @@
 #include <cstdint>
 #include <memory>
 #include <span>
+#include <utility>
 #include <vector>
 
 #include "tilewright/error.hpp"
+#include "tilewright/event.hpp"
 #include "tilewright/scalar.hpp"
+#include "tilewright/tensor_format.hpp"
 
 namespace tw {
 
 namespace runtime {
 struct Access;
-struct Buffer;
+struct TensorState;
 }  // namespace runtime
 
 /// Elements in a device's memory. Copies and views share that memory, and keep it alive.
 /// Transfers wait for the device's earlier launches, and have finished when they return.
 class Tensor {
  public:
-  [[nodiscard]] DataType type() const { return type_; }
-  [[nodiscard]] const Shape& shape() const { return shape_; }
-  /// In elements.
-  [[nodiscard]] const Shape& strides() const { return strides_; }
+  [[nodiscard]] DataType type() const;
+  [[nodiscard]] const Shape& shape() const;
+  [[nodiscard]] TensorFormat format() const;
+  /// In elements. A tensor with texels has none of its own, and gives the row-major ones.
+  [[nodiscard]] const Shape& strides() const;
   /// Of the first element, in elements from the start of the memory.
-  [[nodiscard]] std::int64_t offset() const { return offset_; }
+  [[nodiscard]] std::int64_t offset() const;
   [[nodiscard]] std::int64_t element_count() const;
+  /// Whether both lie in one memory, or in memories that overlap. Their elements need not.
+  [[nodiscard]] bool shares_memory_with(const Tensor& other) const;
+
+  // Views are strided buffers. A tensor with texels has none.
 
   /// Positions `begin` up to, and without, `end` of `axis`. A negative axis counts from the end.
   [[nodiscard]] Tensor slice(int axis, std::int64_t begin, std::int64_t end,
@@ -68,15 +76,25 @@ class Tensor {
   void upload(DataType type, std::span<const std::byte> bytes,
               SourceLocation location = SourceLocation::current()) const;
 
+  /// The bytes as `TensorFormat::pack` orders them, with their padding.
+  [[nodiscard]] std::vector<std::byte> download_packed(
+      SourceLocation location = SourceLocation::current()) const;
+  void upload_packed(std::span<const std::byte> bytes,
+                     SourceLocation location = SourceLocation::current()) const;
+
+  /// Launches a kernel that copies `source`, which has the same type and shape and any format.
+  Event copy_from(const Tensor& source, const std::vector<Event>& after = {},
+                  SourceLocation location = SourceLocation::current()) const;
+  /// A dense copy in `format`, made on the device. It follows all earlier launches, and all later
+  /// ones follow it.
+  [[nodiscard]] Tensor to(TensorFormat format,
+                          SourceLocation location = SourceLocation::current()) const;
+
  private:
   friend struct runtime::Access;
-  Tensor(std::shared_ptr<const runtime::Buffer> buffer, DataType type, const Shape& shape);
+  explicit Tensor(std::shared_ptr<const runtime::TensorState> state) : state_{std::move(state)} {}
 
-  std::shared_ptr<const runtime::Buffer> buffer_;
-  DataType type_;
-  Shape shape_;
-  Shape strides_;
-  std::int64_t offset_ = 0;
+  std::shared_ptr<const runtime::TensorState> state_;
 };
 
 }  // namespace tw

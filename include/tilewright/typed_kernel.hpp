@@ -207,6 +207,13 @@ class TypedLauncher {
   [[nodiscard]] TypedLauncher after(const std::vector<Event>& events) const {
     return TypedLauncher{launcher_.after(events)};
   }
+  [[nodiscard]] TypedLauncher on(const Window& window) const {
+    return TypedLauncher{launcher_.on(window)};
+  }
+  [[nodiscard]] TypedLauncher with_scratch(
+      const Tensor& scratch, SourceLocation location = SourceLocation::current()) const {
+    return TypedLauncher{launcher_.with_scratch(scratch, location)};
+  }
   /// The same programs, with arguments that are checked at run time.
   [[nodiscard]] const Launcher& untyped() const { return launcher_; }
 

@@ -1,99 +1,165 @@
 #include "runtime/compiled_kernel.hpp"
 
-#include <algorithm>
+#include <fmt/core.h>
 
-#include "compile/compile.hpp"
-#include "ir/kernel_access.hpp"
+#include "ir/window.hpp"
+#include "runtime/transfer.hpp"
 #include "support/diagnostics.hpp"
-#include "support/types.hpp"
+#include "support/packing.hpp"
 
 namespace tw::runtime {
-namespace {
 
-/// The facts of separate dense tensors whose dynamic extents are round numbers.
-LaunchFacts likely_facts(const ir::Signature& signature, std::int64_t size_limit) {
-  constexpr std::size_t alignment = 16;
-  LaunchFacts facts{.disjoint = true, .wide_index = size_limit < 0};
-  for (const ir::Argument& argument : signature.arguments) {
-    const Shape& shape = argument.type.shape;
-    const bool aligned =
-        !shape.empty() &&
-        (shape.back() == dynamic || shape.back() * size_of(argument.type.element) % alignment == 0);
-    facts.tensors.push_back({.aligned = aligned});
-  }
-  return facts;
-}
-
-/// Whether a launch should run the variant that assumes `assumed`. That must be what holds, except
-/// that code may assume less of a tensor that is too small to gain from more.
-bool suits(const LaunchFacts& assumed, const LaunchFacts& found,
-           std::span<const ir::LaunchArgument> arguments) {
-  if (assumed.disjoint != found.disjoint || assumed.wide_index != found.wide_index) return false;
-  for (std::size_t position = 0; position < arguments.size(); ++position) {
-    const auto* tensor = std::get_if<ir::TensorArgument>(&arguments[position]);
-    const TensorFacts& needs = assumed.tensors[position];
-    const TensorFacts& has = found.tensors[position];
-    if (tensor == nullptr || needs == has) continue;
-    const bool holds = (has.unit_stride || !needs.unit_stride) && (has.aligned || !needs.aligned);
-    if (!holds || element_count(tensor->shape) > 1) return false;
-  }
-  return true;
-}
-
-bool is_same_code(const GeneratedKernel& a, const GeneratedKernel& b) {
-  return a.source() == b.source() && a.resources() == b.resources() &&
-         a.group_size() == b.group_size();
-}
-
-}  // namespace
-
-CompiledKernel::CompiledKernel(std::shared_ptr<const DeviceState> device, Kernel kernel,
-                               Target target)
-    : device_{std::move(device)},
+CompiledKernel::CompiledKernel(DeviceState& device, Kernel kernel, Target target)
+    : device_{device},
       kernel_{std::move(kernel)},
       target_{std::move(target)},
-      size_limit_{compile::size_limit(kernel_)} {
-  if (target_.api != Target::Api::opencl) {
-    fail(signature().location, "{} runs OpenCL C, which is not the language of the target {}",
-         device_->info.name, target_.name);
+      whole_{device, kernel_, target_},
+      call_{device} {
+  const ir::Signature& signature = whole_.signature();
+  for (int position = 0; position < std::ssize(signature.arguments); ++position) {
+    const ir::Argument& argument = signature.arguments[position];
+    if (!argument.owned) continue;
+    TensorState tensor = allocate(device, argument.type.element, argument.type.shape,
+                                  *argument.format, signature.location);
+    write_packed(tensor, *argument.owned);
+    owned_.emplace(position, Access::make_tensor(std::move(tensor)));
   }
-  add_variant(without_useless(likely_facts(signature(), size_limit_)));
 }
 
-const ir::Signature& CompiledKernel::signature() const {
-  return *KernelAccess::function(kernel_).signature;
-}
-
-Program& CompiledKernel::program_for(std::span<const ir::LaunchArgument> arguments,
-                                     SourceLocation location) {
-  const LaunchFacts facts =
-      without_useless(ir::find_facts(signature(), arguments, size_limit_, location));
+void CompiledKernel::anticipate() {
   const std::scoped_lock lock{mutex_};
-  for (const Variant& variant : variants_) {
-    if (suits(variant.facts, facts, arguments)) return *variant.program;
-  }
-  return add_variant(facts);
+  whole_.anticipate();
 }
 
-LaunchFacts CompiledKernel::without_useless(LaunchFacts facts) const {
-  facts.tensors.resize(signature().arguments.size());
-  if (target_.kind == Target::Kind::cpu) {
-    // A CPU loads vectors as fast from any address.
-    for (TensorFacts& tensor : facts.tensors) tensor.aligned = false;
-  }
-  return facts;
+bool CompiledKernel::can_write(int position, TensorFormat format) {
+  const std::scoped_lock lock{mutex_};
+  return whole_.store_problem(position, format).empty();
 }
 
-Program& CompiledKernel::add_variant(const LaunchFacts& facts) {
-  GeneratedKernel code = compile::generate_to_build(kernel_, target_, facts, device_->target());
-  auto known = std::ranges::find_if(
-      programs_, [&](const auto& program) { return is_same_code(program->code(), code); });
-  if (known == programs_.end()) {
-    known = programs_.insert(
-        known, std::make_unique<Program>(device_, std::move(code), signature().location));
+std::shared_ptr<const Fence> CompiledKernel::launch(std::span<const Argument> arguments,
+                                                    const LaunchOptions& options, Fences after,
+                                                    SourceLocation location) {
+  const std::scoped_lock lock{mutex_};
+  prepare(arguments, options, location);
+  return call_.enqueue(options.scratch.get(), after, location);
+}
+
+std::int64_t CompiledKernel::scratch_bytes(std::span<const Argument> arguments,
+                                           const LaunchOptions& options, SourceLocation location) {
+  const std::scoped_lock lock{mutex_};
+  prepare(arguments, options, location);
+  return static_cast<std::int64_t>(Scratch::total(device_, call_.scratch_sizes()));
+}
+
+std::string CompiledKernel::source(std::span<const Argument> arguments,
+                                   const LaunchOptions& options, SourceLocation location) {
+  const std::scoped_lock lock{mutex_};
+  prepare(arguments, options, location);
+  return call_.variant->code().source();
+}
+
+std::string CompiledKernel::report(std::span<const Argument> arguments,
+                                   const LaunchOptions& options, SourceLocation location) {
+  const std::scoped_lock lock{mutex_};
+  Variants& variants = prepare(arguments, options, location);
+  const GeneratedKernel& code = call_.variant->code();
+  std::string text = code.report();
+  for (const int position : call_.staged) {
+    text += fmt::format("\"{}\" is copied to {} and back: {}\n",
+                        variants.signature().arguments[position].name, to_string(staging_format()),
+                        variants.store_problem(position, call_.tensors[position]->format()));
   }
-  variants_.push_back({facts, known->get()});
-  return **known;
+  return text + call_.variant->program().report(code);
+}
+
+Variants& CompiledKernel::prepare(std::span<const Argument> arguments, const LaunchOptions& options,
+                                  SourceLocation location) {
+  gather(arguments, location);
+  unite_shared_memories();
+  ir::check_arguments(whole_.signature(), call_.arguments, location);
+  Variants& variants = options.window ? apply(*options.window, location) : whole_;
+  stage_textures(variants);
+  call_.variant = &variants.choose(call_.arguments, location);
+  call_.groups = ir::count_groups(variants.signature(), call_.arguments,
+                                  call_.variant->code().group_size(), location);
+  return variants;
+}
+
+void CompiledKernel::gather(std::span<const Argument> arguments, SourceLocation location) {
+  const ir::Signature& signature = whole_.signature();
+  ir::check_count(signature, arguments.size(), location);
+  const std::size_t count = signature.arguments.size();
+  call_.arguments.resize(count, Scalar{false});
+  call_.tensors.resize(count);
+
+  auto given = arguments.begin();
+  for (std::size_t position = 0; position < count; ++position) {
+    const Tensor*& tensor = call_.tensors[position];
+    if (signature.arguments[position].owned) {
+      tensor = &owned_.at(static_cast<int>(position));
+    } else {
+      const std::variant<Scalar, Tensor>& value = (given++)->value();
+      tensor = std::get_if<Tensor>(&value);
+      if (tensor == nullptr) {
+        call_.arguments[position] = std::get<Scalar>(value);
+        continue;
+      }
+    }
+    if (&Access::device(*tensor) != &device_) {
+      fail(location,
+           "argument \"{}\" of {} belongs to another Device than the one that compiled it",
+           signature.arguments[position].name, signature.name);
+    }
+    call_.arguments[position] = Access::state(*tensor).view;
+  }
+}
+
+/// A host may have adopted one memory twice, or parts of it that overlap.
+void CompiledKernel::unite_shared_memories() {
+  const std::vector<const Tensor*>& tensors = call_.tensors;
+  const auto buffer = [&](std::size_t position) -> const void*& {
+    return std::get<ir::TensorArgument>(call_.arguments[position]).buffer;
+  };
+  const auto range = [&](std::size_t position) -> const Memory::Range& {
+    return Access::state(*tensors[position]).allocation->range;
+  };
+  for (std::size_t a = 0; a < tensors.size(); ++a) {
+    for (std::size_t b = 0; tensors[a] != nullptr && b < a; ++b) {
+      if (tensors[b] == nullptr || !overlap(range(a), range(b))) continue;
+      const void* replaced = buffer(a);
+      for (std::size_t other = 0; other < tensors.size(); ++other) {
+        if (tensors[other] != nullptr && buffer(other) == replaced) buffer(other) = buffer(b);
+      }
+    }
+  }
+}
+
+Variants& CompiledKernel::apply(const Window& window, SourceLocation location) {
+  const std::vector<int> axes =
+      ir::find_clipped_axes(whole_.signature(), window, call_.arguments, location);
+  if (axes.empty()) return whole_;
+  auto known = windowed_.find(axes);
+  if (known == windowed_.end()) {
+    known =
+        windowed_.try_emplace(axes, device_, kernel_.with_window(axes, location), target_).first;
+  }
+  for (const Scalar bound : ir::window_arguments(window, axes)) {
+    call_.arguments.emplace_back(bound);
+    call_.tensors.push_back(nullptr);
+  }
+  ir::check_arguments(known->second.signature(), call_.arguments, location);
+  return known->second;
+}
+
+void CompiledKernel::stage_textures(Variants& variants) {
+  call_.staged.clear();
+  for (int position = 0; position < std::ssize(call_.arguments); ++position) {
+    auto* tensor = std::get_if<ir::TensorArgument>(&call_.arguments[position]);
+    if (tensor == nullptr || !is_image(tensor->format)) continue;
+    if (variants.store_problem(position, tensor->format).empty()) continue;
+    call_.staged.push_back(position);
+    tensor->format = staging_format();
+  }
 }
 
 }  // namespace tw::runtime

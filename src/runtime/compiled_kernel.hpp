@@ -1,47 +1,59 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <memory>
 #include <mutex>
 #include <span>
+#include <string>
 #include <vector>
 
-#include "runtime/program.hpp"
-#include "tilewright/kernel.hpp"
-#include "tilewright/launch_facts.hpp"
+#include "runtime/call.hpp"
+#include "runtime/variants.hpp"
+#include "tilewright/launcher.hpp"
 
 namespace tw::runtime {
 
-/// A kernel's variants on one device: a program for each set of launch facts that has been seen.
+/// What copies of a `Launcher` share: a kernel's variants and the tensors that it owns.
 class CompiledKernel {
  public:
+  CompiledKernel(DeviceState& device, Kernel kernel, Target target);
+
   /// Generates the likeliest variant, so that errors of lowering come at once.
-  CompiledKernel(std::shared_ptr<const DeviceState> device, Kernel kernel, Target target);
+  void anticipate();
+  /// Whether the kernel itself can write such a tensor at `position`.
+  [[nodiscard]] bool can_write(int position, TensorFormat format);
 
-  [[nodiscard]] const std::shared_ptr<const DeviceState>& device() const { return device_; }
-  [[nodiscard]] const ir::Signature& signature() const;
+  /// `after` stands for the events of the `options`.
+  std::shared_ptr<const Fence> launch(std::span<const Argument> arguments,
+                                      const LaunchOptions& options, Fences after,
+                                      SourceLocation location);
 
-  /// The program for arguments that have been checked. It lives as long as this object.
-  [[nodiscard]] Program& program_for(std::span<const ir::LaunchArgument> arguments,
-                                     SourceLocation location);
+  [[nodiscard]] std::int64_t scratch_bytes(std::span<const Argument> arguments,
+                                           const LaunchOptions& options, SourceLocation location);
+  [[nodiscard]] std::string source(std::span<const Argument> arguments,
+                                   const LaunchOptions& options, SourceLocation location);
+  [[nodiscard]] std::string report(std::span<const Argument> arguments,
+                                   const LaunchOptions& options, SourceLocation location);
 
  private:
-  struct Variant {
-    LaunchFacts facts;
-    Program* program;
-  };
+  /// Fills in `call_`, and gives the variants that it chose from.
+  Variants& prepare(std::span<const Argument> arguments, const LaunchOptions& options,
+                    SourceLocation location);
+  void gather(std::span<const Argument> arguments, SourceLocation location);
+  void unite_shared_memories();
+  Variants& apply(const Window& window, SourceLocation location);
+  void stage_textures(Variants& variants);
 
-  [[nodiscard]] LaunchFacts without_useless(LaunchFacts facts) const;
-  Program& add_variant(const LaunchFacts& facts);
-
-  std::shared_ptr<const DeviceState> device_;
+  DeviceState& device_;
   Kernel kernel_;
   Target target_;
-  std::int64_t size_limit_;
+  std::map<int, Tensor> owned_;  ///< By position.
 
-  std::mutex mutex_;
-  std::vector<Variant> variants_;
-  std::vector<std::unique_ptr<Program>> programs_;  ///< No two have the same code.
+  std::mutex mutex_;  ///< Guards what follows. A driver's kernel takes one launch at a time anyway.
+  Variants whole_;
+  std::map<std::vector<int>, Variants> windowed_;  ///< By the axes that are clipped.
+  Call call_;
 };
 
 }  // namespace tw::runtime

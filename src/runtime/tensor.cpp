@@ -1,68 +1,20 @@
 #include "tilewright/tensor.hpp"
 
-#include <fmt/format.h>
-
 #include <algorithm>
-#include <cstring>
 
+#include "runtime/errors.hpp"
 #include "runtime/extents.hpp"
-#include "runtime/state.hpp"
+#include "runtime/handles.hpp"
+#include "runtime/transfer.hpp"
 #include "support/diagnostics.hpp"
+#include "support/packing.hpp"
 #include "support/types.hpp"
 
 namespace tw {
 namespace {
 
-/// A tensor that is not empty, as runs of adjacent bytes.
-struct Runs {
-  explicit Runs(const Tensor& tensor) : shape{tensor.shape()}, strides{tensor.strides()} {
-    std::int64_t elements = 1;
-    while (!shape.empty() && (shape.back() == 1 || strides.back() == elements)) {
-      elements *= shape.back();
-      shape.pop_back();
-      strides.pop_back();
-    }
-    element_bytes = size_of(tensor.type());
-    bytes = elements * element_bytes;
-  }
-
-  [[nodiscard]] bool is_single() const { return shape.empty(); }
-
-  /// Where the run with this row-major number starts, in bytes from the first.
-  [[nodiscard]] std::size_t start_of(std::int64_t run) const {
-    std::int64_t offset = 0;
-    for (int axis = rank_of(shape) - 1; axis >= 0; --axis) {
-      offset += run % shape[axis] * strides[axis];
-      run /= shape[axis];
-    }
-    return offset * element_bytes;
-  }
-
-  Shape shape;
-  Shape strides;
-  std::size_t element_bytes;
-  std::size_t bytes;
-};
-
-std::size_t byte_offset(const Tensor& tensor) { return tensor.offset() * size_of(tensor.type()); }
-
-/// Maps the memory that `tensor` reaches, and calls `copy(mapped run, offset in dense order)`.
-template <class Copy>
-void for_each_run(const Tensor& tensor, const Runs& runs, cl_map_flags access, const Copy& copy) {
-  const runtime::Buffer& buffer = runtime::Access::buffer(tensor);
-  const cl::CommandQueue& queue = buffer.device->queue;
-  const std::size_t reach =
-      *runtime::reach_of(tensor.shape(), tensor.strides()) * runs.element_bytes;
-  auto* mapped = static_cast<std::byte*>(
-      queue.enqueueMapBuffer(buffer.memory, CL_TRUE, access, byte_offset(tensor), reach));
-  const std::int64_t count = element_count(runs.shape);
-  for (std::int64_t run = 0; run < count; ++run) {
-    copy(mapped + runs.start_of(run), run * runs.bytes);
-  }
-  cl::Event unmapped;
-  queue.enqueueUnmapMemObject(buffer.memory, mapped, nullptr, &unmapped);
-  unmapped.wait();
-}
+using runtime::Access;
+using runtime::blame;
 
 void check_host_data(const Tensor& tensor, DataType type, std::size_t bytes,
                      SourceLocation location) {
@@ -79,85 +31,126 @@ void check_host_data(const Tensor& tensor, DataType type, std::size_t bytes,
   }
 }
 
+void check_has_strides(const Tensor& tensor, SourceLocation location) {
+  if (!has_texels(tensor.format())) return;
+  fail(location,
+       "{} has no strides, and so no views: launch on a Window, or copy it to a strided buffer",
+       to_string(tensor.format()));
+}
+
+/// The bytes from its first element to its last.
+runtime::Memory::Range range_of(const Tensor& tensor) {
+  runtime::Memory::Range range = Access::state(tensor).allocation->range;
+  if (has_texels(tensor.format())) return range;
+  range.begin += tensor.offset() * size_of(tensor.type());
+  range.end =
+      range.begin + *runtime::reach_of(tensor.shape(), tensor.strides()) * size_of(tensor.type());
+  return range;
+}
+
 }  // namespace
 
-Tensor::Tensor(std::shared_ptr<const runtime::Buffer> buffer, DataType type, const Shape& shape)
-    : buffer_{std::move(buffer)}, type_{type}, shape_{shape}, strides_{dense_strides(shape)} {}
+DataType Tensor::type() const { return state_->view.element; }
+const Shape& Tensor::shape() const { return state_->view.shape; }
+TensorFormat Tensor::format() const { return state_->view.format; }
+const Shape& Tensor::strides() const { return state_->view.strides; }
+std::int64_t Tensor::offset() const { return state_->view.offset; }
+std::int64_t Tensor::element_count() const { return tw::element_count(shape()); }
 
-std::int64_t Tensor::element_count() const { return tw::element_count(shape_); }
+bool Tensor::shares_memory_with(const Tensor& other) const {
+  return overlap(state_->allocation->range, other.state_->allocation->range);
+}
 
 Tensor Tensor::slice(int axis, std::int64_t begin, std::int64_t end,
                      SourceLocation location) const {
-  const int rank = rank_of(shape_);
+  check_has_strides(*this, location);
+  const int rank = rank_of(shape());
   if (axis < -rank || axis >= rank) {
-    fail(location, "a tensor of shape {} has no axis {}", to_string(shape_), axis);
+    fail(location, "a tensor of shape {} has no axis {}", to_string(shape()), axis);
   }
   if (axis < 0) axis += rank;
-  if (begin < 0 || begin > end || end > shape_[axis]) {
+  if (begin < 0 || begin > end || end > shape()[axis]) {
     fail(location, "the slice from {} to {} does not fit axis {} of a tensor of shape {}", begin,
-         end, axis, to_string(shape_));
+         end, axis, to_string(shape()));
   }
-  Tensor part = *this;
-  part.shape_[axis] = end - begin;
-  if (part.element_count() > 0) part.offset_ += begin * strides_[axis];
-  return part;
+  TensorGeometry part{shape(), strides(), offset()};
+  part.shape[axis] = end - begin;
+  if (tw::element_count(part.shape) > 0) part.offset += begin * strides()[axis];
+  return Access::make_tensor(view_of(state_->allocation, type(), std::move(part), {}));
 }
 
 Tensor Tensor::view(Shape shape, Shape strides, std::int64_t offset,
                     SourceLocation location) const {
-  runtime::check_shape(type_, shape, location);
-  const auto refuse = [&](std::string_view reason) {
-    fail(location, "a view with shape {}, strides [{}] and offset {} {}", to_string(shape),
-         fmt::join(strides, ", "), offset, reason);
-  };
-  if (strides.size() != shape.size()) refuse("needs one stride for each axis");
-  if (offset < 0 || std::ranges::any_of(strides, [](std::int64_t step) { return step < 0; })) {
-    refuse("runs backwards: strides and the offset must be 0 or more");
-  }
-  const std::optional<std::int64_t> reach = runtime::reach_of(shape, strides);
-  if (!reach || *reach > buffer_->elements - offset) {
-    refuse(fmt::format("passes the end of its memory, which has {} elements", buffer_->elements));
-  }
-  Tensor result = *this;
-  result.shape_ = std::move(shape);
-  result.strides_ = std::move(strides);
-  result.offset_ = offset;
-  return result;
+  check_has_strides(*this, location);
+  return Access::make_tensor(checked_view_of(
+      state_->allocation, type(), {std::move(shape), std::move(strides), offset}, {}, location));
 }
 
 void Tensor::download(DataType type, std::span<std::byte> bytes, SourceLocation location) const {
   check_host_data(*this, type, bytes.size(), location);
-  if (bytes.empty()) return;
-  const Runs runs{*this};
-  const auto transfer = [&] {
-    if (runs.is_single()) {
-      buffer_->device->queue.enqueueReadBuffer(buffer_->memory, CL_TRUE, byte_offset(*this),
-                                               bytes.size(), bytes.data());
-    } else {
-      for_each_run(*this, runs, CL_MAP_READ, [&](const std::byte* run, std::size_t dense) {
-        std::memcpy(&bytes[dense], run, runs.bytes);
-      });
-    }
-  };
-  runtime::call_driver(transfer, location);
+  if (has_texels(format())) {
+    std::ranges::copy(format().unpack(type, shape(), download_packed(location), location),
+                      bytes.begin());
+  } else {
+    blame(location, [&] { read_packed(*state_, bytes); });
+  }
 }
 
 void Tensor::upload(DataType type, std::span<const std::byte> bytes,
                     SourceLocation location) const {
   check_host_data(*this, type, bytes.size(), location);
-  if (bytes.empty()) return;
-  const Runs runs{*this};
-  const auto transfer = [&] {
-    if (runs.is_single()) {
-      buffer_->device->queue.enqueueWriteBuffer(buffer_->memory, CL_TRUE, byte_offset(*this),
-                                                bytes.size(), bytes.data());
-    } else {
-      for_each_run(*this, runs, CL_MAP_WRITE, [&](std::byte* run, std::size_t dense) {
-        std::memcpy(run, &bytes[dense], runs.bytes);
-      });
-    }
+  if (has_texels(format())) {
+    upload_packed(format().pack(type, shape(), bytes, location), location);
+  } else {
+    upload_packed(bytes, location);
+  }
+}
+
+std::vector<std::byte> Tensor::download_packed(SourceLocation location) const {
+  std::vector<std::byte> bytes(runtime::stored_bytes(format(), type(), shape()));
+  blame(location, [&] { read_packed(*state_, bytes); });
+  return bytes;
+}
+
+void Tensor::upload_packed(std::span<const std::byte> bytes, SourceLocation location) const {
+  const std::size_t needed = runtime::stored_bytes(format(), type(), shape());
+  if (bytes.size() != needed) {
+    fail(location, "{}{} takes {} bytes as {}, but the host data has {}", name_of(type()),
+         to_string(shape()), needed, to_string(format()), bytes.size());
+  }
+  blame(location, [&] { write_packed(*state_, bytes); });
+}
+
+Event Tensor::copy_from(const Tensor& source, const std::vector<Event>& after,
+                        SourceLocation location) const {
+  runtime::DeviceState& device = Access::device(*this);
+  if (source.type() != type() || source.shape() != shape()) {
+    fail(location, "a tensor of {}{} cannot be copied to one of {}{}", name_of(source.type()),
+         to_string(source.shape()), name_of(type()), to_string(shape()));
+  }
+  if (&Access::device(source) != &device) {
+    fail(location, "the source of a copy belongs to another Device than its destination");
+  }
+  if (overlap(range_of(source), range_of(*this))) {
+    const Tensor between = Access::make_tensor(allocate(device, type(), shape(), {}, location));
+    return copy_from(between, {between.copy_from(source, after, location)}, location);
+  }
+  return blame(location, [&] {
+    return Access::make_event(
+        device, device.converter().copy(source, *this, fences_for(device, after), location));
+  });
+}
+
+Tensor Tensor::to(TensorFormat format, SourceLocation location) const {
+  runtime::DeviceState& device = Access::device(*this);
+  Tensor copy = Access::make_tensor(allocate(device, type(), shape(), format, location));
+  const auto keep_order = [&] {
+    if (!device.info().is_in_order) blame(location, [&] { device.backend().wait(); });
   };
-  runtime::call_driver(transfer, location);
+  keep_order();
+  copy.copy_from(*this, {}, location);
+  keep_order();
+  return copy;
 }
 
 }  // namespace tw

@@ -1,4 +1,4 @@
-#include "runtime/abilities.hpp"
+#include "runtime/opencl/abilities.hpp"
 
 #include <vector>
 
@@ -31,8 +31,8 @@ struct FakeDriver {
     const Target reported{.local_memory_bytes = 48 * kibibyte,
                           .has_inline_ptx = compute_capability > 0,
                           .compute_capability = compute_capability};
-    return runtime::settle_abilities(reported, runtime::parse_disabled(disabled),
-                                     {local_array, wgmma});
+    return runtime::opencl::settle_abilities(reported, runtime::opencl::parse_disabled(disabled),
+                                             {local_array, wgmma});
   }
 };
 

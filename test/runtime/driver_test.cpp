@@ -3,18 +3,15 @@
 #include "artifact/generated_kernel_access.hpp"
 #include "artifact/resources.hpp"
 #include "harness/harness.hpp"
-#include "runtime/probes.hpp"
-#include "runtime/program.hpp"
+#include "runtime/call.hpp"
+#include "runtime/opencl/backend.hpp"
+#include "runtime/opencl/probes.hpp"
 
 namespace tw::test {
 namespace {
 
 using runtime::Access;
 using enum Resource::Role;
-
-std::shared_ptr<const runtime::DeviceState> device_state() {
-  return Access::buffer(device().allocate(i32, {1})).device;
-}
 
 /// Writes how often its setup function has run, what that saw, and its scalar.
 GeneratedKernel counting_setups() {
@@ -35,15 +32,20 @@ GeneratedKernel counting_setups() {
   return code;
 }
 
+std::vector<int> tell(runtime::Variant& variant, const Tensor& out, int x,
+                      runtime::Scratch* scratch = nullptr) {
+  runtime::Call call{Access::device(out)};
+  call.arguments = {Access::state(out).view, Scalar{x}};
+  call.tensors = {&out, nullptr};
+  call.variant = &variant;
+  call.groups = {1, 1, 1};
+  call.enqueue(scratch, {}, {});
+  return out.view({3}, {1}).download<int>();
+}
+
 TEST_CASE("the setup function runs when a tensor has changed, and only then") {
-  runtime::Program program{device_state(), counting_setups(), {}};
-  const auto launch = [&](const Tensor& out, int x) {
-    const std::vector<ir::LaunchArgument> arguments{
-        ir::TensorArgument{i32, out.shape(), out.strides(), out.offset(), &Access::buffer(out)},
-        Scalar{x}};
-    program.enqueue(arguments, {1, 1, 1}, {}, {}).wait();
-    return out.view({3}, {1}).download<int>();
-  };
+  runtime::Variant variant{Access::state(device()), counting_setups(), {}};
+  const auto launch = [&](const Tensor& out, int x) { return tell(variant, out, x); };
 
   const Tensor first = device().allocate(i32, {9});
   CHECK(launch(first, 7) == std::vector{1, 910, 7});
@@ -58,17 +60,28 @@ TEST_CASE("the setup function runs when a tensor has changed, and only then") {
   }
 }
 
-TEST_CASE("a report holds the compiler's part and then the driver's") {
-  GeneratedKernel code = counting_setups();
-  GeneratedKernelAccess::add_report(code, "one stage");
-  const std::string report = runtime::Program{device_state(), code, {}}.report({});
-  CHECK(report.starts_with("one stage\n"));
+TEST_CASE("a host's scratch memory is cleared and set up at each launch") {
+  runtime::Variant variant{Access::state(device()), counting_setups(), {}};
+  const Tensor memory = device().upload(std::vector(1024, -1), {1024});
+  runtime::Scratch scratch{memory, {}};
+  const Tensor out = device().allocate(i32, {9});
+  CHECK(tell(variant, out, 7, &scratch) == std::vector{1, 910, 7});
+  CHECK(memory.slice(0, 0, 2).download<int>() == std::vector{1, 910});
+  memory.upload(std::vector(1024, -1));
+  CHECK(tell(variant, out, 8, &scratch) == std::vector{1, 910, 8});
+  CHECK(memory.download<int>().back() == -1);
+}
+
+TEST_CASE("the driver reports on a program") {
+  const GeneratedKernel code = counting_setups();
+  const std::string report = runtime::backend_of(device()).build(code)->report(code);
   CHECK(report.find("bytes of local memory") != std::string::npos);
   CHECK((report.find("registers: ") != std::string::npos) == device().target().has_inline_ptx);
 }
 
 TEST_CASE("a local array as large as the target says passes its probe") {
-  const auto probe = runtime::probes_for(device_state()->info).local_array;
+  const auto& backend = dynamic_cast<runtime::opencl::ClBackend&>(runtime::backend_of(device()));
+  const auto probe = runtime::opencl::probes_for(backend.queue().device()).local_array;
   CHECK(probe(std::min<std::int64_t>(device().target().local_memory_bytes, 226 << 10)));
 }
 

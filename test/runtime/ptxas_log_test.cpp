@@ -1,4 +1,4 @@
-#include "runtime/ptxas_log.hpp"
+#include "runtime/opencl/ptxas_log.hpp"
 
 #include <doctest/doctest.h>
 
@@ -17,19 +17,21 @@ ptxas info    : Used 168 registers, used 1 barriers, 198656 bytes smem
 )";
 
 TEST_CASE("registers and spills are those of the kernel that was asked for") {
-  CHECK(runtime::summarise_ptxas_log(two_kernels, "gemm") ==
+  CHECK(runtime::opencl::summarise_ptxas_log(two_kernels, "gemm") ==
         "registers: 168 for each work-item\n"
         "spills: 16 bytes stored, 20 bytes loaded; stack: 24 bytes\n");
-  CHECK(runtime::summarise_ptxas_log(two_kernels, "gemm_setup") ==
+  CHECK(runtime::opencl::summarise_ptxas_log(two_kernels, "gemm_setup") ==
         "registers: 12 for each work-item\n"
         "spills: 0 bytes stored, 0 bytes loaded; stack: 0 bytes\n");
-  CHECK_FALSE(runtime::summarise_ptxas_log(two_kernels, "gem"));
-  CHECK_FALSE(runtime::summarise_ptxas_log("", "gemm"));
+  CHECK_FALSE(runtime::opencl::summarise_ptxas_log(two_kernels, "gem"));
+  CHECK_FALSE(runtime::opencl::summarise_ptxas_log("", "gemm"));
 }
 
 TEST_CASE("the assembler's advice is passed on") {
   const std::string advice = "ptxas info    : (C7510) Potential Performance Loss: serialized\n";
-  CHECK(runtime::summarise_ptxas_log(advice + two_kernels, "gemm").value_or("").ends_with(advice));
+  CHECK(runtime::opencl::summarise_ptxas_log(advice + two_kernels, "gemm")
+            .value_or("")
+            .ends_with(advice));
 }
 
 }  // namespace

@@ -4,10 +4,10 @@
 #include <string_view>
 #include <vector>
 
-#include "runtime/opencl.hpp"
+#include "runtime/opencl/api.hpp"
 #include "tilewright/target.hpp"
 
-namespace tw::runtime {
+namespace tw::runtime::opencl {
 
 inline constexpr std::string_view pocl_platform = "Portable Computing Language";
 inline constexpr std::string_view nvidia_platform = "NVIDIA CUDA";
@@ -23,9 +23,11 @@ struct DeviceInfo {
 /// The devices of all platforms, the best first.
 [[nodiscard]] std::vector<DeviceInfo> discover_devices();
 
+[[nodiscard]] DeviceInfo identify(const cl::Device& device);
+
 /// What the driver reports of it.
 [[nodiscard]] Target query_target(const DeviceInfo& device);
 
 [[nodiscard]] std::string build_options(const DeviceInfo& device);
 
-}  // namespace tw::runtime
+}  // namespace tw::runtime::opencl

@@ -1,8 +1,8 @@
-#include "runtime/opencl.hpp"
+#include "runtime/opencl/api.hpp"
 
 #include <fmt/core.h>
 
-namespace tw::runtime {
+namespace tw::runtime::opencl {
 namespace {
 
 std::string name_of_status(cl_int status) {
@@ -68,8 +68,4 @@ std::string describe(const cl::Error& error) {
   return fmt::format("{} failed with {}", error.what(), name_of_status(error.err()));
 }
 
-void fail_on_device(const std::string& message, SourceLocation location) {
-  throw Error{Error::Kind::device, message, location};
-}
-
-}  // namespace tw::runtime
+}  // namespace tw::runtime::opencl

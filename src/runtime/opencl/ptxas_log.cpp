@@ -1,10 +1,10 @@
-#include "runtime/ptxas_log.hpp"
+#include "runtime/opencl/ptxas_log.hpp"
 
 #include <fmt/core.h>
 
 #include <sstream>
 
-namespace tw::runtime {
+namespace tw::runtime::opencl {
 namespace {
 
 /// "168", for the unit " registers" and the line "Used 168 registers".
@@ -45,4 +45,4 @@ std::optional<std::string> summarise_ptxas_log(const std::string& log,
   return registers + spills + advice;
 }
 
-}  // namespace tw::runtime
+}  // namespace tw::runtime::opencl

@@ -1,10 +1,12 @@
-#include "runtime/discovery.hpp"
+#include "runtime/opencl/discovery.hpp"
 
 #include <algorithm>
 #include <climits>
 #include <map>
 
-namespace tw::runtime {
+#include "runtime/vendors.hpp"
+
+namespace tw::runtime::opencl {
 namespace {
 
 #if defined(__aarch64__)
@@ -31,8 +33,7 @@ std::vector<DeviceInfo> list_devices(const cl::Platform& platform) {
     for (const cl::Device& handle : handles) {
       if (handle.getInfo<CL_DEVICE_AVAILABLE>() == CL_FALSE) continue;
       if (handle.getInfo<CL_DEVICE_COMPILER_AVAILABLE>() == CL_FALSE) continue;
-      devices.push_back({handle, handle.getInfo<CL_DEVICE_NAME>(),
-                         platform.getInfo<CL_PLATFORM_NAME>(), handle.getInfo<CL_DEVICE_TYPE>()});
+      devices.push_back(identify(handle));
     }
   } catch (const cl::Error&) {
     return {};  // A driver without its hardware must not hide the others.
@@ -57,7 +58,39 @@ bool has_extension(const cl::Device& device, const std::string& name) {
 
 int to_int(std::size_t limit) { return static_cast<int>(std::min<std::size_t>(limit, INT_MAX)); }
 
+Target::Vendor vendor_of(const DeviceInfo& device) {
+  // The chooser's rules are for GPUs, whoever made a CPU.
+  if ((device.type & CL_DEVICE_TYPE_GPU) == 0) return Target::Vendor::other;
+  return vendor_named_by(device.name + " " + device.handle.getInfo<CL_DEVICE_VENDOR>());
+}
+
+Target::Images query_images(const cl::Device& handle) {
+  if (handle.getInfo<CL_DEVICE_IMAGE_SUPPORT>() == CL_FALSE) {
+    return {.buffer_texels = 0, .extents_2d = {}, .extents_3d = {}, .array_layers = 0};
+  }
+  const auto limit = [&](cl_device_info name) -> std::int64_t {
+    std::size_t texels = 0;
+    handle.getInfo(name, &texels);
+    return to_int(texels);  // Coordinates are ints.
+  };
+  return {
+      .buffer_texels = limit(CL_DEVICE_IMAGE_MAX_BUFFER_SIZE),
+      .extents_2d = {limit(CL_DEVICE_IMAGE2D_MAX_WIDTH), limit(CL_DEVICE_IMAGE2D_MAX_HEIGHT)},
+      .extents_3d = {limit(CL_DEVICE_IMAGE3D_MAX_WIDTH), limit(CL_DEVICE_IMAGE3D_MAX_HEIGHT),
+                     limit(CL_DEVICE_IMAGE3D_MAX_DEPTH)},
+      .array_layers = limit(CL_DEVICE_IMAGE_MAX_ARRAY_SIZE),
+      .writes_3d = has_extension(handle, "cl_khr_3d_image_writes"),
+      .from_buffer = has_extension(handle, "cl_khr_image2d_from_buffer"),
+  };
+}
+
 }  // namespace
+
+DeviceInfo identify(const cl::Device& device) {
+  const cl::Platform platform{device.getInfo<CL_DEVICE_PLATFORM>()};
+  return {device, device.getInfo<CL_DEVICE_NAME>(), platform.getInfo<CL_PLATFORM_NAME>(),
+          device.getInfo<CL_DEVICE_TYPE>()};
+}
 
 std::vector<DeviceInfo> discover_devices() {
   std::multimap<int, DeviceInfo> ranked;  // Equals keep their drivers' order.
@@ -77,6 +110,7 @@ Target query_target(const DeviceInfo& device) {
   const std::vector<std::size_t> extents = handle.getInfo<CL_DEVICE_MAX_WORK_ITEM_SIZES>();
   Target target{
       .name = device.name,
+      .vendor = vendor_of(device),
       .max_group_size = to_int(handle.getInfo<CL_DEVICE_MAX_WORK_GROUP_SIZE>()),
       .max_group_extents = {to_int(extents.at(0)), to_int(extents.at(1)), to_int(extents.at(2))},
       .local_memory_bytes = to_int(handle.getInfo<CL_DEVICE_LOCAL_MEM_SIZE>()),
@@ -86,9 +120,14 @@ Target query_target(const DeviceInfo& device) {
       .has_i64 = handle.getInfo<CL_DEVICE_PROFILE>() == "FULL_PROFILE" ||
                  has_extension(handle, "cles_khr_int64"),
       .has_inline_ptx = device.platform == nvidia_platform,
-      .faults = {.barriers = device.platform == "Portable Computing Language",
+      .images = query_images(handle),
+      .faults = {.barriers = device.platform == pocl_platform,
                  .integers = device.platform == "rusticl"},
   };
+
+  // Adreno's driver names the model only in its version.
+  target.generation =
+      generation_named_by(target.vendor, device.name + " " + handle.getInfo<CL_DEVICE_VERSION>());
 
   if (target.has_inline_ptx && has_extension(handle, "cl_nv_device_attribute_query")) {
     target.compute_capability =
@@ -114,4 +153,4 @@ std::string build_options(const DeviceInfo& device) {
   return device.platform == nvidia_platform ? common + " -cl-nv-verbose" : common;
 }
 
-}  // namespace tw::runtime
+}  // namespace tw::runtime::opencl

@@ -6,14 +6,12 @@
 #include <CL/opencl.hpp>  // IWYU pragma: export
 #include <string>
 
-#include "tilewright/error.hpp"
+#include "runtime/backend.hpp"
 
-namespace tw::runtime {
+namespace tw::runtime::opencl {
 
 /// "clCreateBuffer failed with CL_INVALID_BUFFER_SIZE"
 [[nodiscard]] std::string describe(const cl::Error& error);
-
-[[noreturn]] void fail_on_device(const std::string& message, SourceLocation location = {});
 
 /// Runs `calls`, and reports a failure of the driver as a `tw::Error`.
 template <class Calls>
@@ -25,4 +23,4 @@ decltype(auto) call_driver(const Calls& calls, SourceLocation location = {}) {
   }
 }
 
-}  // namespace tw::runtime
+}  // namespace tw::runtime::opencl

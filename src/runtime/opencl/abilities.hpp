@@ -8,7 +8,7 @@
 #include "tilewright/target.hpp"
 
 /// What NVIDIA's driver can do beyond what it reports. The decisions here need no device.
-namespace tw::runtime {
+namespace tw::runtime::opencl {
 
 /// The abilities that the user has switched off.
 struct Disabled {
@@ -34,4 +34,4 @@ struct Probes {
 /// `reported`, with what the probes show and the user allows. It runs only the probes that matter.
 [[nodiscard]] Target settle_abilities(Target reported, Disabled disabled, const Probes& probes);
 
-}  // namespace tw::runtime
+}  // namespace tw::runtime::opencl

@@ -1,11 +1,11 @@
-#include "runtime/abilities.hpp"
+#include "runtime/opencl/abilities.hpp"
 
 #include <algorithm>
 #include <vector>
 
 #include "support/diagnostics.hpp"
 
-namespace tw::runtime {
+namespace tw::runtime::opencl {
 namespace {
 
 constexpr std::int64_t kibibyte = 1024;
@@ -64,4 +64,4 @@ Target settle_abilities(Target reported, Disabled disabled, const Probes& probes
   return target;
 }
 
-}  // namespace tw::runtime
+}  // namespace tw::runtime::opencl

@@ -1,4 +1,4 @@
-#include "runtime/probes.hpp"
+#include "runtime/opencl/probes.hpp"
 
 #include <fmt/core.h>
 
@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-namespace tw::runtime {
+namespace tw::runtime::opencl {
 namespace {
 
 constexpr cl_uint group_size = 128;  // What a wgmma needs.
@@ -87,4 +87,4 @@ Probes probes_for(const DeviceInfo& device) {
           [laboratory] { return probe_wgmma(*laboratory); }};
 }
 
-}  // namespace tw::runtime
+}  // namespace tw::runtime::opencl

@@ -1,0 +1,60 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+
+#include "ir/launch.hpp"
+#include "runtime/backend.hpp"
+
+namespace tw::runtime {
+
+class DeviceState;
+
+/// A memory that tensors share.
+struct Allocation {
+  /// `lender` is released after the memory.
+  Allocation(DeviceState& device, std::unique_ptr<Memory> memory, std::size_t bytes,
+             std::shared_ptr<const void> lender = {});
+
+  std::shared_ptr<DeviceState> device;
+  std::shared_ptr<const void> lender;
+  std::unique_ptr<Memory> memory;
+  Memory::Range range;
+  std::size_t bytes;  ///< As many as views may reach.
+  std::uint64_t id;   ///< Unlike an address or a handle, it is never used again.
+  int lanes = 0;      ///< Of an image.
+};
+
+/// What a `Tensor` is.
+struct TensorState {
+  std::shared_ptr<const Allocation> allocation;
+  ir::TensorArgument view;  ///< Its `buffer` is the allocation.
+};
+
+/// Empty strides stand for the dense ones. Nothing is checked.
+[[nodiscard]] TensorState view_of(std::shared_ptr<const Allocation> allocation, DataType type,
+                                  TensorGeometry geometry, TensorFormat format);
+/// The same, for a geometry that a user gave. It must lie within the allocation.
+[[nodiscard]] TensorState checked_view_of(std::shared_ptr<const Allocation> allocation,
+                                          DataType type, TensorGeometry geometry,
+                                          TensorFormat format, SourceLocation location);
+
+/// Throws unless `device` can hold such a tensor.
+void check_tensor(const DeviceState& device, DataType type, const Shape& shape, TensorFormat format,
+                  SourceLocation location);
+
+/// A dense tensor, whose padding is zero.
+[[nodiscard]] TensorState allocate(DeviceState& device, DataType type, const Shape& shape,
+                                   TensorFormat format, SourceLocation location);
+
+/// The extents of the image that holds a tensor. No API has empty images.
+[[nodiscard]] std::array<std::int64_t, 3> image_extents(TensorFormat format, const Shape& shape);
+/// Of a dense tensor, with its padding.
+[[nodiscard]] std::size_t stored_bytes(TensorFormat format, DataType type, const Shape& shape);
+
+[[nodiscard]] inline bool overlap(const Memory::Range& a, const Memory::Range& b) {
+  return a.owner == b.owner && a.begin < b.end && b.begin < a.end;
+}
+
+}  // namespace tw::runtime

@@ -1,0 +1,153 @@
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "tilewright/generated_kernel.hpp"
+#include "tilewright/target.hpp"
+
+/// What the runtime needs of a graphics or compute API.
+///
+/// Any thread may call anything here at any time. A `Backend` outlives all that it has made, and is
+/// given only what it has made. A `Memory` or `Program` may be destroyed while commands still use
+/// it. Arguments have been checked. Failures are thrown by `fail_on_device`; callers add the line.
+namespace tw::runtime {
+
+[[noreturn]] void fail_on_device(const std::string& message, SourceLocation location = {});
+
+/// The end of a command.
+class Fence {
+ public:
+  virtual ~Fence() = default;
+
+  virtual void wait() const = 0;
+  /// How long the command ran, which is 0 for a mark. It has been waited for.
+  [[nodiscard]] virtual double seconds() const = 0;
+};
+
+/// What a command waits for. A queue that is in order can ignore those of its own.
+using Fences = std::span<const std::shared_ptr<const Fence>>;
+
+/// An image holds each element's own bits: bf16 as u16, and bool as u8.
+struct ImageShape {
+  Storage storage;
+  DataType type;
+  int lanes;                            ///< 1, 2 or 4.
+  std::array<std::int64_t, 3> extents;  ///< Width, height, and depth or layers. None is 0.
+};
+
+/// A buffer or an image. An image buffer is both, and is bound as `Resource::kind` says.
+class Memory {
+ public:
+  /// Memories share bytes if they have the same owner, and their ranges meet.
+  struct Range {
+    const void* owner;
+    std::size_t begin;
+    std::size_t end;
+  };
+
+  virtual ~Memory() = default;
+
+  /// Only a host's memories and parts need say more than that they share nothing.
+  [[nodiscard]] virtual Range range() const { return {this, 0, SIZE_MAX}; }
+
+  // These three wait for all earlier commands, and have finished when they return. A texture is
+  // moved whole, with its texels in row-major order and no gaps. No span is empty.
+  virtual void read(std::size_t offset, std::span<std::byte> bytes) const = 0;
+  virtual void write(std::size_t offset, std::span<const std::byte> bytes) const = 0;
+  /// Lets `use` read, or read and change, a part of a buffer. It does not throw.
+  virtual void map(std::size_t offset, std::size_t bytes, AccessMode access,
+                   const std::function<void(std::byte*)>& use) const = 0;
+
+  /// Enqueues the clearing of every byte.
+  virtual std::shared_ptr<const Fence> zero(Fences after) const = 0;
+  /// A part of a buffer as a buffer. It starts at a multiple of `BackendInfo::part_alignment`, and
+  /// does not outlive this.
+  [[nodiscard]] virtual std::unique_ptr<Memory> part(std::size_t offset,
+                                                     std::size_t bytes) const = 0;
+};
+
+struct Dispatch {
+  /// It has the source that the program was built from.
+  const GeneratedKernel& code;
+  /// One for each of the code's resources that is not a scalar, in their order.
+  std::span<const Memory* const> memories;
+  std::span<const std::byte> scalars;  ///< Their block, which may be empty.
+  std::array<std::int64_t, 3> groups;  ///< None is 0.
+  Fences after{};
+  bool runs_setup = false;  ///< One work-item of the setup function runs in the kernel's place.
+};
+
+/// One source, built.
+class Program {
+ public:
+  virtual ~Program() = default;
+
+  virtual std::shared_ptr<const Fence> launch(const Dispatch& dispatch) = 0;
+  /// Lines for people, with what the driver tells of it. There may be none.
+  [[nodiscard]] virtual std::string report(const GeneratedKernel& code) = 0;
+  /// What `Backend::load` takes, in another process too. Empty if the driver gives nothing.
+  [[nodiscard]] virtual std::vector<std::byte> binary() = 0;
+};
+
+struct BackendInfo {
+  std::string name;
+  std::string platform;
+  std::string driver_version;
+  /// Whatever else a binary depends on, apart from its source: build options, for one.
+  std::string build_settings{};
+  /// What the driver says of the device. `Backend::target` may know more.
+  Target reported{};
+  std::size_t part_alignment = 256;
+  bool is_in_order = true;
+};
+
+/// A device with one queue of commands.
+class Backend {
+ public:
+  /// Waits for the commands that it has enqueued.
+  virtual ~Backend() = default;
+
+  [[nodiscard]] virtual const BackendInfo& info() const = 0;
+  [[nodiscard]] virtual const Target& target() const { return info().reported; }
+
+  /// `bytes` is a multiple of 4, and not 0. Neither kind of memory need be cleared.
+  [[nodiscard]] virtual std::unique_ptr<Memory> allocate(std::size_t bytes) = 0;
+  [[nodiscard]] virtual std::unique_ptr<Memory> allocate(const ImageShape& image) = 0;
+  /// Whether kernels can read, and can write, 2D textures with just 1 or 2 lanes of `type`.
+  [[nodiscard]] virtual bool has_narrow_texels(DataType type, int lanes) const = 0;
+
+  /// A failure's message holds the driver's log, after `annotate_build_log`.
+  [[nodiscard]] virtual std::unique_ptr<Program> build(const GeneratedKernel& code) = 0;
+  /// From the intact `binary()` of the same source and `info()`. Null if the driver refuses it.
+  [[nodiscard]] virtual std::unique_ptr<Program> load(const GeneratedKernel& code,
+                                                      std::span<const std::byte> binary) = 0;
+
+  /// Whether commands can wait for a fence that another back end made. If not, the host does.
+  [[nodiscard]] virtual bool can_await(const Fence& /*foreign*/) const { return false; }
+  /// Enqueues a command that does nothing.
+  virtual std::shared_ptr<const Fence> mark(Fences after) = 0;
+  /// Hands all commands so far to the device.
+  virtual void flush() = 0;
+  /// Returns when they have finished.
+  virtual void wait() = 0;
+};
+
+/// A device that a driver offers. Nothing has been opened on it.
+struct Offer {
+  enum class Kind : std::uint8_t { cpu, gpu, other };
+
+  std::string name;
+  std::string platform;
+  std::string nickname;  ///< In lower case, such as "pocl". It may be empty.
+  Kind kind;
+  std::function<std::unique_ptr<Backend>()> open;
+};
+
+}  // namespace tw::runtime

@@ -1,0 +1,101 @@
+#include "runtime/call.hpp"
+
+#include <algorithm>
+
+#include "artifact/resources.hpp"
+
+namespace tw::runtime {
+
+std::vector<std::size_t> Call::scratch_sizes() const {
+  std::vector<std::size_t> sizes;
+  if (std::ranges::min(groups) == 0) return sizes;
+  for (const int position : staged) {
+    const Tensor& texture = *tensors[position];
+    const std::size_t bytes = stored_bytes(staging_format(), texture.type(), texture.shape());
+    sizes.push_back(std::max<std::size_t>(bytes, 1));
+  }
+  if (const std::int64_t bytes = variant->code().scratch_bytes(); bytes > 0) sizes.push_back(bytes);
+  return sizes;
+}
+
+std::shared_ptr<const Fence> Call::enqueue(Scratch* scratch, Fences after,
+                                           SourceLocation location) {
+  if (std::ranges::min(groups) == 0) return device_.backend().mark(after);
+  Program& program = variant->program();
+  if (staged.empty() && variant->code().scratch_bytes() == 0) {
+    return program.launch(bind(nullptr, after));
+  }
+  return enqueue_with(scratch != nullptr ? *scratch : variant->scratch(), after, location);
+}
+
+std::shared_ptr<const Fence> Call::enqueue_with(Scratch& scratch, Fences after,
+                                                SourceLocation location) {
+  Turns& turns = scratch.turns();
+  const std::scoped_lock lock{turns.mutex};
+  const auto& buffers = scratch.provide(scratch_sizes(), location);
+
+  // Each command waits for the one before it.
+  FenceList previous(after.begin(), after.end());
+  if (turns.last) previous.push_back(turns.last);
+  const auto then = [&](std::shared_ptr<const Fence> fence) {
+    turns.last = std::move(fence);
+    previous = {turns.last};
+  };
+
+  // What the kernel does not write must come back as it was.
+  std::vector<Tensor> textures;
+  std::vector<Tensor> stand_ins;
+  stand_ins.reserve(staged.size());
+  for (const int position : staged) {
+    const Tensor& texture = textures.emplace_back(*tensors[position]);
+    tensors[position] = &stand_ins.emplace_back(Access::make_tensor(
+        view_of(buffers[stand_ins.size()], texture.type(), {texture.shape()}, staging_format())));
+    then(device_.converter().copy(texture, stand_ins.back(), previous, location));
+  }
+
+  Program& program = variant->program();
+  const Memory* own = variant->code().scratch_bytes() > 0 ? buffers.back()->memory.get() : nullptr;
+  if (own != nullptr && !variant->code().setup_entry_point().empty()) {
+    if (std::vector<std::uint64_t> wanted = describe_tensors(); scratch.contents() != wanted) {
+      if (scratch.contents().empty()) then(own->zero(previous));
+      Dispatch setup = bind(own, previous);
+      setup.runs_setup = true;
+      then(program.launch(setup));
+      scratch.set_contents(std::move(wanted));
+    }
+  }
+  then(program.launch(bind(own, previous)));
+
+  for (std::size_t number = 0; number < textures.size(); ++number) {
+    then(device_.converter().copy(stand_ins[number], textures[number], previous, location));
+  }
+  return turns.last;
+}
+
+Dispatch Call::bind(const Memory* scratch, Fences after) {
+  const std::vector<Resource>& resources = variant->code().resources();
+  memories_.clear();
+  for (const Resource& resource : resources) {
+    if (resource.kind == Resource::Kind::scalar) break;
+    const bool is_scratch = resource.role == Resource::Role::scratch;
+    memories_.push_back(is_scratch ? scratch : &memory_of(*tensors[resource.argument]));
+  }
+  scalars_.assign(artifact::scalar_bytes(resources), std::byte{0});
+  artifact::pack_scalars(resources, arguments, scalars_);
+  return {variant->code(), memories_, scalars_, groups, after};
+}
+
+/// All that a setup function sees of them.
+std::vector<std::uint64_t> Call::describe_tensors() const {
+  std::vector<std::uint64_t> words{tensors.size()};
+  for (const Tensor* tensor : tensors) {
+    if (tensor == nullptr) continue;
+    words.insert(words.end(), {Access::state(*tensor).allocation->id,
+                               static_cast<std::uint64_t>(tensor->offset())});
+    words.insert(words.end(), tensor->shape().begin(), tensor->shape().end());
+    words.insert(words.end(), tensor->strides().begin(), tensor->strides().end());
+  }
+  return words;
+}
+
+}  // namespace tw::runtime

@@ -1,0 +1,46 @@
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <vector>
+
+#include "runtime/handles.hpp"
+#include "runtime/variants.hpp"
+
+namespace tw::runtime {
+
+/// A launch whose arguments have been checked. One object serves launch after launch, so that a
+/// warm one need not allocate.
+class Call {
+ public:
+  explicit Call(DeviceState& device) : device_{device} {}
+
+  /// These two are by position: owned tensors and the window are among them. A scalar has no
+  /// tensor.
+  std::vector<ir::LaunchArgument> arguments;
+  std::vector<const Tensor*> tensors;
+  /// The positions of textures that are written through a buffer. `arguments` has the buffers.
+  std::vector<int> staged;
+  Variant* variant = nullptr;
+  std::array<std::int64_t, 3> groups{};
+
+  /// Of the staging buffers, and then of the code's own scratch buffer.
+  [[nodiscard]] std::vector<std::size_t> scratch_sizes() const;
+
+  /// Without `scratch`, it uses the variant's.
+  std::shared_ptr<const Fence> enqueue(Scratch* scratch, Fences after, SourceLocation location);
+
+ private:
+  std::shared_ptr<const Fence> enqueue_with(Scratch& scratch, Fences after,
+                                            SourceLocation location);
+  [[nodiscard]] Dispatch bind(const Memory* scratch, Fences after);
+  [[nodiscard]] std::vector<std::uint64_t> describe_tensors() const;
+
+  DeviceState& device_;
+  std::vector<const Memory*> memories_;
+  std::vector<std::byte> scalars_;
+};
+
+}  // namespace tw::runtime

@@ -1,0 +1,41 @@
+#pragma once
+
+#include <atomic>
+#include <cstdint>
+#include <memory>
+#include <mutex>
+
+#include "runtime/backend.hpp"
+#include "runtime/conversion.hpp"
+
+namespace tw::runtime {
+
+/// Launches that use the same scratch memory follow each other, on any kind of queue.
+struct Turns {
+  std::mutex mutex;
+  std::shared_ptr<const Fence> last;
+};
+
+/// What copies of a `Device` share. Every public handle keeps it alive, so they may die in any
+/// order, and what they hold may point to it.
+class DeviceState : public std::enable_shared_from_this<DeviceState> {
+ public:
+  explicit DeviceState(std::unique_ptr<Backend> backend) : backend_{std::move(backend)} {}
+
+  [[nodiscard]] Backend& backend() const { return *backend_; }
+  [[nodiscard]] const BackendInfo& info() const { return backend_->info(); }
+  [[nodiscard]] Converter& converter() { return converter_; }
+  /// One for all of the host's scratch memory, since any two launchers may be given the same.
+  [[nodiscard]] Turns& host_scratch_turns() { return host_scratch_turns_; }
+
+  /// A number that no other memory of this device has had.
+  [[nodiscard]] std::uint64_t new_memory_id() { return memories_made_++; }
+
+ private:
+  std::unique_ptr<Backend> backend_;
+  Converter converter_{*this};
+  Turns host_scratch_turns_;
+  std::atomic<std::uint64_t> memories_made_ = 0;
+};
+
+}  // namespace tw::runtime

@@ -1,0 +1,60 @@
+#pragma once
+
+#include <memory>
+#include <span>
+#include <utility>
+#include <vector>
+
+#include "runtime/allocation.hpp"
+#include "runtime/device_state.hpp"
+#include "tilewright/device.hpp"
+
+/// Between the public handles and a back end's objects.
+namespace tw::runtime {
+
+struct Access {
+  static Device make_device(std::unique_ptr<Backend> backend) {
+    return Device{std::make_shared<DeviceState>(std::move(backend))};
+  }
+  static Device make_device(DeviceState& state) { return Device{state.shared_from_this()}; }
+  static Tensor make_tensor(TensorState state) {
+    return Tensor{std::make_shared<const TensorState>(std::move(state))};
+  }
+  static Event make_event(DeviceState& device, std::shared_ptr<const Fence> fence) {
+    return {device.shared_from_this(), std::move(fence)};
+  }
+  static Launcher make_launcher(DeviceState& device, std::shared_ptr<CompiledKernel> kernel) {
+    return {device.shared_from_this(), std::move(kernel)};
+  }
+
+  static DeviceState& state(const Device& device) { return *device.state_; }
+  static const TensorState& state(const Tensor& tensor) { return *tensor.state_; }
+  static DeviceState& device(const Tensor& tensor) { return *tensor.state_->allocation->device; }
+  static DeviceState& device(const Event& event) { return *event.device_; }
+  static const std::shared_ptr<const Fence>& fence(const Event& event) { return event.fence_; }
+};
+
+[[nodiscard]] inline Backend& backend_of(const Device& device) {
+  return Access::state(device).backend();
+}
+[[nodiscard]] inline const Memory& memory_of(const Tensor& tensor) {
+  return *Access::state(tensor).allocation->memory;
+}
+
+/// A tensor in a host's buffer of `bytes`. `lender` is released once no tensor uses that.
+[[nodiscard]] Tensor adopt_buffer(const Device& device, std::unique_ptr<Memory> memory,
+                                  std::size_t bytes, DataType type, const TensorGeometry& geometry,
+                                  TensorFormat format, SourceLocation location,
+                                  std::shared_ptr<const void> lender = {});
+
+/// A tensor in a host's `image`. Throws unless that is the image which `shape` needs.
+[[nodiscard]] Tensor adopt_image(const Device& device, std::unique_ptr<Memory> memory,
+                                 const ImageShape& image, const Shape& shape,
+                                 SourceLocation location);
+
+using FenceList = std::vector<std::shared_ptr<const Fence>>;
+
+/// Those of `events` that the commands of `device` can wait for. The host waits for the others.
+[[nodiscard]] FenceList fences_for(const DeviceState& device, std::span<const Event> events);
+
+}  // namespace tw::runtime

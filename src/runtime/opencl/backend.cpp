@@ -1,0 +1,153 @@
+#include "runtime/opencl/backend.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "runtime/environment.hpp"
+#include "runtime/opencl/memory.hpp"
+#include "runtime/opencl/offers.hpp"
+#include "runtime/opencl/probes.hpp"
+#include "runtime/opencl/program.hpp"
+
+namespace tw::runtime::opencl {
+namespace {
+
+BackendInfo query_info(const Queue& queue) {
+  const DeviceInfo& device = queue.device();
+  const cl::Platform platform{device.handle.getInfo<CL_DEVICE_PLATFORM>()};
+  return {
+      .name = device.name,
+      .platform = device.platform,
+      .driver_version = device.handle.getInfo<CL_DRIVER_VERSION>(),
+      // Some drivers name their compiler only in these versions.
+      .build_settings = fmt::format("{}\n{}\n{}", build_options(device),
+                                    device.handle.getInfo<CL_DEVICE_VERSION>(),
+                                    platform.getInfo<CL_PLATFORM_VERSION>()),
+      .reported = query_target(device),
+      .part_alignment =
+          std::max<std::size_t>(device.handle.getInfo<CL_DEVICE_MEM_BASE_ADDR_ALIGN>() / 8, 128),
+      .is_in_order = queue.is_in_order(),
+  };
+}
+
+Offer::Kind kind_of(const DeviceInfo& device) {
+  if ((device.type & CL_DEVICE_TYPE_GPU) != 0) return Offer::Kind::gpu;
+  return (device.type & CL_DEVICE_TYPE_CPU) != 0 ? Offer::Kind::cpu : Offer::Kind::other;
+}
+
+std::unique_ptr<Backend> open_backend(const cl::Device& device) {
+  return call_driver([&] {
+    return std::make_unique<ClBackend>(
+        cl::CommandQueue{cl::Context{device}, device, CL_QUEUE_PROFILING_ENABLE});
+  });
+}
+
+}  // namespace
+
+std::vector<Offer> list_offers() {
+  std::vector<Offer> offers;
+  for (const DeviceInfo& device : call_driver(discover_devices)) {
+    offers.push_back({device.name, device.platform, device.platform == pocl_platform ? "pocl" : "",
+                      kind_of(device), [handle = device.handle] { return open_backend(handle); }});
+  }
+  return offers;
+}
+
+ClBackend::ClBackend(cl::CommandQueue queue)
+    : queue_{std::move(queue)},
+      info_{query_info(queue_)},
+      disabled_{parse_disabled(environment("TILEWRIGHT_DISABLE"))} {}
+
+const Target& ClBackend::target() const {
+  std::call_once(probed_, [&] {
+    target_ = settle_abilities(info_.reported, disabled_, probes_for(queue_.device()));
+  });
+  return target_;
+}
+
+std::unique_ptr<Memory> ClBackend::allocate(std::size_t bytes) {
+  return call_driver([&] { return std::make_unique<ClMemory>(queue_, make_buffer(bytes)); });
+}
+
+std::unique_ptr<Memory> ClBackend::allocate(const ImageShape& image) {
+  return call_driver([&] {
+    const auto [width, height, depth] = image.extents;
+    cl::Buffer buffer;
+    if (image.storage == Storage::image_buffer) {
+      buffer = make_buffer(width * image.lanes * size_of(image.type));
+    }
+    cl_image_desc description{};
+    description.image_type = image_type_of(image.storage);
+    description.image_width = width;
+    description.image_height = height;
+    if (image.storage == Storage::texture_3d) description.image_depth = depth;
+    if (image.storage == Storage::texture_array) description.image_array_size = depth;
+    description.buffer = buffer();
+    const cl_image_format format = image_format_of(image.type, image.lanes);
+    cl_int status = CL_SUCCESS;
+    cl::Memory made{clCreateImage(queue_.context()(), CL_MEM_READ_WRITE, &format, &description,
+                                  nullptr, &status),
+                    false};
+    if (status != CL_SUCCESS) throw cl::Error{status, "clCreateImage"};
+    return std::make_unique<ClMemory>(queue_, std::move(buffer), std::move(made), image.extents);
+  });
+}
+
+bool ClBackend::has_narrow_texels(DataType type, int lanes) const {
+  std::vector<cl::ImageFormat> formats;
+  call_driver([&] {
+    queue_.context().getSupportedImageFormats(CL_MEM_READ_WRITE, CL_MEM_OBJECT_IMAGE2D, &formats);
+  });
+  const cl_image_format wanted = image_format_of(type, lanes);
+  return std::ranges::any_of(formats, [&](const cl::ImageFormat& format) {
+    return format.image_channel_order == wanted.image_channel_order &&
+           format.image_channel_data_type == wanted.image_channel_data_type;
+  });
+}
+
+std::unique_ptr<Program> ClBackend::build(const GeneratedKernel& code) {
+  return call_driver([&] { return std::make_unique<ClProgram>(queue_, code); });
+}
+
+std::unique_ptr<Program> ClBackend::load(const GeneratedKernel& code,
+                                         std::span<const std::byte> binary) {
+  try {
+    return std::make_unique<ClProgram>(queue_, code, binary);
+  } catch (const cl::Error&) {
+    return nullptr;
+  }
+}
+
+bool ClBackend::can_await(const Fence& foreign) const {
+  const auto* fence = dynamic_cast<const ClFence*>(&foreign);
+  return fence != nullptr && fence->queue().context()() == queue_.context()();
+}
+
+std::shared_ptr<const Fence> ClBackend::mark(Fences after) {
+  return call_driver([&] {
+    const std::vector<cl::Event> events = queue_.wait_list(after);
+    cl::Event marker;
+    queue_.handle().enqueueMarkerWithWaitList(&events, &marker);
+    return std::make_shared<const ClFence>(queue_, std::move(marker), ClFence::Origin::mark);
+  });
+}
+
+void ClBackend::flush() {
+  call_driver([&] { queue_.handle().flush(); });
+}
+
+void ClBackend::wait() {
+  call_driver([&] { queue_.handle().finish(); });
+}
+
+cl::Buffer ClBackend::make_buffer(std::size_t bytes) const {
+  try {
+    return {queue_.context(), CL_MEM_READ_WRITE, bytes};
+  } catch (const cl::Error& error) {
+    fail_on_device(fmt::format("{}; the largest buffer has {} bytes", describe(error),
+                               queue_.device().handle.getInfo<CL_DEVICE_MAX_MEM_ALLOC_SIZE>()));
+  }
+}
+
+}  // namespace tw::runtime::opencl

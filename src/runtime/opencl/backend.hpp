@@ -1,0 +1,44 @@
+#pragma once
+
+#include <memory>
+#include <mutex>
+
+#include "runtime/opencl/abilities.hpp"
+#include "runtime/opencl/queue.hpp"
+
+namespace tw::runtime::opencl {
+
+class ClBackend final : public Backend {
+ public:
+  explicit ClBackend(cl::CommandQueue queue);
+
+  [[nodiscard]] const Queue& queue() const { return queue_; }
+
+  [[nodiscard]] const BackendInfo& info() const override { return info_; }
+  /// What is reported, and what probes add to it. The first call runs them.
+  [[nodiscard]] const Target& target() const override;
+
+  [[nodiscard]] std::unique_ptr<Memory> allocate(std::size_t bytes) override;
+  [[nodiscard]] std::unique_ptr<Memory> allocate(const ImageShape& image) override;
+  [[nodiscard]] bool has_narrow_texels(DataType type, int lanes) const override;
+
+  [[nodiscard]] std::unique_ptr<Program> build(const GeneratedKernel& code) override;
+  [[nodiscard]] std::unique_ptr<Program> load(const GeneratedKernel& code,
+                                              std::span<const std::byte> binary) override;
+
+  [[nodiscard]] bool can_await(const Fence& foreign) const override;
+  std::shared_ptr<const Fence> mark(Fences after) override;
+  void flush() override;
+  void wait() override;
+
+ private:
+  [[nodiscard]] cl::Buffer make_buffer(std::size_t bytes) const;
+
+  Queue queue_;
+  BackendInfo info_;
+  Disabled disabled_;
+  mutable std::once_flag probed_;
+  mutable Target target_;
+};
+
+}  // namespace tw::runtime::opencl

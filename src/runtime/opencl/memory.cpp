@@ -1,0 +1,144 @@
+#include "runtime/opencl/memory.hpp"
+
+#include <algorithm>
+
+namespace tw::runtime::opencl {
+namespace {
+
+constexpr std::array<std::size_t, 3> first_texel{};
+
+cl_channel_type channel_type_of(DataType type) {
+  switch (type) {
+    case f32: return CL_FLOAT;
+    case f16: return CL_HALF_FLOAT;
+    case i8: return CL_SIGNED_INT8;
+    case i16: return CL_SIGNED_INT16;
+    case i32: return CL_SIGNED_INT32;
+    case u32: return CL_UNSIGNED_INT32;
+    case u16:
+    case bf16: return CL_UNSIGNED_INT16;
+    default: return CL_UNSIGNED_INT8;
+  }
+}
+
+/// The memory that this one is a part or an image of, or null.
+cl_mem parent_of(const cl::Memory& memory) {
+  cl_mem parent = nullptr;
+  memory.getInfo(CL_MEM_ASSOCIATED_MEMOBJECT, &parent);
+  return parent;
+}
+
+}  // namespace
+
+cl_image_format image_format_of(DataType type, int lanes) {
+  cl_channel_order order = CL_RGBA;
+  if (lanes <= 2) order = lanes == 1 ? CL_R : CL_RG;
+  return {order, channel_type_of(type)};
+}
+
+cl_mem_object_type image_type_of(Storage storage) {
+  switch (storage) {
+    case Storage::buffer: return CL_MEM_OBJECT_BUFFER;
+    case Storage::image_buffer: return CL_MEM_OBJECT_IMAGE1D_BUFFER;
+    case Storage::texture_3d: return CL_MEM_OBJECT_IMAGE3D;
+    case Storage::texture_array: return CL_MEM_OBJECT_IMAGE2D_ARRAY;
+    default: return CL_MEM_OBJECT_IMAGE2D;
+  }
+}
+
+ClMemory::ClMemory(const Queue& queue, cl::Buffer buffer, cl::Memory image,
+                   const std::array<std::int64_t, 3>& extents)
+    : queue_{queue},
+      buffer_{std::move(buffer)},
+      image_{std::move(image)},
+      region_{static_cast<std::size_t>(extents[0]), static_cast<std::size_t>(extents[1]),
+              static_cast<std::size_t>(extents[2])},
+      id_{queue.new_memory_id()} {}
+
+Memory::Range ClMemory::range() const {
+  return call_driver([&]() -> Range {
+    cl::Memory memory = buffer_() != nullptr ? buffer_ : image_;
+    const std::size_t bytes = memory.getInfo<CL_MEM_SIZE>();
+    std::size_t begin = 0;
+    for (; parent_of(memory) != nullptr; memory = cl::Memory{parent_of(memory), true}) {
+      begin += memory.getInfo<CL_MEM_OFFSET>();
+    }
+    const void* owner = memory();
+    if ((memory.getInfo<CL_MEM_FLAGS>() & CL_MEM_USE_HOST_PTR) != 0) {
+      owner = nullptr;
+      begin += reinterpret_cast<std::uintptr_t>(memory.getInfo<CL_MEM_HOST_PTR>());
+    }
+    return {owner, begin, begin + std::max<std::size_t>(bytes, 1)};
+  });
+}
+
+void ClMemory::read(std::size_t offset, std::span<std::byte> bytes) const {
+  call_driver([&] {
+    const std::vector<cl::Event> after = queue_.all_so_far();
+    if (buffer_() != nullptr) {
+      queue_.handle().enqueueReadBuffer(buffer_, CL_TRUE, offset, bytes.size(), bytes.data(),
+                                        &after);
+    } else {
+      queue_.handle().enqueueReadImage(texture(), CL_TRUE, first_texel, region_, 0, 0, bytes.data(),
+                                       &after);
+    }
+  });
+}
+
+void ClMemory::write(std::size_t offset, std::span<const std::byte> bytes) const {
+  call_driver([&] {
+    const std::vector<cl::Event> after = queue_.all_so_far();
+    // A blocking write may return as soon as the driver has a copy.
+    cl::Event written;
+    if (buffer_() != nullptr) {
+      queue_.handle().enqueueWriteBuffer(buffer_, CL_TRUE, offset, bytes.size(), bytes.data(),
+                                         &after, &written);
+    } else {
+      queue_.handle().enqueueWriteImage(texture(), CL_TRUE, first_texel, region_, 0, 0,
+                                        bytes.data(), &after, &written);
+    }
+    written.wait();
+  });
+}
+
+void ClMemory::map(std::size_t offset, std::size_t bytes, AccessMode access,
+                   const std::function<void(std::byte*)>& use) const {
+  call_driver([&] {
+    const std::vector<cl::Event> after = queue_.all_so_far();
+    const cl_map_flags flags = access == AccessMode::read ? CL_MAP_READ : CL_MAP_WRITE;
+    void* mapped = queue_.handle().enqueueMapBuffer(buffer_, CL_TRUE, flags, offset, bytes, &after);
+    use(static_cast<std::byte*>(mapped));
+    cl::Event unmapped;
+    queue_.handle().enqueueUnmapMemObject(buffer_, mapped, nullptr, &unmapped);
+    unmapped.wait();
+  });
+}
+
+std::shared_ptr<const Fence> ClMemory::zero(Fences after) const {
+  return call_driver([&] {
+    const std::vector<cl::Event> events = queue_.wait_list(after);
+    cl::Event cleared;
+    if (buffer_() != nullptr) {
+      queue_.handle().enqueueFillBuffer(buffer_, cl_uint{0}, 0, buffer_.getInfo<CL_MEM_SIZE>(),
+                                        &events, &cleared);
+    } else {
+      // Zero has the same bits in every channel type.
+      queue_.handle().enqueueFillImage(texture(), cl_uint4{}, first_texel, region_, &events,
+                                       &cleared);
+    }
+    return std::make_shared<const ClFence>(queue_, std::move(cleared));
+  });
+}
+
+std::unique_ptr<Memory> ClMemory::part(std::size_t offset, std::size_t bytes) const {
+  return call_driver([&] {
+    // A sub-buffer cannot have any of its own.
+    cl::Buffer whole =
+        parent_of(buffer_) != nullptr ? cl::Buffer{parent_of(buffer_), true} : buffer_;
+    const cl_buffer_region region{buffer_.getInfo<CL_MEM_OFFSET>() + offset, bytes};
+    return std::make_unique<ClMemory>(
+        queue_, whole.createSubBuffer(0, CL_BUFFER_CREATE_TYPE_REGION, &region));
+  });
+}
+
+}  // namespace tw::runtime::opencl

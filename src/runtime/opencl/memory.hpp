@@ -1,0 +1,42 @@
+#pragma once
+
+#include <cstdint>
+
+#include "runtime/opencl/queue.hpp"
+
+namespace tw::runtime::opencl {
+
+/// The channels that hold `lanes` elements of `type`.
+[[nodiscard]] cl_image_format image_format_of(DataType type, int lanes);
+[[nodiscard]] cl_mem_object_type image_type_of(Storage storage);
+
+class ClMemory final : public Memory {
+ public:
+  /// A buffer has no image, a texture no buffer, and an image buffer both.
+  ClMemory(const Queue& queue, cl::Buffer buffer, cl::Memory image = {},
+           const std::array<std::int64_t, 3>& extents = {});
+
+  [[nodiscard]] std::uint64_t id() const { return id_; }
+  [[nodiscard]] cl_mem buffer() const { return buffer_(); }
+  [[nodiscard]] cl_mem image() const { return image_(); }
+
+  [[nodiscard]] Range range() const override;
+  void read(std::size_t offset, std::span<std::byte> bytes) const override;
+  void write(std::size_t offset, std::span<const std::byte> bytes) const override;
+  void map(std::size_t offset, std::size_t bytes, AccessMode access,
+           const std::function<void(std::byte*)>& use) const override;
+  std::shared_ptr<const Fence> zero(Fences after) const override;
+  [[nodiscard]] std::unique_ptr<Memory> part(std::size_t offset, std::size_t bytes) const override;
+
+ private:
+  /// The bindings' commands take any image as this class.
+  [[nodiscard]] cl::Image2D texture() const { return cl::Image2D{image_(), true}; }
+
+  const Queue& queue_;
+  cl::Buffer buffer_;
+  cl::Memory image_;
+  std::array<std::size_t, 3> region_;
+  std::uint64_t id_;
+};
+
+}  // namespace tw::runtime::opencl

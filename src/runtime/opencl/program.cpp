@@ -1,0 +1,150 @@
+#include "runtime/opencl/program.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <chrono>
+
+#include "runtime/build_log.hpp"
+#include "runtime/opencl/memory.hpp"
+#include "runtime/opencl/ptxas_log.hpp"
+#include "support/diagnostics.hpp"
+
+namespace tw::runtime::opencl {
+namespace {
+
+std::string log_of(const cl::Program& program, const Queue& queue) {
+  return program.getBuildInfo<CL_PROGRAM_BUILD_LOG>(queue.device().handle);
+}
+
+}  // namespace
+
+ClProgram::ClProgram(const Queue& queue, const GeneratedKernel& code)
+    : queue_{queue}, program_{build(code.source(), code.entry_point())} {
+  create_kernels(code);
+}
+
+ClProgram::ClProgram(const Queue& queue, const GeneratedKernel& code,
+                     std::span<const std::byte> binary)
+    : queue_{queue} {
+  const auto* first = reinterpret_cast<const unsigned char*>(binary.data());
+  const std::vector<cl::Device> devices{queue.device().handle};
+  program_ = cl::Program{queue.context(), devices, {{first, first + binary.size()}}};
+  program_.build(devices, build_options(queue.device()).c_str());
+  create_kernels(code);
+}
+
+std::shared_ptr<const Fence> ClProgram::launch(const Dispatch& dispatch) {
+  cl::NDRange local{1, 1, 1};
+  cl::NDRange global = local;
+  for (int dimension = 0; dimension < 3 && !dispatch.runs_setup; ++dimension) {
+    const int items = dispatch.code.group_size()[dimension];
+    local.get()[dimension] = items;
+    if (__builtin_mul_overflow(dispatch.groups[dimension], items, &global.get()[dimension])) {
+      fail({}, "a grid of {} groups is too large for any device",
+           fmt::join(dispatch.groups, " x "));
+    }
+  }
+
+  Entry& entry = dispatch.runs_setup ? setup_ : main_;
+  cl::Event event;
+  const std::scoped_lock lock{mutex_};
+  try {
+    entry.bind(dispatch);
+    const std::vector<cl::Event> after = queue_.wait_list(dispatch.after);
+    queue_.handle().enqueueNDRangeKernel(entry.kernel, cl::NullRange, global, local, &after,
+                                         &event);
+  } catch (const cl::Error& error) {
+    call_driver([&] { explain_failed_launch(error, dispatch.code); });
+  }
+  return std::make_shared<const ClFence>(queue_, std::move(event));
+}
+
+std::string ClProgram::report(const GeneratedKernel& code) {
+  return call_driver([&] {
+    const cl::Device& device = queue_.device().handle;
+    const bool has_ptxas = queue_.device().platform == nvidia_platform;
+    const std::scoped_lock lock{mutex_};
+    return fmt::format("{}the driver counts {} bytes of local memory and {} of private memory\n",
+                       has_ptxas ? ask_ptxas(code).value_or("") : "",
+                       main_.kernel.getWorkGroupInfo<CL_KERNEL_LOCAL_MEM_SIZE>(device),
+                       main_.kernel.getWorkGroupInfo<CL_KERNEL_PRIVATE_MEM_SIZE>(device));
+  });
+}
+
+// The kernels exist by now, as they must: Mali's driver compiles when they are created.
+std::vector<std::byte> ClProgram::binary() {
+  return call_driver([&]() -> std::vector<std::byte> {
+    const std::vector<cl::Device> devices = program_.getInfo<CL_PROGRAM_DEVICES>();
+    const auto binaries = program_.getInfo<CL_PROGRAM_BINARIES>();
+    for (std::size_t number = 0; number < std::min(devices.size(), binaries.size()); ++number) {
+      if (devices[number]() != queue_.device().handle()) continue;
+      const auto bytes = std::as_bytes(std::span{binaries[number]});
+      return {bytes.begin(), bytes.end()};
+    }
+    return {};
+  });
+}
+
+void ClProgram::Entry::bind(const Dispatch& dispatch) {
+  const std::vector<Resource>& resources = dispatch.code.resources();
+  memories.resize(dispatch.memories.size());
+  for (std::size_t number = 0; number < memories.size(); ++number) {
+    const auto& memory = static_cast<const ClMemory&>(*dispatch.memories[number]);
+    if (memories[number] == memory.id()) continue;
+    const Resource& resource = resources[number];
+    cl_mem handle = resource.kind == Resource::Kind::buffer ? memory.buffer() : memory.image();
+    memories[number] = 0;
+    kernel.setArg(resource.binding, sizeof(cl_mem), static_cast<const void*>(&handle));
+    memories[number] = memory.id();
+  }
+  if (std::ranges::equal(scalars, dispatch.scalars)) return;
+  scalars.clear();
+  kernel.setArg(resources.back().binding, dispatch.scalars.size(), dispatch.scalars.data());
+  scalars.assign(dispatch.scalars.begin(), dispatch.scalars.end());
+}
+
+cl::Program ClProgram::build(const std::string& source, const std::string& name) const {
+  const DeviceInfo& device = queue_.device();
+  cl::Program program{queue_.context(), source};
+  try {
+    program.build(std::vector{device.handle}, build_options(device).c_str());
+  } catch (const cl::Error& error) {
+    fail_on_device(fmt::format("cannot build {} for {}: {}\n{}", name, device.name, describe(error),
+                               annotate_build_log(log_of(program, queue_), source)));
+  }
+  return program;
+}
+
+void ClProgram::create_kernels(const GeneratedKernel& code) {
+  main_.kernel = cl::Kernel{program_, code.entry_point().c_str()};
+  if (code.setup_entry_point().empty()) return;
+  setup_.kernel = cl::Kernel{program_, code.setup_entry_point().c_str()};
+}
+
+std::optional<std::string> ClProgram::ask_ptxas(const GeneratedKernel& code) const {
+  const std::string& name = code.entry_point();
+  if (auto summary = summarise_ptxas_log(log_of(program_, queue_), name)) return summary;
+  // A build from a cache has no log. With a kernel that the driver has never seen, there is one.
+  const std::string uncached =
+      fmt::format("{}\nkernel void {}_{}(global int* out) {{ *out = 0; }}\n", code.source(), name,
+                  std::chrono::system_clock::now().time_since_epoch().count());
+  return summarise_ptxas_log(log_of(build(uncached, name), queue_), name);
+}
+
+// The kernel's own limit only ever explains a failure: NVIDIA reports 256 and runs larger groups.
+void ClProgram::explain_failed_launch(const cl::Error& error, const GeneratedKernel& code) const {
+  const DeviceInfo& device = queue_.device();
+  std::string message =
+      fmt::format("cannot launch {} on {}: {}", code.entry_point(), device.name, describe(error));
+  const std::array<int, 3> size = code.group_size();
+  const std::size_t items = static_cast<std::size_t>(size[0]) * size[1] * size[2];
+  const auto limit = main_.kernel.getWorkGroupInfo<CL_KERNEL_WORK_GROUP_SIZE>(device.handle);
+  if (items > limit) {
+    message += fmt::format("; its groups have {} work-items, and the limit for this kernel is {}",
+                           items, limit);
+  }
+  fail_on_device(message);
+}
+
+}  // namespace tw::runtime::opencl

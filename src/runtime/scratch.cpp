@@ -1,0 +1,77 @@
+#include "runtime/scratch.hpp"
+
+#include <algorithm>
+
+#include "runtime/handles.hpp"
+#include "support/diagnostics.hpp"
+#include "support/packing.hpp"
+#include "support/types.hpp"
+
+namespace tw::runtime {
+namespace {
+
+std::size_t aligned_size(const DeviceState& device, std::size_t bytes) {
+  const std::size_t alignment = device.info().part_alignment;
+  return (bytes + alignment - 1) / alignment * alignment;
+}
+
+}  // namespace
+
+Scratch::Scratch(const Tensor& host, SourceLocation location)
+    : device_{Access::device(host)}, host_{host} {
+  if (has_texels(host.format()) || host.strides() != dense_strides(host.shape())) {
+    fail(location, "scratch memory must be a dense buffer without texels");
+  }
+  const std::size_t first = host.offset() * size_of(host.type());
+  if (first != aligned_size(device_, first)) {
+    fail(location, "scratch memory must start at a multiple of {} bytes on {}, not at {}",
+         device_.info().part_alignment, device_.info().name, first);
+  }
+}
+
+std::size_t Scratch::total(const DeviceState& device, std::span<const std::size_t> sizes) {
+  std::size_t sum = 0;
+  for (const std::size_t bytes : sizes) sum += aligned_size(device, bytes);
+  return sum;
+}
+
+const std::vector<std::shared_ptr<const Allocation>>& Scratch::provide(
+    std::span<const std::size_t> sizes, SourceLocation location) {
+  const auto is_enough = [](const auto& buffer, std::size_t bytes) {
+    return buffer->bytes >= bytes;
+  };
+  if (std::ranges::equal(buffers_, sizes, is_enough)) return buffers_;
+  contents_.clear();
+  if (host_) {
+    divide_host_memory(sizes, location);
+    return buffers_;
+  }
+  for (std::size_t number = 0; number < sizes.size(); ++number) {
+    if (number < buffers_.size() && is_enough(buffers_[number], sizes[number])) continue;
+    const Shape shape{static_cast<std::int64_t>(sizes[number])};
+    auto buffer = allocate(device_, u8, shape, {}, location).allocation;
+    buffers_.resize(std::max(buffers_.size(), number + 1));
+    buffers_[number] = std::move(buffer);
+  }
+  buffers_.resize(sizes.size());
+  return buffers_;
+}
+
+void Scratch::divide_host_memory(std::span<const std::size_t> sizes, SourceLocation location) {
+  const std::size_t has = host_->element_count() * size_of(host_->type());
+  if (const std::size_t needed = total(device_, sizes); needed > has) {
+    fail(location, "this launch needs {} bytes of scratch memory, but it was given {}", needed,
+         has);
+  }
+  const std::shared_ptr<const Allocation>& whole = Access::state(*host_).allocation;
+  std::size_t offset = host_->offset() * size_of(host_->type());
+  buffers_.clear();
+  for (const std::size_t size : sizes) {
+    const std::size_t bytes = aligned_size(device_, size);
+    buffers_.push_back(std::make_shared<const Allocation>(
+        device_, whole->memory->part(offset, bytes), bytes, whole));
+    offset += bytes;
+  }
+}
+
+}  // namespace tw::runtime
