@@ -64,6 +64,7 @@ struct Outcome {
 [[nodiscard]] Outcome run_linear_gelu(const Options& options);
 [[nodiscard]] Outcome run_attention(const Options& options);
 [[nodiscard]] Outcome run_nearest(const Options& options);
+[[nodiscard]] Outcome run_fusion(const Options& options);
 [[nodiscard]] Outcome run_generate(const Options& options);
 [[nodiscard]] Outcome run_scaling(const Options& options);
 

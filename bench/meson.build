@@ -13,6 +13,7 @@ bench = executable(
   files(
     'attention.cpp',
     'contest.cpp',
+    'fusion.cpp',
     'gemm.cpp',
     'generation.cpp',
     'main.cpp',

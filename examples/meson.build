@@ -15,3 +15,5 @@ nearest_neighbour = executable(
   'nearest/main.cpp',
   dependencies: [nearest_dep, cli11, fmt],
 )
+
+own_runtime = executable('own_runtime', 'own_runtime.cpp', dependencies: [core_dep, opencl])

@@ -30,7 +30,7 @@ struct TensorDescriptor {
   }
 };
 
-/// Adjacent elements from the start of a bhwc buffer. In constant memory its length must be static.
+/// Adjacent elements from the start of a buffer. In constant memory its length must be static.
 struct BufferDescriptor {
   DataType type;
   std::int64_t length = dynamic;

@@ -15,6 +15,13 @@ namespace {
 
 using Arguments = std::span<const LaunchArgument>;
 
+/// Any buffer without texels is a strided one, and a dense one is a bhwc one too.
+bool is_in(TensorFormat format, const TensorArgument& tensor) {
+  if (has_texels(format) || has_texels(tensor.format)) return format == tensor.format;
+  return format == TensorFormat{} ||
+         (tensor.offset == 0 && tensor.strides == dense_strides(tensor.shape));
+}
+
 /// Checks one argument against its declaration.
 struct ArgumentCheck {
   const Signature& signature;
@@ -45,9 +52,7 @@ struct ArgumentCheck {
         refuse_tensor(fmt::format(": the size of axis {} differs", axis));
       }
     }
-    // Any buffer without texels has strides.
-    if (declared.format && tensor.format != declared.format &&
-        (declared.format != TensorFormat{} || has_texels(tensor.format))) {
+    if (declared.format && !is_in(*declared.format, tensor)) {
       fail(location, R"(argument "{}" of kernel "{}" must be {}, but it is {})", declared.name,
            signature.name, to_string(*declared.format), to_string(tensor.format));
     }
@@ -292,7 +297,7 @@ void check_assumptions(const Function& lowered, Arguments arguments, SourceLocat
     const TensorFacts& has = found.tensors[position];
     const TensorFacts& needs = assumed.tensors[position];
     const std::string argument = fmt::format("argument \"{}\"", signature.arguments[position].name);
-    check(has.format == needs.format || (needs.format == TensorFormat{} && !has_texels(has.format)),
+    check(is_in(needs.format, std::get<TensorArgument>(arguments[position])),
           to_string(needs.format) + " as " + argument);
     check(has.unit_stride || !needs.unit_stride, "a unit stride in " + argument);
     check(has.aligned || !needs.aligned, "an aligned " + argument);

@@ -12,6 +12,7 @@ examples_test = executable(
 )
 test('examples', examples_test, suite: 'device', priority: 2, timeout: 1800)
 test('demo', find_program('demo_test.sh'), args: nearest_neighbour, suite: 'device', timeout: 300)
+test('own runtime', own_runtime, suite: 'device')
 test('chart', find_program('chart_test.py'), args: files('../../bench/chart.py'), suite: 'host')
 
 # A benchmark fails if its kernels' results are wrong. CLBlast takes long to build its own.
@@ -20,6 +21,7 @@ bench_runs = {
   'gemm-i8': ['gemm', '--shape', '203,301,144', '--dtype', 'i8', '--transpose-b'],
   'linear_gelu': ['linear_gelu', '--shape', '203,301,141', '--dtype', 'f16'],
   'attention': ['attention', '--shape', '2,2,203,64', '--dtype', 'f16', '--causal'],
+  'fusion': ['fusion', '--shape', '203,2301'],
   'nearest': ['nearest', '--shape', '203,301,141'],
 }
 foreach name, arguments : bench_runs

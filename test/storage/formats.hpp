@@ -41,14 +41,4 @@ inline std::vector<int> jumble(const Shape& shape, int greatest, unsigned seed =
   return values;
 }
 
-/// Each work-item moves `tile`.
-inline Kernel copy_kernel(DataType type, const Shape& tile) {
-  KernelWriter w{"copy"};
-  const auto src = w.declare_tensor_argument("src", any_size(type, rank_of(tile)));
-  const auto dst = w.declare_tensor_argument("dst", any_size(type, rank_of(tile)));
-  const Coords at = w.cover(dst, tile);
-  w.store(dst, w.load(src, at, tile), at);
-  return w.emit_kernel();
-}
-
 }  // namespace tw::test

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "storage/formats.hpp"
+#include "storage/kernels.hpp"
 
 namespace tw::test {
 namespace {

@@ -128,7 +128,7 @@ Kernel dequantise() {
 
 TEST_CASE("objects are bound at the launch, or owned by the kernel") {
   const std::vector<std::int8_t> levels{-128, -1, 0, 1, 2, 127};
-  const Array bias = Array{f16, {6}, {1, 2, 3, 4, 5, 6}}.in({Storage::buffer, DataLayout::bhwc});
+  const Array bias{f16, {6}, {1, 2, 3, 4, 5, 6}};
   const Array unused{f32, {1}};
   const Array out{f16, {6}};
   const auto check = [&] { check_values(out, {-63, 1.5, 3, 4.5, 6, 69.5}); };

@@ -1,7 +1,7 @@
 #include <numeric>
 
 #include "ir/window.hpp"
-#include "storage/formats.hpp"
+#include "storage/kernels.hpp"
 
 namespace tw::test {
 namespace {

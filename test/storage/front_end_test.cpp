@@ -1,0 +1,57 @@
+// No device here has these targets, so clang's OpenCL front end reads their source.
+
+#include <fmt/format.h>
+
+#include <cstdlib>
+#include <filesystem>
+#include <fstream>
+
+#include "storage/kernels.hpp"
+
+namespace tw::test {
+namespace {
+
+/// Whether clang takes `sources` with only the extensions that `target` has.
+bool compiles(const std::vector<std::string>& sources, const Target& target) {
+  const char* clang = std::getenv("CLANG");
+  std::string command =
+      fmt::format("'{}' -cl-std=CL1.2 -fsyntax-only -Werror --target={} -Xclang -cl-ext=-all{}{}{}",
+                  clang != nullptr ? clang : "clang", target.has_inline_ptx ? "nvptx64" : "spir64",
+                  target.has_f16 ? ",+cl_khr_fp16" : "", target.has_f64 ? ",+cl_khr_fp64" : "",
+                  target.images.writes_3d ? ",+cl_khr_3d_image_writes" : "");
+  const std::filesystem::path folder = std::filesystem::path{"sources"} / target.name;
+  std::filesystem::create_directories(folder);
+  for (std::size_t number = 0; number < sources.size(); ++number) {
+    const std::filesystem::path file = folder / fmt::format("{}.cl", number);
+    std::ofstream{file} << sources[number];
+    command += " " + file.string();
+  }
+  return std::system(command.c_str()) == 0;
+}
+
+TEST_CASE("every named OpenCL target's source passes, in every format") {
+  for (const std::string& name : Target::names()) {
+    const Target target = Target::named(name);
+    if (target.api != Target::Api::opencl) continue;
+    std::vector<std::string> sources;
+    for (const TensorFormat format : all_formats()) {
+      if (format.storage() == Storage::texture_3d && !target.images.writes_3d) continue;
+      const LaunchFacts facts{.tensors = std::vector<TensorFacts>(3, {.format = format})};
+      for (const Kernel& kernel : {copy_kernel(f16, {1, 1, 2, 4}), convolution(f16),
+                                   convolution(u8), channel_sum(f32), channel_sum(i32)}) {
+        sources.push_back(generate(kernel, target, {facts}).source());
+      }
+    }
+    INFO(name);
+    CHECK(compiles(sources, target));
+  }
+}
+
+TEST_CASE("source for a target with f16 does not pass for one without") {
+  const LaunchFacts facts{.tensors = {{.format = Storage::texture_2d}}};
+  CHECK_FALSE(compiles({generate(convolution(f16), Target::named("mali-g710"), {facts}).source()},
+                       {.name = "no-f16"}));
+}
+
+}  // namespace
+}  // namespace tw::test
