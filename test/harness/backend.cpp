@@ -34,18 +34,21 @@ void run_on_device(const Device& device, const Launcher& launch, const Arguments
     if (const auto* array = std::get_if<Array>(&argument)) {
       const auto& [type, memory, shape, strides, offset, format] = array->tensor();
       const std::pair key{memory.data(), type};
+      const bool is_strided = format == TensorFormat{};
       if (!copies.contains(key)) {
-        const auto count = static_cast<std::int64_t>(memory.size() / size_of(type));
-        copies.emplace(key, device.upload(type, memory, {count}));
+        const Shape whole{static_cast<std::int64_t>(memory.size() / size_of(type))};
+        copies.emplace(key, device.allocate(type, is_strided ? whole : shape, format))
+            .first->second.upload_packed(memory);
       }
-      passed.emplace_back(copies.at(key).view(shape, strides, offset));
+      passed.emplace_back(is_strided ? copies.at(key).view(shape, strides, offset)
+                                     : copies.at(key));
     } else {
       passed.emplace_back(std::get<Scalar>(argument));
     }
   }
   launch(passed).wait();
   for (const auto& [key, copy] : copies) {
-    copy.download(copy.type(), {key.first, copy.element_count() * size_of(copy.type())});
+    std::ranges::copy(copy.download_packed(), key.first);
   }
 }
 

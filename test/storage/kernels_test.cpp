@@ -58,9 +58,8 @@ void check_three_kernels(TensorFormat format, DataType type) {
   }
 }
 
-TEST_CASE("the three kernels give the same values in slices and in a texture") {
-  check_three_kernels({Storage::buffer, DataLayout::dhwc4}, u8);
-  check_three_kernels(Storage::texture_2d, f16);
+TEST_CASE("the three kernels give the same values in a texture") {
+  check_three_kernels(Storage::texture_2d, i32);
 }
 
 TEST_CASE("the three kernels give the same values in every format and type" *

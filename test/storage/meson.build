@@ -9,11 +9,28 @@ storage = executable(
   dependencies: harness_dep,
   override_options: test_options,
 )
-on_the_host = {'TILEWRIGHT_TEST_BACKENDS': 'interpreter,lowered'}
-test('storage on the interpreter', storage, suite: 'host', env: on_the_host, timeout: 1200)
-on_the_device = {'TILEWRIGHT_TEST_BACKENDS': 'device'}
-foreach suite, filter : {'device': '--test-suite-exclude=exhaustive', 'slow': '--test-suite=exhaustive'}
-  test('storage on the default device', storage, args: filter, suite: suite, env: on_the_device, timeout: 1800)
+storage_runs = {
+  'the interpreter': ['host', {'TILEWRIGHT_TEST_BACKENDS': 'interpreter,lowered'}],
+  'the default device': ['device', {'TILEWRIGHT_TEST_BACKENDS': 'device'}],
+}
+foreach name, run : storage_runs
+  test(
+    'storage on ' + name,
+    storage,
+    args: '--test-suite-exclude=exhaustive',
+    suite: run[0],
+    env: run[1],
+    timeout: 1200,
+  )
+  test(
+    'every format on ' + name,
+    storage,
+    args: '--test-suite=exhaustive',
+    suite: 'slow',
+    env: run[1],
+    priority: 2,
+    timeout: 2400,
+  )
 endforeach
 
 clang = find_program('clang-19', 'clang', required: get_option('extra_drivers'))
