@@ -20,6 +20,8 @@ void check_description(const Target& target) {
          "target \"{}\": max_group_size, max_group_extents and vector_registers must be positive",
          target.name);
   }
+  if (target.has_inline_ptx && target.api != Target::Api::opencl)
+    fail({}, "target \"{}\": has_inline_ptx needs the API to be OpenCL", target.name);
 }
 
 void check_group_size(const Function& function, const Target& target) {
@@ -45,13 +47,16 @@ void check_features(const Function& function, const Target& target) {
   check_group_size(function, target);
   function.walk([&](Id id) {
     const Op& op = function[id];
+    if (op.code == Opcode::print && target.api != Target::Api::opencl)
+      fail(op.location, "{} has no print: only OpenCL kernels can write text", target.name);
     if (op.type.kind == Type::Kind::none) return;
     const DataType element = op.type.element;
     if (is_integer(element) && bytes_of(function, element) == 8 && !target.has_i64) {
       fail(op.location, "{} has no 64-bit integers, which {} needs here", target.name,
            name_of(element));
     }
-    if (element == f64 && !target.has_f64) fail(op.location, "{} has no f64", target.name);
+    if (element == f64 && !(target.has_f64 && target.api == Target::Api::opencl))
+      fail(op.location, "{} has no f64", target.name);
   });
 }
 

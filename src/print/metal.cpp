@@ -258,8 +258,8 @@ class Metal final : public Dialect {
            "an operation was not lowered");
     const DataType element = operand_type(op, 0).element;
     const std::string function = function_for(op.code, element);
-    // An operator widens a scalar by itself, unless that is what it shifts.
-    if (!function.empty() || op.code == Opcode::shl || op.code == Opcode::shr)
+    // Only an arithmetic operator is sure to widen a scalar by itself.
+    if (!function.empty() || element == boolean || op.code == Opcode::shl || op.code == Opcode::shr)
       operands = splat_all(*this, function_, op, std::move(operands));
     if (!function.empty()) return call(function, operands);
     const Expression result = apply_operator(symbol_of(op.code, element == boolean), operands);
@@ -270,8 +270,8 @@ class Metal final : public Dialect {
 
   [[nodiscard]] Expression select(const Op& op, const Operands& operands) const {
     const Operands whole = splat_all(*this, function_, op, operands);
-    return operand_type(op, 0).is_scalar() ? conditional(operands[0], whole[1], whole[2])
-                                           : call("select", {whole[2], whole[1], whole[0]});
+    return op.type.is_scalar() ? conditional(whole[0], whole[1], whole[2])
+                               : call("select", {whole[2], whole[1], whole[0]});
   }
 
   [[nodiscard]] std::string_view space_of(const Op& memory) const {

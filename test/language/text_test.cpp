@@ -50,7 +50,12 @@ TEST_CASE("print shows scalars and tiles once, and its label as it is") {
 
     for (const Backend& backend : backends()) {
       INFO(backend.name);
-      CHECK(output_of([&] { backend.run(kernel, {Array{i32, {2, 3}, counting(6, -1)}}); }) ==
+      const auto launch = [&] { backend.run(kernel, {Array{i32, {2, 3}, counting(6, -1)}}); };
+      if (backend.target && backend.target->api != Target::Api::opencl) {
+        check_error(launch, {backend.target->name, "has no print"});
+        continue;
+      }
+      CHECK(output_of(launch) ==
             "100%s \"sure\\: -1\nhalf: 0.5\nx[0]: [-1, 0, 1]\nx[1]: [2, 3, 4]\n"
             "wide: [0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15, 16, 17]\n");
     }

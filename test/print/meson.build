@@ -1,1 +1,1 @@
-host_tests += {'print': files('print_test.cpp')}
+host_tests += {'print': files('metal_test.cpp', 'print_test.cpp')}
