@@ -13,6 +13,7 @@ test('layers', find_program('layers.sh'), args: meson.project_source_root(), sui
 host_tests = {}  # Need no device.
 device_tests = {}  # Run on the default device.
 language_tests = []  # Run on the interpreter and on every driver.
+subdir('metal')
 subdir('harness')
 foreach folder : [
   'support',
@@ -70,6 +71,17 @@ endif
 # The long runs start first, so that the short ones fill the cores at the end.
 foreach name, run : language_runs
   test('language on ' + name, language, suite: run[0], env: run[1], priority: 1, timeout: 1800)
+endforeach
+on_metal = {'TILEWRIGHT_TEST_BACKENDS': 'metal'}
+metal = executable(
+  'metal-test',
+  metal_tests,
+  include_directories: '../examples',
+  dependencies: harness_dep,
+  override_options: test_options,
+)
+foreach name, program : {'language': language, 'storage': storage, 'Metal': metal}
+  test(name + ' over the stand-in for Metal', program, suite: 'slow', env: on_metal, timeout: 1800)
 endforeach
 if find_program('oclgrind', required: extra_drivers).found()
   test(

@@ -10,6 +10,7 @@
 #include "compile/compile.hpp"
 #include "ir/kernel_access.hpp"
 #include "ir/launch.hpp"
+#include "metal/host.hpp"
 
 namespace tw::test {
 namespace {
@@ -78,6 +79,8 @@ std::vector<Backend> select_backends() {
       if (own.kind == Target::Kind::cpu) {
         selected.push_back({device().name() + ", lowered for a GPU", gpu_like(own), device()});
       }
+    } else if (name == "metal") {
+      selected.push_back(metal::backend());
     } else {
       throw std::invalid_argument{"TILEWRIGHT_TEST_BACKENDS: there is no back end " + name};
     }
@@ -111,7 +114,9 @@ LaunchFacts true_facts(const Kernel& kernel, const Arguments& arguments) {
 }
 
 void Backend::run(const Kernel& kernel, const Arguments& arguments) const {
-  if (device) {
+  if (host != nullptr) {
+    host(kernel, *target, arguments);
+  } else if (device) {
     run_on_device(*device, device->compile(kernel, *target), arguments);
   } else if (target) {
     run_on_host(lower(kernel, *target, {.facts = true_facts(kernel, arguments)}), arguments);

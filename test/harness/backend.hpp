@@ -22,6 +22,8 @@ struct Backend {
   std::string name;
   std::optional<Target> target{};  ///< What it lowers for. Without one, nothing is lowered.
   std::optional<Device> device{};  ///< Without one, the interpreter runs the kernel.
+  /// In place of both: what prints the kernel and runs its source.
+  void (*host)(const Kernel&, const Target&, const Arguments&) = nullptr;
 
   /// Runs `kernel` and leaves the results in the arrays. It asserts nothing, and errors pass.
   void run(const Kernel& kernel, const Arguments& arguments) const;
@@ -31,6 +33,8 @@ struct Backend {
 ///   interpreter  the kernel as it was written
 ///   lowered      the interpreter, after lowering for a CPU and for a GPU
 ///   device       `device()` under its own target, and under a GPU's if its own is a CPU's
+/// and only if it is listed:
+///   metal        the printed source, over the stand-in of test/metal
 [[nodiscard]] const std::vector<Backend>& backends();
 
 /// The same choice, for tests of the tensor cores:

@@ -10,11 +10,17 @@ harness = static_library(
   'checks.cpp',
   'main.cpp',
   'run.cpp',
+  metal_sources,
+  cpp_args: metal_args,
   dependencies: harness_interface,
   override_options: test_options + ['unity=off'], # main.cpp must be the first to include doctest.
 )
 # The library with its private headers, doctest with its `main`, and the harness.
-harness_dep = declare_dependency(link_with: harness, dependencies: harness_interface)
+harness_dep = declare_dependency(
+  link_with: harness,
+  link_args: metal_link_args,
+  dependencies: harness_interface,
+)
 
 must_not_compile = find_program('must_not_compile.py')
 under_oclgrind = find_program('under_oclgrind.sh')

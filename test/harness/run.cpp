@@ -96,7 +96,8 @@ void run(const Kernel& kernel, const Arguments& arguments, const std::function<v
 void run_on_devices(const Kernel& kernel, const Arguments& arguments,
                     const std::function<void()>& check, SourceLocation location) {
   std::vector<Backend> chosen = backends();
-  std::erase_if(chosen, [](const Backend& backend) { return !backend.device; });
+  std::erase_if(chosen,
+                [](const Backend& backend) { return !backend.device && backend.host == nullptr; });
   run_on(chosen, kernel, arguments, check, location);
 }
 
