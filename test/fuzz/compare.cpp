@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "support/diagnostics.hpp"
+#include "support/packing.hpp"
 #include "support/scalars.hpp"
 #include "support/types.hpp"
 #include "tilewright/generate.hpp"
@@ -64,9 +65,9 @@ std::string describe(const Sample& sample, const test::Backend& backend) {
   std::string text;
   for (const auto& argument : sample.arguments) {
     if (const auto* array = std::get_if<test::Array>(&argument)) {
-      text += fmt::format("argument: {}{}, strides {}, offset {}\n", name_of(array->type()),
+      text += fmt::format("argument: {}{}, strides {}, offset {}, in {}\n", name_of(array->type()),
                           to_string(array->shape()), to_string(array->tensor().strides),
-                          array->tensor().offset);
+                          array->tensor().offset, to_string(array->tensor().format));
     } else {
       text += fmt::format("argument: {}\n", to_string(std::get<Scalar>(argument)));
     }

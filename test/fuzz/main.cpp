@@ -24,6 +24,7 @@ struct Options {
   std::uint64_t seed = 1;
   std::uint64_t count = 100;
   bool products = false;
+  bool formats = false;
   std::string device = "best";
   std::uint64_t device_every = 1;
   int jobs = 2;
@@ -106,8 +107,9 @@ class Worker {
  private:
   void check(bool with_device) {
     enter("the writer");
-    const Sample sample =
+    Sample sample =
         options_.products ? generate_product_sample(state_.seed) : generate_sample(state_.seed);
+    if (options_.formats) sample = with_random_formats(sample, state_.seed);
     Coverage used = Coverage::of(sample);
     enter("the interpreter");
     const Reference reference{sample};
@@ -205,6 +207,7 @@ int main(int argc, char** argv) try {
   app.add_option("--seed", options.seed, "Of the first kernel; the others count up from it");
   app.add_option("--count", options.count, "How many kernels")->check(CLI::PositiveNumber);
   app.add_flag("--products", options.products, "Matrix products, lowered for tensor cores");
+  app.add_flag("--formats", options.formats, "Tensors in slices and images too");
   app.add_option("--device", options.device, "best, none, cpu, gpu, or part of a name");
   app.add_option("--device-every", options.device_every, "Only every Nth kernel goes to the device")
       ->check(CLI::PositiveNumber);

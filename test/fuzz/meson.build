@@ -6,6 +6,7 @@ if cli11.found()
     'compare.cpp',
     'coverage.cpp',
     'expressions.cpp',
+    'formats.cpp',
     'main.cpp',
     'memory.cpp',
     'products.cpp',
@@ -22,6 +23,14 @@ if cli11.found()
     suite: 'device',
     is_parallel: false,
     timeout: 600,
+  )
+  test(
+    'fuzz formats',
+    fuzz,
+    args: ['--formats', '--count', '600', '--device-every', '20'],
+    suite: 'slow',
+    is_parallel: false,
+    timeout: 900,
   )
   test(
     'fuzz products',

@@ -31,5 +31,7 @@ struct Sample {
 [[nodiscard]] Sample generate_sample(std::uint64_t seed);
 /// A kernel around matrix products that are large enough for tensor cores.
 [[nodiscard]] Sample generate_product_sample(std::uint64_t seed);
+/// The same launch, with each tensor in one of the formats that it can have.
+[[nodiscard]] Sample with_random_formats(Sample sample, std::uint64_t seed);
 
 }  // namespace tw::fuzz

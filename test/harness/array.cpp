@@ -87,4 +87,16 @@ std::vector<double> Array::doubles() const {
   return values;
 }
 
+std::vector<TensorFormat> all_formats() {
+  return {{},
+          {Storage::buffer, DataLayout::bhwc},
+          {Storage::buffer, DataLayout::dhwc4},
+          {Storage::buffer, DataLayout::hdwc4},
+          Storage::image_buffer,
+          Storage::texture_2d,
+          Storage::texture_3d,
+          Storage::texture_array,
+          Storage::single_texture_2d};
+}
+
 }  // namespace tw::test

@@ -39,4 +39,7 @@ class Array {
   HostTensor tensor_;
 };
 
+/// Every pair of a storage and a layout that exists.
+[[nodiscard]] std::vector<TensorFormat> all_formats();
+
 }  // namespace tw::test

@@ -12,19 +12,6 @@
 
 namespace tw::test {
 
-/// Every pair of a storage and a layout that exists.
-inline std::vector<TensorFormat> all_formats() {
-  return {{},
-          {Storage::buffer, DataLayout::bhwc},
-          {Storage::buffer, DataLayout::dhwc4},
-          {Storage::buffer, DataLayout::hdwc4},
-          Storage::image_buffer,
-          Storage::texture_2d,
-          Storage::texture_3d,
-          Storage::texture_array,
-          Storage::single_texture_2d};
-}
-
 inline bool holds(TensorFormat format, std::int64_t channels) {
   return format.storage() != Storage::single_texture_2d || channels <= 4;
 }
