@@ -29,7 +29,7 @@ class Clipper : public Rewriter {
     Signature signature = *from.signature;
     for (const int axis : axes) {
       cover_.window.push_back(
-          {axis, static_cast<int>(signature.arguments.size()), stays_in_tile(axis)});
+          {axis, static_cast<int>(signature.arguments.size()), can_skip_tiles(axis)});
       for (const char* part : {"start", "end", "step"}) {
         signature.arguments.push_back({fmt::format("window_{}{}", part, axis), Type::value(index)});
       }
@@ -62,13 +62,17 @@ class Clipper : public Rewriter {
            (tile_axis < 0 || access.shape[tile_axis] <= cover_.tile[axis]);
   }
 
-  [[nodiscard]] bool stays_in_tile(int axis) const {
-    bool stays = true;
+  [[nodiscard]] bool can_skip_tiles(int axis) const {
+    bool can_skip = true;
     source.walk([&](Id id) {
       const Op& op = source[id];
-      if (updates_argument(source, op) && is_covered(op)) stays = stays && follows(op, axis, axis);
+      if (updates_argument(source, op) && is_covered(op))
+        can_skip = can_skip && follows(op, axis, axis);
+      // Leaving tiles out would renumber the others.
+      can_skip = can_skip && op.code != Opcode::group_id && op.code != Opcode::global_id &&
+                 op.code != Opcode::group_count;
     });
-    return stays;
+    return can_skip;
   }
 
   Run run_along(Id id, int axis) {

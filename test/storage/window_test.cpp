@@ -107,6 +107,15 @@ TEST_CASE("a store far from its own tile is still made if it lies in the window"
   });
 }
 
+TEST_CASE("a window does not renumber work-items") {
+  KernelWriter w{"ids"};
+  const auto dst = w.declare_tensor_argument("dst", any_size(i32, 1));
+  const auto [i] = w.cover(dst, {1});
+  w.store(dst, cast(w.global_id(0), i32), {i});
+  const Array ids{i32, {5}, std::vector{-1}};
+  run_on({{2, 4}}, {0}, w.emit_kernel(), {ids}, [&] { check_values(ids, {-1, -1, 2, 3, -1}); });
+}
+
 TEST_CASE("the interpreter takes a window, and refuses one that cannot be honoured") {
   KernelWriter w{"row_sums"};
   const auto src = w.declare_tensor_argument("src", {i32, {dynamic, 4}});
