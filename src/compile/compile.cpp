@@ -76,6 +76,7 @@ class Lowering {
     clean_up();
     apply("hoist_barriers", hoist_barriers);
     apply("enclose_barriers", enclose_barriers);
+    apply("add_decoy_branches", add_decoy_branches);
 
     ir::verify(function_);
 

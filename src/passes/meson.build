@@ -1,4 +1,5 @@
 core_sources += files(
+  'add_decoy_branches.cpp',
   'analysis/early_loads.cpp',
   'analysis/index_ranges.cpp',
   'analysis/nesting.cpp',

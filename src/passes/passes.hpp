@@ -73,6 +73,9 @@ Function lower_shuffles(const Function& function, const Target& target);
 Function hoist_barriers(const Function& function, const Target& target);
 /// For a target with faulty barriers, puts one at each edge of the control flow around a barrier.
 Function enclose_barriers(const Function& function, const Target& target);
+/// For a target with faulty barriers, adds branches that are never taken, where they keep the
+/// driver's compiler from going wrong. Nothing may be folded afterwards.
+Function add_decoy_branches(const Function& function, const Target& target);
 /// Computes on f16 and bf16 through f32, unless the target can do it directly.
 Function widen_halves(const Function& function, const Target& target);
 /// Spells out what C leaves undefined or drivers get wrong: overflow, division by zero and more.

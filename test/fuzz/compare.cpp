@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "ir/kernel_access.hpp"
 #include "support/diagnostics.hpp"
 #include "support/packing.hpp"
 #include "support/scalars.hpp"
@@ -59,6 +60,13 @@ std::string Reference::fault_of(const test::Backend& backend) const {
   } catch (const std::exception& error) {
     return fmt::format("{}\n", error.what());
   }
+}
+
+bool has_barriers(const Sample& sample, const test::Backend& backend) {
+  const Kernel lowered = lower(sample.kernel, *backend.target,
+                               {.facts = test::true_facts(sample.kernel, sample.arguments)});
+  return std::ranges::any_of(KernelAccess::function(lowered).ops,
+                             [](const ir::Op& op) { return op.code == ir::Opcode::barrier; });
 }
 
 std::string describe(const Sample& sample, const test::Backend& backend) {

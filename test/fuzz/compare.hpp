@@ -23,6 +23,8 @@ class Reference {
   std::vector<std::vector<Scalar>> after_;
 };
 
+[[nodiscard]] bool has_barriers(const Sample& sample, const test::Backend& backend);
+
 /// The launch, the kernel and, where it can be had, the source that `backend` makes of it.
 [[nodiscard]] std::string describe(const Sample& sample, const test::Backend& backend);
 

@@ -29,7 +29,9 @@ struct Options {
   std::uint64_t device_every = 1;
   int jobs = 2;
   unsigned timeout = 120;
+  int vector_bytes = 0;
   bool own_target_only = false;
+  bool barriers_only = false;
   bool brief = false;
   bool show = false;
 };
@@ -59,7 +61,9 @@ std::vector<test::Backend> choose_backends(const Options& options) {
   const Device device = options.device == "best" ? Device::best() : Device::find(options.device);
   gpu.has_f64 = device.target().has_f64;
   gpu.faults = device.target().faults;
-  backends.push_back({device.name(), device.target(), device});
+  Target own = device.target();
+  if (options.vector_bytes != 0) own.vector_bytes = options.vector_bytes;
+  backends.push_back({device.name(), own, device});
   if (!options.own_target_only) {
     backends.push_back({device.name() + ", lowered for a plain GPU", gpu, device});
   }
@@ -117,6 +121,7 @@ class Worker {
     for (const test::Backend& backend : backends_) {
       const bool has_types = backend.target->has_f64 || !used.types[static_cast<int>(f64)];
       if (backend.device && !(with_device && has_types)) continue;
+      if (backend.device && options_.barriers_only && !has_barriers(sample, backend)) continue;
       if (options_.show) fmt::print(stderr, "{}:\n{}", backend.name, describe(sample, backend));
       enter(backend.name);
       if (const std::string fault = reference.fault_of(backend); !fault.empty()) {
@@ -213,6 +218,9 @@ int main(int argc, char** argv) try {
       ->check(CLI::PositiveNumber);
   app.add_option("--jobs", options.jobs, "Processes")->check(CLI::Range(1, tw::fuzz::most_jobs));
   app.add_option("--timeout", options.timeout, "Seconds for one kernel on one back end");
+  app.add_option("--vector-bytes", options.vector_bytes, "In place of the device's own, unless 0");
+  app.add_flag("--barriers-only", options.barriers_only,
+               "Only lowerings that have barriers go to the device");
   app.add_flag("--own-target-only", options.own_target_only,
                "Do not also give the device the lowering for a plain GPU");
   app.add_flag("--brief", options.brief, "Leave the kernel and its source out of a failure");

@@ -49,6 +49,52 @@ TEST_CASE("work-items part ways after a barrier in a branch") {
   run(kernel, {values, results, 0}, [&] { check_values(results, {-1, 1, 0, 10}); });
 }
 
+TEST_CASE("a barrier in a loop follows a branch whose arms both end in branches") {
+  KernelWriter w{"forked"};
+  const auto x = w.declare_tensor_argument("x", {i32, {4}});
+  const auto out = w.declare_tensor_argument("out", {i32, {4}});
+  const Value trips = w.declare_scalar_argument("trips", index);
+  w.set_group_size({4});
+  const Value item = w.local_id(0);
+  const Sampler inside = Sampler{}.border(Border::unchecked);
+  w.for_range(0, trips, 1, [&](const Value& trip) {
+    w.barrier();
+    const Value own = w.load(x, {item}, Shape{}, inside);
+    const auto store_if_odd = [&] {
+      w.if_then((own & 1) == 1, [&] { w.store(out, own + cast(trip, i32), {item}, inside); });
+    };
+    const auto add_if_even = [&] {
+      w.if_then((own & 1) == 0, [&] { w.atomic(Atomic::add, out, own, {item}, inside); });
+    };
+    w.if_then(own > 0, store_if_odd).otherwise(add_if_even);
+  });
+  const Array result{i32, {4}, {0, 0, 0, 0}};
+  run(w.emit_kernel(), {Array{i32, {4}, {5, 6, -3, -4}}, result, 3},
+      [&] { check_values(result, {7, 0, 0, -12}); });
+}
+
+TEST_CASE("a work-item keeps its number past a barrier, where it and the group's are divided") {
+  KernelWriter w{"divided"};
+  const auto x = w.declare_tensor_argument("x", {i32, {dynamic, dynamic}});
+  const auto out = w.declare_tensor_argument("out", {i32, {32}});
+  const Value across = w.declare_scalar_argument("across", index);
+  w.set_group_size({32});
+  const auto shared = w.declare_local_tile("shared", {i32, {32}});
+  const Value item = w.local_id(0);
+  const Value columns = max(across, 1);
+  const Value corner = w.load(x, {w.group_id(0) / columns, w.group_id(0) % columns});
+  const Value own = corner + cast(item / 8 * 100 + item % 8 + item / 16 * (item % 16), i32);
+  w.barrier();
+  w.store(shared, own, {item});
+  w.barrier();
+  w.store(out, w.load(shared, {31 - item}), {item});
+  std::vector<int> expected;
+  for (int n = 31; n >= 0; --n) expected.push_back(7 + n / 8 * 100 + n % 8 + n / 16 * (n % 16));
+  const Array result{i32, {32}};
+  run(w.emit_kernel(), {Array{i32, {1, 1}, {7}}, result, 3},
+      [&] { check_values(result, expected); });
+}
+
 TEST_CASE("a huge angle does not spoil the sines beside it") {
   KernelWriter w{"angles"};
   const auto x = w.declare_tensor_argument("x", {f32, {16}});
