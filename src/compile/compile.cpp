@@ -157,7 +157,10 @@ std::string find_store_problem(const Kernel& kernel, const Target& target, int p
 
 GeneratedKernel generate_to_build(const Kernel& kernel, const Target& target,
                                   const LaunchFacts& facts, const Target& device) {
-  const Function lowered = lower_to_fit(kernel, target, {.facts = facts});
+  Target heeded = target;
+  heeded.faults.barriers |= device.faults.barriers;
+  heeded.faults.integers |= device.faults.integers;
+  const Function lowered = lower_to_fit(kernel, heeded, {.facts = facts});
   check_build_effort(lowered, device);
   return print_with_report(lowered, target);
 }

@@ -95,6 +95,38 @@ TEST_CASE("a work-item keeps its number past a barrier, where it and the group's
       [&] { check_values(result, expected); });
 }
 
+TEST_CASE("a work-item keeps past a barrier the count of a loop that it left on its own") {
+  KernelWriter w{"counted"};
+  const auto x = w.declare_tensor_argument("x", {i32, {16}});
+  const auto out = w.declare_tensor_argument("out", {i32, {2, 4}});
+  w.set_group_size({4});
+  const Value item = w.local_id(0);
+  const Sampler inside = Sampler{}.border(Border::unchecked);
+  const auto is_below = [&](const Value& at, int bound) {
+    return w.load(x, {at}, Shape{}, inside) < cast(item, i32) * bound;
+  };
+  Tile count = w.declare_tile("count", {index}, 0);
+  w.while_loop([&] { return is_below(count.value(), 10); }, [&] { count += 1; });
+  Tile counts = w.declare_tile("counts", {index, {3}}, 0);
+  w.while_loop([&] { return is_below(reshape(reduce_max(counts, 0), {}), 20); },
+               [&] { counts += 1; });
+  w.barrier();
+  w.store(out, cast(count, i32), {0, item});
+  w.store(out, cast(reshape(reduce_sum(counts, 0), {}), i32), {1, item});
+  std::vector<int> squares;
+  for (int n = 0; n < 16; ++n) squares.push_back(n * n);
+  const Kernel kernel = w.emit_kernel();
+  const Array result{i32, {2, 4}};
+  const Arguments arguments{Array{i32, {16}, squares}, result};
+  const auto check = [&] { check_values(result, {0, 4, 5, 6, 0, 15, 21, 24}); };
+  run(kernel, arguments, check);
+
+  INFO("under a target that names no faults");
+  const Array fresh{i32, {2, 4}};
+  Backend{"plain", Target{}, device()}.run(kernel, {arguments[0], fresh});
+  check_values(fresh, result.scalars());
+}
+
 TEST_CASE("a huge angle does not spoil the sines beside it") {
   KernelWriter w{"angles"};
   const auto x = w.declare_tensor_argument("x", {f32, {16}});
