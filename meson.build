@@ -44,10 +44,11 @@ if build_runtime
   # Some distributions ship this header with no description of the package.
   clhpp = dependency('OpenCL-CLHPP', required: not cpp.check_header('CL/opencl.hpp'))
   json = dependency('nlohmann_json', version: '>=3.11')
+  xxhash = dependency('libxxhash').partial_dependency(compile_args: true, includes: true)
 
   # Whoever links the runtime statically needs its libraries too, but not its headers.
   runtime_libraries = [opencl, dependency('threads')]
-  runtime_headers = [clhpp, json]
+  runtime_headers = [clhpp, json, xxhash]
 endif
 
 subdir('src')

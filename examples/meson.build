@@ -17,3 +17,5 @@ nearest_neighbour = executable(
 )
 
 own_runtime = executable('own_runtime', 'own_runtime.cpp', dependencies: [core_dep, opencl])
+
+tune_gemm = executable('tune_gemm', 'tune_gemm.cpp', dependencies: [example_kernels_dep, cli11, fmt])

@@ -25,6 +25,7 @@ if build_runtime
   runtime_sources = []
   runtime_args = []
   subdir('runtime')
+  subdir('tune')
   runtime = static_library(
     'tilewright',
     runtime_sources,

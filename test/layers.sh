@@ -16,6 +16,7 @@ declare -A rests_on=(
   [compile]="passes print"
   [interpret]="ir target"
   [runtime]="compile"
+  [tune]="runtime"
 )
 
 # A layer and all below it, one to a line.
@@ -42,7 +43,10 @@ for folder in src/*/; do
     grep -rn '^#include "' "$folder" | grep -Ev "#include \"(tilewright|$allowed)(/[a-z0-9_]+)+\.hpp\""
   )
   [[ $layer == runtime ]] || forbid "only the runtime sees OpenCL" < <(
-    grep -rnE '^#include (<CL/|"tilewright/(device|event|launcher|tensor|tilewright)\.hpp)' "$folder"
+    grep -rn '^#include <CL/' "$folder"
+  )
+  [[ $allowed == *runtime* ]] || forbid "the core does not see the runtime" < <(
+    grep -rnE '^#include "tilewright/(device|event|launcher|tensor|tilewright|tuner)\.hpp' "$folder"
   )
 done
 

@@ -25,6 +25,7 @@ foreach folder : [
   'compile',
   'interpret',
   'runtime',
+  'tune',
   'language',
   'matrix',
   'storage',

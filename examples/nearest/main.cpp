@@ -2,7 +2,6 @@
 // kernels/nearest_neighbour.hpp.
 
 #include <fmt/format.h>
-#include <unistd.h>
 
 #include <CLI/CLI.hpp>
 #include <chrono>
@@ -15,6 +14,7 @@
 #include "nearest/idx.hpp"
 #include "nearest/picture.hpp"
 #include "nearest/search.hpp"
+#include "progress.hpp"
 
 namespace examples {
 namespace {
@@ -65,29 +65,6 @@ std::string dimensions(const Images& images) {
   const std::string plane = fmt::format("{}x{}", images.height, images.width);
   return images.channels == 1 ? plane : fmt::format("{}x{}", plane, images.channels);
 }
-
-/// On standard error: a bar on a terminal, and otherwise a line for each quarter.
-class Progress {
- public:
-  explicit Progress(std::int64_t total) : total_{total} {}
-
-  void operator()(std::int64_t done) {
-    constexpr std::int64_t bar_width = 40;
-    if (is_terminal_) {
-      fmt::print(stderr, "\rProgress  [{:<{}}] {} of {}{}",
-                 std::string(done * bar_width / total_, '#'), bar_width, done, total_,
-                 done == total_ ? "\n" : "");
-    } else if (const std::int64_t quarters = done * 4 / total_; quarters > quarters_) {
-      fmt::print(stderr, "Progress  {} of {}\n", done, total_);
-      quarters_ = quarters;
-    }
-  }
-
- private:
-  bool is_terminal_ = isatty(STDERR_FILENO) != 0;
-  std::int64_t total_;
-  std::int64_t quarters_ = 0;
-};
 
 void classify(const Options& options) {
   const Dataset train = load(options.train);

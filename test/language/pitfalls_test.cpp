@@ -2,8 +2,8 @@
 #include <cfloat>
 #include <cmath>
 #include <limits>
-#include <locale>
 
+#include "harness/comma_locale.hpp"
 #include "language/cases.hpp"
 
 namespace tw::test {
@@ -14,11 +14,6 @@ std::string source_of(const Kernel& kernel) {
 }
 
 TEST_CASE("the host's locale does not reach the text") {
-  struct Continental : std::numpunct<char> {
-    [[nodiscard]] char do_decimal_point() const override { return ','; }
-    [[nodiscard]] char do_thousands_sep() const override { return '.'; }
-    [[nodiscard]] std::string do_grouping() const override { return "\3"; }
-  };
   const auto write = [] {
     KernelWriter w{"locale"};
     const auto x = w.declare_tensor_argument("x", {f32, {dynamic}});
@@ -27,9 +22,8 @@ TEST_CASE("the host's locale does not reach the text") {
     return source_of(kernel) + kernel.dump();
   };
   const std::string plain = write();
-  const std::locale previous = std::locale::global({std::locale::classic(), new Continental});
+  const CommaLocale comma;
   CHECK(write() == plain);
-  std::locale::global(previous);
 }
 
 TEST_CASE("literals keep their bits") {

@@ -1,8 +1,8 @@
 #include <limits>
-#include <locale>
 #include <string>
 #include <string_view>
 
+#include "harness/comma_locale.hpp"
 #include "passes/inspection.hpp"
 #include "print/expression.hpp"
 #include "print/names.hpp"
@@ -65,19 +65,12 @@ TEST_CASE_FIXTURE(Printed, "comments and labels stay text, and a print is one li
 }
 
 TEST_CASE_FIXTURE(Printed, "literals keep their bits, in any locale") {
-  struct Continental : std::numpunct<char> {
-    [[nodiscard]] char do_decimal_point() const override { return ','; }
-    [[nodiscard]] char do_thousands_sep() const override { return '.'; }
-    [[nodiscard]] std::string do_grouping() const override { return "\3"; }
-  };
   w.store(data, w.load(data, {0}) * 0.5F + 1234567, {0});
   w.store(data, -0.0F, {1});
   w.store(data, 1.0000001F, {2});
   w.store(data, -std::numeric_limits<float>::infinity(), {3});
-  // NOLINTNEXTLINE(*-owning-memory): the locale owns it
-  const std::locale before = std::locale::global({std::locale::classic(), new Continental});
+  const CommaLocale comma;
   CHECK(has("* 0.5f + 1234567.0f;"));
-  std::locale::global(before);
   CHECK(has("= -0.0f;"));
   CHECK(has("= 1.0000001f;"));
   CHECK(has("= -INFINITY;"));

@@ -1,0 +1,124 @@
+#pragma once
+
+#include <chrono>
+#include <cstddef>
+#include <cstdint>
+#include <filesystem>
+#include <functional>
+#include <memory>
+#include <optional>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "tilewright/device.hpp"
+#include "tilewright/tunable.hpp"  // IWYU pragma: export
+
+namespace tw {
+
+namespace tune {
+class TuningFile;
+}
+
+/// What became of one configuration.
+struct Trial {
+  enum class Outcome : std::uint8_t {
+    timed,
+    failed,      ///< Its kernel could not be written, built or launched.
+    wrong,       ///< Its values differ from the reference's.
+    unfinished,  ///< The search ended while trying it. It gets one more try, after all others.
+  };
+
+  std::string description;  ///< For people: "m=64 n=128".
+  Outcome outcome = Outcome::unfinished;
+  double seconds = 0;    ///< Of one launch, if it was timed.
+  std::string reason{};  ///< Why it was rejected.
+};
+
+struct TuningProgress {
+  std::size_t done;  ///< Those of earlier searches included.
+  std::size_t total;
+  Trial latest;
+  std::optional<Trial> fastest;
+};
+
+struct TuningOptions {
+  /// A value may differ from the expected one by `absolute + relative * |expected|`, and an integer
+  /// by `absolute` alone.
+  struct Tolerance {
+    double relative = 0;
+    double absolute = 0;
+  };
+
+  /// After this long, no further trial starts once there is a result. One always does.
+  std::chrono::duration<double> budget = std::chrono::minutes{1};
+  /// Called when a trial has been saved. What it throws ends the search, which can be resumed.
+  std::function<void(const TuningProgress&)> progress{};
+  /// Leaves the right values in the arguments that it is given; a `Launcher` will do. By default,
+  /// the kernel of the default configuration.
+  std::function<void(const std::vector<Argument>&)> reference{};
+  /// By default, integers are exact and floats may differ as sums in another order do.
+  std::optional<Tolerance> tolerance{};
+  /// Sets aside what the file holds for this device, kernel and shape class, edits included.
+  bool restart = false;
+};
+
+template <class Configuration>
+struct TuningResult {
+  Configuration best;
+  /// How many configurations are left for a later search.
+  std::size_t remaining = 0;
+  /// Those of earlier searches included. None if the file's configuration was set by hand.
+  std::vector<std::pair<Configuration, Trial>> trials{};
+};
+
+/// Finds a kernel's fastest configuration on one device, and keeps the results in a JSON file.
+/// Copies share their results, and any thread may use them.
+class Tuner {
+ public:
+  /// Reads `file` if it exists, and throws if it is broken or from a newer release. Without a file,
+  /// results last as long as the tuner.
+  explicit Tuner(Device device, const std::filesystem::path& file = {},
+                 SourceLocation location = SourceLocation::current());
+
+  /// Checks and times the configurations that have not been tried for arguments like these. It
+  /// works on copies of the tensors, and saves after each trial. Throws if all are rejected.
+  template <class Configuration>
+  TuningResult<Configuration> tune(const Tunable<Configuration>& tunable,
+                                   const std::vector<Argument>& arguments,
+                                   const TuningOptions& options = {},
+                                   SourceLocation location = SourceLocation::current()) const {
+    const auto found = search(tunable.space_, arguments, options, location);
+    TuningResult<Configuration> result{detail::with_settings(tunable.defaults_, found.best),
+                                       found.remaining};
+    for (const auto& [settings, trial] : found.trials) {
+      result.trials.emplace_back(detail::with_settings(tunable.defaults_, settings), trial);
+    }
+    return result;
+  }
+
+  /// The configuration for arguments like these, as the file was when it was last read or saved.
+  /// It runs nothing.
+  template <class Configuration>
+  [[nodiscard]] std::optional<Configuration> find(
+      const Tunable<Configuration>& tunable, const std::vector<Argument>& arguments,
+      SourceLocation location = SourceLocation::current()) const {
+    const std::optional<detail::Settings> found = look_up(tunable.space_, arguments, location);
+    if (!found) return std::nullopt;
+    return detail::with_settings(tunable.defaults_, *found);
+  }
+
+ private:
+  [[nodiscard]] TuningResult<detail::Settings> search(const detail::SearchSpace& space,
+                                                      const std::vector<Argument>& arguments,
+                                                      const TuningOptions& options,
+                                                      SourceLocation location) const;
+  [[nodiscard]] std::optional<detail::Settings> look_up(const detail::SearchSpace& space,
+                                                        const std::vector<Argument>& arguments,
+                                                        SourceLocation location) const;
+
+  Device device_;
+  std::shared_ptr<tune::TuningFile> file_;
+};
+
+}  // namespace tw

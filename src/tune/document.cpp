@@ -1,0 +1,232 @@
+#include "tune/document.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <limits>
+#include <nlohmann/json.hpp>
+
+#include "tune/space.hpp"
+
+namespace tw::tune {
+namespace {
+
+constexpr std::string_view format_name = "tilewright-tuning";
+constexpr int format_version = 1;
+/// In the order of `Trial::Outcome`.
+constexpr std::array<std::string_view, 4> outcome_names{"timed", "failed", "wrong", "unfinished"};
+
+/// As in jq: .devices["a b"].kernel
+std::string path_to(const std::string& parent, const std::string& key) {
+  const bool is_plain = !key.empty() && std::ranges::all_of(key, [](char letter) {
+    return letter == '_' || (letter >= 'a' && letter <= 'z');
+  });
+  return is_plain ? fmt::format("{}.{}", parent, key)
+                  : fmt::format("{}[{}]", parent, Json(key).dump());
+}
+
+/// A value in the file, which knows its place.
+struct Node {
+  const Json& json;
+  std::string path{};
+
+  void require(bool holds, std::string_view wanted) const {
+    if (holds) return;
+    const std::string found = json.is_structured() ? fmt::format("an {}", json.type_name())  //
+                                                   : json.dump();
+    throw Flaw{place(), fmt::format("expected {}, but found {}", wanted, found)};
+  }
+  [[nodiscard]] std::string place() const { return path.empty() ? "the top level" : path; }
+
+  [[nodiscard]] std::vector<std::pair<std::string, Node>> members() const {
+    require(json.is_object(), "an object");
+    std::vector<std::pair<std::string, Node>> all;
+    for (const auto& [key, value] : json.items()) {
+      all.emplace_back(key, Node{value, path_to(path, key)});
+    }
+    return all;
+  }
+  [[nodiscard]] std::vector<Node> elements() const {
+    require(json.is_array(), "an array");
+    std::vector<Node> all;
+    for (const Json& value : json) all.push_back({value, fmt::format("{}[{}]", path, all.size())});
+    return all;
+  }
+  [[nodiscard]] std::optional<Node> find(const std::string& key) const {
+    require(json.is_object(), "an object");
+    const auto found = json.find(key);
+    if (found == json.end()) return std::nullopt;
+    return Node{*found, path_to(path, key)};
+  }
+  [[nodiscard]] Node at(const std::string& key) const {
+    if (const std::optional<Node> found = find(key)) return *found;
+    throw Flaw{place(), fmt::format("the key \"{}\" is missing", key)};
+  }
+  /// Empty if the key is missing.
+  [[nodiscard]] std::string text_at(const std::string& key) const {
+    const std::optional<Node> found = find(key);
+    if (!found) return {};
+    found->require(found->json.is_string(), "a string");
+    return found->json;
+  }
+};
+
+Setting read_setting(const Node& node) {
+  const Json& json = node.json;
+  if (json.is_boolean()) return json.get<bool>();
+  if (json.is_string()) return json.get<std::string>();
+  node.require(json.is_number(), "a number, a string, true or false");
+  const bool is_huge = json.is_number_unsigned() &&
+                       json.get<std::uint64_t>() > std::numeric_limits<std::int64_t>::max();
+  if (json.is_number_float() || is_huge) return normalised(json.get<double>());
+  return json.get<std::int64_t>();
+}
+
+NamedSettings read_settings(const Node& node) {
+  NamedSettings settings;
+  for (const auto& [key, value] : node.members()) settings.emplace(key, read_setting(value));
+  return settings;
+}
+
+StoredTrial read_trial(const Node& node) {
+  const auto outcome = std::ranges::find(outcome_names, node.text_at("outcome"));
+  node.at("outcome").require(outcome != outcome_names.end(),
+                             fmt::format("one of {}", fmt::join(outcome_names, ", ")));
+  Trial trial{.description = {},
+              .outcome = static_cast<Trial::Outcome>(outcome - outcome_names.begin()),
+              .reason = node.text_at("reason")};
+  if (trial.outcome == Trial::Outcome::timed) {
+    const Node time = node.at("nanoseconds");
+    time.require(time.json.is_number() && time.json >= 0 && time.json < 1e18, "a duration");
+    trial.seconds = time.json.get<double>() / 1e9;
+  }
+  return {read_settings(node.at("configuration")), node.text_at("fingerprint"), trial};
+}
+
+Entry read_entry(const Node& node) {
+  Entry entry;
+  const std::optional<Node> search = node.find("search");
+  // Only a search that has no result yet lacks a configuration.
+  if (!search || search->find("winner") || node.find("configuration")) {
+    entry.configuration = read_settings(node.at("configuration"));
+  }
+  if (!search) return entry;
+  if (const auto winner = search->find("winner")) entry.winner = read_settings(*winner);
+  entry.conditions = {search->text_at("driver"), search->text_at("tensors"),
+                      search->text_at("check")};
+  if (const auto trials = search->find("trials")) {
+    for (const Node& trial : trials->elements()) entry.trials.push_back(read_trial(trial));
+  }
+  return entry;
+}
+
+void check_heading(const Node& root) {
+  const Node format = root.at("format");
+  format.require(format.json == format_name, fmt::format("\"{}\"", format_name));
+  const Node version = root.at("version");
+  if (version.json.is_number() && version.json > format_version) {
+    throw Flaw{version.place(),
+               fmt::format("version {} needs a newer Tilewright; this one reads version {}",
+                           version.json.dump(), format_version)};
+  }
+  version.require(version.json == format_version, fmt::to_string(format_version));
+}
+
+/// Leaves settings that have not changed as they are, and puts others first, for the reader.
+void write_settings(Json& parent, const char* key, const std::optional<NamedSettings>& settings) {
+  if (parent.contains(key) && read_settings({parent[key]}) == settings) return;
+  parent.erase(key);
+  if (!settings) return;
+  Json reordered{{key, Json::object()}};
+  for (const auto& [member, setting] : *settings) {
+    reordered[key][member] = std::visit([](const auto& value) { return Json(value); }, setting);
+  }
+  reordered.update(parent);
+  parent = std::move(reordered);
+}
+
+void write_trial(Json& json, const StoredTrial& stored) {
+  const Trial& trial = stored.trial;
+  write_settings(json, "configuration", stored.configuration);
+  json["fingerprint"] = stored.fingerprint;
+  json["outcome"] = outcome_names.at(static_cast<std::size_t>(trial.outcome));
+  if (trial.outcome == Trial::Outcome::timed) {
+    json["nanoseconds"] = std::llround(trial.seconds * 1e9);
+  } else {
+    json.erase("nanoseconds");
+  }
+  if (trial.reason.empty()) {
+    json.erase("reason");
+  } else {
+    json["reason"] = as_utf8(trial.reason);
+  }
+}
+
+void write_search(Json& search, const Entry& entry) {
+  search["driver"] = entry.conditions.driver;
+  search["tensors"] = entry.conditions.tensors;
+  search["check"] = entry.conditions.check;
+  write_settings(search, "winner", entry.winner);
+
+  std::map<NamedSettings, Json> before;
+  for (const Json& trial : search["trials"]) {
+    before[read_settings({trial["configuration"]})] = trial;
+  }
+  Json& trials = search["trials"] = Json::array();
+  for (const StoredTrial& stored : entry.trials) {
+    const auto known = before.find(stored.configuration);
+    trials.push_back(known == before.end() ? Json::object() : known->second);
+    write_trial(trials.back(), stored);
+  }
+}
+
+}  // namespace
+
+Document::Document()
+    : root_{std::make_unique<Json>(Json{
+          {"format", format_name}, {"version", format_version}, {"devices", Json::object()}})} {}
+
+Document::Document(std::string_view text) : root_{std::make_unique<Json>(parse(text))} {
+  const Node root{*root_};
+  check_heading(root);
+  for (const auto& [device, kernels] : root.at("devices").members()) {
+    for (const auto& [kernel, classes] : kernels.members()) {
+      for (const auto& [shape_class, entry] : classes.members()) read_entry(entry);
+    }
+  }
+}
+
+Document::Document(Document&&) noexcept = default;
+Document& Document::operator=(Document&&) noexcept = default;
+Document::~Document() = default;
+
+Entry Document::get(const Key& key) const {
+  const Json* json = &root_->at("devices");
+  for (const std::string& part : {key.device, key.kernel, key.shape_class}) {
+    if (!json->contains(part)) return {};
+    json = &json->at(part);
+  }
+  return read_entry({*json});
+}
+
+void Document::set(const Key& key, const Entry& entry) {
+  Json& json = (*root_)["devices"][key.device][key.kernel][key.shape_class];
+  if (json.is_null()) json = Json::object();
+  write_settings(json, "configuration", entry.configuration);
+  write_search(json["search"], entry);
+}
+
+std::string Document::text() const try {
+  return root_->dump(2) + '\n';
+} catch (const Json::type_error&) {
+  throw Flaw{"a configuration", "one of its strings is not UTF-8"};
+}
+
+std::string Document::place_of_configuration(const Key& key) {
+  return path_to(path_to(path_to(".devices", key.device), key.kernel), key.shape_class) +
+         ".configuration";
+}
+
+}  // namespace tw::tune

@@ -1,0 +1,68 @@
+#include "tune/keys.hpp"
+
+#include <fmt/format.h>
+#define XXH_INLINE_ALL
+#include <xxhash.h>
+
+#include <bit>
+
+#include "tune/parse.hpp"
+
+namespace tw::tune {
+namespace {
+
+template <class Describe>
+std::string list_tensors(const std::vector<Argument>& arguments, const Describe& describe) {
+  std::vector<std::string> parts;
+  for (const Argument& argument : arguments) {
+    if (const auto* tensor = std::get_if<Tensor>(&argument.value())) {
+      parts.push_back(fmt::format("{}{}", name_of(tensor->type()), describe(*tensor)));
+    }
+  }
+  return fmt::to_string(fmt::join(parts, " "));
+}
+
+std::string class_of(const Tensor& tensor) {
+  Shape shape = tensor.shape();
+  for (std::int64_t& extent : shape) {
+    if (extent > 0) extent = std::bit_ceil(static_cast<std::uint64_t>(extent));
+  }
+  const std::string text = fmt::format("[{}]", fmt::join(shape, ","));
+  const TensorFormat format = tensor.format();
+  if (format.storage() != Storage::buffer) {
+    return fmt::format("{}:{}", text, name_of(format.storage()));
+  }
+  const bool is_contiguous = shape.empty() || shape.back() <= 1 || tensor.strides().back() == 1;
+  if (format.layout() == DataLayout::strided && is_contiguous) return text;
+  return fmt::format("{}:{}", text, name_of(format.layout()));
+}
+
+std::string geometry_of(const Tensor& tensor) {
+  return fmt::format("[{}]*[{}]+{}", fmt::join(tensor.shape(), ","),
+                     fmt::join(tensor.strides(), ","), tensor.offset());
+}
+
+}  // namespace
+
+Key key_of(const Device& device, const std::string& kernel,
+           const std::vector<Argument>& arguments) {
+  // Two drivers may give one device the same name.
+  return {as_utf8(fmt::format("{}: {}", device.platform(), device.name())), as_utf8(kernel),
+          list_tensors(arguments, class_of)};
+}
+
+Conditions conditions_of(const Device& device, const Kernel& by_default,
+                         const std::vector<Argument>& arguments, const TuningOptions& options) {
+  std::string check = options.reference ? "reference" : "defaults " + fingerprint_of(by_default);
+  if (const auto& tolerance = options.tolerance) {
+    check += fmt::format(", relative {}, absolute {}", tolerance->relative, tolerance->absolute);
+  }
+  return {as_utf8(device.driver_version()), list_tensors(arguments, geometry_of), check};
+}
+
+std::string fingerprint_of(const Kernel& kernel) {
+  const std::string text = kernel.dump();
+  return fmt::format("{:016x}", XXH64(text.data(), text.size(), 0));
+}
+
+}  // namespace tw::tune

@@ -1,0 +1,13 @@
+runtime_sources += files(
+  'comparison.cpp',
+  'document.cpp',
+  'keys.cpp',
+  'parse.cpp',
+  'replacement.cpp',
+  'scratch.cpp',
+  'search.cpp',
+  'space.cpp',
+  'test_bench.cpp',
+  'tuner.cpp',
+  'tuning_file.cpp',
+)

@@ -1,0 +1,15 @@
+tune_args = '-DTW_TUNING_V1="@0@"'.format(meson.current_source_dir() / 'version_1.json')
+# One program, since most of the time to build it goes on the headers.
+tune_test = executable(
+  'tune-test',
+  files('check_test.cpp', 'file_test.cpp', 'search_test.cpp', 'space_test.cpp'),
+  cpp_args: tune_args,
+  dependencies: harness_dep,
+  override_options: test_options,
+)
+test('tuning files', tune_test, args: '--test-suite-exclude=device', suite: 'host')
+test('tuner', tune_test, args: '--test-suite=device', suite: 'device', timeout: 600)
+
+if build_programs
+  test('tuning example', find_program('example_test.sh'), args: tune_gemm, suite: 'device', timeout: 300)
+endif
