@@ -44,11 +44,12 @@ if build_runtime
   # Some distributions ship this header with no description of the package.
   clhpp = dependency('OpenCL-CLHPP', required: not cpp.check_header('CL/opencl.hpp'))
   json = dependency('nlohmann_json', version: '>=3.11')
+  dlpack = dependency('dlpack', required: not cpp.has_header('dlpack/dlpack.h'))
   xxhash = dependency('libxxhash').partial_dependency(compile_args: true, includes: true)
 
   # Whoever links the runtime statically needs its libraries too, but not its headers.
   runtime_libraries = [opencl, dependency('threads')]
-  runtime_headers = [clhpp, json, xxhash]
+  runtime_headers = [clhpp, dlpack, json, xxhash]
 endif
 
 subdir('src')

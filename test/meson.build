@@ -5,7 +5,13 @@ test_headers = include_directories('.')
 test_options = ['optimization=0']
 
 # These suites run only when `--suite` names them.
-add_test_setup('default', exclude_suites: ['slow', 'packaging'], is_default: true)
+add_test_setup(
+  'default',
+  exclude_suites: ['slow', 'packaging'],
+  is_default: true,
+  # No test touches the user's cache. It is off too, since PoCL compiles again to give a binary.
+  env: {'TILEWRIGHT_CACHE_DIR': meson.current_build_dir() / 'cache', 'TILEWRIGHT_CACHE_MB': '0'},
+)
 
 test('layers', find_program('layers.sh'), args: meson.project_source_root(), suite: 'build')
 

@@ -8,6 +8,7 @@
 #include <utility>
 #include <vector>
 
+#include "tilewright/cache.hpp"
 #include "tilewright/kernel.hpp"
 #include "tilewright/launcher.hpp"
 #include "tilewright/target.hpp"
@@ -84,6 +85,16 @@ class Device {
   void flush() const;
   /// Blocks until all launches so far have finished.
   void wait() const;
+
+  /// At first it is as TILEWRIGHT_CACHE_DIR and TILEWRIGHT_CACHE_MB say, or in the user's cache.
+  [[nodiscard]] CacheFolder cache_folder() const;
+  void set_cache_folder(CacheFolder folder) const;
+  [[nodiscard]] CacheStatistics cache_statistics() const;
+  /// The programs that this device has in memory, to be shipped. Waits for its launches first.
+  [[nodiscard]] std::vector<std::byte> export_cache() const;
+  /// Takes one export, or several in a row, and gives the number of intact programs. Those of other
+  /// devices and drivers are never used.
+  int import_cache(std::span<const std::byte> bytes) const;
 
  private:
   friend struct runtime::Access;

@@ -7,8 +7,7 @@ namespace tw {
 
 namespace runtime {
 struct Access;
-class DeviceState;
-class Fence;
+struct EventState;
 }  // namespace runtime
 
 /// A launch that may still be running. Cheap to copy.
@@ -21,11 +20,9 @@ class Event {
 
  private:
   friend struct runtime::Access;
-  Event(std::shared_ptr<runtime::DeviceState> device, std::shared_ptr<const runtime::Fence> fence)
-      : device_{std::move(device)}, fence_{std::move(fence)} {}
+  explicit Event(std::shared_ptr<const runtime::EventState> state) : state_{std::move(state)} {}
 
-  std::shared_ptr<runtime::DeviceState> device_;
-  std::shared_ptr<const runtime::Fence> fence_;
+  std::shared_ptr<const runtime::EventState> state_;
 };
 
 }  // namespace tw

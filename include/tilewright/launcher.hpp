@@ -85,13 +85,10 @@ class Launcher {
 
  private:
   friend struct runtime::Access;
-  Launcher(std::shared_ptr<runtime::DeviceState> device,
-           std::shared_ptr<runtime::CompiledKernel> kernel)
-      : device_{std::move(device)}, kernel_{std::move(kernel)} {}
+  explicit Launcher(std::shared_ptr<runtime::CompiledKernel> kernel) : kernel_{std::move(kernel)} {}
 
   [[nodiscard]] Event launch(std::span<const Argument> arguments, SourceLocation location) const;
 
-  std::shared_ptr<runtime::DeviceState> device_;
   std::shared_ptr<runtime::CompiledKernel> kernel_;
   runtime::LaunchOptions options_;
 };

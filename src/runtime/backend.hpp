@@ -27,6 +27,8 @@ class Fence {
   virtual ~Fence() = default;
 
   virtual void wait() const = 0;
+  /// Without waiting. It matters only where a driver compiles at a program's first launch.
+  [[nodiscard]] virtual bool has_finished() const { return true; }
   /// How long the command ran, which is 0 for a mark. It has been waited for.
   [[nodiscard]] virtual double seconds() const = 0;
 };
@@ -56,6 +58,8 @@ class Memory {
 
   /// Only a host's memories and parts need say more than that they share nothing.
   [[nodiscard]] virtual Range range() const { return {this, 0, SIZE_MAX}; }
+  /// What kernels may do with it.
+  [[nodiscard]] virtual AccessMode access() const { return AccessMode::read_write; }
 
   // These three wait for all earlier commands, and have finished when they return. A texture is
   // moved whole, with its texels in row-major order and no gaps. No span is empty.
@@ -111,7 +115,6 @@ struct BackendInfo {
 /// A device with one queue of commands.
 class Backend {
  public:
-  /// Waits for the commands that it has enqueued.
   virtual ~Backend() = default;
 
   [[nodiscard]] virtual const BackendInfo& info() const = 0;
@@ -137,6 +140,11 @@ class Backend {
   virtual void flush() = 0;
   /// Returns when they have finished.
   virtual void wait() = 0;
+
+  /// The device's end has come. Waits for the commands that nobody else will wait for.
+  virtual void drain() noexcept {}
+  /// The process is exiting, and the driver may soon be gone: destructors must not call it.
+  virtual void abandon() noexcept {}
 };
 
 /// A device that a driver offers. Nothing has been opened on it.

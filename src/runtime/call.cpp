@@ -21,16 +21,16 @@ std::vector<std::size_t> Call::scratch_sizes() const {
 std::shared_ptr<const Fence> Call::enqueue(Scratch* scratch, Fences after,
                                            SourceLocation location) {
   if (std::ranges::min(groups) == 0) return device_.backend().mark(after);
-  Program& program = variant->program();
   if (staged.empty() && variant->code().scratch_bytes() == 0) {
-    return program.launch(bind(nullptr, after));
+    return variant->launch(bind(nullptr, after));
   }
   return enqueue_with(scratch != nullptr ? *scratch : variant->scratch(), after, location);
 }
 
 std::shared_ptr<const Fence> Call::enqueue_with(Scratch& scratch, Fences after,
                                                 SourceLocation location) {
-  Turns& turns = scratch.turns();
+  (void)variant->program();  // Nothing is enqueued, and nobody kept waiting, if this fails or is slow.
+Turns& turns = scratch.turns();
   const std::scoped_lock lock{turns.mutex};
   const auto& buffers = scratch.provide(scratch_sizes(), location);
 
@@ -53,18 +53,17 @@ std::shared_ptr<const Fence> Call::enqueue_with(Scratch& scratch, Fences after,
     then(device_.converter().copy(texture, stand_ins.back(), previous, location));
   }
 
-  Program& program = variant->program();
   const Memory* own = variant->code().scratch_bytes() > 0 ? buffers.back()->memory.get() : nullptr;
   if (own != nullptr && !variant->code().setup_entry_point().empty()) {
     if (std::vector<std::uint64_t> wanted = describe_tensors(); scratch.contents() != wanted) {
       if (scratch.contents().empty()) then(own->zero(previous));
       Dispatch setup = bind(own, previous);
       setup.runs_setup = true;
-      then(program.launch(setup));
+      then(variant->launch(setup));
       scratch.set_contents(std::move(wanted));
     }
   }
-  then(program.launch(bind(own, previous)));
+  then(variant->launch(bind(own, previous)));
 
   for (std::size_t number = 0; number < textures.size(); ++number) {
     then(device_.converter().copy(stand_ins[number], textures[number], previous, location));

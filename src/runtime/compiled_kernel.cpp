@@ -8,6 +8,26 @@
 #include "support/packing.hpp"
 
 namespace tw::runtime {
+namespace {
+
+void check_memory(const Allocation& memory, const DeviceState& device,
+                  const ir::Signature& signature, std::size_t position, SourceLocation location) {
+  const ir::Argument& argument = signature.arguments[position];
+  const auto refuse = [&](std::string_view reason) {
+    fail(location, "argument \"{}\" of {} {}", argument.name, signature.name, reason);
+  };
+  if (memory.device.get() != &device) {
+    refuse("belongs to another Device than the one that compiled it");
+  }
+  if (argument.written && memory.access == AccessMode::read) {
+    refuse("is written, but its memory is read-only");
+  }
+  if (argument.read && memory.access == AccessMode::write) {
+    refuse("is read, but its memory is write-only");
+  }
+}
+
+}  // namespace
 
 CompiledKernel::CompiledKernel(DeviceState& device, Kernel kernel, Target target)
     : device_{device},
@@ -105,11 +125,7 @@ void CompiledKernel::gather(std::span<const Argument> arguments, SourceLocation 
         continue;
       }
     }
-    if (&Access::device(*tensor) != &device_) {
-      fail(location,
-           "argument \"{}\" of {} belongs to another Device than the one that compiled it",
-           signature.arguments[position].name, signature.name);
-    }
+    check_memory(*Access::state(*tensor).allocation, device_, signature, position, location);
     call_.arguments[position] = Access::state(*tensor).view;
   }
 }

@@ -19,7 +19,9 @@ class CompiledKernel {
  public:
   CompiledKernel(DeviceState& device, Kernel kernel, Target target);
 
-  /// Generates the likeliest variant, so that errors of lowering come at once.
+  [[nodiscard]] DeviceState& device() const { return device_; }
+
+/// Generates the likeliest variant, so that errors of lowering come at once.
   void anticipate();
   /// Whether the kernel itself can write such a tensor at `position`.
   [[nodiscard]] bool can_write(int position, TensorFormat format);

@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <optional>
+
 #include "runtime/compiled_kernel.hpp"
 #include "runtime/environment.hpp"
 #include "runtime/handles.hpp"
@@ -83,13 +85,37 @@ Tensor Device::upload(DataType type, std::span<const std::byte> bytes, const Sha
 Launcher Device::compile(const Kernel& kernel) const { return compile(kernel, target()); }
 
 Launcher Device::compile(const Kernel& kernel, const Target& target) const {
-  auto compiled = std::make_shared<runtime::CompiledKernel>(*state_, kernel, target);
-  compiled->anticipate();
-  return runtime::Access::make_launcher(*state_, std::move(compiled));
+  // The device holds kernels of its own, so a kernel cannot keep it alive.
+  struct Holder {
+    std::shared_ptr<runtime::DeviceState> device;
+    std::optional<runtime::CompiledKernel> kernel;
+  };
+  const auto holder = std::make_shared<Holder>();
+  holder->device = state_;
+  runtime::CompiledKernel& compiled = holder->kernel.emplace(*state_, kernel, target);
+  compiled.anticipate();
+  return runtime::Access::make_launcher({holder, &compiled});
 }
 
 void Device::flush() const { state_->backend().flush(); }
 
-void Device::wait() const { state_->backend().wait(); }
+void Device::wait() const { state_->wait(); }
+
+CacheFolder Device::cache_folder() const { return state_->programs().folder(); }
+
+void Device::set_cache_folder(CacheFolder folder) const {
+  state_->programs().set_folder(std::move(folder));
+}
+
+CacheStatistics Device::cache_statistics() const { return state_->programs().statistics(); }
+
+std::vector<std::byte> Device::export_cache() const {
+  wait();
+  return state_->programs().export_all();
+}
+
+int Device::import_cache(std::span<const std::byte> bytes) const {
+  return state_->programs().import_all(bytes);
+}
 
 }  // namespace tw

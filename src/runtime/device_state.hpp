@@ -6,6 +6,7 @@
 #include <mutex>
 
 #include "runtime/backend.hpp"
+#include "runtime/cache/programs.hpp"
 #include "runtime/conversion.hpp"
 
 namespace tw::runtime {
@@ -20,11 +21,25 @@ struct Turns {
 /// order, and what they hold may point to it.
 class DeviceState : public std::enable_shared_from_this<DeviceState> {
  public:
+  [[nodiscard]] static std::shared_ptr<DeviceState> open(std::unique_ptr<Backend> backend);
+
   explicit DeviceState(std::unique_ptr<Backend> backend) : backend_{std::move(backend)} {}
+  ~DeviceState();
+
+  /// At the process's exit. `can_compile` says whether the driver is known to be whole.
+  void close(bool can_compile);
+  [[nodiscard]] bool is_closed() const { return is_closed_; }
+
+  /// For all commands so far.
+  void wait() {
+    backend_->wait();
+    programs_.save();
+  }
 
   [[nodiscard]] Backend& backend() const { return *backend_; }
   [[nodiscard]] const BackendInfo& info() const { return backend_->info(); }
-  [[nodiscard]] Converter& converter() { return converter_; }
+  [[nodiscard]] cache::Programs& programs() { return programs_; }
+[[nodiscard]] Converter& converter() { return converter_; }
   /// One for all of the host's scratch memory, since any two launchers may be given the same.
   [[nodiscard]] Turns& host_scratch_turns() { return host_scratch_turns_; }
 
@@ -33,9 +48,11 @@ class DeviceState : public std::enable_shared_from_this<DeviceState> {
 
  private:
   std::unique_ptr<Backend> backend_;
+cache::Programs programs_{*backend_};
   Converter converter_{*this};
   Turns host_scratch_turns_;
   std::atomic<std::uint64_t> memories_made_ = 0;
+std::atomic<bool> is_closed_ = false;
 };
 
 }  // namespace tw::runtime

@@ -1,14 +1,15 @@
 #include "tilewright/event.hpp"
 
-#include "runtime/backend.hpp"
+#include "runtime/handles.hpp"
 
 namespace tw {
 
-void Event::wait() const { fence_->wait(); }
+void Event::wait() const {
+ state_->fence->wait(); state_->device->programs().save(); }
 
 double Event::seconds() const {
   wait();
-  return fence_->seconds();
+  return state_->fence->seconds();
 }
 
 }  // namespace tw

@@ -12,26 +12,29 @@
 /// Between the public handles and a back end's objects.
 namespace tw::runtime {
 
+struct EventState {
+  std::shared_ptr<DeviceState> device;
+  std::shared_ptr<const Fence> fence;
+};
+
 struct Access {
   static Device make_device(std::unique_ptr<Backend> backend) {
-    return Device{std::make_shared<DeviceState>(std::move(backend))};
+    return Device{DeviceState::open(std::move(backend))};
   }
-  static Device make_device(DeviceState& state) { return Device{state.shared_from_this()}; }
   static Tensor make_tensor(TensorState state) {
     return Tensor{std::make_shared<const TensorState>(std::move(state))};
   }
   static Event make_event(DeviceState& device, std::shared_ptr<const Fence> fence) {
-    return {device.shared_from_this(), std::move(fence)};
+    return Event{std::make_shared<const EventState>(EventState{device.shared_from_this(), std::move(fence)})};
   }
-  static Launcher make_launcher(DeviceState& device, std::shared_ptr<CompiledKernel> kernel) {
-    return {device.shared_from_this(), std::move(kernel)};
+  static Launcher make_launcher(std::shared_ptr<CompiledKernel> kernel) { return Launcher{std::move(kernel)};
   }
 
   static DeviceState& state(const Device& device) { return *device.state_; }
   static const TensorState& state(const Tensor& tensor) { return *tensor.state_; }
   static DeviceState& device(const Tensor& tensor) { return *tensor.state_->allocation->device; }
-  static DeviceState& device(const Event& event) { return *event.device_; }
-  static const std::shared_ptr<const Fence>& fence(const Event& event) { return event.fence_; }
+  static DeviceState& device(const Event& event) { return *event.state_->device; }
+  static const std::shared_ptr<const Fence>& fence(const Event& event) { return event.state_->fence; }
 };
 
 [[nodiscard]] inline Backend& backend_of(const Device& device) {

@@ -7,9 +7,10 @@
 namespace tw {
 
 Event Launcher::launch(std::span<const Argument> arguments, SourceLocation location) const {
-  return runtime::blame(location, [&] {
-    const runtime::FenceList after = fences_for(*device_, options_.after);
-    return runtime::Access::make_event(*device_,
+  runtime::DeviceState& device = kernel_->device();
+  device.programs().save();  // A host may do all its waiting by itself.
+  return runtime::blame(location, [&] { const runtime::FenceList after = fences_for(device, options_.after);
+    return runtime::Access::make_event(device,
                                        kernel_->launch(arguments, options_, after, location));
   });
 }
@@ -27,7 +28,7 @@ Launcher Launcher::on(const Window& window) const {
 }
 
 Launcher Launcher::with_scratch(const Tensor& scratch, SourceLocation location) const {
-  if (&runtime::Access::device(scratch) != device_.get()) {
+  if (&runtime::Access::device(scratch) != &kernel_->device()) {
     fail(location, "the scratch memory belongs to another Device than the launcher");
   }
   Launcher result = *this;

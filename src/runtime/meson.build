@@ -6,7 +6,9 @@ runtime_sources += files(
   'compiled_kernel.cpp',
   'conversion.cpp',
   'device.cpp',
+  'device_state.cpp',
   'event.cpp',
+  'exit_watch.cpp',
   'extents.cpp',
   'handles.cpp',
   'launcher.cpp',
@@ -17,4 +19,5 @@ runtime_sources += files(
   'variants.cpp',
   'vendors.cpp',
 )
+subdir('cache')
 subdir('opencl')

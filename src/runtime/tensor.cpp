@@ -38,6 +38,11 @@ void check_has_strides(const Tensor& tensor, SourceLocation location) {
        to_string(tensor.format()));
 }
 
+void fetch(const runtime::TensorState& tensor, std::span<std::byte> bytes, SourceLocation location) {
+  blame(location, [&] { read_packed(tensor, bytes); });
+  tensor.allocation->device->programs().save();
+}
+
 /// The bytes from its first element to its last.
 runtime::Memory::Range range_of(const Tensor& tensor) {
   runtime::Memory::Range range = Access::state(tensor).allocation->range;
@@ -91,8 +96,7 @@ void Tensor::download(DataType type, std::span<std::byte> bytes, SourceLocation 
   if (has_texels(format())) {
     std::ranges::copy(format().unpack(type, shape(), download_packed(location), location),
                       bytes.begin());
-  } else {
-    blame(location, [&] { read_packed(*state_, bytes); });
+  } else { fetch(*state_, bytes, location);
   }
 }
 
@@ -108,7 +112,7 @@ void Tensor::upload(DataType type, std::span<const std::byte> bytes,
 
 std::vector<std::byte> Tensor::download_packed(SourceLocation location) const {
   std::vector<std::byte> bytes(runtime::stored_bytes(format(), type(), shape()));
-  blame(location, [&] { read_packed(*state_, bytes); });
+  fetch(*state_, bytes, location);
   return bytes;
 }
 

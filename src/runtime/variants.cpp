@@ -91,8 +91,13 @@ Variant::Variant(DeviceState& device, GeneratedKernel code, SourceLocation locat
 }
 
 Program& Variant::program() {
-  if (!program_) program_ = device_.backend().build(code_);
-  return *program_;
+  if (!slot_) slot_ = device_.programs().get(code_);
+  return *slot_->program;
+}
+
+std::shared_ptr<const Fence> Variant::launch(const Dispatch& dispatch) {
+  (void)program();
+  return device_.programs().launch(slot_, dispatch);
 }
 
 Variants::Variants(DeviceState& device, const Kernel& kernel, Target target)

@@ -25,14 +25,15 @@ class Variant {
   Variant(DeviceState& device, GeneratedKernel code, SourceLocation location);
 
   [[nodiscard]] const GeneratedKernel& code() const { return code_; }
-  /// The first call has the driver build it.
+  /// The first call takes it from the cache, or has the driver build it.
   [[nodiscard]] Program& program();
+  std::shared_ptr<const Fence> launch(const Dispatch& dispatch);
   [[nodiscard]] Scratch& scratch() { return scratch_; }
 
  private:
   DeviceState& device_;
   GeneratedKernel code_;
-  std::shared_ptr<Program> program_;
+  std::shared_ptr<cache::Programs::Slot> slot_;
   Scratch scratch_;
 };
 

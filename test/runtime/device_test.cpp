@@ -1,28 +1,10 @@
 #include <algorithm>
-#include <cstdlib>
-#include <optional>
 #include <string>
 
-#include "harness/harness.hpp"
+#include "runtime/fixtures.hpp"
 
 namespace tw::test {
 namespace {
-
-/// Sets an environment variable for as long as it lives.
-class Override {
- public:
-  Override(const char* variable, const std::string& value) : variable_{variable} {
-    if (const char* old = std::getenv(variable)) old_ = old;
-    setenv(variable, value.c_str(), 1);
-  }
-  Override(const Override&) = delete;
-  Override& operator=(const Override&) = delete;
-  ~Override() { old_ ? setenv(variable_, old_->c_str(), 1) : unsetenv(variable_); }
-
- private:
-  const char* variable_;
-  std::optional<std::string> old_;
-};
 
 std::string upper_case(std::string text) {
   std::ranges::transform(text, text.begin(),

@@ -1,36 +1,10 @@
 #include <optional>
 #include <set>
-#include <thread>
 
-#include "harness/harness.hpp"
-#include "tilewright/tilewright.hpp"
+#include "runtime/fixtures.hpp"
 
 namespace tw::test {
 namespace {
-
-using Floats = std::vector<float>;
-
-/// out = in * factor
-Kernel scale() {
-  KernelWriter w{"scale"};
-  const auto in = w.declare_tensor_argument("in", {f32, {dynamic}});
-  const auto out = w.declare_tensor_argument("out", {f32, {dynamic}});
-  const auto factor = w.declare_scalar_argument("factor", f32);
-  w.require(in.dim(0) == out.dim(0), "one result for each value");
-  const auto [i] = w.cover(out, {4});
-  w.store(out, w.load(in, {i}, {4}) * factor, {i});
-  return w.emit_kernel();
-}
-
-Floats multiples(float step, int count) {
-  Floats values(count);
-  for (int i = 0; i < count; ++i) values[i] = step * static_cast<float>(i);
-  return values;
-}
-
-Tensor counting(int count, const Device& on = device()) {
-  return on.upload(multiples(1, count), {count});
-}
 
 TEST_CASE("a report checks its arguments, and launches nothing") {
   const Launcher launch = device().compile(scale());
@@ -171,7 +145,7 @@ TEST_CASE("a failed build gives the driver's log and leaves the device usable") 
   w.raw_code("no_such_name = 1;");
   const Launcher launch = device().compile(w.emit_kernel());
   for (int attempt = 0; attempt < 2; ++attempt) {
-    check_error([&] { launch(); }, {"CL_BUILD_PROGRAM_FAILURE", "no_such_name"},
+    check_error([&] { launch(); }, {"CL_BUILD_PROGRAM_FAILURE", "no_such_name", "|   no_such_name = 1;"},
                 Error::Kind::device);
   }
   const Tensor x = counting(3);
@@ -192,27 +166,17 @@ TEST_CASE("results outlive their device, launcher and inputs") {
   CHECK_NOTHROW(event->wait());
 }
 
-TEST_CASE("threads share a launcher") {
-  constexpr int count = 4;
-  constexpr int rounds = 50;
-  const Launcher launch = device().compile(scale());
-  std::vector<int> right(count);
-  std::vector<std::thread> threads;
-  threads.reserve(count);
-  for (int id = 0; id < count; ++id) {
-    threads.emplace_back([&, id] {
-      const int size = 30 + id;
-      const Tensor x = counting(size);
-      const Tensor y = device().allocate(f32, {2 * size}).view({size}, {1 + id % 2});
-      for (int round = 0; round < rounds; ++round) {
-        const auto factor = static_cast<float>(id * rounds + round);
-        launch(x, y, factor);
-        if (y.download<float>() == multiples(factor, size)) ++right[id];
-      }
-    });
-  }
-  for (std::thread& thread : threads) thread.join();
-  CHECK(right == std::vector<int>(count, rounds));
+TEST_CASE("the last handles of a device may be assigned over") {
+  Launcher launch = Device::best().compile(scale());
+  Event event = [] {
+    const Tensor x = counting(0, Device::best());
+    return x.copy_from(x);
+  }();
+  launch = device().compile(scale());
+  const Tensor x = counting(3);
+  event = launch(x, x, 2.0f);
+  event.wait();
+  CHECK(x.download<float>() == multiples(2, 3));
 }
 
 }  // namespace

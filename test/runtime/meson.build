@@ -1,14 +1,50 @@
 typed_kernel_mistakes = files('typed_kernel_mistakes.cpp')
-host_tests += {'runtime-host': files('abilities_test.cpp', 'ptxas_log_test.cpp')}
-device_tests += {
-  'runtime': typed_kernel_mistakes + files(
-    'device_test.cpp',
-    'driver_test.cpp',
-    'launcher_test.cpp',
-    'tensor_test.cpp',
-    'typed_kernel_test.cpp',
+host_tests += {
+  'runtime-host': files(
+    'abilities_test.cpp',
+    'cache_folder_test.cpp',
+    'driver_text_test.cpp',
+    'ptxas_log_test.cpp',
   ),
 }
+runtime_test = executable(
+  'runtime-test',
+  typed_kernel_mistakes,
+  'cache_test.cpp',
+  'device_test.cpp',
+  'driver_test.cpp',
+  'embedding_test.cpp',
+  'formats_test.cpp',
+  'launcher_test.cpp',
+  'limits_test.cpp',
+  'tensor_test.cpp',
+  'typed_kernel_test.cpp',
+  dependencies: [harness_dep, dlpack],
+  override_options: test_options,
+)
+test('runtime', runtime_test, args: '--test-suite-exclude=slow', suite: 'device', timeout: 1200)
+test('runtime at length', runtime_test, args: '--test-suite=slow', suite: 'slow', timeout: 1200)
+
+# Small, so that a build under ThreadSanitizer is quick. Its end is a test too.
+lifetime_test = executable(
+  'lifetime-test',
+  'threads_test.cpp',
+  'exit_test.cpp',
+  dependencies: harness_dep,
+  override_options: test_options,
+)
+test('threads', lifetime_test, args: '--source-file=*threads_test*', suite: 'threads', timeout: 600)
+test('exit', lifetime_test, args: '--source-file=*exit_test*', suite: 'device', timeout: 600)
+if find_program('oclgrind', required: get_option('extra_drivers')).found()
+  test(
+    'exit under Oclgrind',
+    under_oclgrind,
+    args: [lifetime_test, '--source-file=*exit_test*'],
+    suite: 'device',
+    timeout: 600,
+  )
+endif
+
 test(
   'typed kernel mistakes',
   must_not_compile,

@@ -39,7 +39,7 @@ Offer::Kind kind_of(const DeviceInfo& device) {
 std::unique_ptr<Backend> open_backend(const cl::Device& device) {
   return call_driver([&] {
     return std::make_unique<ClBackend>(
-        cl::CommandQueue{cl::Context{device}, device, CL_QUEUE_PROFILING_ENABLE});
+        cl::Context{device}, device);
   });
 }
 
@@ -54,8 +54,10 @@ std::vector<Offer> list_offers() {
   return offers;
 }
 
-ClBackend::ClBackend(cl::CommandQueue queue)
-    : queue_{std::move(queue)},
+ClBackend::ClBackend(const cl::Context& context, const cl::Device& device)
+ : ClBackend{cl::CommandQueue{context, device, CL_QUEUE_PROFILING_ENABLE}, Queue::Owner::library} {}
+
+ClBackend::ClBackend(cl::CommandQueue queue, Queue::Owner owner) : queue_{std::move(queue), owner},
       info_{query_info(queue_)},
       disabled_{parse_disabled(environment("TILEWRIGHT_DISABLE"))} {}
 
@@ -100,10 +102,7 @@ bool ClBackend::has_narrow_texels(DataType type, int lanes) const {
     queue_.context().getSupportedImageFormats(CL_MEM_READ_WRITE, CL_MEM_OBJECT_IMAGE2D, &formats);
   });
   const cl_image_format wanted = image_format_of(type, lanes);
-  return std::ranges::any_of(formats, [&](const cl::ImageFormat& format) {
-    return format.image_channel_order == wanted.image_channel_order &&
-           format.image_channel_data_type == wanted.image_channel_data_type;
-  });
+  return std::ranges::any_of(formats, [&](const cl::ImageFormat& format) { return format == wanted; });
 }
 
 std::unique_ptr<Program> ClBackend::build(const GeneratedKernel& code) {

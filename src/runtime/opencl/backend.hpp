@@ -10,7 +10,9 @@ namespace tw::runtime::opencl {
 
 class ClBackend final : public Backend {
  public:
-  explicit ClBackend(cl::CommandQueue queue);
+  ClBackend(cl::CommandQueue queue, Queue::Owner owner);
+  /// With a queue of its own: in order, and with profiling.
+  ClBackend(const cl::Context& context, const cl::Device& device);
 
   [[nodiscard]] const Queue& queue() const { return queue_; }
 
@@ -30,6 +32,8 @@ class ClBackend final : public Backend {
   std::shared_ptr<const Fence> mark(Fences after) override;
   void flush() override;
   void wait() override;
+void drain() noexcept override { queue_.drain(); }
+void abandon() noexcept override { queue_.abandon(); }
 
  private:
   [[nodiscard]] cl::Buffer make_buffer(std::size_t bytes) const;

@@ -21,14 +21,13 @@ cl_channel_type channel_type_of(DataType type) {
   }
 }
 
-/// The memory that this one is a part or an image of, or null.
+}  // namespace
+
 cl_mem parent_of(const cl::Memory& memory) {
   cl_mem parent = nullptr;
   memory.getInfo(CL_MEM_ASSOCIATED_MEMOBJECT, &parent);
   return parent;
 }
-
-}  // namespace
 
 cl_image_format image_format_of(DataType type, int lanes) {
   cl_channel_order order = CL_RGBA;
@@ -70,6 +69,13 @@ Memory::Range ClMemory::range() const {
     }
     return {owner, begin, begin + std::max<std::size_t>(bytes, 1)};
   });
+}
+
+AccessMode ClMemory::access() const {
+  const cl::Memory& memory = image_() != nullptr ? image_ : buffer_;
+  const cl_mem_flags flags = call_driver([&] { return memory.getInfo<CL_MEM_FLAGS>(); });
+  if ((flags & CL_MEM_READ_ONLY) != 0) return AccessMode::read;
+  return (flags & CL_MEM_WRITE_ONLY) != 0 ? AccessMode::write : AccessMode::read_write;
 }
 
 void ClMemory::read(std::size_t offset, std::span<std::byte> bytes) const {

@@ -8,19 +8,26 @@ namespace tw::runtime::opencl {
 
 /// The channels that hold `lanes` elements of `type`.
 [[nodiscard]] cl_image_format image_format_of(DataType type, int lanes);
+[[nodiscard]] inline bool operator==(const cl_image_format& a, const cl_image_format& b) {
+  return a.image_channel_order == b.image_channel_order && a.image_channel_data_type == b.image_channel_data_type;
+}
 [[nodiscard]] cl_mem_object_type image_type_of(Storage storage);
+/// The memory that this one is a part or an image of, or null.
+[[nodiscard]] cl_mem parent_of(const cl::Memory& memory);
 
 class ClMemory final : public Memory {
  public:
   /// A buffer has no image, a texture no buffer, and an image buffer both.
   ClMemory(const Queue& queue, cl::Buffer buffer, cl::Memory image = {},
            const std::array<std::int64_t, 3>& extents = {});
+~ClMemory() override { queue_.let_go(buffer_, image_); }
 
   [[nodiscard]] std::uint64_t id() const { return id_; }
   [[nodiscard]] cl_mem buffer() const { return buffer_(); }
   [[nodiscard]] cl_mem image() const { return image_(); }
 
   [[nodiscard]] Range range() const override;
+[[nodiscard]] AccessMode access() const override;
   void read(std::size_t offset, std::span<std::byte> bytes) const override;
   void write(std::size_t offset, std::span<const std::byte> bytes) const override;
   void map(std::size_t offset, std::size_t bytes, AccessMode access,

@@ -1,8 +1,10 @@
 runtime_sources += files(
   'abilities.cpp',
+  'adoption.cpp',
   'api.cpp',
   'backend.cpp',
   'discovery.cpp',
+  'dlpack.cpp',
   'memory.cpp',
   'probes.cpp',
   'program.cpp',

@@ -2,15 +2,16 @@
 
 namespace tw::runtime::opencl {
 
-Queue::Queue(cl::CommandQueue handle)
+Queue::Queue(cl::CommandQueue handle, Owner owner)
     : handle_{std::move(handle)},
       context_{handle_.getInfo<CL_QUEUE_CONTEXT>()},
       device_{identify(handle_.getInfo<CL_QUEUE_DEVICE>())},
       is_in_order_{
-          (handle_.getInfo<CL_QUEUE_PROPERTIES>() & CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE) == 0} {}
+          (handle_.getInfo<CL_QUEUE_PROPERTIES>() & CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE) == 0}, owner_{owner} {}
 
 // A driver's threads crash if the process exits under a running kernel.
-Queue::~Queue() { clFinish(handle_()); }
+void Queue::drain() const noexcept {
+ if (owner_ == Owner::library) clFinish(handle_()); }
 
 std::vector<cl::Event> Queue::wait_list(Fences after) const {
   std::vector<cl::Event> events;
@@ -31,6 +32,11 @@ std::vector<cl::Event> Queue::all_so_far() const {
 
 void ClFence::wait() const {
   call_driver([&] { event_.wait(); });
+}
+
+bool ClFence::has_finished() const {
+  // Failures are negative.
+  return call_driver([&] { return event_.getInfo<CL_EVENT_COMMAND_EXECUTION_STATUS>(); }) <= CL_COMPLETE;
 }
 
 double ClFence::seconds() const {

@@ -12,8 +12,10 @@ namespace tw::runtime::opencl {
 /// A command queue, with the context and the device that it belongs to.
 class Queue {
  public:
-  explicit Queue(cl::CommandQueue handle);
-  ~Queue();
+  enum class Owner : std::uint8_t { library, host };
+
+  Queue(cl::CommandQueue handle, Owner owner);
+  ~Queue() { let_go(handle_, context_, device_.handle); }
 
   [[nodiscard]] const cl::CommandQueue& handle() const { return handle_; }
   [[nodiscard]] const cl::Context& context() const { return context_; }
@@ -25,7 +27,16 @@ class Queue {
   /// What a command must wait for to follow all earlier ones.
   [[nodiscard]] std::vector<cl::Event> all_so_far() const;
 
-  /// A number that no other memory of this queue has had. It is not 0.
+  /// A host's queue may hold commands that wait for the host, which must finish it by itself.
+  void drain() const noexcept;
+  void abandon() noexcept { is_abandoned_ = true; }
+  /// For destructors: once it is abandoned, makes wrappers forget their handles unreleased.
+  template <class... Wrappers>
+  void let_go(Wrappers&... wrappers) const {
+    if (is_abandoned_) ((wrappers() = nullptr), ...);
+  }
+
+/// A number that no other memory of this queue has had. It is not 0.
   [[nodiscard]] std::uint64_t new_memory_id() const { return ++memories_made_; }
 
  private:
@@ -33,6 +44,8 @@ class Queue {
   cl::Context context_;
   DeviceInfo device_;
   bool is_in_order_;
+Owner owner_;
+std::atomic<bool> is_abandoned_ = false;
   mutable std::atomic<std::uint64_t> memories_made_ = 0;
 };
 
@@ -42,12 +55,14 @@ class ClFence final : public Fence {
 
   ClFence(const Queue& queue, cl::Event event, Origin origin = Origin::command)
       : queue_{queue}, event_{std::move(event)}, origin_{origin} {}
+~ClFence() override { queue_.let_go(event_); }
 
   [[nodiscard]] const Queue& queue() const { return queue_; }
   [[nodiscard]] const cl::Event& event() const { return event_; }
   [[nodiscard]] Origin origin() const { return origin_; }
 
   void wait() const override;
+[[nodiscard]] bool has_finished() const override;
   [[nodiscard]] double seconds() const override;
 
  private:

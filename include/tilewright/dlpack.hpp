@@ -1,0 +1,19 @@
+#pragma once
+
+#include "tilewright/device.hpp"
+
+struct DLManagedTensor;
+
+namespace tw {
+
+/// Shares a tensor without texels of an OpenCL device, once that has finished its launches. The
+/// memory lives until the consumer calls the result's `deleter`.
+[[nodiscard]] DLManagedTensor* to_dlpack(const Tensor& tensor,
+                                         SourceLocation location = SourceLocation::current());
+
+/// Shares a `kDLOpenCL` tensor of the device's context, or uploads a `kDLCPU` one, and calls its
+/// `deleter` when it has no more use for it. If this throws, the tensor is still the caller's.
+[[nodiscard]] Tensor from_dlpack(const Device& device, DLManagedTensor* tensor,
+                                 SourceLocation location = SourceLocation::current());
+
+}  // namespace tw

@@ -1,0 +1,49 @@
+#pragma once
+
+#include "tilewright/device.hpp"
+
+// As <CL/cl.h> has them, which may come before this, after it, or not at all.
+// NOLINTBEGIN(*-reserved-identifier,*-naming)
+using cl_context = struct _cl_context*;
+using cl_device_id = struct _cl_device_id*;
+using cl_command_queue = struct _cl_command_queue*;
+using cl_mem = struct _cl_mem*;
+using cl_event = struct _cl_event*;
+// NOLINTEND(*-reserved-identifier,*-naming)
+
+/// Shares OpenCL objects with a host, with no copy.
+namespace tw::opencl {
+
+// Each of these retains the handle for as long as it is used. The host may release its own at once.
+
+/// A device that works on the host's queue, which may be out of order.
+[[nodiscard]] Device adopt(cl_command_queue queue,
+                           SourceLocation location = SourceLocation::current());
+/// A device in the host's context, with a queue of its own.
+[[nodiscard]] Device adopt(cl_context context, cl_device_id device,
+                           SourceLocation location = SourceLocation::current());
+/// A tensor in a buffer or an image of the device's context, which must be one that `format` and
+/// `geometry` fit.
+[[nodiscard]] Tensor adopt(const Device& device, cl_mem memory, DataType type,
+                           const TensorGeometry& geometry, TensorFormat format = {},
+                           SourceLocation location = SourceLocation::current());
+/// An event of the device's context, for `Launcher::after`. It may be a user event.
+[[nodiscard]] Event adopt(const Device& device, cl_event event,
+                          SourceLocation location = SourceLocation::current());
+
+// These retain nothing: a handle is valid for as long as what it came from.
+
+[[nodiscard]] cl_context context_of(const Device& device,
+                                    SourceLocation location = SourceLocation::current());
+[[nodiscard]] cl_device_id device_of(const Device& device,
+                                     SourceLocation location = SourceLocation::current());
+[[nodiscard]] cl_command_queue queue_of(const Device& device,
+                                        SourceLocation location = SourceLocation::current());
+/// The image, or else the whole buffer, in which the tensor starts at its `offset()`.
+[[nodiscard]] cl_mem memory_of(const Tensor& tensor,
+                               SourceLocation location = SourceLocation::current());
+/// Flushes its queue, so that other queues can wait for it.
+[[nodiscard]] cl_event event_of(const Event& event,
+                                SourceLocation location = SourceLocation::current());
+
+}  // namespace tw::opencl

@@ -1,0 +1,1 @@
+runtime_sources += files('entry.cpp', 'folder.cpp', 'programs.cpp')

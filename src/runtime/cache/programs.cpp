@@ -1,0 +1,143 @@
+#include "runtime/cache/programs.hpp"
+
+#include <exception>
+
+#include "runtime/cache/folder.hpp"
+
+namespace tw::runtime::cache {
+namespace {
+
+/// Beyond this many, those that no launcher holds are released.
+constexpr std::size_t most_programs = 512;
+
+/// The binary is empty if the program has none.
+Entry entry_of(Programs::Slot& slot) {
+  const std::scoped_lock lock{slot.mutex};
+  return {slot.key, slot.program ? slot.program->binary() : Bytes{}};
+}
+
+}  // namespace
+
+Programs::Programs(Backend& backend) : backend_{backend}, folder_{folder_from_environment()} {}
+
+std::shared_ptr<Programs::Slot> Programs::get(const GeneratedKernel& code) {
+  std::shared_ptr<Slot> slot = slot_for(key_of(backend_.info(), code.source()));
+  const std::scoped_lock lock{slot->mutex};
+  if (slot->program) return slot;
+  slot->program = load(code, slot->key);
+  if (slot->program) {
+    ++loaded_;
+  } else {
+    slot->program = backend_.build(code);
+    slot->is_new = true;
+    ++compiled_;
+  }
+  return slot;
+}
+
+std::shared_ptr<const Fence> Programs::launch(const std::shared_ptr<Slot>& slot,
+                                              const Dispatch& dispatch) {
+  std::shared_ptr<const Fence> fence = slot->program->launch(dispatch);
+  if (slot->is_new && !dispatch.runs_setup && slot->is_new.exchange(false)) {
+    const std::scoped_lock lock{mutex_};
+    if (is_on(folder_)) {
+      unsaved_.emplace_back(slot, fence);
+      has_unsaved_ = true;
+    }
+  }
+  return fence;
+}
+
+void Programs::save() noexcept {
+  if (!has_unsaved_) return;
+  try {
+    for (const std::shared_ptr<Slot>& slot : take_finished()) {
+      if (const Entry entry = entry_of(*slot); !entry.binary.empty()) write(folder(), entry);
+    }
+  } catch (const std::exception&) {
+    return;  // It costs the next process a compilation.
+  }
+}
+
+void Programs::set_folder(CacheFolder folder) {
+  const std::scoped_lock lock{mutex_};
+  folder_ = std::move(folder);
+}
+
+CacheFolder Programs::folder() const {
+  const std::scoped_lock lock{mutex_};
+  return folder_;
+}
+
+Bytes Programs::export_all() {
+  std::unique_lock lock{mutex_};
+  const std::map<Key, std::shared_ptr<Slot>> slots = slots_;
+  lock.unlock();
+
+  Bytes all;
+  for (const auto& [key, slot] : slots) {
+    const Entry entry = entry_of(*slot);
+    if (entry.binary.empty()) continue;
+    const Bytes bytes = encode(entry);
+    all.insert(all.end(), bytes.begin(), bytes.end());
+  }
+  return all;
+}
+
+int Programs::import_all(std::span<const std::byte> bytes) {
+  const std::scoped_lock lock{mutex_};
+  int count = 0;
+  while (std::optional<Entry> entry = decode(bytes)) {
+    imported_[entry->key] = std::move(entry->binary);
+    ++count;
+  }
+  return count;
+}
+
+std::shared_ptr<Programs::Slot> Programs::slot_for(const Key& key) {
+  const std::scoped_lock lock{mutex_};
+  if (slots_.size() >= most_programs && !slots_.contains(key)) forget_oldest_unused();
+  std::shared_ptr<Slot>& slot = slots_[key];
+  if (!slot) {
+    slot = std::make_shared<Slot>();
+    slot->key = key;
+  }
+  slot->last_use = ++uses_;
+  return slot;
+}
+
+void Programs::forget_oldest_unused() {
+  const Slot* oldest = nullptr;
+  for (const auto& [key, slot] : slots_) {
+    const bool is_older = oldest == nullptr || slot->last_use < oldest->last_use;
+    if (slot.use_count() == 1 && is_older) oldest = slot.get();
+  }
+  if (oldest != nullptr) slots_.erase(Key{oldest->key});
+}
+
+std::unique_ptr<Program> Programs::load(const GeneratedKernel& code, const Key& key) {
+  std::unique_lock lock{mutex_};
+  const auto found = imported_.find(key);
+  const Bytes imported = found != imported_.end() ? found->second : Bytes{};
+  lock.unlock();
+
+  if (!imported.empty()) {
+    if (std::unique_ptr<Program> program = backend_.load(code, imported)) return program;
+  }
+  const std::optional<Bytes> stored = read(folder(), key);
+  return stored && !stored->empty() ? backend_.load(code, *stored) : nullptr;
+}
+
+std::vector<std::shared_ptr<Programs::Slot>> Programs::take_finished() {
+  const std::scoped_lock lock{mutex_};
+  std::vector<std::shared_ptr<Slot>> finished;
+  std::erase_if(unsaved_, [&](const FirstLaunch& launch) {
+    if (!launch.second->has_finished()) return false;
+    finished.push_back(launch.first);
+    return true;
+  });
+  has_unsaved_ = !unsaved_.empty();
+  return finished;
+}
+
+}  // namespace tw::runtime::cache

@@ -1,0 +1,26 @@
+#include "runtime/device_state.hpp"
+
+#include "runtime/exit_watch.hpp"
+
+namespace tw::runtime {
+
+std::shared_ptr<DeviceState> DeviceState::open(std::unique_ptr<Backend> backend) {
+  auto device = std::make_shared<DeviceState>(std::move(backend));
+  close_at_exit(device);
+  return device;
+}
+
+DeviceState::~DeviceState() {
+  if (is_closed_) return;
+  backend_->drain();
+  programs_.save();
+}
+
+void DeviceState::close(bool can_compile) {
+  is_closed_ = true;
+  backend_->drain();
+  if (can_compile) programs_.save();
+  backend_->abandon();
+}
+
+}  // namespace tw::runtime

@@ -1,0 +1,150 @@
+#include "tilewright/dlpack.hpp"
+
+#include <dlpack/dlpack.h>
+
+#include <memory>
+
+#include "runtime/errors.hpp"
+#include "runtime/extents.hpp"
+#include "runtime/handles.hpp"
+#include "runtime/opencl/adoption.hpp"
+#include "support/diagnostics.hpp"
+#include "support/packing.hpp"
+#include "support/types.hpp"
+#include "tilewright/opencl.hpp"
+
+namespace tw {
+namespace {
+
+constexpr std::uint8_t dlpack_bool = 6;  // kDLBool, which DLPack has had since 0.8.
+
+std::uint8_t dlpack_code_of(DataType type) {
+  if (type == boolean) return dlpack_bool;
+  if (type == bf16) return kDLBfloat;
+  if (is_float(type)) return kDLFloat;
+  return is_unsigned(type) ? kDLUInt : kDLInt;
+}
+
+DataType type_of(const DLTensor& tensor, SourceLocation location) {
+  const auto [code, bits, lanes] = tensor.dtype;
+  for (const DataType type : {boolean, i8, u8, i16, u16, i32, u32, i64, u64, f16, bf16, f32, f64}) {
+    if (code == dlpack_code_of(type) && bits == bit_width_of(type) && lanes == 1) return type;
+  }
+  fail(location, "no element type has DLPack's code {}, {} bits and {} lanes", code, bits, lanes);
+}
+
+TensorGeometry geometry_of(const DLTensor& tensor, DataType type, SourceLocation location) {
+  if (tensor.ndim < 0 || (tensor.ndim > 0 && tensor.shape == nullptr)) {
+    fail(location, "the DLPack tensor has {} axes, and no shape for them", tensor.ndim);
+  }
+  if (tensor.byte_offset % size_of(type) != 0) {
+    fail(location, "the DLPack tensor starts at byte {}, which is inside an element of {}",
+         tensor.byte_offset, name_of(type));
+  }
+  const Shape shape(tensor.shape, tensor.shape + tensor.ndim);
+  runtime::check_shape(type, shape, location);
+  Shape strides = dense_strides(shape);
+  for (int axis = 0; tensor.strides != nullptr && axis < tensor.ndim; ++axis) {
+    if (shape[axis] <= 1) continue;  // Its stride may be anything.
+    strides[axis] = tensor.strides[axis];
+    if (strides[axis] < 0) {
+      fail(location, "the DLPack tensor runs backwards on axis {}: its stride is {}", axis,
+           strides[axis]);
+    }
+  }
+  return {shape, strides, static_cast<std::int64_t>(tensor.byte_offset / size_of(type))};
+}
+
+/// It keeps its strides, so everything from its first element to its last is copied.
+Tensor upload_from_host(const Device& device, const DLTensor& tensor, DataType type,
+                        const TensorGeometry& geometry, SourceLocation location) {
+  const std::optional<std::int64_t> reach = runtime::reach_of(geometry.shape, geometry.strides);
+  if (!reach) fail(location, "the strides of the DLPack tensor are too large for any memory");
+  const auto* first = static_cast<const std::byte*>(tensor.data) + tensor.byte_offset;
+  return device.upload(type, {first, *reach * size_of(type)}, {*reach}, {}, location)
+      .view(geometry.shape, geometry.strides, 0, location);
+}
+
+void give_back(DLManagedTensor* tensor) {
+  if (tensor->deleter != nullptr) tensor->deleter(tensor);
+}
+
+/// The producer may use its memory again at once, so our launches must have finished with it.
+struct Loan {
+  explicit Loan(runtime::DeviceState& borrower) : device{borrower} {}
+  Loan(const Loan&) = delete;
+  Loan& operator=(const Loan&) = delete;
+  ~Loan() {
+    if (tensor == nullptr || device.is_closed()) return;
+    try {
+      device.backend().wait();
+    } catch (const Error&) {  // NOLINT(*-empty-catch): a device that has failed runs nothing more
+    }
+    give_back(tensor);
+  }
+
+  runtime::DeviceState& device;
+  DLManagedTensor* tensor = nullptr;
+};
+
+struct Export {
+  Tensor tensor;
+  Shape shape;
+  Shape strides;
+  DLManagedTensor managed{};
+};
+
+}  // namespace
+
+DLManagedTensor* to_dlpack(const Tensor& tensor, SourceLocation location) {
+  if (has_texels(tensor.format())) {
+    fail(location, "DLPack cannot describe {}: convert it with to({{}})",
+         to_string(tensor.format()));
+  }
+  cl_mem memory = opencl::memory_of(tensor, location);
+  runtime::blame(location, [&] { runtime::Access::device(tensor).wait(); });
+
+  auto* shared = new Export{tensor, tensor.shape(), tensor.strides()};
+  const DataType type = tensor.type();
+  shared->managed = {
+      .dl_tensor = {.data = memory,
+                    .device = {kDLOpenCL, 0},
+                    .ndim = rank_of(tensor.shape()),
+                    .dtype = {dlpack_code_of(type), static_cast<std::uint8_t>(bit_width_of(type)),
+                              1},
+                    .shape = shared->shape.data(),
+                    .strides = shared->strides.data(),
+                    .byte_offset = tensor.offset() * size_of(type)},
+      .manager_ctx = shared,
+      .deleter = [](DLManagedTensor* self) { delete static_cast<Export*>(self->manager_ctx); },
+  };
+  return &shared->managed;
+}
+
+Tensor from_dlpack(const Device& device, DLManagedTensor* tensor, SourceLocation location) {
+  if (tensor == nullptr) fail(location, "the DLPack tensor is null");
+  const DLTensor& given = tensor->dl_tensor;
+  const DLDeviceType place = given.device.device_type;
+  if (place != kDLOpenCL && place != kDLCPU) {
+    fail(location, "a DLPack tensor must be on kDLOpenCL or kDLCPU, not on the device type {}",
+         static_cast<int>(place));
+  }
+  const DataType type = type_of(given, location);
+  const TensorGeometry geometry = geometry_of(given, type, location);
+  const bool is_empty = element_count(geometry.shape) == 0;
+  if (!is_empty && given.data == nullptr) fail(location, "the DLPack tensor's data is null");
+
+  if (is_empty || place == kDLCPU) {
+    Tensor copy = is_empty ? device.allocate(type, geometry.shape, {}, location)
+                           : upload_from_host(device, given, type, geometry, location);
+    give_back(tensor);
+    return copy;
+  }
+  const auto loan = std::make_shared<Loan>(runtime::Access::state(device));
+  Tensor shared = runtime::opencl::adopt_memory(device, static_cast<cl_mem>(given.data), type,
+                                                geometry, {}, location, loan);
+  loan->tensor = tensor;
+  return shared;
+}
+
+}  // namespace tw

@@ -1,0 +1,235 @@
+// Before OpenCL's and DLPack's own headers, which they do not need.
+#include "tilewright/dlpack.hpp"
+#include "tilewright/opencl.hpp"
+// clang-format off
+#include <dlpack/dlpack.h>
+// clang-format on
+
+#include "runtime/fixtures.hpp"
+#include "runtime/opencl/api.hpp"
+
+namespace tw::test {
+namespace {
+
+/// A program with OpenCL objects of its own.
+struct Host {
+  explicit Host(cl_command_queue_properties properties = 0) : queue{context, id, properties} {}
+
+  [[nodiscard]] cl::Buffer buffer(Floats values, cl_mem_flags flags = CL_MEM_READ_WRITE) const {
+    return {context, flags | CL_MEM_COPY_HOST_PTR, values.size() * sizeof(float), values.data()};
+  }
+  [[nodiscard]] Floats read(const cl::Buffer& buffer,
+                            const std::vector<cl::Event>& after = {}) const {
+    Floats values(buffer.getInfo<CL_MEM_SIZE>() / sizeof(float));
+    queue.enqueueReadBuffer(buffer, CL_TRUE, 0, values.size() * sizeof(float), values.data(),
+                            &after);
+    return values;
+  }
+
+  cl::Device id{opencl::device_of(device()), true};
+  cl::Context context{id};
+  cl::CommandQueue queue;
+};
+
+cl::Event event_for_host(const Event& event) { return cl::Event{opencl::event_of(event), true}; }
+
+TEST_CASE("a kernel runs in a host's buffer, at any offset and stride") {
+  const Host host;
+  const Device guest = opencl::adopt(host.queue());
+  CHECK(opencl::context_of(guest) == host.context());
+  CHECK(opencl::queue_of(guest) == host.queue());
+  const cl::Buffer buffer = host.buffer(multiples(1, 8));
+  const Tensor x = opencl::adopt(guest, buffer(), f32, {{3}, {2}, 1});
+  CHECK(opencl::memory_of(x) == buffer());
+  const Event done = guest.compile(scale())(x, x, 10.0f);
+  CHECK(host.read(buffer) == Floats{0, 10, 2, 30, 4, 50, 6, 7});
+  check_error([&] { (void)done.seconds(); }, {"CL_QUEUE_PROFILING_ENABLE"}, Error::Kind::device);
+}
+
+TEST_CASE("adopted handles are retained once, and released") {
+  const Host host;
+  cl::Buffer buffer = host.buffer(multiples(1, 4));
+  const cl::UserEvent event{host.context};
+  const auto counts = [&] {
+    return std::array{host.context.getInfo<CL_CONTEXT_REFERENCE_COUNT>(),
+                      host.queue.getInfo<CL_QUEUE_REFERENCE_COUNT>(),
+                      buffer.getInfo<CL_MEM_REFERENCE_COUNT>(),
+                      event.getInfo<CL_EVENT_REFERENCE_COUNT>()};
+  };
+  const auto before = counts();
+  {
+    const Device guest = opencl::adopt(host.queue());
+    const Tensor tensor = opencl::adopt(guest, buffer(), f32, {{4}});
+    const Event adopted = opencl::adopt(guest, event());
+    check_error([&] { (void)opencl::adopt(guest, buffer(), f32, {{5}}); }, {"4 elements"});
+    for (std::size_t i = 0; i < before.size(); ++i) CHECK(counts()[i] == before[i] + 1);
+  }
+  CHECK(counts() == before);
+
+  const Tensor tensor = opencl::adopt(opencl::adopt(host.context(), host.id()), buffer(), f32, {{4}});
+  buffer = cl::Buffer{};
+  CHECK(tensor.download<float>() == multiples(1, 4));
+}
+
+TEST_CASE("a host's images are adopted, and ours handed out") {
+  const Host host;
+  const Device guest = opencl::adopt(host.queue());
+  Floats texels = multiples(1, 24);
+  const cl::Image2D image{host.context, CL_MEM_COPY_HOST_PTR, {CL_RGBA, CL_FLOAT}, 3, 2, 0,
+                          texels.data()};
+  const auto adopt = [&](DataType type, const Shape& shape, Storage storage) {
+    return opencl::adopt(guest, image(), type, {shape}, storage);
+  };
+  CHECK(adopt(f32, {2, 3, 4}, Storage::texture_2d).download<float>() == texels);
+  CHECK(adopt(f32, {2, 3, 1}, Storage::single_texture_2d).download<float>() == multiples(4, 6));
+  check_error([&] { adopt(f32, {2, 2, 4}, Storage::texture_2d); }, {"2 x 2 x 1", "3 x 2 x 1"});
+  check_error([&] { adopt(i32, {2, 3, 4}, Storage::texture_2d); }, {"i32", "channel type"});
+  check_error([&] { adopt(f32, {2, 3, 4}, Storage::texture_3d); }, {"not a texture_3d"});
+  check_error([&] { adopt(f32, {24}, Storage::buffer); }, {"not a strided buffer"});
+
+  for (const Storage storage : {Storage::image_buffer, Storage::texture_3d, Storage::texture_array}) {
+    const Tensor ours = guest.upload(texels, {2, 2, 6}, storage);
+    const Tensor again = opencl::adopt(guest, opencl::memory_of(ours), f32, {{2, 2, 6}}, storage);
+    CHECK(again.download<float>() == texels);
+    CHECK(again.shares_memory_with(ours));
+  }
+}
+
+TEST_CASE("memories that overlap are known to, however they were adopted") {
+  const Host host;
+  const Device guest = opencl::adopt(host.queue());
+  constexpr std::size_t step = 1024;
+  cl::Buffer whole = host.buffer(Floats(step));
+  const auto part = [&](std::size_t first, std::size_t steps) {
+    const cl_buffer_region region{first * step, steps * step};
+    const cl::Buffer buffer = whole.createSubBuffer(0, CL_BUFFER_CREATE_TYPE_REGION, &region);
+    return opencl::adopt(guest, buffer(), f32, {{8}});
+  };
+  CHECK(part(0, 2).shares_memory_with(part(1, 2)));
+  CHECK_FALSE(part(0, 2).shares_memory_with(part(2, 2)));
+
+  const Launcher launch = guest.compile(scale());
+  const Tensor x = opencl::adopt(guest, whole(), f32, {{8}});
+  REQUIRE(launch.source({x, x, 1.0f}) != launch.source({x, counting(8, guest), 1.0f}));
+  CHECK(launch.source({x, part(0, 1), 1.0f}) == launch.source({x, x, 1.0f}));
+}
+
+TEST_CASE("what cannot be adopted or written is an error that says why") {
+  const Host host;
+  const Device guest = opencl::adopt(host.queue());
+  const cl::Buffer fixed = host.buffer(Floats(4), CL_MEM_READ_ONLY);
+  const cl::UserEvent event{host.context};
+  check_error([] { (void)opencl::adopt(cl_command_queue{}); }, {"null cl_command_queue"});
+  check_error([&] { (void)opencl::adopt(guest, cl_mem{}, f32, {{1}}); }, {"null cl_mem"});
+  check_error([&] { (void)opencl::adopt(device(), fixed(), f32, {{4}}); }, {"another cl_context"});
+  check_error([&] { (void)opencl::adopt(device(), event()); }, {"another cl_context"});
+  const TensorFormat sliced{Storage::buffer, DataLayout::dhwc4};
+  check_error([&] { (void)opencl::adopt(guest, fixed(), f32, {{2, 1}}, sliced); }, {"the end"});
+  const Tensor x = opencl::adopt(guest, fixed(), f32, {{4}});
+  check_error([&] { guest.compile(scale())(x, x, 1.0f); }, {"\"out\"", "read-only"});
+}
+
+TEST_CASE("events order launches on an out-of-order queue, and across queues") {
+  const Host host{CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE};
+  const Device guest = opencl::adopt(host.queue());
+  const Device second = opencl::adopt(host.context(), host.id());
+  const cl::Buffer buffer = host.buffer(multiples(1, 8));
+  const Tensor x = opencl::adopt(guest, buffer(), f32, {{8}});
+  const Tensor y = opencl::adopt(second, buffer(), f32, {{8}});
+  const Launcher launch = guest.compile(scale());
+
+  cl::UserEvent gate{host.context};
+  const Event doubled = launch.after({opencl::adopt(guest, gate())})(x, x, 2.0f);
+  const Event tripled = second.compile(scale()).after({doubled})(y, y, 3.0f);
+  const Event last = launch.after({tripled})(x, x, 5.0f);
+  CHECK(event_for_host(last).getInfo<CL_EVENT_COMMAND_EXECUTION_STATUS>() > CL_COMPLETE);
+  gate.setStatus(CL_COMPLETE);
+  CHECK(host.read(buffer, {event_for_host(last)}) == multiples(30, 8));
+
+  launch(x, x, 0.5f);
+  CHECK(x.download<float>() == multiples(15, 8));
+}
+
+TEST_CASE("launches on an out-of-order queue take turns with their scratch memory") {
+  const Host host{CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE};
+  const Device guest = opencl::adopt(host.queue());
+  const Shape shape{16, 16, 3};
+  constexpr int count = 768;
+  const Tensor in = guest.upload(multiples(1, count), shape);
+  const Launcher own = guest.compile(raise_second_channel());
+  const Tensor arena = guest.allocate(u8, {1 << 16});
+
+  for (const bool is_lent : {false, true}) {
+    std::vector<Tensor> outs;
+    outs.reserve(8);
+    for (int i = 0; i < 8; ++i) {
+      outs.push_back(guest.upload(Floats(count, static_cast<float>(i)), shape, Storage::texture_2d));
+    }
+    // All become ready at one moment.
+    cl::UserEvent gate{host.context};
+    const Launcher launch = own.after({opencl::adopt(guest, gate())});
+    for (const Tensor& out : outs) (is_lent ? launch.with_scratch(arena) : launch)(in, out);
+    gate.setStatus(CL_COMPLETE);
+    for (int i = 0; i < 8; ++i) {
+      Floats expected = with_second_channel_raised(count);
+      std::ranges::replace(expected, -1.0f, static_cast<float>(i));
+      CHECK(outs[i].download<float>() == expected);
+    }
+  }
+}
+
+TEST_CASE("a view goes through DLPack and back with no copy") {
+  DLManagedTensor* managed = to_dlpack(counting(12).view({2, 3}, {1, 4}, 2));
+  const DLTensor& shared = managed->dl_tensor;
+  CHECK(shared.device.device_type == kDLOpenCL);
+  CHECK((shared.dtype.code == kDLFloat && shared.dtype.bits == 32 && shared.dtype.lanes == 1));
+  CHECK(Shape(shared.shape, shared.shape + shared.ndim) == Shape{2, 3});
+  CHECK(Shape(shared.strides, shared.strides + shared.ndim) == Shape{1, 4});
+  CHECK(shared.byte_offset == 8);
+  const Tensor back = from_dlpack(device(), managed);
+  CHECK(opencl::memory_of(back) == shared.data);
+  CHECK(back.download<float>() == Floats{2, 6, 10, 3, 7, 11});
+
+  for (const DataType type : {boolean, i8, u16, i64, f16, bf16, f64}) {
+    CHECK(from_dlpack(device(), to_dlpack(device().allocate(type, {2}))).type() == type);
+  }
+  check_error([] { (void)to_dlpack(device().allocate(f32, {4}, Storage::texture_2d)); },
+              {"texture_2d"});
+}
+
+TEST_CASE("a DLPack tensor is given back once, and stays its producer's if it is refused") {
+  Floats values = multiples(1, 6);
+  Shape shape{2};
+  Shape strides{3};
+  int deleted = 0;
+  DLManagedTensor managed{
+      {values.data(), {kDLCPU, 0}, 1, {kDLFloat, 32, 1}, shape.data(), strides.data(), 4},
+      &deleted,
+      [](DLManagedTensor* self) { ++*static_cast<int*>(self->manager_ctx); }};
+  CHECK(from_dlpack(device(), &managed).download<float>() == Floats{1, 4});
+  CHECK(deleted == 1);
+
+  const Tensor memory = counting(6);
+  managed.dl_tensor.data = opencl::memory_of(memory);
+  managed.dl_tensor.device.device_type = kDLOpenCL;
+  const auto check_refused = [&](const auto& spoil, std::string_view reason) {
+    DLManagedTensor bad = managed;
+    spoil(bad.dl_tensor);
+    check_error([&] { (void)from_dlpack(device(), &bad); }, {reason});
+  };
+  std::int64_t backwards = -1;
+  check_refused([](DLTensor& t) { t.device.device_type = kDLCUDA; }, "kDLOpenCL or kDLCPU");
+  check_refused([](DLTensor& t) { t.dtype.lanes = 4; }, "4 lanes");
+  check_refused([](DLTensor& t) { t.byte_offset = 2; }, "inside an element");
+  check_refused([](DLTensor& t) { t.byte_offset = 12; }, "passes the end");
+  check_refused([&](DLTensor& t) { t.strides = &backwards; }, "backwards");
+  {
+    const Tensor view = from_dlpack(device(), &managed).slice(0, 1, 2);
+    CHECK(view.download<float>() == Floats{4});
+    CHECK(deleted == 1);
+  }
+  CHECK(deleted == 2);
+}
+
+}  // namespace
+}  // namespace tw::test

@@ -1,0 +1,27 @@
+// Handles that are destroyed after the driver's own static objects, with a first launch under way.
+
+#include "runtime/fixtures.hpp"
+
+namespace tw::test {
+namespace {
+
+// NOLINTBEGIN(*-non-const-global-*): they are what this tests
+std::optional<Event> global_event;
+std::optional<Launcher> global_launcher;
+std::optional<Tensor> global_tensor;
+std::optional<Device> global_device;
+// NOLINTEND(*-non-const-global-*)
+
+TEST_CASE("static handles outlive main") {
+  global_device = Device::best();
+  global_tensor = counting(9, *global_device);
+  global_launcher = global_device->compile(scale());
+  (*global_launcher)(*global_tensor, *global_tensor, 2.0f);
+  CHECK(global_tensor->download<float>() == multiples(2, 9));
+
+  static const Tensor late = counting(9, *global_device);
+  global_event = (*global_launcher)(late, *global_tensor, 2.0f);
+}
+
+}  // namespace
+}  // namespace tw::test

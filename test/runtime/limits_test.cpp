@@ -1,0 +1,53 @@
+#include <malloc.h>
+
+#include "runtime/fixtures.hpp"
+
+namespace tw::test {
+namespace {
+
+TEST_CASE("a tensor of more than 2^32 elements and 4 GiB is right" * doctest::test_suite("slow")) {
+  KernelWriter w{"remainders"};
+  const auto out = w.declare_tensor_argument("out", {u8, {dynamic}});
+  const auto [first] = w.cover(out, {16});
+  w.store(out, cast((w.iota({16}, 0) + first) % 251, u8), {first});
+
+  constexpr std::int64_t size = (std::int64_t{1} << 32) + 1001;
+  const Tensor all = device().allocate(u8, {size});
+  device().compile(w.emit_kernel())(all);
+
+  const auto check_samples = [&](std::int64_t count, std::int64_t step, std::int64_t offset) {
+    std::vector<std::uint8_t> expected(count);
+    for (std::int64_t i = 0; i < count; ++i) expected[i] = (offset + i * step) % 251;
+    const Tensor samples = all.view({count}, {step}, offset);
+    CHECK(samples.download<std::uint8_t>() == expected);
+    CHECK(samples.to({}).download<std::uint8_t>() == expected);
+  };
+  check_samples(100, 1, (std::int64_t{1} << 31) - 50);
+  check_samples(2000, 1, size - 2000);
+  check_samples(4097, 1 << 20, 7);
+  check_error([&] { (void)all.view({2}, {size}); }, {"passes the end"});
+}
+
+TEST_CASE("a million launches leave memory flat" * doctest::test_suite("slow")) {
+  KernelWriter w{"count"};
+  const auto counter = w.declare_tensor_argument("counter", {i32, {1}});
+  w.store(counter, w.load(counter, {0}) + 1, {0});
+  const Launcher launch = device().compile(w.emit_kernel());
+  const Tensor count = device().upload(std::vector{0}, {1});
+
+  // The driver holds each launch until it has run, so the host must not get far ahead.
+  const auto heap_after = [&](int thousands) {
+    for (int i = 1; i <= thousands * 1000; ++i) {
+      const Event event = launch(count);
+      if (i % 1000 == 0) event.wait();
+    }
+    const auto heap = mallinfo2();
+    return static_cast<std::int64_t>(heap.uordblks + heap.hblkhd);
+  };
+  const std::int64_t warm = heap_after(10);
+  CHECK(heap_after(1000) - warm < 1'000'000);  // Less than a byte for each.
+  CHECK(count.download<int>().at(0) == 1'010'000);
+}
+
+}  // namespace
+}  // namespace tw::test

@@ -1,0 +1,95 @@
+// Meant for ThreadSanitizer, though it checks values too.
+
+#include <atomic>
+#include <barrier>
+#include <thread>
+
+#include "runtime/fixtures.hpp"
+
+namespace tw::test {
+namespace {
+
+constexpr int thread_count = 4;
+
+/// Starts `work(number)` on all threads at once, and gives on how many it was right.
+template <class Work>
+int count_right(const Work& work) {
+  std::atomic<int> right = 0;
+  std::barrier start{thread_count};
+  std::vector<std::thread> threads;
+  threads.reserve(thread_count);
+  for (int number = 0; number < thread_count; ++number) {
+    threads.emplace_back([&, number] {
+      start.arrive_and_wait();
+      if (work(number)) ++right;
+    });
+  }
+  for (std::thread& thread : threads) thread.join();
+  return right;
+}
+
+TEST_CASE("threads write, generate and compile, and one source is built once") {
+  const TemporaryFolder temporary;
+  const Device own = Device::best();
+  own.set_cache_folder({temporary.path()});
+  const Kernel shared = scale();
+  const std::string source = generate(shared, {}).source();
+  CHECK(count_right([&](int number) {
+          const Kernel kernel = number % 2 == 0 ? shared : scale();
+          const Tensor x = counting(9, own);
+          own.compile(kernel)(x, x, 2.0f);
+          return generate(kernel, {}).source() == source && !own.export_cache().empty() &&
+                 x.download<float>() == multiples(2, 9);
+        }) == thread_count);
+  CHECK(own.cache_statistics().compiled == 1);
+}
+
+TEST_CASE("threads share a launcher, with other variants and windows") {
+  const Launcher launch = device().compile(scale());
+  CHECK(count_right([&](int number) {
+          const int size = 30 + number;
+          const Tensor x = counting(size);
+          const Tensor y = device().allocate(f32, {2 * size}).view({size}, {1 + number / 3});
+          const Launcher mine = number == 0 ? launch.on({{0, size - 1}}) : launch;
+          for (int round = 0; round < 50; ++round) {
+            const auto factor = static_cast<float>(number * 50 + round);
+            mine(x, y, factor);
+            if (y.slice(0, 0, size - 1).download<float>() != multiples(factor, size - 1)) return false;
+          }
+          return true;
+        }) == thread_count);
+}
+
+TEST_CASE("threads share scratch memory") {
+  const Launcher launch = device().compile(raise_second_channel());
+  const Tensor arena = device().allocate(u8, {1 << 16});
+  CHECK(count_right([&](int number) {
+          const Launcher mine = number < 2 ? launch : launch.with_scratch(arena);
+          for (int rows = 1 + number; rows < 20; ++rows) {
+            const Shape shape{rows, 2, 3};
+            const Tensor out = device().upload(Floats(rows * 6UL, -1), shape, Storage::texture_2d);
+            mine(device().upload(multiples(1, rows * 6), shape), out);
+            if (out.download<float>() != with_second_channel_raised(rows * 6)) return false;
+          }
+          return true;
+        }) == thread_count);
+}
+
+TEST_CASE("threads open devices, and the last handle dies on another thread") {
+  std::vector<std::optional<Tensor>> results(thread_count);
+  std::vector<std::optional<Event>> events(thread_count);
+  count_right([&](int number) {
+    const Device own = Device::best();
+    const Tensor& x = results[number].emplace(counting(9, own));
+    events[number] = own.compile(scale())(x, x, 2.0f);
+    return true;
+  });
+  CHECK(count_right([&](int number) {
+          const int next = (number + 1) % thread_count;
+          events[number].reset();
+          return std::exchange(results[next], {})->download<float>() == multiples(2, 9);
+        }) == thread_count);
+}
+
+}  // namespace
+}  // namespace tw::test
