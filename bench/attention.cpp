@@ -1,4 +1,4 @@
-#include "kernels/attention.hpp"
+#include "tilewright/kernels/attention.hpp"
 
 #include <algorithm>
 #include <cmath>
@@ -92,13 +92,14 @@ Outcome run_attention(const Options& options) {
   const auto error = [&](const Matrix& out) { return relative_error(expected, out); };
   const auto enter = [&](examples::Blocks blocks) {
     if (blocks.k != size) throw std::invalid_argument{"the K of --blocks must be the head size"};
-    const tw::Kernel kernel = examples::attention(type, blocks, options.causal);
+    const tw::Kernel kernel =
+        tw::kernels::attention(device.target(), type, size, options.causal).kernel(blocks);
     return enter_kernel(device, options, kernel, inputs, {type, shape}, error);
   };
   const PythonTask task{
       .operands = {&work.queries, &work.keys, &work.values}, .rows = rows, .columns = size};
   return hold({.enter = enter,
-               .default_blocks = examples::attention_blocks_for(device.target(), type, size),
+               .default_blocks = tw::kernels::attention(device.target(), type, size).defaults(),
                .flops = work.flops(),
                .tolerance = tolerance_for(type),
                .rivals = {python_rival("flash", device, options, task),

@@ -31,8 +31,8 @@ Outcome run_gemm(const Options& options) {
   rivals.push_back(python_rival("triton", device, options,
                                 {.operands = {&host_a, &host_b}, .rows = m, .columns = n}));
   return hold({.enter = enter,
-               .default_blocks = examples::gemm_blocks_for(device.target(), options.type,
-                                                           options.precision, m, n),
+               .default_blocks = examples::blocks_for(device.target(), options.type,
+                                                      options.precision, {m, n, k}),
                .flops = product.flops(),
                .tolerance = tolerance(product),
                .rivals = rivals,

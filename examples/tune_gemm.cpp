@@ -13,8 +13,6 @@
 #include "kernels/gemm.hpp"
 #include "progress.hpp"
 
-BOOST_HANA_ADAPT_STRUCT(examples::Blocks, m, n, k);
-
 namespace examples {
 namespace {
 

@@ -2,7 +2,7 @@ public_headers = include_directories('../include')
 private_headers = include_directories('.')
 
 core_sources = []
-foreach layer : ['support', 'layout', 'ir', 'target', 'artifact', 'writer', 'passes', 'print', 'compile', 'interpret']
+foreach layer : ['support', 'layout', 'ir', 'target', 'artifact', 'writer', 'passes', 'print', 'compile', 'interpret', 'kernels']
   subdir(layer)
 endforeach
 
@@ -22,7 +22,7 @@ core_dep = declare_dependency(link_with: core, dependencies: headers_dep)
 libraries = {'tilewright-core': {'archives': [core], 'links': [fmt]}}
 
 if build_runtime
-  runtime_sources = []
+  runtime_sources = kernel_launchers
   runtime_args = []
   subdir('runtime')
   subdir('tune')

@@ -17,6 +17,7 @@ declare -A rests_on=(
   [interpret]="ir target"
   [runtime]="compile"
   [tune]="runtime"
+  [kernels]=""
 )
 
 # A layer and all below it, one to a line.
@@ -46,7 +47,8 @@ for folder in src/*/; do
     grep -rn '^#include <CL/' "$folder"
   )
   [[ $allowed == *runtime* ]] || forbid "the core does not see the runtime" < <(
-    grep -rnE '^#include "tilewright/(device|event|launcher|tensor|tilewright|tuner)\.hpp' "$folder"
+    grep -rnE '^#include "tilewright/(device|event|launcher|tensor|tilewright|tuner)\.hpp' "$folder" \
+      --exclude='*_launcher.cpp'
   )
 done
 

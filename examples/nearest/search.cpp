@@ -10,7 +10,7 @@ namespace {
 
 /// Tensor cores multiply f16 and add in f32, which for pixels is just as exact.
 tw::DataType pixel_type(const tw::Target& target) {
-  return uses_tensor_cores(target, tw::f16) ? tw::f16 : tw::f32;
+  return target.compute_capability >= 80 ? tw::f16 : tw::f32;
 }
 
 Blocks search_blocks(const tw::Target& target) {

@@ -48,7 +48,8 @@ struct Target {
   int generation = 0;  ///< Adreno's series, such as 7, or Apple's family. 0 if it is not known.
   Kind kind = Kind::gpu;
 
-  int max_group_size = 256;
+  int compute_units = 8;  ///< Cores, or multiprocessors: it takes this many groups to keep all busy.
+int max_group_size = 256;
   std::array<int, 3> max_group_extents{256, 256, 64};
   int subgroup_size = 32;     ///< Work-items that run in step. A power of two.
   int vector_bytes = 16;      ///< Of the widest fast load or arithmetic. A power of two.

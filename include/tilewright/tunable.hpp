@@ -147,6 +147,15 @@ class Tunable {
   }
 
   [[nodiscard]] const Configuration& defaults() const { return defaults_; }
+  /// The kernel for the defaults, or for any `configuration`.
+  [[nodiscard]] Kernel kernel() const { return kernel(defaults_); }
+  [[nodiscard]] Kernel kernel(Configuration configuration) const {
+    detail::Settings settings;
+    detail::for_each_member(configuration, [&](const char* /*name*/, const auto& value) {
+      settings.push_back(detail::to_setting(value));
+    });
+    return space_.write(settings);
+  }
 
  private:
   friend class Tuner;

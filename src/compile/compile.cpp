@@ -50,6 +50,7 @@ class Lowering {
     apply("pipeline_loops", pipeline_loops, for_pipelines);
     apply("prefetch_operands", prefetch_operands);
     apply("stage_stores", stage_stores);
+apply("stage_transposes", stage_transposes);
     apply("remove_dead_code", remove_dead_code);
     apply("form_statements", form_statements);
     apply("assign_layouts", assign_layouts);

@@ -136,4 +136,15 @@ std::string explain(const HostExpression& expression, const Signature& signature
   return fmt::format("{} ({})", texts.back(), fmt::join(notes, ", "));
 }
 
+std::string list_shapes(const HostExpression& expression, const Signature& signature,
+                        std::span<const LaunchArgument> arguments) {
+  std::string text;
+  for (const Op& op : expression.ops) {
+    if (op.code != Opcode::argument || op.type.is_scalar()) continue;
+    text += fmt::format("; {} has the shape {}", signature.arguments[op.axis()].name,
+                        to_string(std::get<TensorArgument>(arguments[op.axis()]).shape));
+  }
+  return text;
+}
+
 }  // namespace tw::ir

@@ -15,4 +15,8 @@ namespace tw::ir {
 [[nodiscard]] std::string explain(const HostExpression& expression, const Signature& signature,
                                   std::span<const LaunchArgument> arguments);
 
+/// Of the tensors that it mentions: "; x has the shape [3, 5]; y has the shape [7]".
+[[nodiscard]] std::string list_shapes(const HostExpression& expression, const Signature& signature,
+                                      std::span<const LaunchArgument> arguments);
+
 }  // namespace tw::ir

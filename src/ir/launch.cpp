@@ -229,9 +229,10 @@ void check_arguments(const Signature& signature, std::span<LaunchArgument> argum
   }
   for (const Requirement& requirement : signature.requirements) {
     if (evaluate(requirement.condition, arguments) == Scalar{true}) continue;
-    fail(requirement.location, "a launch of kernel \"{}\" fails the requirement {}{}{}",
+    fail(requirement.location, "a launch of kernel \"{}\" fails the requirement {}{}{}{}",
          signature.name, explain(requirement.condition, signature, arguments),
-         requirement.message.empty() ? "" : ": ", requirement.message);
+         requirement.message.empty() ? "" : ": ", requirement.message,
+         list_shapes(requirement.condition, signature, arguments));
   }
 }
 

@@ -50,6 +50,7 @@ core_sources += files(
   'split_into_texels.cpp',
   'stage_products.cpp',
   'stage_stores.cpp',
+  'stage_transposes.cpp',
   'texels.cpp',
   'trim_products.cpp',
   'widen_halves.cpp',

@@ -41,6 +41,9 @@ Function prefetch_operands(const Function& function, const Target& target);
 /// Passes a product's narrow results through the local memory that its pipeline has left, so that
 /// they reach the tensor in whole lines.
 Function stage_stores(const Function& function, const Target& target);
+/// Passes a group tile that is loaded along one axis and stored along another through local memory,
+/// so that both move whole lines.
+Function stage_transposes(const Function& function, const Target& target);
 /// Puts into slots the tiles that cannot, or should not, be computed element by element where they
 /// are used. From here on the function is a list of statements: see analysis/statement.hpp.
 Function form_statements(const Function& function, const Target& target);

@@ -25,8 +25,8 @@ Target cpu_avx2() {
 Target nvidia(std::string name, int compute_capability, std::int64_t local_kibibytes) {
   return {.name = std::move(name),
           .vendor = Vendor::nvidia,
-          .max_group_size = 1024,
-          .max_group_extents = {1024, 1024, 64},
+          .compute_units = compute_capability == 90 ? 132 : 108,
+.max_group_size = 1024, .max_group_extents = {1024, 1024, 64},
           .local_memory_bytes = local_kibibytes * kibibyte,
           .has_f64 = true,
           .has_inline_ptx = true,

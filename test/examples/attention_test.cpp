@@ -1,4 +1,4 @@
-#include "kernels/attention.hpp"
+#include "tilewright/kernels/attention.hpp"
 
 #include <algorithm>
 #include <cmath>
@@ -51,7 +51,7 @@ std::vector<double> attend(const Problem& problem, const std::vector<double>& q,
   return out;
 }
 
-void check_attention(const Backend& backend, examples::Blocks blocks, const Problem& problem) {
+void check_attention(const Backend& backend, kernels::Blocks blocks, const Problem& problem) {
   const auto& [type, shape, causal, query_reach] = problem;
   INFO(backend.name, ": ", name_of(type), ", length ", shape[2], ", causal ", causal);
   const std::int64_t count = shape[0] * shape[1] * shape[2] * shape[3];
@@ -59,7 +59,7 @@ void check_attention(const Backend& backend, examples::Blocks blocks, const Prob
   const auto k = random_values(count, 1, 2);
   const auto v = random_values(count, 1, 3);
   const Array out{type, shape};
-  backend.run(examples::attention(type, blocks, causal),
+  backend.run(kernels::attention({}, type, blocks.k, causal).kernel(blocks),
               {Array{type, shape, q}, Array{type, shape, k}, Array{type, shape, v}, out});
   const double unit = type == f16 ? 0x1p-10 : 0x1p-7;
   check_values(out, attend(problem, q, k, v), {.absolute = type == f32 ? 1e-4 : unit});
@@ -86,7 +86,7 @@ TEST_CASE("attention matches float64 with each target's own blocks") {
   for (const Backend& backend : backends()) {
     if (!backend.device) continue;
     for (const auto& [type, causal] : {std::pair{f16, false}, {bf16, true}, {f32, true}}) {
-      const examples::Blocks blocks = examples::attention_blocks_for(*backend.target, type, 128);
+      const kernels::Blocks blocks = kernels::attention(*backend.target, type, 128).defaults();
       check_attention(backend, blocks, {type, {1, 2, 2 * blocks.m + 5, 128}, causal});
     }
   }
@@ -95,7 +95,7 @@ TEST_CASE("attention matches float64 with each target's own blocks") {
 TEST_CASE("attention matches float64 on emulated tensor cores, with their own blocks") {
   for (const Backend& backend : matrix_backends()) {
     if (backend.device) continue;
-    const examples::Blocks blocks = examples::attention_blocks_for(*backend.target, f16, 64);
+    const kernels::Blocks blocks = kernels::attention(*backend.target, f16, 64).defaults();
     for (const bool causal : {false, true}) {
       check_attention(backend, blocks, {f16, {1, 1, blocks.n + 5, 64}, causal});
     }

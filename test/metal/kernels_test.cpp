@@ -4,11 +4,11 @@
 #include <string>
 #include <vector>
 
-#include "kernels/attention.hpp"
 #include "kernels/gemm.hpp"
 #include "kernels/nearest_neighbour.hpp"
 #include "metal/comparison.hpp"
 #include "support/types.hpp"
+#include "tilewright/kernels/attention.hpp"
 
 namespace tw::test {
 namespace {
@@ -34,9 +34,8 @@ TEST_CASE("the examples' kernels run in Metal, with its own blocks") {
        Array{i32, {21, 1}}});
   const Shape shape{1, 2, 37, 32};
   const Array heads = small_numbers(f16, shape);
-  compare_with_interpreter(
-      examples::attention(f16, examples::attention_blocks_for(target, f16, 32), true),
-      {heads, heads, heads, Array{f16, shape}}, {.absolute = 0x1p-7});
+  compare_with_interpreter(kernels::attention(target, f16, 32, true).kernel(),
+                           {heads, heads, heads, Array{f16, shape}}, {.absolute = 0x1p-7});
 }
 
 TEST_CASE("Metal shuffles every type, in runs up to and past a SIMD-group") {

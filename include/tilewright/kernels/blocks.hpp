@@ -1,0 +1,30 @@
+#pragma once
+
+#include "tilewright/kernel_writer.hpp"  // IWYU pragma: export
+#include "tilewright/target.hpp"         // IWYU pragma: export
+#include "tilewright/tunable.hpp"        // IWYU pragma: export
+
+/// Ready-made kernels. Each function takes a target, and the types and shapes that the kernel is
+/// likely to get. Those choose its blocks: unless its comment says otherwise, the kernel is right
+/// for any sizes, and an extent may be given as `dynamic`.
+namespace tw::kernels {
+
+/// A work-group takes `m` rows and `n` columns of the result, and sums in steps of `k`.
+struct Blocks {
+  int m = 1;
+  int n = 1;
+  int k = 1;
+
+  friend bool operator==(const Blocks&, const Blocks&) = default;
+};
+
+}  // namespace tw::kernels
+
+BOOST_HANA_ADAPT_STRUCT(tw::kernels::Blocks, m, n, k);
+
+namespace tw::kernels {
+
+/// Its `kernel()` has good blocks without tuning, and a `Tuner` can search around them.
+using Recipe = Tunable<Blocks>;
+
+}  // namespace tw::kernels

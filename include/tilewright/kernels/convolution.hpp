@@ -1,0 +1,52 @@
+#pragma once
+
+#include <array>
+#include <vector>
+
+#include "tilewright/fusion.hpp"
+#include "tilewright/kernels/blocks.hpp"
+
+/// Kernels over pictures of shape [batch, height, width, channels], in any format.
+namespace tw::kernels {
+
+/// How a window moves over a picture: each pair is for its height and its width.
+struct Sliding {
+  std::array<int, 2> stride{1, 1};
+  std::array<int, 4> padding{};  ///< Top, left, bottom and right.
+  std::array<int, 2> dilation{1, 1};
+
+  /// Of the result, for a window of this height and width.
+  [[nodiscard]] Shape output_shape(const Shape& picture, std::array<std::int64_t, 2> window,
+                                   std::int64_t channels,
+                                   SourceLocation location = SourceLocation::current()) const;
+};
+
+struct ConvolutionOptions {
+  Sliding sliding{};
+  int groups = 1;  ///< With one for each channel of src, the convolution is depthwise.
+  std::vector<Piece> epilogue{};  ///< Gets the sums, which are f32 for halves.
+};
+
+/// Takes src, weights, dst and the epilogue's arguments, all floats. The weights must have this
+/// very shape: [height, width, channels of src in a group, channels of dst].
+[[nodiscard]] Recipe convolution(const Target& target, const TensorInfo& src, const Shape& weights,
+                                 const ConvolutionOptions& options = {},
+                                 SourceLocation location = SourceLocation::current());
+
+enum class Pooling : std::uint8_t {
+  max,
+  average,               ///< Of the elements inside the picture.
+  average_with_padding,  ///< Padding counts as zeros.
+};
+
+/// Takes src and dst, both floats.
+[[nodiscard]] Recipe pool(const Target& target, const TensorInfo& src, Pooling pooling,
+                          std::array<int, 2> window, const Sliding& sliding = {},
+                          SourceLocation location = SourceLocation::current());
+
+/// Takes src and dst, whose height and width say how to scale. The pictures' outer edges coincide,
+/// and nothing is done against aliasing.
+[[nodiscard]] Recipe resize(const Target& target, const TensorInfo& src, Filter filter,
+                            SourceLocation location = SourceLocation::current());
+
+}  // namespace tw::kernels

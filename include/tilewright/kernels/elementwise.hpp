@@ -1,0 +1,38 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <vector>
+
+#include "tilewright/fusion.hpp"
+#include "tilewright/kernels/blocks.hpp"
+
+namespace tw::kernels {
+
+/// Takes the inputs, and then a result of the type that `function` gives. Inputs broadcast as in
+/// NumPy: over missing outer axes, and over those that have extent 1 here and not in all others.
+[[nodiscard]] Recipe elementwise(const Target& target, const std::vector<TensorInfo>& inputs,
+                                 std::function<Value(const std::vector<Value>&)> function,
+                                 SourceLocation location = SourceLocation::current());
+
+enum class Binary : std::uint8_t { add, subtract, multiply, divide, min, max, pow };
+enum class Activation : std::uint8_t { relu, relu6, sigmoid, tanh, gelu, gelu_tanh, silu, hard_swish };
+
+/// Three uses of `elementwise`. A conversion has the meaning of `cast`.
+[[nodiscard]] Recipe binary(const Target& target, const TensorInfo& a, const TensorInfo& b,
+                            Binary operation, SourceLocation location = SourceLocation::current());
+[[nodiscard]] Recipe activate(const Target& target, const TensorInfo& x, Activation activation,
+                              SourceLocation location = SourceLocation::current());
+[[nodiscard]] Recipe convert(const Target& target, const TensorInfo& x, DataType result,
+                             SourceLocation location = SourceLocation::current());
+
+// Pieces, for epilogues and links.
+
+[[nodiscard]] Piece apply(Activation activation);
+/// Adds one more argument, of this type and rank: 1 for a bias, and all axes for a residual.
+[[nodiscard]] Piece add_tensor(std::string name, DataType type, int rank);
+/// Takes an f32 scale and an i32 zero point, and gives `x * scale + zero point`, rounded to the
+/// nearest value of an integer type.
+[[nodiscard]] Piece requantise(DataType result);
+
+}  // namespace tw::kernels

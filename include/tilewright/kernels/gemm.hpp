@@ -1,0 +1,39 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <vector>
+
+#include "tilewright/fusion.hpp"
+#include "tilewright/kernels/blocks.hpp"
+
+namespace tw::kernels {
+
+/// The kernel's arguments are a, b and c, and then those that these members add, in their order.
+struct GemmOptions {
+  DataType type = f32;  ///< Of a and b: a float, i8 or u8.
+  bool transpose_a = false;  ///< a has the shape [K, M].
+  bool transpose_b = false;  ///< b has the shape [N, K].
+  bool batched = false;      ///< Every tensor has one more axis, in front.
+  Precision precision = Precision::full;
+  bool zero_points = false;  ///< Two i32, which are subtracted from the integers of a and of b.
+  bool alpha = false;        ///< A factor of the product, in the type of its sums.
+  /// Another, and a tensor like c that it scales and adds. That may be c itself, and is ignored
+  /// where beta is 0.
+  bool beta = false;
+  std::vector<Piece> epilogue{};  ///< Gets the sums: f32 for halves, and i32 for integers.
+  /// Of c. By default `type` for floats, and what the epilogue gives for integers.
+  std::optional<DataType> result{};
+};
+
+struct GemmShape {
+  std::int64_t m = dynamic;
+  std::int64_t n = dynamic;
+  std::int64_t k = dynamic;
+};
+
+/// c = epilogue(alpha * a x b + beta * addend), in one launch. `Gemm` also splits a long K.
+[[nodiscard]] Recipe gemm(const Target& target, const GemmOptions& options, GemmShape shape = {},
+                          SourceLocation location = SourceLocation::current());
+
+}  // namespace tw::kernels

@@ -1,0 +1,28 @@
+#pragma once
+
+#include <memory>
+#include <vector>
+
+#include "tilewright/device.hpp"
+#include "tilewright/kernels/gemm.hpp"
+
+namespace tw::kernels {
+
+/// Multiplies matrices of any shape, with the kernels that suit each. A result with too few blocks
+/// to fill the device is summed in parts along K. Copies share their kernels, and any thread may
+/// call it.
+class Gemm {
+ public:
+  explicit Gemm(Device device, GemmOptions options = {});
+
+  /// `rest` are the arguments that the options add. The event is that of the last launch.
+  Event operator()(const Tensor& a, const Tensor& b, const Tensor& c,
+                   const std::vector<Argument>& rest = {},
+                   SourceLocation location = SourceLocation::current()) const;
+
+ private:
+  struct State;
+  std::shared_ptr<State> state_;
+};
+
+}  // namespace tw::kernels

@@ -1,0 +1,20 @@
+#pragma once
+
+#include <vector>
+
+#include "tilewright/kernels/blocks.hpp"
+
+/// Kernels that move elements of any type.
+namespace tw::kernels {
+
+/// Takes src and dst. Axis `a` of dst is axis `order[a]` of src; by default the last two swap.
+[[nodiscard]] Recipe transpose(const Target& target, const TensorInfo& src,
+                               std::vector<int> order = {},
+                               SourceLocation location = SourceLocation::current());
+
+/// Takes src, a row of i32 indices, and dst, which has src's slice at each index along `axis`. An
+/// index outside src gives zeros.
+[[nodiscard]] Recipe gather(const Target& target, const TensorInfo& src, int axis,
+                            SourceLocation location = SourceLocation::current());
+
+}  // namespace tw::kernels

@@ -1,0 +1,81 @@
+#include "tilewright/kernels/attention.hpp"
+
+#include <cmath>
+#include <limits>
+#include <numbers>
+
+#include "kernels/products.hpp"
+
+namespace tw::kernels {
+namespace {
+
+/// `m` queries meet `n` keys at a time, and the softmax is brought up to date after each block.
+Kernel write_attention(DataType type, bool causal, Blocks blocks) {
+  const int bm = blocks.m;
+const int bn = blocks.n;
+const int size = blocks.k;
+  constexpr float infinity = std::numeric_limits<float>::infinity();
+  const auto scale = static_cast<float>(std::numbers::log2e / std::sqrt(size));
+
+  KernelWriter w{"attention"};
+  const TensorInfo info{type, {dynamic, dynamic, dynamic, size}};
+  auto queries = w.declare_tensor_argument("queries", info);
+  auto keys = w.declare_tensor_argument("keys", info);
+  auto values = w.declare_tensor_argument("values", info);
+  auto out = w.declare_tensor_argument("out", info);
+  for (const auto& input : {queries, keys, values}) {
+    for (const int axis : {0, 1}) w.require(input.dim(axis) == out.dim(axis));
+  }
+  w.require(queries.dim(2) == out.dim(2), "out needs a row for each query");
+  w.require(keys.dim(2) == values.dim(2), "each key needs a value");
+  if (causal) w.require(queries.dim(2) == keys.dim(2), "a causal mask needs a key for each query");
+  const Value length = keys.dim(2);
+
+  const auto origin = w.cover(out, {1, 1, bm, size}, Scope::group);
+const Value& batch = origin[0];
+const Value& head = origin[1];
+const Value& m = origin[2];
+  auto q = w.load(queries, {batch, head, m, 0}, {bm, size});
+  auto top = w.declare_tile("top", {f32, {bm, 1}}, -infinity);
+  auto total = w.declare_tile("total", {f32, {bm, 1}}, 0.0f);
+  auto acc = w.declare_tile("acc", {f32, {bm, size}}, 0.0f);
+  w.for_range(0, causal ? min(m + bm, length) : length, bn, [&](const Value& n) {
+    auto s = w.declare_tile("s", {f32, {bm, bn}});
+    s = matmul(q, transpose(w.load(keys, {batch, head, n, 0}, {bn, size})));
+    w.if_then(n + bn > (causal ? m + 1 : length), [&] {
+      auto key = n + w.iota({bm, bn}, 1);
+      s = select(causal ? key <= m + w.iota({bm, bn}, 0) : key < length, s, -infinity);
+    });
+    auto new_top = max(top, reduce_max(s, 1));
+    auto p = exp2(s * scale - new_top * scale);
+    auto alpha = exp2((top - new_top) * scale);  // What the sums so far shrink by.
+    top = new_top;
+    total = total * alpha + reduce_sum(p, 1);
+    acc = acc * alpha + matmul(cast(p, type), w.load(values, {batch, head, n, 0}, {bn, size}));
+  });
+  // The total is at least 1, unless there are no keys.
+w.store(out, acc * (1.0f / max(total, 0.5f)), {batch, head, m, origin[3]});
+  return w.emit_kernel();
+}
+
+Blocks attention_blocks(const Target& target, DataType type, int head_size) {
+  if (is_cpu(target)) return {128, 64, head_size};
+  const bool has_room = target.local_memory_bytes >= std::int64_t{96} * 1024;
+  if (!uses_tensor_cores(target, type)) {
+    const int side = target.local_memory_bytes >= std::int64_t{256} * head_size ? 16 : 4;
+    return has_room ? Blocks{64, 64, head_size} : Blocks{side, side, head_size};
+  }
+  if (!has_room) return {64, 64, head_size};
+  return {128, target.has_wgmma ? 128 : 64, head_size};
+}
+
+}  // namespace
+
+Recipe attention(const Target& target, DataType type, int head_size, bool causal, SourceLocation location) {
+  check(sum_type(type) == f32, location, "attention takes f16, bf16 or f32, not {}", name_of(type));
+  check(head_size > 0, location, "attention needs a positive head size, not {}", head_size);
+  const auto write = [=](Blocks blocks) { return write_attention(type, causal, {blocks.m, blocks.n, head_size}); };
+  return make_recipe(causal ? "causal_attention" : "attention", attention_blocks(target, type, head_size), write, {&Blocks::k});
+}
+
+}  // namespace tw::kernels

@@ -1,0 +1,138 @@
+#include "tilewright/kernels/elementwise.hpp"
+
+#include <algorithm>
+
+#include "kernels/recipes.hpp"
+
+namespace tw::kernels {
+namespace {
+
+using ElementFunction = std::function<Value(const std::vector<Value>&)>;
+
+Shape broadcast_shape(const std::vector<TensorInfo>& inputs, SourceLocation location) {
+  Shape common;
+  for (const TensorInfo& input : inputs) {
+    const Shape before = common;
+    if (common.size() < input.shape.size()) common.insert(common.begin(), input.shape.size() - common.size(), 1);
+    for (int from_end = 1; from_end <= rank_in(input); ++from_end) {
+      std::int64_t& extent = common.end()[-from_end];
+      const std::int64_t own = input.shape.end()[-from_end];
+      check(own == extent || own == 1 || extent == 1 || own == dynamic || extent == dynamic, location,
+            "the shapes [{}] and [{}] do not broadcast together", fmt::join(before, ", "), fmt::join(input.shape, ", "));
+      if (extent == 1 || (extent == dynamic && own != 1)) extent = own;
+    }
+  }
+  return common;
+}
+
+DataType result_type(const std::vector<TensorInfo>& inputs, const ElementFunction& function) {
+  KernelWriter w{"elementwise"};
+  std::vector<Value> elements;
+  elements.reserve(inputs.size());
+  for (const TensorInfo& input : inputs) elements.push_back(w.declare_scalar_argument("x", input.type));
+  return function(elements).type();
+}
+
+Kernel write_elementwise(const std::vector<TensorInfo>& inputs, const Shape& common, const ElementFunction& function, Blocks blocks) {
+  KernelWriter w{"elementwise"};
+  const auto rank = static_cast<int>(common.size());
+  std::vector<TensorOperand> tensors;
+  for (const TensorInfo& input : inputs) {
+    TensorInfo declared = any_sizes(input.type, rank_in(input));
+    for (int from_end = 1; from_end <= rank_in(input); ++from_end) {
+      if (input.shape.end()[-from_end] == 1 && common.end()[-from_end] != 1) declared.shape.end()[-from_end] = 1;
+    }
+    tensors.push_back(w.declare_tensor_argument(fmt::format("x{}", tensors.size()), declared));
+  }
+  const auto dst = w.declare_tensor_argument("dst", any_sizes(result_type(inputs, function), rank));
+  const Shape tile = innermost_tile(rank, blocks);
+  const Coords origin = w.cover(dst, tile, Scope::group);
+
+  std::vector<Value> elements;
+  for (const TensorOperand& tensor : tensors) {
+    Coords at{origin.end() - tensor.rank(), origin.end()};
+    Shape shape{tile.end() - tensor.rank(), tile.end()};
+    for (int axis = 0; axis < tensor.rank(); ++axis) {
+      if (tensor.shape()[axis] == 1) {
+        at[axis] = 0;
+        shape[axis] = 1;
+      } else {
+        w.require(tensor.dim(axis) == dst.dim(axis - tensor.rank()));
+      }
+    }
+    elements.push_back(w.load(tensor, at, shape));
+  }
+  w.store(dst, broadcast(function(elements), tile), origin);
+  return w.emit_kernel();
+}
+
+Value combine(Binary operation, const Value& a, const Value& b) {
+  switch (operation) {
+    case Binary::add: return a + b;
+    case Binary::subtract: return a - b;
+    case Binary::multiply: return a * b;
+    case Binary::divide: return a / b;
+    case Binary::min: return min(a, b);
+    case Binary::max: return max(a, b);
+    case Binary::pow: break;
+  }
+  return pow(a, b);
+}
+
+Value activated(Activation activation, const Value& x) {
+  // A formula of several steps rounds only once.
+  const Value wide = is_float_type(x.type()) ? cast(x, sum_type(x.type())) : x;
+  switch (activation) {
+    case Activation::relu: return max(x, 0);
+    case Activation::relu6: return clamp(x, 0, 6);
+    case Activation::sigmoid: return sigmoid(x);
+    case Activation::tanh: return tanh(x);
+    case Activation::gelu: return gelu(x);
+    case Activation::gelu_tanh: return gelu_tanh(x);
+    case Activation::silu: return cast(wide * sigmoid(wide), x.type());
+    case Activation::hard_swish: break;
+  }
+  return cast(wide * clamp(wide + 3, 0, 6) / 6, x.type());
+}
+
+}  // namespace
+
+Recipe elementwise(const Target& target, const std::vector<TensorInfo>& inputs, ElementFunction function, SourceLocation location) {
+  check(!inputs.empty() && function, location, "elementwise needs an input and a function");
+  const Shape common = broadcast_shape(inputs, location);
+  const auto write = [inputs, common, function = std::move(function)](Blocks blocks) { return write_elementwise(inputs, common, function, blocks); };
+  return make_recipe("elementwise", streaming_blocks(target, common), write, {&Blocks::k});
+}
+
+Recipe binary(const Target& target, const TensorInfo& a, const TensorInfo& b, Binary operation, SourceLocation location) {
+  return elementwise(target, {a, b}, [=](const std::vector<Value>& x) { return combine(operation, x[0], x[1]); }, location);
+}
+
+Recipe activate(const Target& target, const TensorInfo& x, Activation activation, SourceLocation location) {
+  return elementwise(target, {x}, [=](const std::vector<Value>& each) { return activated(activation, each[0]); }, location);
+}
+
+Recipe convert(const Target& target, const TensorInfo& x, DataType result, SourceLocation location) {
+  return elementwise(target, {x}, [=](const std::vector<Value>& each) { return cast(each[0], result); }, location);
+}
+
+Piece apply(Activation activation) {
+  return [=](PieceWriter& /*w*/, const Value& x) { return activated(activation, x); };
+}
+
+Piece add_tensor(std::string name, DataType type, int rank) {
+  return [=, name = std::move(name)](PieceWriter& w, const Value& x) {
+    return x + cast(w.declare_tensor_argument(name, any_sizes(type, rank)), x.type());
+  };
+}
+
+Piece requantise(DataType result) {
+  return [=](PieceWriter& w, const Value& x) {
+    const Value scaled = cast(x, f32) * w.declare_scalar_argument("scale", f32);
+    // Rounded before the sum, which a device might otherwise fuse with the product.
+    const Value level = cast(cast(scaled, i32, Rounding::nearest_even), f32);
+    return cast(level + cast(w.declare_scalar_argument("zero_point", i32), f32), result);
+  };
+}
+
+}  // namespace tw::kernels

@@ -1,0 +1,80 @@
+#include "tilewright/kernels/movement.hpp"
+
+#include <algorithm>
+#include <numeric>
+
+#include "kernels/recipes.hpp"
+
+namespace tw::kernels {
+namespace {
+
+/// The axis of dst along which src is contiguous.
+int find_source_rows(const std::vector<int>& order) {
+  return static_cast<int>(std::ranges::find(order, std::ssize(order) - 1) - order.begin());
+}
+
+/// A tile is long in the direction of dst's rows, and in that of src's.
+Kernel write_transpose(DataType type, const std::vector<int>& order, Blocks blocks) {
+  KernelWriter w{"transpose"};
+  const auto rank = static_cast<int>(order.size());
+  const auto src = w.declare_tensor_argument("src", any_sizes(type, rank));
+  const auto dst = w.declare_tensor_argument("dst", any_sizes(type, rank));
+  Shape tile = innermost_tile(rank, blocks);
+  if (const int rows = find_source_rows(order); rows < rank - 2) std::swap(tile[rows], tile[rank - 2]);
+  const Coords origin = w.cover(dst, tile, Scope::group);
+  Coords from = origin;
+  for (int axis = 0; axis < rank; ++axis) {
+    w.require(dst.dim(axis) == src.dim(order[axis]));
+    from[order[axis]] = origin[axis];
+  }
+  w.store(dst, w.load(src, from, tile, Sampler{}.along(order)), origin);
+  return w.emit_kernel();
+}
+
+Kernel write_gather(const TensorInfo& info, int axis, Blocks blocks) {
+  KernelWriter w{"gather"};
+  const auto src = w.declare_tensor_argument("src", info);
+  const auto indices = w.declare_tensor_argument("indices", any_sizes(i32, 1));
+  const auto dst = w.declare_tensor_argument("dst", info);
+  require_same_sizes(w, src, dst, axis);
+  w.require(dst.dim(axis) == indices.dim(0), "dst needs a slice for each index");
+
+  const Shape tile = innermost_tile(dst.rank(), blocks);
+  const Coords origin = w.cover(dst, tile, Scope::group);
+  Shape along_axis(tile.size(), 1);
+  along_axis[axis] = tile[axis];
+  Coords from = origin;
+  from[axis] = reshape(w.load(indices, {origin[axis]}, {tile[axis]}), along_axis);
+  w.store(dst, w.load(src, from, tile), origin);
+  return w.emit_kernel();
+}
+
+}  // namespace
+
+Recipe transpose(const Target& target, const TensorInfo& src, std::vector<int> order, SourceLocation location) {
+  check_rank("transpose", src, order.empty() ? 2 : 1, 6, location);
+  std::vector<int> axes(src.shape.size());
+  std::iota(axes.begin(), axes.end(), 0);
+  if (order.empty()) {
+    order = axes;
+    std::swap(order.back(), order.end()[-2]);
+  }
+  check(std::ranges::is_permutation(order, axes), location, "the order [{}] must name each of {} axes once", fmt::join(order, ", "), axes.size());
+
+  Shape turned;
+  for (const int axis : order) turned.push_back(src.shape[axis]);
+  const int side = is_cpu(target) || target.local_memory_bytes >= std::int64_t{48} * 1024 ? 64 : 32;
+  const Blocks blocks = order.back() == axes.back() ? streaming_blocks(target, turned) : Blocks{block_for(src.shape.back(), 1, side), block_for(turned.back(), 4, side)};
+  const auto write = [type = src.type, order](Blocks chosen) { return write_transpose(type, order, chosen); };
+  return make_recipe(fmt::format("transpose_{}", fmt::join(order, "")), blocks, write, {&Blocks::k});
+}
+
+Recipe gather(const Target& target, const TensorInfo& src, int axis, SourceLocation location) {
+  axis = resolve_axis(src, axis, location);
+  Shape gathered = src.shape;
+  gathered[axis] = 256;  // How many indices there will be is not known.
+  const auto write = [info = any_sizes(src.type, rank_in(src)), axis](Blocks blocks) { return write_gather(info, axis, blocks); };
+  return make_recipe(fmt::format("gather_axis{}", axis), streaming_blocks(target, gathered), write, {&Blocks::k});
+}
+
+}  // namespace tw::kernels

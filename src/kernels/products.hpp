@@ -1,0 +1,25 @@
+#pragma once
+
+#include "kernels/recipes.hpp"
+#include "tilewright/kernels/gemm.hpp"
+
+namespace tw::kernels {
+
+/// Whether `target` multiplies this type on tensor cores.
+[[nodiscard]] bool uses_tensor_cores(const Target& target, DataType type, Precision precision = Precision::full);
+
+/// For a `matmul` in a loop over K.
+[[nodiscard]] Blocks product_blocks(const Target& target, DataType type, Precision precision,
+                                    GemmShape shape);
+
+/// A piece that converts to `type`.
+[[nodiscard]] Piece convert_to(DataType type);
+
+// A GEMM in two launches, for `Gemm`.
+
+/// Takes a, b and `parts`, of shape [parts, M, N]. Each part sums its share of the steps along K.
+[[nodiscard]] Kernel gemm_parts(const GemmOptions& options, Blocks blocks);
+/// Takes `parts`, and then a GEMM's arguments from c on.
+[[nodiscard]] Kernel gemm_sum_of_parts(const GemmOptions& options);
+
+}  // namespace tw::kernels

@@ -1,0 +1,63 @@
+#include "kernels/recipes.hpp"
+
+#include <algorithm>
+
+namespace tw::kernels {
+
+Recipe make_recipe(std::string name, Blocks defaults, std::function<Kernel(Blocks)> write,
+                   const std::vector<int Blocks::*>& fixed) {
+  const auto checked = [name, write = std::move(write)](const Blocks& blocks) {
+    check(std::min({blocks.m, blocks.n, blocks.k}) > 0, {}, "{}: blocks must be positive, not {} x {} x {}", name, blocks.m, blocks.n, blocks.k);
+    return write(blocks);
+  };
+  Recipe recipe{std::move(name), defaults, checked};
+  for (const auto member : {&Blocks::m, &Blocks::n, &Blocks::k}) {
+    if (std::ranges::count(fixed, member) > 0) continue;
+    std::vector candidates{defaults.*member, defaults.*member * 2};
+    if (defaults.*member > 1) candidates.push_back(defaults.*member / 2);
+    recipe.vary(member, candidates);
+  }
+  return recipe;
+}
+
+void check_rank(std::string_view kernel, const TensorInfo& src, int least, int most, SourceLocation location) {
+  check(rank_in(src) >= least && rank_in(src) <= most, location, "{} takes a tensor of {} axes, not {}", kernel,
+        least == most ? fmt::to_string(least) : fmt::format("{} to {}", least, most), rank_in(src));
+}
+
+void check_floats(std::string_view kernel, DataType type, SourceLocation location) {
+  check(is_float_type(type), location, "{} takes floats, not {}", kernel, name_of(type));
+}
+
+int resolve_axis(const TensorInfo& src, int axis, SourceLocation location) {
+  const int rank = rank_in(src);
+  check(axis >= -rank && axis < rank, location, "there is no axis {} among {}", axis, rank);
+  return axis < 0 ? axis + rank : axis;
+}
+
+void require_same_sizes(KernelWriter& w, const TensorOperand& a, const TensorOperand& b, int except) {
+  for (int axis = 0; axis < a.rank(); ++axis) {
+    if (axis != except) w.require(a.dim(axis) == b.dim(axis));
+  }
+}
+
+int block_for(std::int64_t extent, int least, int most) {
+  int block = least;
+  while (block < most && (extent == dynamic || block < extent)) block *= 2;
+  return std::min(block, most);
+}
+
+Blocks streaming_blocks(const Target& target, const Shape& shape) {
+  const int elements = is_cpu(target) ? 8192 : 8 * std::min(target.max_group_size, 256);
+  const int columns = shape.empty() ? 1 : block_for(shape.back(), 4, elements);
+  return {shape.size() < 2 ? 1 : block_for(shape.end()[-2], 1, elements / columns), columns};
+}
+
+Shape innermost_tile(int rank, Blocks blocks) {
+  Shape tile(rank, 1);
+  if (rank > 0) tile[rank - 1] = blocks.n;
+  if (rank > 1) tile[rank - 2] = blocks.m;
+  return tile;
+}
+
+}  // namespace tw::kernels

@@ -1,0 +1,57 @@
+#pragma once
+
+#include <fmt/format.h>
+
+#include <cstdint>
+#include <functional>
+#include <string>
+#include <vector>
+
+#include "tilewright/kernels/blocks.hpp"
+
+/// What the ready-made kernels share.
+namespace tw::kernels {
+
+template <class... Args>
+void check(bool holds, SourceLocation location, fmt::format_string<Args...> text, Args&&... args) {
+  if (!holds) throw Error{Error::Kind::user, fmt::format(text, std::forward<Args>(args)...), location};
+}
+
+/// The search tries halves and doubles of each of `defaults` but those that are `fixed`.
+[[nodiscard]] Recipe make_recipe(std::string name, Blocks defaults,
+                                 std::function<Kernel(Blocks)> write,
+                                 const std::vector<int Blocks::*>& fixed = {});
+
+[[nodiscard]] inline bool is_cpu(const Target& target) { return target.kind == Target::Kind::cpu; }
+[[nodiscard]] inline bool is_float_type(DataType type) {
+  return type == f16 || type == bf16 || type == f32 || type == f64;
+}
+/// What sums of `type` are formed in.
+[[nodiscard]] inline DataType sum_type(DataType type) {
+  if (type == f16 || type == bf16) return f32;
+  return type == i8 || type == u8 ? i32 : type;
+}
+[[nodiscard]] inline std::int64_t count_blocks(std::int64_t extent, std::int64_t block) {
+  return (extent + block - 1) / block;
+}
+[[nodiscard]] inline int rank_in(const TensorInfo& info) { return static_cast<int>(info.shape.size()); }
+[[nodiscard]] inline TensorInfo any_sizes(DataType type, int rank) {
+  return {type, Shape(rank, dynamic)};
+}
+
+void check_rank(std::string_view kernel, const TensorInfo& src, int least, int most, SourceLocation location);
+void check_floats(std::string_view kernel, DataType type, SourceLocation location);
+/// `axis`, counted from the end if it is negative.
+[[nodiscard]] int resolve_axis(const TensorInfo& src, int axis, SourceLocation location);
+/// On every axis but `except`.
+void require_same_sizes(KernelWriter& w, const TensorOperand& a, const TensorOperand& b,
+                        int except = -1);
+
+/// The power of two that holds `extent`, but from `least` to `most`. For a dynamic one, `most`.
+[[nodiscard]] int block_for(std::int64_t extent, int least, int most);
+/// For streaming through the two innermost axes of a tensor.
+[[nodiscard]] Blocks streaming_blocks(const Target& target, const Shape& shape);
+/// `m` by `n` on the two innermost of `rank` axes, as far as there are any.
+[[nodiscard]] Shape innermost_tile(int rank, Blocks blocks);
+
+}  // namespace tw::kernels
