@@ -14,8 +14,8 @@ namespace tw::compile {
 [[nodiscard]] std::string find_store_problem(const Kernel& kernel, const Target& target,
                                              int position, TensorFormat format);
 
-/// As `generate`, for the driver of `device`: works around its faults too, and refuses a kernel that
-/// it would take minutes to build.
+/// As `generate`, for the driver of `device`: works around its faults too, and refuses a kernel
+/// that it would take minutes to build.
 [[nodiscard]] GeneratedKernel generate_to_build(const Kernel& kernel, const Target& target,
                                                 const LaunchFacts& facts, const Target& device);
 

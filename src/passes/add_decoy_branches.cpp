@@ -67,6 +67,9 @@ class DecoyAdder : public Rewriter {
       const auto found = carried_.find(source[id].operands[position]);
       if (found != carried_.end()) op.operands[position] = found->second;
     }
+    // Where a loop may not run, PoCL takes a barrier that stands alone before a branch as reason to
+    // put another in an arm of that branch. Two are not alone, and it merges them afterwards.
+    if (op.code == Opcode::barrier && loop_ != 0) add(op);
     const Id outer_loop = std::exchange(loop_, op.is_loop() ? id : loop_);
     const Id copy = keep(id, std::move(op));
     loop_ = outer_loop;
@@ -79,8 +82,9 @@ class DecoyAdder : public Rewriter {
     std::set<Id> written;
     source.walk(stretch, [&](Id id) {
       if (!is_plain_[id] && last_use_[id] > barrier) {
-        variables[id] = slot(Type::value(source.type(id).element, source.type(id).shape, Scope::item),
-                             source[id].name);
+        variables[id] =
+            slot(Type::value(source.type(id).element, source.type(id).shape, Scope::item),
+                 source[id].name);
         write(variables[id], mapped(id));
       }
       if (source[id].effect() == Effect::reads) return;

@@ -2,70 +2,112 @@
 #include <utility>
 #include <vector>
 
+#include "passes/analysis/barriers.hpp"
 #include "passes/machine.hpp"
 #include "passes/passes.hpp"
 #include "passes/rewriter.hpp"
+#include "passes/vectors.hpp"
 
 namespace tw::passes {
 namespace {
 
-/// Where two paths with barriers of their own meet, such a driver copies the code that follows,
-/// and may then send every work-item down the branches that the first one took. So
-/// `if (c) { a; barrier; b; }` becomes `if (c) a; barrier; if (c) b;`.
+/// Where a barrier may be skipped, such a driver adds some of its own in the wrong places, and may
+/// send every work-item down the branches that the first one took. So
+/// `if (c) { a; barrier; b; }` becomes `if (c) a; barrier; if (c) b;`, and a work-item that would
+/// return or continue past a barrier stays, and idles.
 class BarrierHoister : public Rewriter {
  public:
-  explicit BarrierHoister(const Function& from) : Rewriter{from}, uses_{count_uses(from)} {}
+  explicit BarrierHoister(const Function& from)
+      : Rewriter{from}, uses_{count_uses(from)}, control_{find_barrier_control(from)} {}
 
- private:
-  [[nodiscard]] bool holds_barrier(Id id) const {
-    bool found = false;
-    source.walk({id}, [&](Id inner) { found = found || source[inner].code == Opcode::barrier; });
-    return found;
+  Function hoist() && {
+    is_active_ = declare_variable(*this, "is_active", constant(true));
+    split(source.body, no_id);
+    return finish();
   }
 
+ private:
   /// What stands for a value of the source from here on.
   [[nodiscard]] Id visible(Id id) const {
     const auto found = carried_.find(id);
     return found == carried_.end() ? mapped(id) : found->second;
   }
 
+  /// Of two conditions, the first of which may be missing.
+  Id within(Id guard, Id condition) { return guard == no_id ? condition : both(guard, condition); }
+
+  template <class Body>
+  void under(Id guard, const Body& body) {
+    if_then(guard == no_id ? constant(true) : guard, body);
+  }
+
   Id rewrite(Id id, Op op) override {
     for (std::size_t position = 0; position < op.operands.size(); ++position) {
       op.operands[position] = visible(source[id].operands[position]);
     }
-    // Only what holds a barrier is rewritten with a guard still to apply.
-    const Id guard = std::exchange(guard_, no_id);
-    if (op.code == Opcode::if_else && holds_barrier(id)) {
-      const auto within = [&](Id taken) { return guard == no_id ? taken : both(guard, taken); };
-      const Id then = within(op.operands[0]);
-      const Id otherwise = within(add(Opcode::bit_not, {op.operands[0]}));
+    if (!control_[id] || op.code == Opcode::barrier) return keep(id, std::move(op));
+    const Id guard = guard_;
+    if (op.is_loop()) return add_loop(id, std::move(op), guard);
+    if (op.code == Opcode::if_else) {
+      const Id then = within(guard, op.operands[0]);
+      const Id otherwise = within(guard, add(Opcode::bit_not, {op.operands[0]}));
       split(source[id].regions[0], then);
       split(source[id].regions[1], otherwise);
-      return no_id;
+    } else {
+      under(guard, [&] { add_jump(op.code); });
     }
-    if (guard == no_id || !op.is_loop()) return keep(id, std::move(op));
-    if (op.code == Opcode::for_range) {
+    return no_id;
+  }
+
+  void add_jump(Opcode code) {
+    if (code != Opcode::break_loop) write(is_active_, constant(false));
+    if (code != Opcode::continue_loop && depth_ > 0) add(Opcode::break_loop);
+    if (code == Opcode::continue_loop) ++continues_;
+    if (code == Opcode::return_kernel) ++returns_;
+  }
+
+  /// It has no iterations unless `guard` holds.
+  Id add_loop(Id id, Op op, Id guard) {
+    const bool is_counted = op.code == Opcode::for_range;
+    if (is_counted && guard != no_id) {
       op.operands[1] = add(Opcode::select, {guard, op.operands[1], op.operands[0]});
-      return keep(id, std::move(op));
     }
     const Id loop = add(std::move(op));
+    carried_[id] = loop;
+    const int earlier_returns = returns_;
+    const int outer_continues = std::exchange(continues_, 0);
+    ++depth_;
     Region body = collect([&] {
-      if_then(add(Opcode::bit_not, {guard}), [&] { add(Opcode::break_loop); });
-      rewrite_region(source[id].regions[0]);
+      if (!is_counted && guard != no_id) break_if(add(Opcode::bit_not, {guard}));
+      split(source[id].regions[0], no_id);
+      if (continues_ > 0) write(is_active_, constant(true));
     });
+    --depth_;
+    continues_ = outer_continues;
     function()[loop].regions = {std::move(body)};
+    if (returns_ > earlier_returns && depth_ > 0) {
+      break_if(within(guard, add(Opcode::bit_not, {read(is_active_)})));
+    }
     return loop;
+  }
+
+  void break_if(Id condition) {
+    if_then(condition, [&] { add(Opcode::break_loop); });
   }
 
   /// Adds `region` so that it takes effect only if `guard` holds, but its barriers always.
   void split(const Region& region, Id guard) {
     Region piece;
     for (const Id id : region) {
-      if (source[id].category() == Category::declaration || source[id].code == Opcode::constant) {
-        rewrite_region({id});
-      } else if (holds_barrier(id)) {
+      const bool is_inert =
+          source[id].category() == Category::declaration || source[id].code == Opcode::constant;
+      if (control_[id]) {
         add_guarded(std::exchange(piece, {}), guard);
+        const int earlier_jumps = continues_ + returns_;
         guard_ = guard;
+        rewrite_region({id});
+        if (continues_ + returns_ > earlier_jumps) guard = within(guard, read(is_active_));
+      } else if (is_inert || guard == no_id) {
         rewrite_region({id});
       } else {
         piece.push_back(id);
@@ -95,8 +137,13 @@ class BarrierHoister : public Rewriter {
   }
 
   std::vector<int> uses_;  ///< Outside the pieces added so far.
+  std::vector<bool> control_;
   std::map<Id, Id> carried_;
-  Id guard_ = no_id;
+  Id guard_ = no_id;      ///< Of the barrier's control that is being rewritten.
+  Id is_active_ = no_id;  ///< A variable: whether the work-item has not returned or continued.
+  int depth_ = 0;         ///< Of loops.
+  int returns_ = 0;       ///< So far.
+  int continues_ = 0;     ///< So far, of the innermost loop.
 };
 
 /// A lone work-item waits for nobody, and sees its own stores.
@@ -115,7 +162,7 @@ class BarrierRemover : public Rewriter {
 Function hoist_barriers(const Function& function, const Target& target) {
   if (!target.faults.barriers) return function;
   if (items_per_group(function) == 1) return BarrierRemover{function}.run();
-  return remove_dead_code(BarrierHoister{function}.run(), target);
+  return remove_dead_code(BarrierHoister{function}.hoist(), target);
 }
 
 }  // namespace tw::passes

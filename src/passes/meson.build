@@ -1,5 +1,6 @@
 core_sources += files(
   'add_decoy_branches.cpp',
+  'analysis/barriers.cpp',
   'analysis/early_loads.cpp',
   'analysis/index_ranges.cpp',
   'analysis/nesting.cpp',

@@ -71,8 +71,8 @@ Function carry_scalars(const Function& function, const Target& target);
 Function lower_float_atomics(const Function& function, const Target& target);
 /// Leaves only the shuffles that the target has; the others go through local memory.
 Function lower_shuffles(const Function& function, const Target& target);
-/// For a target with faulty barriers, splits each branch at its barriers, which then always run.
-/// A group of one work-item loses them all.
+/// For a target with faulty barriers, splits each branch at its barriers, which only a loop then
+/// skips. A group of one work-item loses them all.
 Function hoist_barriers(const Function& function, const Target& target);
 /// For a target with faulty barriers, puts one at each edge of the control flow around a barrier.
 Function enclose_barriers(const Function& function, const Target& target);

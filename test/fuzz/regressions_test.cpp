@@ -1,6 +1,7 @@
 #include <cmath>
 #include <cstdint>
 #include <limits>
+#include <utility>
 #include <vector>
 
 #include "harness/harness.hpp"
@@ -125,6 +126,67 @@ TEST_CASE("a work-item keeps past a barrier the count of a loop that it left on 
   const Array fresh{i32, {2, 4}};
   Backend{"plain", Target{}, device()}.run(kernel, {arguments[0], fresh});
   check_values(fresh, result.scalars());
+}
+
+TEST_CASE("work-items part ways between barriers that a return or a loop may skip") {
+  for (const bool by_return : {true, false}) {
+    KernelWriter w{"skipped"};
+    const auto out = w.declare_tensor_argument("out", {i32, {4}});
+    const Value trips = w.declare_scalar_argument("trips", index);
+    w.set_group_size({4});
+    const auto shared = w.declare_local_tile("shared", {i32, {4}});
+    const Value item = w.local_id(0);
+    const Value is_odd = item % 2 == 1;
+    const Sampler inside = Sampler{}.border(Border::unchecked);
+    const auto scale_odd = [&](const Value& /*trip*/) {
+      for (const int factor : {2, 3, 5}) {
+        w.barrier();
+        w.if_then(is_odd, [&] {
+          w.store(shared, w.load(shared, {item}, Shape{}, inside) * factor, {item}, inside);
+        });
+      }
+      w.barrier();
+    };
+    w.store(shared, cast(item, i32) + 1, {item}, inside);
+    if (by_return) {
+      w.if_then(trips > 0, [&] { w.if_then(trips > 5, [&] { w.return_now(); }); });
+      scale_odd(trips);
+    } else {
+      w.for_range(0, trips, 1, scale_odd);
+    }
+    w.store(out, w.load(shared, {item}, Shape{}, inside), {item}, inside);
+    const Array result{i32, {4}};
+    run(w.emit_kernel(), {result, 1}, [&] { check_values(result, {1, 60, 3, 120}); });
+  }
+}
+
+TEST_CASE("some work-items continue or return where no barrier awaits them") {
+  KernelWriter w{"leaving"};
+  const auto out = w.declare_tensor_argument("out", {i32, {2, 4}});
+  const Value mode = w.declare_scalar_argument("mode", index);
+  w.set_group_size({4});
+  const Value item = w.local_id(0);
+  Tile sum = w.declare_tile("sum", {i32}, 0);
+  w.for_range(0, 4, 1, [&](const Value& trip) {
+    w.for_range(0, mode, 1,
+                [&](const Value& step) { w.if_then(step + trip == 6, [&] { w.return_now(); }); });
+    w.barrier();
+    w.if_then(item < trip, [&] { w.continue_loop(); });
+    sum += 10;
+    w.store(out, sum, {0, item});
+  });
+  w.if_then(mode == 1, [&] { w.if_then(item > 1, [&] { w.return_now(); }); }).otherwise([&] {
+    w.barrier();
+    sum += 1;
+  });
+  w.store(out, sum, {1, item});
+  const Kernel kernel = w.emit_kernel();
+  for (const auto& [chosen, expected] : {std::pair{0, std::vector{10, 20, 30, 40, 11, 21, 31, 41}},
+                                         {1, {10, 20, 30, 40, 10, 20, 0, 0}},
+                                         {5, {10, 20, 20, 20, 0, 0, 0, 0}}}) {
+    const Array result{i32, {2, 4}, std::vector<int>(8, 0)};
+    run(kernel, {result, chosen}, [&, &wanted = expected] { check_values(result, wanted); });
+  }
 }
 
 TEST_CASE("a huge angle does not spoil the sines beside it") {
