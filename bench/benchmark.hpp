@@ -64,6 +64,12 @@ struct Outcome {
 [[nodiscard]] Outcome run_linear_gelu(const Options& options);
 [[nodiscard]] Outcome run_attention(const Options& options);
 [[nodiscard]] Outcome run_nearest(const Options& options);
+[[nodiscard]] Outcome run_models(const Options& options);
+[[nodiscard]] Outcome run_convolution(const Options& options);
+[[nodiscard]] Outcome run_softmax(const Options& options);
+[[nodiscard]] Outcome run_layer_norm(const Options& options);
+[[nodiscard]] Outcome run_transpose(const Options& options);
+[[nodiscard]] Outcome run_reduce(const Options& options);
 [[nodiscard]] Outcome run_fusion(const Options& options);
 [[nodiscard]] Outcome run_generate(const Options& options);
 [[nodiscard]] Outcome run_scaling(const Options& options);

@@ -23,6 +23,11 @@ struct WarmPeer {
   double relative_error;
 };
 
+Matrix poisoned_like(const tw::Tensor& tensor) {
+  const std::int64_t columns = tensor.shape().back();
+  return Matrix::poisoned(tensor.type(), tensor.element_count() / columns, columns);
+}
+
 std::vector<WarmEntry> warm_entries(const Contest& contest, const tw::Device& device,
                                     const Options& options, std::vector<std::string>& failures) {
   std::vector<WarmEntry> entries;
@@ -41,13 +46,13 @@ std::vector<WarmEntry> warm_entries(const Contest& contest, const tw::Device& de
 
 std::vector<WarmPeer> warm_peers(const Contest& contest, const Options& options) {
   std::vector<WarmPeer> peers;
-  for (const auto& [name, open] : contest.rivals) {
+  for (const auto& [name, open, own_error] : contest.rivals) {
     if (std::ranges::count(options.skipped_peers, name) > 0) continue;
     try {
       std::unique_ptr<Peer> peer = open();
       if (!peer) continue;
       peer->run(1);
-      const double error = contest.peer_error(peer->result());
+      const double error = (own_error ? own_error : contest.peer_error)(peer->result());
       if (error > contest.peer_tolerance) {
         throw std::runtime_error{fmt::format("its relative error is {:.1e}", error)};
       }
@@ -105,24 +110,29 @@ tw::Tensor upload(const tw::Device& device, const Matrix& matrix, const tw::Shap
                        shape.empty() ? tw::Shape{matrix.rows(), matrix.columns()} : shape);
 }
 
+Matrix download(const tw::Tensor& tensor) {
+  Matrix matrix = poisoned_like(tensor);
+  tensor.download(tensor.type(), matrix.bytes());
+  return matrix;
+}
+
+tw::Tensor poisoned(const tw::Device& device, const tw::TensorInfo& info) {
+  tw::Tensor tensor = device.allocate(info.type, info.shape);
+  tensor.upload(info.type, poisoned_like(tensor).bytes());
+  return tensor;
+}
+
 Entry enter_kernel(const tw::Device& device, const Options& options, const tw::Kernel& kernel,
                    std::vector<tw::Argument> inputs, const tw::TensorInfo& output,
-                   std::function<double(const Matrix&)> relative_error) {
+                   std::function<double(const Matrix&)> relative_error,
+                   const std::vector<tw::Argument>& after) {
   const tw::Launcher launch = device.compile(kernel);
-  const tw::Tensor out = device.allocate(output.type, output.shape);
-  const auto poisoned = [out] {
-    const std::int64_t columns = out.shape().back();
-    return Matrix::poisoned(out.type(), out.element_count() / columns, columns);
-  };
-  out.upload(out.type(), poisoned().bytes());
+  const tw::Tensor out = poisoned(device, output);
   inputs.emplace_back(out);
+  inputs.insert(inputs.end(), after.begin(), after.end());
   print_insides(options, launch, inputs);
   return {[launch, arguments = std::move(inputs)] { launch(arguments); },
-          [out, poisoned, judge = std::move(relative_error)] {
-            Matrix result = poisoned();
-            out.download(out.type(), result.bytes());
-            return judge(result);
-          }};
+          [out, judge = std::move(relative_error)] { return judge(download(out)); }};
 }
 
 }  // namespace bench

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <functional>
+#include <optional>
 #include <vector>
 
 #include "benchmark.hpp"
@@ -19,7 +20,7 @@ struct Entry {
 struct Contest {
   std::function<Entry(examples::Blocks)> enter;
   examples::Blocks default_blocks;
-  double flops;
+  std::optional<double> flops;
   double tolerance;  ///< Of an entry's relative error.
   std::vector<Rival> rivals;
   std::function<double(const Matrix&)> peer_error;
@@ -35,11 +36,15 @@ struct Contest {
 [[nodiscard]] tw::Tensor upload(const tw::Device& device, const Matrix& matrix,
                                 const tw::Shape& shape = {});
 
-/// The entry that launches `kernel` on `inputs` and an output, which `relative_error` judges as a
-/// matrix of the output's innermost rows.
+/// A tensor as a matrix of its innermost rows.
+[[nodiscard]] Matrix download(const tw::Tensor& tensor);
+[[nodiscard]] tw::Tensor poisoned(const tw::Device& device, const tw::TensorInfo& info);
+
+/// The entry that launches `kernel` on `inputs`, an output and what comes `after` it.
 [[nodiscard]] Entry enter_kernel(const tw::Device& device, const Options& options,
                                  const tw::Kernel& kernel, std::vector<tw::Argument> inputs,
                                  const tw::TensorInfo& output,
-                                 std::function<double(const Matrix&)> relative_error);
+                                 std::function<double(const Matrix&)> relative_error,
+                                 const std::vector<tw::Argument>& after = {});
 
 }  // namespace bench

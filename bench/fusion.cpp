@@ -48,8 +48,7 @@ std::vector<Step> five_steps(const tw::Tensor& bias) {
 }
 
 double fusion_error(const tw::Tensor& result, const Matrix& x, const Matrix& bias) {
-  Matrix y = Matrix::poisoned(x.type(), x.rows(), x.columns());
-  result.download(y.type(), y.bytes());
+  const Matrix y = download(result);
   double worst = y.has_nan() ? INFINITY : 0;
   double largest = 0;
   for (std::int64_t row = 0; row < x.rows(); ++row) {
@@ -88,9 +87,7 @@ Outcome run_fusion(const Options& options) {
   const Matrix host_bias = Matrix::random(options.type, 1, options.shape[1], 2);
   const tw::Tensor x = upload(device, host_x);
   const std::vector<Step> steps = five_steps(upload(device, host_bias, {options.shape[1]}));
-  const auto output = [&] {
-    return upload(device, Matrix::poisoned(options.type, host_x.rows(), host_x.columns()));
-  };
+  const auto output = [&] { return poisoned(device, {options.type, options.shape}); };
 
   const tw::Tensor y = output();
   const std::function<void()> fused = link_steps(device, steps, x, y, options);

@@ -2,6 +2,7 @@
 
 #include <cmath>
 #include <numbers>
+#include <tilewright/kernels/gemm_launcher.hpp>
 
 #include "benchmark.hpp"
 #include "contest.hpp"
@@ -22,23 +23,61 @@ Outcome run_gemm(const Options& options) {
   const Reference reference{product, m};
 
   const auto error = [&](const Matrix& c) { return reference.relative_error(c); };
-  const auto enter = [&](examples::Blocks blocks) {
-    const tw::Kernel kernel = examples::gemm(
-        options.type, blocks, {.transpose_b = options.transpose_b, .precision = options.precision});
-    return enter_kernel(device, options, kernel, {a, b}, {product.result_type(), {m, n}}, error);
+  const tw::kernels::GemmOptions how{
+      .type = options.type, .transpose_b = options.transpose_b, .precision = options.precision};
+  const tw::kernels::Recipe recipe = tw::kernels::gemm(device.target(), how, {m, n, k});
+  const tw::TensorInfo result{product.result_type(), {m, n}};
+  const auto enter = [&](examples::Blocks blocks) -> Entry {
+    if (!options.blocks.empty() || options.source || options.report) {
+      return enter_kernel(device, options, recipe.kernel(blocks), {a, b}, result, error);
+    }
+    const tw::Tensor c = poisoned(device, result);
+    return {[=, gemm = tw::kernels::Gemm{device, how}] { gemm(a, b, c); },
+            [=] { return error(download(c)); }};
   };
   std::vector<Rival> rivals = blas_rivals({device.name(), device.target(), product, m});
   rivals.push_back(python_rival("triton", device, options,
                                 {.operands = {&host_a, &host_b}, .rows = m, .columns = n}));
   return hold({.enter = enter,
-               .default_blocks = examples::blocks_for(device.target(), options.type,
-                                                      options.precision, {m, n, k}),
+               .default_blocks = recipe.defaults(),
                .flops = product.flops(),
                .tolerance = tolerance(product),
                .rivals = rivals,
                .peer_error = error,
                .peer_tolerance = tolerance(product)},
               device, options);
+}
+
+Outcome run_models(const Options& options) {
+  struct Layer {
+    tw::Shape shape;
+    bool transpose_b;
+  };
+  // Linear layers hold their weights transposed, as PyTorch's do.
+  const std::vector<Layer> layers{
+      {{512, 768, 768}, true},   // BERT base: attention's projection, for 512 tokens,
+      {{512, 3072, 768}, true},  // and its feed-forward layers.
+      {{512, 768, 3072}, true},
+      {{197, 2304, 768}, true},    // ViT-B/16: queries, keys and values of one picture.
+      {{1024, 4096, 4096}, true},  // Llama 7B: a prompt,
+      {{16, 11008, 4096}, true},   // 16 sequences at a time,
+      {{64, 4096, 11008}, true},   // 64 of them,
+      {{1, 4096, 4096}, true},     // and one.
+      {{1, 50257, 768}, true},     // GPT-2: one token's logits.
+      {{3136, 64, 576}, false},    // ResNet: an early convolution,
+      {{49, 512, 4608}, false},    // a late one,
+      {{1, 1000, 2048}, false},    // and the classifier.
+  };
+  Outcome outcome;
+  for (const Layer& layer : layers) {
+    Options one = options;
+    one.shape = layer.shape;
+    one.transpose_b = layer.transpose_b;
+    const Outcome each = run_gemm(one);
+    outcome.results.insert(outcome.results.end(), each.results.begin(), each.results.end());
+    outcome.failures.insert(outcome.failures.end(), each.failures.begin(), each.failures.end());
+  }
+  return outcome;
 }
 
 Outcome run_linear_gelu(const Options& options) {

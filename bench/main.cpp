@@ -39,6 +39,20 @@ std::vector<Benchmark> benchmarks() {
        run_nearest,
        {10000, 60000, 784},
        floats},
+      {"models", "the gemm at a dozen shapes of real models", run_models, {}, floats},
+      {"conv",
+       "a 3x3 convolution of shape BATCH,HEIGHT,WIDTH,INPUTS,OUTPUTS",
+       run_convolution,
+       {64, 56, 56, 128, 128},
+       floats},
+      {"softmax",
+       "of the rows of ROWS,COLUMNS, against a copy",
+       run_softmax,
+       {32768, 4096},
+       floats},
+      {"layer_norm", "the same", run_layer_norm, {32768, 4096}, floats},
+      {"reduce", "the sums of those rows", run_reduce, {32768, 4096}, floats},
+      {"transpose", "of ROWS,COLUMNS, against a copy", run_transpose, {32768, 4096}, floats},
       {"fusion",
        "five linked element-wise steps on ROWS,COLUMNS, against five launches",
        run_fusion,
@@ -73,7 +87,8 @@ void add_options(CLI::App& app, Options& options) {
     if (name == "tf32") {
       options.precision = tw::Precision::tf32;
     } else {
-      options.type = *std::ranges::find(element_types, name, tw::name_of);
+      options.type = *std::ranges::find(element_types, name,
+                                        [](tw::DataType type) { return tw::name_of(type); });
     }
   };
   const auto set_blocks = [&](const std::vector<std::vector<int>>& lists) {
@@ -83,8 +98,8 @@ void add_options(CLI::App& app, Options& options) {
     }
   };
 
-  app.add_option("name", options.name, "The benchmark")
-      ->required()
+  app.add_option("name", options.name,
+                 "The benchmark; without one, all that take --dtype, as one table")
       ->check(CLI::IsMember(names_of(benchmarks(), &Benchmark::name)));
   app.add_option_function<std::string>("--dtype", set_type, "The element type; f32 by default")
       ->check(CLI::IsMember(benchmarks().front().types));
@@ -117,7 +132,35 @@ void add_options(CLI::App& app, Options& options) {
   app.footer(list + "\nTILEWRIGHT_PYTHON_PEERS names python_peers.py, if the sources have moved.");
 }
 
+int report_failures(const Outcome& outcome) {
+  for (const std::string& failure : outcome.failures) fmt::print(stderr, "error: {}\n", failure);
+  return outcome.failures.empty() ? 0 : 1;
+}
+
+int run_all(Options options) {
+  if (!options.shape.empty() || !options.blocks.empty() || options.causal || options.transpose_b) {
+    throw std::invalid_argument{
+        "--shape, --blocks, --causal and --transpose-b need a benchmark's name"};
+  }
+  int status = 0;
+  for (const Benchmark& benchmark : benchmarks()) {
+    if (std::ranges::count(benchmark.types, options.type_name()) == 0) continue;
+    options.name = benchmark.name;
+    options.shape = benchmark.default_shape;
+    Outcome outcome;
+    try {
+      outcome = benchmark.run(options);
+    } catch (const std::exception& error) {
+      outcome.failures.push_back(fmt::format("{}: {}", benchmark.name, error.what()));
+    }
+    print_rows(options, outcome.results);
+    status |= report_failures(outcome);
+  }
+  return status;
+}
+
 int run(Options options) {
+  if (options.name.empty()) return run_all(options);
   const std::vector<Benchmark> all = benchmarks();
   const Benchmark& benchmark = *std::ranges::find(all, options.name, &Benchmark::name);
   if (options.shape.empty()) options.shape = benchmark.default_shape;
@@ -139,8 +182,7 @@ int run(Options options) {
 
   const Outcome outcome = benchmark.run(options);
   print_results(options, outcome.results);
-  for (const std::string& failure : outcome.failures) fmt::print(stderr, "error: {}\n", failure);
-  return outcome.failures.empty() ? 0 : 1;
+  return report_failures(outcome);
 }
 
 }  // namespace

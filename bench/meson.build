@@ -13,6 +13,7 @@ bench = executable(
   files(
     'attention.cpp',
     'contest.cpp',
+    'convolution.cpp',
     'fusion.cpp',
     'gemm.cpp',
     'generation.cpp',
@@ -22,8 +23,10 @@ bench = executable(
     'peers/clblast.cpp',
     'peers/cublas.cpp',
     'peers/openblas.cpp',
+    'peers/own_kernel.cpp',
     'peers/python.cpp',
     'report.cpp',
+    'streaming.cpp',
     'timing.cpp',
   ),
   cpp_args: '-DTW_PYTHON_PEERS="@0@"'.format(meson.current_source_dir() / 'peers/python_peers.py'),

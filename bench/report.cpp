@@ -2,8 +2,12 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+#include <cmath>
 #include <cstdio>
+#include <map>
 #include <nlohmann/json.hpp>
+#include <numeric>
 
 namespace bench {
 namespace {
@@ -34,14 +38,36 @@ std::string columns(const std::string& label, double seconds, std::optional<doub
   return text;
 }
 
+std::string ratios(const Result& result) {
+  std::string text;
+  for (const PeerResult& peer : result.peers)
+    text += fmt::format("   {:.2f}x {}", peer.seconds / result.seconds, peer.name);
+  return text;
+}
+
+/// For each peer that ran at several shapes.
+void print_geometric_means(const std::vector<Result>& results) {
+  std::map<std::string, std::vector<double>> logarithms;
+  for (const Result& result : results) {
+    if (result.shape == results.front().shape && &result != results.data()) return;
+    for (const PeerResult& peer : result.peers)
+      logarithms[peer.name].push_back(std::log(peer.seconds / result.seconds));
+  }
+  for (const auto& [name, each] : logarithms) {
+    if (each.size() < 2) continue;
+    const double mean =
+        std::accumulate(each.begin(), each.end(), 0.0) / static_cast<double>(each.size());
+    fmt::print("geometric mean of {} shapes: {:.2f}x {}, and at least {:.2f}x\n", each.size(),
+               std::exp(mean), name, std::exp(std::ranges::min(each)));
+  }
+}
+
 void print_ours(const Result& result) {
   const std::string label =
       result.blocks ? "tilewright " + to_string(*result.blocks) : "tilewright";
   std::string text = columns(label, result.seconds, result.flops, result.relative_error);
   if (result.peak_bytes) text += fmt::format("   peak {} MB", *result.peak_bytes / 1'000'000);
-  for (const PeerResult& peer : result.peers) {
-    text += fmt::format("   {:.2f}x {}", peer.seconds / result.seconds, peer.name);
-  }
+  text += ratios(result);
   fmt::print("{}\n", text);
 }
 
@@ -74,6 +100,19 @@ void print_results(const Options& options, const std::vector<Result>& results) {
     for (const Result& result : results) print_json(options, result);
   } else {
     print_table(options, results);
+    print_geometric_means(results);
+  }
+  std::fflush(stdout);
+}
+
+void print_rows(const Options& options, const std::vector<Result>& results) {
+  for (const Result& result : results) {
+    if (options.json) {
+      print_json(options, result);
+      continue;
+    }
+    fmt::print("{:<13}{:<6}{:<20}{:>12.3f} ms{}\n", options.name, options.type_name(),
+               fmt::to_string(fmt::join(result.shape, ",")), result.seconds * 1e3, ratios(result));
   }
   std::fflush(stdout);
 }

@@ -13,6 +13,9 @@ namespace bench {
 /// On standard output: a table, or with --json one object a line.
 void print_results(const Options& options, const std::vector<Result>& results);
 
+/// The same with one row for each result, so that several benchmarks make one table.
+void print_rows(const Options& options, const std::vector<Result>& results);
+
 /// For --source. It leaves standard output to --json.
 void print_source(const Options& options, const std::string& source);
 

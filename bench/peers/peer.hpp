@@ -55,10 +55,16 @@ void for_each_slab(const PeerTask& task, const auto& visit) {
 [[nodiscard]] std::unique_ptr<Peer> open_clblast(const PeerTask& task);
 [[nodiscard]] std::unique_ptr<Peer> open_cublas(const PeerTask& task);
 
+/// Another of our own kernels, which `start` launches, with its result in `out`.
+[[nodiscard]] std::unique_ptr<Peer> own_kernel(const tw::Device& device, std::string description,
+                                               std::function<void()> start, tw::Tensor out);
+
 /// A peer that has not been opened. `open` gives null as those above do.
 struct Rival {
   std::string name;
   std::function<std::unique_ptr<Peer>()> open;
+  /// Judges its result, if that is not the contest's.
+  std::function<double(const Matrix&)> error{};
 };
 
 [[nodiscard]] inline std::vector<Rival> blas_rivals(const PeerTask& task) {
@@ -78,6 +84,6 @@ struct PythonTask {
                                  const Options& options, const PythonTask& task);
 
 inline constexpr auto peer_names = std::to_array<std::string_view>(
-    {"openblas", "clblast", "cublas", "triton", "pytorch", "flash", "cudnn"});
+    {"openblas", "clblast", "cublas", "triton", "pytorch", "flash", "cudnn", "copy", "gemm"});
 
 }  // namespace bench

@@ -73,6 +73,7 @@ Rival python_rival(const std::string& name, const tw::Device& device, const Opti
     if (!child) return nullptr;
 
     Json request{{"peer", name},
+                 {"benchmark", options.name},
                  {"gpu", is_nvidia ? Json(device.name()) : Json(nullptr)},
                  {"dtype", tw::name_of(options.type)},
                  {"shape", options.shape},

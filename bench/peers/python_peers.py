@@ -76,6 +76,7 @@ Launch = Callable[[], "torch.Tensor"]
 @dataclass
 class Task:
     peer: str
+    benchmark: str
     gpu: str | None
     dtype: str
     shape: list[int]
@@ -126,6 +127,20 @@ def attention(task: Task, operands: list["torch.Tensor"]) -> tuple[Launch, str]:
     )
 
 
+def convolution(task: Task, operands: list["torch.Tensor"]) -> tuple[Launch, str]:
+    batch, height, width, inputs, outputs = task.shape
+    # Channels lie innermost, as they do for us.
+    src = operands[0].view(batch, height, width, inputs).permute(0, 3, 1, 2)
+    weights = operands[1].view(3, 3, inputs, outputs).permute(3, 2, 0, 1)
+    weights = weights.contiguous(memory_format=torch.channels_last)
+    torch.backends.cudnn.benchmark = True
+    name = f"cuDNN {torch.backends.cudnn.version()}" if task.gpu else "conv2d"
+    return (
+        lambda: functional.conv2d(src, weights, padding=1).permute(0, 2, 3, 1),
+        f"{name} in PyTorch {torch.__version__}",
+    )
+
+
 def triton_gemm(task: Task, operands: list["torch.Tensor"]) -> tuple[Launch, str]:
     from triton.tools.tensor_descriptor import TensorDescriptor
 
@@ -164,7 +179,13 @@ def triton_gemm(task: Task, operands: list["torch.Tensor"]) -> tuple[Launch, str
     return configure(*best), f"version {triton.__version__}, {choice}"
 
 
-PEERS = {"pytorch": linear_gelu, "flash": attention, "cudnn": attention, "triton": triton_gemm}
+BENCHMARKS = {
+    "linear_gelu": linear_gelu,
+    "attention": attention,
+    "conv": convolution,
+    "gemm": triton_gemm,
+    "models": triton_gemm,
+}
 
 
 def read_operands(task: Task, source: BinaryIO) -> list["torch.Tensor"]:
@@ -191,7 +212,7 @@ def serve(source: BinaryIO, sink: BinaryIO) -> None:
     answer(sink, {"present": task.is_served()})
     if not task.is_served():
         return
-    launch, description = PEERS[task.peer](task, read_operands(task, source))
+    launch, description = BENCHMARKS[task.benchmark](task, read_operands(task, source))
     answer(sink, {"description": description})
     for line in source:
         request = json.loads(line)

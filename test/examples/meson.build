@@ -22,6 +22,11 @@ bench_runs = {
   'linear_gelu': ['linear_gelu', '--shape', '203,301,141', '--dtype', 'f16'],
   'attention': ['attention', '--shape', '2,2,203,64', '--dtype', 'f16', '--causal'],
   'fusion': ['fusion', '--shape', '203,2301'],
+  'conv': ['conv', '--shape', '2,9,11,20,24'],
+  'softmax': ['softmax', '--shape', '20,301'],
+  'layer_norm': ['layer_norm', '--shape', '20,301'],
+  'reduce': ['reduce', '--shape', '20,301'],
+  'transpose': ['transpose', '--shape', '203,301'],
   'nearest': ['nearest', '--shape', '203,301,141'],
 }
 foreach name, arguments : bench_runs
