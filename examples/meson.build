@@ -18,4 +18,19 @@ nearest_neighbour = executable(
 
 own_runtime = executable('own_runtime', 'own_runtime.cpp', dependencies: [core_dep, opencl])
 
-tune_gemm = executable('tune_gemm', 'tune_gemm.cpp', dependencies: [example_kernels_dep, cli11, fmt])
+lessons = {}
+foreach name, dependencies : {
+  '01_first_kernel': tilewright_dep,
+  '02_image_filter': [tilewright_dep, stb],
+  '03_borders_and_textures': tilewright_dep,
+  '04_softmax': tilewright_dep,
+  '05_gemm': tilewright_dep,
+  '06_fusion': tilewright_dep,
+  '07_tuning': [tilewright_dep, cli11, fmt],
+  '08_embedding': [tilewright_dep, clhpp, opencl],
+  '09_debugging': core_dep,
+}
+  # Their time goes on the library and the device, so optimising them only slows the build.
+  options = ['optimization=0', 'unity=off']
+  lessons += {name: executable(name, name + '.cpp', dependencies: dependencies, override_options: options)}
+endforeach

@@ -12,6 +12,17 @@ examples_test = executable(
 )
 test('examples', examples_test, suite: 'device', priority: 2, timeout: 1800)
 test('demo', find_program('demo_test.sh'), args: nearest_neighbour, suite: 'device', timeout: 300)
+foreach name, program : lessons
+  is_tuning = name == '07_tuning'
+  test(
+    'lesson ' + name,
+    is_tuning ? find_program('tuning_test.sh') : program,
+    args: is_tuning ? [program] : [],
+    workdir: meson.current_build_dir(),
+    suite: 'device',
+    timeout: 300,
+  )
+endforeach
 test('own runtime', own_runtime, suite: 'device')
 test('chart', find_program('chart_test.py'), args: files('../../bench/chart.py'), suite: 'host')
 

@@ -9,7 +9,3 @@ tune_test = executable(
 )
 test('tuning files', tune_test, args: '--test-suite-exclude=device', suite: 'host')
 test('tuner', tune_test, args: '--test-suite=device', suite: 'device', timeout: 600)
-
-if build_programs
-  test('tuning example', find_program('example_test.sh'), args: tune_gemm, suite: 'device', timeout: 300)
-endif

@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# usage: example_test.sh TUNE-GEMM
+# usage: tuning_test.sh LESSON
 # With no budget each run makes one trial, so the second shows that a new process resumes.
 set -euo pipefail
 folder=$(mktemp -d)
