@@ -104,7 +104,9 @@ class StatementFormer : public Rewriter {
       if (!is_part_of_statement(source, source[operand])) continue;
       const bool is_viewed = op.category() == Category::view && position == 0;
       const bool is_spread =
-          is_viewed && (op.code == Opcode::gather || op.code == Opcode::broadcast);
+          is_viewed && (op.code == Opcode::gather ||
+                        (op.code == Opcode::broadcast &&
+                         element_count(op.type.shape) > element_count(source.type(operand).shape)));
       const Id frame = is_viewed ? user : wanted.frame;
       const Id loop = nesting_.loop_between(operand, user);
 

@@ -13,14 +13,16 @@ constexpr std::int64_t shortest_staged_row = 16;
 class TransposeStager : public Rewriter {
  public:
   TransposeStager(const Function& from, const Target& target)
-      : Rewriter{from}, room_{target.local_memory_bytes / 2} {}
+      : Rewriter{from},
+        room_{target.local_memory_bytes / 2},
+        padding_bytes_{items_per_group(from) > 1 ? 1 : target.vector_bytes} {}
 
  private:
   Id rewrite(Id id, Op op) override {
     const int inner_axis = op.code == Opcode::store ? find_turned_rows(source[id]) : -1;
     if (inner_axis < 0) return keep(id, std::move(op));
     Id& value = op.operands[operand::value];
-    const layout::Layout rows = padded_rows(type(value).shape, inner_axis);
+    const layout::Layout rows = padded_rows(type(value), inner_axis);
     const std::int64_t bytes = rows.storage_size() * bytes_of(source, element(value));
     if (bytes > room_) return add(std::move(op));
     room_ -= bytes;
@@ -35,26 +37,32 @@ class TransposeStager : public Rewriter {
   [[nodiscard]] int find_turned_rows(const Op& store) const {
     const Id value = store.operands[operand::value];
     const Type& tile = source.type(value);
-    const std::optional<LoadBehind> behind = tile.scope == Scope::group ? load_behind(source, value) : std::nullopt;
+    const std::optional<LoadBehind> behind =
+        tile.scope == Scope::group ? load_behind(source, value) : std::nullopt;
     const std::vector<AccessAxis>& stored = store.get<Access>().axes;
     if (!behind || behind->access.axes.empty() || stored.empty()) return -1;
     const int from = behind->access.axes.back().tile_axis;
     const int to = stored.back().tile_axis;
-    const bool turns = from >= 0 && to >= 0 && from != to && std::min(tile.shape[from], tile.shape[to]) >= shortest_staged_row;
+    const bool turns = from >= 0 && to >= 0 && from != to &&
+                       std::min(tile.shape[from], tile.shape[to]) >= shortest_staged_row;
     return turns ? from : -1;
   }
 
-  /// In a team, a spare element puts each column in all the banks of local memory.
-  [[nodiscard]] layout::Layout padded_rows(const Shape& shape, int inner_axis) const {
+  [[nodiscard]] layout::Layout padded_rows(const Type& tile, int inner_axis) const {
+    const Shape& shape = tile.shape;
     std::vector<layout::Digit> digits;
     for (int axis = 0; axis < rank_of(shape); ++axis) {
       if (axis != inner_axis) digits.push_back({layout::Level::loop, shape[axis], axis, 1});
     }
-    digits.push_back({layout::Level::loop, shape[inner_axis] + (items_per_group(source) > 1 ? 1 : 0), inner_axis, 1});
+    digits.push_back({layout::Level::loop,
+                      shape[inner_axis] + ceil_div(padding_bytes_, bytes_of(source, tile.element)),
+                      inner_axis, 1});
     return layout::Layout{std::move(digits)};
   }
 
   std::int64_t room_;
+  /// After each row, it spreads a column over the banks of local memory, or over a cache's sets.
+  std::int64_t padding_bytes_;
 };
 
 }  // namespace

@@ -2,6 +2,7 @@
 #include <bit>
 #include <limits>
 #include <numeric>
+#include <span>
 
 #include "passes/expand/elements.hpp"
 #include "passes/vectors.hpp"
@@ -12,6 +13,10 @@ namespace {
 using layout::Digit;
 using layout::Layout;
 using layout::Level;
+
+/// In vectors.
+constexpr std::int64_t shortest_long_line = 64;
+constexpr std::int64_t chains_of_a_long_line = 4;
 
 Scalar identity_of(Opcode combiner, DataType element, std::int64_t index_bytes) {
   if (combiner == Opcode::add) return convert(0, element);
@@ -67,25 +72,52 @@ class Reducer {
     const std::int64_t width = layout_.count(Level::vector);
     const Scalar identity = identity_of(reduce_.get<Reduction>().combiner, reduce_.type.element,
                                         bytes_of(out_.source, index));
-    const Id running = declare_variable(out_, "running", out_.constant(identity), width);
+    std::vector<Digit> digits = layout_.digits();
+    const std::vector<std::int64_t> offsets = split_into_chains(digits);
+    std::vector<Id> chains(offsets.size());
+    for (Id& chain : chains)
+      chain = declare_variable(out_, "running", out_.constant(identity), width);
     out_.for_each_step(
-        layout_, start, [&](const Digit& digit) { return digit.axis == axis_; },
-        [&](const Point& point) {
-          out_.if_then(out_.is_within(point, statement_.shape), [&] {
-            const Id next =
-                Elements{out_, lanes_at(layout_, point), is_interior}.of(reduce_.operands[0]);
-            out_.write(running, combine(out_.read(running), next));
-          });
+        Layout{std::move(digits)}, start, [&](const Digit& digit) { return digit.axis == axis_; },
+        [&](const Point& first) {
+          for (std::size_t chain = 0; chain < chains.size(); ++chain) {
+            Point point = first;
+            point[axis_] += offsets[chain];
+            out_.if_then(out_.is_within(point, statement_.shape), [&] {
+              const Id next =
+                  Elements{out_, lanes_at(layout_, point), is_interior}.of(reduce_.operands[0]);
+              out_.write(chains[chain], combine(out_.read(chains[chain]), next));
+            });
+          }
         });
 
     Lanes results = lanes_at(layout_, start);
     for (Point& point : results) point[axis_] = 0;
-    Id value = out_.read(running);
+    Id value = out_.read(chains.front());
+    for (const Id chain : std::span{chains}.subspan(1)) value = combine(value, out_.read(chain));
     if (results.front() == results.back()) {
       value = combine_lanes(value, 0, static_cast<int>(width));
       results.resize(1);
     }
     partial_.store(out_, results, value);
+  }
+
+  /// A work-item that reduces a long line alone would wait for each step's result. This makes its
+  /// innermost loop take several steps at a time, and gives where they lie.
+  [[nodiscard]] std::vector<std::int64_t> split_into_chains(std::vector<Digit>& digits) const {
+    const auto loop = std::find_if(digits.rbegin(), digits.rend(), [&](const Digit& digit) {
+      return digit.axis == axis_ && digit.level == Level::loop &&
+             digit.extent >= shortest_long_line;
+    });
+    if (layout_.item_count() > 1 || loop == digits.rend() ||
+        loop->extent % chains_of_a_long_line != 0)
+      return {0};
+    std::vector<std::int64_t> offsets(chains_of_a_long_line);
+    for (std::int64_t chain = 0; chain < chains_of_a_long_line; ++chain)
+      offsets[chain] = chain * loop->stride;
+    loop->extent /= chains_of_a_long_line;
+    loop->stride *= chains_of_a_long_line;
+    return offsets;
   }
 
   Id combine_lanes(Id vector, int first, int count) {
