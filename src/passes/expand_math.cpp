@@ -1,4 +1,5 @@
 #include <array>
+#include <bit>
 #include <span>
 
 #include "passes/passes.hpp"
@@ -18,19 +19,27 @@ constexpr std::array erf_tail{-0.0016595243f, 0.02131899f, -0.12786832f,
                               -0.9442332f,    -1.6121194f, -0.003855393f};
 constexpr float erf_saturation = 4;
 
+/// 2^x within 1.2 ulp, for x from -0.5 to 0.5.
+constexpr std::array exp2_near_zero{0.00015353362f, 0.0013398875f, 0.009618437f, 0.055503324f,
+                                    0.24022648f,    0.6931472f,    1.0f};
+
 constexpr std::uint32_t f32_fraction_bits = 23;
+constexpr std::uint32_t f32_bias = 127;
 constexpr std::uint32_t f32_sign = 0x80000000;
 constexpr std::uint32_t f32_infinity = 0x7f800000;
 constexpr std::uint32_t f32_nan = 0x7fc00000;
 
-/// Halves have been widened, so every float here is an f32.
+/// Halves have been widened, and only OpenCL has f64.
 class MathExpander : public Rewriter {
  public:
   MathExpander(const Function& from, const Target& target) : Rewriter{from}, target_{target} {}
 
  private:
   Id rewrite(Id id, Op op) override {
-    if (op.code == Opcode::erf) return named(error_function(op.operands[0]), op.name);
+    if (op.code == Opcode::exp2 && op.type.element == f32 && target_.kind == Target::Kind::cpu)
+      return named(power_of_two(op.operands[0]), op.name);
+    if (op.code == Opcode::erf && target_.api != Target::Api::opencl)
+      return named(error_function(op.operands[0]), op.name);
     if (op.code == Opcode::rem && op.type.element == f32 && target_.api == Target::Api::opengl_es) {
       return build_vector(*this, element_count(op.type.shape), [&](int lane) {
         const Id x = lane_of(*this, op.operands[0], lane);
@@ -48,6 +57,30 @@ class MathExpander : public Rewriter {
       sum = with(Opcode::add, add(Opcode::mul, {sum, x}), next);
     }
     return sum;
+  }
+
+  /// Shorter than a CPU driver's own, and with no call.
+  Id power_of_two(Id x) {
+    // Past these it is zero or infinite. A NaN fails both comparisons.
+    for (const auto& [passes, bound] :
+         {std::pair{Opcode::lt, -152.0f}, std::pair{Opcode::gt, 129.0f}}) {
+      x = add(Opcode::select, {with(passes, x, bound), constant(bound), x});
+    }
+    // Adding this leaves the nearest integer in the lowest bits.
+    constexpr float rounder = 0x1.8p23f;
+    const Id shifted = with(Opcode::add, x, rounder);
+    const Id near =
+        polynomial(exp2_near_zero, add(Opcode::sub, {x, with(Opcode::sub, shifted, rounder)}));
+    // Two factors, so that each is a normal number.
+    const Id exponents = with(Opcode::sub, bitcast(shifted, u32),
+                              std::bit_cast<std::uint32_t>(rounder) - 2 * f32_bias);
+    const Id first = with(Opcode::shr, exponents, 1U);
+    const auto times = [&](Id value, Id exponent) {
+      return add(Opcode::mul,
+                 {value, bitcast(with(Opcode::shl, exponent, f32_fraction_bits), f32)});
+    };
+    const Id halfway = times(near, first);
+    return times(halfway, add(Opcode::sub, {exponents, first}));
   }
 
   Id error_function(Id x) {
@@ -110,7 +143,8 @@ class MathExpander : public Rewriter {
 }  // namespace
 
 Function expand_math(const Function& function, const Target& target) {
-  return target.api == Target::Api::opencl ? function : MathExpander{function, target}.run();
+  const bool has_all = target.api == Target::Api::opencl && target.kind == Target::Kind::gpu;
+  return has_all ? function : MathExpander{function, target}.run();
 }
 
 }  // namespace tw::passes

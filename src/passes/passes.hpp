@@ -86,6 +86,7 @@ Function define_arithmetic(const Function& function, const Target& target);
 /// Where casts cannot saturate or choose their rounding, leaves only those that need neither.
 Function expand_conversions(const Function& function, const Target& target);
 /// Computes from plainer operations the functions that the language lacks: erf, and GLSL's fmod.
+/// On a CPU, also exp2.
 Function expand_math(const Function& function, const Target& target);
 /// For a target with faulty integers, spells the faulty operations in other ways.
 Function avoid_integer_faults(const Function& function, const Target& target);

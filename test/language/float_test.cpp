@@ -123,5 +123,17 @@ TEST_CASE("float operations keep their error bounds") {
   }
 }
 
+TEST_CASE("exp2 keeps its bound from underflow to overflow") {
+  std::vector<double> xs{
+      -std::numeric_limits<double>::infinity(), -0x1p100, -200, -126, 127.5, 128, 200, 0x1p100};
+  for (int step = 0; step < 504; ++step) xs.push_back(static_cast<float>(-125 + step * 0.501));
+  Cases cases{"powers", Scope::group};
+  const Shape shape{1, std::ssize(xs)};
+  cases.expect(exp2(cases.input(f32, shape, {xs.begin(), xs.end()})), f32, shape,
+               tabulate(static_cast<int>(xs.size()), [&](int n) { return std::exp2(xs[n]); }),
+               within(3, f32));
+  cases.run();
+}
+
 }  // namespace
 }  // namespace tw::test
