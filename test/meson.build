@@ -35,6 +35,7 @@ foreach folder : [
   'language',
   'matrix',
   'storage',
+  'kernels',
   'fuzz',
 ]
   subdir(folder)

@@ -1,0 +1,26 @@
+kernels_test = executable(
+  'kernels-test',
+  'gemm_test.cpp',
+  'numbers.cpp',
+  'pictures_test.cpp',
+  'problem.cpp',
+  dependencies: harness_dep,
+  override_options: test_options,
+)
+# Cases in doctest's suite `host` use no device, and those in `device` no interpreter. A driver takes
+# long to build each kernel, so only those in `sample` run on it by default.
+kernels_runs = {
+  'on the interpreter': ['host', 'interpreter,lowered', '--test-suite-exclude=device'],
+  'sampled on the default device': ['device', 'device', '--test-suite=device,sample'],
+  'on the default device': ['slow', 'device', '--test-suite-exclude=host,device,sample'],
+}
+foreach name, run : kernels_runs
+  test(
+    'ready-made kernels ' + name,
+    kernels_test,
+    args: run[2],
+    suite: run[0],
+    env: {'TILEWRIGHT_TEST_BACKENDS': run[1]},
+    timeout: 1800,
+  )
+endforeach

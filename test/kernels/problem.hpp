@@ -1,0 +1,51 @@
+#pragma once
+
+#include <array>
+#include <functional>
+#include <optional>
+#include <string_view>
+#include <vector>
+
+#include "harness/harness.hpp"    // IWYU pragma: export
+#include "numbers.hpp"            // IWYU pragma: export
+#include "tilewright/kernels.hpp"  // IWYU pragma: export
+
+namespace tw::test {
+
+inline constexpr std::array float_types{f32, f16};
+
+/// A launch of a ready-made kernel, and what it must give.
+struct Problem {
+  std::function<kernels::Recipe(const Target&)> recipe;
+  Arguments arguments;
+  Array result;  ///< One of the arguments, and the only one that is written.
+  Numbers expected;
+  Tolerance tolerance{};
+};
+
+/// For a result that is not exact: a few roundings of f32, and one to `type`.
+[[nodiscard]] Tolerance rounding_of(DataType type);
+
+/// Runs it with `blocks`, or else with those that its recipe chooses for the back end's target.
+void solve(const Backend& backend, const Problem& problem,
+           std::optional<kernels::Blocks> blocks = {},
+           SourceLocation location = SourceLocation::current());
+/// The same on each of `backends()`.
+void solve(const Problem& problem, std::optional<kernels::Blocks> blocks = {},
+           SourceLocation location = SourceLocation::current());
+/// At two corners of the search space, between which each block is halved and doubled.
+void solve_with_other_blocks(const Problem& problem,
+                             SourceLocation location = SourceLocation::current());
+
+/// The interpreter, after lowering for an H100.
+[[nodiscard]] Backend emulated_h100();
+/// Checks that the default kernel's products run on `target`'s tensor cores.
+void check_tensor_cores(const Target& target, const Problem& problem);
+
+/// Checks that a launch with f32 tensors of these shapes, and then `scalars`, is refused with an
+/// error that shows the two shapes at the positions `shown`.
+void check_mismatch(const kernels::Recipe& recipe, const std::vector<Shape>& shapes,
+                    std::array<int, 2> shown, const Arguments& scalars = {},
+                    SourceLocation location = SourceLocation::current());
+
+}  // namespace tw::test
