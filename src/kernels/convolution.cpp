@@ -25,8 +25,9 @@ struct Pictures {
       : src{w.declare_tensor_argument("src", any_sizes(how.type, 4))},
         weights{w.declare_tensor_argument("weights", {how.type, how.weights})},
         dst{w.declare_tensor_argument("dst", any_sizes(sum_type(how.type), 4))} {
-    w.require(src.dim(3) == weights.dim(2) * how.options.groups, "the weights do not suit src's channels");
-    w.require(dst.dim(3) == weights.dim(3), "the weights do not suit dst's channels");
+    const std::string misfit = fmt::format("the weights [{}] do not suit ", fmt::join(how.weights, ", "));
+    w.require(src.dim(3) == how.inputs_per_group() * how.options.groups, misfit + "src's channels");
+    w.require(dst.dim(3) == weights.dim(3), misfit + "dst's channels");
     require_sliding(w, src, dst, how.options.sliding, how.window());
   }
 
