@@ -37,6 +37,7 @@ foreach folder : [
   'storage',
   'kernels',
   'fuzz',
+  'docs',
 ]
   subdir(folder)
 endforeach
