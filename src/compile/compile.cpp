@@ -32,7 +32,7 @@ class Lowering {
   }
 
   /// Pipelines may take the local memory that `for_pipelines` has.
-  Function run(const Target& for_pipelines) && {
+  const Function& run(const Target& for_pipelines) {
     check_features(function_, target_);
     check_formats(function_, target_);
 
@@ -77,10 +77,14 @@ apply("stage_transposes", stage_transposes);
     clean_up();
     apply("hoist_barriers", hoist_barriers);
     apply("enclose_barriers", enclose_barriers);
+    return function_;
+  }
+
+  Function finish() && {
+    check_resources(function_, target_);
+    // After the check, so that a kernel may fill the local memory of the target that it is for.
     apply("add_decoy_branches", add_decoy_branches);
-
     ir::verify(function_);
-
     return std::move(function_);
   }
 
@@ -119,12 +123,10 @@ Function lower_to_fit(const Kernel& kernel, const Target& target, const Generate
   constexpr std::int64_t least_step = 8192;
   Target for_pipelines = target;
   while (true) {
-    Function lowered = Lowering{kernel, target, options}.run(for_pipelines);
+    Lowering lowering{kernel, target, options};
+    const Function& lowered = lowering.run(for_pipelines);
     const std::int64_t excess = local_bytes(lowered) - target.local_memory_bytes;
-    if (excess <= 0 || !has_pipeline(lowered)) {
-      check_resources(lowered, target);
-      return lowered;
-    }
+    if (excess <= 0 || !has_pipeline(lowered)) return std::move(lowering).finish();
     for_pipelines.local_memory_bytes -= std::max(excess, least_step);
   }
 }

@@ -226,7 +226,8 @@ int main(int argc, char** argv) try {
   app.add_flag("--brief", options.brief, "Leave the kernel and its source out of a failure");
   app.add_flag("--show", options.show, "Print each kernel and source first, in case it crashes");
   CLI11_PARSE(app, argc, argv);
-  // No program is built twice, so PoCL's cache would only fill the disk.
+  // No program is built twice, so the caches would only cost time and fill the disk.
+  setenv("TILEWRIGHT_CACHE_MB", "0", 0);
   setenv("POCL_KERNEL_CACHE", "0", 0);
   return tw::fuzz::run(options) ? EXIT_SUCCESS : EXIT_FAILURE;
 } catch (const std::exception& error) {

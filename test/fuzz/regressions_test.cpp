@@ -189,6 +189,21 @@ TEST_CASE("some work-items continue or return where no barrier awaits them") {
   }
 }
 
+TEST_CASE("a kernel with barriers may fill the local memory of its target") {
+  const Target target{.local_memory_bytes = 16};
+  KernelWriter w{"full"};
+  const auto out = w.declare_tensor_argument("out", {i32, {4}});
+  w.set_group_size({4});
+  const auto shared = w.declare_local_tile("shared", {i32, {4}});
+  const Value item = w.local_id(0);
+  w.store(shared, cast(item, i32), {item});
+  w.barrier();
+  w.store(out, w.load(shared, {3 - item}), {item});
+  const Array result{i32, {4}};
+  Backend{"small", target, device()}.run(w.emit_kernel(), {result});
+  check_values(result, {3, 2, 1, 0});
+}
+
 TEST_CASE("a huge angle does not spoil the sines beside it") {
   KernelWriter w{"angles"};
   const auto x = w.declare_tensor_argument("x", {f32, {16}});
