@@ -62,9 +62,10 @@ endif
 programs = get_option('programs').require(build_runtime, error_message: 'they need the runtime')
 zlib = dependency('zlib', required: programs)
 stb = dependency('stb', required: programs)
+exif = dependency('libexif', required: programs)
 cli11 = dependency('CLI11', required: programs)
 dl = dependency('dl', required: programs)
-build_programs = zlib.found() and stb.found() and cli11.found() and dl.found()
+build_programs = zlib.found() and stb.found() and exif.found() and cli11.found() and dl.found()
 if build_programs
   subdir('examples')
   subdir('bench')

@@ -34,3 +34,5 @@ foreach name, dependencies : {
   options = ['optimization=0', 'unity=off']
   lessons += {name: executable(name, name + '.cpp', dependencies: dependencies, override_options: options)}
 endforeach
+
+subdir('resnet')

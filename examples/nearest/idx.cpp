@@ -7,21 +7,15 @@
 #include <cerrno>
 #include <limits>
 #include <memory>
-#include <stdexcept>
 #include <system_error>
 #include <utility>
+
+#include "reject.hpp"
 
 namespace examples {
 namespace {
 
 constexpr std::uint8_t unsigned_byte_type = 0x08;
-
-template <class... Arguments>
-[[noreturn]] void reject(const std::string& path, fmt::format_string<Arguments...> reason,
-                         Arguments&&... arguments) {
-  throw std::runtime_error{path + ": " +
-                           fmt::format(reason, std::forward<Arguments>(arguments)...)};
-}
 
 /// zlib passes a file that is not gzipped through as it is.
 class Input {

@@ -1,0 +1,49 @@
+#pragma once
+
+#include <map>
+#include <string>
+#include <tilewright/tilewright.hpp>
+#include <vector>
+
+#include "resnet/model.hpp"
+
+namespace examples {
+
+/// Layers on a device: one launch for each, with all its tensors in one format.
+class Network {
+ public:
+  struct Step {
+    std::string name;
+    tw::Launcher launcher;
+    std::vector<tw::Argument> arguments;
+    tw::Tensor result;
+    double flops = 0;
+
+    /// Launches it alone, on what the earlier steps last gave, and waits.
+    [[nodiscard]] double time() const;
+  };
+
+  /// For pictures of the shape [batch, height, width, 3].
+  Network(tw::Device device, const std::vector<Layer>& layers, const tw::Shape& pictures,
+          tw::TensorFormat format = {});
+
+  /// The logits of each picture.
+  [[nodiscard]] std::vector<float> operator()(const std::vector<float>& pictures) const;
+
+  [[nodiscard]] const std::vector<Step>& steps() const { return steps_; }
+  [[nodiscard]] std::size_t kernel_count() const { return launchers_.size(); }
+
+ private:
+  const tw::Tensor& result(int number) const;
+  const tw::Launcher& share(const tw::Kernel& kernel);
+  Step convolution(const Layer& layer);
+  Step pool(const Layer& layer);
+
+  tw::Device device_;
+  tw::TensorFormat format_;
+  tw::Tensor pictures_;
+  std::vector<Step> steps_;
+  std::map<std::string, tw::Launcher> launchers_;
+};
+
+}  // namespace examples
