@@ -52,6 +52,13 @@ if build_runtime
   runtime_headers = [clhpp, dlpack, json, xxhash]
 endif
 
+gles = get_option('gles').require(build_runtime, error_message: 'it is a part of the runtime')
+epoxy = dependency('epoxy', required: gles)
+build_gles = epoxy.found() and cpp.has_header('epoxy/egl.h', dependencies: epoxy, required: gles)
+if build_gles
+  runtime_libraries += epoxy
+endif
+
 subdir('src')
 subdir('packaging')
 if meson.is_subproject()
@@ -79,6 +86,7 @@ endif
 summary(
   {
     'Runtime': build_runtime,
+    'OpenGL ES device': build_gles,
     'Shared libraries': build_shared,
     'Examples and benchmarks': build_programs,
     'Tests': build_tests,

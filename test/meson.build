@@ -72,7 +72,7 @@ has_rusticl = import('fs').exists('/etc/OpenCL/vendors/rusticl.icd')
 if extra_drivers.require(has_rusticl, error_message: 'Rusticl is not installed').allowed()
   rusticl = {
     'TILEWRIGHT_TEST_BACKENDS': 'device',
-    'TILEWRIGHT_DEVICE': 'llvmpipe',
+    'TILEWRIGHT_DEVICE': 'rusticl',
     'RUSTICL_ENABLE': 'llvmpipe',
   }
   language_runs += {'Rusticl': ['device', rusticl]}

@@ -33,7 +33,8 @@ class Device {
   /// A GPU if there is one, else a CPU. The environment variable TILEWRIGHT_DEVICE overrides the
   /// choice, with what `find` takes.
   [[nodiscard]] static Device best();
-  /// The best that matches: "cpu", "gpu", or part of a device's or platform's name, in any case.
+  /// The best that matches: "cpu", "gpu", "gles", or part of a device's or platform's name, in any
+  /// case. Any OpenCL device is better than that of OpenGL ES.
   [[nodiscard]] static Device find(std::string_view wanted);
   /// Every device, the best first. There may be none.
   [[nodiscard]] static std::vector<Device> all();

@@ -18,6 +18,10 @@ struct Resource {
     offset,   ///< A tensor's first element within its buffer, in elements.
     scalar,   ///< A scalar argument.
     scratch,  ///< A buffer that belongs to no argument.
+    /// OpenGL ES: the group along `axis` at which this dispatch starts. It is 0, unless the host
+    /// splits a grid that is too large for one.
+    first_group,
+    group_count,  ///< OpenGL ES: the groups of the whole grid along `axis`.
   };
   enum class Kind : std::uint8_t { scalar, buffer, image_buffer, image_2d, image_3d, image_array };
 

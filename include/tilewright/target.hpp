@@ -42,14 +42,32 @@ struct Target {
     friend bool operator==(const Faults&, const Faults&) = default;
   };
 
+  /// For OpenGL ES alone. The limits' defaults are the least that version 3.1 allows.
+  struct Gles {
+    /// Declares 16-bit types mediump and 8-bit ones lowp. The driver then chooses how sums and
+    /// products of f16 round.
+    bool precision_by_type = false;
+    bool explicit_f16 = false;  ///< Declares f16 as float16_t. It needs `has_f16`.
+    /// Promises that no index passes 32 bits. Otherwise a kernel is refused unless that is certain.
+    bool index_fits = false;
+    bool has_gpu_shader5 = false;  ///< The extension with `precise` and `fma`.
+    int storage_blocks = 4;
+    int uniform_blocks = 12;
+    int read_images = 16;
+    int written_images = 4;
+
+    friend bool operator==(const Gles&, const Gles&) = default;
+  };
+
   std::string name = "opencl-1.2";
   Api api = Api::opencl;
   Vendor vendor = Vendor::other;
   int generation = 0;  ///< Adreno's series, such as 7, or Apple's family. 0 if it is not known.
   Kind kind = Kind::gpu;
 
-  int compute_units = 8;  ///< Cores, or multiprocessors: it takes this many groups to keep all busy.
-int max_group_size = 256;
+  int compute_units =
+      8;  ///< Cores, or multiprocessors: it takes this many groups to keep all busy.
+  int max_group_size = 256;
   std::array<int, 3> max_group_extents{256, 256, 64};
   int subgroup_size = 32;     ///< Work-items that run in step. A power of two.
   int vector_bytes = 16;      ///< Of the widest fast load or arithmetic. A power of two.
@@ -66,6 +84,7 @@ int max_group_size = 256;
   bool has_wgmma = false;  ///< Compute capability 9.0's own instructions: wgmma and TMA.
   Images images{};
   Faults faults{};
+  Gles gles{};
 
   /// What kernels are printed in for its API.
   [[nodiscard]] Language language() const;

@@ -31,6 +31,7 @@ LaunchPlan GeneratedKernel::plan(const std::vector<std::variant<TensorGeometry, 
   LaunchPlan plan{ir::count_groups(signature, described, group_size_, location),
                   std::vector<std::byte>(artifact::scalar_bytes(resources_))};
   artifact::pack_scalars(resources_, described, plan.scalars);
+  artifact::pack_grid(resources_, {}, plan.group_counts, plan.scalars);
   return plan;
 }
 

@@ -70,6 +70,19 @@ Resource describe(const ir::Function& function, const Target& target, int positi
           position,        axis};
 }
 
+std::optional<Resource> describe_grid(const ir::Op& op, const Target& target) {
+  const bool counts = op.code == ir::Opcode::group_count;
+  if (target.api != Target::Api::opengl_es ||
+      (!counts && op.code != ir::Opcode::group_id && op.code != ir::Opcode::global_id)) {
+    return std::nullopt;
+  }
+  return Resource{.name = fmt::format("{}{}", counts ? "group_count" : "first_group", op.axis()),
+                  .role = counts ? Role::group_count : Role::first_group,
+                  .kind = Kind::scalar,
+                  .type = i32,
+                  .axis = op.axis()};
+}
+
 void place(std::vector<Resource>& resources, const Target& target) {
   // The widest scalars come first, so that no language pads between them.
   std::ranges::sort(resources, {}, [](const Resource& resource) {
@@ -111,11 +124,21 @@ void pack_scalars(std::span<const Resource> resources,
                   std::span<const ir::LaunchArgument> arguments, std::span<std::byte> block) {
   static_assert(std::endian::native == std::endian::little, "a value is its bits' first bytes");
   for (const Resource& resource : resources) {
-    if (resource.kind != Kind::scalar) continue;
+    if (resource.kind != Kind::scalar || resource.argument < 0) continue;
     const Scalar value = value_of(resource, arguments[resource.argument]);
     const bool is_widened = is_float(value.type()) && value.type() != resource.type;
     const std::uint64_t bits = (is_widened ? convert(value, resource.type) : value).bits();
     std::memcpy(&block[resource.byte_offset], &bits, size_of(resource.type));
+  }
+}
+
+void pack_grid(std::span<const Resource> resources, std::array<std::int64_t, 3> first,
+               std::array<std::int64_t, 3> counts, std::span<std::byte> block) {
+  for (const Resource& resource : resources) {
+    if (resource.role != Role::first_group && resource.role != Role::group_count) continue;
+    const auto& values = resource.role == Role::first_group ? first : counts;
+    const auto value = static_cast<std::int32_t>(values.at(resource.axis));
+    std::memcpy(&block[resource.byte_offset], &value, sizeof value);
   }
 }
 

@@ -1,6 +1,8 @@
 #pragma once
 
+#include <array>
 #include <cstddef>
+#include <optional>
 #include <span>
 #include <vector>
 
@@ -16,6 +18,9 @@ namespace tw::artifact {
 [[nodiscard]] Resource describe(const ir::Function& function, const Target& target, int position,
                                 Resource::Role role, int axis = 0);
 
+/// The resource that an operation on the grid needs where hosts split grids, if it needs one.
+[[nodiscard]] std::optional<Resource> describe_grid(const ir::Op& op, const Target& target);
+
 /// Sorts resources as `GeneratedKernel` lists them, and gives them their bindings and offsets.
 void place(std::vector<Resource>& resources, const Target& target);
 
@@ -25,5 +30,9 @@ void place(std::vector<Resource>& resources, const Target& target);
 /// Fills that block from checked arguments.
 void pack_scalars(std::span<const Resource> resources,
                   std::span<const ir::LaunchArgument> arguments, std::span<std::byte> block);
+
+/// Adds to it a dispatch that starts at the group `first`, of a grid of `counts`.
+void pack_grid(std::span<const Resource> resources, std::array<std::int64_t, 3> first,
+               std::array<std::int64_t, 3> counts, std::span<std::byte> block);
 
 }  // namespace tw::artifact

@@ -4,14 +4,17 @@
 
 #include <algorithm>
 #include <array>
+#include <limits>
 #include <string_view>
 
 #include "artifact/generated_kernel_access.hpp"
 #include "ir/kernel_access.hpp"
 #include "ir/launch.hpp"
 #include "passes/analysis/index_ranges.hpp"
+#include "passes/glsl/passes.hpp"
 #include "passes/passes.hpp"
 #include "print/print.hpp"
+#include "support/limits.hpp"
 
 namespace tw {
 namespace compile {
@@ -28,6 +31,11 @@ class Lowering {
     ir::Assumptions assumptions{ir::settle_facts(*function_.signature, options.facts),
                                 size_limit(kernel)};
     assumptions.facts.wide_index |= assumptions.size_limit < 0;
+    if (assumptions.size_limit < 0 && target.api == Target::Api::opengl_es &&
+        target.gles.index_fits) {
+      assumptions.facts.wide_index = false;
+      assumptions.size_limit = std::numeric_limits<std::int32_t>::max();
+    }
     function_.assumptions = std::move(assumptions);
   }
 
@@ -50,7 +58,7 @@ class Lowering {
     apply("pipeline_loops", pipeline_loops, for_pipelines);
     apply("prefetch_operands", prefetch_operands);
     apply("stage_stores", stage_stores);
-apply("stage_transposes", stage_transposes);
+    apply("stage_transposes", stage_transposes);
     apply("remove_dead_code", remove_dead_code);
     apply("form_statements", form_statements);
     apply("assign_layouts", assign_layouts);
@@ -71,6 +79,7 @@ apply("stage_transposes", stage_transposes);
     apply("define_arithmetic", define_arithmetic);
     apply("expand_conversions", expand_conversions);
     apply("expand_math", expand_math);
+    if (target_.api == Target::Api::opengl_es) legalise_for_glsl();
     apply("avoid_integer_faults", avoid_integer_faults);
     apply("remove_dead_code", remove_dead_code);
     apply("retype_arrays", retype_arrays);
@@ -82,6 +91,7 @@ apply("stage_transposes", stage_transposes);
 
   Function finish() && {
     check_resources(function_, target_);
+    check_bindings(function_, target_);
     // After the check, so that a kernel may fill the local memory of the target that it is for.
     apply("add_decoy_branches", add_decoy_branches);
     ir::verify(function_);
@@ -93,6 +103,15 @@ apply("stage_transposes", stage_transposes);
     apply("fold", fold);
     apply("merge_common_subexpressions", merge_common_subexpressions);
     apply("remove_dead_code", remove_dead_code);
+  }
+
+  void legalise_for_glsl() {
+    apply("tighten_math", tighten_math);
+    apply("round_to_halves", round_to_halves);
+    apply("pack_words", pack_words);
+    apply("split_accesses", split_accesses);
+    apply("widen_integers", widen_integers);
+    apply("replace_operators", replace_operators);
   }
 
   using Pass = Function (*)(const Function&, const Target&);
@@ -145,10 +164,9 @@ GeneratedKernel print_with_report(const Function& lowered, const Target& target)
 }  // namespace
 
 std::int64_t size_limit(const Kernel& kernel) {
-  // Enough for sizes that are added, scaled a little, scaled a lot, and multiplied.
-  for (const int bits : {30, 27, 23, 19, 15}) {
-    const std::int64_t limit = std::int64_t{1} << bits;
-    if (IndexRanges{KernelAccess::function(kernel), limit}.all_fit_32_bits()) return limit;
+  for (const std::int64_t limit : limits::narrow_sizes) {
+    if (IndexRanges{KernelAccess::function(kernel), limit}.find_overflow() == ir::no_id)
+      return limit;
   }
   return -1;
 }

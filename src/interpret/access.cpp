@@ -107,10 +107,16 @@ void Machine::declare_memory(Id id) {
     memory.shape = tensor.shape;
     memory.strides = tensor.strides;
     memory.offset = tensor.offset;
-    memory.capacity = static_cast<std::int64_t>(bytes.size() / size_of(tensor.element));
+    const auto per_word =
+        static_cast<std::int64_t>(size_of(op.type.element) / size_of(tensor.element));
+    memory.capacity =
+        ceil_div(static_cast<std::int64_t>(bytes.size() / size_of(tensor.element)), per_word);
     memory.tensor = bytes.data();
+    memory.bytes = bytes.size();
     if (has_texels(tensor.format)) memory.packing.emplace(tensor.format, tensor.shape);
-    memory.can_race = item_count_ > 1 && may_change(tensor, *function_.signature, launch_);
+    // Work-items may well share a word.
+    memory.can_race =
+        item_count_ > 1 && per_word == 1 && may_change(tensor, *function_.signature, launch_);
     return;
   }
   const auto& storage = op.get<ir::Storage>();
@@ -301,15 +307,23 @@ void Machine::transfer(Id id, Memory& memory, std::int64_t offset, int item,
 
 Cell Machine::peek(const Memory& memory, std::int64_t offset, int item) const {
   if (memory.is_array) return values_[memory.id].at(item, offset);
-  return {read_element(memory.tensor, offset, function_.type(memory.id).element).bits()};
+  const DataType type = function_.type(memory.id).element;
+  const std::size_t start = offset * size_of(type);
+  if (start + size_of(type) <= memory.bytes)
+    return {read_element(memory.tensor, offset, type).bits()};
+  Cell last;
+  std::memcpy(&last.bits, memory.tensor + start, memory.bytes - start);
+  return last;
 }
 
 void Machine::poke(const Memory& memory, std::int64_t offset, int item, Scalar value) {
   if (memory.is_array) {
     values_[memory.id].at(item, offset) = {value.bits()};
-  } else {
-    write_element(memory.tensor, offset, value);
+    return;
   }
+  const std::size_t start = offset * size_of(value.type());
+  const std::uint64_t bits = value.bits();
+  std::memcpy(memory.tensor + start, &bits, std::min(size_of(value.type()), memory.bytes - start));
 }
 
 void Machine::check_for_race(Memory& memory, std::int64_t offset, Touch touch,

@@ -56,6 +56,7 @@ class Machine {
     std::int64_t offset = 0;
     std::int64_t capacity = 0;  ///< Elements from the start of the buffer to its end.
     std::byte* tensor = nullptr;
+    std::size_t bytes = 0;  ///< Of a tensor. Seen as packed words, it may end inside the last.
     std::optional<Packing> packing;  ///< In place of strides, if it has texels.
     bool is_array = false;
     bool can_race = false;

@@ -35,6 +35,11 @@ std::optional<Scalar> splat_of(const Op& op) {
   return values.front();
 }
 
+std::int64_t moved_width(const Function& function, const Op& access) {
+  const bool stores = access.code == Opcode::store_flat;
+  return element_count((stores ? function.type(access.operands[2]) : access.type).shape);
+}
+
 bool is_collective(const Function& function, const Op& op) {
   if (op.code == Opcode::barrier || op.code == Opcode::shuffle) return true;
   if (op.has<Access>() && op.get<Access>().scope == Scope::group) return true;

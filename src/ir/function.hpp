@@ -64,6 +64,9 @@ struct Function {
 /// The value of a constant whose elements are all the same.
 [[nodiscard]] std::optional<Scalar> splat_of(const Op& op);
 
+/// How many elements a flat access moves.
+[[nodiscard]] std::int64_t moved_width(const Function& function, const Op& access);
+
 /// Whether every work-item of the group must reach this operation together.
 [[nodiscard]] bool is_collective(const Function& function, const Op& op);
 

@@ -1,8 +1,10 @@
 #include <bit>
 
 #include "ir/signature.hpp"
+#include "passes/analysis/index_ranges.hpp"
 #include "passes/passes.hpp"
 #include "passes/rewriter.hpp"
+#include "support/limits.hpp"
 
 namespace tw::passes {
 namespace {
@@ -22,6 +24,31 @@ void check_description(const Target& target) {
   }
   if (target.has_inline_ptx && target.api != Target::Api::opencl)
     fail({}, "target \"{}\": has_inline_ptx needs the API to be OpenCL", target.name);
+  if (target.api == Target::Api::opengl_es && target.gles.explicit_f16 && !target.has_f16) {
+    fail({}, "{} lacks GL_EXT_shader_explicit_arithmetic_types_float16, which explicit_f16 needs",
+         target.name);
+  }
+}
+
+bool has_64_bit_integers(const Target& target) {
+  return target.has_i64 && target.api != Target::Api::opengl_es;
+}
+
+void check_index_width(const Function& function, const Target& target) {
+  if (has_64_bit_integers(target) || !function.assumptions->facts.wide_index) return;
+  if (function.assumptions->size_limit >= 0) {
+    fail(function.signature->location,
+         "{} has no 64-bit index, which this kernel needs for sizes above {} and offsets above {}",
+         target.name, function.assumptions->size_limit, limits::narrow_offset);
+  }
+  const Id culprit = IndexRanges{function, limits::narrow_sizes.back()}.find_overflow();
+  fail(function[culprit].location,
+       "{} has no 64-bit index, and this one may not fit 32 bits; bound its operands with min or "
+       "clamp{}",
+       target.name,
+       target.api == Target::Api::opengl_es
+           ? ", or promise that it fits with Target::gles.index_fits"
+           : "");
 }
 
 void check_group_size(const Function& function, const Target& target) {
@@ -51,13 +78,13 @@ void check_features(const Function& function, const Target& target) {
       fail(op.location, "{} has no print: only OpenCL kernels can write text", target.name);
     if (op.type.kind == Type::Kind::none) return;
     const DataType element = op.type.element;
-    if (is_integer(element) && bytes_of(function, element) == 8 && !target.has_i64) {
-      fail(op.location, "{} has no 64-bit integers, which {} needs here", target.name,
-           name_of(element));
+    if ((element == i64 || element == u64) && !has_64_bit_integers(target)) {
+      fail(op.location, "{} has no 64-bit integers, and so no {}", target.name, name_of(element));
     }
     if (element == f64 && !(target.has_f64 && target.api == Target::Api::opencl))
       fail(op.location, "{} has no f64", target.name);
   });
+  check_index_width(function, target);
 }
 
 }  // namespace tw::passes

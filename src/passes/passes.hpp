@@ -101,6 +101,8 @@ void check_features(const Function& function, const Target& target);
 void check_formats(const Function& function, const Target& target);
 /// Of the lowered kernel: its memory and its length.
 void check_resources(const Function& function, const Target& target);
+/// Of the lowered kernel: that the target has a binding point for each of its tensors.
+void check_bindings(const Function& function, const Target& target);
 /// Of the lowered kernel: that the driver of `device` can build it in reasonable time.
 void check_build_effort(const Function& function, const Target& device);
 

@@ -27,8 +27,7 @@ class Retyper : public Rewriter {
   /// The width of the aligned vector that an operation moves, or 0 if it does something else.
   [[nodiscard]] int aligned_width(const Op& op) const {
     if (!op.has<Flat>() || op.code == Opcode::atomic_flat || !op.get<Flat>().aligned) return 0;
-    const Type& moved = op.code == Opcode::load_flat ? op.type : source.type(op.operands[2]);
-    return static_cast<int>(element_count(moved.shape));
+    return static_cast<int>(moved_width(source, op));
   }
 
   Id rewrite(Id id, Op op) override {

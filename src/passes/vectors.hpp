@@ -57,6 +57,23 @@ inline void store_flat(ir::Builder& builder, ir::Id memory, ir::Id offset, ir::I
   builder.add(ir::Opcode::store_flat, {memory, offset, lanes}, ir::Flat{aligned});
 }
 
+/// A flat load or store as one for each lane: `load(offset)` or `store(offset, value)`.
+template <class Load, class Store>
+ir::Id access_by_lanes(ir::Builder& builder, const ir::Op& access, const Load& load,
+                       const Store& store) {
+  const std::int64_t width = moved_width(builder.function(), access);
+  const auto offset_of = [&](int lane) {
+    return builder.add(ir::Opcode::add, {access.operands[1], builder.index_constant(lane)});
+  };
+  if (access.code == ir::Opcode::load_flat)
+    return build_vector(builder, width, [&](int lane) { return load(offset_of(lane)); });
+  for (int lane = 0; lane < width; ++lane) {
+    const ir::Id offset = offset_of(lane);
+    store(offset, lane_of(builder, access.operands[2], lane));
+  }
+  return ir::no_id;
+}
+
 /// `for (name = 0; name < count; ++name) body(name)`, with an unrolling hint, or no loop for one
 /// step.
 template <class Body>

@@ -2,6 +2,7 @@
 
 #include "passes/passes.hpp"
 #include "passes/rewriter.hpp"
+#include "target/carriers.hpp"
 #include "target/matrix_instructions.hpp"
 
 namespace tw::passes {
@@ -35,7 +36,7 @@ class Widener : public Rewriter {
     const bool is_exact = op.code == Opcode::add || op.code == Opcode::sub ||
                           op.code == Opcode::mul || op.code == Opcode::neg ||
                           (op.code >= Opcode::eq && op.code <= Opcode::ge);
-    return target_.has_f16 && is_exact && element(op.operands[0]) == f16;
+    return target::computes_in_f16(target_) && is_exact && element(op.operands[0]) == f16;
   }
 
   Id word(Opcode code, Id a, std::uint32_t b) { return add(code, {a, constant(b)}); }

@@ -68,6 +68,10 @@ class Dialect {
 
   // Expressions.
 
+  /// Whether `value` can stand within the expression of `user`, without a variable of its own.
+  [[nodiscard]] virtual bool may_inline(const ir::Op& /*value*/, const ir::Op& /*user*/) const {
+    return true;
+  }
   /// A scalar argument, from the member that carries it.
   [[nodiscard]] virtual Expression scalar_argument(DataType /*type*/,
                                                    const std::string& member) const {
@@ -76,7 +80,8 @@ class Dialect {
   /// `value`, of type `from`, with as many lanes as `shape` has.
   [[nodiscard]] virtual Expression splat(const Expression& value, const ir::Type& from,
                                          const Shape& shape) const = 0;
-  /// Any operation but a declaration, a read, a write and structured control flow.
+  /// Any operation but a declaration, a read, a write and structured control flow. One on the
+  /// grid has as its operand the resource that `artifact::describe_grid` gives it.
   virtual Expression operation(const ir::Op& op, Operands operands) = 0;
   /// What the setup function does for a `describe_tensor`.
   virtual Expression setup_operation(const ir::Op& /*op*/, const Operands& /*operands*/) {
@@ -85,6 +90,8 @@ class Dialect {
   }
 };
 
+[[nodiscard]] std::unique_ptr<Dialect> make_glsl_dialect(const ir::Function& function,
+                                                         const Target& target);
 [[nodiscard]] std::unique_ptr<Dialect> make_metal_dialect(const ir::Function& function,
                                                           const Target& target);
 [[nodiscard]] std::unique_ptr<Dialect> make_opencl_dialect(const ir::Function& function,

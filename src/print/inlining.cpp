@@ -58,7 +58,7 @@ bool is_step(const ir::Function& function, const Op& op, const std::vector<bool>
 
 }  // namespace
 
-std::vector<bool> find_inlined(const ir::Function& function) {
+std::vector<bool> find_inlined(const ir::Function& function, const Dialect& dialect) {
   const Stretches where{function};
   const std::vector<int> uses = count_uses(function);
   const auto count = static_cast<Id>(function.ops.size());
@@ -72,7 +72,8 @@ std::vector<bool> find_inlined(const ir::Function& function) {
       // A loop's bounds, and raw code's operands, may be evaluated again and again.
       must_be_named[operand] =
           must_be_named[operand] || where.region[operand] != where.region[id] ||
-          op.code == Opcode::for_range || op.code == Opcode::raw || op.code == Opcode::extract;
+          op.code == Opcode::for_range || op.code == Opcode::raw || op.code == Opcode::extract ||
+          !dialect.may_inline(function[operand], op);
     }
   });
   std::vector<int> size(count);

@@ -66,12 +66,10 @@ std::string describe_assumptions(const ir::Function& function, const Target& tar
 std::unique_ptr<Dialect> make_dialect(const ir::Function& function, const Target& target) {
   switch (target.api) {
     case Target::Api::opencl: return make_opencl_dialect(function, target);
-
-    case Target::Api::opengl_es: break;
-
+    case Target::Api::opengl_es: return make_glsl_dialect(function, target);
     case Target::Api::metal: return make_metal_dialect(function, target);
   }
-  fail({}, "target \"{}\": kernels cannot be printed for its API", target.name);
+  fail({}, "target \"{}\": there is no API of that number", target.name);
 }
 
 class Printer {
@@ -81,7 +79,7 @@ class Printer {
         target_{target},
         dialect_{make_dialect(function, target)},
         names_{*dialect_},
-        inlined_{find_inlined(function)},
+        inlined_{find_inlined(function, *dialect_)},
         uses_{count_uses(function)},
         values_(function.ops.size()) {}
 
@@ -143,6 +141,8 @@ class Printer {
     operands.reserve(op.operands.size());
     for (const Id operand : op.operands) operands.push_back(values_[operand]);
     if (op.code == Opcode::describe_tensor) operands.push_back({scratch_});
+    if (const auto grid = artifact::describe_grid(op, target_))
+      operands.push_back({grid_names_.at(grid->name)});
     return operands;
   }
 
@@ -169,6 +169,7 @@ class Printer {
       resource.name = names_.take(resource.name);
       for (const Id id : ids) values_[id] = {resource.name};
     }
+    name_grid_resources();
     if (!maps_.empty()) {
       scratch_ = names_.take("maps");
       resources_.push_back({.name = scratch_,
@@ -183,6 +184,16 @@ class Printer {
       (is_scalar ? interface_.scalars : interface_.memories).push_back(resource);
     }
     interface_.block_type = names_.take(function_.signature->name + "_scalars");
+  }
+
+  void name_grid_resources() {
+    function_.walk([&](Id id) {
+      std::optional<Resource> grid = artifact::describe_grid(function_[id], target_);
+      if (!grid || grid_names_.contains(grid->name)) return;
+      std::string& name = grid_names_[grid->name];
+      name = grid->name = names_.take(grid->name);
+      resources_.push_back(*std::move(grid));
+    });
   }
 
   /// Those of a space whose arrays cannot be declared where they are first needed.
@@ -340,6 +351,7 @@ class Printer {
   std::vector<Id> maps_;
   std::vector<Resource> resources_;
   Interface interface_;
+  std::map<std::string, std::string> grid_names_;  ///< By the names that they wished for.
   std::string scratch_;
   std::string text_;
   int depth_ = 0;

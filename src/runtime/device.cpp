@@ -2,10 +2,12 @@
 
 #include <fmt/core.h>
 
+#include <array>
 #include <optional>
 
 #include "runtime/compiled_kernel.hpp"
 #include "runtime/environment.hpp"
+#include "runtime/gles/offers.hpp"
 #include "runtime/handles.hpp"
 #include "runtime/opencl/offers.hpp"
 
@@ -14,8 +16,13 @@ namespace {
 
 using runtime::Offer;
 
-/// The best first.
-std::vector<Offer> list_offers() { return runtime::opencl::list_offers(); }
+/// Each API's devices, the best first. A later API's driver is loaded only if it is needed.
+constexpr std::array apis{
+    &runtime::opencl::list_offers,
+#ifdef TILEWRIGHT_HAS_GLES
+    &runtime::gles::list_offers,
+#endif
+};
 
 std::string lower_case(std::string_view text) {
   std::string result{text};
@@ -34,16 +41,17 @@ bool matches(const Offer& offer, const std::string& wanted) {
 
 /// `origin` says where `wanted` came from, for the message.
 Device open_match(std::string_view wanted, std::string_view origin) {
-  const std::vector<Offer> offers = list_offers();
-  if (offers.empty()) {
+  std::string names;
+  for (const auto list_offers : apis) {
+    for (const Offer& offer : list_offers()) {
+      if (matches(offer, lower_case(wanted))) return runtime::Access::make_device(offer.open());
+      names += fmt::format("\n  {} ({})", offer.name, offer.platform);
+    }
+  }
+  if (names.empty()) {
     runtime::fail_on_device(
         "there is no OpenCL device: install your GPU's OpenCL driver, or PoCL to run on the CPU "
         "(on Debian and Ubuntu: apt install pocl-opencl-icd)");
-  }
-  std::string names;
-  for (const Offer& offer : offers) {
-    if (matches(offer, lower_case(wanted))) return runtime::Access::make_device(offer.open());
-    names += fmt::format("\n  {} ({})", offer.name, offer.platform);
   }
   runtime::fail_on_device(
       fmt::format("no device matches {}\"{}\"; there are:{}", origin, wanted, names));
@@ -59,8 +67,9 @@ Device Device::find(std::string_view wanted) { return open_match(wanted, ""); }
 
 std::vector<Device> Device::all() {
   std::vector<Device> devices;
-  for (const Offer& offer : list_offers()) {
-    devices.push_back(runtime::Access::make_device(offer.open()));
+  for (const auto list_offers : apis) {
+    for (const Offer& offer : list_offers())
+      devices.push_back(runtime::Access::make_device(offer.open()));
   }
   return devices;
 }

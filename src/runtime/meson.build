@@ -21,3 +21,6 @@ runtime_sources += files(
 )
 subdir('cache')
 subdir('opencl')
+if build_gles
+  subdir('gles')
+endif

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <cstdint>
 
 /// The language's limits. docs/language.md lists them.
@@ -19,6 +20,10 @@ inline constexpr std::int64_t build_effort = 40'000;
 /// Private memory: of a work-item on a GPU, and of a group on a CPU, where it is on the stack.
 inline constexpr std::int64_t gpu_private_bytes = std::int64_t{1} << 18;
 inline constexpr std::int64_t cpu_stack_bytes = std::int64_t{1} << 22;
+/// With a 32-bit index: the greatest size, where sizes are added, scaled a little, scaled a lot,
+/// and multiplied.
+inline constexpr std::array<std::int64_t, 5> narrow_sizes{1 << 30, 1 << 27, 1 << 23, 1 << 19,
+                                                          1 << 15};
 /// With a 32-bit index: the greatest offset into a buffer, which leaves room for a tile's overhang.
 inline constexpr std::int64_t narrow_offset = (std::int64_t{1} << 31) - (std::int64_t{1} << 21);
 

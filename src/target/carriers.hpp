@@ -13,6 +13,12 @@ namespace tw::target {
   return is_signed_integer(type) ? i32 : u32;
 }
 
+/// Whether f16 is added, multiplied and compared as such, and not through f32.
+[[nodiscard]] inline bool computes_in_f16(const Target& target) {
+  if (target.api != Target::Api::opengl_es) return target.has_f16;
+  return target.gles.precision_by_type || target.gles.explicit_f16;
+}
+
 /// Of a scalar argument. PowerVR takes f16 ones as f32, and GLSL's blocks have no f16.
 [[nodiscard]] inline DataType carrier_of(DataType type, const Target& target) {
   const bool takes_f16 = target.has_f16 && target.vendor != Target::Vendor::powervr &&

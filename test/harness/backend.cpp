@@ -1,7 +1,10 @@
 #include "harness/backend.hpp"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <cstdlib>
+#include <fstream>
 #include <map>
 #include <sstream>
 #include <stdexcept>
@@ -11,6 +14,7 @@
 #include "ir/kernel_access.hpp"
 #include "ir/launch.hpp"
 #include "metal/host.hpp"
+#include "tilewright/generate.hpp"
 
 namespace tw::test {
 namespace {
@@ -53,6 +57,20 @@ void run_on_device(const Device& device, const Launcher& launch, const Arguments
   }
 }
 
+void save_shader(const Kernel& kernel, const Target& target, const Arguments& arguments) {
+  const char* folder = std::getenv("TILEWRIGHT_TEST_SHADERS");
+  if (folder == nullptr) return;
+  LaunchFacts facts = true_facts(kernel, arguments);
+  // A device stores through a buffer what its images cannot take.
+  for (int position = 0; position < std::ssize(facts.tensors); ++position) {
+    TensorFormat& format = facts.tensors[position].format;
+    if (!compile::find_store_problem(kernel, target, position, format).empty())
+      format = {Storage::buffer, DataLayout::dhwc4};
+  }
+  const std::string source = generate(kernel, target, {.facts = facts}).source();
+  std::ofstream{fmt::format("{}/{:x}.comp", folder, std::hash<std::string>{}(source))} << source;
+}
+
 /// A small GPU with the same types as `cpu`.
 Target gpu_like(const Target& cpu) {
   return {.name = "gpu-like",
@@ -74,11 +92,22 @@ std::vector<Backend> select_backends() {
       selected.push_back({"the interpreter, lowered for a CPU", cpu});
       selected.push_back({"the interpreter, lowered for a GPU", gpu_like(cpu)});
     } else if (name == "device") {
-      const Target& own = device().target();
+      Target own = device().target();
+      own.gles.index_fits = true;
       selected.push_back({device().name(), own, device()});
       if (own.kind == Target::Kind::cpu) {
         selected.push_back({device().name() + ", lowered for a GPU", gpu_like(own), device()});
       }
+    } else if (name == "glsl") {
+      Target target = Target::named("gles-3.1");
+      target.gles.storage_blocks = 16;
+      target.gles.index_fits = true;
+      target.constant_memory_bytes *= 4;
+      selected.push_back({"the interpreter, lowered for GLSL", target});
+      target.has_f16 = target.gles.has_gpu_shader5 = target.gles.precision_by_type = true;
+      selected.push_back({"the interpreter, lowered for GLSL with mediump", target});
+      target.gles.explicit_f16 = true;
+      selected.push_back({"the interpreter, lowered for GLSL with float16_t", target});
     } else if (name == "metal") {
       selected.push_back(metal::backend());
     } else {
@@ -114,6 +143,7 @@ LaunchFacts true_facts(const Kernel& kernel, const Arguments& arguments) {
 }
 
 void Backend::run(const Kernel& kernel, const Arguments& arguments) const {
+  if (target && target->api == Target::Api::opengl_es) save_shader(kernel, *target, arguments);
   if (host != nullptr) {
     host(kernel, *target, arguments);
   } else if (device) {

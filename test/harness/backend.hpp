@@ -26,6 +26,7 @@ struct Backend {
   void (*host)(const Kernel&, const Target&, const Arguments&) = nullptr;
 
   /// Runs `kernel` and leaves the results in the arrays. It asserts nothing, and errors pass.
+  /// If TILEWRIGHT_TEST_SHADERS names a folder, it saves any GLSL there.
   void run(const Kernel& kernel, const Arguments& arguments) const;
 };
 
@@ -34,6 +35,7 @@ struct Backend {
 ///   lowered      the interpreter, after lowering for a CPU and for a GPU
 ///   device       `device()` under its own target, and under a GPU's if its own is a CPU's
 /// and only if it is listed:
+///   glsl         the interpreter, after lowering for OpenGL ES with each kind of precision
 ///   metal        the printed source, over the stand-in of test/metal
 [[nodiscard]] const std::vector<Backend>& backends();
 

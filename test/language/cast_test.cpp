@@ -1,13 +1,16 @@
 #include <algorithm>
 #include <cmath>
 #include <limits>
+#include <span>
 
 #include "language/cases.hpp"
 
 namespace tw::test {
 namespace {
 
-constexpr std::array integers{i8, u8, i16, u16, i32, u32, i64, u64};
+// Types that some targets refuse have kernels of their own, so that the others are still tested.
+constexpr std::array narrow_integers{i8, u8, i16, u16, i32, u32};
+constexpr std::array wide_integers{i64, u64};
 
 /// The value of an integer type that is nearest to `x`, after truncation.
 Scalar saturated(double x, DataType type) {
@@ -20,7 +23,7 @@ Scalar saturated(double x, DataType type) {
   return static_cast<std::uint64_t>(x);
 }
 
-void add_float_to_integers(Cases& cases, DataType from) {
+void add_float_to_integers(Cases& cases, DataType from, std::span<const DataType> integers) {
   const std::vector<double> xs{-inf, -40960, -200, -1.75, 2.75, 200, 40960, inf, nan};
   const Value x = cases.input(from, {9}, {xs.begin(), xs.end()});
   for (const DataType to : integers) {
@@ -29,48 +32,77 @@ void add_float_to_integers(Cases& cases, DataType from) {
   }
 }
 
-TEST_CASE("casts between all types keep small values") {
-  for (const bool with_f64 : {false, true}) {
-    std::vector<DataType> types{boolean, f16, bf16, f32};
-    types.insert(types.end(), integers.begin(), integers.end());
-    if (with_f64) types.push_back(f64);
-    Cases cases{"casts", with_f64 ? Scope::group : Scope::item};
-    for (const DataType from : types) {
-      const Value x = cases.input(from, {4}, {0, 1, 2, 127});
-      for (const DataType to : types) {
-        if (with_f64 && from != f64 && to != f64) continue;
-        cases.describe(std::string{name_of(from)} + " to " + std::string{name_of(to)});
-        const bool is_truth = from == boolean || to == boolean;
-        cases.expect(cast(x, to), to, {4}, is_truth ? Scalars{0, 1, 1, 1} : Scalars{0, 1, 2, 127});
-      }
+Value add_saturating_casts(Cases& cases, std::span<const DataType> integers) {
+  for (const DataType from : {f16, bf16, f32}) add_float_to_integers(cases, from, integers);
+  cases.describe("");
+  const std::vector<int> ns{-70000, -129, -1, 128, 256, 70000};
+  Value n = cases.input(i32, {6}, {ns.begin(), ns.end()});
+  for (const DataType to : integers) {
+    cases.expect(saturating_cast(n, to), to, {6},
+                 tabulate(6, [&](int k) { return saturated(ns[k], to); }));
+  }
+  return n;
+}
+
+void add_small_values(Cases& cases, std::span<const DataType> sources,
+                      std::span<const DataType> results) {
+  for (const DataType from : sources) {
+    const Value x = cases.input(from, {4}, {0, 1, 2, 127});
+    for (const DataType to : results) {
+      cases.describe(std::string{name_of(from)} + " to " + std::string{name_of(to)});
+      const bool is_truth = from == boolean || to == boolean;
+      cases.expect(cast(x, to), to, {4}, is_truth ? Scalars{0, 1, 1, 1} : Scalars{0, 1, 2, 127});
     }
-    if (with_f64) {
-      add_float_to_integers(cases, f64);
-      // Just above a tie, which a detour through f32 would turn into one.
-      const Value x = cases.input(f64, {2}, {1 + 0x1p-11 + 0x1p-40, 1 + 0x1p-8 + 0x1p-40});
-      cases.expect(cast(x, f16), f16, {2}, {1 + 0x1p-10, 1 + 0x1p-8});
-      cases.expect(cast(x, bf16), bf16, {2}, {1, 1 + 0x1p-7});
-      cases.expect(bit_cast(floor(x), u64), u64, {2}, {0x3ff0000000000000});
-    }
+  }
+}
+
+constexpr std::array all_types{boolean, f16, bf16, f32, i8, u8, i16, u16, i32, u32, i64, u64, f64};
+
+TEST_CASE("casts between types of up to 32 bits keep small values") {
+  const std::span types = std::span{all_types}.first(10);
+  // OpenGL ES has too few binding points for all of them at once.
+  for (const std::span sources : {types.first(5), types.last(5)}) {
+    Cases cases{"casts", Scope::item};
+    add_small_values(cases, sources, types);
     cases.run();
   }
+}
+
+TEST_CASE("casts of 64-bit integers") {
+  const std::span types = std::span{all_types}.first(12);
+  for (const Scope scope : both_scopes) {
+    Cases cases{"long_casts", scope};
+    if (scope == Scope::item) {
+      add_small_values(cases, wide_integers, types);
+      add_small_values(cases, types, wide_integers);
+    }
+    const Value n = add_saturating_casts(cases, wide_integers);
+    cases.expect(cast(cast(n, u8), i64), i64, {6}, {144, 127, 255, 128, 0, 112});
+    cases.run();
+  }
+}
+
+TEST_CASE("casts of f64") {
+  Cases cases{"double_casts", Scope::group};
+  add_small_values(cases, std::array{f64}, all_types);
+  add_small_values(cases, all_types, std::array{f64});
+  add_float_to_integers(cases, f64, narrow_integers);
+  add_float_to_integers(cases, f64, wide_integers);
+  // Just above a tie, which a detour through f32 would turn into one.
+  const Value x = cases.input(f64, {2}, {1 + 0x1p-11 + 0x1p-40, 1 + 0x1p-8 + 0x1p-40});
+  cases.expect(cast(x, f16), f16, {2}, {1 + 0x1p-10, 1 + 0x1p-8});
+  cases.expect(cast(x, bf16), bf16, {2}, {1, 1 + 0x1p-7});
+  cases.expect(bit_cast(floor(x), u64), u64, {2}, {0x3ff0000000000000});
+  cases.run();
 }
 
 TEST_CASE("casts wrap, saturate and round as they are told") {
   for (const Scope scope : both_scopes) {
     Cases cases{"rounding", scope};
-    for (const DataType from : {f16, bf16, f32}) add_float_to_integers(cases, from);
-    cases.describe("");
-
-    const std::vector<int> ns{-70000, -129, -1, 128, 256, 70000};
-    const Value n = cases.input(i32, {6}, {ns.begin(), ns.end()});
-    for (const DataType to : integers) {
-      cases.expect(saturating_cast(n, to), to, {6},
-                   tabulate(6, [&](int k) { return saturated(ns[k], to); }));
-    }
+    const Value n = add_saturating_casts(cases, narrow_integers);
     cases.expect(cast(n, i8), i8, {6}, {-112, 127, -1, -128, 0, 112});
     cases.expect(cast(n, u16), u16, {6}, {61072, 65407, 65535, 128, 256, 4464});
-    cases.expect(cast(cast(n, u8), i64), i64, {6}, {144, 127, 255, 128, 0, 112});
+    cases.expect(cast(cast(n, u8), i32), i32, {6}, {144, 127, 255, 128, 0, 112});
     cases.expect(saturating_cast(cast(n, u32), i16), i16, {6},
                  {32767, 32767, 32767, 128, 256, 32767});
     cases.expect(cast(n, boolean), boolean, {6}, {true});

@@ -128,32 +128,29 @@ TEST_CASE("each work-item takes its own path") {
   run(w.emit_kernel(), {out}, [&] { check_values(out, {-1, 0, 1, 7, 2, 5, 8, 16, 3, 19}); });
 }
 
-TEST_CASE("scalar arguments of every type") {
+/// Passes `values`, and -9 as an index.
+void check_scalar_arguments(const Scalars& values, Scalars expected) {
   KernelWriter w{"scalars"};
   const auto out = w.declare_tensor_argument("out", {f32, {dynamic}});
-  const Array result{f32, {13}};
+  const Array result{f32, {std::ssize(values) + 1}};
   Arguments arguments{result};
-  const Scalars values{true,
-                       std::int8_t{-3},
-                       std::uint8_t{200},
-                       std::int16_t{-300},
-                       std::uint16_t{60000},
-                       -7,
-                       4000000000U,
-                       INT64_C(-1) * (INT64_C(1) << 40),
-                       UINT64_C(1) << 63,
-                       Half{1.5f},
-                       BFloat16{-2.5f},
-                       0.25f};
   for (const Scalar value : values) {
     w.store(out, cast(w.declare_scalar_argument("s", value.type()), f32), {arguments.size() - 1});
     arguments.emplace_back(value);
   }
-  w.store(out, cast(w.declare_scalar_argument("at", index), f32), {12});
+  w.store(out, cast(w.declare_scalar_argument("at", index), f32), {values.size()});
   arguments.emplace_back(Scalar{-9});
-  run(w.emit_kernel(), arguments, [&] {
-    check_values(result, {1, -3, 200, -300, 60000, -7, 4e9, -0x1p40, 0x1p63, 1.5, -2.5, 0.25, -9});
-  });
+  expected.emplace_back(-9);
+  run(w.emit_kernel(), arguments, [&] { check_values(result, expected); });
+}
+
+TEST_CASE("scalar arguments of every type") {
+  check_scalar_arguments(
+      {true, std::int8_t{-3}, std::uint8_t{200}, std::int16_t{-300}, std::uint16_t{60000}, -7,
+       4000000000U, Half{1.5f}, BFloat16{-2.5f}, 0.25f},
+      {1, -3, 200, -300, 60000, -7, 4e9, 1.5, -2.5, 0.25});
+  check_scalar_arguments({true, -(INT64_C(1) << 40), Half{1.5f}, UINT64_C(1) << 63},
+                         {1, -0x1p40, 1.5, 0x1p63});
 }
 
 }  // namespace

@@ -60,12 +60,14 @@ Real exact_gelu_tanh(Real x) {
 void add_functions(Cases& cases, DataType type) {
   // Every float type holds these exactly.
   const std::vector<double> xs{-7.25, -2.5, -1,  -0.5,  -0.046875, 0,   0.015625, 0.5,
-                               0.875, 1.5,  2.5, 3.125, 8,         inf, nan};
-  const std::vector<double> ys{2, 3, -1, 0.75, nan, 0, 1.5, -2.25, 7, 1.5, 0.625, -3, 0.25, 1, 4};
+                               0.875, 1.5,  2.5, 3.125, 8,         inf, nan,      6};
+  const std::vector<double> ys{2, 3,   -1,    0.75, nan,  0, 1.5, -2.25,
+                               7, 1.5, 0.625, -3,   0.25, 1, 4,   -0.5};
   const auto each = [&](const std::function<Real(Real, Real)>& f) {
-    return tabulate(15, [&](int n) { return static_cast<double>(f(xs[n], ys[n])); });
+    return tabulate(16, [&](int n) { return static_cast<double>(f(xs[n], ys[n])); });
   };
-  const Shape shape{3, 5};
+  // Vectors in a work-item, and scalars across a group.
+  const Shape shape{2, 8};
   const Value x = cases.input(type, shape, {xs.begin(), xs.end()});
   const Value y = cases.input(type, shape, {ys.begin(), ys.end()});
   const auto gives = [&](const Value& value, const std::function<Real(Real, Real)>& f, double ulps,

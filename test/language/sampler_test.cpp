@@ -28,9 +28,6 @@ TEST_CASE("loads at borders" * doctest::test_suite("oclgrind")) {
                  {2, 2}, {14, 5, 24, 6});
     cases.expect(w.load(x, {0, 0}, {2, 2}, plain.mask(cases.input(boolean, {2}, {0, 1})).fill(9)),
                  i32, {2, 2}, {9, 12, 9, 22});
-    cases.expect(w.load(x, {0, cast(minus_one, u64)}, {2}, plain), i32, {2}, {0});
-    cases.expect(w.load(x, {0, cases.input(i64, {}, {INT64_C(1) << 32})}, {2}, plain), i32, {2},
-                 {0});
     cases.expect(w.load(x, {0, cases.input(i32, {}, {INT32_MAX})}, {3}, plain), i32, {3}, {0});
     cases.expect(w.load(cases.tensor({i32, {0, 4}}), {0, 0}, {2}, clamped.fill(3)), i32, {2}, {3});
     cases.expect(w.load(cases.tensor({i32, {}, {42}}), {}, {}, plain), i32, {}, {42});
@@ -40,6 +37,17 @@ TEST_CASE("loads at borders" * doctest::test_suite("oclgrind")) {
     cases.expect(t.value(), i32, {2, 2}, {5, 5, 14, 0});
     w.load(t.row(0), x, {2, 3}, Sampler{}.border(Border::skip));
     cases.expect(t.value(), i32, {2, 2}, {34, 5, 14, 0});
+    cases.run();
+  }
+}
+
+TEST_CASE("coordinates of 64 bits are not cut to 32") {
+  for (const Scope scope : both_scopes) {
+    Cases cases{"far", scope};
+    const TensorOperand x = cases.tensor(grid());
+    for (const Value& far :
+         {cast(cases.input(i8, {}, {-1}), u64), cases.input(i64, {}, {INT64_C(1) << 32})})
+      cases.expect(cases.writer().load(x, {0, far}, {2}, cases.sampler()), i32, {2}, {0});
     cases.run();
   }
 }

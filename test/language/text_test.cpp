@@ -69,13 +69,13 @@ TEST_CASE("raw code reads values and writes tiles and tensors") {
   const auto [i] = w.cover(x, {1});
   const Value element = w.load(x, {i});
   const Tile bits = w.declare_tile("bits", {u32}, 100);
-  w.raw_code("$1 += popcount($0); /* $$ */ $2[$3] = $0 * 2;", {element + 1, bits, doubled, i});
+  w.raw_code("$1 += $0 % 5u; /* $$ */ $2[$3] = $0 * 2u;", {element + 1, bits, doubled, i});
   w.store(x, bits, {i});
 
   const Array values{u32, {3}, {0, 6, 254}};
   const Array twice{u32, {3}};
   run_on_devices(w.emit_kernel(), {values, twice}, [&] {
-    check_values(values, {101, 103, 108});
+    check_values(values, {101, 102, 100});
     check_values(twice, {2, 14, 510});
   });
 }

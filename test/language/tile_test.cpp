@@ -77,18 +77,34 @@ TEST_CASE("variables and their views" * doctest::test_suite("oclgrind")) {
   }
 }
 
+/// Gives the indices 2, 0 and 1.
+Value add_constant_tiles(Cases& cases, const std::vector<DataType>& types) {
+  Value at = cases.input(i32, {3}, {2, 0, 1});
+  for (const DataType type : types) {
+    cases.describe(std::string{name_of(type)});
+    const Value tile = cases.writer().declare_constant_tile({{{1, 2, 3}, {4, 5, 127}}, type});
+    cases.expect(tile, type, {2, 3}, {1, 2, 3, 4, 5, 127});
+    cases.expect(reshape(gather(tile, {1, at}), {1, 3}), type, {1, 3}, {127, 4, 5});
+  }
+  cases.describe("");
+  return at;
+}
+
+TEST_CASE("constants of 64-bit integers") {
+  for (const Scope scope : both_scopes) {
+    Cases cases{"long_constants", scope};
+    add_constant_tiles(cases, {i64, u64});
+    cases.expect(cases.writer().constant(i64, INT64_MIN), i64, {}, {INT64_MIN});
+    cases.expect(cases.writer().constant(u64, UINT64_MAX), u64, {}, {UINT64_MAX});
+    cases.run();
+  }
+}
+
 TEST_CASE("constant tiles of every type, shape and size") {
   for (const Scope scope : both_scopes) {
     Cases cases{"constants", scope};
     KernelWriter& w = cases.writer();
-    const Value at = cases.input(i32, {3}, {2, 0, 1});
-    for (const DataType type : {i8, u8, i16, u16, i32, u32, i64, u64, f16, bf16, f32}) {
-      cases.describe(std::string{name_of(type)});
-      const Value tile = w.declare_constant_tile({{{1, 2, 3}, {4, 5, 127}}, type});
-      cases.expect(tile, type, {2, 3}, {1, 2, 3, 4, 5, 127});
-      cases.expect(gather(tile, {1, at}), type, {3}, {127, 4, 5});
-    }
-    cases.describe("");
+    const Value at = add_constant_tiles(cases, {i8, u8, i16, u16, i32, u32, f16, bf16, f32});
     cases.expect(w.declare_constant_tile({{true}, {false}}), boolean, {2, 1}, {true, false});
     cases.expect(w.declare_constant_tile({{0.5f, 0.5f}}), f32, {1, 2}, {0.5});
     cases.expect(w.declare_constant_tile({counting(12), {2, 3, 2}, i32}), i32, {2, 3, 2},
@@ -97,8 +113,6 @@ TEST_CASE("constant tiles of every type, shape and size") {
     cases.expect(gather(specials, {0, at}), f32, {3}, {1.5f, nan_f32, -inf_f32});
     cases.expect(gather(w.declare_constant_tile({{inf_f32, 2.0f}}), {0, at}), f32, {3},
                  {0, inf_f32, 2});
-    cases.expect(w.constant(i64, INT64_MIN), i64, {}, {INT64_MIN});
-    cases.expect(w.constant(u64, UINT64_MAX), u64, {}, {UINT64_MAX});
     cases.expect(w.constant(i32, INT32_MIN), i32, {}, {INT32_MIN});
 
     const Value squares =

@@ -62,6 +62,10 @@ test(
     dependencies: harness_dep,
     override_options: test_options,
   ),
-  env: {'OCL_ICD_VENDORS': meson.current_source_dir(), 'OCL_ICD_FILENAMES': ''},
+  env: {
+    'OCL_ICD_VENDORS': meson.current_source_dir(),
+    'OCL_ICD_FILENAMES': '',
+    '__EGL_VENDOR_LIBRARY_DIRS': meson.current_source_dir(),
+  },
   suite: 'device',
 )

@@ -216,32 +216,33 @@ bool IndexRanges::fits_32_bits(Id id) {
   return range.within(-most_32 - 1, most_32) && (!shifts || ranges_[op.operands[1]].within(0, 31));
 }
 
-bool IndexRanges::all_fit_32_bits() {
+Id IndexRanges::find_overflow() {
   function_.walk([&](Id id) {
     if (function_[id].code == Opcode::slot) slots_[id] = exactly(0);
   });
   // A slot that still grows after these rounds is taken to count without bound.
   constexpr int rounds = 4;
+  Id growing = ir::no_id;
   for (int round = 0; round < rounds; ++round) {
     ranges_.clear();
-    bool fits = true;
-    bool grew = false;
+    Id overflowing = ir::no_id;
+    growing = ir::no_id;
     std::unordered_map<Id, bool> was_read;
     function_.walk([&](Id id) {
       const Op& op = function_[id];
-      fits = fits_32_bits(id) && fits;
+      if (overflowing == ir::no_id && !fits_32_bits(id)) overflowing = id;
       if (op.code == Opcode::read) was_read[op.operands[0]] = true;
       for (const Id slot : written_by(function_, op)) {
         if (function_[slot].code != Opcode::slot || function_.type(slot).element != index) continue;
         const Range written = op.code == Opcode::write ? (*this)[op.operands[1]] : Range{};
         const Range wider = either(slots_[slot], written);
-        grew = grew || (wider != slots_[slot] && was_read[slot]);
+        if (wider != slots_[slot] && was_read[slot]) growing = id;
         slots_[slot] = wider;
       }
     });
-    if (!fits || !grew) return fits;
+    if (overflowing != ir::no_id || growing == ir::no_id) return overflowing;
   }
-  return false;
+  return growing;
 }
 
 }  // namespace tw::passes

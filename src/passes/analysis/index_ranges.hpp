@@ -33,8 +33,8 @@ class IndexRanges {
   /// Nothing is known of a value of another type, or of one that is read from a slot.
   [[nodiscard]] Range operator[](ir::Id id);
 
-  /// Whether every index in the function fits 32 bits. This also follows values through slots.
-  [[nodiscard]] bool all_fit_32_bits();
+  /// An index that may not fit 32 bits, or `no_id`. This also follows values through slots.
+  [[nodiscard]] ir::Id find_overflow();
 
  private:
   [[nodiscard]] Range compute(const ir::Op& op) const;

@@ -1,0 +1,67 @@
+#include <cmath>
+#include <limits>
+
+#include "passes/glsl/elementary.hpp"
+#include "passes/glsl/passes.hpp"
+#include "passes/rewriter.hpp"
+
+namespace tw::passes {
+namespace {
+
+/// Halves have been widened, so a float here is an f32 unless it is added or multiplied.
+class MathTightener : public Rewriter {
+ public:
+  MathTightener(const Function& from, const Target& target) : Rewriter{from}, target_{target} {}
+
+ private:
+  Id rewrite(Id id, Op op) override {
+    if (op.category() == Category::elementwise && element(op.operands[0]) == f32) {
+      if (const std::optional<Term> formula = formula_for(op))
+        return named(formula->emit(*this), op.name);
+    }
+    return keep(id, std::move(op));
+  }
+
+  [[nodiscard]] std::optional<Term> formula_for(const Op& op) const {
+    constexpr float nan = std::numeric_limits<float>::quiet_NaN();
+    const Term x = Term::of(op.operands.front());
+    const Term y = Term::of(op.operands.back());
+    switch (op.code) {
+      case Opcode::is_nan: return elementary::is_nan(x);
+      case Opcode::round: return elementary::round(x);
+      case Opcode::exp: return elementary::exp(x);
+      case Opcode::exp2: return elementary::exp2(x);
+      case Opcode::log: return elementary::log(x);
+      case Opcode::log2: return elementary::log2(x);
+      case Opcode::pow: return elementary::pow(x, y);
+      case Opcode::tanh: return elementary::tanh(x);
+      case Opcode::sin: return elementary::sin(x);
+      case Opcode::cos: return elementary::cos(x);
+      case Opcode::sqrt: return (x < 0).choose(nan, {op.code, {x}});
+      case Opcode::rsqrt: return (x > 0).choose({op.code, {x}}, (x == 0).choose(1 / x, nan));
+      case Opcode::min:
+      case Opcode::max:
+        return Term{op.code, {unless_nan(op.operands[0], y), unless_nan(op.operands[1], x)}};
+      case Opcode::fma:
+        if (target_.gles.has_gpu_shader5) return std::nullopt;
+        return x * Term::of(op.operands[1]) + y;
+      default: return std::nullopt;
+    }
+  }
+
+  [[nodiscard]] Term unless_nan(Id value, const Term& otherwise) const {
+    const Term x = Term::of(value);
+    const std::optional<Scalar> known = splat_of((*this)[value]);
+    return known && !std::isnan(as_double(*known)) ? x : elementary::is_nan(x).choose(otherwise, x);
+  }
+
+  const Target& target_;
+};
+
+}  // namespace
+
+Function tighten_math(const Function& function, const Target& target) {
+  return MathTightener{function, target}.run();
+}
+
+}  // namespace tw::passes

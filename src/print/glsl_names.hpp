@@ -1,0 +1,10 @@
+#pragma once
+
+#include <string_view>
+
+namespace tw::print {
+
+/// Whether a variable of this name could clash with GLSL ES, or with a driver's macros.
+[[nodiscard]] bool is_reserved_in_glsl(std::string_view name);
+
+}  // namespace tw::print

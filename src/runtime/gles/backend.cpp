@@ -1,0 +1,65 @@
+#include "runtime/gles/backend.hpp"
+
+#include "runtime/gles/discovery.hpp"
+#include "runtime/gles/fence.hpp"
+#include "runtime/gles/memory.hpp"
+#include "runtime/gles/offers.hpp"
+#include "runtime/gles/program.hpp"
+
+namespace tw::runtime::gles {
+
+std::vector<Offer> list_offers() {
+  const std::shared_ptr<Context> context = Context::create();
+  if (!context) return {};
+  const BackendInfo info = describe_driver(*context);
+  return {{info.name, info.platform, "gles",
+           context->abilities().is_llvmpipe ? Offer::Kind::cpu : Offer::Kind::gpu,
+           [context] { return std::make_unique<GlBackend>(context); }}};
+}
+
+GlBackend::GlBackend(std::shared_ptr<Context> context)
+    : context_{std::move(context)}, info_{describe_driver(*context_)} {}
+
+GlBackend::~GlBackend() {
+  release_in(*context_, [] { glFinish(); });
+}
+
+std::unique_ptr<Memory> GlBackend::allocate(std::size_t bytes) {
+  const Current current{*context_};
+  return std::make_unique<Buffer>(*context_, bytes);
+}
+
+std::unique_ptr<Memory> GlBackend::allocate(const ImageShape& image) {
+  const Current current{*context_};
+  if (image.storage == Storage::image_buffer)
+    return std::make_unique<ImageBuffer>(*context_, image);
+  return std::make_unique<Texture>(*context_, image);
+}
+
+std::unique_ptr<Program> GlBackend::build(const GeneratedKernel& code) {
+  const Current current{*context_};
+  auto program = std::make_unique<GlProgram>(*context_);
+  program->build(code);
+  return program;
+}
+
+std::unique_ptr<Program> GlBackend::load(const GeneratedKernel& /*code*/,
+                                         std::span<const std::byte> binary) {
+  const Current current{*context_};
+  auto program = std::make_unique<GlProgram>(*context_);
+  if (!program->load(binary)) return nullptr;
+  return program;
+}
+
+std::shared_ptr<const Fence> GlBackend::mark(Fences /*after*/) {
+  return std::make_shared<GlFence>(*context_);
+}
+
+void GlBackend::flush() {
+  const Current current{*context_};
+  glFlush();
+}
+
+void GlBackend::wait() { GlFence{*context_}.wait(); }
+
+}  // namespace tw::runtime::gles

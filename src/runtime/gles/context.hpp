@@ -1,0 +1,104 @@
+#pragma once
+
+#include <epoxy/egl.h>
+#include <epoxy/gl.h>
+
+#include <array>
+#include <cstdint>
+#include <memory>
+#include <mutex>
+#include <string>
+#include <string_view>
+
+namespace tw::runtime::gles {
+
+/// What launches need to know of a driver, and the compiler does not.
+struct Abilities {
+  bool is_llvmpipe = false;  ///< Mesa's driver for CPUs.
+  bool has_timestamps = false;
+  std::int64_t storage_block_bytes = 0;
+  std::array<std::int64_t, 3> dispatch_groups{};
+};
+
+/// An EGL context of OpenGL ES 3.1 or later.
+class Context {
+ public:
+  /// One of its own with no window, on a GPU if there is one. Null if no driver gives any.
+  [[nodiscard]] static std::shared_ptr<Context> create();
+  /// The one that is current in this thread, which stays the host's. Throws if there is none.
+  [[nodiscard]] static std::shared_ptr<Context> borrow_current();
+
+  Context(EGLDisplay display, EGLContext context, bool is_own);
+  Context(const Context&) = delete;
+  Context& operator=(const Context&) = delete;
+  ~Context();
+
+  [[nodiscard]] const Abilities& abilities() const { return abilities_; }
+
+ private:
+  friend class Current;
+
+  EGLDisplay display_;
+  EGLContext context_;
+  bool is_own_;
+  Abilities abilities_;
+  std::recursive_mutex mutex_;
+};
+
+/// While it lasts, this thread has a context to itself. Then it gets back the one that it had.
+class Current {
+ public:
+  /// Throws if the host has the context current in another thread.
+  explicit Current(Context& context);
+  Current(const Current&) = delete;
+  Current& operator=(const Current&) = delete;
+  ~Current();
+
+  /// Throws if a call has failed since this began. `action` says what they were for.
+  static void check(std::string_view action);
+
+ private:
+  std::unique_lock<std::recursive_mutex> lock_;
+  EGLDisplay own_display_;
+  EGLDisplay display_ = eglGetCurrentDisplay();
+  EGLContext context_ = eglGetCurrentContext();
+  EGLSurface draw_ = eglGetCurrentSurface(EGL_DRAW);
+  EGLSurface read_ = eglGetCurrentSurface(EGL_READ);
+  bool has_switched_;
+};
+
+/// Runs `release` in the context. If that cannot be had, the objects go when the context does.
+template <class Release>
+void release_in(Context& context, const Release& release) noexcept {
+  try {
+    const Current current{context};
+    release();
+  } catch (...) {  // NOLINT(bugprone-empty-catch): a destructor has nobody to tell
+  }
+}
+
+/// A buffer, texture, sampler, query or program that is deleted with this.
+class Object {
+ public:
+  enum class Kind : std::uint8_t { buffer, texture, sampler, query, program };
+
+  /// A new one. The context is current.
+  Object(Context& context, Kind kind);
+  Object(const Object&) = delete;
+  Object& operator=(const Object&) = delete;
+  ~Object();
+
+  [[nodiscard]] GLuint name() const { return name_; }
+
+ private:
+  Context& context_;
+  Kind kind_;
+  GLuint name_ = 0;
+};
+
+// Of the current context.
+[[nodiscard]] std::int64_t integer(GLenum name);
+[[nodiscard]] int integer(GLenum name, int axis);
+[[nodiscard]] std::string text(GLenum name);
+
+}  // namespace tw::runtime::gles

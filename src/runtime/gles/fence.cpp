@@ -1,0 +1,63 @@
+#include "runtime/gles/fence.hpp"
+
+#include <chrono>
+
+namespace tw::runtime::gles {
+namespace {
+
+GLsync insert_fence() { return glFenceSync(GL_SYNC_GPU_COMMANDS_COMPLETE, 0); }
+
+GLuint64 nanoseconds_of(const Object& timestamp) {
+  GLuint64 nanoseconds = 0;
+  glGetQueryObjectui64vEXT(timestamp.name(), GL_QUERY_RESULT, &nanoseconds);
+  return nanoseconds;
+}
+
+}  // namespace
+
+GlFence::GlFence(Context& context, const std::function<void()>& command) : context_{context} {
+  if (context.abilities().is_llvmpipe) {
+    // It runs a dispatch within the call, and its timestamps are those of its rasteriser.
+    const auto start = std::chrono::steady_clock::now();
+    command();
+    seconds_ = std::chrono::duration<double>{std::chrono::steady_clock::now() - start}.count();
+  } else if (context.abilities().has_timestamps) {
+    glQueryCounterEXT(start_.emplace(context, Object::Kind::query).name(), GL_TIMESTAMP_EXT);
+    command();
+    glQueryCounterEXT(end_.emplace(context, Object::Kind::query).name(), GL_TIMESTAMP_EXT);
+  } else {
+    command();
+  }
+  sync_ = insert_fence();
+}
+
+GlFence::GlFence(Context& context) : context_{context}, seconds_{0} {
+  const Current current{context};
+  sync_ = insert_fence();
+}
+
+GlFence::~GlFence() {
+  release_in(context_, [&] { glDeleteSync(sync_); });
+}
+
+void GlFence::wait() const {
+  // In short turns, between which other threads can have the context.
+  constexpr GLuint64 turn_nanoseconds = 10'000'000;
+  GLenum outcome = GL_TIMEOUT_EXPIRED;
+  while (outcome == GL_TIMEOUT_EXPIRED) {
+    const Current current{context_};
+    outcome = glClientWaitSync(sync_, GL_SYNC_FLUSH_COMMANDS_BIT, turn_nanoseconds);
+    Current::check("wait for a command");
+  }
+}
+
+double GlFence::seconds() const {
+  if (seconds_) return *seconds_;
+  if (!start_ || !end_)
+    fail_on_device(
+        "this driver cannot time a launch: it has no timestamps of GL_EXT_disjoint_timer_query");
+  const Current current{context_};
+  return static_cast<double>(nanoseconds_of(*end_) - nanoseconds_of(*start_)) * 1e-9;
+}
+
+}  // namespace tw::runtime::gles

@@ -1,0 +1,90 @@
+#pragma once
+
+#include <optional>
+
+#include "runtime/backend.hpp"
+#include "runtime/gles/context.hpp"
+
+namespace tw::runtime::gles {
+
+/// Constructors and `bind` need the context to be current.
+class GlMemory : public Memory {
+ public:
+  [[nodiscard]] virtual GLuint name() const = 0;
+  /// Puts it at the resource's binding point.
+  virtual void bind(const Resource& resource) const = 0;
+};
+
+class Buffer : public GlMemory {
+ public:
+  /// A new one.
+  Buffer(Context& context, std::size_t bytes);
+  /// The bytes from `start` to `end` of one that stays another's.
+  Buffer(Context& context, GLuint name, std::size_t start, std::size_t end)
+      : context_{context}, name_{name}, start_{start}, end_{end} {}
+
+  [[nodiscard]] GLuint name() const override { return name_; }
+
+  [[nodiscard]] Range range() const override;
+  void read(std::size_t offset, std::span<std::byte> bytes) const override;
+  void write(std::size_t offset, std::span<const std::byte> bytes) const override;
+  void map(std::size_t offset, std::size_t bytes, AccessMode access,
+           const std::function<void(std::byte*)>& use) const override;
+  std::shared_ptr<const Fence> zero(Fences after) const override;
+  [[nodiscard]] std::unique_ptr<Memory> part(std::size_t offset, std::size_t bytes) const override;
+  void bind(const Resource& resource) const override;
+
+ private:
+  Context& context_;
+  std::optional<Object> own_;
+  GLuint name_;
+  std::size_t start_ = 0;
+  std::size_t end_;
+};
+
+/// A buffer that kernels read through a texture.
+class ImageBuffer final : public Buffer {
+ public:
+  ImageBuffer(Context& context, const ImageShape& shape);
+
+  void bind(const Resource& resource) const override;
+
+ private:
+  Object texture_;
+};
+
+/// Its texels have four lanes.
+class Texture final : public GlMemory {
+ public:
+  /// A new one, or else the host's of that name.
+  Texture(Context& context, const ImageShape& shape, GLuint name = 0);
+
+  [[nodiscard]] GLuint name() const override { return name_; }
+
+  [[nodiscard]] Range range() const override;
+  void read(std::size_t offset, std::span<std::byte> bytes) const override;
+  void write(std::size_t offset, std::span<const std::byte> bytes) const override;
+  void map(std::size_t offset, std::size_t bytes, AccessMode access,
+           const std::function<void(std::byte*)>& use) const override;
+  std::shared_ptr<const Fence> zero(Fences after) const override;
+  [[nodiscard]] std::unique_ptr<Memory> part(std::size_t offset, std::size_t bytes) const override;
+  void bind(const Resource& resource) const override;
+
+ private:
+  void bind_for_reading(int unit) const;
+
+  Context& context_;
+  ImageShape shape_;
+  std::optional<Object> own_;
+  GLuint name_;
+  /// With any filter but the nearest, a texture of these formats reads as black.
+  Object sampler_;
+  mutable std::optional<Object> reader_;  ///< The program that `read` runs.
+};
+
+/// The same for all memories that are one object of the driver's.
+[[nodiscard]] const void* identity_of(Object::Kind kind, GLuint name);
+[[nodiscard]] GLenum texture_target(Storage storage);
+[[nodiscard]] GLenum internal_format(DataType type);
+
+}  // namespace tw::runtime::gles

@@ -1,0 +1,12 @@
+runtime_args += '-DTILEWRIGHT_HAS_GLES'
+runtime_sources += files(
+  'backend.cpp',
+  'buffer.cpp',
+  'context.cpp',
+  'discovery.cpp',
+  'fence.cpp',
+  'interop.cpp',
+  'loop_watch.cpp',
+  'program.cpp',
+  'texture.cpp',
+)

@@ -1,0 +1,12 @@
+#pragma once
+
+#include <vector>
+
+#include "runtime/backend.hpp"
+
+namespace tw::runtime::gles {
+
+/// At most one. It takes a context to learn its name, so this loads the driver.
+[[nodiscard]] std::vector<Offer> list_offers();
+
+}  // namespace tw::runtime::gles
