@@ -8,28 +8,38 @@ bench_reference_dep = declare_dependency(
   include_directories: include_directories('.'),
 )
 
+bench_dependencies = [bench_reference_dep, example_kernels_dep, dl, fmt, opencl]
+benchmarks = static_library(
+  'benchmarks',
+  'attention.cpp',
+  'contest.cpp',
+  'convolution.cpp',
+  'fusion.cpp',
+  'gemm.cpp',
+  'generation.cpp',
+  'nearest.cpp',
+  'streaming.cpp',
+  'timing.cpp',
+  dependencies: bench_dependencies,
+)
+peers = static_library(
+  'peers',
+  'peers/child_process.cpp',
+  'peers/clblast.cpp',
+  'peers/cublas.cpp',
+  'peers/openblas.cpp',
+  'peers/own_kernel.cpp',
+  dependencies: bench_dependencies,
+  override_options: ['unity=off'], # The peers spell their libraries' constants alike.
+)
+
 bench = executable(
   'tilewright-bench',
-  files(
-    'attention.cpp',
-    'contest.cpp',
-    'convolution.cpp',
-    'fusion.cpp',
-    'gemm.cpp',
-    'generation.cpp',
-    'main.cpp',
-    'nearest.cpp',
-    'peers/child_process.cpp',
-    'peers/clblast.cpp',
-    'peers/cublas.cpp',
-    'peers/openblas.cpp',
-    'peers/own_kernel.cpp',
-    'peers/python.cpp',
-    'report.cpp',
-    'streaming.cpp',
-    'timing.cpp',
-  ),
+  'main.cpp',
+  'peers/python.cpp',
+  'report.cpp',
   cpp_args: '-DTW_PYTHON_PEERS="@0@"'.format(meson.current_source_dir() / 'peers/python_peers.py'),
-  dependencies: [bench_reference_dep, example_kernels_dep, cli11, dl, fmt, json, opencl],
-  override_options: ['unity=off'], # The peers spell their libraries' constants alike.
+  link_whole: [benchmarks, peers],
+  dependencies: [bench_dependencies, cli11, json],
+  override_options: ['optimization=0'], # These only parse and print, and optimise slowly.
 )

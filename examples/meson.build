@@ -14,6 +14,7 @@ nearest_neighbour = executable(
   'nearest_neighbour',
   'nearest/main.cpp',
   dependencies: [nearest_dep, cli11, fmt],
+  override_options: ['optimization=0'], # It only parses and prints, and CLI11 optimises slowly.
 )
 
 own_runtime = executable('own_runtime', 'own_runtime.cpp', dependencies: [core_dep, opencl])

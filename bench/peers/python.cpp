@@ -12,7 +12,7 @@
 namespace bench {
 namespace {
 
-using Json = nlohmann::json;
+using Json = nlohmann::ordered_json;
 
 std::string script_path() {
   const char* chosen = std::getenv("TILEWRIGHT_PYTHON_PEERS");
