@@ -71,6 +71,8 @@ struct Outcome {
 [[nodiscard]] Outcome run_transpose(const Options& options);
 [[nodiscard]] Outcome run_reduce(const Options& options);
 [[nodiscard]] Outcome run_fusion(const Options& options);
+[[nodiscard]] Outcome run_launch(const Options& options);
+[[nodiscard]] Outcome run_startup(const Options& options);
 [[nodiscard]] Outcome run_generate(const Options& options);
 [[nodiscard]] Outcome run_scaling(const Options& options);
 

@@ -32,7 +32,9 @@ void print_json(const Options& options, const Result& result) {
 
 std::string columns(const std::string& label, double seconds, std::optional<double> flops,
                     std::optional<double> error) {
-  std::string text = fmt::format("  {:<24}{:>11.3f} ms", label, seconds * 1e3);
+  const bool is_brief = seconds < 1e-4;
+  std::string text = fmt::format("  {:<24}{:>11.3f} {}", label, seconds * (is_brief ? 1e6 : 1e3),
+                                 is_brief ? "us" : "ms");
   if (flops) text += fmt::format("{:>10.1f} GFLOP/s", *flops / seconds / 1e9);
   if (error) text += fmt::format("   error {:.1e}", *error);
   return text;

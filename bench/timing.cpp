@@ -19,11 +19,6 @@ constexpr int most_repeats = 1 << 20;
 /// A job that has had this much time sits out the remaining rounds.
 constexpr double job_seconds = 30;
 
-double median(std::vector<double> samples) {
-  std::ranges::sort(samples);
-  return std::midpoint(samples[(samples.size() - 1) / 2], samples[samples.size() / 2]);
-}
-
 /// A job's measurements so far.
 class Samples {
  public:
@@ -50,6 +45,11 @@ class Samples {
 };
 
 }  // namespace
+
+double median(std::vector<double> samples) {
+  std::ranges::sort(samples);
+  return std::midpoint(samples[(samples.size() - 1) / 2], samples[samples.size() / 2]);
+}
 
 double seconds_of(const std::function<void()>& work) {
   const auto start = std::chrono::steady_clock::now();

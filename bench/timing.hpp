@@ -8,6 +8,8 @@ namespace bench {
 /// Does some work so many times in a row, and gives the seconds until all of it has finished.
 using Job = std::function<double(int repeats)>;
 
+[[nodiscard]] double median(std::vector<double> samples);
+
 /// Wall-clock seconds of one call.
 [[nodiscard]] double seconds_of(const std::function<void()>& work);
 

@@ -38,6 +38,7 @@ bench_runs = {
   'layer_norm': ['layer_norm', '--shape', '20,301'],
   'reduce': ['reduce', '--shape', '20,301'],
   'transpose': ['transpose', '--shape', '203,301'],
+  'launch': ['launch'],
   'nearest': ['nearest', '--shape', '203,301,141'],
 }
 foreach name, arguments : bench_runs
@@ -49,3 +50,4 @@ foreach name, arguments : bench_runs
     timeout: 300,
   )
 endforeach
+test('bench-startup', bench, args: ['startup', '--rounds', '1'], suite: 'slow', timeout: 300)
