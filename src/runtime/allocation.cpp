@@ -46,7 +46,7 @@ Allocation::Allocation(DeviceState& device, std::unique_ptr<Memory> memory, std:
       lender{std::move(lender)},
       memory{std::move(memory)},
       range{this->memory->range()},
-access{this->memory->access()},
+      access{this->memory->access()},
       bytes{bytes},
       id{device.new_memory_id()} {}
 

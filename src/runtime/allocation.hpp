@@ -21,7 +21,7 @@ struct Allocation {
   std::shared_ptr<const void> lender;
   std::unique_ptr<Memory> memory;
   Memory::Range range;
-AccessMode access;
+  AccessMode access;
   std::size_t bytes;  ///< As many as views may reach.
   std::uint64_t id;   ///< Unlike an address or a handle, it is never used again.
   int lanes = 0;      ///< Of an image.

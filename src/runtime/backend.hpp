@@ -7,6 +7,7 @@
 #include <memory>
 #include <span>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "tilewright/generated_kernel.hpp"
@@ -60,6 +61,8 @@ class Memory {
   [[nodiscard]] virtual Range range() const { return {this, 0, SIZE_MAX}; }
   /// What kernels may do with it.
   [[nodiscard]] virtual AccessMode access() const { return AccessMode::read_write; }
+  /// Why they may not do more.
+  [[nodiscard]] virtual std::string_view restriction() const { return {}; }
 
   // These three wait for all earlier commands, and have finished when they return. A texture is
   // moved whole, with its texels in row-major order and no gaps. No span is empty.

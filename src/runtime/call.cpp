@@ -29,8 +29,9 @@ std::shared_ptr<const Fence> Call::enqueue(Scratch* scratch, Fences after,
 
 std::shared_ptr<const Fence> Call::enqueue_with(Scratch& scratch, Fences after,
                                                 SourceLocation location) {
-  (void)variant->program();  // Nothing is enqueued, and nobody kept waiting, if this fails or is slow.
-Turns& turns = scratch.turns();
+  (void)variant
+      ->program();  // Nothing is enqueued, and nobody kept waiting, if this fails or is slow.
+  Turns& turns = scratch.turns();
   const std::scoped_lock lock{turns.mutex};
   const auto& buffers = scratch.provide(scratch_sizes(), location);
 

@@ -20,10 +20,10 @@ void check_memory(const Allocation& memory, const DeviceState& device,
     refuse("belongs to another Device than the one that compiled it");
   }
   if (argument.written && memory.access == AccessMode::read) {
-    refuse("is written, but its memory is read-only");
+    refuse(fmt::format("is written, but {}", memory.memory->restriction()));
   }
   if (argument.read && memory.access == AccessMode::write) {
-    refuse("is read, but its memory is write-only");
+    refuse(fmt::format("is read, but {}", memory.memory->restriction()));
   }
 }
 

@@ -21,7 +21,7 @@ class CompiledKernel {
 
   [[nodiscard]] DeviceState& device() const { return device_; }
 
-/// Generates the likeliest variant, so that errors of lowering come at once.
+  /// Generates the likeliest variant, so that errors of lowering come at once.
   void anticipate();
   /// Whether the kernel itself can write such a tensor at `position`.
   [[nodiscard]] bool can_write(int position, TensorFormat format);

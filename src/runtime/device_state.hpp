@@ -39,7 +39,7 @@ class DeviceState : public std::enable_shared_from_this<DeviceState> {
   [[nodiscard]] Backend& backend() const { return *backend_; }
   [[nodiscard]] const BackendInfo& info() const { return backend_->info(); }
   [[nodiscard]] cache::Programs& programs() { return programs_; }
-[[nodiscard]] Converter& converter() { return converter_; }
+  [[nodiscard]] Converter& converter() { return converter_; }
   /// One for all of the host's scratch memory, since any two launchers may be given the same.
   [[nodiscard]] Turns& host_scratch_turns() { return host_scratch_turns_; }
 
@@ -48,11 +48,11 @@ class DeviceState : public std::enable_shared_from_this<DeviceState> {
 
  private:
   std::unique_ptr<Backend> backend_;
-cache::Programs programs_{*backend_};
+  cache::Programs programs_{*backend_};
   Converter converter_{*this};
   Turns host_scratch_turns_;
   std::atomic<std::uint64_t> memories_made_ = 0;
-std::atomic<bool> is_closed_ = false;
+  std::atomic<bool> is_closed_ = false;
 };
 
 }  // namespace tw::runtime

@@ -5,7 +5,9 @@
 namespace tw {
 
 void Event::wait() const {
- state_->fence->wait(); state_->device->programs().save(); }
+  state_->fence->wait();
+  state_->device->programs().save();
+}
 
 double Event::seconds() const {
   wait();

@@ -25,16 +25,20 @@ struct Access {
     return Tensor{std::make_shared<const TensorState>(std::move(state))};
   }
   static Event make_event(DeviceState& device, std::shared_ptr<const Fence> fence) {
-    return Event{std::make_shared<const EventState>(EventState{device.shared_from_this(), std::move(fence)})};
+    return Event{std::make_shared<const EventState>(
+        EventState{device.shared_from_this(), std::move(fence)})};
   }
-  static Launcher make_launcher(std::shared_ptr<CompiledKernel> kernel) { return Launcher{std::move(kernel)};
+  static Launcher make_launcher(std::shared_ptr<CompiledKernel> kernel) {
+    return Launcher{std::move(kernel)};
   }
 
   static DeviceState& state(const Device& device) { return *device.state_; }
   static const TensorState& state(const Tensor& tensor) { return *tensor.state_; }
   static DeviceState& device(const Tensor& tensor) { return *tensor.state_->allocation->device; }
   static DeviceState& device(const Event& event) { return *event.state_->device; }
-  static const std::shared_ptr<const Fence>& fence(const Event& event) { return event.state_->fence; }
+  static const std::shared_ptr<const Fence>& fence(const Event& event) {
+    return event.state_->fence;
+  }
 };
 
 [[nodiscard]] inline Backend& backend_of(const Device& device) {

@@ -9,7 +9,8 @@ namespace tw {
 Event Launcher::launch(std::span<const Argument> arguments, SourceLocation location) const {
   runtime::DeviceState& device = kernel_->device();
   device.programs().save();  // A host may do all its waiting by itself.
-  return runtime::blame(location, [&] { const runtime::FenceList after = fences_for(device, options_.after);
+  return runtime::blame(location, [&] {
+    const runtime::FenceList after = fences_for(device, options_.after);
     return runtime::Access::make_event(device,
                                        kernel_->launch(arguments, options_, after, location));
   });

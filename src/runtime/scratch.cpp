@@ -20,7 +20,7 @@ std::size_t aligned_size(const DeviceState& device, std::size_t bytes) {
 Scratch::Scratch(const Tensor& host, SourceLocation location)
     : device_{Access::device(host)}, host_{host} {
   if (has_texels(host.format()) || host.strides() != dense_strides(host.shape()) ||
- Access::state(host).allocation->access != AccessMode::read_write) {
+      Access::state(host).allocation->access != AccessMode::read_write) {
     fail(location, "scratch memory must be a dense buffer without texels, to read and to write");
   }
   const std::size_t first = host.offset() * size_of(host.type());

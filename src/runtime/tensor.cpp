@@ -38,7 +38,8 @@ void check_has_strides(const Tensor& tensor, SourceLocation location) {
        to_string(tensor.format()));
 }
 
-void fetch(const runtime::TensorState& tensor, std::span<std::byte> bytes, SourceLocation location) {
+void fetch(const runtime::TensorState& tensor, std::span<std::byte> bytes,
+           SourceLocation location) {
   blame(location, [&] { read_packed(tensor, bytes); });
   tensor.allocation->device->programs().save();
 }
@@ -96,7 +97,8 @@ void Tensor::download(DataType type, std::span<std::byte> bytes, SourceLocation 
   if (has_texels(format())) {
     std::ranges::copy(format().unpack(type, shape(), download_packed(location), location),
                       bytes.begin());
-  } else { fetch(*state_, bytes, location);
+  } else {
+    fetch(*state_, bytes, location);
   }
 }
 

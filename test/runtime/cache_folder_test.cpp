@@ -127,7 +127,8 @@ TEST_CASE("a program is kept for its source, device, driver and options, and no 
   CHECK_FALSE(compiles(folder));
   CHECK(compiles(folder, "b"));
   using Info = runtime::BackendInfo;
-  for (const auto part : {&Info::name, &Info::platform, &Info::driver_version, &Info::build_settings}) {
+  for (const auto part :
+       {&Info::name, &Info::platform, &Info::driver_version, &Info::build_settings}) {
     RecordingDriver other;
     other.identity.*part += "1";
     CHECK(compiles(folder, "a", other));

@@ -66,7 +66,8 @@ TEST_CASE("adopted handles are retained once, and released") {
   }
   CHECK(counts() == before);
 
-  const Tensor tensor = opencl::adopt(opencl::adopt(host.context(), host.id()), buffer(), f32, {{4}});
+  const Tensor tensor =
+      opencl::adopt(opencl::adopt(host.context(), host.id()), buffer(), f32, {{4}});
   buffer = cl::Buffer{};
   CHECK(tensor.download<float>() == multiples(1, 4));
 }
@@ -87,12 +88,24 @@ TEST_CASE("a host's images are adopted, and ours handed out") {
   check_error([&] { adopt(f32, {2, 3, 4}, Storage::texture_3d); }, {"not a texture_3d"});
   check_error([&] { adopt(f32, {24}, Storage::buffer); }, {"not a strided buffer"});
 
-  for (const Storage storage : {Storage::image_buffer, Storage::texture_3d, Storage::texture_array}) {
+  for (const Storage storage :
+       {Storage::image_buffer, Storage::texture_3d, Storage::texture_array}) {
     const Tensor ours = guest.upload(texels, {2, 2, 6}, storage);
     const Tensor again = opencl::adopt(guest, opencl::memory_of(ours), f32, {{2, 2, 6}}, storage);
     CHECK(again.download<float>() == texels);
     CHECK(again.shares_memory_with(ours));
   }
+}
+
+TEST_CASE("one channel of f16 is written on PoCL, or else refused") {
+  const Device pocl = Device::find("pocl");
+  const Tensor x = pocl.upload(std::vector{Half{1.5f}, Half{-2.0f}}, {2, 1});
+  CHECK(x.to(Storage::single_texture_2d).download_packed() == x.download_packed());
+
+  const cl::Context context{opencl::context_of(pocl), true};
+  const cl::Image2D image{context, CL_MEM_READ_WRITE, {CL_R, CL_HALF_FLOAT}, 2, 1};
+  const Tensor narrow = opencl::adopt(pocl, image(), f16, {{2, 1}}, Storage::single_texture_2d);
+  check_error([&] { narrow.copy_from(x); }, {"PoCL", "CL_RGBA"});
 }
 
 TEST_CASE("memories that overlap are known to, however they were adopted") {
@@ -163,7 +176,8 @@ TEST_CASE("launches on an out-of-order queue take turns with their scratch memor
     std::vector<Tensor> outs;
     outs.reserve(8);
     for (int i = 0; i < 8; ++i) {
-      outs.push_back(guest.upload(Floats(count, static_cast<float>(i)), shape, Storage::texture_2d));
+      outs.push_back(
+          guest.upload(Floats(count, static_cast<float>(i)), shape, Storage::texture_2d));
     }
     // All become ready at one moment.
     cl::UserEvent gate{host.context};

@@ -39,7 +39,8 @@ inline Tensor counting(int count, const Device& on = device()) {
 inline Kernel raise_second_channel(std::optional<TensorFormat> output_format = {}) {
   KernelWriter w{"raise_second_channel"};
   const auto in = w.declare_tensor_argument("in", {f32, {dynamic, dynamic, dynamic}});
-  const auto out = w.declare_tensor_argument("out", {f32, {dynamic, dynamic, dynamic}, output_format});
+  const auto out =
+      w.declare_tensor_argument("out", {f32, {dynamic, dynamic, dynamic}, output_format});
   const auto [y, x, c] = w.cover(out, {1, 1, 1});
   w.if_then(c == 1, [&] { w.store(out, w.load(in, {y, x, c}) + 100.0f, {y, x, c}); });
   return w.emit_kernel();

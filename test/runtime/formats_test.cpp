@@ -128,7 +128,8 @@ TEST_CASE("what a format cannot do is an error at the caller's line") {
   check_error([&] { counting(2).copy_from(counting(2, Device::best())); }, {"another Device"});
   check_error([&] { (void)counting(5).to(Storage::single_texture_2d); }, {"at most 4 channels"});
 
-  const Tensor dense = device().upload(multiples(1, 6), {2, 3}, {Storage::buffer, DataLayout::bhwc});
+  const Tensor dense =
+      device().upload(multiples(1, 6), {2, 3}, {Storage::buffer, DataLayout::bhwc});
   CHECK(dense.slice(1, 1, 2).format() == TensorFormat{});
   CHECK(dense.slice(1, 1, 2).download<float>() == Floats{1, 4});
 }

@@ -145,7 +145,8 @@ TEST_CASE("a failed build gives the driver's log and leaves the device usable") 
   w.raw_code("no_such_name = 1;");
   const Launcher launch = device().compile(w.emit_kernel());
   for (int attempt = 0; attempt < 2; ++attempt) {
-    check_error([&] { launch(); }, {"CL_BUILD_PROGRAM_FAILURE", "no_such_name", "|   no_such_name = 1;"},
+    check_error([&] { launch(); },
+                {"CL_BUILD_PROGRAM_FAILURE", "no_such_name", "|   no_such_name = 1;"},
                 Error::Kind::device);
   }
   const Tensor x = counting(3);

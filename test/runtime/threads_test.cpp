@@ -54,7 +54,8 @@ TEST_CASE("threads share a launcher, with other variants and windows") {
           for (int round = 0; round < 50; ++round) {
             const auto factor = static_cast<float>(number * 50 + round);
             mine(x, y, factor);
-            if (y.slice(0, 0, size - 1).download<float>() != multiples(factor, size - 1)) return false;
+            if (y.slice(0, 0, size - 1).download<float>() != multiples(factor, size - 1))
+              return false;
           }
           return true;
         }) == thread_count);

@@ -37,10 +37,7 @@ Offer::Kind kind_of(const DeviceInfo& device) {
 }
 
 std::unique_ptr<Backend> open_backend(const cl::Device& device) {
-  return call_driver([&] {
-    return std::make_unique<ClBackend>(
-        cl::Context{device}, device);
-  });
+  return call_driver([&] { return std::make_unique<ClBackend>(cl::Context{device}, device); });
 }
 
 }  // namespace
@@ -55,9 +52,11 @@ std::vector<Offer> list_offers() {
 }
 
 ClBackend::ClBackend(const cl::Context& context, const cl::Device& device)
- : ClBackend{cl::CommandQueue{context, device, CL_QUEUE_PROFILING_ENABLE}, Queue::Owner::library} {}
+    : ClBackend{cl::CommandQueue{context, device, CL_QUEUE_PROFILING_ENABLE},
+                Queue::Owner::library} {}
 
-ClBackend::ClBackend(cl::CommandQueue queue, Queue::Owner owner) : queue_{std::move(queue), owner},
+ClBackend::ClBackend(cl::CommandQueue queue, Queue::Owner owner)
+    : queue_{std::move(queue), owner},
       info_{query_info(queue_)},
       disabled_{parse_disabled(environment("TILEWRIGHT_DISABLE"))} {}
 
@@ -102,7 +101,9 @@ bool ClBackend::has_narrow_texels(DataType type, int lanes) const {
     queue_.context().getSupportedImageFormats(CL_MEM_READ_WRITE, CL_MEM_OBJECT_IMAGE2D, &formats);
   });
   const cl_image_format wanted = image_format_of(type, lanes);
-  return std::ranges::any_of(formats, [&](const cl::ImageFormat& format) { return format == wanted; });
+  if (loses_writes(queue_.device(), wanted)) return false;
+  return std::ranges::any_of(formats,
+                             [&](const cl::ImageFormat& format) { return format == wanted; });
 }
 
 std::unique_ptr<Program> ClBackend::build(const GeneratedKernel& code) {

@@ -32,8 +32,8 @@ class ClBackend final : public Backend {
   std::shared_ptr<const Fence> mark(Fences after) override;
   void flush() override;
   void wait() override;
-void drain() noexcept override { queue_.drain(); }
-void abandon() noexcept override { queue_.abandon(); }
+  void drain() noexcept override { queue_.drain(); }
+  void abandon() noexcept override { queue_.abandon(); }
 
  private:
   [[nodiscard]] cl::Buffer make_buffer(std::size_t bytes) const;

@@ -112,7 +112,7 @@ Target query_target(const DeviceInfo& device) {
       .name = device.name,
       .vendor = vendor_of(device),
       .compute_units = std::max(to_int(handle.getInfo<CL_DEVICE_MAX_COMPUTE_UNITS>()), 1),
-.max_group_size = to_int(handle.getInfo<CL_DEVICE_MAX_WORK_GROUP_SIZE>()),
+      .max_group_size = to_int(handle.getInfo<CL_DEVICE_MAX_WORK_GROUP_SIZE>()),
       .max_group_extents = {to_int(extents.at(0)), to_int(extents.at(1)), to_int(extents.at(2))},
       .local_memory_bytes = to_int(handle.getInfo<CL_DEVICE_LOCAL_MEM_SIZE>()),
       .constant_memory_bytes = to_int(handle.getInfo<CL_DEVICE_MAX_CONSTANT_BUFFER_SIZE>()),

@@ -45,6 +45,10 @@ cl_mem_object_type image_type_of(Storage storage) {
   }
 }
 
+bool loses_writes(const DeviceInfo& device, const cl_image_format& format) {
+  return device.platform == pocl_platform && format == image_format_of(f16, 1);
+}
+
 ClMemory::ClMemory(const Queue& queue, cl::Buffer buffer, cl::Memory image,
                    const std::array<std::int64_t, 3>& extents)
     : queue_{queue},
@@ -74,8 +78,19 @@ Memory::Range ClMemory::range() const {
 AccessMode ClMemory::access() const {
   const cl::Memory& memory = image_() != nullptr ? image_ : buffer_;
   const cl_mem_flags flags = call_driver([&] { return memory.getInfo<CL_MEM_FLAGS>(); });
-  if ((flags & CL_MEM_READ_ONLY) != 0) return AccessMode::read;
+  if ((flags & CL_MEM_READ_ONLY) != 0 || is_unwritable_image()) return AccessMode::read;
   return (flags & CL_MEM_WRITE_ONLY) != 0 ? AccessMode::write : AccessMode::read_write;
+}
+
+std::string_view ClMemory::restriction() const {
+  if (is_unwritable_image()) return "PoCL loses writes to a CL_R image of f16: use CL_RGBA";
+  return access() == AccessMode::read ? "its memory is read-only" : "its memory is write-only";
+}
+
+bool ClMemory::is_unwritable_image() const {
+  return image_() != nullptr && call_driver([&] {
+           return loses_writes(queue_.device(), texture().getImageInfo<CL_IMAGE_FORMAT>());
+         });
 }
 
 void ClMemory::read(std::size_t offset, std::span<std::byte> bytes) const {

@@ -9,9 +9,12 @@ namespace tw::runtime::opencl {
 /// The channels that hold `lanes` elements of `type`.
 [[nodiscard]] cl_image_format image_format_of(DataType type, int lanes);
 [[nodiscard]] inline bool operator==(const cl_image_format& a, const cl_image_format& b) {
-  return a.image_channel_order == b.image_channel_order && a.image_channel_data_type == b.image_channel_data_type;
+  return a.image_channel_order == b.image_channel_order &&
+         a.image_channel_data_type == b.image_channel_data_type;
 }
 [[nodiscard]] cl_mem_object_type image_type_of(Storage storage);
+/// Whether the driver ignores what kernels write to such an image.
+[[nodiscard]] bool loses_writes(const DeviceInfo& device, const cl_image_format& format);
 /// The memory that this one is a part or an image of, or null.
 [[nodiscard]] cl_mem parent_of(const cl::Memory& memory);
 
@@ -20,14 +23,15 @@ class ClMemory final : public Memory {
   /// A buffer has no image, a texture no buffer, and an image buffer both.
   ClMemory(const Queue& queue, cl::Buffer buffer, cl::Memory image = {},
            const std::array<std::int64_t, 3>& extents = {});
-~ClMemory() override { queue_.let_go(buffer_, image_); }
+  ~ClMemory() override { queue_.let_go(buffer_, image_); }
 
   [[nodiscard]] std::uint64_t id() const { return id_; }
   [[nodiscard]] cl_mem buffer() const { return buffer_(); }
   [[nodiscard]] cl_mem image() const { return image_(); }
 
   [[nodiscard]] Range range() const override;
-[[nodiscard]] AccessMode access() const override;
+  [[nodiscard]] AccessMode access() const override;
+  [[nodiscard]] std::string_view restriction() const override;
   void read(std::size_t offset, std::span<std::byte> bytes) const override;
   void write(std::size_t offset, std::span<const std::byte> bytes) const override;
   void map(std::size_t offset, std::size_t bytes, AccessMode access,
@@ -36,6 +40,7 @@ class ClMemory final : public Memory {
   [[nodiscard]] std::unique_ptr<Memory> part(std::size_t offset, std::size_t bytes) const override;
 
  private:
+  [[nodiscard]] bool is_unwritable_image() const;
   /// The bindings' commands take any image as this class.
   [[nodiscard]] cl::Image2D texture() const { return cl::Image2D{image_(), true}; }
 

@@ -17,7 +17,7 @@ class ClProgram final : public Program {
   ClProgram(const Queue& queue, const GeneratedKernel& code);
   /// Throws `cl::Error` if the driver refuses the binary.
   ClProgram(const Queue& queue, const GeneratedKernel& code, std::span<const std::byte> binary);
-~ClProgram() override { queue_.let_go(program_, main_.kernel, setup_.kernel); }
+  ~ClProgram() override { queue_.let_go(program_, main_.kernel, setup_.kernel); }
 
   std::shared_ptr<const Fence> launch(const Dispatch& dispatch) override;
   [[nodiscard]] std::string report(const GeneratedKernel& code) override;

@@ -7,11 +7,13 @@ Queue::Queue(cl::CommandQueue handle, Owner owner)
       context_{handle_.getInfo<CL_QUEUE_CONTEXT>()},
       device_{identify(handle_.getInfo<CL_QUEUE_DEVICE>())},
       is_in_order_{
-          (handle_.getInfo<CL_QUEUE_PROPERTIES>() & CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE) == 0}, owner_{owner} {}
+          (handle_.getInfo<CL_QUEUE_PROPERTIES>() & CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE) == 0},
+      owner_{owner} {}
 
 // A driver's threads crash if the process exits under a running kernel.
 void Queue::drain() const noexcept {
- if (owner_ == Owner::library) clFinish(handle_()); }
+  if (owner_ == Owner::library) clFinish(handle_());
+}
 
 std::vector<cl::Event> Queue::wait_list(Fences after) const {
   std::vector<cl::Event> events;
@@ -36,7 +38,8 @@ void ClFence::wait() const {
 
 bool ClFence::has_finished() const {
   // Failures are negative.
-  return call_driver([&] { return event_.getInfo<CL_EVENT_COMMAND_EXECUTION_STATUS>(); }) <= CL_COMPLETE;
+  return call_driver([&] { return event_.getInfo<CL_EVENT_COMMAND_EXECUTION_STATUS>(); }) <=
+         CL_COMPLETE;
 }
 
 double ClFence::seconds() const {

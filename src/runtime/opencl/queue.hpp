@@ -36,7 +36,7 @@ class Queue {
     if (is_abandoned_) ((wrappers() = nullptr), ...);
   }
 
-/// A number that no other memory of this queue has had. It is not 0.
+  /// A number that no other memory of this queue has had. It is not 0.
   [[nodiscard]] std::uint64_t new_memory_id() const { return ++memories_made_; }
 
  private:
@@ -44,8 +44,8 @@ class Queue {
   cl::Context context_;
   DeviceInfo device_;
   bool is_in_order_;
-Owner owner_;
-std::atomic<bool> is_abandoned_ = false;
+  Owner owner_;
+  std::atomic<bool> is_abandoned_ = false;
   mutable std::atomic<std::uint64_t> memories_made_ = 0;
 };
 
@@ -55,14 +55,14 @@ class ClFence final : public Fence {
 
   ClFence(const Queue& queue, cl::Event event, Origin origin = Origin::command)
       : queue_{queue}, event_{std::move(event)}, origin_{origin} {}
-~ClFence() override { queue_.let_go(event_); }
+  ~ClFence() override { queue_.let_go(event_); }
 
   [[nodiscard]] const Queue& queue() const { return queue_; }
   [[nodiscard]] const cl::Event& event() const { return event_; }
   [[nodiscard]] Origin origin() const { return origin_; }
 
   void wait() const override;
-[[nodiscard]] bool has_finished() const override;
+  [[nodiscard]] bool has_finished() const override;
   [[nodiscard]] double seconds() const override;
 
  private:
