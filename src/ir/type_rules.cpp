@@ -31,8 +31,9 @@ void check_size(const Op& op, const Type& type) {
   for (const std::int64_t extent : type.shape) {
     if (extent < 1) refuse(op, "a tile's extents must be positive, not {}", to_string(type.shape));
     if (extent > limit / count) {
-      refuse(op, "the shape {} passes the limit of {} elements for {} tile", to_string(type.shape),
-             limit, is_item ? "an item" : "a group");
+      refuse(op, "the shape {} passes the limit of {} elements for {}", to_string(type.shape),
+             limit,
+             is_item ? "an item tile; with Scope::group, a work-group shares it" : "a group tile");
     }
     count *= extent;
   }

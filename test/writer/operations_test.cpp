@@ -70,7 +70,7 @@ TEST_CASE_FIXTURE(Fixture, "declarations past the limits") {
   constexpr std::int64_t huge = std::int64_t{1} << 40;
   REFUSES(w.declare_tile("a", {f32, seven}), "more than 6 axes");
   REFUSES(w.declare_tile("a", {f32, {2, 0}}), "must be positive");
-  REFUSES(w.declare_tile("a", {f32, {4097}}), "limit of 4096 elements");
+  REFUSES(w.declare_tile("a", {f32, {4097}}), "4096 elements for an item tile; with Scope::group");
   REFUSES(w.iota({huge, huge}, 0), "limit of 1048576 elements");
   REFUSES(w.declare_tensor_argument("a", {f32, seven}), "more than 6 axes");
   REFUSES(w.declare_tensor_argument("a", {f32, {-2}}), "negative extent -2");
