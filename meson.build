@@ -30,10 +30,13 @@ endif
 
 # Each of these comes from the system, or else from its wrap in subprojects/.
 # Meson's search for Boost misses an installation that is only headers.
-if cpp.has_header('boost/hana.hpp')
+wants_hana_wrap = get_option('wrap_mode') == 'forcefallback' or 'hana' in get_option('force_fallback_for')
+if cpp.has_header('boost/hana.hpp') and not wants_hana_wrap
   hana = declare_dependency()
+  hana_is_wrapped = false
 else
   hana = dependency('boost', version: '>=1.74', fallback: ['hana', 'hana_dep'])
+  hana_is_wrapped = hana.type_name() == 'internal'
 endif
 fmt = dependency('fmt', version: '>=9.1')
 

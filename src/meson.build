@@ -19,7 +19,13 @@ headers_dep = declare_dependency(include_directories: public_headers, dependenci
 core_dep = declare_dependency(link_with: core, dependencies: headers_dep)
 
 # For each library that users link: the archives that it consists of, and what those link.
-libraries = {'tilewright-core': {'archives': [core], 'links': [fmt]}}
+libraries = {
+  'tilewright-core': {
+    'description': 'Writes tile kernels, and prints them as OpenCL C, GLSL ES or Metal',
+    'archives': [core],
+    'links': [fmt],
+  },
+}
 
 if build_runtime
   runtime_sources = kernel_launchers
@@ -35,5 +41,11 @@ if build_runtime
     install: true,
   )
   tilewright_dep = declare_dependency(link_with: runtime, dependencies: core_dep)
-  libraries += {'tilewright': {'archives': [runtime, core], 'links': [fmt] + runtime_libraries}}
+  libraries += {
+    'tilewright': {
+      'description': 'Writes, runs and tunes tile kernels',
+      'archives': [runtime, core],
+      'links': [fmt] + runtime_libraries,
+    },
+  }
 endif

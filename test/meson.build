@@ -38,6 +38,7 @@ foreach folder : [
   'kernels',
   'fuzz',
   'docs',
+  'packaging',
 ]
   subdir(folder)
 endforeach

@@ -1,0 +1,17 @@
+cmake_minimum_required(VERSION 3.19)
+project(consumer CXX)
+
+find_package(tilewright 0.0 QUIET)
+if(tilewright_FOUND)
+  message(FATAL_ERROR "a release with another interface was accepted")
+endif()
+find_package(tilewright ${WANTED_VERSION} REQUIRED)
+
+foreach(kind "" _static)
+  add_executable(uses_core${kind} uses_core.cpp)
+  target_link_libraries(uses_core${kind} tilewright::core${kind})
+  if(TARGET tilewright::tilewright)
+    add_executable(uses_runtime${kind} uses_runtime.cpp)
+    target_link_libraries(uses_runtime${kind} tilewright::tilewright${kind})
+  endif()
+endforeach()

@@ -1,0 +1,166 @@
+#!/usr/bin/env bash
+# usage: consumers.sh SOURCE-ROOT
+# Packs the last commit with `meson dist`, and builds and runs the programs in consumer/ in each way
+# that a user can. Through ccache, the library is compiled only twice: alone and as a subproject.
+set -euo pipefail
+
+work=${TILEWRIGHT_PACKAGING_DIR:-$(mktemp -d)} # A folder that is named stays, with its cache.
+[[ -v TILEWRIGHT_PACKAGING_DIR ]] || trap 'rm -rf "$work"' EXIT
+source_root=$(realpath "$1")
+mkdir -p "$work"
+export CCACHE_DIR=$work/ccache TILEWRIGHT_CACHE_DIR=$work/programs
+cd "$work"
+rm -rf run && mkdir run && cd run
+run=$PWD
+
+# No repository but these local ones can be reached, and no one's settings matter.
+unset GIT_DIR GIT_WORK_TREE GIT_INDEX_FILE DESTDIR
+export GIT_ALLOW_PROTOCOL=file GIT_CONFIG_NOSYSTEM=1 GIT_CONFIG_GLOBAL=$run/gitconfig
+git config --global user.name test
+git config --global user.email test@example.invalid
+git config --global safe.directory '*'
+git config --global advice.detachedHead false
+
+cxx=(ccache "${TILEWRIGHT_PACKAGING_CXX:-g++}")
+export CXX=${cxx[*]}
+options=(-Doptimization=0 -Ddebug=false -Dunity=on -Dunity_size=14 -Dlibdir=lib)
+
+fail() {
+  echo "FAILED: $*" >&2
+  exit 1
+}
+
+# Shows a command's output only if it fails.
+quietly() {
+  "$@" >"$run/log" 2>&1 || { cat "$run/log" >&2 && fail "$*"; }
+}
+
+# usage: check PROGRAM shared|static
+check() {
+  local expected='12 with width 2' output needed linkage=static
+  needed=$(readelf --dynamic "$1")
+  if [[ ${1##*/} == uses_core* ]]; then
+    expected='12 twice_kernel caught'
+    [[ $(ldd "$1") != *libOpenCL* ]] || fail "$1 links OpenCL"
+  fi
+  [[ $needed != *libtilewright* ]] || linkage=shared
+  [[ $linkage == "$2" ]] || fail "$1 should be $2, and is $linkage"
+  output=$("$1")
+  [[ $output == "$expected" ]] || fail "$1 should print '$expected', and printed '$output'"
+  echo "ok: $1"
+}
+
+# usage: with_pkg_config PREFIX PACKAGE PROGRAM
+with_pkg_config() (
+  export PKG_CONFIG_PATH=$run/$1/lib/pkgconfig
+  local program=$1-pkg-config/$3 flags shared static
+  mkdir -p "$1-pkg-config"
+  read -ra flags < <(pkg-config --cflags "$2")
+  read -ra shared < <(pkg-config --libs "$2")
+  read -ra static < <(pkg-config --libs --static "$2" | sed -E 's/-l(tilewright[a-z-]*)/-l:lib\1.a/g')
+  "${cxx[@]}" -std=c++20 "${flags[@]}" -c "consumer/$3.cpp" -o "$program.o"
+  "${cxx[@]}" "$program.o" "${shared[@]}" -Wl,-rpath,"$run/$1/lib" -o "$program"
+  "${cxx[@]}" "$program.o" "${static[@]}" -o "${program}_static"
+  check "$program" shared
+  check "${program}_static" static
+)
+
+# usage: with_cmake PREFIX PROGRAM...
+# The installation is moved first.
+with_cmake() {
+  local program
+  mv "$1" "$1-moved"
+  quietly cmake -S consumer -B "$1-cmake" -G Ninja -DCMAKE_PREFIX_PATH="$run/$1-moved" \
+    -DWANTED_VERSION="$version"
+  quietly ninja -C "$1-cmake" -j1 # So that each second target finds its object in the cache.
+  for program in "${@:2}"; do
+    check "$1-cmake/$program" shared
+    check "$1-cmake/${program}_static" static
+  done
+}
+
+# Of all packages, only fmt can be found.
+without_opencl() {
+  mkdir -p only-fmt
+  cp "$(pkg-config --variable=pcfiledir fmt)/fmt.pc" only-fmt
+  PKG_CONFIG_LIBDIR=$run/only-fmt CMAKE=false "$@"
+}
+
+# usage: stand_in WRAP FOLDER HEADER...
+# Makes the wrap's address lead to a repository with the system's copy of the headers in FOLDER.
+stand_in() {
+  local wrap=clone/subprojects/$1.wrap repository=$run/upstream/$1
+  mkdir -p "$repository/$2"
+  (cd /usr/include && cp -r --parents "${@:3}" "$repository/$2")
+  git -C "$repository" init --quiet --initial-branch=main
+  git -C "$repository" add .
+  git -C "$repository" commit --quiet --message "$1"
+  git -C "$repository" tag "$(sed -n 's/^revision = //p' "$wrap")"
+  git config --global "url.file://$repository.insteadOf" "$(sed -n 's/^url = //p' "$wrap")"
+  forced+=("$1")
+}
+
+# usage: as_subproject NAME shared|static OPTION... <WRAP
+as_subproject() {
+  rm -rf consumer/subprojects "$1"
+  mkdir -p consumer/subprojects/packagecache
+  cp "$archive" consumer/subprojects/packagecache
+  {
+    cat
+    printf 'directory = %s\n[provide]\ndependency_names = tilewright, tilewright-core\n' "$release"
+  } >consumer/subprojects/tilewright.wrap
+  quietly meson setup "$1" consumer "${options[@]}" "${@:3}" \
+    --force-fallback-for="$(IFS=, && echo "tilewright,${forced[*]}")"
+  [[ $(meson introspect "$1" --tests) == '[]' ]] || fail "the subproject has tests"
+  [[ $(meson introspect "$1" --targets | grep -o '"executable"' | wc -l) == 2 ]] ||
+    fail "the subproject has programs"
+  for wrap in "${forced[@]}"; do
+    [[ -d $1/subprojects/$wrap ]] || fail "the wrap $wrap was not used"
+  done
+  quietly ninja -C "$1"
+  check "$1/uses_runtime" "$2"
+  check "$1/uses_core" "$2"
+}
+
+git clone --quiet --no-tags "$source_root" clone
+git -C clone tag tested
+cp -r clone/test/packaging/consumer .
+quietly meson setup dist clone -Druntime=disabled
+quietly meson dist -C dist --no-tests --formats gztar
+archive=$(echo "$run"/dist/meson-dist/tilewright-*.tar.gz)
+release=$(basename "$archive" .tar.gz)
+version=${release#tilewright-}
+tar -xf "$archive"
+
+quietly without_opencl meson setup build-core "$release" "${options[@]}" --prefix "$run/core" \
+  --wrap-mode=nodownload
+quietly meson install -C build-core
+[[ ! -e core/lib/libtilewright.a ]] || fail "OpenCL was not hidden"
+[[ $(ninja -C build-core -t deps) != */CL/* ]] || fail "the core includes OpenCL's headers"
+without_opencl with_pkg_config core tilewright-core uses_core
+without_opencl with_cmake core uses_core
+
+quietly meson setup build-whole "$release" "${options[@]}" --prefix "$run/whole" \
+  -Druntime=enabled -Dtests=false -Dprograms=disabled
+quietly meson install -C build-whole
+clone/test/packaging/check_exports.py whole
+with_pkg_config whole tilewright uses_runtime
+with_cmake whole uses_runtime uses_core
+
+forced=()
+stand_in dlpack include dlpack
+stand_in hana include boost/hana boost/hana.hpp
+stand_in nlohmann_json include nlohmann
+stand_in opencl-clhpp include CL/opencl.hpp
+stand_in xxhash . xxhash.h
+
+as_subproject from-archive shared <<END
+[wrap-file]
+source_filename = $release.tar.gz
+source_hash = $(sha256sum <"$archive" | cut -d' ' -f1)
+END
+as_subproject from-git static -Dtilewright:default_library=static <<END
+[wrap-git]
+url = file://$run/clone
+revision = tested
+END
