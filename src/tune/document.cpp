@@ -91,11 +91,12 @@ NamedSettings read_settings(const Node& node) {
 }
 
 StoredTrial read_trial(const Node& node) {
-  const auto outcome = std::ranges::find(outcome_names, node.text_at("outcome"));
-  node.at("outcome").require(outcome != outcome_names.end(),
+  const std::ptrdiff_t outcome =
+      std::ranges::find(outcome_names, node.text_at("outcome")) - outcome_names.begin();
+  node.at("outcome").require(outcome < std::ssize(outcome_names),
                              fmt::format("one of {}", fmt::join(outcome_names, ", ")));
   Trial trial{.description = {},
-              .outcome = static_cast<Trial::Outcome>(outcome - outcome_names.begin()),
+              .outcome = static_cast<Trial::Outcome>(outcome),
               .reason = node.text_at("reason")};
   if (trial.outcome == Trial::Outcome::timed) {
     const Node time = node.at("nanoseconds");

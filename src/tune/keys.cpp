@@ -27,7 +27,7 @@ std::string class_of(const Tensor& tensor) {
   for (std::int64_t& extent : shape) {
     if (extent > 0) extent = std::bit_ceil(static_cast<std::uint64_t>(extent));
   }
-  const std::string text = fmt::format("[{}]", fmt::join(shape, ","));
+  std::string text = fmt::format("[{}]", fmt::join(shape, ","));
   const TensorFormat format = tensor.format();
   if (format.storage() != Storage::buffer) {
     return fmt::format("{}:{}", text, name_of(format.storage()));

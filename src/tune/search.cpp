@@ -58,8 +58,8 @@ class Search {
       const TestBench bench{device_, by_default_, arguments_, options_, location_};
       do {
         attempt(next(), bench);
-      } while (remaining() > 0 && (!fastest() || Clock::now() - start_ < options_.budget));
-    } else if (fastest() && name(space_, fastest()->settings) != before_.winner) {
+      } while (remaining() > 0 && (fastest() == nullptr || has_time()));
+    } else if (fastest() != nullptr && name(space_, fastest()->settings) != before_.winner) {
       save();  // The winner is no longer a candidate.
     }
     if (!fastest()) {
@@ -77,6 +77,8 @@ class Search {
 
  private:
   using Clock = std::chrono::steady_clock;
+
+  [[nodiscard]] bool has_time() const { return Clock::now() - start_ < options_.budget; }
 
   [[nodiscard]] std::size_t remaining() const {
     return candidates_.size() - std::ranges::count_if(candidates_, &Candidate::is_done);
