@@ -14,6 +14,7 @@
 
 #include "fuzz/compare.hpp"
 #include "fuzz/coverage.hpp"
+#include "metal/host.hpp"
 
 namespace tw::fuzz {
 namespace {
@@ -51,6 +52,7 @@ struct Progress {
 };
 
 std::vector<test::Backend> choose_backends(const Options& options) {
+  if (options.device == "metal") return {test::metal::backend()};
   Target gpu{.has_f64 = true};
   std::vector<test::Backend> backends{
       {"the interpreter, lowered for a CPU", Target::named("cpu-avx2")},
@@ -120,7 +122,10 @@ class Worker {
     bool ran_on_device = false;
     for (const test::Backend& backend : backends_) {
       const bool has_types = backend.target->has_f64 || !used.types[static_cast<int>(f64)];
-      if (backend.device && !(with_device && has_types)) continue;
+      const bool can_print = backend.target->api == Target::Api::opencl ||
+                             !used.opcodes[static_cast<int>(ir::Opcode::print)];
+      const bool runs_source = backend.device || backend.host != nullptr;
+      if (runs_source && !(with_device && has_types && can_print)) continue;
       if (backend.device && options_.barriers_only && !has_barriers(sample, backend)) continue;
       if (options_.show) fmt::print(stderr, "{}:\n{}", backend.name, describe(sample, backend));
       enter(backend.name);
@@ -129,7 +134,7 @@ class Worker {
         return;
       }
       if (options_.products) used |= Coverage::of_lowering(sample, *backend.target);
-      ran_on_device = ran_on_device || backend.device;
+      ran_on_device = ran_on_device || runs_source;
     }
     state_.coverage |= used;
     ++progress_.passed;
@@ -213,7 +218,7 @@ int main(int argc, char** argv) try {
   app.add_option("--count", options.count, "How many kernels")->check(CLI::PositiveNumber);
   app.add_flag("--products", options.products, "Matrix products, lowered for tensor cores");
   app.add_flag("--formats", options.formats, "Tensors in slices and images too");
-  app.add_option("--device", options.device, "best, none, cpu, gpu, or part of a name");
+  app.add_option("--device", options.device, "best, none, cpu, gpu, metal, or part of a name");
   app.add_option("--device-every", options.device_every, "Only every Nth kernel goes to the device")
       ->check(CLI::PositiveNumber);
   app.add_option("--jobs", options.jobs, "Processes")->check(CLI::Range(1, tw::fuzz::most_jobs));

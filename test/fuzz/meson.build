@@ -33,6 +33,14 @@ if cli11.found()
     timeout: 900,
   )
   test(
+    'fuzz over the stand-in for Metal',
+    fuzz,
+    args: ['--device', 'metal', '--count', '600', '--device-every', '5'],
+    suite: 'slow',
+    is_parallel: false,
+    timeout: 900,
+  )
+  test(
     'fuzz products',
     fuzz,
     args: ['--products', '--count', '100', '--device', 'none'],
