@@ -13,9 +13,19 @@ struct BindingLimit {
   int most;
 };
 
-BindingLimit binding_limit(const Function& function, int position, const Target::Gles& limits) {
+BindingLimit limit_in_metal(bool is_image, const Target& target) {
+  // The scalars take the last of 31 buffers.
+  if (!is_image) return {"buffers", 30};
+  const bool is_early = target.vendor == Target::Vendor::apple && target.generation < 6;
+  return {"images", is_early ? 31 : 128};
+}
+
+BindingLimit binding_limit(const Function& function, int position, const Target& target) {
+  const bool is_image = bound_format(function, position).storage() != tw::Storage::buffer;
+  if (target.api == Target::Api::metal) return limit_in_metal(is_image, target);
   const Argument& argument = function.signature->arguments[position];
-  if (bound_format(function, position).storage() != tw::Storage::buffer) {
+  const Target::Gles& limits = target.gles;
+  if (is_image) {
     if (argument.written) return {"images that are written", limits.written_images};
     return {"images that are read", limits.read_images};
   }
@@ -28,7 +38,7 @@ BindingLimit binding_limit(const Function& function, int position, const Target:
 }  // namespace
 
 void check_bindings(const Function& function, const Target& target) {
-  if (target.api != Target::Api::opengl_es) return;
+  if (target.api == Target::Api::opencl) return;
   std::map<std::string_view, std::set<int>> bound;
   function.walk([&](Id id) {
     const Op& op = function[id];
@@ -36,7 +46,7 @@ void check_bindings(const Function& function, const Target& target) {
     for (const Id operand : op.operands) {
       const Op& tensor = function[operand];
       if (tensor.code != Opcode::argument || tensor.type.is_scalar()) continue;
-      const auto [what, most] = binding_limit(function, tensor.axis(), target.gles);
+      const auto [what, most] = binding_limit(function, tensor.axis(), target);
       bound[what].insert(tensor.axis());
       if (std::ssize(bound[what]) <= most) continue;
       fail(op.location, "{} can give a kernel {} {}, and \"{}\" is one more", target.name, most,

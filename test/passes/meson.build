@@ -1,1 +1,6 @@
-host_tests += {'passes': files('clean_up_test.cpp', 'indexing_test.cpp', 'memory_test.cpp')}
+host_tests += {'passes': files(
+  'clean_up_test.cpp',
+  'indexing_test.cpp',
+  'memory_test.cpp',
+  'remainder_test.cpp',
+)}

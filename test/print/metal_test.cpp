@@ -4,6 +4,7 @@
 #include <string_view>
 
 #include "passes/inspection.hpp"
+#include "tilewright/descriptors.hpp"
 
 namespace tw::test {
 namespace {
@@ -63,6 +64,24 @@ TEST_CASE("Metal refuses f64 and print at the user's line") {
   const Kernel with_print = talking.emit_kernel();
   CHECK(check_error([&] { (void)generate(with_print, apple()); }, {"metal-3", "print"}) ==
         print_line);
+}
+
+TEST_CASE("Metal binds as many buffers and textures as it has indices for, and refuses more") {
+  const auto filling = [](int count, Storage storage) {
+    KernelWriter w{"filling"};
+    const Value fill = broadcast(w.declare_scalar_argument("fill", f32), {4});
+    for (int number = 1; number <= count; ++number) {
+      const std::string name = "t" + std::to_string(number);
+      w.store(TensorDescriptor{f32, {4}, storage}.declare(w, name), fill, {0});
+    }
+    return w.emit_kernel();
+  };
+  CHECK(metal_has(filling(30, Storage::buffer), "args [[buffer(30)]]"));
+  check_error([&] { (void)generate(filling(31, Storage::buffer), apple()); },
+              {"metal-3", "30 buffers", "\"t31\""});
+  CHECK(metal_has(filling(128, Storage::texture_2d), "[[texture(127)]]"));
+  check_error([&] { (void)generate(filling(129, Storage::texture_2d), apple()); },
+              {"metal-3", "128 images", "\"t129\""});
 }
 
 TEST_CASE("a Metal target cannot have NVIDIA's assembly language") {
