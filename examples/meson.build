@@ -18,6 +18,12 @@ nearest_neighbour = executable(
 )
 
 own_runtime = executable('own_runtime', 'own_runtime.cpp', dependencies: [core_dep, opencl])
+three_languages = executable(
+  'three_languages',
+  'three_languages.cpp',
+  dependencies: core_dep,
+  override_options: ['optimization=0'],
+)
 
 lessons = {}
 foreach name, dependencies : {

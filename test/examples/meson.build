@@ -24,6 +24,7 @@ foreach name, program : lessons
   )
 endforeach
 test('own runtime', own_runtime, suite: 'device')
+test('three languages', find_program('three_languages_test.sh'), args: three_languages, suite: 'host')
 test('chart', find_program('chart_test.py'), args: files('../../bench/chart.py'), suite: 'host')
 
 # A benchmark fails if its kernels' results are wrong. CLBlast takes long to build its own.
