@@ -52,3 +52,5 @@ foreach name, arguments : bench_runs
   )
 endforeach
 test('bench-startup', bench, args: ['startup', '--rounds', '1'], suite: 'slow', timeout: 300)
+
+subdir('resnet')

@@ -1,0 +1,9 @@
+resnet_test = executable(
+  'resnet-test',
+  files('network_test.cpp', 'reading_test.cpp'),
+  dependencies: [harness_dep, resnet_dep, stb],
+  override_options: test_options,
+)
+test('ResNet', resnet_test, args: '--test-suite-exclude=textures', suite: 'device', timeout: 600)
+test('ResNet on textures', resnet_test, args: '--test-suite=textures', suite: 'slow', timeout: 600)
+test('classify', find_program('classify_test.py'), args: classify, suite: 'device', timeout: 300)
