@@ -66,9 +66,11 @@ class SmallResnet {
     add_convolution(prefix + "conv2", prefix + "bn2", {outputs, outputs, 3, 3});
   }
 
-  /// Folds `step(sum, channel, tap, pixel)` over each centred window of a [height, width, channels].
-  static HostTensor slide(const HostTensor& x, int side, int stride, std::int64_t channels, float start,
-                      const std::function<float(float, int, int, const float*)>& step) {
+  /// Folds `step(sum, channel, tap, pixel)` over each centred window of a [height, width,
+  /// channels].
+  static HostTensor slide(const HostTensor& x, int side, int stride, std::int64_t channels,
+                          float start,
+                          const std::function<float(float, int, int, const float*)>& step) {
     HostTensor y{{(x.shape[0] - 1) / stride + 1, (x.shape[1] - 1) / stride + 1, channels}, {}};
     for (int i = 0; i < y.shape[0] * y.shape[1] * channels; ++i) {
       float& sum = y.values.emplace_back(start);
@@ -93,24 +95,27 @@ class SmallResnet {
   }
 
   HostTensor convolve(const HostTensor& x, const std::string& name, const std::string& norm,
-                  int stride) const {
+                      int stride) const {
     const HostTensor& weights = tensors.at(name + ".weight");
     const Shape& oihw = weights.shape;
-    HostTensor y = slide(x, oihw[2], stride, oihw[0], 0, [&](float sum, int o, int tap, const float* in) {
-      for (int i = 0; i < oihw[1]; ++i) {
-        sum += in[i] * weights.values[(o * oihw[1] + i) * oihw[2] * oihw[3] + tap];
-      }
-      return sum;
-    });
+    HostTensor y =
+        slide(x, oihw[2], stride, oihw[0], 0, [&](float sum, int o, int tap, const float* in) {
+          for (int i = 0; i < oihw[1]; ++i) {
+            sum += in[i] * weights.values[(o * oihw[1] + i) * oihw[2] * oihw[3] + tap];
+          }
+          return sum;
+        });
     for (std::size_t i = 0; i < y.values.size(); ++i) {
       const auto of = [&](const char* part) { return tensors.at(norm + part).values[i % oihw[0]]; };
-      const float standard = (y.values[i] - of(".running_mean")) / std::sqrt(of(".running_var") + 1e-5F);
+      const float standard =
+          (y.values[i] - of(".running_mean")) / std::sqrt(of(".running_var") + 1e-5F);
       y.values[i] = standard * of(".weight") + of(".bias");
     }
     return y;
   }
 
-  HostTensor block(const HostTensor& x, const HostTensor& shortcut, const std::string& prefix, int stride) const {
+  HostTensor block(const HostTensor& x, const HostTensor& shortcut, const std::string& prefix,
+                   int stride) const {
     const HostTensor inner = relu(convolve(x, prefix + "conv1", prefix + "bn1", stride));
     HostTensor y = convolve(inner, prefix + "conv2", prefix + "bn2", 1);
     std::ranges::transform(y.values, shortcut.values, y.values.begin(), std::plus{});

@@ -137,8 +137,8 @@ TEST_CASE_FIXTURE(ScratchFile, "a JPEG is turned as its Exif orientation says") 
   const std::vector<std::array<int, 4>> shown{{0, 1, 2, 3}, {1, 0, 3, 2}, {3, 2, 1, 0},
                                               {2, 3, 0, 1}, {0, 2, 1, 3}, {2, 0, 3, 1},
                                               {3, 1, 2, 0}, {1, 3, 0, 2}};
-  const std::string plain =
-      encode(Encoding::jpeg, 48, 32, 1, [](int x, int y, int) { return x / 24 * 60 + y / 16 * 120; });
+  const std::string plain = encode(Encoding::jpeg, 48, 32, 1,
+                                   [](int x, int y, int) { return x / 24 * 60 + y / 16 * 120; });
   for (char orientation = 1; orientation <= 8; ++orientation) {
     const std::string exif = "\xff\xe1\0\42Exif\0\0MM\0*\0\0\0\10\0\1\1\22\0\3\0\0\0\1\0"s +
                              orientation + std::string(6, '\0');
