@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <array>
 #include <map>
 #include <set>
 #include <utility>
@@ -69,10 +70,11 @@ class DecoyAdder : public Rewriter {
     }
     // Where a loop may not run, PoCL takes a barrier that stands alone before a branch as reason to
     // put another in an arm of that branch. Two are not alone, and it merges them afterwards.
-    if (op.code == Opcode::barrier && loop_ != 0) add(op);
-    const Id outer_loop = std::exchange(loop_, op.is_loop() ? id : loop_);
+    if (op.code == Opcode::barrier && !loops_.empty()) add(op);
+    if (!op.is_loop()) return keep(id, std::move(op));
+    loops_.push_back(id);
     const Id copy = keep(id, std::move(op));
-    loop_ = outer_loop;
+    loops_.pop_back();
     return copy;
   }
 
@@ -89,12 +91,15 @@ class DecoyAdder : public Rewriter {
       }
       if (source[id].effect() == Effect::reads) return;
       for (const Id operand : source[id].operands) {
-        const bool is_needed_later = last_use_[operand] > barrier || operand < loop_;
+        const bool outlives_iteration = !loops_.empty() && operand < loops_.back();
+        const bool is_needed_later = last_use_[operand] > barrier || outlives_iteration;
         if (is_needed_later && is_private(source[operand])) written.insert(operand);
       }
     });
+    // The decoy before a loop and the last one in it must differ, or they merge into another loop.
+    constexpr std::array kinds{Atomic::add, Atomic::bit_or, Atomic::bit_xor, Atomic::bit_and};
     if_then(never(), [&] {
-      const Id unknown = touch_sink(Atomic::add);
+      const Id unknown = touch_sink(kinds.at(loops_.size() % kinds.size()));
       for (const auto& [value, variable] : variables) clear(variable);
       for (const Id memory : written) {
         if (source[memory].code == Opcode::slot) {
@@ -132,7 +137,7 @@ class DecoyAdder : public Rewriter {
   std::vector<bool> is_plain_;
   std::map<Id, Id> carried_;
   Id sink_ = no_id;
-  Id loop_ = 0;  ///< The innermost one. What is declared before it outlives an iteration.
+  std::vector<Id> loops_;  ///< Around what is being rewritten, the innermost last.
 };
 
 }  // namespace

@@ -189,6 +189,28 @@ TEST_CASE("some work-items continue or return where no barrier awaits them") {
   }
 }
 
+TEST_CASE("a loop with barriers starts just after a barrier, in another") {
+  KernelWriter w{"nested"};
+  const auto out = w.declare_tensor_argument("out", {i32, {4}});
+  const Value trips = w.declare_scalar_argument("trips", index);
+  w.set_group_size({4});
+  const auto shared = w.declare_local_tile("shared", {i32, {1}});
+  const Value item = w.local_id(0);
+  w.for_range(0, trips, 1, [&](const Value& trip) {
+    Tile step = w.declare_tile("step", {index}, 0);
+    w.while_loop([&] { return step < trip; },
+                 [&] {
+                   step += 1;
+                   w.barrier();
+                   w.if_then(item == 0, [&] { w.store(shared, cast(trip, i32), {0}); });
+                 });
+  });
+  w.barrier();
+  w.store(out, w.load(shared, {0}) + cast(item, i32), {item});
+  const Array result{i32, {4}};
+  run(w.emit_kernel(), {result, 3}, [&] { check_values(result, {2, 3, 4, 5}); });
+}
+
 TEST_CASE("a kernel with barriers may fill the local memory of its target") {
   const Target target{.local_memory_bytes = 16};
   KernelWriter w{"full"};
