@@ -18,7 +18,7 @@ extern tw::Kernel kernel;
 extern tw::KernelWriter w;
 extern tw::Launcher launch;
 extern tw::Target target;
-extern tw::Tensor a, b, c, x, y;
+extern tw::Tensor a, b, c, x, y, src, weights, dst, bias;
 extern std::vector<float> host;
 extern std::int64_t rows, cols;
 tw::Kernel scale_shift();
@@ -42,7 +42,6 @@ extern float* result;
 
 namespace fusion_page {
 extern tw::Kernel convolution;
-extern tw::Tensor src, weights, dst, bias;
 }  // namespace fusion_page
 
 namespace language_page {
