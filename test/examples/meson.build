@@ -1,7 +1,6 @@
 examples_test = executable(
   'examples-test',
   files(
-    'attention_test.cpp',
     'bench_reference_test.cpp',
     'gemm_test.cpp',
     'idx_test.cpp',

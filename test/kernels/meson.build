@@ -1,9 +1,14 @@
 kernels_test = executable(
   'kernels-test',
+  'attention_test.cpp',
+  'elementwise_test.cpp',
   'gemm_test.cpp',
+  'movement_test.cpp',
   'numbers.cpp',
   'pictures_test.cpp',
   'problem.cpp',
+  'reduction_test.cpp',
+  'targets_test.cpp',
   dependencies: harness_dep,
   override_options: test_options,
 )
