@@ -28,6 +28,15 @@ Kernel write_pool(DataType type, Pooling pooling, std::array<std::int64_t, 2> wi
   return w.emit_kernel();
 }
 
+/// (position * from + from / 2) / to, exactly, so that every device takes the same pixel. That
+/// product may wrap, but not its distance from a guess that is just too low.
+Value nearest_source(const Operand& position, const Value& from, const Value& to) {
+  const Value scale = cast(from, f32) / cast(to, f32) * (1 - 0x1p-19F);
+  const Value guess = cast(cast(position, f32) * scale, i32);
+  const Value excess = cast(position, i32) * cast(from, i32) - guess * cast(to, i32);
+  return guess + (excess + cast(from / 2, i32)) / cast(to, i32);
+}
+
 Kernel write_resize(DataType type, Filter filter, Blocks blocks) {
   KernelWriter w{"resize"};
   const auto src = w.declare_tensor_argument("src", any_sizes(type, 4));
@@ -36,9 +45,8 @@ Kernel write_resize(DataType type, Filter filter, Blocks blocks) {
   w.require(dst.dim(3) == src.dim(3), "the channels differ");
 
   const Coords at = w.cover(dst, innermost_tile(4, blocks));
-  // In integers, the nearest pixel is the same on every device.
   const auto source_of = [&](const Operand& position, int axis) {
-    if (filter == Filter::nearest) return (position * src.dim(axis) + src.dim(axis) / 2) / dst.dim(axis);
+    if (filter == Filter::nearest) return nearest_source(position, src.dim(axis), dst.dim(axis));
     const Value scale = cast(src.dim(axis), f32) / cast(dst.dim(axis), f32);
     return (cast(position, f32) + 0.5F) * scale - 0.5F;
   };
