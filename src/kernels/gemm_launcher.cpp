@@ -67,7 +67,13 @@ Event Gemm::operator()(const Tensor& a, const Tensor& b, const Tensor& c,
                                        : GemmShape{0, 0, 0};
   const Recipe recipe = gemm(state.device.target(), options, shape, location);
   const Blocks blocks = recipe.defaults();
-  const std::int64_t parts = state.count_parts(shape, blocks);
+  // The whole kernel's errors show the caller's own tensors.
+  const auto matrix = [](std::int64_t rows, std::int64_t columns, bool is_transposed) {
+    return is_transposed ? Shape{columns, rows} : Shape{rows, columns};
+  };
+  const bool shapes_match = a.shape() == matrix(shape.m, shape.k, options.transpose_a) &&
+                            b.shape() == matrix(shape.k, shape.n, options.transpose_b);
+  const std::int64_t parts = shapes_match ? state.count_parts(shape, blocks) : 1;
   const auto with_rest = [&](std::vector<Argument> arguments) {
     arguments.insert(arguments.end(), rest.begin(), rest.end());
     return arguments;
