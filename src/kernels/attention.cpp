@@ -1,5 +1,6 @@
 #include "tilewright/kernels/attention.hpp"
 
+#include <algorithm>
 #include <cmath>
 #include <limits>
 #include <numbers>
@@ -8,6 +9,12 @@
 
 namespace tw::kernels {
 namespace {
+
+/// With one row on the left, each element on the right is used once, and nothing need be staged.
+Value multiply_rows(const Value& lhs, const Value& rhs) {
+  if (lhs.shape()[0] > 1) return matmul(lhs, rhs);
+  return reduce_sum(transpose(cast(lhs, f32)) * cast(rhs, f32), 0);
+}
 
 /// `m` queries meet `n` keys at a time, and the softmax is brought up to date after each block.
 Kernel write_attention(DataType type, bool causal, Blocks blocks) {
@@ -41,7 +48,7 @@ const Value& m = origin[2];
   auto acc = w.declare_tile("acc", {f32, {bm, size}}, 0.0f);
   w.for_range(0, causal ? min(m + bm, length) : length, bn, [&](const Value& n) {
     auto s = w.declare_tile("s", {f32, {bm, bn}});
-    s = matmul(q, transpose(w.load(keys, {batch, head, n, 0}, {bn, size})));
+    s = multiply_rows(q, transpose(w.load(keys, {batch, head, n, 0}, {bn, size})));
     w.if_then(n + bn > (causal ? m + 1 : length), [&] {
       auto key = n + w.iota({bm, bn}, 1);
       s = select(causal ? key <= m + w.iota({bm, bn}, 0) : key < length, s, -infinity);
@@ -51,7 +58,7 @@ const Value& m = origin[2];
     auto alpha = exp2((top - new_top) * scale);  // What the sums so far shrink by.
     top = new_top;
     total = total * alpha + reduce_sum(p, 1);
-    acc = acc * alpha + matmul(cast(p, type), w.load(values, {batch, head, n, 0}, {bn, size}));
+    acc = acc * alpha + multiply_rows(cast(p, type), w.load(values, {batch, head, n, 0}, {bn, size}));
   });
   // The total is at least 1, unless there are no keys.
 w.store(out, acc * (1.0f / max(total, 0.5f)), {batch, head, m, origin[3]});
@@ -61,12 +68,16 @@ w.store(out, acc * (1.0f / max(total, 0.5f)), {batch, head, m, origin[3]});
 Blocks attention_blocks(const Target& target, DataType type, int head_size) {
   if (is_cpu(target)) return {128, 64, head_size};
   const bool has_room = target.local_memory_bytes >= std::int64_t{96} * 1024;
-  if (!uses_tensor_cores(target, type)) {
-    const int side = target.local_memory_bytes >= std::int64_t{256} * head_size ? 16 : 4;
-    return has_room ? Blocks{64, 64, head_size} : Blocks{side, side, head_size};
+  // Blocks are staged with all of their head, so a long one leaves room for fewer rows.
+  const int shrink = block_for(head_size, 128, 512) / 128;
+  if (uses_tensor_cores(target, type)) {
+    if (!has_room) return {64 / shrink, head_size <= 64 ? 64 : std::max(32 / shrink, 16), head_size};
+    return {128 / shrink, (target.has_wgmma ? 128 : 64) / shrink, head_size};
   }
-  if (!has_room) return {64, 64, head_size};
-  return {128, target.has_wgmma ? 128 : 64, head_size};
+  if (has_room) return {64 / shrink, 64 / shrink, head_size};
+  const std::int64_t bytes_per_column = target.local_memory_bytes / std::max(head_size, 32);
+  if (bytes_per_column >= 256) return {16, 16, head_size};
+  return {bytes_per_column >= 96 ? 4 : 1, 4, head_size};
 }
 
 }  // namespace
