@@ -44,6 +44,10 @@ namespace fusion_page {
 extern tw::Kernel convolution;
 }  // namespace fusion_page
 
+namespace kernels_page {
+extern tw::Tensor src, weights, dst, bias;
+}  // namespace kernels_page
+
 namespace language_page {
 extern tw::TensorOperand tokens, table;
 extern tw::Value i;
