@@ -7,9 +7,11 @@ namespace tw::test {
 namespace {
 
 /// `shape` is that of the queries. The reference has a softmax of two passes.
-Problem attend(DataType type, const Shape& shape, std::int64_t keys, bool causal, double query_scale = 2) {
+Problem attend(DataType type, const Shape& shape, std::int64_t keys, bool causal,
+               double query_scale = 2) {
   const std::int64_t size = shape[3];
-  const Numbers q = Numbers::random(type, shape, 1).map([&](double x) { return x * query_scale / 2; });
+  const Numbers q =
+      Numbers::random(type, shape, 1).map([&](double x) { return x * query_scale / 2; });
   const Numbers k = Numbers::random(type, {shape[0], shape[1], keys, size}, 2);
   const Numbers v = Numbers::random(type, k.shape, 3);
   Numbers expected{shape, std::vector<double>(q.values.size())};
@@ -17,26 +19,35 @@ Problem attend(DataType type, const Shape& shape, std::int64_t keys, bool causal
     const std::int64_t first = row / shape[2] * keys;
     std::vector<double> scores(causal ? row % shape[2] + 1 : keys);
     for (std::int64_t key = 0; key < std::ssize(scores); ++key) {
-      for (std::int64_t i = 0; i < size; ++i) scores[key] += q.values[row * size + i] * k.values[(first + key) * size + i] / std::sqrt(size);
+      for (std::int64_t i = 0; i < size; ++i)
+        scores[key] +=
+            q.values[row * size + i] * k.values[(first + key) * size + i] / std::sqrt(size);
     }
     const double top = std::ranges::max(scores);
     double total = 0;
     for (const double score : scores) total += std::exp(score - top);
     for (std::int64_t key = 0; key < std::ssize(scores); ++key) {
       const double weight = std::exp(scores[key] - top) / total;
-      for (std::int64_t i = 0; i < size; ++i) expected.values[row * size + i] += weight * v.values[(first + key) * size + i];
+      for (std::int64_t i = 0; i < size; ++i)
+        expected.values[row * size + i] += weight * v.values[(first + key) * size + i];
     }
   }
   const Array out{type, shape};
   const double unit = type == f16 ? 0x1p-9 : 0x1p-6;
-  return {[=](const Target& target) { return kernels::attention(target, type, static_cast<int>(size), causal); },
-          {q.as(type), k.as(type), v.as(type), out}, out, expected, {.absolute = type == f32 ? 2e-4 : unit}};
+  return {[=](const Target& target) {
+            return kernels::attention(target, type, static_cast<int>(size), causal);
+          },
+          {q.as(type), k.as(type), v.as(type), out},
+          out,
+          expected,
+          {.absolute = type == f32 ? 2e-4 : unit}};
 }
 
 TEST_CASE("attention takes a length that its blocks do not divide") {
   for (const bool causal : {false, true}) {
     solve(attend(f32, {2, 2, 21, 8}, 21, causal), {{16, 8}});
     solve(attend(f16, {1, 2, 35, 8}, 35, causal), {{8, 16}});
+    solve(attend(causal ? f16 : f32, {1, 2, 6, 12}, 6, causal), {{1, 4}});
   }
 }
 
@@ -53,20 +64,23 @@ TEST_CASE("attention takes one key, none, no queries, and scores whose exponenti
 }
 
 TEST_CASE("attention is right with each device's own blocks") {
-  for (const Backend& backend : backends()) {
+  for (const Backend& backend : kernel_backends()) {
     if (!backend.device) continue;
     for (const auto& [type, causal] : {std::pair{f16, false}, {bf16, true}, {f32, true}}) {
-      const std::int64_t length = 2 * kernels::attention(*backend.target, type, 128).defaults().m + 5;
+      const std::int64_t length =
+          2 * kernels::attention(*backend.target, type, 128).defaults().m + 5;
       solve(backend, attend(type, {1, 2, length, 128}, length, causal));
     }
   }
 }
 
-TEST_CASE("attention takes emulated tensor cores, with their own blocks" * doctest::test_suite("host")) {
+TEST_CASE("attention takes emulated tensor cores, with their own blocks" *
+          doctest::test_suite("host")) {
   for (const Backend& backend : matrix_backends()) {
     if (backend.device) continue;
     const std::int64_t length = kernels::attention(*backend.target, f16, 64).defaults().n + 5;
-    for (const bool causal : {false, true}) solve(backend, attend(f16, {1, 1, length, 64}, length, causal));
+    for (const bool causal : {false, true})
+      solve(backend, attend(f16, {1, 1, length, 64}, length, causal));
   }
 }
 

@@ -15,7 +15,8 @@ using kernels::GemmShape;
 /// Random operands, and their product in doubles.
 struct Product {
   Product(const GemmOptions& how, GemmShape sizes, std::array<int, 2> zero_points = {})
-      : options{how}, shape{sizes},
+      : options{how},
+        shape{sizes},
         a{Numbers::random(options.type, pair(3, shape.m, shape.k, options.transpose_a), 1)},
         b{Numbers::random(options.type, pair(3, shape.k, shape.n, options.transpose_b), 2)},
         c{Numbers::of(pair(3, shape.m, shape.n), [&](const Position& at) {
@@ -28,18 +29,27 @@ struct Product {
         })} {}
 
   /// A shape or a position, with as many axes as the tensors have.
-  [[nodiscard]] Shape pair(std::int64_t batch, std::int64_t row, std::int64_t column, bool is_transposed = false) const {
+  [[nodiscard]] Shape pair(std::int64_t batch, std::int64_t row, std::int64_t column,
+                           bool is_transposed = false) const {
     if (is_transposed) std::swap(row, column);
     return options.batched ? Shape{batch, row, column} : Shape{row, column};
   }
 
-  [[nodiscard]] Problem problem(const Array& result, const Numbers& expected, const Arguments& rest = {}, std::optional<GemmShape> hint = {}) const {
+  [[nodiscard]] Problem problem(const Array& result, const Numbers& expected,
+                                const Arguments& rest = {},
+                                std::optional<GemmShape> hint = {}) const {
     Arguments arguments{a.as(options.type), b.as(options.type), result};
     arguments.insert(arguments.end(), rest.begin(), rest.end());
-    return {[how = options, likely = hint.value_or(shape)](const Target& target) { return kernels::gemm(target, how, likely); }, arguments, result, expected};
+    return {[how = options, likely = hint.value_or(shape)](const Target& target) {
+              return kernels::gemm(target, how, likely);
+            },
+            arguments, result, expected};
   }
   [[nodiscard]] Problem plain(std::optional<GemmShape> hint = {}) const {
-    return problem({options.result.value_or(kernels::is_float_type(options.type) ? options.type : i32), c.shape}, c, {}, hint);
+    return problem(
+        {options.result.value_or(kernels::is_float_type(options.type) ? options.type : i32),
+         c.shape},
+        c, {}, hint);
   }
 
   GemmOptions options;
@@ -59,16 +69,20 @@ constexpr GemmShape small_product{4, 8, 4};
 
 TEST_CASE("gemm takes either operand transposed, at sizes other than its hint") {
   for (const DataType type : float_types) {
-    for (const GemmOptions& options : transpositions(type)) solve(Product{options, ragged_product}.plain(small_product));
+    for (const GemmOptions& options : transpositions(type))
+      solve(Product{options, ragged_product}.plain(small_product));
   }
 }
 
-TEST_CASE("gemm takes batches, and gives the result's type that is asked for" * doctest::test_suite("sample")) {
-  solve(Product{{.type = f16, .transpose_b = true, .batched = true, .result = f32}, {5, 7, 6}}.plain());
+TEST_CASE("gemm takes batches, and gives the result's type that is asked for" *
+          doctest::test_suite("sample")) {
+  solve(Product{{.type = f16, .transpose_b = true, .batched = true, .result = f32}, {5, 7, 6}}
+            .plain());
 }
 
 TEST_CASE("gemm takes empty matrices, and an empty sum is zero") {
-  for (const GemmShape shape : {GemmShape{0, 5, 3}, {5, 0, 3}, {3, 5, 0}, {1, 5, 0}, {0, 1, 0}}) solve(Product{{}, shape}.plain());
+  for (const GemmShape shape : {GemmShape{0, 5, 3}, {5, 0, 3}, {3, 5, 0}, {1, 5, 0}, {0, 1, 0}})
+    solve(Product{{}, shape}.plain());
 }
 
 TEST_CASE("gemm multiplies a matrix and a vector in each transposition") {
@@ -91,8 +105,10 @@ TEST_CASE("gemm scales by alpha, and adds beta times another matrix or its own r
   for (const DataType type : float_types) {
     const Product product{{.type = type, .alpha = true, .beta = true}, ragged_product};
     const Numbers addend = Numbers::random(type, product.c.shape, 3);
-    const Numbers expected = Numbers::of(addend.shape, [&](const Position& at) { return 0.5 * product.c(at) - 2 * addend(at); });
-    solve(product.problem({type, addend.shape}, expected, {0.5F, -2.0F, addend.as(type)}, small_product));
+    const Numbers expected = Numbers::of(
+        addend.shape, [&](const Position& at) { return 0.5 * product.c(at) - 2 * addend(at); });
+    solve(product.problem({type, addend.shape}, expected, {0.5F, -2.0F, addend.as(type)},
+                          small_product));
     const Array c = addend.as(type);
     solve(product.problem(c, expected, {0.5F, -2.0F, c}, small_product));
   }
@@ -105,25 +121,48 @@ TEST_CASE("gemm ignores an addend of NaN where beta is 0") {
 }
 
 TEST_CASE("gemm passes its sums through a user's epilogue") {
-  const Piece add_row = [](PieceWriter& w, const Value& x) { return x + cast(w.coordinate(0), x.type()); };
+  const Piece add_row = [](PieceWriter& w, const Value& x) {
+    return x + cast(w.coordinate(0), x.type());
+  };
   for (const DataType type : float_types) {
-    const Product product{{.type = type, .epilogue = {kernels::add_tensor("bias", type, 1), kernels::apply(kernels::Activation::relu), add_row}}, ragged_product};
+    const Product product{{.type = type,
+                           .epilogue = {kernels::add_tensor("bias", type, 1),
+                                        kernels::apply(kernels::Activation::relu), add_row}},
+                          ragged_product};
     const Numbers bias = Numbers::random(type, {ragged_product.n}, 3);
-    const Numbers expected = Numbers::of(product.c.shape, [&](const Position& at) { return std::max(product.c(at) + bias(at), 0.0) + static_cast<double>(at[0]); });
+    const Numbers expected = Numbers::of(product.c.shape, [&](const Position& at) {
+      return std::max(product.c(at) + bias(at), 0.0) + static_cast<double>(at[0]);
+    });
     solve(product.problem({type, expected.shape}, expected, {bias.as(type)}, small_product));
   }
+}
+
+Problem requantised(DataType type, GemmShape shape) {
+  const int middle = type == u8 ? 128 : 0;
+  const GemmOptions options{.type = type,
+                            .transpose_b = type == u8,
+                            .zero_points = true,
+                            .epilogue = {kernels::requantise(type)}};
+  const Product product{options, shape, {middle + 3, middle - 7}};
+  const Numbers expected = product.c.map([&](double sum) {
+    return std::clamp(std::nearbyint(sum / 128) + 5, -128.0, 127.0) + middle;
+  });
+  return product.problem({type, expected.shape}, expected,
+                         {middle + 3, middle - 7, 1.0F / 128, middle + 5},
+                         GemmShape{shape.m, 8, 4});
 }
 
 TEST_CASE("gemm multiplies bytes, with zero points, and requantises") {
   for (const DataType type : {i8, u8}) {
     solve(Product{{.type = type}, ragged_product}.plain(small_product));
     solve(Product{{.type = type}, {1, 7, 9}}.plain());
-    const int middle = type == u8 ? 128 : 0;
-    for (const GemmShape shape : {ragged_product, {1, 7, 9}}) {
-      const Product product{{.type = type, .transpose_b = type == u8, .zero_points = true, .epilogue = {kernels::requantise(type)}}, shape, {middle + 3, middle - 7}};
-      const Numbers expected = product.c.map([&](double sum) { return std::clamp(std::nearbyint(sum / 128) + 5, -128.0, 127.0) + middle; });
-      solve(product.problem({type, expected.shape}, expected, {middle + 3, middle - 7, 1.0F / 128, middle + 5}, GemmShape{shape.m, 8, 4}));
-    }
+    solve(requantised(type, {1, 7, 9}));
+  }
+}
+
+TEST_CASE("zero points are right where a work-group shares their sums") {
+  for (const Backend& backend : backends()) {
+    for (const DataType type : {i8, u8}) solve(backend, requantised(type, ragged_product));
   }
 }
 
@@ -138,40 +177,49 @@ TEST_CASE("gemm refuses shapes that do not match, and types that it lacks") {
   check_mismatch(recipe, {{2, 3}, {4, 5}, {2, 5}}, {0, 1});
   check_mismatch(recipe, {{2, 3}, {3, 5}, {4, 5}}, {0, 2});
   check_mismatch(recipe, {{2, 3}, {3, 5}, {2, 6}}, {1, 2});
-  check_mismatch(kernels::gemm({}, {.batched = true}, small_product), {{2, 2, 3}, {4, 3, 5}, {2, 2, 5}}, {1, 2});
+  check_mismatch(kernels::gemm({}, {.batched = true}, small_product),
+                 {{2, 2, 3}, {4, 3, 5}, {2, 2, 5}}, {1, 2});
   check_error([] { (void)kernels::gemm({}, {.type = i32}); }, {"gemm", "i32"});
   check_error([] { (void)kernels::gemm({}, {.zero_points = true}); }, {"zero points", "f32"});
   check_error([&] { (void)recipe.kernel({4, 0, 4}); }, {"positive", "4 x 0 x 4"});
 }
 
 /// Of `Gemm`'s first launch: part `p` has the steps `p`, `p + parts` and so on.
-void check_parts(const Backend& backend, const Product& product, std::int64_t parts, kernels::Blocks blocks) {
-  const Numbers expected = Numbers::of({parts, product.shape.m, product.shape.n}, [&](const Position& at) {
-    double sum = 0;
-    for (std::int64_t k = 0; k < product.shape.k; ++k) {
-      if (k / blocks.k % parts == at[0]) sum += product.a({at[1], k}) * product.b({k, at[2]});
-    }
-    return sum;
-  });
+void check_parts(const Backend& backend, const Product& product, std::int64_t parts,
+                 kernels::Blocks blocks) {
+  const Numbers expected =
+      Numbers::of({parts, product.shape.m, product.shape.n}, [&](const Position& at) {
+        double sum = 0;
+        for (std::int64_t k = 0; k < product.shape.k; ++k) {
+          if (k / blocks.k % parts == at[0]) sum += product.a({at[1], k}) * product.b({k, at[2]});
+        }
+        return sum;
+      });
   Problem problem = product.problem({f32, expected.shape}, expected);
   problem.recipe = [&](const Target&) {
-    return kernels::make_recipe("parts", blocks, [&](kernels::Blocks chosen) { return kernels::gemm_parts(product.options, chosen); });
+    return kernels::make_recipe("parts", blocks, [&](kernels::Blocks chosen) {
+      return kernels::gemm_parts(product.options, chosen);
+    });
   };
-  if (backend.target && kernels::uses_tensor_cores(*backend.target, product.options.type)) check_tensor_cores(*backend.target, problem);
+  if (backend.target && kernels::uses_tensor_cores(*backend.target, product.options.type))
+    check_tensor_cores(*backend.target, problem);
   solve(backend, problem);
 }
 
 TEST_CASE("each part of a split K sums its own steps") {
-  for (const Backend& backend : backends()) {
+  for (const Backend& backend : kernel_backends()) {
     check_parts(backend, {{}, {5, 9, 23}}, 2, {4, 8, 4});
     check_parts(backend, {{.type = f16}, {1, 9, 7}}, 3, {1, 8, 4});
   }
 }
 
-TEST_CASE("gemm takes an H100's tensor cores, whole, skinny and in parts" * doctest::test_suite("host")) {
+TEST_CASE("gemm takes an H100's tensor cores, whole, skinny and in parts" *
+          doctest::test_suite("host")) {
   const Backend h100 = emulated_h100();
   const GemmOptions halves{.type = f16};
-  for (const Problem& problem : {Product{halves, {70, 72, 72}}.plain(), Product{{.type = f16, .transpose_b = true}, {5, 72, 72}}.plain(), Product{halves, {20, 24, 16}}.plain(GemmShape{})}) {
+  for (const Problem& problem : {Product{halves, {70, 72, 72}}.plain(),
+                                 Product{{.type = f16, .transpose_b = true}, {5, 72, 72}}.plain(),
+                                 Product{halves, {20, 24, 16}}.plain(GemmShape{})}) {
     check_tensor_cores(*h100.target, problem);
     solve(h100, problem);
   }
@@ -183,14 +231,16 @@ Tensor on_device(const Numbers& numbers, DataType type) {
   return device().upload(type, numbers.as(type).tensor().memory, numbers.shape);
 }
 
-void check_tensor(const Tensor& tensor, const Numbers& expected, SourceLocation location = SourceLocation::current()) {
+void check_tensor(const Tensor& tensor, const Numbers& expected,
+                  SourceLocation location = SourceLocation::current()) {
   const Array copy{tensor.type(), tensor.shape()};
   tensor.download(tensor.type(), copy.tensor().memory);
   check_values(copy, expected.values, {}, location);
 }
 
 TEST_CASE("Gemm splits a long K, and applies its options once" * doctest::test_suite("device")) {
-  const GemmOptions options{.alpha = true, .beta = true, .epilogue = {kernels::apply(kernels::Activation::relu)}};
+  const GemmOptions options{
+      .alpha = true, .beta = true, .epilogue = {kernels::apply(kernels::Activation::relu)}};
   const kernels::Gemm multiply{device(), options};
   const int units = device().target().compute_units;
   const auto count_new_programs = [&](GemmShape shape) {
@@ -199,13 +249,32 @@ TEST_CASE("Gemm splits a long K, and applies its options once" * doctest::test_s
     const Numbers addend = Numbers::random(f32, product.c.shape, 3);
     const Tensor c = on_device(addend, f32);
     multiply(on_device(product.a, f32), on_device(product.b, f32), c, {0.5F, 2.0F, c}).wait();
-    check_tensor(c, Numbers::of(addend.shape, [&](const Position& at) { return std::max(0.5 * product.c(at) + 2 * addend(at), 0.0); }));
+    check_tensor(c, Numbers::of(addend.shape, [&](const Position& at) {
+                   return std::max(0.5 * product.c(at) + 2 * addend(at), 0.0);
+                 }));
     return device().cache_statistics().compiled - before;
   };
   // One for the parts, and one for their sum.
   CHECK(count_new_programs({3, 5, 1101}) == std::min(units, 2));
   CHECK(count_new_programs({4, 7, 2101}) == 0);
   CHECK(count_new_programs({3, 5, 9}) == 1);
+
+  const auto matrix = [](const Shape& shape) { return device().allocate(f32, shape); };
+  const Tensor c = matrix({4, 5});
+  check_error([&] { multiply(matrix({3, 1101}), matrix({1101, 5}), c, {1.0F, 1.0F, c}); },
+              {"[3, 1101]", "[4, 5]"});
+}
+
+TEST_CASE("Gemm splits products of halves and of bytes, with a vector" *
+          doctest::test_suite("device")) {
+  for (const Product& product : {Product{{.type = f16, .transpose_b = true}, {1, 5, 1101}},
+                                 Product{{.type = i8, .transpose_a = true}, {5, 1, 1101}}}) {
+    const DataType type = product.options.type;
+    const Tensor c = device().allocate(type == i8 ? i32 : type, product.c.shape);
+    kernels::Gemm{device(), product.options}(on_device(product.a, type), on_device(product.b, type),
+                                             c);
+    check_tensor(c, product.c);
+  }
 }
 
 TEST_CASE("a Tuner searches around gemm's blocks" * doctest::test_suite("device")) {

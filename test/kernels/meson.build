@@ -15,9 +15,10 @@ kernels_test = executable(
 # Cases in doctest's suite `host` use no device, and those in `device` no interpreter. A driver takes
 # long to build each kernel, so only those in `sample` run on it by default.
 kernels_runs = {
-  'on the interpreter': ['host', 'interpreter,lowered', '--test-suite-exclude=device'],
+  'on the interpreter': ['host', 'interpreter,lowered', '--test-suite-exclude=device,targets'],
+  'for every named target': ['slow', 'interpreter', '--test-suite=targets'],
   'sampled on the default device': ['device', 'device', '--test-suite=device,sample'],
-  'on the default device': ['slow', 'device', '--test-suite-exclude=host,device,sample'],
+  'on the default device': ['slow', 'device', '--test-suite-exclude=host,device,sample,targets'],
 }
 foreach name, run : kernels_runs
   test(

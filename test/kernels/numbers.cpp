@@ -12,7 +12,8 @@ Numbers Numbers::of(const Shape& shape, const std::function<double(const Positio
   Position at(shape.size());
   for (std::int64_t left = element_count(shape); left > 0; --left) {
     numbers.values.push_back(formula(at));
-    for (int axis = rank_of(shape) - 1; axis >= 0 && ++at[axis] == shape[axis]; --axis) at[axis] = 0;
+    for (int axis = rank_of(shape) - 1; axis >= 0 && ++at[axis] == shape[axis]; --axis)
+      at[axis] = 0;
   }
   return numbers;
 }

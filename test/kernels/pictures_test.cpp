@@ -15,11 +15,14 @@ constexpr Sliding padded_by_one{.padding = {1, 1, 1, 1}};
 constexpr Sliding lopsided{.stride = {2, 3}, .padding = {2, 0, 1, 3}, .dilation = {1, 2}};
 
 /// Counts the places of the window one by one.
-Shape slid_shape(const Shape& src, const Shape& window, const Sliding& sliding, std::int64_t channels) {
+Shape slid_shape(const Shape& src, const Shape& window, const Sliding& sliding,
+                 std::int64_t channels) {
   Shape shape{src[0], 0, 0, channels};
   for (const int axis : {0, 1}) {
     const std::int64_t end = sliding.padding[axis] + src[axis + 1] + sliding.padding[axis + 2];
-    for (std::int64_t last = (window[axis] - 1) * sliding.dilation[axis]; last < end; last += sliding.stride[axis]) ++shape[axis + 1];
+    for (std::int64_t last = (window[axis] - 1) * sliding.dilation[axis]; last < end;
+         last += sliding.stride[axis])
+      ++shape[axis + 1];
   }
   return shape;
 }
@@ -29,34 +32,46 @@ struct Tap {
 };
 
 /// Those of dst's pixel `at` that lie inside src.
-std::vector<Tap> taps_of(const Position& at, const Shape& src, const Shape& window, const Sliding& sliding) {
+std::vector<Tap> taps_of(const Position& at, const Shape& src, const Shape& window,
+                         const Sliding& sliding) {
   std::vector<Tap> taps;
   for (std::int64_t down = 0; down < window[0]; ++down) {
     for (std::int64_t across = 0; across < window[1]; ++across) {
-      const std::int64_t y = at[1] * sliding.stride[0] + down * sliding.dilation[0] - sliding.padding[0];
-      const std::int64_t x = at[2] * sliding.stride[1] + across * sliding.dilation[1] - sliding.padding[1];
+      const std::int64_t y =
+          at[1] * sliding.stride[0] + down * sliding.dilation[0] - sliding.padding[0];
+      const std::int64_t x =
+          at[2] * sliding.stride[1] + across * sliding.dilation[1] - sliding.padding[1];
       if (y >= 0 && y < src[1] && x >= 0 && x < src[2]) taps.push_back({down, across, y, x});
     }
   }
   return taps;
 }
 
-Problem convolve(const TensorInfo& src, const Shape& filter, const ConvolutionOptions& options = {}, const std::optional<Shape>& hint = {}) {
+Problem convolve(const TensorInfo& src, const Shape& filter, const ConvolutionOptions& options = {},
+                 const std::optional<Shape>& hint = {}) {
   const Numbers x = Numbers::random(src.type, src.shape, 1);
   const Numbers weights = Numbers::random(src.type, filter, 2);
-  const Numbers expected = Numbers::of(slid_shape(src.shape, filter, options.sliding, filter[3]), [&](const Position& at) {
-    const std::int64_t first = at[3] / (filter[3] / options.groups) * filter[2];
-    double sum = 0;
-    for (const Tap& tap : taps_of(at, src.shape, filter, options.sliding)) {
-      for (std::int64_t c = 0; c < filter[2]; ++c) sum += x({at[0], tap.y, tap.x, first + c}) * weights({tap.down, tap.across, c, at[3]});
-    }
-    return sum;
-  });
-  CHECK(options.sliding.output_shape(src.shape, {filter[0], filter[1]}, filter[3]) == expected.shape);
+  const Numbers expected = Numbers::of(
+      slid_shape(src.shape, filter, options.sliding, filter[3]), [&](const Position& at) {
+        const std::int64_t first = at[3] / (filter[3] / options.groups) * filter[2];
+        double sum = 0;
+        for (const Tap& tap : taps_of(at, src.shape, filter, options.sliding)) {
+          for (std::int64_t c = 0; c < filter[2]; ++c)
+            sum += x({at[0], tap.y, tap.x, first + c}) * weights({tap.down, tap.across, c, at[3]});
+        }
+        return sum;
+      });
+  CHECK(options.sliding.output_shape(src.shape, {filter[0], filter[1]}, filter[3]) ==
+        expected.shape);
   const TensorFormat format = src.format.value_or(TensorFormat{});
   const Array dst = Array{src.type, expected.shape}.in(format);
-  return {[=](const Target& target) { return kernels::convolution(target, {src.type, hint.value_or(src.shape)}, filter, options); },
-          {x.as(src.type).in(format), weights.as(src.type), dst}, dst, expected};
+  return {[=](const Target& target) {
+            return kernels::convolution(target, {src.type, hint.value_or(src.shape)}, filter,
+                                        options);
+          },
+          {x.as(src.type).in(format), weights.as(src.type), dst},
+          dst,
+          expected};
 }
 
 TEST_CASE("convolution takes strides, padding and dilation") {
@@ -93,13 +108,20 @@ TEST_CASE("convolution keeps its groups apart") {
 
 /// With a bias, a residual and a ReLU.
 Problem convolve_with_epilogue(const TensorInfo& src, const Shape& filter, int groups = 1) {
-  Problem problem = convolve(src, filter, {padded_by_one, groups, {kernels::add_tensor("bias", f32, 1), kernels::add_tensor("residual", src.type, 4), kernels::apply(kernels::Activation::relu)}});
+  Problem problem =
+      convolve(src, filter,
+               {padded_by_one,
+                groups,
+                {kernels::add_tensor("bias", f32, 1), kernels::add_tensor("residual", src.type, 4),
+                 kernels::apply(kernels::Activation::relu)}});
   const Numbers sums = problem.expected;
   const Numbers bias = Numbers::random(f32, {filter[3]}, 3);
   const Numbers residual = Numbers::random(src.type, sums.shape, 4);
   problem.arguments.emplace_back(bias.as(f32));
   problem.arguments.emplace_back(residual.as(src.type).in(problem.result.tensor().format));
-  problem.expected = Numbers::of(sums.shape, [&](const Position& at) { return std::max(sums(at) + bias(at) + residual(at), 0.0); });
+  problem.expected = Numbers::of(sums.shape, [&](const Position& at) {
+    return std::max(sums(at) + bias(at) + residual(at), 0.0);
+  });
   return problem;
 }
 
@@ -115,46 +137,59 @@ TEST_CASE("convolution runs on textures") {
   const TensorInfo src{f32, {1, 3, 3, 6}, Storage::texture_2d};
   solve(convolve(src, {1, 2, 3, 8}, {.groups = 2}));
   // Where groups share a texel, a device stores through a buffer.
-  for (const Backend& backend : backends()) {
+  for (const Backend& backend : kernel_backends()) {
     if (backend.device) solve(backend, convolve(src, {1, 2, 3, 10}, {.groups = 2}));
   }
 }
 
 TEST_CASE("convolution takes an H100's tensor cores" * doctest::test_suite("host")) {
   const Backend h100 = emulated_h100();
-  for (const Problem& problem : {convolve({f16, {1, 7, 7, 16}}, {2, 2, 16, 64}, {padded_by_one}), convolve_with_epilogue({f16, {1, 3, 5, 3}}, {3, 3, 3, 16})}) {
+  for (const Problem& problem : {convolve({f16, {1, 7, 7, 16}}, {2, 2, 16, 64}, {padded_by_one}),
+                                 convolve_with_epilogue({f16, {1, 3, 5, 3}}, {3, 3, 3, 16})}) {
     check_tensor_cores(*h100.target, problem);
     solve(h100, problem);
   }
 }
 
-Problem pooled(const TensorInfo& src, Pooling pooling, std::array<int, 2> window, const Sliding& sliding, const std::optional<Shape>& hint = {}) {
+Problem pooled(const TensorInfo& src, Pooling pooling, std::array<int, 2> window,
+               const Sliding& sliding, const std::optional<Shape>& hint = {}) {
   // All are negative, so that no padding can pass for the greatest.
-  const Numbers x = Numbers::random(src.type, src.shape, 1).map([](double value) { return value - 3; });
+  const Numbers x =
+      Numbers::random(src.type, src.shape, 1).map([](double value) { return value - 3; });
   const Shape extents{window[0], window[1]};
-  const Numbers expected = Numbers::of(slid_shape(src.shape, extents, sliding, src.shape[3]), [&](const Position& at) {
-    const std::vector<Tap> taps = taps_of(at, src.shape, extents, sliding);
-    double greatest = -std::numeric_limits<double>::infinity();
-    double sum = 0;
-    for (const Tap& tap : taps) {
-      greatest = std::max(greatest, x({at[0], tap.y, tap.x, at[3]}));
-      sum += x({at[0], tap.y, tap.x, at[3]});
-    }
-    if (pooling == Pooling::max) return greatest;
-    return sum / static_cast<double>(pooling == Pooling::average ? std::ssize(taps) : extents[0] * extents[1]);
-  });
+  const Numbers expected =
+      Numbers::of(slid_shape(src.shape, extents, sliding, src.shape[3]), [&](const Position& at) {
+        const std::vector<Tap> taps = taps_of(at, src.shape, extents, sliding);
+        double greatest = -std::numeric_limits<double>::infinity();
+        double sum = 0;
+        for (const Tap& tap : taps) {
+          greatest = std::max(greatest, x({at[0], tap.y, tap.x, at[3]}));
+          sum += x({at[0], tap.y, tap.x, at[3]});
+        }
+        if (pooling == Pooling::max) return greatest;
+        return sum / static_cast<double>(pooling == Pooling::average ? std::ssize(taps)
+                                                                     : extents[0] * extents[1]);
+      });
   const TensorFormat format = src.format.value_or(TensorFormat{});
   const Array dst = Array{src.type, expected.shape}.in(format);
-  return {[=](const Target& target) { return kernels::pool(target, {src.type, hint.value_or(src.shape)}, pooling, window, sliding); },
-          {x.as(src.type).in(format), dst}, dst, expected, rounding_of(src.type)};
+  return {[=](const Target& target) {
+            return kernels::pool(target, {src.type, hint.value_or(src.shape)}, pooling, window,
+                                 sliding);
+          },
+          {x.as(src.type).in(format), dst},
+          dst,
+          expected,
+          rounding_of(src.type)};
 }
 
 TEST_CASE("pool takes the greatest or the average, with or without the padding") {
   for (const Pooling pooling : {Pooling::max, Pooling::average, Pooling::average_with_padding}) {
-    for (const DataType type : float_types) solve(pooled({type, {2, 5, 8, 5}}, pooling, {3, 3}, lopsided, Shape{1, 1, 1, 2}));
+    for (const DataType type : float_types)
+      solve(pooled({type, {2, 5, 8, 5}}, pooling, {3, 3}, lopsided, Shape{1, 1, 1, 2}));
   }
   solve(pooled({f32, {1, 3, 3, 6}, Storage::texture_2d}, Pooling::average, {3, 3}, {}));
-  solve(pooled({f32, {1, 5, 6, 6}, Storage::texture_2d}, Pooling::max, {3, 3}, {{2, 2}, {1, 1, 1, 1}}));
+  solve(pooled({f32, {1, 5, 6, 6}, Storage::texture_2d}, Pooling::max, {3, 3},
+               {{2, 2}, {1, 1, 1, 1}}));
   solve(pooled({f32, {1, 2, 5, 3}}, Pooling::max, {3, 3}, {}));
   solve(pooled({f32, {1, 3, 3, 0}}, Pooling::max, {2, 2}, {}));
   solve_with_other_blocks(pooled({f32, {1, 5, 8, 5}}, Pooling::average, {3, 3}, lopsided));
@@ -165,20 +200,31 @@ Problem resized(const TensorInfo& src, Filter filter, std::int64_t height, std::
   const Shape shape{src.shape[0], height, width, src.shape[3]};
   const Numbers expected = Numbers::of(shape, [&](const Position& at) {
     const auto weight = [&](int axis, std::int64_t pixel) {
-      const double centre = static_cast<double>((2 * at[axis] + 1) * src.shape[axis]) / static_cast<double>(2 * shape[axis]);
+      const double centre = static_cast<double>((2 * at[axis] + 1) * src.shape[axis]) /
+                            static_cast<double>(2 * shape[axis]);
       const auto own = static_cast<double>(pixel);
       if (filter == Filter::nearest) return std::floor(centre) == own ? 1.0 : 0.0;
-      return std::max(1 - std::abs(std::clamp(centre - 0.5, 0.0, static_cast<double>(src.shape[axis] - 1)) - own), 0.0);
+      return std::max(
+          1 - std::abs(std::clamp(centre - 0.5, 0.0, static_cast<double>(src.shape[axis] - 1)) -
+                       own),
+          0.0);
     };
     double sum = 0;
     for (std::int64_t row = 0; row < src.shape[1]; ++row) {
-      for (std::int64_t column = 0; column < src.shape[2]; ++column) sum += weight(1, row) * weight(2, column) * x({at[0], row, column, at[3]});
+      for (std::int64_t column = 0; column < src.shape[2]; ++column)
+        sum += weight(1, row) * weight(2, column) * x({at[0], row, column, at[3]});
     }
     return src.type == u8 ? std::nearbyint(sum) : sum;
   });
   const TensorFormat format = src.format.value_or(TensorFormat{});
   const Array dst = Array{src.type, shape}.in(format);
-  return {[=](const Target& target) { return kernels::resize(target, {src.type, {1, 1, 1, 2}}, filter); }, {x.as(src.type).in(format), dst}, dst, expected, rounding_of(src.type)};
+  return {[=](const Target& target) {
+            return kernels::resize(target, {src.type, {1, 1, 1, 2}}, filter);
+          },
+          {x.as(src.type).in(format), dst},
+          dst,
+          expected,
+          rounding_of(src.type)};
 }
 
 TEST_CASE("resize enlarges and shrinks") {
@@ -188,6 +234,24 @@ TEST_CASE("resize enlarges and shrinks") {
     solve(resized({f32, {1, 2, 3, 3}}, filter, 0, 2));
     solve(resized({f32, {1, 4, 1, 3}, Storage::texture_2d}, filter, 2, 3));
     solve_with_other_blocks(resized({f32, {1, 2, 3, 3}}, filter, 3, 5));
+  }
+}
+
+TEST_CASE("resize finds the nearest pixel where the product of the widths passes 32 bits") {
+  constexpr std::int64_t from = 100003;
+  constexpr std::int64_t to = 50021;
+  for (const Backend& backend : kernel_backends()) {
+    if (!backend.device) continue;
+    const Numbers x = Numbers::of({1, 1, from, 1}, [](const Position& at) { return at[2]; });
+    const Array dst{f32, {1, 1, to, 1}};
+    solve(backend, {[&](const Target& target) {
+                      return kernels::resize(target, {f32, x.shape}, Filter::nearest);
+                    },
+                    {x.as(f32), dst},
+                    dst,
+                    Numbers::of(dst.shape(), [](const Position& at) {
+                      return (2 * at[2] + 1) * from / (2 * to);
+                    })});
   }
 }
 
@@ -203,10 +267,13 @@ TEST_CASE("kernels over pictures refuse shapes that do not match, and windows th
   check_mismatch(kernels::pool({}, src, Pooling::max, {2, 2}), {src.shape, {1, 3, 3, 4}}, {0, 1});
   check_mismatch(kernels::resize({}, src, Filter::linear), {src.shape, {1, 3, 3, 4}}, {0, 1});
   check_error([&] { (void)kernels::convolution({}, src, {3, 3, 2}); }, {"weights", "[3, 3, 2]"});
-  check_error([&] { (void)kernels::convolution({}, src, filter, {.groups = 2}); }, {"2 groups", "5 channels"});
+  check_error([&] { (void)kernels::convolution({}, src, filter, {.groups = 2}); },
+              {"2 groups", "5 channels"});
   check_error([&] { (void)kernels::convolution({}, {f32, {4, 4, 2}}, filter); }, {"4 axes, not 3"});
-  check_error([&] { (void)kernels::pool({}, src, Pooling::max, {2, 2}, {.stride = {0, 1}}); }, {"stride 0x1"});
-  check_error([&] { (void)kernels::pool({}, {i32, src.shape}, Pooling::max, {2, 2}); }, {"floats", "i32"});
+  check_error([&] { (void)kernels::pool({}, src, Pooling::max, {2, 2}, {.stride = {0, 1}}); },
+              {"stride 0x1"});
+  check_error([&] { (void)kernels::pool({}, {i32, src.shape}, Pooling::max, {2, 2}); },
+              {"floats", "i32"});
 }
 
 }  // namespace

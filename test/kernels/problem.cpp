@@ -32,6 +32,14 @@ std::string describe(const Arguments& arguments) {
 
 Tolerance rounding_of(DataType type) { return {type == f16 ? 0x1p-10 : 1e-5, 1e-5}; }
 
+std::vector<Backend> kernel_backends() {
+  std::vector<Backend> chosen = backends();
+  std::erase_if(chosen, [](const Backend& backend) {
+    return backend.device && backend.target->kind != backend.device->target().kind;
+  });
+  return chosen;
+}
+
 void solve(const Backend& backend, const Problem& problem, std::optional<Blocks> blocks,
            SourceLocation location) {
   const kernels::Recipe recipe = recipe_for(backend, problem);
@@ -50,24 +58,28 @@ void solve(const Backend& backend, const Problem& problem, std::optional<Blocks>
 }
 
 void solve(const Problem& problem, std::optional<Blocks> blocks, SourceLocation location) {
-  for (const Backend& backend : backends()) solve(backend, problem, blocks, location);
+  for (const Backend& backend : kernel_backends()) solve(backend, problem, blocks, location);
 }
 
 void solve_with_other_blocks(const Problem& problem, SourceLocation location) {
-  for (const Backend& backend : backends()) {
+  for (const Backend& backend : kernel_backends()) {
     const auto [m, n, k] = recipe_for(backend, problem).defaults();
     solve(backend, problem, Blocks{std::max(m / 2, 1), n * 2, std::max(k / 2, 1)}, location);
     solve(backend, problem, Blocks{m * 2, std::max(n / 2, 1), k * 2}, location);
   }
 }
 
-Backend emulated_h100() { return {"the interpreter, lowered for an H100", Target::named("nvidia-h100")}; }
+Backend emulated_h100() {
+  return {"the interpreter, lowered for an H100", Target::named("nvidia-h100")};
+}
 
 void check_tensor_cores(const Target& target, const Problem& problem) {
   const Kernel kernel = problem.recipe(target).kernel();
-  const GeneratedKernel generated = generate(kernel, target, {.facts = true_facts(kernel, problem.arguments)});
+  const GeneratedKernel generated =
+      generate(kernel, target, {.facts = true_facts(kernel, problem.arguments)});
   INFO(generated.report());
-  CHECK((generated.source().find("mma.sync") != std::string::npos || generated.source().find("wgmma.mma_async") != std::string::npos));
+  CHECK((generated.source().find("mma.sync") != std::string::npos ||
+         generated.source().find("wgmma.mma_async") != std::string::npos));
 }
 
 void check_mismatch(const kernels::Recipe& recipe, const std::vector<Shape>& shapes,
@@ -76,7 +88,8 @@ void check_mismatch(const kernels::Recipe& recipe, const std::vector<Shape>& sha
   for (const Shape& shape : shapes) arguments.emplace_back(Array{f32, shape});
   arguments.insert(arguments.end(), scalars.begin(), scalars.end());
   check_error([&] { backends().front().run(recipe.kernel(), arguments); },
-              {describe(shapes[shown[0]]), describe(shapes[shown[1]])}, Error::Kind::user, location);
+              {describe(shapes[shown[0]]), describe(shapes[shown[1]])}, Error::Kind::user,
+              location);
 }
 
 }  // namespace tw::test

@@ -6,8 +6,8 @@
 #include <string_view>
 #include <vector>
 
-#include "harness/harness.hpp"    // IWYU pragma: export
-#include "numbers.hpp"            // IWYU pragma: export
+#include "harness/harness.hpp"     // IWYU pragma: export
+#include "numbers.hpp"             // IWYU pragma: export
 #include "tilewright/kernels.hpp"  // IWYU pragma: export
 
 namespace tw::test {
@@ -26,11 +26,14 @@ struct Problem {
 /// For a result that is not exact: a few roundings of f32, and one to `type`.
 [[nodiscard]] Tolerance rounding_of(DataType type);
 
+/// `backends()`, with each device only under its own target: a driver takes long over each kernel.
+[[nodiscard]] std::vector<Backend> kernel_backends();
+
 /// Runs it with `blocks`, or else with those that its recipe chooses for the back end's target.
 void solve(const Backend& backend, const Problem& problem,
            std::optional<kernels::Blocks> blocks = {},
            SourceLocation location = SourceLocation::current());
-/// The same on each of `backends()`.
+/// The same on each of `kernel_backends()`.
 void solve(const Problem& problem, std::optional<kernels::Blocks> blocks = {},
            SourceLocation location = SourceLocation::current());
 /// At two corners of the search space, between which each block is halved and doubled.

@@ -10,35 +10,47 @@ namespace {
 
 using kernels::Reduction;
 
-constexpr std::array all_reductions{Reduction::sum, Reduction::mean, Reduction::min, Reduction::max};
+constexpr std::array all_reductions{Reduction::sum, Reduction::mean, Reduction::min,
+                                    Reduction::max};
 
 double reduced(Reduction reduction, const std::vector<double>& line) {
   const double sum = std::accumulate(line.begin(), line.end(), 0.0);
   if (reduction == Reduction::sum) return sum;
   if (reduction == Reduction::mean) return sum / static_cast<double>(line.size());
   double extreme = std::nan("");
-  for (const double x : line) extreme = reduction == Reduction::min ? std::fmin(extreme, x) : std::fmax(extreme, x);
+  for (const double x : line)
+    extreme = reduction == Reduction::min ? std::fmin(extreme, x) : std::fmax(extreme, x);
   return extreme;
 }
 
-Problem reduce_of(DataType type, const Numbers& x, Reduction reduction, int axis, const std::optional<Shape>& hint = {}) {
+Problem reduce_of(DataType type, const Numbers& x, Reduction reduction, int axis,
+                  const std::optional<Shape>& hint = {}) {
   const int along = axis < 0 ? axis + static_cast<int>(x.shape.size()) : axis;
   Shape shape = x.shape;
   shape[along] = 1;
   const Array dst{type, shape};
-  return {[=](const Target& target) { return kernels::reduce(target, {type, hint.value_or(x.shape)}, reduction, axis); }, {x.as(type), dst}, dst,
-          Numbers::of(shape, [&](const Position& at) { return reduced(reduction, x.line(at, along)); }), rounding_of(type)};
+  return {
+      [=](const Target& target) {
+        return kernels::reduce(target, {type, hint.value_or(x.shape)}, reduction, axis);
+      },
+      {x.as(type), dst},
+      dst,
+      Numbers::of(shape, [&](const Position& at) { return reduced(reduction, x.line(at, along)); }),
+      rounding_of(type)};
 }
 
 TEST_CASE("reduce combines along every axis, at sizes other than its hint") {
   for (const Reduction reduction : all_reductions) {
     // No zero from outside the tensor can pass for the extreme.
-    const Numbers x = Numbers::random(f32, {3, 5, 7}, 1).map([&](double value) { return value + (reduction == Reduction::min ? 3 : -3); });
+    const Numbers x = Numbers::random(f32, {3, 5, 7}, 1).map([&](double value) {
+      return value + (reduction == Reduction::min ? 3 : -3);
+    });
     for (const int axis : {0, 1, -1}) solve(reduce_of(f32, x, reduction, axis, Shape{2, 2, 4}));
     solve(reduce_of(f16, x, reduction, static_cast<int>(reduction) % 3));
   }
   solve(reduce_of(f32, Numbers::random(f32, {37}, 1), Reduction::sum, 0));
-  for (const int axis : {0, 1}) solve_with_other_blocks(reduce_of(f32, Numbers::random(f32, {5, 7}, 1), Reduction::sum, axis));
+  for (const int axis : {0, 1})
+    solve_with_other_blocks(reduce_of(f32, Numbers::random(f32, {5, 7}, 1), Reduction::sum, axis));
 }
 
 TEST_CASE("reduce takes no elements, and its extremes ignore NaN") {
@@ -49,10 +61,12 @@ TEST_CASE("reduce takes no elements, and its extremes ignore NaN") {
 }
 
 TEST_CASE("the mean of many halves does not overflow") {
-  solve(reduce_of(f16, Numbers::of({4096}, [](const Position&) { return 20; }), Reduction::mean, 0, Shape{64}));
+  solve(reduce_of(f16, Numbers::of({4096}, [](const Position&) { return 20; }), Reduction::mean, 0,
+                  Shape{64}));
 }
 
-Problem softmax_of(DataType type, const Numbers& x, const std::optional<Shape>& hint = {}, bool is_in_place = false) {
+Problem softmax_of(DataType type, const Numbers& x, const std::optional<Shape>& hint = {},
+                   bool is_in_place = false) {
   Numbers expected = x;
   for (auto row = expected.values.begin(); row != expected.values.end(); row += x.shape.back()) {
     const std::span values{row, row + x.shape.back()};
@@ -63,35 +77,48 @@ Problem softmax_of(DataType type, const Numbers& x, const std::optional<Shape>& 
   }
   const Array src = x.as(type);
   const Array dst = is_in_place ? src : Array{type, x.shape};
-  return {[=, likely = hint.value_or(x.shape)](const Target& target) { return kernels::softmax(target, {type, likely}); }, {src, dst}, dst, expected, rounding_of(type)};
+  return {[=, likely = hint.value_or(x.shape)](const Target& target) {
+            return kernels::softmax(target, {type, likely});
+          },
+          {src, dst},
+          dst,
+          expected,
+          rounding_of(type)};
 }
 
 /// Of rows, with the hint that each gets: the first fit a block, and the second do not.
-const std::array<std::array<Shape, 2>, 2> row_shapes{{{{{2, 3, 13}, {2, 2, 13}}}, {{{3, 21}, {2, 8}}}}};
+const std::array<std::array<Shape, 2>, 2> row_shapes{
+    {{{{2, 3, 13}, {2, 2, 13}}}, {{{3, 21}, {2, 8}}}}};
 
 TEST_CASE("softmax takes rows that fit a block and longer ones") {
   for (const auto& [shape, hint] : row_shapes) {
-    for (const DataType type : float_types) solve(softmax_of(type, Numbers::random(type, shape, 1), hint));
+    for (const DataType type : float_types)
+      solve(softmax_of(type, Numbers::random(type, shape, 1), hint));
   }
-  for (const Shape& shape : {Shape{1}, {0, 5}, {5, 0}}) solve(softmax_of(f32, Numbers::random(f32, shape, 1)));
+  for (const Shape& shape : {Shape{1}, {0, 5}, {5, 0}})
+    solve(softmax_of(f32, Numbers::random(f32, shape, 1)));
   solve_with_other_blocks(softmax_of(f32, Numbers::random(f32, {3, 13}, 1)));
 }
 
 TEST_CASE("softmax works in place") {
-  for (const auto& [shape, hint] : row_shapes) solve(softmax_of(f32, Numbers::random(f32, shape, 1), hint, true));
+  for (const auto& [shape, hint] : row_shapes)
+    solve(softmax_of(f32, Numbers::random(f32, shape, 1), hint, true));
 }
 
 TEST_CASE("softmax takes masked rows, and very negative ones" * doctest::test_suite("sample")) {
-  for (const Backend& backend : backends()) {
+  for (const Backend& backend : kernel_backends()) {
     const std::int64_t length = backend.device ? 100000 : 300;
-    const Numbers masked = Numbers::of({length}, [&](const Position& at) { return at[0] == length - 70 ? 10 : -std::numeric_limits<double>::infinity(); });
+    const Numbers masked = Numbers::of({length}, [&](const Position& at) {
+      return at[0] == length - 70 ? 10 : -std::numeric_limits<double>::infinity();
+    });
     solve(backend, softmax_of(f32, masked, Shape{length / 4}));
     solve(backend, softmax_of(f32, {{2}, {-2e5, -2e5}}));
   }
 }
 
 /// Layer norm, or RMS norm if it neither `centres` nor shifts.
-Problem norm_of(DataType type, const Numbers& x, bool centres, const std::optional<Shape>& hint = {}, bool is_in_place = false) {
+Problem norm_of(DataType type, const Numbers& x, bool centres,
+                const std::optional<Shape>& hint = {}, bool is_in_place = false) {
   constexpr float epsilon = 0.25F;
   const Numbers scale = Numbers::random(type, {x.shape.back()}, 2);
   const Numbers shift = Numbers::random(type, scale.shape, 3);
@@ -99,19 +126,26 @@ Problem norm_of(DataType type, const Numbers& x, bool centres, const std::option
     std::vector<double> row = x.line(at, static_cast<int>(at.size()) - 1);
     const double mean = centres ? reduced(Reduction::mean, row) : 0;
     for (double& value : row) value = (value - mean) * (value - mean);
-    return (x(at) - mean) / std::sqrt(reduced(Reduction::mean, row) + epsilon) * scale(at) + (centres ? shift(at) : 0);
+    return (x(at) - mean) / std::sqrt(reduced(Reduction::mean, row) + epsilon) * scale(at) +
+           (centres ? shift(at) : 0);
   });
   const Array src = x.as(type);
   const Array dst = is_in_place ? src : Array{type, x.shape};
   const TensorInfo likely{type, hint.value_or(x.shape)};
-  return {[=](const Target& target) { return centres ? kernels::layer_norm(target, likely) : kernels::rms_norm(target, likely); },
-          centres ? Arguments{src, scale.as(type), shift.as(type), dst, epsilon} : Arguments{src, scale.as(type), dst, epsilon}, dst, expected, rounding_of(type)};
+  return {[=](const Target& target) {
+            return centres ? kernels::layer_norm(target, likely)
+                           : kernels::rms_norm(target, likely);
+          },
+          centres ? Arguments{src, scale.as(type), shift.as(type), dst, epsilon}
+                  : Arguments{src, scale.as(type), dst, epsilon},
+          dst, expected, rounding_of(type)};
 }
 
 TEST_CASE("layer norm and RMS norm take rows that fit a block and longer ones") {
   for (const bool centres : {true, false}) {
     for (const auto& [shape, hint] : row_shapes) {
-      for (const DataType type : float_types) solve(norm_of(type, Numbers::random(type, shape, 1), centres, hint, type == f16));
+      for (const DataType type : float_types)
+        solve(norm_of(type, Numbers::random(type, shape, 1), centres, hint, type == f16));
     }
     solve(norm_of(f32, {{0, 5}}, centres));
   }
@@ -119,13 +153,16 @@ TEST_CASE("layer norm and RMS norm take rows that fit a block and longer ones") 
   solve_with_other_blocks(norm_of(f32, Numbers::random(f32, {3, 13}, 1), true));
 }
 
-TEST_CASE("a large mean does not drown layer norm's variance, and halves' squares do not overflow") {
+TEST_CASE(
+    "a large mean does not drown layer norm's variance, and halves' squares do not overflow") {
   for (const auto& [shape, hint] : row_shapes) {
-    Problem problem = norm_of(f32, Numbers::random(f32, shape, 1).map([](double x) { return x + 10000; }), true, hint);
+    Problem problem = norm_of(
+        f32, Numbers::random(f32, shape, 1).map([](double x) { return x + 10000; }), true, hint);
     problem.tolerance.absolute = 5e-3;  // The mean itself is rounded to 1e-3.
     solve(problem);
   }
-  solve(norm_of(f16, Numbers::random(f16, {2, 7}, 1).map([](double x) { return x * 4096; }), false));
+  solve(
+      norm_of(f16, Numbers::random(f16, {2, 7}, 1).map([](double x) { return x * 4096; }), false));
 }
 
 TEST_CASE("reductions refuse shapes that do not match, integers, and axes that are not there") {

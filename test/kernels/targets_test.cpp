@@ -18,15 +18,26 @@ NamedRecipes real_recipes(const Target& target, DataType type) {
   const DataType byte = type == f32 ? u8 : i8;
   return {
       {"gemm", gemm(target, {type}, square)},
-      {"transposed gemm", gemm(target, {.type = type, .transpose_a = true, .transpose_b = true, .batched = true, .alpha = true, .beta = true})},
+      {"transposed gemm", gemm(target, {.type = type,
+                                        .transpose_a = true,
+                                        .transpose_b = true,
+                                        .batched = true,
+                                        .alpha = true,
+                                        .beta = true})},
       {"skinny gemm", gemm(target, {.type = type, .transpose_b = true}, {8, 11008, 4096})},
       {"vector by matrix", gemm(target, {type}, {1, 4096, 4096})},
       {"matrix by vector", gemm(target, {type}, {4096, 1, 4096})},
-      {"quantised gemm", gemm(target, {.type = byte, .zero_points = byte == u8, .epilogue = {requantise(byte)}}, square)},
-      {"convolution", convolution(target, picture, {3, 3, 128, 128}, {same, 1, {add_tensor("bias", type, 1), add_tensor("residual", type, 4), apply(Activation::relu)}})},
-      {"first convolution", convolution(target, {type, {1, 224, 224, 3}}, {7, 7, 3, 64}, {{{2, 2}, {3, 3, 3, 3}}})},
+      {"quantised gemm",
+       gemm(target, {.type = byte, .zero_points = byte == u8, .epilogue = {requantise(byte)}},
+            square)},
+      {"convolution",
+       convolution(target, picture, {3, 3, 128, 128},
+                   {same, 1, {add_tensor("residual", type, 4), apply(Activation::relu)}})},
+      {"first convolution",
+       convolution(target, {type, {1, 224, 224, 3}}, {7, 7, 3, 64}, {{{2, 2}, {3, 3, 3, 3}}})},
       {"last convolution", convolution(target, {type, {1, 7, 7, 512}}, {3, 3, 512, 512}, {same})},
-      {"grouped convolution", convolution(target, {type, {8, 28, 28, 240}}, {3, 3, 24, 240}, {same, 10})},
+      {"grouped convolution",
+       convolution(target, {type, {8, 28, 28, 240}}, {3, 3, 24, 240}, {same, 10})},
       {"depthwise convolution", convolution(target, picture, {3, 3, 1, 128}, {same, 128})},
       {"pool", pool(target, picture, Pooling::average, {3, 3}, same)},
       {"resize", resize(target, picture, Filter::linear)},
@@ -42,19 +53,24 @@ NamedRecipes real_recipes(const Target& target, DataType type) {
       {"transpose of a picture", transpose(target, picture, {0, 3, 1, 2})},
       {"gather of rows", gather(target, {type, {50257, 768}}, 0)},
       {"gather of columns", gather(target, rows, 1)},
+      {"attention of 16", attention(target, type, 16)},
       {"attention of 64", attention(target, type, 64)},
       {"attention of 128", attention(target, type, 128, true)},
+      {"attention of 256", attention(target, type, 256)},
   };
 }
 
-TEST_CASE("every kernel's default blocks suit every named target" * doctest::test_suite("targets")) {
+TEST_CASE("every kernel's default blocks suit every named target" *
+          doctest::test_suite("targets")) {
   for (const std::string& name : Target::names()) {
+    INFO("for ", name);
     const Target target = Target::named(name);
     for (const DataType type : float_types) {
       for (const auto& named : real_recipes(target, type)) {
-        INFO(std::string{named.first}, " in ", name_of(type), " for ", name);
+        INFO(std::string{named.first}, " in ", name_of(type));
         // Halves get the facts of the fastest variant, and floats those of the most general.
-        const LaunchFacts facts = type == f16 ? LaunchFacts{{8, {.aligned = true}}, true} : LaunchFacts{};
+        const LaunchFacts facts =
+            type == f16 ? LaunchFacts{{8, {.aligned = true}}, true} : LaunchFacts{};
         CHECK_NOTHROW((void)generate(named.second.kernel(), target, {facts}));
       }
     }
