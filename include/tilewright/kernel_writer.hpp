@@ -239,8 +239,10 @@ class KernelWriter {
   using RawOperand = std::variant<Value, std::reference_wrapper<const Tile>, TensorOperand>;
   /// Statements in the target's own language, in which `$0`, `$1`... stand for the operands and
   /// `$$` for a dollar sign. The interpreter cannot run them.
-  void raw_code(const std::string& text, const std::vector<RawOperand>& operands = {},
+  void raw_code(const std::string& text, const std::vector<RawOperand>& operands,
                 SourceLocation location = SourceLocation::current());
+  // Not a default argument, for which every includer would instantiate a vector of variants.
+  void raw_code(const std::string& text, SourceLocation location = SourceLocation::current());
 
  private:
   std::vector<Value> cover_origin(const TensorOperand& tensor, const Shape& tile, Scope scope,

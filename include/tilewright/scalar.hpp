@@ -1,10 +1,6 @@
 #pragma once
 
 #include <bit>
-#include <boost/hana/at_key.hpp>
-#include <boost/hana/map.hpp>
-#include <boost/hana/pair.hpp>
-#include <boost/hana/type.hpp>
 #include <concepts>
 #include <cstdint>
 #include <type_traits>
@@ -36,11 +32,6 @@ concept Element = (std::integral<T> && sizeof(T) <= 8) || std::same_as<T, float>
 
 namespace detail {
 
-template <class T>
-constexpr auto element_entry(DataType type) {
-  return boost::hana::make_pair(boost::hana::type_c<T>, type);
-}
-
 template <Element T>
 constexpr DataType find_data_type() {
   if constexpr (std::integral<T> && !std::same_as<T, bool>) {
@@ -51,9 +42,10 @@ constexpr DataType find_data_type() {
     if (sizeof(T) == 4) return is_signed ? i32 : u32;
     return is_signed ? i64 : u64;
   } else {
-    return boost::hana::make_map(element_entry<bool>(boolean), element_entry<Half>(f16),
-                                 element_entry<BFloat16>(bf16), element_entry<float>(f32),
-                                 element_entry<double>(f64))[boost::hana::type_c<T>];
+    if (std::same_as<T, bool>) return boolean;
+    if (std::same_as<T, Half>) return f16;
+    if (std::same_as<T, BFloat16>) return bf16;
+    return std::same_as<T, float> ? f32 : f64;
   }
 }
 

@@ -136,15 +136,12 @@ class Tile : public detail::NotACondition {
 /// A literal takes the type of the other operand.
 class Operand {
  public:
-  Operand(const Value& value, SourceLocation location = SourceLocation::current())
-      : content_{value.handle_}, location_{location} {}
-  Operand(const Tile& tile, SourceLocation location = SourceLocation::current())
-      : content_{tile.place_}, location_{location} {}
-  Operand(Scalar literal, SourceLocation location = SourceLocation::current())
-      : content_{literal}, location_{location} {}
+  Operand(const Value& value, SourceLocation location = SourceLocation::current());
+  Operand(const Tile& tile, SourceLocation location = SourceLocation::current());
+  Operand(Scalar literal, SourceLocation location = SourceLocation::current());
   template <Element T>
   Operand(T literal, SourceLocation location = SourceLocation::current())
-      : content_{Scalar{literal}}, location_{location} {}
+      : Operand{Scalar{literal}, location} {}
 
  private:
   friend struct detail::HandleAccess;

@@ -26,8 +26,7 @@ class Window {
   explicit Window(std::vector<Dimension> dimensions,
                   SourceLocation location = SourceLocation::current());
   Window(std::initializer_list<Dimension> dimensions,
-         SourceLocation location = SourceLocation::current())
-      : Window{std::vector<Dimension>(dimensions), location} {}
+         SourceLocation location = SourceLocation::current());
   /// All of a tensor.
   [[nodiscard]] static Window whole(const Shape& shape,
                                     SourceLocation location = SourceLocation::current());

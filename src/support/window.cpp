@@ -97,6 +97,9 @@ void check_fits(const Window& window, const Shape& shape, SourceLocation locatio
   }
 }
 
+Window::Window(std::initializer_list<Dimension> dimensions, SourceLocation location)
+    : Window{std::vector<Dimension>(dimensions), location} {}
+
 Window::Window(std::vector<Dimension> dimensions, SourceLocation location)
     : dimensions_{std::move(dimensions)} {
   if (std::ssize(dimensions_) > limits::rank) {

@@ -136,6 +136,10 @@ void KernelWriter::print(std::string_view label, const Operand& value) {
   line.flush(emit, Opcode::print, scope);
 }
 
+void KernelWriter::raw_code(const std::string& text, SourceLocation location) {
+  raw_code(text, {}, location);
+}
+
 void KernelWriter::raw_code(const std::string& text, const std::vector<RawOperand>& operands,
                             SourceLocation location) {
   const Emitter emit{"raw_code", state_, location};

@@ -142,4 +142,11 @@ Tile Tile::view(const Shape& start, const Shape& shape, SourceLocation location)
   return part_of(emit, place_, rectangle_in(emit, place_.shape, start, shape));
 }
 
+Operand::Operand(const Value& value, SourceLocation location)
+    : content_{value.handle_}, location_{location} {}
+Operand::Operand(const Tile& tile, SourceLocation location)
+    : content_{tile.place_}, location_{location} {}
+Operand::Operand(Scalar literal, SourceLocation location)
+    : content_{literal}, location_{location} {}
+
 }  // namespace tw
