@@ -72,13 +72,16 @@ declared = demangle({node["mangledName"] for node in functions if not is_defined
 declared -= demangle({node["mangledName"] for node in functions if is_defined(node)})
 # Of these the libraries may hold copies, which the user's program shares.
 classes = {node.get("name") for node in nodes if node.get("completeDefinition")}
-templates = {node["name"] for node in nodes if node["kind"] == "FunctionTemplateDecl"}
+templates = {node["name"] for node in nodes if node["kind"].endswith("TemplateDecl")}
+constants = {node["name"] for node in nodes if node["kind"] == "VarDecl"}
 
 
 def is_public(symbol: str) -> bool:
     if match := re.fullmatch(r"(?:vtable|typeinfo|typeinfo name) for tw::(\w+)", symbol):
         return match[1] in classes
-    match = re.search(r"^(?:[^(]* )?tw::(?:\w+::)*(\w+)<", symbol)
+    if match := re.fullmatch(r"tw::(?:\w+::)*(\w+)", symbol):
+        return match[1] in constants
+    match = re.match(r"(?:[^(]*? )??tw::(?:\w+::)*(\w+)<", symbol)
     return symbol in declared or (match is not None and match[1] in templates)
 
 
