@@ -13,6 +13,7 @@ core = static_library(
   core_sources,
   include_directories: [public_headers, private_headers],
   dependencies: [hana, fmt],
+  gnu_symbol_visibility: 'inlineshidden',
   install: true,
 )
 headers_dep = declare_dependency(include_directories: public_headers, dependencies: hana)
@@ -38,6 +39,7 @@ if build_runtime
     cpp_args: runtime_args,
     include_directories: private_headers,
     dependencies: [core_dep, fmt, runtime_libraries, runtime_headers],
+    gnu_symbol_visibility: 'inlineshidden',
     install: true,
   )
   tilewright_dep = declare_dependency(link_with: runtime, dependencies: core_dep)

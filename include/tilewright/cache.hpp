@@ -4,6 +4,7 @@
 #include <string>
 
 namespace tw {
+#pragma GCC visibility push(default)
 
 /// Where a device keeps its compiled programs for later processes.
 struct CacheFolder {
@@ -17,4 +18,5 @@ struct CacheStatistics {
   std::int64_t loaded = 0;    ///< From the folder, or from what was imported.
 };
 
+#pragma GCC visibility pop
 }  // namespace tw

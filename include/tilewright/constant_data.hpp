@@ -6,6 +6,7 @@
 #include "tilewright/scalar.hpp"
 
 namespace tw {
+#pragma GCC visibility push(default)
 
 /// The elements of a constant tile. A value that does not fit the data type is an error.
 class ConstantData {
@@ -31,4 +32,5 @@ class ConstantData {
   std::vector<Scalar> values_;
 };
 
+#pragma GCC visibility pop
 }  // namespace tw

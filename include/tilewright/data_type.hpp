@@ -7,6 +7,7 @@
 #include <vector>
 
 namespace tw {
+#pragma GCC visibility push(default)
 
 /// The type of one element. Written `tw::f32`, `tw::boolean` and so on.
 enum class DataType : std::uint8_t {
@@ -57,4 +58,5 @@ inline constexpr std::int64_t dynamic = -1;
 /// Who owns a tile: each work-item has its own, or a work-group shares one.
 enum class Scope : std::uint8_t { item, group };
 
+#pragma GCC visibility pop
 }  // namespace tw

@@ -10,6 +10,7 @@
 #include "tilewright/target.hpp"
 
 namespace tw {
+#pragma GCC visibility push(default)
 
 /// Describes an object that kernels take. `declare` declares the arguments that it consists of, and
 /// gives whatever a kernel's body should use it through.
@@ -87,4 +88,5 @@ template <Descriptor T>
   return detail::declared_resources(w.emit_kernel(location), target, access, location);
 }
 
+#pragma GCC visibility pop
 }  // namespace tw

@@ -21,6 +21,8 @@ struct Access;
 class DeviceState;
 }  // namespace runtime
 
+#pragma GCC visibility push(default)
+
 template <class... Parameters>
 class TypedKernel;
 template <class... Parameters>
@@ -104,4 +106,5 @@ class Device {
   std::shared_ptr<runtime::DeviceState> state_;
 };
 
+#pragma GCC visibility pop
 }  // namespace tw

@@ -5,6 +5,7 @@
 struct DLManagedTensor;
 
 namespace tw {
+#pragma GCC visibility push(default)
 
 /// Shares a tensor without texels of an OpenCL device, once that has finished its launches. The
 /// memory lives until the consumer calls the result's `deleter`.
@@ -16,4 +17,5 @@ namespace tw {
 [[nodiscard]] Tensor from_dlpack(const Device& device, DLManagedTensor* tensor,
                                  SourceLocation location = SourceLocation::current());
 
+#pragma GCC visibility pop
 }  // namespace tw

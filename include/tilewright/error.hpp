@@ -6,6 +6,7 @@
 #include <string>
 
 namespace tw {
+#pragma GCC visibility push(default)
 
 /// A place in the user's program. Functions take one as a defaulted last parameter.
 using SourceLocation = std::source_location;
@@ -30,4 +31,5 @@ class Error : public std::runtime_error {
   SourceLocation location_;
 };
 
+#pragma GCC visibility pop
 }  // namespace tw

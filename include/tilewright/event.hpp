@@ -10,6 +10,8 @@ struct Access;
 struct EventState;
 }  // namespace runtime
 
+#pragma GCC visibility push(default)
+
 /// A launch that may still be running. Cheap to copy.
 class Event {
  public:
@@ -25,4 +27,5 @@ class Event {
   std::shared_ptr<const runtime::EventState> state_;
 };
 
+#pragma GCC visibility pop
 }  // namespace tw

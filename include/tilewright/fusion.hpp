@@ -9,6 +9,7 @@
 #include "tilewright/kernel_writer.hpp"
 
 namespace tw {
+#pragma GCC visibility push(default)
 
 /// Gives an element-wise piece what it needs beside its input. All its values are scalars.
 class PieceWriter {
@@ -50,4 +51,5 @@ using Piece = std::function<Value(PieceWriter& w, const Value& x)>;
                                    std::optional<DataType> stored = {},
                                    SourceLocation location = SourceLocation::current());
 
+#pragma GCC visibility pop
 }  // namespace tw

@@ -9,6 +9,7 @@
 #include "tilewright/target.hpp"
 
 namespace tw {
+#pragma GCC visibility push(default)
 
 struct GenerateOptions {
   LaunchFacts facts{};
@@ -24,4 +25,5 @@ struct GenerateOptions {
 [[nodiscard]] Kernel lower(const Kernel& kernel, const Target& target,
                            const GenerateOptions& options = {});
 
+#pragma GCC visibility pop
 }  // namespace tw

@@ -14,6 +14,7 @@
 #include "tilewright/scalar.hpp"
 
 namespace tw {
+#pragma GCC visibility push(default)
 
 /// What changes from launch to launch, apart from the memories.
 struct LaunchPlan {
@@ -62,4 +63,5 @@ class GeneratedKernel {
   std::string report_;
 };
 
+#pragma GCC visibility pop
 }  // namespace tw

@@ -14,6 +14,7 @@
 #include "tilewright/window.hpp"
 
 namespace tw {
+#pragma GCC visibility push(default)
 
 /// A tensor in the caller's own memory.
 struct HostTensor {
@@ -44,4 +45,5 @@ void interpret(const Kernel& kernel, const std::vector<HostArgument>& arguments,
                const InterpretOptions& options = {},
                SourceLocation location = SourceLocation::current());
 
+#pragma GCC visibility pop
 }  // namespace tw

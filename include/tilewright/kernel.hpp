@@ -18,6 +18,8 @@ namespace ir {
 struct Function;
 }
 
+#pragma GCC visibility push(default)
+
 /// A finished kernel, for no device in particular. Immutable and cheap to copy.
 class Kernel {
  public:
@@ -55,4 +57,5 @@ class Kernel {
   std::shared_ptr<const ir::Function> function_;
 };
 
+#pragma GCC visibility pop
 }  // namespace tw

@@ -19,6 +19,7 @@
 #include "tilewright/value.hpp"
 
 namespace tw {
+#pragma GCC visibility push(default)
 
 struct TensorInfo {
   DataType type;
@@ -251,4 +252,5 @@ class KernelWriter {
   std::shared_ptr<detail::WriterState> state_;
 };
 
+#pragma GCC visibility pop
 }  // namespace tw

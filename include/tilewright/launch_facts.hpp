@@ -6,6 +6,7 @@
 #include "tilewright/tensor_format.hpp"
 
 namespace tw {
+#pragma GCC visibility push(default)
 
 /// What generated code may assume of one tensor argument.
 struct TensorFacts {
@@ -31,4 +32,5 @@ struct LaunchFacts {
   friend auto operator<=>(const LaunchFacts&, const LaunchFacts&) = default;
 };
 
+#pragma GCC visibility pop
 }  // namespace tw

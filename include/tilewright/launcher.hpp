@@ -28,6 +28,8 @@ struct LaunchOptions {
 };
 }  // namespace runtime
 
+#pragma GCC visibility push(default)
+
 /// What a launch takes: a `Tensor` or a scalar, with the caller's line.
 class Argument {
  public:
@@ -93,4 +95,5 @@ class Launcher {
   runtime::LaunchOptions options_;
 };
 
+#pragma GCC visibility pop
 }  // namespace tw

@@ -6,6 +6,7 @@
 #include "tilewright/tensor_format.hpp"
 
 namespace tw {
+#pragma GCC visibility push(default)
 
 enum class AccessMode : std::uint8_t { read, write, read_write };
 
@@ -48,4 +49,5 @@ struct Resource {
   friend bool operator==(const Resource&, const Resource&) = default;
 };
 
+#pragma GCC visibility pop
 }  // namespace tw

@@ -8,6 +8,7 @@
 #include "tilewright/value.hpp"
 
 namespace tw {
+#pragma GCC visibility push(default)
 
 /// What an access does past one end of an axis.
 enum class Border : std::uint8_t {
@@ -71,4 +72,5 @@ class Sampler {
   Settings settings_;
 };
 
+#pragma GCC visibility pop
 }  // namespace tw

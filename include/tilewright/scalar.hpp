@@ -8,6 +8,7 @@
 #include "tilewright/data_type.hpp"
 
 namespace tw {
+#pragma GCC visibility push(default)
 
 /// An `f16` on the host.
 struct Half {
@@ -89,4 +90,5 @@ class Scalar {
   std::uint64_t bits_;
 };
 
+#pragma GCC visibility pop
 }  // namespace tw

@@ -10,6 +10,7 @@
 #include "tilewright/error.hpp"
 
 namespace tw {
+#pragma GCC visibility push(default)
 
 /// What the compiler knows of a device. Plain data; the defaults assume only OpenCL 1.2 on a GPU.
 struct Target {
@@ -97,4 +98,5 @@ struct Target {
   friend bool operator==(const Target&, const Target&) = default;
 };
 
+#pragma GCC visibility pop
 }  // namespace tw

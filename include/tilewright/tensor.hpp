@@ -20,6 +20,8 @@ struct Access;
 struct TensorState;
 }  // namespace runtime
 
+#pragma GCC visibility push(default)
+
 /// Elements in a device's memory. Copies and views share that memory, and keep it alive.
 /// Transfers wait for the device's earlier launches, and have finished when they return.
 class Tensor {
@@ -97,4 +99,5 @@ class Tensor {
   std::shared_ptr<const runtime::TensorState> state_;
 };
 
+#pragma GCC visibility pop
 }  // namespace tw

@@ -12,6 +12,7 @@
 #include "tilewright/error.hpp"
 
 namespace tw {
+#pragma GCC visibility push(default)
 
 struct Target;
 
@@ -99,4 +100,5 @@ struct TensorGeometry {
   friend bool operator==(const TensorGeometry&, const TensorGeometry&) = default;
 };
 
+#pragma GCC visibility pop
 }  // namespace tw

@@ -19,6 +19,7 @@
 #include "tilewright/kernel.hpp"
 
 namespace tw {
+#pragma GCC visibility push(default)
 
 namespace detail {
 
@@ -171,4 +172,5 @@ class Tunable {
   detail::SearchSpace space_;
 };
 
+#pragma GCC visibility pop
 }  // namespace tw

@@ -20,6 +20,8 @@ namespace tune {
 class TuningFile;
 }
 
+#pragma GCC visibility push(default)
+
 /// What became of one configuration.
 struct Trial {
   enum class Outcome : std::uint8_t {
@@ -121,4 +123,5 @@ class Tuner {
   std::shared_ptr<tune::TuningFile> file_;
 };
 
+#pragma GCC visibility pop
 }  // namespace tw

@@ -18,6 +18,7 @@
 
 /// Kernels whose signature is a C++ type, so that a launch with the wrong arguments cannot compile.
 namespace tw {
+#pragma GCC visibility push(default)
 
 namespace detail {
 
@@ -224,4 +225,5 @@ class TypedLauncher {
   Launcher launcher_;
 };
 
+#pragma GCC visibility pop
 }  // namespace tw

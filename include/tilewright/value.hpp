@@ -13,9 +13,13 @@
 namespace tw {
 
 namespace detail {
-
 struct WriterState;
 struct HandleAccess;
+}  // namespace detail
+
+#pragma GCC visibility push(default)
+
+namespace detail {
 
 /// One operation of one writer's kernel.
 struct Handle {
@@ -153,4 +157,5 @@ class Operand {
 /// One coordinate per axis, outermost first, each of any integer type.
 using Coords = std::vector<Operand>;
 
+#pragma GCC visibility pop
 }  // namespace tw

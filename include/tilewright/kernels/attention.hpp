@@ -3,6 +3,7 @@
 #include "tilewright/kernels/blocks.hpp"
 
 namespace tw::kernels {
+#pragma GCC visibility push(default)
 
 /// Takes queries, keys, values and out, all floats of shape [batch, heads, sequence, head size]:
 /// out = softmax(queries x transpose(keys) / sqrt(head size)) x values. No score reaches memory.
@@ -11,4 +12,5 @@ namespace tw::kernels {
                                bool causal = false,
                                SourceLocation location = SourceLocation::current());
 
+#pragma GCC visibility pop
 }  // namespace tw::kernels

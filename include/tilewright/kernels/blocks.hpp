@@ -8,6 +8,7 @@
 /// likely to get. Those choose its blocks: unless its comment says otherwise, the kernel is right
 /// for any sizes, and an extent may be given as `dynamic`.
 namespace tw::kernels {
+#pragma GCC visibility push(default)
 
 /// A work-group takes `m` rows and `n` columns of the result, and sums in steps of `k`.
 struct Blocks {
@@ -18,13 +19,16 @@ struct Blocks {
   friend bool operator==(const Blocks&, const Blocks&) = default;
 };
 
+#pragma GCC visibility pop
 }  // namespace tw::kernels
 
 BOOST_HANA_ADAPT_STRUCT(tw::kernels::Blocks, m, n, k);
 
 namespace tw::kernels {
+#pragma GCC visibility push(default)
 
 /// Its `kernel()` has good blocks without tuning, and a `Tuner` can search around them.
 using Recipe = Tunable<Blocks>;
 
+#pragma GCC visibility pop
 }  // namespace tw::kernels

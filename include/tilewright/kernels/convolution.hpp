@@ -8,6 +8,7 @@
 
 /// Kernels over pictures of shape [batch, height, width, channels], in any format.
 namespace tw::kernels {
+#pragma GCC visibility push(default)
 
 /// How a window moves over a picture: each pair is for its height and its width.
 struct Sliding {
@@ -49,4 +50,5 @@ enum class Pooling : std::uint8_t {
 [[nodiscard]] Recipe resize(const Target& target, const TensorInfo& src, Filter filter,
                             SourceLocation location = SourceLocation::current());
 
+#pragma GCC visibility pop
 }  // namespace tw::kernels

@@ -8,6 +8,7 @@
 #include "tilewright/kernels/blocks.hpp"
 
 namespace tw::kernels {
+#pragma GCC visibility push(default)
 
 /// The kernel's arguments are a, b and c, and then those that these members add, in their order.
 struct GemmOptions {
@@ -36,4 +37,5 @@ struct GemmShape {
 [[nodiscard]] Recipe gemm(const Target& target, const GemmOptions& options, GemmShape shape = {},
                           SourceLocation location = SourceLocation::current());
 
+#pragma GCC visibility pop
 }  // namespace tw::kernels

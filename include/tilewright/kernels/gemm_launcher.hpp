@@ -7,6 +7,7 @@
 #include "tilewright/kernels/gemm.hpp"
 
 namespace tw::kernels {
+#pragma GCC visibility push(default)
 
 /// Multiplies matrices of any shape, with the kernels that suit each. A result with too few blocks
 /// to fill the device is summed in parts along K. Copies share their kernels, and any thread may
@@ -25,4 +26,5 @@ class Gemm {
   std::shared_ptr<State> state_;
 };
 
+#pragma GCC visibility pop
 }  // namespace tw::kernels

@@ -6,6 +6,7 @@
 
 /// Kernels that move elements of any type.
 namespace tw::kernels {
+#pragma GCC visibility push(default)
 
 /// Takes src and dst. Axis `a` of dst is axis `order[a]` of src; by default the last two swap.
 [[nodiscard]] Recipe transpose(const Target& target, const TensorInfo& src,
@@ -17,4 +18,5 @@ namespace tw::kernels {
 [[nodiscard]] Recipe gather(const Target& target, const TensorInfo& src, int axis,
                             SourceLocation location = SourceLocation::current());
 
+#pragma GCC visibility pop
 }  // namespace tw::kernels

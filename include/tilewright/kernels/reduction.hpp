@@ -6,6 +6,7 @@
 
 /// Kernels that combine the elements along an axis. They take floats, and compute halves in f32.
 namespace tw::kernels {
+#pragma GCC visibility push(default)
 
 /// `min` and `max` ignore NaN. Of no elements, all but the sum are NaN.
 enum class Reduction : std::uint8_t { sum, mean, min, max };
@@ -26,4 +27,5 @@ enum class Reduction : std::uint8_t { sum, mean, min, max };
 [[nodiscard]] Recipe rms_norm(const Target& target, const TensorInfo& src,
                               SourceLocation location = SourceLocation::current());
 
+#pragma GCC visibility pop
 }  // namespace tw::kernels
