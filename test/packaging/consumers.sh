@@ -103,8 +103,8 @@ stand_in() {
 # usage: as_subproject NAME shared|static OPTION... <WRAP
 as_subproject() {
   rm -rf consumer/subprojects "$1"
-  mkdir -p consumer/subprojects/packagecache
-  cp "$archive" consumer/subprojects/packagecache
+  mkdir -p consumer/subprojects/packagefiles
+  cp "$archive" consumer/subprojects/packagefiles
   {
     cat
     printf 'directory = %s\n[provide]\ndependency_names = tilewright, tilewright-core\n' "$release"
