@@ -32,9 +32,7 @@ def run(*command: str | Path, given: str = "") -> str:
 
 def public_declarations(include: Path) -> Iterator[Node]:
     """Everything in the namespace tw that is not inside a template or a function."""
-    source = "".join(
-        f"#include <{header}>\n" for header in sorted(include.rglob("*.hpp"))
-    )
+    source = "".join(f"#include <{header}>\n" for header in sorted(include.rglob("*.hpp")))
     dump = ["-Xclang", "-ast-dump=json", "-Xclang", "-ast-dump-filter=tw"]
     flags = ["-std=c++20", "-w", "-fsyntax-only", f"-I{include}", *dump]
     text = run("clang++-19", *flags, "-xc++", "-", given=source)

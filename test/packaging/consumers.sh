@@ -100,26 +100,29 @@ stand_in() {
   forced+=("$1")
 }
 
-# usage: as_subproject NAME shared|static OPTION... <WRAP
+# usage: as_subproject shared|static OPTION... <WRAP
+# Always in the same folders, whose names the cache sees.
 as_subproject() {
-  rm -rf consumer/subprojects "$1"
+  local headers wrap
+  rm -rf consumer/subprojects outer
   mkdir -p consumer/subprojects/packagefiles
   cp "$archive" consumer/subprojects/packagefiles
   {
     cat
     printf 'directory = %s\n[provide]\ndependency_names = tilewright, tilewright-core\n' "$release"
   } >consumer/subprojects/tilewright.wrap
-  quietly meson setup "$1" consumer "${options[@]}" "${@:3}" \
+  quietly meson setup outer consumer "${options[@]}" "${@:2}" \
     --force-fallback-for="$(IFS=, && echo "tilewright,${forced[*]}")"
-  [[ $(meson introspect "$1" --tests) == '[]' ]] || fail "the subproject has tests"
-  [[ $(meson introspect "$1" --targets | grep -o '"executable"' | wc -l) == 2 ]] ||
+  [[ $(meson introspect outer --tests) == '[]' ]] || fail "the subproject has tests"
+  [[ $(meson introspect outer --targets | grep -o '"executable"' | wc -l) == 2 ]] ||
     fail "the subproject has programs"
+  quietly ninja -C outer
+  headers=$(ninja -C outer -t deps)
   for wrap in "${forced[@]}"; do
-    [[ -d $1/subprojects/$wrap ]] || fail "the wrap $wrap was not used"
+    [[ $headers == */subprojects/$wrap/* ]] || fail "no header came from the wrap $wrap"
   done
-  quietly ninja -C "$1"
-  check "$1/uses_runtime" "$2"
-  check "$1/uses_core" "$2"
+  check outer/uses_runtime "$1"
+  check outer/uses_core "$1"
 }
 
 git clone --quiet --no-tags "$source_root" clone
@@ -154,12 +157,12 @@ stand_in nlohmann_json include nlohmann
 stand_in opencl-clhpp include CL/opencl.hpp
 stand_in xxhash . xxhash.h
 
-as_subproject from-archive shared <<END
+as_subproject shared <<END
 [wrap-file]
 source_filename = $release.tar.gz
 source_hash = $(sha256sum <"$archive" | cut -d' ' -f1)
 END
-as_subproject from-git static -Dtilewright:default_library=static <<END
+as_subproject static -Dtilewright:default_library=static <<END
 [wrap-git]
 url = file://$run/clone
 revision = tested
