@@ -163,6 +163,19 @@ TEST_CASE("events order launches on an out-of-order queue, and across queues") {
   CHECK(x.download<float>() == multiples(15, 8));
 }
 
+TEST_CASE("a launch that has yet to run keeps an image buffer alive") {
+  const Host host;
+  const Device guest = opencl::adopt(host.queue());
+  cl::UserEvent gate{host.context};
+  const Tensor copy = guest.allocate(f32, {8});
+  copy.copy_from(guest.upload(multiples(1, 8), {8}, Storage::image_buffer),
+                 {opencl::adopt(guest, gate())});
+  // This one would take the place of an image that had been freed.
+  const Tensor other = guest.allocate(f32, {8}, Storage::image_buffer);
+  gate.setStatus(CL_COMPLETE);
+  CHECK(copy.download<float>() == multiples(1, 8));
+}
+
 TEST_CASE("launches on an out-of-order queue take turns with their scratch memory") {
   const Host host{CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE};
   const Device guest = opencl::adopt(host.queue());

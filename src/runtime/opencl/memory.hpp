@@ -23,7 +23,7 @@ class ClMemory final : public Memory {
   /// A buffer has no image, a texture no buffer, and an image buffer both.
   ClMemory(const Queue& queue, cl::Buffer buffer, cl::Memory image = {},
            const std::array<std::int64_t, 3>& extents = {});
-  ~ClMemory() override { queue_.let_go(buffer_, image_); }
+  ~ClMemory() override;
 
   [[nodiscard]] std::uint64_t id() const { return id_; }
   [[nodiscard]] cl_mem buffer() const { return buffer_(); }
