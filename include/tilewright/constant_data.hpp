@@ -17,6 +17,7 @@ class ConstantData {
   /// Any shape, from values in row-major order.
   ConstantData(const std::vector<Scalar>& values, Shape shape, DataType type,
                SourceLocation location = SourceLocation::current());
+  /// The same from a vector of any element type.
   template <Element T>
   ConstantData(const std::vector<T>& values, const Shape& shape, DataType type = data_type_of<T>,
                SourceLocation location = SourceLocation::current())
@@ -24,6 +25,7 @@ class ConstantData {
 
   [[nodiscard]] DataType type() const { return type_; }
   [[nodiscard]] const Shape& shape() const { return shape_; }
+  /// In row-major order.
   [[nodiscard]] const std::vector<Scalar>& values() const { return values_; }
 
  private:

@@ -41,9 +41,11 @@ class Device {
   /// Every device, the best first. There may be none.
   [[nodiscard]] static std::vector<Device> all();
 
+  /// As its driver gives it.
   [[nodiscard]] const std::string& name() const;
   /// The name of its driver, which OpenCL calls a platform.
   [[nodiscard]] const std::string& platform() const;
+  /// As its driver gives it.
   [[nodiscard]] const std::string& driver_version() const;
   /// What the compiler knows of it. On NVIDIA's driver the first call runs small kernels, to find
   /// abilities that it does not report; the environment variable TILEWRIGHT_DISABLE lists any to
@@ -91,7 +93,9 @@ class Device {
 
   /// At first it is as TILEWRIGHT_CACHE_DIR and TILEWRIGHT_CACHE_MB say, or in the user's cache.
   [[nodiscard]] CacheFolder cache_folder() const;
+  /// For this device and its copies.
   void set_cache_folder(CacheFolder folder) const;
+  /// Counts since the device was opened.
   [[nodiscard]] CacheStatistics cache_statistics() const;
   /// The programs that this device has in memory, to be shipped. Waits for its launches first.
   [[nodiscard]] std::vector<std::byte> export_cache() const;

@@ -14,6 +14,7 @@ using SourceLocation = std::source_location;
 /// What the library throws, in every build type.
 class Error : public std::runtime_error {
  public:
+  /// Whose fault it is.
   enum class Kind : std::uint8_t {
     user,      ///< The program misused the library.
     device,    ///< The driver failed, or there is no device.

@@ -18,8 +18,10 @@ class PieceWriter {
   /// It broadcasts as in NumPy: over missing outer axes, and over those declared with extent 1.
   Value declare_tensor_argument(std::string name, const TensorInfo& info,
                                 SourceLocation location = SourceLocation::current());
+  /// One more scalar argument of the kernel.
   Value declare_scalar_argument(std::string name, DataType type,
                                 SourceLocation location = SourceLocation::current());
+  /// A scalar constant.
   [[nodiscard]] Value constant(DataType type, Scalar value,
                                SourceLocation location = SourceLocation::current());
   /// Where the element lies in the linked tensor, as an `index`.

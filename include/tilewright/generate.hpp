@@ -11,7 +11,9 @@
 namespace tw {
 #pragma GCC visibility push(default)
 
+/// The choices that `generate` and `lower` offer.
 struct GenerateOptions {
+  /// What the code may assume of its launches.
   LaunchFacts facts{};
   /// Called after every pass with its name and its result, whose `dump()` shows it.
   std::function<void(std::string_view pass, const Kernel& result)> after_pass{};

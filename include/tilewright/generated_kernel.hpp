@@ -25,8 +25,10 @@ struct LaunchPlan {
 /// A kernel's source for one target, and what a host needs to call it.
 class GeneratedKernel {
  public:
+  /// A whole file, in the target's language.
   [[nodiscard]] const std::string& source() const& { return source_; }
   [[nodiscard]] std::string source() && { return std::move(source_); }
+  /// The name of the function to launch.
   [[nodiscard]] const std::string& entry_point() const { return entry_point_; }
   /// Only what the source uses: its memories in the order of their arguments, and then its scalars
   /// in the order of their block.
@@ -44,6 +46,7 @@ class GeneratedKernel {
   /// If not empty: a function with the same resources that fills the scratch buffer. One work-item
   /// must run it before the kernel, whenever a tensor's resources have changed.
   [[nodiscard]] const std::string& setup_entry_point() const { return setup_entry_point_; }
+  /// The size of that buffer, or 0.
   [[nodiscard]] std::int64_t scratch_bytes() const { return scratch_bytes_; }
 
   /// For people: instructions, layouts, stages and memory, and why faster ways were passed over.

@@ -25,14 +25,17 @@ struct HostTensor {
   std::int64_t offset = 0;  ///< In elements.
   TensorFormat format{};    ///< The memory is as `TensorFormat::pack` gives it.
 
+  /// A dense tensor over `values`, which must outlive it.
   template <Element T>
   [[nodiscard]] static HostTensor of(std::vector<T>& values, const Shape& shape) {
     return {data_type_of<T>, std::as_writable_bytes(std::span{values}), shape};
   }
 };
 
+/// What `interpret` takes in place of an `Argument`.
 using HostArgument = std::variant<HostTensor, Scalar>;
 
+/// The choices that `interpret` offers.
 struct InterpretOptions {
   std::ostream* print_to = nullptr;  ///< For the kernel's prints; standard output by default.
   std::optional<Window> window{};    ///< As for `Launcher::on`. A lowered kernel takes none.

@@ -23,6 +23,7 @@ struct Function;
 /// A finished kernel, for no device in particular. Immutable and cheap to copy.
 class Kernel {
  public:
+  /// As its writer was given it.
   [[nodiscard]] const std::string& name() const;
   /// The kernel's operations as text, for people. The format may change.
   [[nodiscard]] std::string dump() const;

@@ -21,6 +21,7 @@
 namespace tw {
 #pragma GCC visibility push(default)
 
+/// What a kernel declares of a tensor argument or a local tile.
 struct TensorInfo {
   DataType type;
   Shape shape;  ///< Each extent is a number or `dynamic`.
@@ -30,6 +31,7 @@ struct TensorInfo {
   AddressSpace space = AddressSpace::global;
 };
 
+/// What a kernel declares of a variable.
 struct TileInfo {
   DataType type;
   Shape shape{};                 ///< Empty for a scalar.
@@ -39,6 +41,7 @@ struct TileInfo {
 /// What loads and stores address: a tensor argument or a local tile.
 class TensorOperand {
  public:
+  /// As it was declared, so an extent may be `dynamic`.
   [[nodiscard]] DataType type() const;
   [[nodiscard]] Shape shape() const;
   [[nodiscard]] int rank() const;
@@ -67,7 +70,9 @@ class Branch {
   Branch& operator=(Branch&&) noexcept = default;
   ~Branch() = default;
 
+  /// Runs if no earlier branch has. Computing `condition` must have no side effects.
   Branch else_if(const Operand& condition, const Body& body) &&;
+  /// Runs if no other branch has.
   void otherwise(const Body& body, SourceLocation location = SourceLocation::current()) &&;
 
  private:
@@ -84,6 +89,7 @@ enum class Atomic : std::uint8_t { add, min, max, bit_and, bit_or, bit_xor, exch
 /// Writes one kernel. Each call appends to it; nothing runs until a device launches the result.
 class KernelWriter {
  public:
+  /// `name` appears in errors, reports and the generated source.
   explicit KernelWriter(std::string name, SourceLocation location = SourceLocation::current());
   KernelWriter(const KernelWriter&) = delete;
   KernelWriter& operator=(const KernelWriter&) = delete;
@@ -96,8 +102,10 @@ class KernelWriter {
 
   // Arguments, which a launch passes in the order of their declaration.
 
+  /// A tensor, whose type, rank and static extents each launch checks.
   TensorOperand declare_tensor_argument(std::string name, const TensorInfo& info,
                                         SourceLocation location = SourceLocation::current());
+  /// A value that each launch passes.
   Value declare_scalar_argument(std::string name, DataType type,
                                 SourceLocation location = SourceLocation::current());
   /// A condition on sizes, strides and scalar arguments, checked before each launch.
@@ -108,7 +116,9 @@ class KernelWriter {
   /// A variable. It must be written before it is read.
   [[nodiscard]] Tile declare_tile(std::string name, const TileInfo& info,
                                   SourceLocation location = SourceLocation::current());
+  /// The same, set to `initial`, which broadcasts.
   [[nodiscard]] Tile declare_tile(std::string name, const TileInfo& info, const Operand& initial);
+  /// A tile whose elements are part of the generated source.
   [[nodiscard]] Value declare_constant_tile(const ConstantData& data,
                                             SourceLocation location = SourceLocation::current());
   /// Rank 2, with the type of the C++ values.
@@ -145,6 +155,7 @@ class KernelWriter {
       return std::array<Value, Rank>{origin[Axis]...};
     }(std::make_index_sequence<Rank>{});
   }
+  /// The same for a rank that is known only at run time.
   [[nodiscard]] Coords cover(const TensorOperand& tensor, const Shape& tile,
                              Scope scope = Scope::item,
                              SourceLocation location = SourceLocation::current());
@@ -179,6 +190,7 @@ class KernelWriter {
   [[nodiscard]] Value load(const TensorOperand& tensor, const Coords& at, const Shape& shape = {},
                            const Sampler& sampler = {},
                            SourceLocation location = SourceLocation::current());
+  /// Loads into a variable, or a view of one, whose shape it takes.
   void load(const Tile& destination, const TensorOperand& tensor, const Coords& at,
             const Sampler& sampler = {}, SourceLocation location = SourceLocation::current());
   /// A load in which any coordinate may be a float. Linear filtering gives f32, or f64 for f64.
@@ -201,6 +213,7 @@ class KernelWriter {
 
   // Control flow. A condition is a bool of one element.
 
+  /// Runs `body` where `condition` holds.
   Branch if_then(const Operand& condition, const Body& body);
   /// Counts an `index` from `start` up to, and without, `end`. A negative literal step counts down.
   /// A step that is known only at run time must be positive, or the body does not run.
@@ -209,6 +222,7 @@ class KernelWriter {
   /// `condition` writes the test that stands before each iteration.
   void while_loop(const std::function<Operand()>& condition, const Body& body,
                   SourceLocation location = SourceLocation::current());
+  /// As C's `break`, `continue` and `return`.
   void break_loop(SourceLocation location = SourceLocation::current());
   void continue_loop(SourceLocation location = SourceLocation::current());
   void return_now(SourceLocation location = SourceLocation::current());

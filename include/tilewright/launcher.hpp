@@ -41,6 +41,7 @@ class Argument {
   Argument(T scalar, SourceLocation location = SourceLocation::current())
       : value_{Scalar{scalar}}, location_{location} {}
 
+  /// What it was made from.
   [[nodiscard]] const std::variant<Scalar, Tensor>& value() const { return value_; }
 
  private:

@@ -34,6 +34,7 @@ namespace tw::opencl {
 
 // These retain nothing: a handle is valid for as long as what it came from.
 
+/// What an OpenCL device works with.
 [[nodiscard]] cl_context context_of(const Device& device,
                                     SourceLocation location = SourceLocation::current());
 [[nodiscard]] cl_device_id device_of(const Device& device,

@@ -38,6 +38,7 @@ namespace tw {
 [[nodiscard]] Value operator>(const Operand& a, const Operand& b);
 [[nodiscard]] Value operator>=(const Operand& a, const Operand& b);
 
+/// Chooses element by element. Both choices are computed.
 [[nodiscard]] Value select(const Operand& condition, const Operand& if_true,
                            const Operand& if_false);
 
@@ -45,7 +46,7 @@ namespace tw {
 [[nodiscard]] Value min(const Operand& a, const Operand& b);
 [[nodiscard]] Value max(const Operand& a, const Operand& b);
 [[nodiscard]] Value clamp(const Operand& x, const Operand& low, const Operand& high);
-[[nodiscard]] Value abs(const Operand& x);
+[[nodiscard]] Value abs(const Operand& x);  ///< For integers and floats.
 
 /// On floats. docs/language.md gives each function's error bound.
 [[nodiscard]] Value fma(const Operand& a, const Operand& b, const Operand& c);
@@ -55,16 +56,16 @@ namespace tw {
 [[nodiscard]] Value log(const Operand& x);
 [[nodiscard]] Value log2(const Operand& x);
 [[nodiscard]] Value sqrt(const Operand& x);
-[[nodiscard]] Value rsqrt(const Operand& x);
+[[nodiscard]] Value rsqrt(const Operand& x);  ///< 1 / sqrt(x).
 [[nodiscard]] Value sin(const Operand& x);
 [[nodiscard]] Value cos(const Operand& x);
 [[nodiscard]] Value tanh(const Operand& x);
 [[nodiscard]] Value erf(const Operand& x);
 [[nodiscard]] Value floor(const Operand& x);
 [[nodiscard]] Value ceil(const Operand& x);
-[[nodiscard]] Value round(const Operand& x);  ///< Halves go away from zero.
-[[nodiscard]] Value isnan(const Operand& x);
-[[nodiscard]] Value sigmoid(const Operand& x);
+[[nodiscard]] Value round(const Operand& x);      ///< Halves go away from zero.
+[[nodiscard]] Value isnan(const Operand& x);      ///< Gives bool.
+[[nodiscard]] Value sigmoid(const Operand& x);    ///< 1 / (1 + exp(-x)).
 [[nodiscard]] Value gelu(const Operand& x);       ///< The exact form, with erf.
 [[nodiscard]] Value gelu_tanh(const Operand& x);  ///< The approximation with tanh.
 
@@ -76,6 +77,7 @@ namespace tw {
 /// The same bits as another type of the same size.
 [[nodiscard]] Value bit_cast(const Operand& x, DataType type);
 
+/// Repeats `x` along the outer axes that it lacks, and along those of extent 1.
 [[nodiscard]] Value broadcast(const Operand& x, const Shape& shape);
 /// The same elements in row-major order. The shape `{}` makes a scalar of a single element.
 [[nodiscard]] Value reshape(const Operand& x, const Shape& shape);

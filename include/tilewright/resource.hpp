@@ -8,10 +8,12 @@
 namespace tw {
 #pragma GCC visibility push(default)
 
+/// What a kernel does with a memory.
 enum class AccessMode : std::uint8_t { read, write, read_write };
 
 /// One thing that a host passes to a kernel, and where its value comes from.
 struct Resource {
+  /// Where its value comes from.
   enum class Role : std::uint8_t {
     memory,   ///< A tensor's buffer or image.
     size,     ///< A tensor's extent along `axis`.
@@ -24,17 +26,19 @@ struct Resource {
     first_group,
     group_count,  ///< OpenGL ES: the groups of the whole grid along `axis`.
   };
+  /// What it is bound as.
   enum class Kind : std::uint8_t { scalar, buffer, image_buffer, image_2d, image_3d, image_array };
 
-  std::string name;
+  std::string name;  ///< As the source calls it.
   Role role;
   Kind kind;
   /// Of a scalar as it is passed, or of a tensor's elements. Never `index`.
   DataType type;
   /// Position among the kernel's declared arguments, owned ones included, or -1.
   int argument = -1;
-  int axis = 0;
+  int axis = 0;  ///< For the roles that name one.
 
+  /// Of a memory.
   AccessMode access = AccessMode::read;
   AddressSpace space = AddressSpace::global;
   /// Of a buffer whose declaration must state its length: a constant one, in GLSL. Otherwise 0.

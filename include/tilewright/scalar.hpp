@@ -13,16 +13,16 @@ namespace tw {
 /// An `f16` on the host.
 struct Half {
   Half() = default;
-  explicit Half(float value);  ///< Rounds to nearest even.
-  explicit operator float() const;
+  explicit Half(float value);       ///< Rounds to nearest even.
+  explicit operator float() const;  ///< Exact.
   std::uint16_t bits = 0;
 };
 
 /// A `bf16` on the host.
 struct BFloat16 {
   BFloat16() = default;
-  explicit BFloat16(float value);  ///< Rounds to nearest even.
-  explicit operator float() const;
+  explicit BFloat16(float value);   ///< Rounds to nearest even.
+  explicit operator float() const;  ///< Exact.
   std::uint16_t bits = 0;
 };
 

@@ -14,9 +14,11 @@ namespace tw {
 
 /// What the compiler knows of a device. Plain data; the defaults assume only OpenCL 1.2 on a GPU.
 struct Target {
+  /// What runs its kernels.
   enum class Api : std::uint8_t { opencl, opengl_es, metal };
   /// Mobile GPUs go by the name of their family.
   enum class Vendor : std::uint8_t { other, adreno, amd, apple, intel, mali, nvidia, powervr };
+  /// How group tiles are mapped to it.
   enum class Kind : std::uint8_t {
     gpu,  ///< Group tiles are spread over the work-items of a group.
     cpu,  ///< A group is one work-item, which loops over its tiles.
@@ -24,11 +26,11 @@ struct Target {
 
   /// Limits are in texels, and 0 where there is no such image. The defaults are OpenCL 1.2's least.
   struct Images {
-    std::int64_t buffer_texels = 65536;
+    std::int64_t buffer_texels = 65536;  ///< Of an image buffer.
     std::array<std::int64_t, 2> extents_2d{8192, 8192};
     std::array<std::int64_t, 3> extents_3d{2048, 2048, 2048};
     std::int64_t array_layers = 2048;
-    bool writes_3d = false;
+    bool writes_3d = false;    ///< Kernels can store to 3D textures.
     bool from_buffer = false;  ///< A 2D image can use a buffer's memory.
     bool zero_border = true;   ///< A read outside a texture can be made to give zero.
 
@@ -52,6 +54,7 @@ struct Target {
     /// Promises that no index passes 32 bits. Otherwise a kernel is refused unless that is certain.
     bool index_fits = false;
     bool has_gpu_shader5 = false;  ///< The extension with `precise` and `fma`.
+    /// How many of each one kernel may bind.
     int storage_blocks = 4;
     int uniform_blocks = 12;
     int read_images = 16;
@@ -60,7 +63,7 @@ struct Target {
     friend bool operator==(const Gles&, const Gles&) = default;
   };
 
-  std::string name = "opencl-1.2";
+  std::string name = "opencl-1.2";  ///< For messages and reports.
   Api api = Api::opencl;
   Vendor vendor = Vendor::other;
   int generation = 0;  ///< Adreno's series, such as 7, or Apple's family. 0 if it is not known.
@@ -68,15 +71,16 @@ struct Target {
 
   int compute_units =
       8;  ///< Cores, or multiprocessors: it takes this many groups to keep all busy.
-  int max_group_size = 256;
-  std::array<int, 3> max_group_extents{256, 256, 64};
+  int max_group_size = 256;                            ///< In work-items.
+  std::array<int, 3> max_group_extents{256, 256, 64};  ///< In each dimension.
   int subgroup_size = 32;     ///< Work-items that run in step. A power of two.
   int vector_bytes = 16;      ///< Of the widest fast load or arithmetic. A power of two.
   int vector_registers = 16;  ///< On a CPU: how many registers of that width there are.
-  std::int64_t local_memory_bytes = std::int64_t{32} * 1024;
-  std::int64_t constant_memory_bytes = std::int64_t{64} * 1024;
+  std::int64_t local_memory_bytes = std::int64_t{32} * 1024;     ///< For one group.
+  std::int64_t constant_memory_bytes = std::int64_t{64} * 1024;  ///< For one kernel.
 
   bool has_f16 = false;  ///< Arithmetic on f16. Without it, f16 is computed through f32.
+  /// Without these, kernels that use such types are refused.
   bool has_f64 = false;
   bool has_i64 = true;
   bool has_inline_ptx = false;  ///< NVIDIA's assembly language, for subgroup shuffles.
@@ -93,6 +97,7 @@ struct Target {
   /// A built-in profile, such as "nvidia-h100". An unknown name is an error that lists them.
   [[nodiscard]] static Target named(std::string_view name,
                                     SourceLocation location = SourceLocation::current());
+  /// All that `named` takes.
   [[nodiscard]] static std::vector<std::string> names();
 
   friend bool operator==(const Target&, const Target&) = default;

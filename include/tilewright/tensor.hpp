@@ -26,6 +26,7 @@ struct TensorState;
 /// Transfers wait for the device's earlier launches, and have finished when they return.
 class Tensor {
  public:
+  /// As it was allocated, adopted or viewed.
   [[nodiscard]] DataType type() const;
   [[nodiscard]] const Shape& shape() const;
   [[nodiscard]] TensorFormat format() const;
@@ -33,6 +34,7 @@ class Tensor {
   [[nodiscard]] const Shape& strides() const;
   /// Of the first element, in elements from the start of the memory.
   [[nodiscard]] std::int64_t offset() const;
+  /// The product of its extents.
   [[nodiscard]] std::int64_t element_count() const;
   /// Whether both lie in one memory, or in memories that overlap. Their elements need not.
   [[nodiscard]] bool shares_memory_with(const Tensor& other) const;
@@ -81,6 +83,7 @@ class Tensor {
   /// The bytes as `TensorFormat::pack` orders them, with their padding.
   [[nodiscard]] std::vector<std::byte> download_packed(
       SourceLocation location = SourceLocation::current()) const;
+  /// Replaces all those bytes.
   void upload_packed(std::span<const std::byte> bytes,
                      SourceLocation location = SourceLocation::current()) const;
 

@@ -35,11 +35,13 @@ enum class DataLayout : std::uint8_t {
   hdwc4,    ///< Slices lie inside the rows.
 };
 
+/// Whether a storage is addressed along one line, or as a picture.
 enum class ObjectType : std::uint8_t { buffer, texture };
 
 /// Where a buffer is read from. Constant memory is small, and cannot be written.
 enum class AddressSpace : std::uint8_t { global, constant };
 
+/// The names that messages use: "texture_2d", "dhwc4".
 [[nodiscard]] std::string_view name_of(Storage storage);
 [[nodiscard]] std::string_view name_of(DataLayout layout);
 
@@ -57,6 +59,7 @@ class TensorFormat {
   TensorFormat() = default;
   /// An image with its own layout, or a strided buffer.
   TensorFormat(Storage storage);
+  /// Throws if the storage cannot have that layout.
   TensorFormat(Storage storage, DataLayout layout,
                SourceLocation location = SourceLocation::current());
 
@@ -84,6 +87,7 @@ class TensorFormat {
   DataLayout layout_ = DataLayout::strided;
 };
 
+/// What `choose_format` aims for.
 enum class Prefer : std::uint8_t { speed, least_memory };
 
 /// The format that suits such a tensor on `target`. It is a buffer if no image can hold it.

@@ -147,6 +147,7 @@ class Tunable {
     return *this;
   }
 
+  /// As they were given to the constructor.
   [[nodiscard]] const Configuration& defaults() const { return defaults_; }
   /// The kernel for the defaults, or for any `configuration`.
   [[nodiscard]] Kernel kernel() const { return kernel(defaults_); }

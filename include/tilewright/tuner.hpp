@@ -24,6 +24,7 @@ class TuningFile;
 
 /// What became of one configuration.
 struct Trial {
+  /// Only a timed configuration can win.
   enum class Outcome : std::uint8_t {
     timed,
     failed,      ///< Its kernel could not be written, built or launched.
@@ -37,13 +38,15 @@ struct Trial {
   std::string reason{};  ///< Why it was rejected.
 };
 
+/// How far a search has come.
 struct TuningProgress {
-  std::size_t done;  ///< Those of earlier searches included.
-  std::size_t total;
+  std::size_t done;   ///< Those of earlier searches included.
+  std::size_t total;  ///< Configurations that meet the constraints.
   Trial latest;
-  std::optional<Trial> fastest;
+  std::optional<Trial> fastest;  ///< None until one has been timed.
 };
 
+/// The choices that `Tuner::tune` offers.
 struct TuningOptions {
   /// A value may differ from the expected one by `absolute + relative * |expected|`, and an integer
   /// by `absolute` alone.
@@ -65,9 +68,10 @@ struct TuningOptions {
   bool restart = false;
 };
 
+/// What a search has found.
 template <class Configuration>
 struct TuningResult {
-  Configuration best;
+  Configuration best;  ///< The fastest so far, or the one that was set by hand.
   /// How many configurations are left for a later search.
   std::size_t remaining = 0;
   /// Those of earlier searches included. None if the file's configuration was set by hand.

@@ -72,7 +72,9 @@ class TypedTensor {
     detail::check_tensor_type(tensor, data_type_of<T>, Rank, location);
   }
 
+  /// The same memory, without its type.
   [[nodiscard]] const Tensor& tensor() const { return tensor_; }
+  /// The elements in row-major order.
   [[nodiscard]] std::vector<T> download(SourceLocation location = SourceLocation::current()) const {
     return tensor_.download<T>(location);
   }
@@ -194,6 +196,7 @@ template <class Body>
 template <class... Parameters>
 class TypedLauncher {
  public:
+  /// Starts the kernel.
   Event operator()(const detail::ArgumentFor<Parameters>&... arguments) const {
     return launcher_(static_cast<const Argument&>(arguments)...);
   }
@@ -205,6 +208,7 @@ class TypedLauncher {
     return launcher_();
   }
 
+  /// These three are as in `Launcher`.
   [[nodiscard]] TypedLauncher after(const std::vector<Event>& events) const {
     return TypedLauncher{launcher_.after(events)};
   }

@@ -66,8 +66,8 @@ class Value : public detail::NotACondition {
   Value& operator*=(const Operand&) = delete;  // A Value never changes: use w.declare_tile.
   Value& operator/=(const Operand&) = delete;  // A Value never changes: use w.declare_tile.
 
-  [[nodiscard]] DataType type() const;
-  [[nodiscard]] Shape shape() const;  ///< Empty for a scalar.
+  [[nodiscard]] DataType type() const;  ///< Of each element.
+  [[nodiscard]] Shape shape() const;    ///< Empty for a scalar.
 
   /// Views of a tile of rank 2, which keep that rank.
   [[nodiscard]] Value row(std::int64_t row,
@@ -100,6 +100,7 @@ class Tile : public detail::NotACondition {
   Tile& operator=(const Operand& value);
   /// Only for temporary views: a named tile takes the overload above, which learns the line.
   Tile& operator=(const Tile& value) &&;
+  /// Each reads the tile, computes, and writes the result back.
   Tile& operator+=(const Operand& value);
   Tile& operator-=(const Operand& value);
   Tile& operator*=(const Operand& value);
@@ -111,8 +112,8 @@ class Tile : public detail::NotACondition {
   Tile& operator<<=(const Operand& value);
   Tile& operator>>=(const Operand& value);
 
-  [[nodiscard]] DataType type() const;
-  [[nodiscard]] Shape shape() const;
+  [[nodiscard]] DataType type() const;  ///< Of each element.
+  [[nodiscard]] Shape shape() const;    ///< Empty for a scalar.
   /// What it holds now. Later writes do not change the result.
   [[nodiscard]] Value value(SourceLocation location = SourceLocation::current()) const;
 

@@ -24,6 +24,7 @@ class Window {
     friend bool operator==(const Dimension&, const Dimension&) = default;
   };
 
+  /// From one range for each dimension.
   explicit Window(std::vector<Dimension> dimensions,
                   SourceLocation location = SourceLocation::current());
   Window(std::initializer_list<Dimension> dimensions,

@@ -22,6 +22,7 @@ struct Sliding {
                                    SourceLocation location = SourceLocation::current()) const;
 };
 
+/// What `convolution` does beside its sums.
 struct ConvolutionOptions {
   Sliding sliding{};
   int groups = 1;  ///< With one for each channel of src, the convolution is depthwise.
@@ -34,6 +35,7 @@ struct ConvolutionOptions {
                                  const ConvolutionOptions& options = {},
                                  SourceLocation location = SourceLocation::current());
 
+/// What `pool` makes of each window.
 enum class Pooling : std::uint8_t {
   max,
   average,               ///< Of the elements inside the picture.

@@ -16,8 +16,19 @@ namespace tw::kernels {
                                  std::function<Value(const std::vector<Value>&)> function,
                                  SourceLocation location = SourceLocation::current());
 
+/// What `binary` does with two elements.
 enum class Binary : std::uint8_t { add, subtract, multiply, divide, min, max, pow };
-enum class Activation : std::uint8_t { relu, relu6, sigmoid, tanh, gelu, gelu_tanh, silu, hard_swish };
+/// `relu6` clamps to [0, 6], `silu` is x * sigmoid(x), and `hard_swish` is x * relu6(x + 3) / 6.
+enum class Activation : std::uint8_t {
+  relu,
+  relu6,
+  sigmoid,
+  tanh,
+  gelu,
+  gelu_tanh,
+  silu,
+  hard_swish
+};
 
 /// Three uses of `elementwise`. A conversion has the meaning of `cast`.
 [[nodiscard]] Recipe binary(const Target& target, const TensorInfo& a, const TensorInfo& b,
@@ -29,6 +40,7 @@ enum class Activation : std::uint8_t { relu, relu6, sigmoid, tanh, gelu, gelu_ta
 
 // Pieces, for epilogues and links.
 
+/// Gives the activation of each element.
 [[nodiscard]] Piece apply(Activation activation);
 /// Adds one more argument, of this type and rank: 1 for a bias, and all axes for a residual.
 [[nodiscard]] Piece add_tensor(std::string name, DataType type, int rank);

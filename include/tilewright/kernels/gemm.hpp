@@ -12,7 +12,7 @@ namespace tw::kernels {
 
 /// The kernel's arguments are a, b and c, and then those that these members add, in their order.
 struct GemmOptions {
-  DataType type = f32;  ///< Of a and b: a float, i8 or u8.
+  DataType type = f32;       ///< Of a and b: a float, i8 or u8.
   bool transpose_a = false;  ///< a has the shape [K, M].
   bool transpose_b = false;  ///< b has the shape [N, K].
   bool batched = false;      ///< Every tensor has one more axis, in front.
@@ -27,6 +27,7 @@ struct GemmOptions {
   std::optional<DataType> result{};
 };
 
+/// The likely sizes: a is [m, k], b is [k, n] and c is [m, n].
 struct GemmShape {
   std::int64_t m = dynamic;
   std::int64_t n = dynamic;

@@ -14,6 +14,7 @@ namespace tw::kernels {
 /// call it.
 class Gemm {
  public:
+  /// Each kernel is compiled when a shape first needs it.
   explicit Gemm(Device device, GemmOptions options = {});
 
   /// `rest` are the arguments that the options add. The event is that of the last launch.
