@@ -93,6 +93,9 @@ metal = executable(
 foreach name, program : {'language': language, 'storage': storage, 'Metal': metal}
   test(name + ' over the stand-in for Metal', program, suite: 'slow', env: on_metal, timeout: 1800)
 endforeach
+if build_gles
+  subdir('gles')
+endif
 if find_program('oclgrind', required: extra_drivers).found()
   test(
     'language under Oclgrind',

@@ -47,7 +47,13 @@ double math_error_of(DataType type) { return epsilon_of(type) * (is_half(type) ?
 
 DataType Generator::any_type() {
   if (!favourite_types_.empty() && !random_.one_in(4)) return random_.pick(favourite_types_);
-  return static_cast<DataType>(random_.between(0, static_cast<int>(index)));
+  return allowed(static_cast<DataType>(random_.between(0, static_cast<int>(index))));
+}
+
+DataType Generator::allowed(DataType type) const {
+  if (!is_narrow_ || type == index || size_of(type) < 8) return type;
+  if (type == f64) return f32;
+  return type == i64 ? i32 : u32;
 }
 
 bool Generator::fits(const Shape& shape) const {
@@ -102,7 +108,8 @@ Term Generator::make(DataType type, const Shape& shape, Need need) {
 
 Term Generator::make_tame(DataType type, const Shape& shape, Need need) {
   Term x = make(type, shape, need);
-  if ((!is_float(type) && type != index) || x.bound <= tame_bound(type, need)) return x;
+  const double bound = is_narrow_ && type == index ? 1000 : tame_bound(type, need);
+  if ((!is_float(type) && type != index) || x.bound <= bound) return x;
   if (type == index) return {x.value % 1000, 1000};
   if (need == Need::close) return within(x, -whole_bound, whole_bound);
   if (x.bound != unbounded) return {x.value % whole_bound, whole_bound};
@@ -282,13 +289,14 @@ Term Generator::make_select(DataType type, const Shape& shape, Need need) {
 Term Generator::make_cast(DataType type, const Shape& shape, Need need) {
   using enum Rounding;
   if (need == Need::close) {
-    const Term x = make_tame(random_.pick({f16, bf16, f32, f64}), shape, need);
+    const Term x = make_tame(allowed(random_.pick({f16, bf16, f32, f64})), shape, need);
     const double rounding = x.bound * epsilon_of(type);
     return {cast(x.value, type), x.bound + rounding, x.error + rounding};
   }
   // An index is never to come near the end of its range.
   if (type == index) {
-    const DataType from = random_.pick({boolean, i8, u8, i16, u16, i32, u32});
+    const DataType from = is_narrow_ ? random_.pick({boolean, i8, u8, i16, u16})
+                                     : random_.pick({boolean, i8, u8, i16, u16, i32, u32});
     return {cast(make(from, shape).value, index), std::ldexp(1, bit_width_of(from))};
   }
   const Value x = make(any_type(), shape).value;

@@ -69,7 +69,7 @@ class Generator {
  public:
   /// Starts with `declarations`, the arguments that an earlier try with this seed found, and adds
   /// those that it finds itself.
-  Generator(std::uint64_t seed, std::vector<Declaration>& declarations);
+  Generator(std::uint64_t seed, bool is_narrow, std::vector<Declaration>& declarations);
 
   [[nodiscard]] Sample generate();
 
@@ -126,6 +126,8 @@ class Generator {
 
   // expressions.cpp
   DataType any_type();
+  /// `type`, or in a narrow kernel its kind in at most 32 bits.
+  [[nodiscard]] DataType allowed(DataType type) const;
   Shape any_shape();
   Shape broadcastable_to(const Shape& shape);
   [[nodiscard]] bool fits(const Shape& shape) const;
@@ -179,6 +181,7 @@ class Generator {
   std::string next_name(const std::string& stem) { return stem + std::to_string(names_++); }
 
   Random random_;
+  bool is_narrow_;
   KernelWriter w_;
   std::vector<Declaration>& declarations_;
   std::deque<Argument> declared_;

@@ -51,8 +51,16 @@ struct Progress {
   std::array<Worker, most_jobs> workers{};
 };
 
+std::vector<test::Backend> choose_gles_backends() {
+  const Device device = Device::find("gles");
+  Target own = device.target();
+  own.gles.index_fits = true;
+  return {{"the interpreter, lowered for GLSL", own}, {device.name(), own, device}};
+}
+
 std::vector<test::Backend> choose_backends(const Options& options) {
   if (options.device == "metal") return {test::metal::backend()};
+  if (options.device == "gles") return choose_gles_backends();
   Target gpu{.has_f64 = true};
   std::vector<test::Backend> backends{
       {"the interpreter, lowered for a CPU", Target::named("cpu-avx2")},
@@ -113,8 +121,8 @@ class Worker {
  private:
   void check(bool with_device) {
     enter("the writer");
-    Sample sample =
-        options_.products ? generate_product_sample(state_.seed) : generate_sample(state_.seed);
+    Sample sample = options_.products ? generate_product_sample(state_.seed)
+                                      : generate_sample(state_.seed, options_.device == "gles");
     if (options_.formats) sample = with_random_formats(sample, state_.seed);
     Coverage used = Coverage::of(sample);
     enter("the interpreter");
@@ -198,6 +206,10 @@ bool run(const Options& options) {
 
   Coverage coverage;
   for (const Progress::Worker& worker : progress.workers) coverage |= worker.coverage;
+  if (options.device == "gles") {
+    for (const DataType type : {i64, u64, f64}) coverage.types.set(static_cast<int>(type));
+    coverage.opcodes.set(static_cast<int>(ir::Opcode::print));
+  }
   // A single kernel is the replay of a failure, and cannot hold everything.
   std::vector<std::string> gaps;
   if (options.count > 1) gaps = options.products ? coverage.tensor_core_gaps() : coverage.gaps();
@@ -218,7 +230,8 @@ int main(int argc, char** argv) try {
   app.add_option("--count", options.count, "How many kernels")->check(CLI::PositiveNumber);
   app.add_flag("--products", options.products, "Matrix products, lowered for tensor cores");
   app.add_flag("--formats", options.formats, "Tensors in slices and images too");
-  app.add_option("--device", options.device, "best, none, cpu, gpu, metal, or part of a name");
+  app.add_option("--device", options.device,
+                 "best, none, cpu, gpu, gles, metal, or part of a name");
   app.add_option("--device-every", options.device_every, "Only every Nth kernel goes to the device")
       ->check(CLI::PositiveNumber);
   app.add_option("--jobs", options.jobs, "Processes")->check(CLI::Range(1, tw::fuzz::most_jobs));

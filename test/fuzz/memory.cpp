@@ -208,9 +208,9 @@ std::pair<TensorOperand, Generator::Access> Generator::declare_output(
 }
 
 void Generator::store_result(const Term& term, double relative) {
-  const Value value = term.value.type() == index ? cast(term.value, i64) : term.value;
+  const Value value = term.value.type() == index ? cast(term.value, allowed(i64)) : term.value;
   const bool converts = is_float(value.type()) && term.error == 0 && random_.one_in(6);
-  const DataType type = converts ? random_.pick({f16, bf16, f32, f64}) : value.type();
+  const DataType type = converts ? allowed(random_.pick({f16, bf16, f32, f64})) : value.type();
   const auto [tensor, access] = declare_output(type, value.shape(), {term.error, relative});
   w_.store(tensor, value, access.at, access.sampler);
 }
@@ -275,7 +275,7 @@ Term Generator::make_exchange(DataType type, const Shape& shape, Need need) {
 
 /// The work-items' values become a group tile, and what the group makes goes back to them.
 void Generator::write_group_interlude() {
-  const DataType type = random_.pick({i32, u8, i64, f32, f16});
+  const DataType type = allowed(random_.pick({i32, u8, i64, f32, f16}));
   const Shape row{random_.between(1, 4)};
   const Shape all = stacked(group_items_, row);
   const Sampler as_group = Sampler{}.scope(Scope::group);

@@ -28,7 +28,8 @@ struct Sample {
   std::set<Border> borders;  ///< Those that its samplers name.
 };
 
-[[nodiscard]] Sample generate_sample(std::uint64_t seed);
+/// A narrow one has only what OpenGL ES has: no value of more than 32 bits, and no print.
+[[nodiscard]] Sample generate_sample(std::uint64_t seed, bool is_narrow = false);
 /// A kernel around matrix products that are large enough for tensor cores.
 [[nodiscard]] Sample generate_product_sample(std::uint64_t seed);
 /// The same launch, with each tensor in one of the formats that it can have.

@@ -20,19 +20,22 @@ void fill(const test::Array& memory, Flavour flavour, Random& random) {
 
 }  // namespace
 
-Sample generate_sample(std::uint64_t seed) {
+Sample generate_sample(std::uint64_t seed, bool is_narrow) {
   std::vector<Declaration> declarations;
   while (true) {
     try {
-      return Generator{seed, declarations}.generate();
+      return Generator{seed, is_narrow, declarations}.generate();
     } catch (const LateDeclaration&) {
       continue;  // The next try makes the same draws, and gets further.
     }
   }
 }
 
-Generator::Generator(std::uint64_t seed, std::vector<Declaration>& declarations)
-    : random_{seed}, w_{"sample_" + std::to_string(seed)}, declarations_{declarations} {
+Generator::Generator(std::uint64_t seed, bool is_narrow, std::vector<Declaration>& declarations)
+    : random_{seed},
+      is_narrow_{is_narrow},
+      w_{"sample_" + std::to_string(seed)},
+      declarations_{declarations} {
   for (const Declaration& declaration : declarations) declare(declaration);
 }
 
@@ -147,6 +150,7 @@ void Generator::write_statement() {
     write_group_interlude();
   } else if (choice == 11 && random_.one_in(2)) {
     w_.comment("a remark */ on\ntwo lines \\");
+    if (is_narrow_) return;
     w_.if_then(*context_.owner == 0, [&] {
       write_nested({.divergent = true}, [&] { w_.print("%s", make(any_type(), {}).value); });
     });
@@ -167,7 +171,7 @@ void Generator::write_result() {
 
 /// One rounding operation on any values at all, whose result goes straight to memory.
 void Generator::write_math_at_extremes() {
-  const DataType type = random_.pick({f16, bf16, f32, f32, f64});
+  const DataType type = allowed(random_.pick({f16, bf16, f32, f32, f64}));
   const Shape shape = any_shape();
   const Value x = make(type, shape).value;
   const double denormal = type == f16 ? 0x1p-14 : 0x1p-126;
@@ -288,7 +292,7 @@ void Generator::write_loop(const std::function<void()>& body) {
 
 /// A sum over a loop, mostly of matrix products: what lowering works hardest on.
 void Generator::write_accumulation() {
-  const DataType type = random_.pick({f32, f32, f32, i32, f64});
+  const DataType type = allowed(random_.pick({f32, f32, f32, i32, f64}));
   const Need need = type != i32 && random_.one_in(2) ? Need::close : Need::exact;
   Shape shape = any_shape();
   while (shape.size() != 2) shape = any_shape();
