@@ -1,9 +1,9 @@
 #pragma once
 
-#include "tilewright/kernels/attention.hpp"  // IWYU pragma: export
-#include "tilewright/kernels/convolution.hpp"  // IWYU pragma: export
-#include "tilewright/kernels/elementwise.hpp"  // IWYU pragma: export
-#include "tilewright/kernels/gemm.hpp"  // IWYU pragma: export
+#include "tilewright/kernels/attention.hpp"      // IWYU pragma: export
+#include "tilewright/kernels/convolution.hpp"    // IWYU pragma: export
+#include "tilewright/kernels/elementwise.hpp"    // IWYU pragma: export
+#include "tilewright/kernels/gemm.hpp"           // IWYU pragma: export
 #include "tilewright/kernels/gemm_launcher.hpp"  // IWYU pragma: export
-#include "tilewright/kernels/movement.hpp"  // IWYU pragma: export
-#include "tilewright/kernels/reduction.hpp"  // IWYU pragma: export
+#include "tilewright/kernels/movement.hpp"       // IWYU pragma: export
+#include "tilewright/kernels/reduction.hpp"      // IWYU pragma: export

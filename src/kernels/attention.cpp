@@ -19,8 +19,8 @@ Value multiply_rows(const Value& lhs, const Value& rhs) {
 /// `m` queries meet `n` keys at a time, and the softmax is brought up to date after each block.
 Kernel write_attention(DataType type, bool causal, Blocks blocks) {
   const int bm = blocks.m;
-const int bn = blocks.n;
-const int size = blocks.k;
+  const int bn = blocks.n;
+  const int size = blocks.k;
   constexpr float infinity = std::numeric_limits<float>::infinity();
   const auto scale = static_cast<float>(std::numbers::log2e / std::sqrt(size));
 
@@ -39,9 +39,9 @@ const int size = blocks.k;
   const Value length = keys.dim(2);
 
   const auto origin = w.cover(out, {1, 1, bm, size}, Scope::group);
-const Value& batch = origin[0];
-const Value& head = origin[1];
-const Value& m = origin[2];
+  const Value& batch = origin[0];
+  const Value& head = origin[1];
+  const Value& m = origin[2];
   auto q = w.load(queries, {batch, head, m, 0}, {bm, size});
   auto top = w.declare_tile("top", {f32, {bm, 1}}, -infinity);
   auto total = w.declare_tile("total", {f32, {bm, 1}}, 0.0f);
@@ -58,10 +58,11 @@ const Value& m = origin[2];
     auto alpha = exp2((top - new_top) * scale);  // What the sums so far shrink by.
     top = new_top;
     total = total * alpha + reduce_sum(p, 1);
-    acc = acc * alpha + multiply_rows(cast(p, type), w.load(values, {batch, head, n, 0}, {bn, size}));
+    acc =
+        acc * alpha + multiply_rows(cast(p, type), w.load(values, {batch, head, n, 0}, {bn, size}));
   });
   // The total is at least 1, unless there are no keys.
-w.store(out, acc * (1.0f / max(total, 0.5f)), {batch, head, m, origin[3]});
+  w.store(out, acc * (1.0f / max(total, 0.5f)), {batch, head, m, origin[3]});
   return w.emit_kernel();
 }
 
@@ -71,7 +72,8 @@ Blocks attention_blocks(const Target& target, DataType type, int head_size) {
   // Blocks are staged with all of their head, so a long one leaves room for fewer rows.
   const int shrink = block_for(head_size, 128, 512) / 128;
   if (uses_tensor_cores(target, type)) {
-    if (!has_room) return {64 / shrink, head_size <= 64 ? 64 : std::max(32 / shrink, 16), head_size};
+    if (!has_room)
+      return {64 / shrink, head_size <= 64 ? 64 : std::max(32 / shrink, 16), head_size};
     return {128 / shrink, (target.has_wgmma ? 128 : 64) / shrink, head_size};
   }
   if (has_room) return {64 / shrink, 64 / shrink, head_size};
@@ -82,11 +84,15 @@ Blocks attention_blocks(const Target& target, DataType type, int head_size) {
 
 }  // namespace
 
-Recipe attention(const Target& target, DataType type, int head_size, bool causal, SourceLocation location) {
+Recipe attention(const Target& target, DataType type, int head_size, bool causal,
+                 SourceLocation location) {
   check(sum_type(type) == f32, location, "attention takes f16, bf16 or f32, not {}", name_of(type));
   check(head_size > 0, location, "attention needs a positive head size, not {}", head_size);
-  const auto write = [=](Blocks blocks) { return write_attention(type, causal, {blocks.m, blocks.n, head_size}); };
-  return make_recipe(causal ? "causal_attention" : "attention", attention_blocks(target, type, head_size), write, {&Blocks::k});
+  const auto write = [=](Blocks blocks) {
+    return write_attention(type, causal, {blocks.m, blocks.n, head_size});
+  };
+  return make_recipe(causal ? "causal_attention" : "attention",
+                     attention_blocks(target, type, head_size), write, {&Blocks::k});
 }
 
 }  // namespace tw::kernels

@@ -13,12 +13,14 @@ Shape broadcast_shape(const std::vector<TensorInfo>& inputs, SourceLocation loca
   Shape common;
   for (const TensorInfo& input : inputs) {
     const Shape before = common;
-    if (common.size() < input.shape.size()) common.insert(common.begin(), input.shape.size() - common.size(), 1);
+    if (common.size() < input.shape.size())
+      common.insert(common.begin(), input.shape.size() - common.size(), 1);
     for (int from_end = 1; from_end <= rank_in(input); ++from_end) {
       std::int64_t& extent = common.end()[-from_end];
       const std::int64_t own = input.shape.end()[-from_end];
-      check(own == extent || own == 1 || extent == 1 || own == dynamic || extent == dynamic, location,
-            "the shapes [{}] and [{}] do not broadcast together", fmt::join(before, ", "), fmt::join(input.shape, ", "));
+      check(own == extent || own == 1 || extent == 1 || own == dynamic || extent == dynamic,
+            location, "the shapes [{}] and [{}] do not broadcast together", fmt::join(before, ", "),
+            fmt::join(input.shape, ", "));
       if (extent == 1 || (extent == dynamic && own != 1)) extent = own;
     }
   }
@@ -29,18 +31,21 @@ DataType result_type(const std::vector<TensorInfo>& inputs, const ElementFunctio
   KernelWriter w{"elementwise"};
   std::vector<Value> elements;
   elements.reserve(inputs.size());
-  for (const TensorInfo& input : inputs) elements.push_back(w.declare_scalar_argument("x", input.type));
+  for (const TensorInfo& input : inputs)
+    elements.push_back(w.declare_scalar_argument("x", input.type));
   return function(elements).type();
 }
 
-Kernel write_elementwise(const std::vector<TensorInfo>& inputs, const Shape& common, const ElementFunction& function, Blocks blocks) {
+Kernel write_elementwise(const std::vector<TensorInfo>& inputs, const Shape& common,
+                         const ElementFunction& function, Blocks blocks) {
   KernelWriter w{"elementwise"};
   const auto rank = static_cast<int>(common.size());
   std::vector<TensorOperand> tensors;
   for (const TensorInfo& input : inputs) {
     TensorInfo declared = any_sizes(input.type, rank_in(input));
     for (int from_end = 1; from_end <= rank_in(input); ++from_end) {
-      if (input.shape.end()[-from_end] == 1 && common.end()[-from_end] != 1) declared.shape.end()[-from_end] = 1;
+      if (input.shape.end()[-from_end] == 1 && common.end()[-from_end] != 1)
+        declared.shape.end()[-from_end] = 1;
     }
     tensors.push_back(w.declare_tensor_argument(fmt::format("x{}", tensors.size()), declared));
   }
@@ -97,23 +102,34 @@ Value activated(Activation activation, const Value& x) {
 
 }  // namespace
 
-Recipe elementwise(const Target& target, const std::vector<TensorInfo>& inputs, ElementFunction function, SourceLocation location) {
+Recipe elementwise(const Target& target, const std::vector<TensorInfo>& inputs,
+                   ElementFunction function, SourceLocation location) {
   check(!inputs.empty() && function, location, "elementwise needs an input and a function");
   const Shape common = broadcast_shape(inputs, location);
-  const auto write = [inputs, common, function = std::move(function)](Blocks blocks) { return write_elementwise(inputs, common, function, blocks); };
+  const auto write = [inputs, common, function = std::move(function)](Blocks blocks) {
+    return write_elementwise(inputs, common, function, blocks);
+  };
   return make_recipe("elementwise", streaming_blocks(target, common), write, {&Blocks::k});
 }
 
-Recipe binary(const Target& target, const TensorInfo& a, const TensorInfo& b, Binary operation, SourceLocation location) {
-  return elementwise(target, {a, b}, [=](const std::vector<Value>& x) { return combine(operation, x[0], x[1]); }, location);
+Recipe binary(const Target& target, const TensorInfo& a, const TensorInfo& b, Binary operation,
+              SourceLocation location) {
+  return elementwise(
+      target, {a, b}, [=](const std::vector<Value>& x) { return combine(operation, x[0], x[1]); },
+      location);
 }
 
-Recipe activate(const Target& target, const TensorInfo& x, Activation activation, SourceLocation location) {
-  return elementwise(target, {x}, [=](const std::vector<Value>& each) { return activated(activation, each[0]); }, location);
+Recipe activate(const Target& target, const TensorInfo& x, Activation activation,
+                SourceLocation location) {
+  return elementwise(
+      target, {x}, [=](const std::vector<Value>& each) { return activated(activation, each[0]); },
+      location);
 }
 
-Recipe convert(const Target& target, const TensorInfo& x, DataType result, SourceLocation location) {
-  return elementwise(target, {x}, [=](const std::vector<Value>& each) { return cast(each[0], result); }, location);
+Recipe convert(const Target& target, const TensorInfo& x, DataType result,
+               SourceLocation location) {
+  return elementwise(
+      target, {x}, [=](const std::vector<Value>& each) { return cast(each[0], result); }, location);
 }
 
 Piece apply(Activation activation) {

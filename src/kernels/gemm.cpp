@@ -7,18 +7,24 @@ namespace {
 class Operands {
  public:
   Operands(KernelWriter& w, const GemmOptions& options, Blocks blocks)
-      : w_{w}, options_{options}, blocks_{blocks},
+      : w_{w},
+        options_{options},
+        blocks_{blocks},
         a_{w.declare_tensor_argument("a", any_sizes(options.type, options.batched ? 3 : 2))},
         b_{w.declare_tensor_argument("b", any_sizes(options.type, options.batched ? 3 : 2))} {}
 
   [[nodiscard]] Value depth() const { return a_.dim(options_.transpose_a ? -2 : -1); }
 
   void require_shapes(const TensorOperand& c) const {
-    w_.require(depth() == b_.dim(options_.transpose_b ? -1 : -2), "a needs a column for each row of b");
-    w_.require(a_.dim(options_.transpose_a ? -1 : -2) == c.dim(-2), "the result needs the rows of a");
-    w_.require(b_.dim(options_.transpose_b ? -2 : -1) == c.dim(-1), "the result needs the columns of b");
+    w_.require(depth() == b_.dim(options_.transpose_b ? -1 : -2),
+               "a needs a column for each row of b");
+    w_.require(a_.dim(options_.transpose_a ? -1 : -2) == c.dim(-2),
+               "the result needs the rows of a");
+    w_.require(b_.dim(options_.transpose_b ? -2 : -1) == c.dim(-1),
+               "the result needs the columns of b");
     if (!options_.batched) return;
-    for (const TensorOperand& operand : {a_, b_}) w_.require(operand.dim(0) == c.dim(0), "the batches differ");
+    for (const TensorOperand& operand : {a_, b_})
+      w_.require(operand.dim(0) == c.dim(0), "the batches differ");
   }
 
   /// These two take the origin of the result's tile, and give [m, k] and [k, n].
@@ -41,7 +47,8 @@ class Operands {
   }
 
   /// (a - p) x (b - q) is a x b - q a - p b + p q, which leaves the product its narrow operands.
-  [[nodiscard]] Value product_with_zero_points(const Coords& at, const Value& p, const Value& q) const {
+  [[nodiscard]] Value product_with_zero_points(const Coords& at, const Value& p,
+                                               const Value& q) const {
     auto acc = w_.declare_tile("acc", {i32, {blocks_.m, blocks_.n}}, 0);
     auto rows = w_.declare_tile("rows", {i32, {blocks_.m, 1}}, 0);
     auto columns = w_.declare_tile("columns", {i32, {1, blocks_.n}}, 0);
@@ -56,7 +63,8 @@ class Operands {
   }
 
  private:
-  [[nodiscard]] Value load(const TensorOperand& tensor, const Coords& origin, Coords at, Shape shape, bool is_transposed) const {
+  [[nodiscard]] Value load(const TensorOperand& tensor, const Coords& origin, Coords at,
+                           Shape shape, bool is_transposed) const {
     if (is_transposed) {
       at = {at[1], at[0]};
       shape = {shape[1], shape[0]};
@@ -68,12 +76,15 @@ class Operands {
 
   /// Each element of the matrix is used once, so nothing is staged: the terms add up where they
   /// are loaded, and K is split among the work-items until the end.
-  [[nodiscard]] Value vector_product(const Coords& at, const Operand& first, const Operand& step) const {
+  [[nodiscard]] Value vector_product(const Coords& at, const Operand& first,
+                                     const Operand& step) const {
     const bool is_row = blocks_.m == 1;
     const std::int64_t outputs = is_row ? blocks_.n : blocks_.m;
     const bool has_depth_inside = is_row ? options_.transpose_b : !options_.transpose_a;
     const DataType type = sum_type(options_.type);
-    auto terms = w_.declare_tile("terms", {type, has_depth_inside ? Shape{outputs, blocks_.k} : Shape{blocks_.k, outputs}}, 0);
+    auto terms = w_.declare_tile(
+        "terms", {type, has_depth_inside ? Shape{outputs, blocks_.k} : Shape{blocks_.k, outputs}},
+        0);
     w_.for_range(first, depth(), step, [&](const Value& k) {
       const Value lhs = cast(left(at, k), type);
       const Value rhs = cast(right(at, k), type);
@@ -91,15 +102,19 @@ class Operands {
 
 /// Takes the sums that a kernel stores to c on to the result.
 Kernel with_epilogue(const Kernel& kernel, const GemmOptions& options) {
-  const std::optional<DataType> result = is_float_type(options.type) ? options.result.value_or(options.type) : options.result;
+  const std::optional<DataType> result =
+      is_float_type(options.type) ? options.result.value_or(options.type) : options.result;
   std::vector<Piece> pieces;
   if (options.alpha) {
-    pieces.emplace_back([](PieceWriter& w, const Value& x) { return x * w.declare_scalar_argument("alpha", x.type()); });
+    pieces.emplace_back([](PieceWriter& w, const Value& x) {
+      return x * w.declare_scalar_argument("alpha", x.type());
+    });
   }
   if (options.beta) {
     pieces.emplace_back([&](PieceWriter& w, const Value& x) {
       const Value beta = w.declare_scalar_argument("beta", x.type());
-      const Value addend = w.declare_tensor_argument("addend", any_sizes(result.value_or(i32), options.batched ? 3 : 2));
+      const Value addend = w.declare_tensor_argument(
+          "addend", any_sizes(result.value_or(i32), options.batched ? 3 : 2));
       return select(beta == 0, x, x + beta * cast(addend, x.type()));
     });
   }
@@ -111,12 +126,15 @@ Kernel with_epilogue(const Kernel& kernel, const GemmOptions& options) {
 Kernel write_gemm(const GemmOptions& options, Blocks blocks) {
   KernelWriter w{"gemm"};
   const Operands operands{w, options, blocks};
-  const auto c = w.declare_tensor_argument("c", any_sizes(sum_type(options.type), options.batched ? 3 : 2));
+  const auto c =
+      w.declare_tensor_argument("c", any_sizes(sum_type(options.type), options.batched ? 3 : 2));
   operands.require_shapes(c);
   const Coords at = w.cover(c, innermost_tile(c.rank(), blocks), Scope::group);
   if (options.zero_points) {
     const Value a_zero = w.declare_scalar_argument("a_zero", i32);
-    w.store(c, operands.product_with_zero_points(at, a_zero, w.declare_scalar_argument("b_zero", i32)), at);
+    w.store(c,
+            operands.product_with_zero_points(at, a_zero, w.declare_scalar_argument("b_zero", i32)),
+            at);
   } else {
     w.store(c, operands.product(at, 0, blocks.k), at);
   }
@@ -124,9 +142,11 @@ Kernel write_gemm(const GemmOptions& options, Blocks blocks) {
 }
 
 /// For a matrix with a vector, whose result has `outputs` elements. They are the blocks of a row.
-Blocks vector_blocks(const Target& target, std::int64_t outputs, std::int64_t depth, bool has_depth_inside) {
+Blocks vector_blocks(const Target& target, std::int64_t outputs, std::int64_t depth,
+                     bool has_depth_inside) {
   if (is_cpu(target)) {
-    return has_depth_inside ? Blocks{1, 4, block_for(depth, 8, 256)} : Blocks{1, block_for(outputs / 4, 8, 1024), 1};
+    return has_depth_inside ? Blocks{1, 4, block_for(depth, 8, 256)}
+                            : Blocks{1, block_for(outputs / 4, 8, 1024), 1};
   }
   const int elements = 16 * std::min(target.max_group_size, 256);
   const int columns = has_depth_inside ? 4 : 64;
@@ -152,15 +172,19 @@ Kernel gemm_sum_of_parts(const GemmOptions& options) {
   const auto c = w.declare_tensor_argument("c", any_sizes(type, 2));
   const Coords at = w.cover(c, Shape{1, 4});
   auto sum = w.declare_tile("sum", {type, {4}}, 0);
-  w.for_range(0, parts.dim(0), 1, [&](const Value& part) { sum += w.load(parts, {part, at[0], at[1]}, {4}); });
+  w.for_range(0, parts.dim(0), 1,
+              [&](const Value& part) { sum += w.load(parts, {part, at[0], at[1]}, {4}); });
   w.store(c, sum, at);
   return with_epilogue(w.emit_kernel(), options);
 }
 
-Recipe gemm(const Target& target, const GemmOptions& options, GemmShape shape, SourceLocation location) {
+Recipe gemm(const Target& target, const GemmOptions& options, GemmShape shape,
+            SourceLocation location) {
   const bool is_integer = options.type == i8 || options.type == u8;
-  check(is_integer || is_float_type(options.type), location, "gemm takes floats, i8 or u8, not {}", name_of(options.type));
-  check(is_integer || !options.zero_points, location, "gemm has zero points for i8 and u8, not {}", name_of(options.type));
+  check(is_integer || is_float_type(options.type), location, "gemm takes floats, i8 or u8, not {}",
+        name_of(options.type));
+  check(is_integer || !options.zero_points, location, "gemm has zero points for i8 and u8, not {}",
+        name_of(options.type));
 
   Blocks blocks = product_blocks(target, options.type, options.precision, shape);
   std::vector<int Blocks::*> fixed;
@@ -172,8 +196,10 @@ Recipe gemm(const Target& target, const GemmOptions& options, GemmShape shape, S
     blocks = {row.n, 1, row.k};
     fixed = {&Blocks::n};
   }
-  const std::string name = fmt::format("gemm_{}{}", options.transpose_a ? 't' : 'n', options.transpose_b ? 't' : 'n');
-  return make_recipe(name, blocks, [options](Blocks chosen) { return write_gemm(options, chosen); }, fixed);
+  const std::string name =
+      fmt::format("gemm_{}{}", options.transpose_a ? 't' : 'n', options.transpose_b ? 't' : 'n');
+  return make_recipe(
+      name, blocks, [options](Blocks chosen) { return write_gemm(options, chosen); }, fixed);
 }
 
 }  // namespace tw::kernels

@@ -20,7 +20,8 @@ Kernel write_transpose(DataType type, const std::vector<int>& order, Blocks bloc
   const auto src = w.declare_tensor_argument("src", any_sizes(type, rank));
   const auto dst = w.declare_tensor_argument("dst", any_sizes(type, rank));
   Shape tile = innermost_tile(rank, blocks);
-  if (const int rows = find_source_rows(order); rows < rank - 2) std::swap(tile[rows], tile[rank - 2]);
+  if (const int rows = find_source_rows(order); rows < rank - 2)
+    std::swap(tile[rows], tile[rank - 2]);
   const Coords origin = w.cover(dst, tile, Scope::group);
   Coords from = origin;
   for (int axis = 0; axis < rank; ++axis) {
@@ -51,7 +52,8 @@ Kernel write_gather(const TensorInfo& info, int axis, Blocks blocks) {
 
 }  // namespace
 
-Recipe transpose(const Target& target, const TensorInfo& src, std::vector<int> order, SourceLocation location) {
+Recipe transpose(const Target& target, const TensorInfo& src, std::vector<int> order,
+                 SourceLocation location) {
   check_rank("transpose", src, order.empty() ? 2 : 1, 6, location);
   std::vector<int> axes(src.shape.size());
   std::iota(axes.begin(), axes.end(), 0);
@@ -59,22 +61,31 @@ Recipe transpose(const Target& target, const TensorInfo& src, std::vector<int> o
     order = axes;
     std::swap(order.back(), order.end()[-2]);
   }
-  check(std::ranges::is_permutation(order, axes), location, "the order [{}] must name each of {} axes once", fmt::join(order, ", "), axes.size());
+  check(std::ranges::is_permutation(order, axes), location,
+        "the order [{}] must name each of {} axes once", fmt::join(order, ", "), axes.size());
 
   Shape turned;
   for (const int axis : order) turned.push_back(src.shape[axis]);
   const int side = is_cpu(target) || target.local_memory_bytes >= std::int64_t{48} * 1024 ? 64 : 32;
-  const Blocks blocks = order.back() == axes.back() ? streaming_blocks(target, turned) : Blocks{block_for(src.shape.back(), 1, side), block_for(turned.back(), 4, side)};
-  const auto write = [type = src.type, order](Blocks chosen) { return write_transpose(type, order, chosen); };
-  return make_recipe(fmt::format("transpose_{}", fmt::join(order, "")), blocks, write, {&Blocks::k});
+  const Blocks blocks = order.back() == axes.back() ? streaming_blocks(target, turned)
+                                                    : Blocks{block_for(src.shape.back(), 1, side),
+                                                             block_for(turned.back(), 4, side)};
+  const auto write = [type = src.type, order](Blocks chosen) {
+    return write_transpose(type, order, chosen);
+  };
+  return make_recipe(fmt::format("transpose_{}", fmt::join(order, "")), blocks, write,
+                     {&Blocks::k});
 }
 
 Recipe gather(const Target& target, const TensorInfo& src, int axis, SourceLocation location) {
   axis = resolve_axis(src, axis, location);
   Shape gathered = src.shape;
   gathered[axis] = 256;  // How many indices there will be is not known.
-  const auto write = [info = any_sizes(src.type, rank_in(src)), axis](Blocks blocks) { return write_gather(info, axis, blocks); };
-  return make_recipe(fmt::format("gather_axis{}", axis), streaming_blocks(target, gathered), write, {&Blocks::k});
+  const auto write = [info = any_sizes(src.type, rank_in(src)), axis](Blocks blocks) {
+    return write_gather(info, axis, blocks);
+  };
+  return make_recipe(fmt::format("gather_axis{}", axis), streaming_blocks(target, gathered), write,
+                     {&Blocks::k});
 }
 
 }  // namespace tw::kernels

@@ -17,7 +17,11 @@ using Block = std::function<Value(const Value& column)>;
 class Rows {
  public:
   Rows(KernelWriter& w, TensorOperand src, Coords origin, Shape tile, bool fit)
-      : w_{w}, src_{std::move(src)}, origin_{std::move(origin)}, tile_{std::move(tile)}, fit_{fit} {}
+      : w_{w},
+        src_{std::move(src)},
+        origin_{std::move(origin)},
+        tile_{std::move(tile)},
+        fit_{fit} {}
 
   [[nodiscard]] Block keep(Block block) const {
     if (!fit_) return block;
@@ -25,20 +29,25 @@ class Rows {
   }
 
   [[nodiscard]] Block load(float past_the_end) const {
-    return keep([=, this](const Value& column) { return cast(w_.load(src_, at(column), tile_, Sampler{}.fill(past_the_end)), type()); });
+    return keep([=, this](const Value& column) {
+      return cast(w_.load(src_, at(column), tile_, Sampler{}.fill(past_the_end)), type());
+    });
   }
   /// Of a tensor with one element for each column.
   [[nodiscard]] Value beside(const TensorOperand& tensor, const Value& column) const {
     return cast(w_.load(tensor, {column}, {tile_.back()}), type());
   }
-  [[nodiscard]] Value is_inside(const Value& column) const { return w_.iota({tile_.back()}, 0) < src_.dim(-1) - column; }
+  [[nodiscard]] Value is_inside(const Value& column) const {
+    return w_.iota({tile_.back()}, 0) < src_.dim(-1) - column;
+  }
   [[nodiscard]] Value length() const { return cast(src_.dim(-1), type()); }
 
   [[nodiscard]] Value sum(const Block& block) const {
     return reduce_sum(fold(block, 0, [](const Value& a, const Value& b) { return a + b; }), -1);
   }
   [[nodiscard]] Value greatest(const Block& block) const {
-    return reduce_max(fold(block, minus_infinity, [](const Value& a, const Value& b) { return max(a, b); }), -1);
+    return reduce_max(
+        fold(block, minus_infinity, [](const Value& a, const Value& b) { return max(a, b); }), -1);
   }
   void store(const TensorOperand& dst, const Block& block) const {
     const auto store_at = [&](const Value& column) { w_.store(dst, block(column), at(column)); };
@@ -61,7 +70,8 @@ class Rows {
   [[nodiscard]] Value fold(const Block& block, float nothing, const Combiner& combine) const {
     if (fit_) return block(w_.constant(index, 0));
     auto partial = w_.declare_tile("partial", {type(), tile_}, nothing);
-    w_.for_range(0, src_.dim(-1), tile_.back(), [&](const Value& column) { partial = combine(partial.value(), block(column)); });
+    w_.for_range(0, src_.dim(-1), tile_.back(),
+                 [&](const Value& column) { partial = combine(partial.value(), block(column)); });
     return partial.value();
   }
 
@@ -73,13 +83,16 @@ class Rows {
 };
 
 /// Writes `body` once for rows that fit a block, and once for longer ones.
-void for_rows(KernelWriter& w, const TensorOperand& src, const TensorOperand& dst, Blocks blocks, const std::function<void(const Rows&)>& body) {
+void for_rows(KernelWriter& w, const TensorOperand& src, const TensorOperand& dst, Blocks blocks,
+              const std::function<void(const Rows&)>& body) {
   constexpr int widest_cover = 1 << 20;
   require_same_sizes(w, src, dst);
-  const Coords origin = w.cover(dst, innermost_tile(dst.rank(), {blocks.m, widest_cover}), Scope::group);
+  const Coords origin =
+      w.cover(dst, innermost_tile(dst.rank(), {blocks.m, widest_cover}), Scope::group);
   const Shape tile = innermost_tile(dst.rank(), blocks);
-  w.if_then(src.dim(-1) <= blocks.n, [&] { body(Rows{w, src, origin, tile, true}); })
-      .else_if(origin.back() == 0, [&] { body(Rows{w, src, origin, tile, false}); });
+  w.if_then(src.dim(-1) <= blocks.n, [&] {
+     body(Rows{w, src, origin, tile, true});
+   }).else_if(origin.back() == 0, [&] { body(Rows{w, src, origin, tile, false}); });
 }
 
 Kernel write_softmax(const TensorInfo& info, Blocks blocks) {
@@ -89,7 +102,8 @@ Kernel write_softmax(const TensorInfo& info, Blocks blocks) {
   for_rows(w, src, dst, blocks, [&](const Rows& rows) {
     const Block x = rows.load(minus_infinity);
     const Value top = rows.greatest(x);
-    const Block powers = rows.keep([&](const Value& column) { return exp2((x(column) - top) * std::numbers::log2e); });
+    const Block powers = rows.keep(
+        [&](const Value& column) { return exp2((x(column) - top) * std::numbers::log2e); });
     const Value scale = 1 / rows.sum(powers);
     rows.store(dst, [&](const Value& column) { return powers(column) * scale; });
   });
@@ -104,14 +118,17 @@ Kernel write_norm(const TensorInfo& info, bool centres, Blocks blocks) {
   if (centres) per_column.push_back(w.declare_tensor_argument("shift", any_sizes(info.type, 1)));
   const auto dst = w.declare_tensor_argument("dst", info);
   const Value epsilon = w.declare_scalar_argument("epsilon", sum_type(info.type));
-  for (const TensorOperand& tensor : per_column) w.require(tensor.dim(0) == src.dim(-1), "it needs an element for each column");
+  for (const TensorOperand& tensor : per_column)
+    w.require(tensor.dim(0) == src.dim(-1), "it needs an element for each column");
 
   for_rows(w, src, dst, blocks, [&](const Rows& rows) {
     Block x = rows.load(0);
     if (centres) {
       // The mean goes first, or a large one would drown the variance.
       const Value mean = rows.sum(x) / rows.length();
-      x = rows.keep([&rows, x, mean](const Value& column) { return select(rows.is_inside(column), x(column) - mean, 0); });
+      x = rows.keep([&rows, x, mean](const Value& column) {
+        return select(rows.is_inside(column), x(column) - mean, 0);
+      });
     }
     const Value squares = rows.sum([&](const Value& column) {
       const Value each = x(column);
@@ -126,13 +143,19 @@ Kernel write_norm(const TensorInfo& info, bool centres, Blocks blocks) {
   return w.emit_kernel();
 }
 
-Recipe row_recipe(const char* name, const Target& target, const TensorInfo& src, const std::function<Kernel(const TensorInfo&, Blocks)>& write, SourceLocation location) {
+Recipe row_recipe(const char* name, const Target& target, const TensorInfo& src,
+                  const std::function<Kernel(const TensorInfo&, Blocks)>& write,
+                  SourceLocation location) {
   check_floats(name, src.type, location);
   check_rank(name, src, 1, 6, location);
   const int items = std::min(target.max_group_size, 256);
   const int columns = block_for(src.shape.back(), 8, is_cpu(target) ? 4096 : 16 * items);
-  const int rows = rank_in(src) < 2 || is_cpu(target) ? 1 : block_for(src.shape.end()[-2], 1, std::max(4 * items / columns, 1));
-  const auto with_blocks = [write, info = any_sizes(src.type, rank_in(src))](Blocks blocks) { return write(info, blocks); };
+  const int rows = rank_in(src) < 2 || is_cpu(target)
+                       ? 1
+                       : block_for(src.shape.end()[-2], 1, std::max(4 * items / columns, 1));
+  const auto with_blocks = [write, info = any_sizes(src.type, rank_in(src))](Blocks blocks) {
+    return write(info, blocks);
+  };
   return make_recipe(name, {rows, columns}, with_blocks, {&Blocks::k});
 }
 
@@ -143,11 +166,17 @@ Recipe softmax(const Target& target, const TensorInfo& src, SourceLocation locat
 }
 
 Recipe layer_norm(const Target& target, const TensorInfo& src, SourceLocation location) {
-  return row_recipe("layer_norm", target, src, [](const TensorInfo& info, Blocks blocks) { return write_norm(info, true, blocks); }, location);
+  return row_recipe(
+      "layer_norm", target, src,
+      [](const TensorInfo& info, Blocks blocks) { return write_norm(info, true, blocks); },
+      location);
 }
 
 Recipe rms_norm(const Target& target, const TensorInfo& src, SourceLocation location) {
-  return row_recipe("rms_norm", target, src, [](const TensorInfo& info, Blocks blocks) { return write_norm(info, false, blocks); }, location);
+  return row_recipe(
+      "rms_norm", target, src,
+      [](const TensorInfo& info, Blocks blocks) { return write_norm(info, false, blocks); },
+      location);
 }
 
 }  // namespace tw::kernels

@@ -6,7 +6,8 @@
 namespace tw::kernels {
 
 /// Whether `target` multiplies this type on tensor cores.
-[[nodiscard]] bool uses_tensor_cores(const Target& target, DataType type, Precision precision = Precision::full);
+[[nodiscard]] bool uses_tensor_cores(const Target& target, DataType type,
+                                     Precision precision = Precision::full);
 
 /// For a `matmul` in a loop over K.
 [[nodiscard]] Blocks product_blocks(const Target& target, DataType type, Precision precision,

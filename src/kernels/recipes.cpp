@@ -7,7 +7,8 @@ namespace tw::kernels {
 Recipe make_recipe(std::string name, Blocks defaults, std::function<Kernel(Blocks)> write,
                    const std::vector<int Blocks::*>& fixed) {
   const auto checked = [name, write = std::move(write)](const Blocks& blocks) {
-    check(std::min({blocks.m, blocks.n, blocks.k}) > 0, {}, "{}: blocks must be positive, not {} x {} x {}", name, blocks.m, blocks.n, blocks.k);
+    check(std::min({blocks.m, blocks.n, blocks.k}) > 0, {},
+          "{}: blocks must be positive, not {} x {} x {}", name, blocks.m, blocks.n, blocks.k);
     return write(blocks);
   };
   Recipe recipe{std::move(name), defaults, checked};
@@ -20,8 +21,10 @@ Recipe make_recipe(std::string name, Blocks defaults, std::function<Kernel(Block
   return recipe;
 }
 
-void check_rank(std::string_view kernel, const TensorInfo& src, int least, int most, SourceLocation location) {
-  check(rank_in(src) >= least && rank_in(src) <= most, location, "{} takes a tensor of {} axes, not {}", kernel,
+void check_rank(std::string_view kernel, const TensorInfo& src, int least, int most,
+                SourceLocation location) {
+  check(rank_in(src) >= least && rank_in(src) <= most, location,
+        "{} takes a tensor of {} axes, not {}", kernel,
         least == most ? fmt::to_string(least) : fmt::format("{} to {}", least, most), rank_in(src));
 }
 
@@ -35,7 +38,8 @@ int resolve_axis(const TensorInfo& src, int axis, SourceLocation location) {
   return axis < 0 ? axis + rank : axis;
 }
 
-void require_same_sizes(KernelWriter& w, const TensorOperand& a, const TensorOperand& b, int except) {
+void require_same_sizes(KernelWriter& w, const TensorOperand& a, const TensorOperand& b,
+                        int except) {
   for (int axis = 0; axis < a.rank(); ++axis) {
     if (axis != except) w.require(a.dim(axis) == b.dim(axis));
   }

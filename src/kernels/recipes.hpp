@@ -14,7 +14,8 @@ namespace tw::kernels {
 
 template <class... Args>
 void check(bool holds, SourceLocation location, fmt::format_string<Args...> text, Args&&... args) {
-  if (!holds) throw Error{Error::Kind::user, fmt::format(text, std::forward<Args>(args)...), location};
+  if (!holds)
+    throw Error{Error::Kind::user, fmt::format(text, std::forward<Args>(args)...), location};
 }
 
 /// The search tries halves and doubles of each of `defaults` but those that are `fixed`.
@@ -34,12 +35,15 @@ void check(bool holds, SourceLocation location, fmt::format_string<Args...> text
 [[nodiscard]] inline std::int64_t count_blocks(std::int64_t extent, std::int64_t block) {
   return (extent + block - 1) / block;
 }
-[[nodiscard]] inline int rank_in(const TensorInfo& info) { return static_cast<int>(info.shape.size()); }
+[[nodiscard]] inline int rank_in(const TensorInfo& info) {
+  return static_cast<int>(info.shape.size());
+}
 [[nodiscard]] inline TensorInfo any_sizes(DataType type, int rank) {
   return {type, Shape(rank, dynamic)};
 }
 
-void check_rank(std::string_view kernel, const TensorInfo& src, int least, int most, SourceLocation location);
+void check_rank(std::string_view kernel, const TensorInfo& src, int least, int most,
+                SourceLocation location);
 void check_floats(std::string_view kernel, DataType type, SourceLocation location);
 /// `axis`, counted from the end if it is negative.
 [[nodiscard]] int resolve_axis(const TensorInfo& src, int axis, SourceLocation location);

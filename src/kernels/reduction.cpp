@@ -37,7 +37,9 @@ Kernel write_reduce(DataType type, int rank, Reduction reduction, int axis, Bloc
   });
   switch (reduction) {
     case Reduction::sum: w.store(dst, reduce_sum(partial, axis), origin); break;
-    case Reduction::mean: w.store(dst, reduce_sum(partial, axis) / cast(src.dim(axis), partial.type()), origin); break;
+    case Reduction::mean:
+      w.store(dst, reduce_sum(partial, axis) / cast(src.dim(axis), partial.type()), origin);
+      break;
     case Reduction::min: w.store(dst, reduce_min(partial, axis), origin); break;
     case Reduction::max: w.store(dst, reduce_max(partial, axis), origin); break;
   }
@@ -58,11 +60,15 @@ Blocks reduce_blocks(const Target& target, const Shape& shape, int axis) {
 
 }  // namespace
 
-Recipe reduce(const Target& target, const TensorInfo& src, Reduction reduction, int axis, SourceLocation location) {
+Recipe reduce(const Target& target, const TensorInfo& src, Reduction reduction, int axis,
+              SourceLocation location) {
   check_floats("reduce", src.type, location);
   axis = resolve_axis(src, axis, location);
-  const auto write = [=, type = src.type, rank = rank_in(src)](Blocks blocks) { return write_reduce(type, rank, reduction, axis, blocks); };
-  return make_recipe(fmt::format("reduce_axis{}", axis), reduce_blocks(target, src.shape, axis), write, {&Blocks::m});
+  const auto write = [=, type = src.type, rank = rank_in(src)](Blocks blocks) {
+    return write_reduce(type, rank, reduction, axis, blocks);
+  };
+  return make_recipe(fmt::format("reduce_axis{}", axis), reduce_blocks(target, src.shape, axis),
+                     write, {&Blocks::m});
 }
 
 }  // namespace tw::kernels

@@ -5,7 +5,8 @@
 namespace tw::kernels {
 namespace {
 
-Kernel write_pool(DataType type, Pooling pooling, std::array<std::int64_t, 2> window, const Sliding& sliding, Blocks blocks) {
+Kernel write_pool(DataType type, Pooling pooling, std::array<std::int64_t, 2> window,
+                  const Sliding& sliding, Blocks blocks) {
   KernelWriter w{"pool"};
   const auto src = w.declare_tensor_argument("src", any_sizes(type, 4));
   const auto dst = w.declare_tensor_argument("dst", any_sizes(type, 4));
@@ -17,13 +18,17 @@ Kernel write_pool(DataType type, Pooling pooling, std::array<std::int64_t, 2> wi
   const Sampler sampler = Sampler{}.fill(nothing).dilation(2, sliding.stride[1]);
   auto pooled = w.declare_tile("pooled", {sum_type(type), {blocks.m, blocks.n}}, nothing);
   auto count = w.declare_tile("count", {pooled.type(), {blocks.m, 1}}, 0);
-  for_each_tap(w, sliding, window, at[1], at[2], [&](const Value&, const Value&, const Value& y, const Value& x) {
-    const Value taps = cast(w.load(src, {at[0], y, x, at[3]}, pooled.shape(), sampler), pooled.type());
-    pooled = pooling == Pooling::max ? max(pooled, taps) : pooled + taps;
-    const Value columns = x + w.iota({blocks.m, 1}, 0) * sliding.stride[1];
-    const Value is_inside = (y >= 0) & (y < src.dim(1)) & (columns >= 0) & (columns < src.dim(2));
-    count += cast(is_inside | (pooling == Pooling::average_with_padding), count.type());
-  });
+  for_each_tap(w, sliding, window, at[1], at[2],
+               [&](const Value&, const Value&, const Value& y, const Value& x) {
+                 const Value taps = cast(w.load(src, {at[0], y, x, at[3]}, pooled.shape(), sampler),
+                                         pooled.type());
+                 pooled = pooling == Pooling::max ? max(pooled, taps) : pooled + taps;
+                 const Value columns = x + w.iota({blocks.m, 1}, 0) * sliding.stride[1];
+                 const Value is_inside =
+                     (y >= 0) & (y < src.dim(1)) & (columns >= 0) & (columns < src.dim(2));
+                 count +=
+                     cast(is_inside | (pooling == Pooling::average_with_padding), count.type());
+               });
   w.store(dst, pooling == Pooling::max ? pooled.value() : pooled / count, at);
   return w.emit_kernel();
 }
@@ -53,26 +58,34 @@ Kernel write_resize(DataType type, Filter filter, Blocks blocks) {
   const Value y = source_of(at[1], 1);
   const Value x = source_of(at[2] + w.iota({blocks.m, 1}, 0), 2);
   const Sampler clamped = Sampler{}.border(Border::clamp).border(3, Border::fill, Border::fill);
-  const Value pixels = w.load_filtered(filter, src, {at[0], y, x, at[3]}, {blocks.m, blocks.n}, clamped);
+  const Value pixels =
+      w.load_filtered(filter, src, {at[0], y, x, at[3]}, {blocks.m, blocks.n}, clamped);
   w.store(dst, is_float_type(type) ? pixels : cast(pixels, type, Rounding::nearest_even), at);
   return w.emit_kernel();
 }
 
 }  // namespace
 
-Recipe pool(const Target& target, const TensorInfo& src, Pooling pooling, std::array<int, 2> window, const Sliding& sliding, SourceLocation location) {
+Recipe pool(const Target& target, const TensorInfo& src, Pooling pooling, std::array<int, 2> window,
+            const Sliding& sliding, SourceLocation location) {
   check_floats("pool", src.type, location);
   check_rank("pool", src, 4, 4, location);
   const std::array<std::int64_t, 2> extents{window[0], window[1]};
   check_sliding(sliding, extents, location);
-  const auto write = [=, type = src.type](Blocks blocks) { return write_pool(type, pooling, extents, sliding, blocks); };
-  return make_recipe(fmt::format("pool_{}x{}", window[0], window[1]), pixel_blocks(target, src), write, {&Blocks::k});
+  const auto write = [=, type = src.type](Blocks blocks) {
+    return write_pool(type, pooling, extents, sliding, blocks);
+  };
+  return make_recipe(fmt::format("pool_{}x{}", window[0], window[1]), pixel_blocks(target, src),
+                     write, {&Blocks::k});
 }
 
 Recipe resize(const Target& target, const TensorInfo& src, Filter filter, SourceLocation location) {
   check_rank("resize", src, 4, 4, location);
-  const auto write = [=, type = src.type](Blocks blocks) { return write_resize(type, filter, blocks); };
-  return make_recipe(filter == Filter::nearest ? "resize_nearest" : "resize_linear", pixel_blocks(target, src), write, {&Blocks::k});
+  const auto write = [=, type = src.type](Blocks blocks) {
+    return write_resize(type, filter, blocks);
+  };
+  return make_recipe(filter == Filter::nearest ? "resize_nearest" : "resize_linear",
+                     pixel_blocks(target, src), write, {&Blocks::k});
 }
 
 }  // namespace tw::kernels

@@ -8,39 +8,51 @@ namespace {
 /// Added to a picture's extent and divided by the stride, it gives the window's places.
 std::int64_t slack(const Sliding& sliding, std::array<std::int64_t, 2> window, int axis) {
   const std::int64_t reach = (window.at(axis) - 1) * sliding.dilation.at(axis) + 1;
-  return std::int64_t{sliding.padding.at(axis)} + sliding.padding.at(axis + 2) - reach + sliding.stride.at(axis);
+  return std::int64_t{sliding.padding.at(axis)} + sliding.padding.at(axis + 2) - reach +
+         sliding.stride.at(axis);
 }
 
 }  // namespace
 
-void check_sliding(const Sliding& sliding, std::array<std::int64_t, 2> window, SourceLocation location) {
+void check_sliding(const Sliding& sliding, std::array<std::int64_t, 2> window,
+                   SourceLocation location) {
   const auto& [stride, padding, dilation] = sliding;
-  check(std::ranges::min(window) > 0 && std::ranges::min(stride) > 0 && std::ranges::min(dilation) > 0 && std::ranges::min(padding) >= 0, location,
-        "the window {}, stride {} and dilation {} must be positive, and the padding {} not negative",
-        fmt::join(window, "x"), fmt::join(stride, "x"), fmt::join(dilation, "x"), fmt::join(padding, ", "));
+  check(
+      std::ranges::min(window) > 0 && std::ranges::min(stride) > 0 &&
+          std::ranges::min(dilation) > 0 && std::ranges::min(padding) >= 0,
+      location,
+      "the window {}, stride {} and dilation {} must be positive, and the padding {} not negative",
+      fmt::join(window, "x"), fmt::join(stride, "x"), fmt::join(dilation, "x"),
+      fmt::join(padding, ", "));
 }
 
-Shape Sliding::output_shape(const Shape& picture, std::array<std::int64_t, 2> window, std::int64_t channels, SourceLocation location) const {
+Shape Sliding::output_shape(const Shape& picture, std::array<std::int64_t, 2> window,
+                            std::int64_t channels, SourceLocation location) const {
   check_rank("a sliding window", {f32, picture}, 4, 4, location);
   check_sliding(*this, window, location);
   Shape shape{picture[0], dynamic, dynamic, channels};
   for (const int axis : {0, 1}) {
     if (picture[axis + 1] == dynamic) continue;
-    shape[axis + 1] = std::max<std::int64_t>(picture[axis + 1] + slack(*this, window, axis), 0) / stride.at(axis);
+    shape[axis + 1] =
+        std::max<std::int64_t>(picture[axis + 1] + slack(*this, window, axis), 0) / stride.at(axis);
   }
   return shape;
 }
 
-void require_sliding(KernelWriter& w, const TensorOperand& src, const TensorOperand& dst, const Sliding& sliding, std::array<std::int64_t, 2> window) {
+void require_sliding(KernelWriter& w, const TensorOperand& src, const TensorOperand& dst,
+                     const Sliding& sliding, std::array<std::int64_t, 2> window) {
   w.require(dst.dim(0) == src.dim(0), "the batches differ");
   for (const int axis : {0, 1}) {
-    w.require(dst.dim(axis + 1) == max(src.dim(axis + 1) + slack(sliding, window, axis), 0) / sliding.stride.at(axis),
+    w.require(dst.dim(axis + 1) == max(src.dim(axis + 1) + slack(sliding, window, axis), 0) /
+                                       sliding.stride.at(axis),
               "dst needs a pixel for each place of the window");
   }
 }
 
-void for_each_tap(KernelWriter& w, const Sliding& sliding, std::array<std::int64_t, 2> window, const Operand& row, const Operand& column,
-                  const std::function<void(const Value&, const Value&, const Value&, const Value&)>& body) {
+void for_each_tap(
+    KernelWriter& w, const Sliding& sliding, std::array<std::int64_t, 2> window, const Operand& row,
+    const Operand& column,
+    const std::function<void(const Value&, const Value&, const Value&, const Value&)>& body) {
   const Value top = row * sliding.stride[0] - sliding.padding[0];
   const Value left = column * sliding.stride[1] - sliding.padding[1];
   w.for_range(0, window[0] * window[1], 1, [&](const Value& tap) {
@@ -52,7 +64,10 @@ void for_each_tap(KernelWriter& w, const Sliding& sliding, std::array<std::int64
 }
 
 Blocks pixel_blocks(const Target& target, const TensorInfo& src) {
-  return {1, block_for(src.shape.back(), 4, is_cpu(target) ? 32 : static_cast<int>(16 / std::min<std::size_t>(size_of(src.type), 4)))};
+  return {1, block_for(src.shape.back(), 4,
+                       is_cpu(target)
+                           ? 32
+                           : static_cast<int>(16 / std::min<std::size_t>(size_of(src.type), 4)))};
 }
 
 }  // namespace tw::kernels

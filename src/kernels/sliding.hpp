@@ -5,16 +5,18 @@
 
 namespace tw::kernels {
 
-void check_sliding(const Sliding& sliding, std::array<std::int64_t, 2> window, SourceLocation location);
+void check_sliding(const Sliding& sliding, std::array<std::int64_t, 2> window,
+                   SourceLocation location);
 
 /// That dst has the batch of src, and a pixel for each place of the window.
 void require_sliding(KernelWriter& w, const TensorOperand& src, const TensorOperand& dst,
                      const Sliding& sliding, std::array<std::int64_t, 2> window);
 
 /// Calls `body(tap_y, tap_x, y, x)` for each tap of the window of dst's pixel `row`, `column`.
-void for_each_tap(KernelWriter& w, const Sliding& sliding, std::array<std::int64_t, 2> window,
-                  const Operand& row, const Operand& column,
-                  const std::function<void(const Value&, const Value&, const Value&, const Value&)>& body);
+void for_each_tap(
+    KernelWriter& w, const Sliding& sliding, std::array<std::int64_t, 2> window, const Operand& row,
+    const Operand& column,
+    const std::function<void(const Value&, const Value&, const Value&, const Value&)>& body);
 
 /// For kernels in which a work-item takes `m` pixels of a row, and `n` of their channels.
 [[nodiscard]] Blocks pixel_blocks(const Target& target, const TensorInfo& src);
