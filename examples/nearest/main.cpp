@@ -7,6 +7,7 @@
 #include <chrono>
 #include <cstdio>
 #include <filesystem>
+#include <functional>
 #include <iostream>
 #include <limits>
 #include <stdexcept>
@@ -88,7 +89,7 @@ void classify(const Options& options) {
   progress(0);
   search.warm_up();
   const auto start = std::chrono::steady_clock::now();
-  const std::vector<std::int32_t> nearest = search.run(progress);
+  const std::vector<std::int32_t> nearest = search.run(std::ref(progress));
   const std::chrono::duration<double> time = std::chrono::steady_clock::now() - start;
 
   std::int64_t correct = 0;
