@@ -106,6 +106,7 @@ class Lowering {
   }
 
   void legalise_for_glsl() {
+    apply("remove_dead_code", remove_dead_code);  // Nothing may ask a packed array for its shape.
     apply("tighten_math", tighten_math);
     apply("round_to_halves", round_to_halves);
     apply("pack_words", pack_words);

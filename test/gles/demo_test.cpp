@@ -1,11 +1,12 @@
 #include "harness/harness.hpp"
-#include "kernels/nearest_neighbour.hpp"
 #include "nearest/search.hpp"
 
 namespace tw::test {
 namespace {
 
-examples::Images fashion_images(const std::string& part, std::int64_t count) {
+using examples::Images;
+
+Images fashion_images(const std::string& part, std::int64_t count) {
   const std::string stem = "/usr/share/datasets/fashion-mnist/" + part;
   examples::Dataset data =
       examples::read_dataset(stem + "-images-idx3-ubyte.gz", stem + "-labels-idx1-ubyte.gz");
@@ -13,37 +14,41 @@ examples::Images fashion_images(const std::string& part, std::int64_t count) {
   return data.images;
 }
 
+std::vector<std::int32_t> search_on(const Device& device, const Images& queries,
+                                    const Images& train) {
+  return examples::Search{device, device.target(), queries, train}.run([](std::int64_t) {});
+}
+
+int squared_distance(std::span<const std::uint8_t> a, std::span<const std::uint8_t> b) {
+  int sum = 0;
+  for (std::size_t i = 0; i < a.size(); ++i) sum += (a[i] - b[i]) * (a[i] - b[i]);
+  return sum;
+}
+
 TEST_CASE("the demo's kernel finds the same neighbours on OpenGL ES as on OpenCL") {
-  const examples::Images queries = fashion_images("t10k", 16);
-  const examples::Images train = fashion_images("train", 60000);
-  const Device opencl = Device::all().front();
+  const Images queries = fashion_images("t10k", 80);
+  const Images train = fashion_images("train", 60000);
+  const Device opencl = Device::find("");
   REQUIRE(opencl.target().api == Target::Api::opencl);
-  const std::vector<std::int32_t> expected =
-      examples::Search{opencl, opencl.target(), queries, train}.run([](std::int64_t) {});
 
-  // As f32, the images would pass the 128 MiB that llvmpipe gives a buffer.
+  // llvmpipe's loops cannot take all the images at once, so the parts' winners are compared here.
+  constexpr int part_size = 3000;
   const Device gles = Device::find("gles");
-  const Backend backend{gles.name(), gles.target(), gles};
-  const auto centred = [&](const examples::Images& images) {
-    const Shape shape{images.count, images.size()};
-    Tensor result = gles.allocate(f16, shape);
-    gles.compile(examples::centre_pixels(f16))(gles.upload(images.pixels, shape), result);
-    return result;
-  };
-  const Tensor centred_train = centred(train);
-  const Tensor norms = gles.allocate(f32, {train.count});
-  gles.compile(examples::squared_norms(f16))(centred_train, norms);
-
-  // Wide blocks keep a work-item within the turns that llvmpipe gives its loops.
-  const Kernel search = examples::nearest_neighbour(f16, {4, 1024, 4});
-  const Tensor nearest = gles.allocate(i32, {queries.count, 1});
-  gles.compile(search)(centred(queries), centred_train, norms, nearest);
-  CHECK(nearest.download<std::int32_t>() == expected);
-
-  // Through the harness, which saves the shader.
-  const Array first{i32, {1, 1}, {-1}};
-  backend.run(search, {Array{f16, {1, 8}}, Array{f16, {3, 8}}, Array{f32, {3}, {2, 1, 3}}, first});
-  check_values(first, {1});
+  std::vector<std::int32_t> nearest(queries.count);
+  for (int first = 0; first < train.count; first += part_size) {
+    const std::span pixels =
+        std::span{train.pixels}.subspan(first * train.size(), part_size * train.size());
+    const Images part{part_size, train.height, train.width, 1, {pixels.begin(), pixels.end()}};
+    const std::vector<std::int32_t> winners = search_on(gles, queries, part);
+    for (int query = 0; query < queries.count; ++query) {
+      const auto distance_to = [&](int image) {
+        return squared_distance(queries.image(query), train.image(image));
+      };
+      if (distance_to(first + winners[query]) < distance_to(nearest[query]))
+        nearest[query] = first + winners[query];
+    }
+  }
+  CHECK(nearest == search_on(opencl, queries, train));
 }
 
 }  // namespace

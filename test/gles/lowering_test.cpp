@@ -82,12 +82,12 @@ TEST_CASE("neighbours in one word keep each other's bytes, in tensors and in ful
   const auto flags = w.declare_tensor_argument("flags", {boolean, {dynamic}});
   // At a word for each element, it would not fit.
   const auto shared =
-      w.declare_local_tile("shared", {i8, {device().target().local_memory_bytes / 2}});
+      w.declare_local_tile("shared", {i8, {2, device().target().local_memory_bytes / 4}});
   w.set_group_size({items});
   const auto [i] = w.cover(bytes, {1});
-  w.store(shared, w.load(bytes, {i}), {w.local_id(0)});
+  w.store(shared, w.load(bytes, {i}), {1, w.local_id(0)});
   w.barrier();
-  const Value other = w.load(shared, {w.local_id(0) ^ 1});
+  const Value other = w.load(shared, {1, w.local_id(0) ^ 1});
   w.store(bytes, other, {i});
   w.store(flags, other < 0, {i});
 

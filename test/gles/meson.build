@@ -41,7 +41,7 @@ if build_programs
     dependencies: [harness_dep, nearest_dep],
     override_options: test_options,
   )
-  slow_runs += {'demo on OpenGL ES': [{}, [demo_on_gles]]}
+  test('demo on OpenGL ES', demo_on_gles, suite: 'slow', timeout: 2400)
 endif
 foreach name, run : slow_runs
   arguments = [glslang.full_path()] + run[1]
