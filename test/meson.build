@@ -76,7 +76,7 @@ if extra_drivers.require(has_rusticl, error_message: 'Rusticl is not installed')
     'TILEWRIGHT_DEVICE': 'rusticl',
     'RUSTICL_ENABLE': 'llvmpipe',
   }
-  language_runs += {'Rusticl': ['device', rusticl]}
+  language_runs += {'Rusticl': ['slow', rusticl]}
 endif
 # The long runs start first, so that the short ones fill the cores at the end.
 foreach name, run : language_runs

@@ -4,6 +4,7 @@
 #include <cmath>
 #include <set>
 
+#include "artifact/resources.hpp"
 #include "ir/signature.hpp"
 #include "print/c_family.hpp"
 #include "print/opencl_names.hpp"
@@ -133,8 +134,13 @@ class OpenCl final : public Dialect {
   [[nodiscard]] std::string file_declarations(const Interface& interface) const override {
     if (interface.scalars.empty()) return {};
     const auto carrier = [&](DataType type) { return spell(type == f16 ? u16 : type, 1); };
-    return fmt::format("typedef struct {} {};\n\n", members(interface, carrier),
-                       interface.block_type);
+    std::string body = members(interface, carrier);
+    // Mesa leaves the padding after the last member out of a struct's size, so it is a member too.
+    const Resource& last = interface.scalars.back();
+    const std::size_t spare =
+        artifact::scalar_bytes(interface.scalars) - last.byte_offset - size_of(last.type);
+    if (spare > 0) body.insert(body.size() - 1, fmt::format("  uchar tw_padding[{}];\n", spare));
+    return fmt::format("typedef struct {} {};\n\n", body, interface.block_type);
   }
 
   [[nodiscard]] Expression scalar_argument(DataType type,

@@ -30,15 +30,18 @@ TEST_CASE("every named target lowers both kinds of kernel to the right values") 
   for (const std::string& name : Target::names()) {
     INFO(name);
     const Backend backend{name, Target::named(name)};
-    CHECK(generate(scale_shift(), *backend.target).entry_point() == "scale_shift_kernel");
+    const bool is_glsl = backend.target->language() == Language::glsl_es;
+    CHECK(generate(scale_shift(), *backend.target).entry_point() ==
+          (is_glsl ? "main" : "scale_shift_kernel"));
     const Array scaled{f32, {1, 5}};
     backend.run(scale_shift(), {Array{f32, {1, 5}, {1, -2, 3, 4, 5}}, scaled, 2.0F});
     check_values(scaled, {2.5, 0, 7.5, 10, 10.5});
 
     for (const DataType type : {f32, f16}) {
       const Kernel kernel = linear_gelu(type, 32, 32, 8);
-      CHECK(generate(kernel, *backend.target).source().find("linear_gelu_kernel(") !=
-            std::string::npos);
+      CHECK(generate(kernel, *backend.target)
+                .source()
+                .find(is_glsl ? "main(" : "linear_gelu_kernel(") != std::string::npos);
       const Array out{type, {1, 2}};
       backend.run(kernel, {Array{type, {1, 2}, {1, 2}}, Array{type, {2, 2}, {3, 4, -1, 0}},
                            Array{f32, {2}, {-10, 0}}, out});

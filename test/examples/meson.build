@@ -46,7 +46,7 @@ foreach name, arguments : bench_runs
     'bench-' + name,
     bench,
     args: arguments + ['--rounds', '1', '--skip', 'clblast', '--json'],
-    suite: 'device',
+    suite: 'slow',
     timeout: 300,
   )
 endforeach
