@@ -94,6 +94,7 @@ Outcome run_fusion(const Options& options) {
   // As in a graph runtime, the steps take turns between two tensors.
   const std::array turns{output(), output()};
   std::vector<std::function<void()>> launches;
+  launches.reserve(steps.size());
   for (std::size_t step = 0; step < steps.size(); ++step) {
     launches.push_back(link_steps(device, {&steps[step], 1},
                                   step == 0 ? x : turns.at((step - 1) % 2), turns.at(step % 2),

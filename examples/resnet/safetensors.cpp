@@ -17,7 +17,7 @@ namespace {
 static_assert(std::endian::native == std::endian::little, "safetensors files are little-endian");
 
 bool is_list_of_sizes(const nlohmann::json& list) {
-  return list.is_array() && std::all_of(list.begin(), list.end(), [](const nlohmann::json& size) {
+  return list.is_array() && std::ranges::all_of(list, [](const nlohmann::json& size) {
            return size.is_number_unsigned() && size.get<std::int64_t>() >= 0;
          });
 }

@@ -29,8 +29,8 @@ class PieceWriter {
 
  private:
   friend struct detail::HandleAccess;
-  PieceWriter(KernelWriter& writer, Value input, int rank)
-      : writer_{&writer}, input_{std::move(input)}, rank_{rank} {}
+  PieceWriter(KernelWriter& writer, const Value& input, int rank)
+      : writer_{&writer}, input_{input}, rank_{rank} {}
 
   KernelWriter* writer_;
   Value input_;

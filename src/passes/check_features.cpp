@@ -81,7 +81,7 @@ void check_features(const Function& function, const Target& target) {
     if ((element == i64 || element == u64) && !has_64_bit_integers(target)) {
       fail(op.location, "{} has no 64-bit integers, and so no {}", target.name, name_of(element));
     }
-    if (element == f64 && !(target.has_f64 && target.api == Target::Api::opencl))
+    if (element == f64 && (!target.has_f64 || target.api != Target::Api::opencl))
       fail(op.location, "{} has no f64", target.name);
   });
   check_index_width(function, target);

@@ -2,6 +2,7 @@
 #include <bit>
 #include <limits>
 #include <numeric>
+#include <ranges>
 #include <span>
 
 #include "passes/expand/elements.hpp"
@@ -105,11 +106,12 @@ class Reducer {
   /// A work-item that reduces a long line alone would wait for each step's result. This makes its
   /// innermost loop take several steps at a time, and gives where they lie.
   [[nodiscard]] std::vector<std::int64_t> split_into_chains(std::vector<Digit>& digits) const {
-    const auto loop = std::find_if(digits.rbegin(), digits.rend(), [&](const Digit& digit) {
+    const std::ranges::reverse_view outwards{digits};
+    const auto loop = std::ranges::find_if(outwards, [&](const Digit& digit) {
       return digit.axis == axis_ && digit.level == Level::loop &&
              digit.extent >= shortest_long_line;
     });
-    if (layout_.item_count() > 1 || loop == digits.rend() ||
+    if (layout_.item_count() > 1 || loop == outwards.end() ||
         loop->extent % chains_of_a_long_line != 0)
       return {0};
     std::vector<std::int64_t> offsets(chains_of_a_long_line);
