@@ -114,8 +114,8 @@ TEST_CASE("a work-item keeps past a barrier the count of a loop that it left on 
   w.barrier();
   w.store(out, cast(count, i32), {0, item});
   w.store(out, cast(reshape(reduce_sum(counts, 0), {}), i32), {1, item});
-  std::vector<int> squares;
-  for (int n = 0; n < 16; ++n) squares.push_back(n * n);
+  std::vector<int> squares(16);
+  for (int n = 0; n < 16; ++n) squares[n] = n * n;
   const Kernel kernel = w.emit_kernel();
   const Array result{i32, {2, 4}};
   const Arguments arguments{Array{i32, {16}, squares}, result};

@@ -14,8 +14,8 @@ using kernels::GemmShape;
 
 /// Random operands, and their product in doubles.
 struct Product {
-  Product(const GemmOptions& how, GemmShape sizes, std::array<int, 2> zero_points = {})
-      : options{how},
+  Product(GemmOptions how, GemmShape sizes, std::array<int, 2> zero_points = {})
+      : options{std::move(how)},
         shape{sizes},
         a{Numbers::random(options.type, pair(3, shape.m, shape.k, options.transpose_a), 1)},
         b{Numbers::random(options.type, pair(3, shape.k, shape.n, options.transpose_b), 2)},

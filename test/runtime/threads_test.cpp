@@ -46,34 +46,35 @@ TEST_CASE("threads write, generate and compile, and one source is built once") {
 
 TEST_CASE("threads share a launcher, with other variants and windows") {
   const Launcher launch = device().compile(scale());
-  CHECK(count_right([&](int number) {
-          const int size = 30 + number;
-          const Tensor x = counting(size);
-          const Tensor y = device().allocate(f32, {2 * size}).view({size}, {1 + number / 3});
-          const Launcher mine = number == 0 ? launch.on({{0, size - 1}}) : launch;
-          for (int round = 0; round < 50; ++round) {
-            const auto factor = static_cast<float>(number * 50 + round);
-            mine(x, y, factor);
-            if (y.slice(0, 0, size - 1).download<float>() != multiples(factor, size - 1))
-              return false;
-          }
-          return true;
-        }) == thread_count);
+  const int right = count_right([&](int number) {
+    const int size = 30 + number;
+    const Tensor x = counting(size);
+    const Tensor y = device().allocate(f32, {2 * size}).view({size}, {1 + number / 3});
+    const Launcher mine = number == 0 ? launch.on({{0, size - 1}}) : launch;
+    for (int round = 0; round < 50; ++round) {
+      const auto factor = static_cast<float>(number * 50 + round);
+      mine(x, y, factor);
+      if (y.slice(0, 0, size - 1).download<float>() != multiples(factor, size - 1)) return false;
+    }
+    return true;
+  });
+  CHECK(right == thread_count);
 }
 
 TEST_CASE("threads share scratch memory") {
   const Launcher launch = device().compile(raise_second_channel());
   const Tensor arena = device().allocate(u8, {1 << 16});
-  CHECK(count_right([&](int number) {
-          const Launcher mine = number < 2 ? launch : launch.with_scratch(arena);
-          for (int rows = 1 + number; rows < 20; ++rows) {
-            const Shape shape{rows, 2, 3};
-            const Tensor out = device().upload(Floats(rows * 6UL, -1), shape, Storage::texture_2d);
-            mine(device().upload(multiples(1, rows * 6), shape), out);
-            if (out.download<float>() != with_second_channel_raised(rows * 6)) return false;
-          }
-          return true;
-        }) == thread_count);
+  const int right = count_right([&](int number) {
+    const Launcher mine = number < 2 ? launch : launch.with_scratch(arena);
+    for (int rows = 1 + number; rows < 20; ++rows) {
+      const Shape shape{rows, 2, 3};
+      const Tensor out = device().upload(Floats(rows * 6UL, -1), shape, Storage::texture_2d);
+      mine(device().upload(multiples(1, rows * 6), shape), out);
+      if (out.download<float>() != with_second_channel_raised(rows * 6)) return false;
+    }
+    return true;
+  });
+  CHECK(right == thread_count);
 }
 
 TEST_CASE("threads open devices, and the last handle dies on another thread") {

@@ -38,7 +38,7 @@ inline std::string safetensors_of(const HostTensors& tensors) {
 
 struct ScratchFile {
   /// Gives its path.
-  const std::string& holding(const std::string& bytes) {
+  const std::string& holding(const std::string& bytes) const {
     std::ofstream{path, std::ios::binary} << bytes;
     return path;
   }

@@ -24,6 +24,7 @@ struct Buffer {
   unsigned long bytes;
 };
 
+// NOLINTBEGIN(*-avoid-c-arrays): the kernel's side has no standard library
 struct Texture {
   TW_HOST_MEMORY void* memory;
   TextureKind kind;
@@ -50,6 +51,7 @@ struct Launch {
   Texture textures[texture_slots];
   TW_HOST_MEMORY void* scheduler;
 };
+// NOLINTEND(*-avoid-c-arrays)
 
 // The host's services. A line of the source tells one call from another.
 extern "C" {
