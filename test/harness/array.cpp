@@ -60,6 +60,7 @@ Array Array::view(const Shape& shape, const Shape& strides, std::int64_t offset)
 
 Array Array::in(TensorFormat format) const {
   Array result{type(), {stored_elements(format, shape())}};
+  result.memory_->reserve(1);  // Its address tells it from other arrays, even if it is empty.
   std::ranges::fill(*result.memory_, std::byte{0x7F});
   result.tensor_ = {type(), *result.memory_, shape(), dense_strides(shape()), 0, format};
   for (std::int64_t number = 0; number < element_count(shape()); ++number) {
