@@ -39,7 +39,7 @@ struct Target {
 
   /// What the driver gets wrong, and the compiler must work around.
   struct Faults {
-    bool barriers = false;  ///< In branches and loops, as in PoCL.
+    bool barriers = false;  ///< As in PoCL. A group that has any runs as one work-item.
     bool integers = false;  ///< Widened or 8-bit ones, as in Mesa's Rusticl.
 
     friend bool operator==(const Faults&, const Faults&) = default;

@@ -28,7 +28,7 @@ LaunchPlan GeneratedKernel::plan(const std::vector<std::variant<TensorGeometry, 
   ir::check_arguments(signature, described, location);
   ir::check_assumptions(function, described, location);
 
-  LaunchPlan plan{ir::count_groups(signature, described, group_size_, location),
+  LaunchPlan plan{ir::count_groups(signature, described, ir::items_as_written(function), location),
                   std::vector<std::byte>(artifact::scalar_bytes(resources_))};
   artifact::pack_scalars(resources_, described, plan.scalars);
   artifact::pack_grid(resources_, {}, plan.group_counts, plan.scalars);

@@ -13,6 +13,8 @@ struct GeneratedKernelAccess {
                               std::string entry_point, std::vector<Resource> resources) {
     ir::Function interface;
     interface.signature = lowered.signature;
+    interface.group_size = lowered.group_size;
+    interface.turns = lowered.turns;
     interface.assumptions = lowered.assumptions;
     GeneratedKernel kernel{KernelAccess::wrap(std::move(interface))};
     kernel.source_ = std::move(source);
@@ -20,6 +22,9 @@ struct GeneratedKernelAccess {
     kernel.resources_ = std::move(resources);
     kernel.group_size_ = lowered.group_size.value_or(std::array{1, 1, 1});
     return kernel;
+  }
+  static std::int64_t items_as_written(const GeneratedKernel& kernel) {
+    return ir::items_as_written(KernelAccess::function(kernel.interface_));
   }
   static void add_setup(GeneratedKernel& kernel, std::string entry_point,
                         std::int64_t scratch_bytes) {

@@ -84,16 +84,15 @@ class Lowering {
     apply("remove_dead_code", remove_dead_code);
     apply("retype_arrays", retype_arrays);
     clean_up();
-    apply("hoist_barriers", hoist_barriers);
-    apply("enclose_barriers", enclose_barriers);
     return function_;
   }
 
   Function finish() && {
     check_resources(function_, target_);
     check_bindings(function_, target_);
-    // After the check, so that a kernel may fill the local memory of the target that it is for.
-    apply("add_decoy_branches", add_decoy_branches);
+    // After the checks, whose limits are for the work-items that the kernel has asked for.
+    apply("hoist_barriers", hoist_barriers);
+    apply("serialise_groups", serialise_groups);
     ir::verify(function_);
     return std::move(function_);
   }

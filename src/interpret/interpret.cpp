@@ -97,7 +97,8 @@ interpreter::Launch prepare(const ir::Function& function,
   unite_buffers(launch);
   check_arguments(signature, launch.arguments, location);
   if (function.assumptions) check_assumptions(function, launch.arguments, location);
-  launch.group_counts = count_groups(signature, launch.arguments, launch.group_size, location);
+  launch.group_counts =
+      count_groups(signature, launch.arguments, items_as_written(function), location);
   return launch;
 }
 

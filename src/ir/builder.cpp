@@ -9,6 +9,7 @@ Builder::Builder(const Function& like)
                 .ops = {},
                 .body = {},
                 .group_size = like.group_size,
+                .turns = like.turns,
                 .band = like.band,
                 .assumptions = like.assumptions,
                 .notes = like.notes} {

@@ -23,6 +23,11 @@ TensorFormat format_of(const Function& function, Id memory) {
   return op.code == Opcode::argument ? bound_format(function, op.axis()) : TensorFormat{};
 }
 
+std::int64_t items_as_written(const Function& function) {
+  const auto [x, y, z] = function.group_size.value_or(std::array{1, 1, 1});
+  return function.turns * x * y * z;
+}
+
 DataType device_type(const Function& function, DataType element) {
   if (element != index) return element;
   return function.assumptions && function.assumptions->facts.wide_index ? i64 : i32;

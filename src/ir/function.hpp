@@ -26,6 +26,8 @@ struct Function {
   Region body;
   /// Given by the user or chosen during lowering.
   std::optional<std::array<int, 3>> group_size;
+  /// How many work-items of the kernel as written each one runs, in turns.
+  std::int64_t turns = 1;
   /// Groups take the covered tiles in bands of this many rows, each band column by column.
   std::int64_t band = 1;
   /// Present from the start of lowering.
@@ -57,6 +59,9 @@ struct Function {
 [[nodiscard]] TensorFormat bound_format(const Function& function, int position);
 /// That of an argument or an array.
 [[nodiscard]] TensorFormat format_of(const Function& function, Id memory);
+
+/// How many work-items of the kernel as written a group stands for.
+[[nodiscard]] std::int64_t items_as_written(const Function& function);
 
 /// The type that stands for `element` on the device: an `index` is one of the fixed integers.
 [[nodiscard]] DataType device_type(const Function& function, DataType element);

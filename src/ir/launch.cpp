@@ -237,10 +237,9 @@ void check_arguments(const Signature& signature, std::span<LaunchArgument> argum
 }
 
 std::array<std::int64_t, 3> count_groups(const Signature& signature, Arguments arguments,
-                                         std::array<int, 3> group_size, SourceLocation location) {
+                                         std::int64_t items, SourceLocation location) {
   if (!signature.cover) return explicit_group_counts(signature, arguments, location);
-  const int tiles_per_group =
-      signature.cover->scope == Scope::item ? group_size[0] * group_size[1] * group_size[2] : 1;
+  const std::int64_t tiles_per_group = signature.cover->scope == Scope::item ? items : 1;
   return {ceil_div(count_tiles(*signature.cover, arguments), tiles_per_group), 1, 1};
 }
 

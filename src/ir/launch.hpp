@@ -69,11 +69,10 @@ struct TileRange {
 [[nodiscard]] TileRange tiles_along(const Cover& cover, int axis,
                                     std::span<const LaunchArgument> arguments);
 
-/// How many groups of `group_size` run in each dimension. It may be none.
+/// How many groups of `items` run in each dimension. It may be none.
 [[nodiscard]] std::array<std::int64_t, 3> count_groups(const Signature& signature,
                                                        std::span<const LaunchArgument> arguments,
-                                                       std::array<int, 3> group_size,
-                                                       SourceLocation location);
+                                                       std::int64_t items, SourceLocation location);
 
 /// The strongest facts that hold. The index is wide if a size, an index argument or an explicit
 /// group count passes `size_limit`, or if a stride, an offset into a buffer or the number of

@@ -3,7 +3,6 @@
 #include <vector>
 
 #include "passes/analysis/barriers.hpp"
-#include "passes/machine.hpp"
 #include "passes/passes.hpp"
 #include "passes/rewriter.hpp"
 #include "passes/vectors.hpp"
@@ -11,10 +10,9 @@
 namespace tw::passes {
 namespace {
 
-/// Where a barrier may be skipped, such a driver adds some of its own in the wrong places, and may
-/// send every work-item down the branches that the first one took. So
-/// `if (c) { a; barrier; b; }` becomes `if (c) a; barrier; if (c) b;`, and a work-item that would
-/// return or continue past a barrier stays, and idles.
+/// Some work-items may return or continue where no barrier awaits them, and a branch that holds
+/// such a jump is not the whole group's. So `if (c) { a; barrier; b; }` becomes
+/// `if (c) a; barrier; if (c) b;`, and a work-item that would jump stays, and idles.
 class BarrierHoister : public Rewriter {
  public:
   explicit BarrierHoister(const Function& from)
@@ -146,22 +144,10 @@ class BarrierHoister : public Rewriter {
   int continues_ = 0;     ///< So far, of the innermost loop.
 };
 
-/// A lone work-item waits for nobody, and sees its own stores.
-class BarrierRemover : public Rewriter {
- public:
-  using Rewriter::Rewriter;
-
- private:
-  Id rewrite(Id id, Op op) override {
-    return op.code == Opcode::barrier ? no_id : keep(id, std::move(op));
-  }
-};
-
 }  // namespace
 
 Function hoist_barriers(const Function& function, const Target& target) {
-  if (!target.faults.barriers) return function;
-  if (items_per_group(function) == 1) return BarrierRemover{function}.run();
+  if (!must_serialise(function, target)) return function;
   return remove_dead_code(BarrierHoister{function}.hoist(), target);
 }
 

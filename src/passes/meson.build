@@ -1,5 +1,4 @@
 core_sources += files(
-  'add_decoy_branches.cpp',
   'analysis/barriers.cpp',
   'analysis/early_loads.cpp',
   'analysis/index_ranges.cpp',
@@ -18,7 +17,6 @@ core_sources += files(
   'choose_group_size.cpp',
   'choose_matrix_instructions.cpp',
   'define_arithmetic.cpp',
-  'enclose_barriers.cpp',
   'expand/accesses.cpp',
   'expand/affine.cpp',
   'expand/elements.cpp',
@@ -56,6 +54,7 @@ core_sources += files(
   'prefetch_operands.cpp',
   'remove_dead_code.cpp',
   'retype_arrays.cpp',
+  'serialise_groups.cpp',
   'split_arg_reductions.cpp',
   'split_into_texels.cpp',
   'stage_products.cpp',

@@ -71,14 +71,12 @@ Function carry_scalars(const Function& function, const Target& target);
 Function lower_float_atomics(const Function& function, const Target& target);
 /// Leaves only the shuffles that the target has; the others go through local memory.
 Function lower_shuffles(const Function& function, const Target& target);
-/// For a target with faulty barriers, splits each branch at its barriers, which only a loop then
-/// skips. A group of one work-item loses them all.
+/// Prepares for serialise_groups: leaves no return, and around barriers only loops and their
+/// breaks, which all work-items take together.
 Function hoist_barriers(const Function& function, const Target& target);
-/// For a target with faulty barriers, puts one at each edge of the control flow around a barrier.
-Function enclose_barriers(const Function& function, const Target& target);
-/// For a target with faulty barriers, adds branches that are never taken, where they keep the
-/// driver's compiler from going wrong. Nothing may be folded afterwards.
-Function add_decoy_branches(const Function& function, const Target& target);
+/// For a target with faulty barriers, leaves none: a group becomes one work-item, which takes the
+/// turn of each from barrier to barrier.
+Function serialise_groups(const Function& function, const Target& target);
 /// Computes on f16 and bf16 through f32, unless the target can do it directly.
 Function widen_halves(const Function& function, const Target& target);
 /// Spells out what C leaves undefined or drivers get wrong: overflow, division by zero and more.

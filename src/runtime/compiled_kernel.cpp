@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "artifact/generated_kernel_access.hpp"
 #include "ir/window.hpp"
 #include "runtime/transfer.hpp"
 #include "support/diagnostics.hpp"
@@ -100,8 +101,9 @@ Variants& CompiledKernel::prepare(std::span<const Argument> arguments, const Lau
   Variants& variants = options.window ? apply(*options.window, location) : whole_;
   stage_textures(variants);
   call_.variant = &variants.choose(call_.arguments, location);
-  call_.groups = ir::count_groups(variants.signature(), call_.arguments,
-                                  call_.variant->code().group_size(), location);
+  call_.groups =
+      ir::count_groups(variants.signature(), call_.arguments,
+                       GeneratedKernelAccess::items_as_written(call_.variant->code()), location);
   return variants;
 }
 

@@ -69,8 +69,9 @@ std::string Reference::fault_of(const test::Backend& backend) const {
 bool has_barriers(const Sample& sample, const test::Backend& backend) {
   const Kernel lowered = lower(sample.kernel, *backend.target,
                                {.facts = test::true_facts(sample.kernel, sample.arguments)});
-  return std::ranges::any_of(KernelAccess::function(lowered).ops,
-                             [](const ir::Op& op) { return op.code == ir::Opcode::barrier; });
+  const ir::Function& function = KernelAccess::function(lowered);
+  return function.turns > 1 ||
+         std::ranges::count(function.ops, ir::Opcode::barrier, &ir::Op::code) > 0;
 }
 
 std::string describe(const Sample& sample, const test::Backend& backend) {

@@ -23,6 +23,7 @@ class Reference {
   std::vector<std::vector<Scalar>> after_;
 };
 
+/// Turns that stand in for barriers count too.
 [[nodiscard]] bool has_barriers(const Sample& sample, const test::Backend& backend);
 
 /// The launch, the kernel and, where it can be had, the source that `backend` makes of it.

@@ -226,6 +226,52 @@ TEST_CASE("a kernel with barriers may fill the local memory of its target") {
   check_values(result, {3, 2, 1, 0});
 }
 
+TEST_CASE("work-items in three dimensions keep their ids and tiles past a barrier") {
+  KernelWriter w{"solid"};
+  const auto out = w.declare_tensor_argument("out", {i32, {4, 3, 2}});
+  w.set_grid({1, 1, 2});
+  w.set_group_size({2, 3, 2});
+  const auto shared = w.declare_local_tile("shared", {i32, {2, 3, 2}});
+  const Value x = w.local_id(0);
+  const Value y = w.local_id(1);
+  const Value z = w.local_id(2);
+  const Value own = cast(w.global_id(2) * 100 + y * 10 + x, i32);
+  Tile row = w.declare_tile("row", {i32, {37}}, own);
+  w.store(shared, own, {z, y, x});
+  w.barrier();
+  row += w.load(shared, {1 - z, 2 - y, x}) * 1000;
+  w.barrier();
+  w.store(out, reshape(reduce_sum(row, 0), {}), {w.global_id(2), y, x});
+  std::vector<int> expected;
+  for (int n = 0; n < 24; ++n) {
+    const int opposite = ((n / 6) ^ 1) * 100 + (2 - n / 2 % 3) * 10 + n % 2;
+    expected.push_back(37 * (opposite * 1000 + n / 6 * 100 + n / 2 % 3 * 10 + n % 2));
+  }
+  const Array result{i32, {4, 3, 2}};
+  run(w.emit_kernel(), {result}, [&] { check_values(result, expected); });
+}
+
+TEST_CASE("raw code beside a barrier sees its own work-item") {
+  for (const char* text : {"$0 += $1;", "$0 += get_local_id(0);"}) {
+    KernelWriter w{"raw"};
+    const auto out = w.declare_tensor_argument("out", {i32, {8}});
+    w.set_group_size({4});
+    const auto [at] = w.cover(out, {1});
+    const auto shared = w.declare_local_tile("shared", {i32, {4}});
+    const Value item = w.local_id(0);
+    Tile sum = w.declare_tile("sum", {i32}, cast(w.global_id(0), i32) * 10);
+    w.barrier();
+    w.raw_code(text, {sum, cast(item, i32)});
+    w.barrier();
+    w.store(shared, sum, {item});
+    w.barrier();
+    w.store(out, w.load(shared, {3 - item}), {at});
+    const Array result{i32, {8}};
+    run_on_devices(w.emit_kernel(), {result},
+                   [&] { check_values(result, {33, 22, 11, 0, 73, 62, 51, 40}); });
+  }
+}
+
 TEST_CASE("a huge angle does not spoil the sines beside it") {
   KernelWriter w{"angles"};
   const auto x = w.declare_tensor_argument("x", {f32, {16}});

@@ -3,4 +3,5 @@ host_tests += {'passes': files(
   'indexing_test.cpp',
   'memory_test.cpp',
   'remainder_test.cpp',
+  'serialise_test.cpp',
 )}

@@ -1,71 +1,67 @@
 #include "passes/analysis/barriers.hpp"
 
-#include <utility>
+#include <algorithm>
+#include <array>
+#include <string>
+#include <string_view>
 
 #include "passes/rewriter.hpp"
 
 namespace tw::passes {
 namespace {
 
-class BarrierControl {
- public:
-  explicit BarrierControl(const Function& function)
-      : function_{function}, marks_(function.ops.size()) {
-    function.walk([&](Id id) {
-      if (function[id].code == Opcode::barrier) last_barrier_ = id;
-    });
-  }
+bool is_barrier_or_return(const Op& op) {
+  return op.code == Opcode::barrier || op.code == Opcode::return_kernel;
+}
 
-  std::vector<bool> find() && {
-    mark(function_.body, {});
-    return std::move(marks_);
-  }
-
- private:
-  /// Whether the loops around an operation are marked.
-  struct Loops {
-    bool innermost = false;
-    bool any = false;
-  };
-
-  /// Says whether it marked anything.
-  bool mark(const Region& region, Loops loops) {
-    bool found = false;
-    for (const Id id : region) {
-      const Op& op = function_[id];
-      const bool leaves_iteration =
-          op.code == Opcode::break_loop || op.code == Opcode::continue_loop;
-      marks_[id] = marks_its_loop(id, loops) || (leaves_iteration && loops.innermost);
-      const Loops within = op.is_loop() ? enter(op, loops) : loops;
-      for (const Region& inner : op.regions) {
-        if (mark(inner, within)) marks_[id] = true;
-      }
-      found = found || marks_[id];
+/// Says whether it marked anything.
+bool mark_control(const Function& function, const Region& region, bool in_marked_loop,
+                  std::vector<bool>& marks) {
+  bool found = false;
+  for (const Id id : region) {
+    const Op& op = function[id];
+    const bool leaves_iteration = op.code == Opcode::break_loop || op.code == Opcode::continue_loop;
+    bool is_marked = is_barrier_or_return(op) || (leaves_iteration && in_marked_loop);
+    if (op.is_loop()) {
+      function.walk(op.regions[0], [&](Id inner) {
+        is_marked = is_marked || is_barrier_or_return(function[inner]);
+      });
     }
-    return found;
+    const bool within = op.is_loop() ? is_marked : in_marked_loop;
+    for (const Region& inner : op.regions) {
+      if (mark_control(function, inner, within, marks)) is_marked = true;
+    }
+    marks[id] = is_marked;
+    found = found || is_marked;
   }
+  return found;
+}
 
-  [[nodiscard]] Loops enter(const Op& loop, Loops outer) const {
-    bool found = false;
-    function_.walk(loop.regions[0], [&](Id id) { found = found || marks_its_loop(id, outer); });
-    return {.innermost = found, .any = found || outer.any};
-  }
-
-  [[nodiscard]] bool marks_its_loop(Id id, Loops loops) const {
-    const Opcode code = function_[id].code;
-    return code == Opcode::barrier ||
-           (code == Opcode::return_kernel && (loops.any || id < last_barrier_));
-  }
-
-  const Function& function_;
-  std::vector<bool> marks_;
-  Id last_barrier_ = 0;
-};
+/// Whether it may mean something else in a loop over the work-items than in a work-item.
+bool needs_own_item(const Op& op) {
+  if (op.code != Opcode::raw) return op.code == Opcode::shuffle || op.category() == Category::ptx;
+  constexpr std::array<std::string_view, 9> words{"get_local_", "get_global_", "work_group",
+                                                  "sub_group",  "barrier",     "return",
+                                                  "break",      "continue",    "goto"};
+  return std::ranges::any_of(op.get<Text>().pieces, [&](const std::string& text) {
+    return std::ranges::any_of(
+        words, [&](std::string_view word) { return text.find(word) != std::string::npos; });
+  });
+}
 
 }  // namespace
 
 std::vector<bool> find_barrier_control(const Function& function) {
-  return BarrierControl{function}.find();
+  std::vector<bool> marks(function.ops.size());
+  mark_control(function, function.body, false, marks);
+  return marks;
+}
+
+bool must_serialise(const Function& function, const Target& target) {
+  return target.faults.barriers && target.api == Target::Api::opencl &&
+         items_per_group(function) > 1 &&
+         std::ranges::count(function.ops, Opcode::barrier, &Op::code) > 0 &&
+         std::ranges::none_of(function.ops, needs_own_item);
 }
 
 }  // namespace tw::passes

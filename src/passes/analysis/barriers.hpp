@@ -3,10 +3,16 @@
 #include <vector>
 
 #include "ir/function.hpp"
+#include "tilewright/target.hpp"
 
 namespace tw::passes {
 
-/// By operation: whether it is or holds a barrier, or a jump that passes over one in program order.
+/// By operation: whether it is or holds a barrier, a return, or a break or continue of a loop that
+/// holds one of those.
 [[nodiscard]] std::vector<bool> find_barrier_control(const ir::Function& function);
+
+/// Whether several work-items meet at barriers that the target gets wrong, and one work-item could
+/// do the work of them all.
+[[nodiscard]] bool must_serialise(const ir::Function& function, const Target& target);
 
 }  // namespace tw::passes
