@@ -57,6 +57,23 @@ cl_device_id first_device() {
   throw std::runtime_error{"there is no OpenCL device"};
 }
 
+/// The memory of a tensor that the kernel owns. The resource says all that there is to know of it.
+auto upload(cl_context context, const tw::Resource& resource, std::vector<std::byte>& bytes) {
+  if (resource.kind == tw::Resource::Kind::buffer) {
+    return create(clCreateBuffer, clReleaseMemObject, context, CL_MEM_COPY_HOST_PTR, bytes.size(),
+                  bytes.data());
+  }
+  if (resource.kind != tw::Resource::Kind::texture_2d || resource.type != tw::f32)
+    throw std::runtime_error{"this host has only buffers, and 2D textures of floats"};
+  const cl_image_format format{CL_RGBA, CL_FLOAT};
+  cl_image_desc image{};
+  image.image_type = CL_MEM_OBJECT_IMAGE2D;
+  image.image_width = resource.extents[0];
+  image.image_height = resource.extents[1];
+  return create(clCreateImage, clReleaseMemObject, context, CL_MEM_COPY_HOST_PTR, &format, &image,
+                bytes.data());
+}
+
 std::vector<float> run(const tw::GeneratedKernel& code, std::vector<float> values, float scale) {
   cl_device_id device = first_device();
   const auto context =
@@ -87,16 +104,8 @@ std::vector<float> run(const tw::GeneratedKernel& code, std::vector<float> value
           clSetKernelArg(kernel.get(), resource.binding, plan.scalars.size(), plan.scalars.data()));
       continue;
     }
-    if (const auto owned = code.owned_bytes(resource); !owned.empty()) {
-      std::vector texels(owned.begin(), owned.end());
-      const cl_image_format format{CL_RGBA, CL_FLOAT};
-      cl_image_desc image{};
-      image.image_type = CL_MEM_OBJECT_IMAGE2D;
-      image.image_width = tw::TensorFormat{tw::Storage::texture_2d}.extents({columns})[0];
-      image.image_height = 1;
-      memories.at(resource.argument) = create(clCreateImage, clReleaseMemObject, context.get(),
-                                              CL_MEM_COPY_HOST_PTR, &format, &image, texels.data());
-    }
+    if (std::vector<std::byte> owned = code.owned_bytes(resource); !owned.empty())
+      memories.at(resource.argument) = upload(context.get(), resource, owned);
     cl_mem memory = memories.at(resource.argument).get();
     check(clSetKernelArg(kernel.get(), resource.binding, sizeof(cl_mem),
                          static_cast<const void*>(&memory)));

@@ -44,21 +44,21 @@ struct BufferDescriptor {
   }
 };
 
-/// One element for each channel, such as a bias, as a row of texels.
+/// One element for each channel, such as a bias. By default it is a row of texels in a buffer.
 struct LinearDescriptor {
   DataType type;
   std::int64_t channels = dynamic;
-  Storage storage = Storage::buffer;
+  TensorFormat format{Storage::buffer, DataLayout::dhwc4};
   AddressSpace space = AddressSpace::global;
 
   TensorOperand declare(KernelWriter& w, const std::string& name,
                         SourceLocation location = SourceLocation::current()) const {
-    const TensorFormat format{storage, layout_of(storage)};
     return w.declare_tensor_argument(name, {type, {channels}, format, space}, location);
   }
 };
 
-/// A picture of up to four channels, addressed by row, column and channel.
+/// A picture of up to four channels, addressed by row, column and channel. Its storage is
+/// `single_texture_2d`, with one texel for each pixel.
 struct Texture2dDescriptor {
   DataType type;
   std::int64_t height = dynamic;

@@ -3,7 +3,6 @@
 #include <array>
 #include <cstddef>
 #include <cstdint>
-#include <span>
 #include <string>
 #include <utility>
 #include <variant>
@@ -40,8 +39,9 @@ class GeneratedKernel {
   /// kernel's requirements, and what the source assumes of sizes and strides.
   [[nodiscard]] LaunchPlan plan(const std::vector<std::variant<TensorGeometry, Scalar>>& arguments,
                                 SourceLocation location = SourceLocation::current()) const;
-  /// What the host must upload to a memory that the kernel owns. Empty for any other resource.
-  [[nodiscard]] std::span<const std::byte> owned_bytes(const Resource& resource) const;
+  /// What the host must upload to a memory that the kernel owns: all of a buffer, or all of an
+  /// image with `resource.extents` and four lanes. Empty only for any other resource.
+  [[nodiscard]] std::vector<std::byte> owned_bytes(const Resource& resource) const;
 
   /// If not empty: a function with the same resources that fills the scratch buffer. One work-item
   /// must run it before the kernel, whenever a tensor's resources have changed.

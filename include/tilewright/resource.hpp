@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <string>
 
@@ -26,8 +27,15 @@ struct Resource {
     first_group,
     group_count,  ///< OpenGL ES: the groups of the whole grid along `axis`.
   };
-  /// What it is bound as.
-  enum class Kind : std::uint8_t { scalar, buffer, image_buffer, image_2d, image_3d, image_array };
+  /// What it is bound as. A single texture is a `texture_2d`.
+  enum class Kind : std::uint8_t {
+    scalar,
+    buffer,
+    image_buffer,
+    texture_2d,
+    texture_3d,
+    texture_array,
+  };
 
   std::string name;  ///< As the source calls it.
   Role role;
@@ -41,6 +49,10 @@ struct Resource {
   /// Of a memory.
   AccessMode access = AccessMode::read;
   AddressSpace space = AddressSpace::global;
+  /// Of a tensor's memory: how it must hold the elements.
+  TensorFormat format{};
+  /// Of an image that the kernel owns: its width, height, and depth or layers. Otherwise zeros.
+  std::array<std::int64_t, 3> extents{};
   /// Of a buffer whose declaration must state its length: a constant one, in GLSL. Otherwise 0.
   std::int64_t elements = 0;
 

@@ -20,7 +20,7 @@ enum class Border : std::uint8_t {
 
 /// What a load gives at a coordinate that is a float. Position `i` lies at `i`, not at `i + 0.5`.
 enum class Filter : std::uint8_t {
-  nearest,  ///< The element at or below it.
+  nearest,  ///< The element closest to it; halfway between two, the upper one.
   linear,   ///< A blend of the two around it: bilinear for two such coordinates, trilinear for
             ///< three.
 };

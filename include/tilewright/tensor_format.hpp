@@ -45,13 +45,6 @@ enum class AddressSpace : std::uint8_t { global, constant };
 [[nodiscard]] std::string_view name_of(Storage storage);
 [[nodiscard]] std::string_view name_of(DataLayout layout);
 
-/// A storage as the pair that inference engines know it by. A buffer's layout there is dhwc4.
-[[nodiscard]] ObjectType object_type_of(Storage storage);
-[[nodiscard]] DataLayout layout_of(Storage storage);
-/// The reverse. Throws for a pair that no storage stands for.
-[[nodiscard]] Storage storage_of(ObjectType type, DataLayout layout,
-                                 SourceLocation location = SourceLocation::current());
-
 /// A storage with a layout that it can have: any for a buffer, and its own for an image.
 class TensorFormat {
  public:
@@ -86,6 +79,14 @@ class TensorFormat {
   Storage storage_ = Storage::buffer;
   DataLayout layout_ = DataLayout::strided;
 };
+
+/// A storage as the pair that inference engines know it by. An engine's buffer is dhwc4, so the
+/// format of an engine's tensor is `{storage, layout_of(storage)}`, and not the storage alone.
+[[nodiscard]] ObjectType object_type_of(Storage storage);
+[[nodiscard]] DataLayout layout_of(Storage storage);
+/// The reverse: the storage that such a pair stands for, with that layout. Throws if there is none.
+[[nodiscard]] TensorFormat format_of(ObjectType type, DataLayout layout,
+                                     SourceLocation location = SourceLocation::current());
 
 /// What `choose_format` aims for.
 enum class Prefer : std::uint8_t { speed, least_memory };

@@ -43,7 +43,7 @@ class Window {
                              SourceLocation location = SourceLocation::current()) const;
   /// In row-major order: the windows that keep the `kept` innermost dimensions, and have one
   /// position in each of the others.
-  [[nodiscard]] std::vector<Window> slices(
+  [[nodiscard]] std::vector<Window> split_outer(
       int kept, SourceLocation location = SourceLocation::current()) const;
   /// Windows that share out `dimension` as evenly as possible. Some may be empty.
   [[nodiscard]] std::vector<Window> split(

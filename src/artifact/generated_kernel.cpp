@@ -1,7 +1,10 @@
 #include "tilewright/generated_kernel.hpp"
 
+#include <cstring>
+
 #include "artifact/resources.hpp"
 #include "ir/kernel_access.hpp"
+#include "support/packing.hpp"
 
 namespace tw {
 
@@ -35,14 +38,25 @@ LaunchPlan GeneratedKernel::plan(const std::vector<std::variant<TensorGeometry, 
   return plan;
 }
 
-std::span<const std::byte> GeneratedKernel::owned_bytes(const Resource& resource) const {
+std::vector<std::byte> GeneratedKernel::owned_bytes(const Resource& resource) const {
   const std::vector<ir::Argument>& declared =
       KernelAccess::function(interface_).signature->arguments;
   if (resource.role != Resource::Role::memory || resource.argument < 0 ||
       resource.argument >= std::ssize(declared) || !declared[resource.argument].owned) {
     return {};
   }
-  return *declared[resource.argument].owned;
+  const ir::Argument& argument = declared[resource.argument];
+  const std::vector<std::byte>& packed = *argument.owned;
+  const std::size_t texel_bytes = texel_lanes * size_of(argument.type.element);
+  if (packed.empty()) return std::vector<std::byte>(texel_bytes);  // No API has empty memories.
+  if (argument.format != Storage::single_texture_2d) return packed;
+
+  // Only textures of four lanes are everywhere.
+  const std::size_t pixel_bytes = argument.type.shape.back() * size_of(argument.type.element);
+  std::vector<std::byte> texels(packed.size() / pixel_bytes * texel_bytes);
+  for (std::size_t pixel = 0; pixel * pixel_bytes < packed.size(); ++pixel)
+    std::memcpy(&texels[pixel * texel_bytes], &packed[pixel * pixel_bytes], pixel_bytes);
+  return texels;
 }
 
 }  // namespace tw

@@ -19,9 +19,9 @@ Kind kind_of(Storage storage) {
   switch (storage) {
     case Storage::buffer: return Kind::buffer;
     case Storage::image_buffer: return Kind::image_buffer;
-    case Storage::texture_3d: return Kind::image_3d;
-    case Storage::texture_array: return Kind::image_array;
-    default: return Kind::image_2d;
+    case Storage::texture_3d: return Kind::texture_3d;
+    case Storage::texture_array: return Kind::texture_array;
+    default: return Kind::texture_2d;
   }
 }
 
@@ -32,6 +32,9 @@ Resource describe_memory(const ir::Function& function, const Target& target, int
                   position};
   if (argument.written) memory.access = argument.read ? AccessMode::read_write : AccessMode::write;
   memory.space = argument.space;
+  memory.format = ir::assumed_format(function, position);
+  if (argument.owned && is_image(format))
+    memory.extents = image_extents(format, argument.type.shape);
   if (argument.space == AddressSpace::constant && target.api == Target::Api::opengl_es) {
     memory.elements = stored_elements(format, argument.type.shape);
   }

@@ -18,8 +18,8 @@ constexpr int uniform_block_lanes = 4;
 std::string_view glsl_dimensions(Resource::Kind kind) {
   switch (kind) {
     case Resource::Kind::image_buffer: return "Buffer";
-    case Resource::Kind::image_3d: return "3D";
-    case Resource::Kind::image_array: return "2DArray";
+    case Resource::Kind::texture_3d: return "3D";
+    case Resource::Kind::texture_array: return "2DArray";
     default: return "2D";
   }
 }

@@ -171,8 +171,8 @@ class Metal final : public Dialect {
   [[nodiscard]] static std::string_view texture_type(Resource::Kind kind) {
     switch (kind) {
       case Resource::Kind::image_buffer: return "texture_buffer";
-      case Resource::Kind::image_3d: return "texture3d";
-      case Resource::Kind::image_array: return "texture2d_array";
+      case Resource::Kind::texture_3d: return "texture3d";
+      case Resource::Kind::texture_array: return "texture2d_array";
       default: return "texture2d";
     }
   }

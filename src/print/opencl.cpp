@@ -41,8 +41,8 @@ std::string_view name_of(ir::Atomic atomic) {
 std::string_view image_type(Resource::Kind kind) {
   switch (kind) {
     case Resource::Kind::image_buffer: return "image1d_buffer_t";
-    case Resource::Kind::image_3d: return "image3d_t";
-    case Resource::Kind::image_array: return "image2d_array_t";
+    case Resource::Kind::texture_3d: return "image3d_t";
+    case Resource::Kind::texture_array: return "image2d_array_t";
     default: return "image2d_t";
   }
 }

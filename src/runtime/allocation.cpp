@@ -114,11 +114,6 @@ TensorState allocate(DeviceState& device, DataType type, const Shape& shape, Ten
   }
 }
 
-std::array<std::int64_t, 3> image_extents(TensorFormat format, const Shape& shape) {
-  if (element_count(shape) == 0) return {1, 1, 1};
-  return Packing{format, shape}.extents();
-}
-
 std::size_t stored_bytes(TensorFormat format, DataType type, const Shape& shape) {
   return multiply_add(stored_elements(format, shape), static_cast<std::int64_t>(size_of(type)), 0);
 }

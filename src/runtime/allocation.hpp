@@ -49,8 +49,6 @@ void check_tensor(const DeviceState& device, DataType type, const Shape& shape, 
 [[nodiscard]] TensorState allocate(DeviceState& device, DataType type, const Shape& shape,
                                    TensorFormat format, SourceLocation location);
 
-/// The extents of the image that holds a tensor. No API has empty images.
-[[nodiscard]] std::array<std::int64_t, 3> image_extents(TensorFormat format, const Shape& shape);
 /// Of a dense tensor, with its padding.
 [[nodiscard]] std::size_t stored_bytes(TensorFormat format, DataType type, const Shape& shape);
 

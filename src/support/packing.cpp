@@ -93,6 +93,11 @@ std::int64_t stored_elements(TensorFormat format, const Shape& shape) {
   return count;
 }
 
+std::array<std::int64_t, 3> image_extents(TensorFormat format, const Shape& shape) {
+  if (element_count(shape) == 0) return {1, 1, 1};
+  return Packing{format, shape}.extents();
+}
+
 std::int64_t Packing::distance(int axis, std::int64_t coordinate) const {
   if (axis < rank_of(strides_) - 1) return coordinate * strides_[axis];
   return coordinate / texel_lanes * strides_[axis] + coordinate % texel_lanes;

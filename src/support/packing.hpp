@@ -55,4 +55,7 @@ class Packing {
 /// The elements of a dense tensor in any format, with its padding.
 [[nodiscard]] std::int64_t stored_elements(TensorFormat format, const Shape& shape);
 
+/// The extents of the image that holds a tensor. No API has empty images.
+[[nodiscard]] std::array<std::int64_t, 3> image_extents(TensorFormat format, const Shape& shape);
+
 }  // namespace tw

@@ -74,8 +74,8 @@ DataLayout layout_of(Storage storage) {
   return storage == Storage::texture_2d ? DataLayout::hdwc4 : DataLayout::dhwc4;
 }
 
-Storage storage_of(ObjectType type, DataLayout layout, SourceLocation location) {
-  if (type == ObjectType::buffer) return Storage::buffer;
+TensorFormat format_of(ObjectType type, DataLayout layout, SourceLocation location) {
+  if (type == ObjectType::buffer) return {Storage::buffer, layout};
   switch (layout) {
     case DataLayout::bhwc: return Storage::single_texture_2d;
     case DataLayout::dhwc4: return Storage::texture_array;

@@ -135,10 +135,10 @@ Window Window::slice(int dimension, std::int64_t begin, std::int64_t end,
   return part;
 }
 
-std::vector<Window> Window::slices(int kept, SourceLocation location) const {
+std::vector<Window> Window::split_outer(int kept, SourceLocation location) const {
   const auto rank = static_cast<int>(dimensions_.size());
   if (kept < 0 || kept > rank) {
-    fail(location, "slices of a window of {} dimensions cannot keep {}", rank, kept);
+    fail(location, "the parts of a window of {} dimensions cannot keep {}", rank, kept);
   }
   std::vector<Window> parts{*this};
   for (int dimension = 0; dimension < rank - kept; ++dimension) {

@@ -9,13 +9,21 @@ namespace {
 
 using namespace writer;
 
-/// A coordinate, as the position at or below it and the way from there to the next.
+/// A coordinate, as the first position that a filter reads and the way from there to the next.
 struct Tap {
   Id position;
   std::optional<Id> fraction;
 };
 
-Tap split_coordinate(const Emitter& emit, const Operand& coordinate) {
+/// Halves go up. `floor(x + 0.5)` would not do, since that sum rounds.
+Id nearest_integer(const Emitter& emit, Id x) {
+  const Id below = emit.apply(Opcode::floor, {x});
+  const Id fraction = emit.apply(Opcode::sub, {x, below});
+  const Id goes_up = emit.apply(Opcode::ge, {fraction, emit.constant(emit.element(x), 0.5)});
+  return emit.apply(Opcode::select, {goes_up, emit.apply(Opcode::ceil, {x}), below});
+}
+
+Tap split_coordinate(const Emitter& emit, const Operand& coordinate, Filter filter) {
   const Scalar* literal = HandleAccess::literal(coordinate);
   Id at = literal != nullptr && is_float(literal->type()) ? emit.use(coordinate, f32)
                                                           : emit.use(coordinate);
@@ -25,11 +33,12 @@ Tap split_coordinate(const Emitter& emit, const Operand& coordinate) {
   // With room to step on, so that the index needs no more bits than the coordinate has.
   const bool is_wide = emit.element(at) == f64;
   const std::int64_t far = is_wide ? std::int64_t{1} << 62 : limits::narrow_offset;
-  const Id below = emit.apply(Opcode::floor, {at});
-  Id position = emit.builder().cast(emit.builder().cast(below, is_wide ? i64 : i32), index);
+  const Id first =
+      filter == Filter::nearest ? nearest_integer(emit, at) : emit.apply(Opcode::floor, {at});
+  Id position = emit.builder().cast(emit.builder().cast(first, is_wide ? i64 : i32), index);
   position = emit.apply(Opcode::max, {position, emit.index_constant(-far)});
   return {emit.apply(Opcode::min, {position, emit.index_constant(far)}),
-          emit.apply(Opcode::sub, {at, below})};
+          emit.apply(Opcode::sub, {at, first})};
 }
 
 }  // namespace
@@ -42,7 +51,7 @@ Value KernelWriter::load_filtered(Filter filter, const TensorOperand& tensor, co
   if (filter == Filter::linear && element == boolean) emit.refuse("bool cannot be interpolated");
   const DataType real = element == f64 ? f64 : f32;
   std::vector<Tap> taps;
-  for (const Operand& coordinate : at) taps.push_back(split_coordinate(emit, coordinate));
+  for (const Operand& coordinate : at) taps.push_back(split_coordinate(emit, coordinate, filter));
 
   // Each axis from `axis` on that has a fraction doubles the loads.
   const auto blend = [&](const auto& self, std::vector<Tap> corner, std::size_t axis) -> Id {

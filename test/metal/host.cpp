@@ -1,6 +1,8 @@
 #include "metal/host.hpp"
 
+#include <array>
 #include <cstddef>
+#include <cstdint>
 #include <map>
 #include <span>
 #include <string>
@@ -26,21 +28,14 @@ const Library& library_of(const GeneratedKernel& generated) {
       .first->second;
 }
 
-/// The tensors by their positions among all arguments. Of those that the kernel owns, a host
-/// remembers the shape and format that it gave to `with_owned`.
+/// The tensors that are passed, by their positions among all arguments.
 std::map<int, HostTensor> tensors_of(const Kernel& kernel, const Arguments& arguments) {
   std::map<int, HostTensor> tensors;
   auto given = arguments.begin();
   int position = 0;
   for (const ir::Argument& declared : KernelAccess::function(kernel).signature->arguments) {
-    if (declared.owned) {
-      tensors.emplace(position, HostTensor{.type = declared.type.element,
-                                           .memory = {},
-                                           .shape = declared.type.shape,
-                                           .format = declared.format.value_or(TensorFormat{})});
-    } else if (const auto* array = std::get_if<Array>(&*given++)) {
+    if (const auto* array = declared.owned ? nullptr : std::get_if<Array>(&*given++))
       tensors.emplace(position, array->tensor());
-    }
     ++position;
   }
   return tensors;
@@ -49,8 +44,8 @@ std::map<int, HostTensor> tensors_of(const Kernel& kernel, const Arguments& argu
 TextureKind texture_kind(Resource::Kind kind) {
   switch (kind) {
     case Resource::Kind::image_buffer: return TextureKind::buffer;
-    case Resource::Kind::image_3d: return TextureKind::volume;
-    case Resource::Kind::image_array: return TextureKind::layers;
+    case Resource::Kind::texture_3d: return TextureKind::volume;
+    case Resource::Kind::texture_array: return TextureKind::layers;
     default: return TextureKind::plane;
   }
 }
@@ -60,14 +55,27 @@ Channel channel_of(DataType type) {
   return is_signed_integer(type) ? Channel::signed_integer : Channel::unsigned_integer;
 }
 
-stand_in::Texture texture_of(const Resource& resource, const HostTensor& tensor) {
-  const auto [x, y, z] = tensor.format.extents(tensor.shape);
-  const bool is_single = tensor.format.storage() == Storage::single_texture_2d;
-  return {tensor.memory.data(),
+/// A tensor's memory, as a device would hold it.
+struct Held {
+  std::span<std::byte> bytes;
+  std::array<std::int64_t, 3> extents{};
+  int lanes = 4;
+};
+
+Held held_as(const Resource& resource, const HostTensor& tensor) {
+  if (resource.kind == Resource::Kind::buffer) return {tensor.memory};
+  const bool is_single = resource.format == Storage::single_texture_2d;
+  return {tensor.memory, resource.format.extents(tensor.shape),
+          is_single ? static_cast<int>(tensor.shape.back()) : 4};
+}
+
+stand_in::Texture texture_of(const Resource& resource, const Held& image) {
+  const auto [x, y, z] = image.extents;
+  return {image.bytes.data(),
           texture_kind(resource.kind),
           channel_of(resource.type),
           static_cast<int>(size_of(resource.type)),
-          is_single ? static_cast<int>(tensor.shape.back()) : 4,
+          image.lanes,
           {static_cast<unsigned>(x), static_cast<unsigned>(y), static_cast<unsigned>(z)}};
 }
 
@@ -85,7 +93,7 @@ void run_on_stand_in(const Kernel& kernel, const Target& target, const Arguments
   }
   LaunchPlan plan = generated.plan(described);
 
-  std::map<int, HostTensor> tensors = tensors_of(kernel, arguments);
+  const std::map<int, HostTensor> tensors = tensors_of(kernel, arguments);
   std::map<int, std::vector<std::byte>> uploaded;
   stand_in::Launch launch{};
   for (const Resource& resource : generated.resources()) {
@@ -93,13 +101,13 @@ void run_on_stand_in(const Kernel& kernel, const Target& target, const Arguments
       launch.buffers[resource.binding] = {true, plan.scalars.data(), plan.scalars.size()};
       continue;
     }
-    HostTensor& tensor = tensors.at(resource.argument);
-    if (const std::span<const std::byte> owned = generated.owned_bytes(resource); !owned.empty())
-      tensor.memory = uploaded[resource.argument] = {owned.begin(), owned.end()};
+    std::vector<std::byte>& owned = uploaded[resource.argument] = generated.owned_bytes(resource);
+    const Held memory = owned.empty() ? held_as(resource, tensors.at(resource.argument))
+                                      : Held{owned, resource.extents};
     if (resource.kind == Resource::Kind::buffer) {
-      launch.buffers[resource.binding] = {true, tensor.memory.data(), tensor.memory.size()};
+      launch.buffers[resource.binding] = {true, memory.bytes.data(), memory.bytes.size()};
     } else {
-      launch.textures[resource.binding] = texture_of(resource, tensor);
+      launch.textures[resource.binding] = texture_of(resource, memory);
     }
   }
   dispatch(library_of(generated), launch, plan.group_counts, generated.group_size());

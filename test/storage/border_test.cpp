@@ -118,7 +118,8 @@ TEST_CASE("nearest and bilinear reads clamp to the edges, in a buffer and in a t
                         4 +
                     c];
     };
-    for (int c = 0; c < 4; ++c) expected.push_back(pixel(std::floor(y), std::floor(x), c));
+    for (int c = 0; c < 4; ++c)
+      expected.push_back(pixel(std::floor(y + 0.5), std::floor(x + 0.5), c));
     for (const bool clamps : {true, false}) {
       for (int c = 0; c < 4; ++c) {
         double sum = 0;
@@ -137,6 +138,22 @@ TEST_CASE("nearest and bilinear reads clamp to the edges, in a buffer and in a t
     run(kernel, {Array{u8, shape, pixels}.in(format), Array{f32, {6, 2}, where}, result},
         [&] { check_values(result, expected, {1e-6}); });
   }
+}
+
+TEST_CASE("a nearest read takes the closest element, however narrowly") {
+  KernelWriter w{"closest"};
+  const auto line = w.declare_tensor_argument("line", any_size(i32, 1));
+  const auto points = w.declare_tensor_argument("points", any_size(f32, 1));
+  const auto out = w.declare_tensor_argument("out", any_size(i32, 1));
+  const auto [i] = w.cover(out, {1});
+  w.store(out, w.load_filtered(Filter::nearest, line, {w.load(points, {i})}, {}, {}), {i});
+
+  const std::vector<float> where{0.9F,    0.5F,  std::nextafter(0.5F, 0.0F),   1.5F,
+                                 -1e-10F, -0.5F, std::nextafter(-0.5F, -1.0F), 2.4F,
+                                 2.5F};
+  const Array result{i32, {9}};
+  run(w.emit_kernel(), {Array{i32, {3}, {10, 11, 12}}, Array{f32, {9}, where}, result},
+      [&] { check_values(result, {11, 11, 10, 12, 10, 10, 0, 12, 0}); });
 }
 
 }  // namespace

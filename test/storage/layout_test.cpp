@@ -87,11 +87,11 @@ TEST_CASE("storages map to an object type and a layout, and back") {
   CHECK(pair_of(single_texture_2d) == std::pair{ObjectType::texture, DataLayout::bhwc});
 
   for (const TensorFormat format : all_formats())
-    CHECK(storage_of(ObjectType::buffer, format.layout()) == buffer);
-  CHECK(storage_of(ObjectType::texture, DataLayout::bhwc) == single_texture_2d);
-  CHECK(storage_of(ObjectType::texture, DataLayout::dhwc4) == texture_array);
-  CHECK(storage_of(ObjectType::texture, DataLayout::hdwc4) == texture_2d);
-  check_error([] { (void)storage_of(ObjectType::texture, DataLayout::strided); },
+    CHECK(format_of(ObjectType::buffer, format.layout()) == TensorFormat{buffer, format.layout()});
+  CHECK(format_of(ObjectType::texture, DataLayout::bhwc) == single_texture_2d);
+  CHECK(format_of(ObjectType::texture, DataLayout::dhwc4) == texture_array);
+  CHECK(format_of(ObjectType::texture, DataLayout::hdwc4) == texture_2d);
+  check_error([] { (void)format_of(ObjectType::texture, DataLayout::strided); },
               {"no texture", "strided"});
   check_error([] { (void)TensorFormat{texture_2d, DataLayout::dhwc4}; },
               {"texture_2d", "hdwc4, not dhwc4"});

@@ -28,10 +28,10 @@ struct Quantised {
     }
   };
 
-  Storage storage;
+  TensorFormat format;
 
   Operand declare(KernelWriter& w, const std::string& name) const {
-    return {LinearDescriptor{i8, dynamic, storage}.declare(w, name + "_levels"),
+    return {LinearDescriptor{i8, dynamic, format}.declare(w, name + "_levels"),
             w.declare_scalar_argument(name + "_scale", f16)};
   }
 };
@@ -42,19 +42,27 @@ TEST_CASE(
   CHECK(names_of(resources_of(TensorDescriptor{f32, shape}, "x", {})) ==
         "x x_size0 x_size2 x_stride0 x_stride1 x_stride2 x_offset");
   const std::vector<std::pair<Storage, Kind>> kinds{{Storage::image_buffer, Kind::image_buffer},
-                                                    {Storage::texture_2d, Kind::image_2d},
-                                                    {Storage::texture_3d, Kind::image_3d},
-                                                    {Storage::texture_array, Kind::image_array},
-                                                    {Storage::single_texture_2d, Kind::image_2d}};
+                                                    {Storage::texture_2d, Kind::texture_2d},
+                                                    {Storage::texture_3d, Kind::texture_3d},
+                                                    {Storage::texture_array, Kind::texture_array},
+                                                    {Storage::single_texture_2d, Kind::texture_2d}};
   for (const auto& [storage, kind] : kinds) {
     const std::vector<Resource> resources =
         resources_of(TensorDescriptor{f32, shape, storage}, "x", {});
     CHECK(names_of(resources) == "x x_size0 x_size2");
     CHECK(resources[0].kind == kind);
+    CHECK(resources[0].format == storage);
     CHECK(resources[0].access == AccessMode::read);
   }
   CHECK(names_of(resources_of(Texture2dDescriptor{u8}, "x", {})) == "x x_size0 x_size1");
   CHECK(names_of(resources_of(LinearDescriptor{f16, 64}, "x", {})) == "x");
+}
+
+TEST_CASE("a storage stands for the same format in every descriptor") {
+  for (const Storage storage : {Storage::buffer, Storage::texture_2d}) {
+    CHECK(resources_of(LinearDescriptor{f32, 6, storage}, "x", {}) ==
+          resources_of(TensorDescriptor{f32, {6}, storage}, "x", {}));
+  }
 }
 
 TEST_CASE("an image buffer that is written binds as a buffer") {
@@ -65,18 +73,18 @@ TEST_CASE("an image buffer that is written binds as a buffer") {
 }
 
 TEST_CASE("a half scalar travels as a float on PowerVR, and where f16 is missing") {
-  const auto carrier = [](std::string_view target) {
-    return resources_of(Quantised{Storage::buffer}, "weights", Target::named(target)).back().type;
+  const Quantised weights{{Storage::buffer, DataLayout::dhwc4}};
+  const auto carrier = [&](std::string_view target) {
+    return resources_of(weights, "weights", Target::named(target)).back().type;
   };
-  CHECK(resources_of(Quantised{Storage::buffer}, "w", Target::named("mali-g710")).back().name ==
-        "w_scale");
+  CHECK(resources_of(weights, "w", Target::named("mali-g710")).back().name == "w_scale");
   CHECK(carrier("mali-g710") == f16);
   CHECK(carrier("powervr") == f32);
   CHECK(carrier("opencl-1.2") == f32);
 }
 
 TEST_CASE("a constant buffer carries its size in GLSL") {
-  const LinearDescriptor bias{f32, 10, Storage::buffer, AddressSpace::constant};
+  const LinearDescriptor bias{.type = f32, .channels = 10, .space = AddressSpace::constant};
   const Resource in_glsl = resources_of(bias, "bias", Target::named("gles-3.1"))[0];
   CHECK(in_glsl.space == AddressSpace::constant);
   CHECK(in_glsl.elements == 12);
@@ -154,6 +162,28 @@ TEST_CASE("objects are bound at the launch, or owned by the kernel") {
                   {Array{i8, {6}}.tensor(), 0.5F, bias.tensor(), unused.tensor(), out.tensor()});
       },
       {"must be a texture_2d", "is a strided buffer"});
+}
+
+TEST_CASE("a host can make an owned tensor from the generated kernel alone") {
+  KernelWriter w{"pixel"};
+  const auto picture = w.declare_tensor_argument("picture", any_size(u8, 3));
+  w.store(w.declare_tensor_argument("out", {u8, {3}}), w.load(picture, {1, 0, 0}, {3}), {0});
+  const Kernel kernel = w.emit_kernel();
+  const auto check = [&](const std::vector<std::uint8_t>& values, const Shape& shape,
+                         TensorFormat format, std::array<std::int64_t, 3> extents,
+                         const std::vector<std::uint8_t>& bytes) {
+    const GeneratedKernel code = generate(kernel.with_owned("picture", values, shape, format), {});
+    const Resource& memory = code.resources().front();
+    CHECK(memory.format == format);
+    CHECK(memory.extents == extents);
+    CHECK(std::ranges::equal(code.owned_bytes(memory), std::as_bytes(std::span{bytes})));
+    CHECK(code.resources()[1].extents == std::array<std::int64_t, 3>{});
+  };
+  const std::vector<std::uint8_t> six{1, 2, 3, 4, 5, 6};
+  check(six, {2, 1, 3}, Storage::single_texture_2d, {1, 2, 1}, {1, 2, 3, 0, 4, 5, 6, 0});
+  check({1, 2}, {2, 1, 1}, Storage::single_texture_2d, {1, 2, 1}, {1, 0, 0, 0, 2, 0, 0, 0});
+  check(six, {2, 1, 3}, Storage::image_buffer, {2, 1, 1}, {1, 2, 3, 0, 4, 5, 6, 0});
+  check(six, {2, 1, 3}, {Storage::buffer, DataLayout::bhwc}, {}, six);
 }
 
 TEST_CASE("a generated kernel lists what it uses, and plans a launch") {

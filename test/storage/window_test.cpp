@@ -156,11 +156,12 @@ TEST_CASE("slices and splits share out a window's elements, each to one part") {
   const Window window{{1, 4}, {1, 9, 3}, {0, 5, 2}};
   CHECK(window.shape() == Shape{3, 3, 3});
   CHECK(window.slice(1, 1, 3) == Window{{1, 4}, {4, 9, 3}, {0, 5, 2}});
-  CHECK(window.slices(1).size() == 9);
-  CHECK(window.slices(2)[1] == Window{{2, 3}, {1, 9, 3}, {0, 5, 2}});
+  CHECK(window.split_outer(1).size() == 9);
+  CHECK(window.split_outer(2)[1] == Window{{2, 3}, {1, 9, 3}, {0, 5, 2}});
   CHECK(window.split(1, 2)[0].shape() == Shape{3, 2, 3});
-  for (const std::vector<Window>& parts : {window.slices(0), window.slices(1), window.slices(3),
-                                           window.split(1, 2), window.split(-1, 5)}) {
+  for (const std::vector<Window>& parts :
+       {window.split_outer(0), window.split_outer(1), window.split_outer(3), window.split(1, 2),
+        window.split(-1, 5)}) {
     for (std::int64_t number = 0; number < element_count(shape); ++number) {
       const auto takers = std::ranges::count_if(
           parts, [&](const Window& part) { return selects(part, shape, number); });
