@@ -29,13 +29,8 @@ class Lowering {
     if (function_.assumptions)
       fail({}, "the kernel \"{}\" has been lowered already", kernel.name());
     ir::Assumptions assumptions{ir::settle_facts(*function_.signature, options.facts),
-                                size_limit(kernel)};
+                                size_limit(kernel, target)};
     assumptions.facts.wide_index |= assumptions.size_limit < 0;
-    if (assumptions.size_limit < 0 && target.api == Target::Api::opengl_es &&
-        target.gles.index_fits) {
-      assumptions.facts.wide_index = false;
-      assumptions.size_limit = std::numeric_limits<std::int32_t>::max();
-    }
     function_.assumptions = std::move(assumptions);
   }
 
@@ -109,6 +104,7 @@ class Lowering {
     apply("tighten_math", tighten_math);
     apply("round_to_halves", round_to_halves);
     apply("pack_words", pack_words);
+    apply("vectorise_tables", vectorise_tables);
     apply("split_accesses", split_accesses);
     apply("widen_integers", widen_integers);
     apply("replace_operators", replace_operators);
@@ -163,7 +159,9 @@ GeneratedKernel print_with_report(const Function& lowered, const Target& target)
 
 }  // namespace
 
-std::int64_t size_limit(const Kernel& kernel) {
+std::int64_t size_limit(const Kernel& kernel, const Target& target) {
+  if (target.api == Target::Api::opengl_es && target.gles.index_fits)
+    return std::numeric_limits<std::int32_t>::max();
   for (const std::int64_t limit : limits::narrow_sizes) {
     if (IndexRanges{KernelAccess::function(kernel), limit}.find_overflow() == ir::no_id)
       return limit;

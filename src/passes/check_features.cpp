@@ -36,19 +36,20 @@ bool has_64_bit_integers(const Target& target) {
 
 void check_index_width(const Function& function, const Target& target) {
   if (has_64_bit_integers(target) || !function.assumptions->facts.wide_index) return;
+  const bool can_promise = target.api == Target::Api::opengl_es && !target.gles.index_fits;
+  const std::string_view promise =
+      can_promise ? "; Target::gles.index_fits promises that indices fit" : "";
   if (function.assumptions->size_limit >= 0) {
-    fail(function.signature->location,
-         "{} has no 64-bit index, which this kernel needs for sizes above {} and offsets above {}",
-         target.name, function.assumptions->size_limit, limits::narrow_offset);
+    fail(
+        function.signature->location,
+        "{} has no 64-bit index, which this kernel needs for sizes above {} and offsets above {}{}",
+        target.name, function.assumptions->size_limit, limits::narrow_offset, promise);
   }
   const Id culprit = IndexRanges{function, limits::narrow_sizes.back()}.find_overflow();
   fail(function[culprit].location,
        "{} has no 64-bit index, and this one may not fit 32 bits; bound its operands with min or "
        "clamp{}",
-       target.name,
-       target.api == Target::Api::opengl_es
-           ? ", or promise that it fits with Target::gles.index_fits"
-           : "");
+       target.name, promise);
 }
 
 void check_group_size(const Function& function, const Target& target) {

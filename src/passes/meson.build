@@ -39,6 +39,7 @@ core_sources += files(
   'glsl/split_accesses.cpp',
   'glsl/term.cpp',
   'glsl/tighten_math.cpp',
+  'glsl/vectorise_tables.cpp',
   'glsl/widen_integers.cpp',
   'hoist_barriers.cpp',
   'insert_barriers.cpp',

@@ -10,7 +10,8 @@ namespace {
 
 class Retyper : public Rewriter {
  public:
-  explicit Retyper(const Function& from) : Rewriter{from} {
+  Retyper(const Function& from, const Target& target)
+      : Rewriter{from}, retypes_tables_{target.api == Target::Api::opengl_es} {
     from.walk([&](Id id) {
       const Op& op = from[id];
       for (const Id operand : op.operands) {
@@ -53,7 +54,8 @@ class Retyper : public Rewriter {
     if (storage.space == Space::item && size == width) {
       return slot(Type::value(op.type.element, vector_shape(width), Scope::item), op.name);
     }
-    if (width > 0 && size % width == 0 && storage.space != Space::constant) storage.lanes = width;
+    if (width > 0 && size % width == 0 && (storage.space != Space::constant || retypes_tables_))
+      storage.lanes = width;
     storage.alignment = std::max(alignments_[id], storage.alignment);
     return add(std::move(op));
   }
@@ -80,6 +82,7 @@ class Retyper : public Rewriter {
     return add(op.code, {first, divide_exactly(op.operands[1], divisor)});
   }
 
+  bool retypes_tables_;  ///< Other languages can read a vector from a table of scalars.
   /// By array: the one width of all its accesses, or 0; and the greatest.
   std::unordered_map<Id, int> widths_;
   std::unordered_map<Id, int> alignments_;
@@ -87,8 +90,8 @@ class Retyper : public Rewriter {
 
 }  // namespace
 
-Function retype_arrays(const Function& function, const Target& /*target*/) {
-  return Retyper{function}.run();
+Function retype_arrays(const Function& function, const Target& target) {
+  return Retyper{function, target}.run();
 }
 
 }  // namespace tw::passes

@@ -88,9 +88,8 @@ class Glsl final : public Dialect {
       return declared(element, storage.lanes) + " " + name + extent;
     const std::string type = spell(element, storage.lanes);
     if (storage.space == ir::Space::local) return "shared " + type + " " + name + extent;
-    const auto entry = [&](Scalar value) { return literal(value).text; };
     return fmt::format("const {0} {1}{2} = {0}{2}({3})", type, name, extent,
-                       table(storage.values, entry));
+                       entries_of(storage, type));
   }
 
   [[nodiscard]] std::string unroll_hint(std::int64_t /*count*/) const override { return {}; }
@@ -191,6 +190,19 @@ class Glsl final : public Dialect {
                                   ? decimal(held, "")
                                   : Expression{fmt::format("uintBitsToFloat({:#x}u)", held.bits())};
     return value.type() == f16 && target_.gles.explicit_f16 ? call("float16_t", {number}) : number;
+  }
+
+  /// Of a constant array, whose elements have this `type`.
+  [[nodiscard]] std::string entries_of(const ir::Storage& storage, const std::string& type) const {
+    if (storage.lanes == 1)
+      return table(storage.values, [&](Scalar value) { return literal(value).text; });
+    std::vector<std::string> vectors;
+    for (auto value = storage.values.begin(); value != storage.values.end();) {
+      Operands lanes;
+      while (std::ssize(lanes) < storage.lanes) lanes.push_back(literal(*value++));
+      vectors.push_back(call(type, lanes).text);
+    }
+    return fmt::format("\n    {}\n", fmt::join(vectors, ",\n    "));
   }
 
   [[nodiscard]] static Expression id(const std::string& variable, const Op& op) {

@@ -105,7 +105,7 @@ Variants::Variants(DeviceState& device, const Kernel& kernel, Target target)
       signature_{KernelAccess::function(kernel).signature},
       kernel_{with_open_outputs(kernel)},
       target_{std::move(target)},
-      size_limit_{compile::size_limit(kernel_)} {
+      size_limit_{compile::size_limit(kernel_, target_)} {
   if (const Target::Api api = device.info().reported.api; target_.api != api) {
     fail(signature_->location, "{} runs {}, which is not the language of the target {}",
          device.info().name, language_of(api), target_.name);

@@ -67,8 +67,9 @@ std::string Reference::fault_of(const test::Backend& backend) const {
 }
 
 bool has_barriers(const Sample& sample, const test::Backend& backend) {
-  const Kernel lowered = lower(sample.kernel, *backend.target,
-                               {.facts = test::true_facts(sample.kernel, sample.arguments)});
+  const Kernel lowered =
+      lower(sample.kernel, *backend.target,
+            {.facts = test::true_facts(sample.kernel, sample.arguments, *backend.target)});
   const ir::Function& function = KernelAccess::function(lowered);
   return function.turns > 1 ||
          std::ranges::count(function.ops, ir::Opcode::barrier, &ir::Op::code) > 0;
@@ -88,7 +89,7 @@ std::string describe(const Sample& sample, const test::Backend& backend) {
   text += sample.kernel.dump();
   if (!backend.target) return text;
   try {
-    const LaunchFacts facts = test::true_facts(sample.kernel, sample.arguments);
+    const LaunchFacts facts = test::true_facts(sample.kernel, sample.arguments, *backend.target);
     return text + generate(sample.kernel, *backend.target, {.facts = facts}).source();
   } catch (const std::exception& error) {
     return text + fmt::format("no source: {}\n", error.what());

@@ -1,4 +1,7 @@
+#include <numeric>
+
 #include "harness/harness.hpp"
+#include "support/scalars.hpp"
 #include "tilewright/tilewright.hpp"
 
 namespace tw::test {
@@ -106,6 +109,62 @@ TEST_CASE("neighbours in one word keep each other's bytes, in tensors and in ful
     check_values(memory, after);
     check_values(negative, signs);
   });
+}
+
+TEST_CASE("a large table fills vectors of four words, however it is read") {
+  constexpr int size = 1001;
+  const std::vector<std::pair<DataType, std::string>> declarations{
+      {f32, "const vec4 table[251]"},
+      {f16, "const uvec4 table[126]"},
+      {i8, "const uvec4 table[63]"},
+      {boolean, "const uvec4 table[63]"}};
+  for (const auto& [type, declaration] : declarations) {
+    std::vector<Scalar> values;
+    values.reserve(size);
+    for (int n = 0; n < size; ++n)
+      values.push_back(convert(n * n % 251 % (n % 7 + 1) * (n % 3 - 1), type));
+    KernelWriter w{"look_up"};
+    const auto backwards = w.declare_tensor_argument("backwards", {type, {size}});
+    const auto whole = w.declare_tensor_argument("whole", {type, {size}});
+    const Value table = w.declare_constant_tile({values, {size}, type});
+    w.for_range(0, size, 1,
+                [&](const Value& n) { w.store(backwards, gather(table, {n}), {size - 1 - n}); });
+    w.store(whole, table, {0});
+    const Kernel kernel = w.emit_kernel();
+    CHECK(generate(kernel, device().target()).source().find(declaration) != std::string::npos);
+
+    const Array reversed{type, {size}};
+    const Array copied{type, {size}};
+    run(kernel, {reversed, copied}, [&] {
+      check_values(reversed, std::vector<Scalar>{values.rbegin(), values.rend()});
+      check_values(copied, values);
+    });
+  }
+}
+
+TEST_CASE("index_fits lifts the limit on sizes that are multiplied") {
+  KernelWriter w{"flatten"};
+  const auto src = w.declare_tensor_argument("src", {i32, {dynamic, dynamic}});
+  const auto dst = w.declare_tensor_argument("dst", {i32, {dynamic}});
+  const auto [i] = w.cover(dst, {1});
+  w.store(dst, w.load(src, {i}, {}, Sampler{}.fold(0, 1)), {i});
+  const Kernel kernel = w.emit_kernel();
+
+  std::vector<int> values(120'000);
+  std::iota(values.begin(), values.end(), 0);
+  const Tensor rows = device().upload(values, {40'000, 3});
+  const Tensor flat = device().allocate(i32, {120'000});
+  Target target = device().target();
+  check_error([&] { device().compile(kernel, target)(rows, flat); }, {"above 32768", "index_fits"});
+  target.gles.index_fits = true;
+  device().compile(kernel, target)(rows, flat);
+  CHECK(flat.download<int>() == values);
+  CHECK(generate(kernel, target)
+            .plan({TensorGeometry{rows.shape()}, TensorGeometry{flat.shape()}})
+            .group_counts[0] > 0);
+  // The promise is about the kernel's arithmetic, and no buffer may pass 32 bits.
+  check_error([&] { (void)generate(kernel, target, {.facts = {.wide_index = true}}); },
+              {"no 64-bit index"});
 }
 
 }  // namespace

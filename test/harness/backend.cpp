@@ -60,7 +60,7 @@ void run_on_device(const Device& device, const Launcher& launch, const Arguments
 void save_shader(const Kernel& kernel, const Target& target, const Arguments& arguments) {
   const char* folder = std::getenv("TILEWRIGHT_TEST_SHADERS");
   if (folder == nullptr) return;
-  LaunchFacts facts = true_facts(kernel, arguments);
+  LaunchFacts facts = true_facts(kernel, arguments, target);
   // A device stores through a buffer what its images cannot take.
   for (int position = 0; position < std::ssize(facts.tensors); ++position) {
     TensorFormat& format = facts.tensors[position].format;
@@ -120,7 +120,7 @@ std::vector<Backend> select_backends() {
 
 }  // namespace
 
-LaunchFacts true_facts(const Kernel& kernel, const Arguments& arguments) {
+LaunchFacts true_facts(const Kernel& kernel, const Arguments& arguments, const Target& target) {
   std::vector<ir::LaunchArgument> described;
   for (const auto& argument : arguments) {
     if (const auto* array = std::get_if<Array>(&argument)) {
@@ -139,7 +139,7 @@ LaunchFacts true_facts(const Kernel& kernel, const Arguments& arguments) {
                                &owned, {});
   });
   ir::check_arguments(signature, described, {});
-  return ir::find_facts(signature, described, compile::size_limit(kernel), {});
+  return ir::find_facts(signature, described, compile::size_limit(kernel, target), {});
 }
 
 void Backend::run(const Kernel& kernel, const Arguments& arguments) const {
@@ -149,7 +149,8 @@ void Backend::run(const Kernel& kernel, const Arguments& arguments) const {
   } else if (device) {
     run_on_device(*device, device->compile(kernel, *target), arguments);
   } else if (target) {
-    run_on_host(lower(kernel, *target, {.facts = true_facts(kernel, arguments)}), arguments);
+    run_on_host(lower(kernel, *target, {.facts = true_facts(kernel, arguments, *target)}),
+                arguments);
   } else {
     run_on_host(kernel, arguments);
   }

@@ -15,7 +15,8 @@ namespace tw::test {
 using Arguments = std::vector<std::variant<Array, Scalar>>;
 
 /// The facts that a device would find at this launch.
-[[nodiscard]] LaunchFacts true_facts(const Kernel& kernel, const Arguments& arguments);
+[[nodiscard]] LaunchFacts true_facts(const Kernel& kernel, const Arguments& arguments,
+                                     const Target& target = {});
 
 /// One way to run a kernel.
 struct Backend {

@@ -4,6 +4,7 @@
 #include <set>
 
 #include "passes/glsl/passes.hpp"
+#include "passes/glsl/tables.hpp"
 #include "passes/glsl/term.hpp"
 #include "passes/rewriter.hpp"
 #include "passes/vectors.hpp"
@@ -28,6 +29,18 @@ bool is_local_array(const Op& op) {
   return op.code == Opcode::array && op.get<Storage>().space == Space::local;
 }
 
+/// A table's values, from the low bits of each word up.
+std::vector<Scalar> in_words(const std::vector<Scalar>& values, int per_word) {
+  std::vector<Scalar> words(ceil_div(std::ssize(values), per_word), Scalar{0U});
+  const int bits = 32 / per_word;
+  for (int position = 0; position < std::ssize(values); ++position) {
+    Scalar& word = words[position / per_word];
+    const std::uint64_t field = values[position].bits() & (~0U >> (32 - bits));
+    word = Scalar::from_bits(u32, word.bits() | field << (position % per_word * bits));
+  }
+  return words;
+}
+
 /// The memories that become words, and how many elements each of their words holds.
 std::map<Id, int> choose_packing(const Function& function, const Target& target) {
   std::map<Id, int> per_word;
@@ -38,7 +51,7 @@ std::map<Id, int> choose_packing(const Function& function, const Target& target)
     for (const Id operand : op.operands) {
       const Op& memory = function[operand];
       const bool is_tensor = memory.code == Opcode::argument && !memory.type.is_scalar();
-      if (!is_tensor && !is_local_array(memory)) continue;
+      if (!is_tensor && !is_local_array(memory) && !is_large_table(memory)) continue;
       const auto bytes = static_cast<int>(size_of(memory.type.element));
       if (bytes < word_bytes || (op.code == Opcode::atomic_flat && is_float(op.type.element)))
         per_word[operand] = word_bytes / bytes;
@@ -98,7 +111,8 @@ class WordPacker : public Rewriter {
     op.type.element = u32;
     if (op.code == Opcode::array) {
       op.type.shape = {ceil_div(element_count(op.type.shape), per_word_.at(id))};
-      op.attribute = Storage{Space::local};
+      const auto& storage = op.get<Storage>();
+      op.attribute = Storage{storage.space, in_words(storage.values, per_word_.at(id))};
     }
     return keep(id, std::move(op));
   }

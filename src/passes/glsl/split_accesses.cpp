@@ -32,8 +32,7 @@ class AccessSplitter : public Rewriter {
       return width == uniform_lanes ||
              source.signature->arguments[memory.axis()].space != AddressSpace::constant;
     }
-    return memory.get<Storage>().space != Space::constant &&
-           element_count(memory.type.shape) % width == 0;
+    return element_count(memory.type.shape) % width == 0;
   }
 
   Id rewrite(Id id, Op op) override {
