@@ -93,7 +93,8 @@ Outcome run_attention(const Options& options) {
   const auto enter = [&](examples::Blocks blocks) {
     if (blocks.k != size) throw std::invalid_argument{"the K of --blocks must be the head size"};
     const tw::Kernel kernel =
-        tw::kernels::attention(device.target(), type, size, options.causal).kernel(blocks);
+        tw::kernels::attention(device.target(), type, size, {.causal = options.causal})
+            .kernel(blocks);
     return enter_kernel(device, options, kernel, inputs, {type, shape}, error);
   };
   const PythonTask task{

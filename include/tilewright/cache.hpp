@@ -8,7 +8,8 @@ namespace tw {
 
 /// Where a device keeps its compiled programs for later processes.
 struct CacheFolder {
-  std::string path{};                    ///< If it is empty, programs are kept only in memory.
+  /// If it is empty, programs are kept only in memory. A relative one is made absolute when set.
+  std::string path{};
   std::int64_t max_bytes = 256'000'000;  ///< Beyond this, those used longest ago are removed.
 };
 

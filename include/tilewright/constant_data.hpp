@@ -23,7 +23,9 @@ class ConstantData {
                SourceLocation location = SourceLocation::current())
       : ConstantData{std::vector<Scalar>(values.begin(), values.end()), shape, type, location} {}
 
+  /// Of the tile that it makes. Every value has been converted to this type.
   [[nodiscard]] DataType type() const { return type_; }
+  /// Outermost first.
   [[nodiscard]] const Shape& shape() const { return shape_; }
   /// In row-major order.
   [[nodiscard]] const std::vector<Scalar>& values() const { return values_; }

@@ -25,6 +25,7 @@ struct TensorDescriptor {
   Shape shape;
   std::optional<TensorFormat> format{};
 
+  /// Declares a tensor argument of this shape.
   TensorOperand declare(KernelWriter& w, const std::string& name,
                         SourceLocation location = SourceLocation::current()) const {
     return w.declare_tensor_argument(name, {type, shape, format}, location);
@@ -37,6 +38,7 @@ struct BufferDescriptor {
   std::int64_t length = dynamic;
   AddressSpace space = AddressSpace::global;
 
+  /// Declares a tensor argument of one axis.
   TensorOperand declare(KernelWriter& w, const std::string& name,
                         SourceLocation location = SourceLocation::current()) const {
     const TensorFormat format{Storage::buffer, DataLayout::bhwc};
@@ -51,6 +53,7 @@ struct LinearDescriptor {
   TensorFormat format{Storage::buffer, DataLayout::dhwc4};
   AddressSpace space = AddressSpace::global;
 
+  /// Declares a tensor argument of one axis.
   TensorOperand declare(KernelWriter& w, const std::string& name,
                         SourceLocation location = SourceLocation::current()) const {
     return w.declare_tensor_argument(name, {type, {channels}, format, space}, location);
@@ -65,6 +68,7 @@ struct Texture2dDescriptor {
   std::int64_t width = dynamic;
   std::int64_t channels = 4;
 
+  /// Declares a tensor argument of three axes.
   TensorOperand declare(KernelWriter& w, const std::string& name,
                         SourceLocation location = SourceLocation::current()) const {
     return w.declare_tensor_argument(

@@ -21,8 +21,10 @@ class Error : public std::runtime_error {
     internal,  ///< A bug in Tilewright.
   };
 
+  /// `what()` is the `message`, after the `location` if there is one.
   Error(Kind kind, const std::string& message, SourceLocation location = {});
 
+  /// Tells a misuse from a failure of the device or of the library.
   [[nodiscard]] Kind kind() const noexcept { return kind_; }
   /// The user's line, which `what()` starts with. Its `line()` is 0 where none applies.
   [[nodiscard]] const SourceLocation& location() const noexcept { return location_; }

@@ -25,7 +25,8 @@ class Kernel {
  public:
   /// As its writer was given it.
   [[nodiscard]] const std::string& name() const;
-  /// The kernel's operations as text, for people. The format may change.
+  /// How the kernel is launched and what it does, as text. Kernels that differ give different
+  /// texts, whose format may change.
   [[nodiscard]] std::string dump() const;
 
   /// A kernel that holds a copy of these row-major `values` as its tensor `argument`. Launches

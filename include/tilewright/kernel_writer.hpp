@@ -110,6 +110,10 @@ class KernelWriter {
                                 SourceLocation location = SourceLocation::current());
   /// A condition on sizes, strides and scalar arguments, checked before each launch.
   void require(const Operand& condition, std::string message = {});
+  /// Refuses a launch in which these two tensor arguments have an element in common. Views of one
+  /// memory that have none may be passed, however they interleave.
+  void require_apart(const TensorOperand& written, const TensorOperand& other,
+                     SourceLocation location = SourceLocation::current());
 
   // Tiles.
 

@@ -12,7 +12,7 @@ namespace tw {
 
 /// An `f16` on the host.
 struct Half {
-  Half() = default;
+  Half() = default;                 ///< Zero.
   explicit Half(float value);       ///< Rounds to nearest even.
   explicit operator float() const;  ///< Exact.
   std::uint16_t bits = 0;
@@ -20,7 +20,7 @@ struct Half {
 
 /// A `bf16` on the host.
 struct BFloat16 {
-  BFloat16() = default;
+  BFloat16() = default;             ///< Zero.
   explicit BFloat16(float value);   ///< Rounds to nearest even.
   explicit operator float() const;  ///< Exact.
   std::uint16_t bits = 0;
@@ -59,12 +59,14 @@ inline constexpr DataType data_type_of = detail::find_data_type<T>();
 /// One host value with its type: a literal, a constant's element or a scalar argument.
 class Scalar {
  public:
+  /// It has the type `data_type_of<T>`.
   template <Element T>
   constexpr Scalar(T value) : type_{data_type_of<T>}, bits_{bits_of(value)} {}
 
   /// The value of `type` whose bit pattern is the low bits of `bits`.
   [[nodiscard]] static Scalar from_bits(DataType type, std::uint64_t bits);
 
+  /// The type that it was made with.
   [[nodiscard]] constexpr DataType type() const { return type_; }
   /// The bit pattern, sign-extended for a signed integer and zero-extended otherwise.
   [[nodiscard]] constexpr std::uint64_t bits() const { return bits_; }

@@ -56,7 +56,9 @@ class TensorFormat {
   TensorFormat(Storage storage, DataLayout layout,
                SourceLocation location = SourceLocation::current());
 
+  /// What holds the elements.
   [[nodiscard]] Storage storage() const { return storage_; }
+  /// Their order there.
   [[nodiscard]] DataLayout layout() const { return layout_; }
 
   /// Of the image that holds a tensor, in texels: width, height, and depth or layers. A buffer of

@@ -147,6 +147,15 @@ class Tunable {
     return *this;
   }
 
+  /// What its results are stored under.
+  [[nodiscard]] const std::string& name() const { return space_.name; }
+  /// A copy whose results are stored under another `name`.
+  [[nodiscard]] Tunable named(std::string name) const {
+    Tunable copy = *this;
+    copy.space_.name = std::move(name);
+    return copy;
+  }
+
   /// As they were given to the constructor.
   [[nodiscard]] const Configuration& defaults() const { return defaults_; }
   /// The kernel for the defaults, or for any `configuration`.

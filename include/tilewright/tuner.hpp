@@ -26,23 +26,23 @@ class TuningFile;
 struct Trial {
   /// Only a timed configuration can win.
   enum class Outcome : std::uint8_t {
-    timed,
+    timed,       ///< Its values are right, and it has a time.
     failed,      ///< Its kernel could not be written, built or launched.
     wrong,       ///< Its values differ from the reference's.
     unfinished,  ///< The search ended while trying it. It gets one more try, after all others.
   };
 
-  std::string description;  ///< For people: "m=64 n=128".
-  Outcome outcome = Outcome::unfinished;
-  double seconds = 0;    ///< Of one launch, if it was timed.
-  std::string reason{};  ///< Why it was rejected.
+  std::string description;                ///< For people: "m=64 n=128".
+  Outcome outcome = Outcome::unfinished;  ///< Tells which of the next two is set.
+  double seconds = 0;                     ///< Of one launch, if it was timed.
+  std::string reason{};                   ///< Why it was rejected.
 };
 
 /// How far a search has come.
 struct TuningProgress {
-  std::size_t done;   ///< Those of earlier searches included.
-  std::size_t total;  ///< Configurations that meet the constraints.
-  Trial latest;
+  std::size_t done;              ///< Those of earlier searches included.
+  std::size_t total;             ///< Configurations that meet the constraints.
+  Trial latest;                  ///< The one that has just ended.
   std::optional<Trial> fastest;  ///< None until one has been timed.
 };
 

@@ -33,6 +33,7 @@ class Window {
   [[nodiscard]] static Window whole(const Shape& shape,
                                     SourceLocation location = SourceLocation::current());
 
+  /// Its ranges, outermost first.
   [[nodiscard]] const std::vector<Dimension>& dimensions() const { return dimensions_; }
   /// How many positions it selects in each dimension.
   [[nodiscard]] Shape shape() const;

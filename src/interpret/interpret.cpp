@@ -28,6 +28,7 @@ ir::TensorArgument describe(const HostTensor& host, const std::string& name,
                             SourceLocation location) {
   ir::TensorArgument tensor = ir::describe_tensor(
       name, host.type, {host.shape, host.strides, host.offset}, host.format, &host, location);
+  tensor.origin = reinterpret_cast<std::intptr_t>(host.memory.data());
   if (has_texels(host.format)) {
     const std::int64_t needed = multiply_add(stored_elements(host.format, host.shape),
                                              static_cast<std::int64_t>(size_of(host.type)), 0);

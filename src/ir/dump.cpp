@@ -1,10 +1,14 @@
 #include <fmt/format.h>
 
 #include <array>
+#include <functional>
+#include <string_view>
 
 #include "ir/function.hpp"
+#include "ir/host_expression.hpp"
 #include "ir/signature.hpp"
 #include "support/diagnostics.hpp"
+#include "support/packing.hpp"
 
 namespace tw::ir {
 namespace {
@@ -12,6 +16,12 @@ namespace {
 template <class Enum, class... Names>
 std::string pick(Enum value, Names... names) {
   return std::array{names...}.at(static_cast<std::size_t>(value));
+}
+
+/// As between the quotes of a literal, so that it stays on its line.
+std::string on_one_line(std::string_view text) {
+  const std::string quoted = fmt::format("{:?}", text);
+  return quoted.substr(1, quoted.size() - 2);
 }
 
 std::string describe(Scope scope) { return pick(scope, "uniform", "item", "group"); }
@@ -75,7 +85,7 @@ std::string describe(Loop loop) {
 std::string describe(Fence fence) { return fence.global ? " global" : ""; }
 
 std::string describe(const Text& text) {
-  return fmt::format(" {} \"{}\"", describe(text.scope), fmt::join(text.pieces, "{}"));
+  return fmt::format(" {} {:?}", describe(text.scope), fmt::join(text.pieces, " "));
 }
 
 std::string describe(const Product& product) {
@@ -90,6 +100,42 @@ std::string describe(const MatrixStep& step) {
 
 std::string describe(const TensorMap& map) {
   return fmt::format(" #{} box {} swizzle {}", map.number, to_string(map.box), map.swizzle_bytes);
+}
+
+std::string describe_argument(const Argument& argument) {
+  std::string text = fmt::format("{:?} : {}", argument.name, to_string(argument.type));
+  if (argument.format) text += " in " + tw::to_string(*argument.format);
+  if (argument.space == AddressSpace::constant) text += " constant";
+  if (const auto& owned = argument.owned) {
+    const std::string_view bytes{reinterpret_cast<const char*>(owned->data()), owned->size()};
+    text += fmt::format(" owned {:016x}", std::hash<std::string_view>{}(bytes));
+  }
+  return text;
+}
+
+/// All that the operations do not say: the arguments, what is required of them, and the grid.
+std::string describe_launch(const Function& function, const Signature& signature) {
+  std::string text;
+  for (const Argument& argument : signature.arguments)
+    text += fmt::format("  takes {}\n", describe_argument(argument));
+  for (const Requirement& each : signature.requirements) {
+    text += "  require " + on_one_line(spell(each.condition, signature));
+    text += each.message.empty() ? "\n" : fmt::format(" {:?}\n", each.message);
+  }
+  for (const auto [written, other] : signature.separations)
+    text += fmt::format("  require_apart #{} #{}\n", written, other);
+  if (const std::optional<Cover>& cover = signature.cover) {
+    text += fmt::format("  cover #{} {} {}\n", cover->argument, to_string(cover->tile),
+                        describe(cover->scope));
+    for (const WindowAxis& window : cover->window)
+      text += fmt::format("  window {} from #{}\n", window.axis, window.first_argument);
+  }
+  for (const HostExpression& count : signature.group_counts)
+    text += fmt::format("  grid {}\n", on_one_line(spell(count, signature)));
+  if (function.group_size)
+    text += fmt::format("  group_size [{}]\n", fmt::join(*function.group_size, ", "));
+  if (function.band > 1) text += fmt::format("  band {}\n", function.band);
+  return text;
 }
 
 class Dumper {
@@ -130,7 +176,7 @@ class Dumper {
 
   [[nodiscard]] std::string reference(Id id) const {
     const std::string& name = function_[id].name;
-    return fmt::format("%{}{}{}", name, name.empty() ? "" : ".", numbers_[id]);
+    return fmt::format("%{}{}{}", on_one_line(name), name.empty() ? "" : ".", numbers_[id]);
   }
 
   const Function& function_;
@@ -148,8 +194,10 @@ std::string to_string(const Type& type) {
 }
 
 std::string dump(const Function& function) {
-  const std::string name = function.signature ? function.signature->name : "";
-  return fmt::format("kernel {} {{\n{}}}\n", name, Dumper{function}.dump(function.body, 1));
+  const Signature none{};
+  const Signature& signature = function.signature ? *function.signature : none;
+  return fmt::format("kernel {} {{\n{}{}}}\n", on_one_line(signature.name),
+                     describe_launch(function, signature), Dumper{function}.dump(function.body, 1));
 }
 
 }  // namespace tw::ir

@@ -84,7 +84,7 @@ struct Function {
 /// Throws an internal error unless types, operand order and regions are all as they must be.
 void verify(const Function& function);
 
-/// One line per operation, numbered in program order.
+/// The signature, and then one line per operation, numbered in program order.
 [[nodiscard]] std::string dump(const Function& function);
 
 }  // namespace tw::ir

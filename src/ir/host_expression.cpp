@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <array>
+#include <functional>
 #include <string_view>
 #include <utility>
 #include <vector>
@@ -98,7 +99,24 @@ std::string text_of(const Op& op, const std::vector<Op>& ops, const std::vector<
   }
 }
 
+std::vector<std::string> text_of_each(const std::vector<Op>& ops, const Signature& signature) {
+  // Shared operands would double the text at each step. The hash tells shortened texts apart.
+  constexpr std::size_t longest = 400;
+  std::vector<std::string> texts;
+  for (const Op& op : ops) {
+    std::string text = text_of(op, ops, texts, signature);
+    if (text.size() > longest)
+      text = fmt::format("{}...{:x}", text.substr(0, longest), std::hash<std::string>{}(text));
+    texts.push_back(std::move(text));
+  }
+  return texts;
+}
+
 }  // namespace
+
+std::string spell(const HostExpression& expression, const Signature& signature) {
+  return text_of_each(expression.ops, signature).back();
+}
 
 Scalar evaluate(const HostExpression& expression, std::span<const LaunchArgument> arguments) {
   return evaluate_each(expression.ops, arguments).back();
@@ -106,23 +124,19 @@ Scalar evaluate(const HostExpression& expression, std::span<const LaunchArgument
 
 std::string explain(const HostExpression& expression, const Signature& signature,
                     std::span<const LaunchArgument> arguments) {
-  // Shared operands would double the text at each step.
-  constexpr std::size_t longest = 400;
   const std::vector<Op>& ops = expression.ops;
   const std::vector<Scalar> values = evaluate_each(ops, arguments);
-  std::vector<std::string> texts;
+  const std::vector<std::string> texts = text_of_each(ops, signature);
   std::vector<std::string> inputs;
   int computed = 0;
-  for (const Op& op : ops) {
-    std::string text = text_of(op, ops, texts, signature);
-    if (text.size() > longest) text = text.substr(0, longest) + "...";
+  for (std::size_t id = 0; id < ops.size(); ++id) {
+    const Op& op = ops[id];
     if (op.category() == Category::elementwise) {
       ++computed;
     } else if (op.code != Opcode::constant && op.type.is_scalar()) {
-      std::string input = fmt::format("{} is {}", text, to_string(values[texts.size()]));
+      std::string input = fmt::format("{} is {}", texts[id], to_string(values[id]));
       if (std::ranges::find(inputs, input) == inputs.end()) inputs.push_back(std::move(input));
     }
-    texts.push_back(std::move(text));
   }
 
   std::vector<std::string> notes;

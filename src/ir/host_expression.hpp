@@ -11,7 +11,10 @@ namespace tw::ir {
 [[nodiscard]] Scalar evaluate(const HostExpression& expression,
                               std::span<const LaunchArgument> arguments);
 
-/// The expression as its author wrote it, and the values in it: "x.dim(1) == k (5 vs 7)".
+/// The expression as its author wrote it: "x.dim(1) == k".
+[[nodiscard]] std::string spell(const HostExpression& expression, const Signature& signature);
+
+/// The same with the values in it: "x.dim(1) == k (5 vs 7)".
 [[nodiscard]] std::string explain(const HostExpression& expression, const Signature& signature,
                                   std::span<const LaunchArgument> arguments);
 

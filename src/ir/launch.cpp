@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "ir/host_expression.hpp"
+#include "ir/overlap.hpp"
 #include "support/limits.hpp"
 #include "support/packing.hpp"
 #include "support/windows.hpp"
@@ -87,6 +88,16 @@ void check_images(const Signature& signature, Arguments arguments, SourceLocatio
   }
 }
 
+void check_separations(const Signature& signature, Arguments arguments, SourceLocation location) {
+  for (const auto [written, other] : signature.separations) {
+    const auto& a = std::get<TensorArgument>(arguments[written]);
+    const auto& b = std::get<TensorArgument>(arguments[other]);
+    if (a.buffer != b.buffer || !are_known_to_overlap(a, b)) continue;
+    fail(location, R"(kernel "{}" cannot work in place, but its arguments "{}" and "{}" overlap)",
+         signature.name, signature.arguments[written].name, signature.arguments[other].name);
+  }
+}
+
 const Shape& covered_shape(const Cover& cover, Arguments arguments) {
   return std::get<TensorArgument>(arguments[cover.argument]).shape;
 }
@@ -119,18 +130,6 @@ std::array<std::int64_t, 3> explicit_group_counts(const Signature& signature, Ar
     }
   }
   return counts;
-}
-
-TensorFacts facts_of(const TensorArgument& tensor) {
-  if (tensor.shape.empty() || has_texels(tensor.format)) return {.format = tensor.format};
-  const auto per_vector = static_cast<std::int64_t>(16 / size_of(tensor.element));
-  const bool unit_stride = tensor.shape.back() <= 1 || tensor.strides.back() == 1;
-  bool aligned =
-      unit_stride && tensor.offset % per_vector == 0 && tensor.shape.back() % per_vector == 0;
-  for (int axis = 0; axis + 1 < rank_of(tensor.shape); ++axis) {
-    aligned = aligned && (tensor.shape[axis] <= 1 || tensor.strides[axis] % per_vector == 0);
-  }
-  return {.unit_stride = unit_stride, .aligned = aligned, .format = tensor.format};
 }
 
 bool needs_wide_index(const TensorArgument& tensor, std::int64_t size_limit) {
@@ -221,6 +220,7 @@ void check_arguments(const Signature& signature, std::span<LaunchArgument> argum
                arguments[position]);
   }
   check_images(signature, arguments, location);
+  check_separations(signature, arguments, location);
   if (const std::optional<Cover>& cover = signature.cover) {
     for (const WindowAxis& window : cover->window) {
       check_dimension(window.axis, dimension_of(window, arguments),
@@ -241,6 +241,18 @@ std::array<std::int64_t, 3> count_groups(const Signature& signature, Arguments a
   if (!signature.cover) return explicit_group_counts(signature, arguments, location);
   const std::int64_t tiles_per_group = signature.cover->scope == Scope::item ? items : 1;
   return {ceil_div(count_tiles(*signature.cover, arguments), tiles_per_group), 1, 1};
+}
+
+TensorFacts facts_of(const TensorArgument& tensor) {
+  if (tensor.shape.empty() || has_texels(tensor.format)) return {.format = tensor.format};
+  const auto per_vector = static_cast<std::int64_t>(16 / size_of(tensor.element));
+  const bool unit_stride = tensor.shape.back() <= 1 || tensor.strides.back() == 1;
+  bool aligned =
+      unit_stride && tensor.offset % per_vector == 0 && tensor.shape.back() % per_vector == 0;
+  for (int axis = 0; axis + 1 < rank_of(tensor.shape); ++axis) {
+    aligned = aligned && (tensor.shape[axis] <= 1 || tensor.strides[axis] % per_vector == 0);
+  }
+  return {.unit_stride = unit_stride, .aligned = aligned, .format = tensor.format};
 }
 
 LaunchFacts find_facts(const Signature& signature, Arguments arguments, std::int64_t size_limit,

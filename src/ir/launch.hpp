@@ -20,6 +20,8 @@ struct TensorArgument {
   std::int64_t offset;
   const void* buffer;     ///< Tells which arguments share memory.
   TensorFormat format{};  ///< Unless it is strided, the strides are the dense ones.
+  /// The byte at which its memory starts, from a point that all which share that memory agree on.
+  std::int64_t origin = 0;
 };
 
 /// Checks a geometry that a user gave for the argument `name`, and fills in its strides.
@@ -56,8 +58,8 @@ void check_tensor(const Signature& signature, int position, const TensorArgument
                   SourceLocation location);
 
 /// Checks kinds, types, ranks, static sizes and formats, that no image is both read and written,
-/// then the window and the requirements, and gives each scalar its declared type. An error names
-/// the argument.
+/// then the separations, the window and the requirements, and gives each scalar its declared type.
+/// An error names the argument.
 void check_arguments(const Signature& signature, std::span<LaunchArgument> arguments,
                      SourceLocation location);
 
@@ -73,6 +75,9 @@ struct TileRange {
 [[nodiscard]] std::array<std::int64_t, 3> count_groups(const Signature& signature,
                                                        std::span<const LaunchArgument> arguments,
                                                        std::int64_t items, SourceLocation location);
+
+/// The strongest that hold for one tensor.
+[[nodiscard]] TensorFacts facts_of(const TensorArgument& tensor);
 
 /// The strongest facts that hold. The index is wide if a size, an index argument or an explicit
 /// group count passes `size_limit`, or if a stride, an offset into a buffer or the number of

@@ -7,6 +7,7 @@ core_sources += files(
   'kernel.cpp',
   'launch.cpp',
   'opcode.cpp',
+  'overlap.cpp',
   'rewriter.cpp',
   'signature.cpp',
   'type_rules.cpp',

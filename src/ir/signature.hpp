@@ -36,6 +36,12 @@ struct Requirement {
   SourceLocation location;
 };
 
+/// The positions of two tensors that may have no element in common.
+struct Separation {
+  int written;
+  int other;
+};
+
 /// An axis of the covered tensor on which stores are clipped.
 struct WindowAxis {
   int axis;
@@ -65,6 +71,7 @@ struct Signature {
   /// gave its size or it has group tiles.
   std::optional<Cover> cover;
   std::vector<HostExpression> group_counts;
+  std::vector<Separation> separations{};
 };
 
 /// Sets `read` and `written` from what `body` does. Throws if it writes constant memory.

@@ -32,6 +32,7 @@ Kernel write_attention(DataType type, bool causal, Blocks blocks) {
   auto out = w.declare_tensor_argument("out", info);
   for (const auto& input : {queries, keys, values}) {
     for (const int axis : {0, 1}) w.require(input.dim(axis) == out.dim(axis));
+    w.require_apart(out, input);
   }
   w.require(queries.dim(2) == out.dim(2), "out needs a row for each query");
   w.require(keys.dim(2) == values.dim(2), "each key needs a value");
@@ -54,7 +55,8 @@ Kernel write_attention(DataType type, bool causal, Blocks blocks) {
       s = select(causal ? key <= m + w.iota({bm, bn}, 0) : key < length, s, -infinity);
     });
     auto new_top = max(top, reduce_max(s, 1));
-    auto p = exp2(s * scale - new_top * scale);
+    // Scaled apart, the two could fuse, and the top score would keep its own rounding error.
+    auto p = exp2((s - new_top) * scale);
     auto alpha = exp2((top - new_top) * scale);  // What the sums so far shrink by.
     top = new_top;
     total = total * alpha + reduce_sum(p, 1);
@@ -84,14 +86,14 @@ Blocks attention_blocks(const Target& target, DataType type, int head_size) {
 
 }  // namespace
 
-Recipe attention(const Target& target, DataType type, int head_size, bool causal,
-                 SourceLocation location) {
+Recipe attention(const Target& target, DataType type, int head_size,
+                 const AttentionOptions& options, SourceLocation location) {
   check(sum_type(type) == f32, location, "attention takes f16, bf16 or f32, not {}", name_of(type));
   check(head_size > 0, location, "attention needs a positive head size, not {}", head_size);
   const auto write = [=](Blocks blocks) {
-    return write_attention(type, causal, {blocks.m, blocks.n, head_size});
+    return write_attention(type, options.causal, {blocks.m, blocks.n, head_size});
   };
-  return make_recipe(causal ? "causal_attention" : "attention",
+  return make_recipe(fmt::format("attention_head{}{}", head_size, options.causal ? "_causal" : ""),
                      attention_blocks(target, type, head_size), write, {&Blocks::k});
 }
 

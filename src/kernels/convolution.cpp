@@ -29,6 +29,7 @@ struct Pictures {
         fmt::format("the weights [{}] do not suit ", fmt::join(how.weights, ", "));
     w.require(src.dim(3) == how.inputs_per_group() * how.options.groups, misfit + "src's channels");
     w.require(dst.dim(3) == weights.dim(3), misfit + "dst's channels");
+    for (const TensorOperand& input : {src, weights}) w.require_apart(dst, input);
     require_sliding(w, src, dst, how.options.sliding, how.window());
   }
 

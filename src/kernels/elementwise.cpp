@@ -1,6 +1,7 @@
 #include "tilewright/kernels/elementwise.hpp"
 
 #include <algorithm>
+#include <array>
 
 #include "kernels/recipes.hpp"
 
@@ -100,6 +101,10 @@ Value activated(Activation activation, const Value& x) {
   return cast(wide * clamp(wide + 3, 0, 6) / 6, x.type());
 }
 
+constexpr std::array binary_names{"add", "subtract", "multiply", "divide", "min", "max", "pow"};
+constexpr std::array activation_names{"relu", "relu6",     "sigmoid", "tanh",
+                                      "gelu", "gelu_tanh", "silu",    "hard_swish"};
+
 }  // namespace
 
 Recipe elementwise(const Target& target, const std::vector<TensorInfo>& inputs,
@@ -114,22 +119,25 @@ Recipe elementwise(const Target& target, const std::vector<TensorInfo>& inputs,
 
 Recipe binary(const Target& target, const TensorInfo& a, const TensorInfo& b, Binary operation,
               SourceLocation location) {
-  return elementwise(
-      target, {a, b}, [=](const std::vector<Value>& x) { return combine(operation, x[0], x[1]); },
-      location);
+  const auto function = [=](const std::vector<Value>& x) { return combine(operation, x[0], x[1]); };
+  return elementwise(target, {a, b}, function, location)
+      .named(name_with("binary", binary_names, operation, location));
 }
 
 Recipe activate(const Target& target, const TensorInfo& x, Activation activation,
                 SourceLocation location) {
-  return elementwise(
-      target, {x}, [=](const std::vector<Value>& each) { return activated(activation, each[0]); },
-      location);
+  const auto function = [=](const std::vector<Value>& each) {
+    return activated(activation, each[0]);
+  };
+  return elementwise(target, {x}, function, location)
+      .named(name_with("activate", activation_names, activation, location));
 }
 
 Recipe convert(const Target& target, const TensorInfo& x, DataType result,
                SourceLocation location) {
-  return elementwise(
-      target, {x}, [=](const std::vector<Value>& each) { return cast(each[0], result); }, location);
+  const auto function = [=](const std::vector<Value>& each) { return cast(each[0], result); };
+  return elementwise(target, {x}, function, location)
+      .named(fmt::format("convert_{}", name_of(result)));
 }
 
 Piece apply(Activation activation) {

@@ -16,6 +16,7 @@ class Operands {
   [[nodiscard]] Value depth() const { return a_.dim(options_.transpose_a ? -2 : -1); }
 
   void require_shapes(const TensorOperand& c) const {
+    for (const TensorOperand& operand : {a_, b_}) w_.require_apart(c, operand);
     w_.require(depth() == b_.dim(options_.transpose_b ? -1 : -2),
                "a needs a column for each row of b");
     w_.require(a_.dim(options_.transpose_a ? -1 : -2) == c.dim(-2),

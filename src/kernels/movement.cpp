@@ -19,6 +19,7 @@ Kernel write_transpose(DataType type, const std::vector<int>& order, Blocks bloc
   const auto rank = static_cast<int>(order.size());
   const auto src = w.declare_tensor_argument("src", any_sizes(type, rank));
   const auto dst = w.declare_tensor_argument("dst", any_sizes(type, rank));
+  w.require_apart(dst, src);
   Shape tile = innermost_tile(rank, blocks);
   if (const int rows = find_source_rows(order); rows < rank - 2)
     std::swap(tile[rows], tile[rank - 2]);
@@ -37,6 +38,7 @@ Kernel write_gather(const TensorInfo& info, int axis, Blocks blocks) {
   const auto src = w.declare_tensor_argument("src", info);
   const auto indices = w.declare_tensor_argument("indices", any_sizes(i32, 1));
   const auto dst = w.declare_tensor_argument("dst", info);
+  for (const TensorOperand& input : {src, indices}) w.require_apart(dst, input);
   require_same_sizes(w, src, dst, axis);
   w.require(dst.dim(axis) == indices.dim(0), "dst needs a slice for each index");
 

@@ -4,6 +4,7 @@
 
 #include <cstdint>
 #include <functional>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -22,6 +23,16 @@ void check(bool holds, SourceLocation location, fmt::format_string<Args...> text
 [[nodiscard]] Recipe make_recipe(std::string name, Blocks defaults,
                                  std::function<Kernel(Blocks)> write,
                                  const std::vector<int Blocks::*>& fixed = {});
+
+/// "reduce_sum", from `names` in the order of an enum. Tuning files hold them, so they never
+/// change.
+template <class Enum>
+[[nodiscard]] std::string name_with(std::string_view kernel, std::span<const char* const> names,
+                                    Enum choice, SourceLocation location) {
+  const auto number = static_cast<std::size_t>(choice);
+  check(number < names.size(), location, "{} has no choice numbered {}", kernel, number);
+  return fmt::format("{}_{}", kernel, names[number]);
+}
 
 [[nodiscard]] inline bool is_cpu(const Target& target) { return target.kind == Target::Kind::cpu; }
 [[nodiscard]] inline bool is_float_type(DataType type) {

@@ -1,5 +1,6 @@
 #include "tilewright/kernels/reduction.hpp"
 
+#include <array>
 #include <limits>
 
 #include "kernels/recipes.hpp"
@@ -7,8 +8,11 @@
 namespace tw::kernels {
 namespace {
 
+/// A sum that has grown far beyond its terms rounds much of each away, so it is formed in runs.
+constexpr std::int64_t steps_per_run = 1024;
+
 /// A group keeps `n` results, and takes `k` elements of each at a time. Those add up where they are
-/// loaded, and are combined only at the end.
+/// loaded, and are combined only at the end of a run.
 Kernel write_reduce(DataType type, int rank, Reduction reduction, int axis, Blocks blocks) {
   KernelWriter w{"reduce"};
   const auto src = w.declare_tensor_argument("src", any_sizes(type, rank));
@@ -16,6 +20,7 @@ Kernel write_reduce(DataType type, int rank, Reduction reduction, int axis, Bloc
   reduced.shape[axis] = 1;
   const auto dst = w.declare_tensor_argument("dst", reduced);
   require_same_sizes(w, src, dst, axis);
+  w.require_apart(dst, src);
 
   Shape results(rank, 1);
   if (rank > 1) results[axis == rank - 1 ? rank - 2 : rank - 1] = blocks.n;
@@ -24,24 +29,39 @@ Kernel write_reduce(DataType type, int rank, Reduction reduction, int axis, Bloc
   const Coords origin = w.cover(dst, results, Scope::group);
   const bool adds = reduction == Reduction::sum || reduction == Reduction::mean;
   const float nothing = adds ? 0 : std::numeric_limits<float>::quiet_NaN();
-  auto partial = w.declare_tile("partial", {sum_type(type), tile}, nothing);
-  w.for_range(0, src.dim(axis), blocks.k, [&](const Value& k) {
-    Coords at = origin;
-    at[axis] = k;
-    const Value x = cast(w.load(src, at, tile, Sampler{}.fill(nothing)), partial.type());
-    if (adds) {
-      partial += x;
-    } else {
-      partial = reduction == Reduction::min ? min(partial, x) : max(partial, x);
-    }
-  });
-  switch (reduction) {
-    case Reduction::sum: w.store(dst, reduce_sum(partial, axis), origin); break;
-    case Reduction::mean:
-      w.store(dst, reduce_sum(partial, axis) / cast(src.dim(axis), partial.type()), origin);
-      break;
-    case Reduction::min: w.store(dst, reduce_min(partial, axis), origin); break;
-    case Reduction::max: w.store(dst, reduce_max(partial, axis), origin); break;
+  const Value length = src.dim(axis);
+  const auto reduce_run = [&](const Operand& first, const Value& end) {
+    auto partial = w.declare_tile("partial", {sum_type(type), tile}, nothing);
+    w.for_range(first, end, blocks.k, [&](const Value& k) {
+      Coords at = origin;
+      at[axis] = k;
+      const Value x = cast(w.load(src, at, tile, Sampler{}.fill(nothing)), partial.type());
+      if (adds) {
+        partial += x;
+      } else {
+        partial = reduction == Reduction::min ? min(partial, x) : max(partial, x);
+      }
+    });
+    if (adds) return reduce_sum(partial, axis);
+    return reduction == Reduction::min ? reduce_min(partial, axis) : reduce_max(partial, axis);
+  };
+  const auto store = [&](const Value& result) {
+    w.store(dst, reduction == Reduction::mean ? result / cast(length, result.type()) : result,
+            origin);
+  };
+  const auto in_one_run = [&] { store(reduce_run(0, length)); };
+  const std::int64_t run = steps_per_run * blocks.k;
+  const auto in_many_runs = [&] {
+    auto total = w.declare_tile("total", {sum_type(type), results}, 0);
+    w.for_range(0, length, run,
+                [&](const Value& first) { total += reduce_run(first, min(first + run, length)); });
+    store(total.value());
+  };
+  if (adds) {
+    // Drivers make faster code of a single loop.
+    w.if_then(length <= run, in_one_run).otherwise(in_many_runs);
+  } else {
+    in_one_run();
   }
   return w.emit_kernel();
 }
@@ -67,8 +87,10 @@ Recipe reduce(const Target& target, const TensorInfo& src, Reduction reduction, 
   const auto write = [=, type = src.type, rank = rank_in(src)](Blocks blocks) {
     return write_reduce(type, rank, reduction, axis, blocks);
   };
-  return make_recipe(fmt::format("reduce_axis{}", axis), reduce_blocks(target, src.shape, axis),
-                     write, {&Blocks::m});
+  constexpr std::array names{"sum", "mean", "min", "max"};
+  return make_recipe(
+      fmt::format("{}_axis{}", name_with("reduce", names, reduction, location), axis),
+      reduce_blocks(target, src.shape, axis), write, {&Blocks::m});
 }
 
 }  // namespace tw::kernels

@@ -12,6 +12,7 @@ Kernel write_pool(DataType type, Pooling pooling, std::array<std::int64_t, 2> wi
   const auto dst = w.declare_tensor_argument("dst", any_sizes(type, 4));
   require_sliding(w, src, dst, sliding, window);
   w.require(dst.dim(3) == src.dim(3), "the channels differ");
+  w.require_apart(dst, src);
 
   const Coords at = w.cover(dst, innermost_tile(4, blocks));
   const float nothing = pooling == Pooling::max ? -std::numeric_limits<float>::infinity() : 0;
@@ -48,6 +49,7 @@ Kernel write_resize(DataType type, Filter filter, Blocks blocks) {
   const auto dst = w.declare_tensor_argument("dst", any_sizes(type, 4));
   w.require(dst.dim(0) == src.dim(0), "the batches differ");
   w.require(dst.dim(3) == src.dim(3), "the channels differ");
+  w.require_apart(dst, src);
 
   const Coords at = w.cover(dst, innermost_tile(4, blocks));
   const auto source_of = [&](const Operand& position, int axis) {
@@ -75,8 +77,9 @@ Recipe pool(const Target& target, const TensorInfo& src, Pooling pooling, std::a
   const auto write = [=, type = src.type](Blocks blocks) {
     return write_pool(type, pooling, extents, sliding, blocks);
   };
-  return make_recipe(fmt::format("pool_{}x{}", window[0], window[1]), pixel_blocks(target, src),
-                     write, {&Blocks::k});
+  constexpr std::array names{"max", "average", "average_with_padding"};
+  return make_recipe(name_with("pool", names, pooling, location) + name_of_window(extents, sliding),
+                     pixel_blocks(target, src), write, {&Blocks::k});
 }
 
 Recipe resize(const Target& target, const TensorInfo& src, Filter filter, SourceLocation location) {

@@ -26,6 +26,15 @@ void check_sliding(const Sliding& sliding, std::array<std::int64_t, 2> window,
       fmt::join(padding, ", "));
 }
 
+std::string name_of_window(std::array<std::int64_t, 2> window, const Sliding& sliding) {
+  const auto part = [&](std::string_view label, auto member) {
+    if (sliding.*member == Sliding{}.*member) return std::string{};
+    return fmt::format("_{}{}", label, fmt::join(sliding.*member, "x"));
+  };
+  return fmt::format("_{}{}{}{}", fmt::join(window, "x"), part("stride", &Sliding::stride),
+                     part("padding", &Sliding::padding), part("dilation", &Sliding::dilation));
+}
+
 Shape Sliding::output_shape(const Shape& picture, std::array<std::int64_t, 2> window,
                             std::int64_t channels, SourceLocation location) const {
   check_rank("a sliding window", {f32, picture}, 4, 4, location);

@@ -8,6 +8,10 @@ namespace tw::kernels {
 void check_sliding(const Sliding& sliding, std::array<std::int64_t, 2> window,
                    SourceLocation location);
 
+/// For a recipe's name: "_3x3_stride2x2_padding1x1x1x1". It leaves out what has its default.
+[[nodiscard]] std::string name_of_window(std::array<std::int64_t, 2> window,
+                                         const Sliding& sliding);
+
 /// That dst has the batch of src, and a pixel for each place of the window.
 void require_sliding(KernelWriter& w, const TensorOperand& src, const TensorOperand& dst,
                      const Sliding& sliding, std::array<std::int64_t, 2> window);

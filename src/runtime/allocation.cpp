@@ -55,8 +55,9 @@ TensorState view_of(std::shared_ptr<const Allocation> allocation, DataType type,
   auto& [shape, strides, offset] = geometry;
   if (strides.empty()) strides = dense_strides(shape);
   const void* buffer = allocation.get();
+  const auto origin = static_cast<std::int64_t>(allocation->range.begin);
   return {std::move(allocation),
-          {type, std::move(shape), std::move(strides), offset, buffer, format}};
+          {type, std::move(shape), std::move(strides), offset, buffer, format, origin}};
 }
 
 TensorState checked_view_of(std::shared_ptr<const Allocation> allocation, DataType type,

@@ -144,6 +144,23 @@ void KernelWriter::require(const Operand& condition, std::string message) {
       {std::move(expression), std::move(message), emit.location()});
 }
 
+void KernelWriter::require_apart(const TensorOperand& written, const TensorOperand& other,
+                                 SourceLocation location) {
+  const Emitter emit{"require_apart", state_, location};
+  emit.check_top_level();
+  const auto position_of = [&](const TensorOperand& tensor) {
+    const ir::Op& memory = emit.builder()[emit.use(tensor)];
+    if (memory.code != Opcode::argument)
+      emit.refuse("'{}' is a local tile, and not an argument", memory.name);
+    return memory.axis();
+  };
+  const ir::Separation separation{position_of(written), position_of(other)};
+  if (separation.written == separation.other)
+    emit.refuse("'{}' cannot lie apart from itself",
+                state_->signature.arguments[separation.other].name);
+  state_->signature.separations.push_back(separation);
+}
+
 Tile KernelWriter::declare_tile(std::string name, const TileInfo& info, SourceLocation location) {
   const Emitter emit{"declare_tile", state_, location};
   return HandleAccess::tile(declare_variable(emit, std::move(name), info), location);

@@ -3,6 +3,7 @@ host_tests += {
     'diagnostics_test.cpp',
     'launch_test.cpp',
     'lowered_test.cpp',
+    'overlap_test.cpp',
     'ptx_test.cpp',
     'values_test.cpp',
   ),

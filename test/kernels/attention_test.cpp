@@ -35,7 +35,7 @@ Problem attend(DataType type, const Shape& shape, std::int64_t keys, bool causal
   const Array out{type, shape};
   const double unit = type == f16 ? 0x1p-9 : 0x1p-6;
   return {[=](const Target& target) {
-            return kernels::attention(target, type, static_cast<int>(size), causal);
+            return kernels::attention(target, type, static_cast<int>(size), {.causal = causal});
           },
           {q.as(type), k.as(type), v.as(type), out},
           out,
@@ -61,6 +61,22 @@ TEST_CASE("attention takes one key, none, no queries, and scores whose exponenti
   solve(attend(f32, {1, 2, 3, 8}, 0, false), {{16, 8}});
   solve(attend(f32, {1, 2, 0, 8}, 0, true), {{16, 8}});
   solve(attend(f32, {1, 1, 32, 8}, 32, true, 64), {{16, 8}});
+}
+
+TEST_CASE("attention gives equal scores equal weights, however large they are" *
+          doctest::test_suite("sample")) {
+  const Shape shape{1, 1, 4, 8};
+  const Array values{f32, shape, std::vector{1}};
+  const Array out{f32, shape};
+  for (const int element : {3001, 10001, 60001}) {
+    const Array both{f32, shape, std::vector{element}};
+    solve({[](const Target& target) { return kernels::attention(target, f32, 8); },
+           {both, both, values, out},
+           out,
+           {shape, {1}},
+           rounding_of(f32)},
+          {{4, 8}});
+  }
 }
 
 TEST_CASE("attention is right with each device's own blocks") {
@@ -91,7 +107,8 @@ TEST_CASE("attention refuses shapes that do not match") {
   check_mismatch(recipe, {queries, keys, queries, queries}, {1, 2});
   check_mismatch(recipe, {queries, keys, keys, keys}, {0, 3});
   check_mismatch(recipe, {queries, {1, 1, 5, 4}, keys, queries}, {1, 3});
-  check_mismatch(kernels::attention({}, f32, 4, true), {queries, keys, keys, queries}, {0, 1});
+  check_mismatch(kernels::attention({}, f32, 4, {.causal = true}), {queries, keys, keys, queries},
+                 {0, 1});
   check_error([] { (void)kernels::attention({}, f64, 4); }, {"attention", "f64"});
 }
 

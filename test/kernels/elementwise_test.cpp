@@ -136,6 +136,25 @@ TEST_CASE("convert rounds to floats, and truncates and saturates to integers") {
   check_conversion(f32, boolean, {0, -0.5, 2}, {0, 1, 1});
 }
 
+TEST_CASE("activate and convert take empty tensors, and write nothing") {
+  for (const Shape& shape : {Shape{0}, {0, 3}, {3, 0}}) {
+    const Shape strides(shape.size(), 1);
+    const Array src = Array{f16, {4}, std::vector{-1}}.view(shape, strides);
+    const Array memory{f16, {4}, std::vector{7}};
+    const Arguments arguments{src, memory.view(shape, strides)};
+    const TensorInfo info{f16, shape};
+    solve({[&](const Target& target) { return kernels::activate(target, info, Activation::gelu); },
+           arguments,
+           memory,
+           {{4}, {7}}});
+    const Array bytes{i8, {4}, std::vector{7}};
+    solve({[&](const Target& target) { return kernels::convert(target, info, i8); },
+           {src, bytes.view(shape, strides)},
+           bytes,
+           {{4}, {7}}});
+  }
+}
+
 TEST_CASE("element-wise kernels refuse shapes that do not broadcast") {
   const kernels::Recipe add = kernels::binary({}, {f32, {2, 3}}, {f32, {3}}, Binary::add);
   check_mismatch(add, {{2, 3}, {4}, {2, 3}}, {1, 2});

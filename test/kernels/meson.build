@@ -7,6 +7,7 @@ kernels_test = executable(
   'numbers.cpp',
   'pictures_test.cpp',
   'problem.cpp',
+  'recipes_test.cpp',
   'reduction_test.cpp',
   'targets_test.cpp',
   dependencies: harness_dep,

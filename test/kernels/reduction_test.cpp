@@ -65,6 +65,24 @@ TEST_CASE("the mean of many halves does not overflow") {
                   Shape{64}));
 }
 
+TEST_CASE("a long sum keeps its small terms, along any axis" * doctest::test_suite("sample")) {
+  for (const Backend& backend : kernel_backends()) {
+    // A single running sum of these is too large by 1%, or by 0.004%.
+    const std::int64_t length = backend.device ? 1'000'000 : 5000;
+    const Array tenths{f32, {2}, {0.1F, -0.1F}};
+    for (const int axis : {0, 1}) {
+      const Array src =
+          axis == 0 ? tenths.view({length, 2}, {0, 1}) : tenths.view({2, length}, {1, 0});
+      const Array dst{f32, axis == 0 ? Shape{1, 2} : Shape{2, 1}};
+      const auto recipe = [&](const Target& target) {
+        return kernels::reduce(target, {f32, src.shape()}, Reduction::mean, axis);
+      };
+      solve(backend, {recipe, {src, dst}, dst, {dst.shape(), {0.1, -0.1}}, {.relative = 2e-5}},
+            kernels::Blocks{1, 2, 1});
+    }
+  }
+}
+
 Problem softmax_of(DataType type, const Numbers& x, const std::optional<Shape>& hint = {},
                    bool is_in_place = false) {
   Numbers expected = x;

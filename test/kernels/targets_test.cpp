@@ -55,7 +55,7 @@ NamedRecipes real_recipes(const Target& target, DataType type) {
       {"gather of columns", gather(target, rows, 1)},
       {"attention of 16", attention(target, type, 16)},
       {"attention of 64", attention(target, type, 64)},
-      {"attention of 128", attention(target, type, 128, true)},
+      {"attention of 128", attention(target, type, 128, {.causal = true})},
       {"attention of 256", attention(target, type, 256)},
   };
 }

@@ -34,7 +34,7 @@ TEST_CASE("the examples' kernels run in Metal, with its own blocks") {
        Array{i32, {21, 1}}});
   const Shape shape{1, 2, 37, 32};
   const Array heads = small_numbers(f16, shape);
-  compare_with_interpreter(kernels::attention(target, f16, 32, true).kernel(),
+  compare_with_interpreter(kernels::attention(target, f16, 32, {.causal = true}).kernel(),
                            {heads, heads, heads, Array{f16, shape}}, {.absolute = 0x1p-7});
 }
 

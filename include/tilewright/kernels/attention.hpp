@@ -5,11 +5,16 @@
 namespace tw::kernels {
 #pragma GCC visibility push(default)
 
+/// The choices that `attention` offers.
+struct AttentionOptions {
+  /// No query sees a later key. There must be as many keys as queries.
+  bool causal = false;
+};
+
 /// Takes queries, keys, values and out, all floats of shape [batch, heads, sequence, head size]:
 /// out = softmax(queries x transpose(keys) / sqrt(head size)) x values. No score reaches memory.
-/// If `causal`, no query sees a later key, and there must be as many keys as queries.
 [[nodiscard]] Recipe attention(const Target& target, DataType type, int head_size,
-                               bool causal = false,
+                               const AttentionOptions& options = {},
                                SourceLocation location = SourceLocation::current());
 
 #pragma GCC visibility pop

@@ -6,11 +6,13 @@
 
 /// Ready-made kernels. Each function takes a target, and the types and shapes that the kernel is
 /// likely to get. Those choose its blocks: unless its comment says otherwise, the kernel is right
-/// for any sizes, and an extent may be given as `dynamic`.
+/// for any sizes, and an extent may be given as `dynamic`. A result must not overlap an input,
+/// except that element-wise kernels, softmax and the norms work in place.
 namespace tw::kernels {
 #pragma GCC visibility push(default)
 
-/// A work-group takes `m` rows and `n` columns of the result, and sums in steps of `k`.
+/// The sizes of a kernel's tiles. In a product, a work-group takes `m` rows and `n` columns of the
+/// result, and sums in steps of `k`. docs/kernels.md gives their meaning in the other kernels.
 struct Blocks {
   int m = 1;
   int n = 1;

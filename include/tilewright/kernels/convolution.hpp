@@ -24,8 +24,8 @@ struct Sliding {
 
 /// What `convolution` does beside its sums.
 struct ConvolutionOptions {
-  Sliding sliding{};
-  int groups = 1;  ///< With one for each channel of src, the convolution is depthwise.
+  Sliding sliding{};  ///< By default in steps of one pixel, with no padding.
+  int groups = 1;     ///< With one for each channel of src, the convolution is depthwise.
   std::vector<Piece> epilogue{};  ///< Gets the sums, which are f32 for halves.
 };
 

@@ -1,0 +1,81 @@
+// What holds for all the ready-made kernels.
+
+#include "problem.hpp"
+
+namespace tw::test {
+namespace {
+
+TEST_CASE("a result that overlaps an input is refused" * doctest::test_suite("sample")) {
+  using namespace kernels;
+  const TensorInfo matrix{f32, {4, 4}};
+  const TensorInfo picture{f32, {1, 1, 4, 4}};
+  const Array both{f32, picture.shape, std::vector{1}};
+  const Array other{f32, picture.shape, std::vector{1}};
+  const Array square = both.view({4, 4}, {4, 1});
+  const Array other_square = other.view({4, 4}, {4, 1});
+  const Array indices{i32, {4}, std::vector{0}};
+  const std::vector<std::pair<Recipe, Arguments>> launches{
+      {gemm({}, {}), {square, other_square, square}},
+      {gemm({}, {}), {other_square, square, square}},
+      {convolution({}, picture, {1, 1, 4, 4}), {both, other, both}},
+      {convolution({}, picture, {1, 1, 4, 4}), {other, both, both}},
+      {convolution({}, picture, {1, 1, 1, 4}, {.groups = 4}),
+       {both, other.view({1, 1, 1, 4}, {4, 4, 4, 1}), both}},
+      {pool({}, picture, Pooling::max, {1, 1}), {both, both}},
+      {resize({}, picture, Filter::linear), {both, both}},
+      {transpose({}, matrix), {square, square}},
+      {gather({}, matrix, 0), {square, indices, square}},
+      {gather({}, {i32, {4}}, 0), {Array{i32, {4}}, indices, indices}},
+      {reduce({}, matrix, Reduction::sum, 0), {square, both.view({1, 4}, {4, 1}, 12)}},
+      {attention({}, f32, 4), {other, both, other, both}},
+      {attention({}, f32, 4), {other, other, both, both}},
+  };
+  for (const Backend& backend : kernel_backends()) {
+    for (const auto& launch : launches) {
+      INFO(launch.first.name(), " on ", backend.name);
+      check_error([&] { backend.run(launch.first.kernel({1, 4, 4}), launch.second); },
+                  {"cannot work in place"});
+    }
+  }
+}
+
+TEST_CASE("a result may be the other columns of its input's matrix" *
+          doctest::test_suite("sample")) {
+  const Array matrix{f32, {2, 4}, {1, 2, 0, 0, 3, 4, 0, 0}};
+  const Array right = matrix.view({2, 2}, {4, 1}, 2);
+  solve({[](const Target& target) { return kernels::transpose(target, {f32, {2, 2}}); },
+         {matrix.view({2, 2}, {4, 1}), right},
+         right,
+         {{2, 2}, {1, 3, 2, 4}}});
+}
+
+TEST_CASE("recipes that differ in an option have different names" * doctest::test_suite("host")) {
+  using namespace kernels;
+  const TensorInfo x{f32, {1, 8, 8, 4}};
+  const Recipe own = elementwise({}, {x}, [](const std::vector<Value>& each) { return -each[0]; });
+  // Tuning files hold these.
+  const std::vector<std::pair<Recipe, std::string>> names{
+      {own, "elementwise"},
+      {own.named("negate"), "negate"},
+      {binary({}, x, x, Binary::add), "binary_add"},
+      {binary({}, x, x, Binary::pow), "binary_pow"},
+      {activate({}, x, Activation::relu), "activate_relu"},
+      {activate({}, x, Activation::hard_swish), "activate_hard_swish"},
+      {convert({}, x, f16), "convert_f16"},
+      {reduce({}, x, Reduction::sum, 1), "reduce_sum_axis1"},
+      {reduce({}, x, Reduction::max, -1), "reduce_max_axis3"},
+      {pool({}, x, Pooling::max, {2, 3}), "pool_max_2x3"},
+      {pool({}, x, Pooling::average, {3, 3}, {{2, 1}, {0, 1, 2, 3}, {1, 2}}),
+       "pool_average_3x3_stride2x1_padding0x1x2x3_dilation1x2"},
+      {resize({}, x, Filter::nearest), "resize_nearest"},
+      {transpose({}, x), "transpose_0132"},
+      {gather({}, x, 2), "gather_axis2"},
+      {attention({}, f16, 80), "attention_head80"},
+      {attention({}, f16, 128, {.causal = true}), "attention_head128_causal"},
+  };
+  for (const auto& each : names) CHECK(each.first.name() == each.second);
+  CHECK(own.named("negate").kernel().dump() == own.kernel().dump());
+}
+
+}  // namespace
+}  // namespace tw::test
