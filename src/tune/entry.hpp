@@ -36,6 +36,12 @@ struct StoredTrial {
   NamedSettings configuration;
   std::string fingerprint;  ///< Of its kernel.
   Trial trial;              ///< Without a description.
+
+  friend bool operator==(const StoredTrial& a, const StoredTrial& b) {
+    return a.configuration == b.configuration && a.fingerprint == b.fingerprint &&
+           a.trial.outcome == b.trial.outcome && a.trial.seconds == b.trial.seconds &&
+           a.trial.reason == b.trial.reason;
+  }
 };
 
 struct Entry {

@@ -6,6 +6,8 @@
 
 #include <bit>
 
+#include "runtime/handles.hpp"
+#include "support/packing.hpp"
 #include "tune/parse.hpp"
 
 namespace tw::tune {
@@ -32,9 +34,12 @@ std::string class_of(const Tensor& tensor) {
   if (format.storage() != Storage::buffer) {
     return fmt::format("{}:{}", text, name_of(format.storage()));
   }
-  const bool is_contiguous = shape.empty() || shape.back() <= 1 || tensor.strides().back() == 1;
-  if (format.layout() == DataLayout::strided && is_contiguous) return text;
-  return fmt::format("{}:{}", text, name_of(format.layout()));
+  // These facts choose among a kernel's variants, which may want different configurations.
+  const TensorFacts facts = ir::facts_of(runtime::Access::state(tensor).view);
+  if (format.layout() != DataLayout::strided || !facts.unit_stride)
+    text += fmt::format(":{}", name_of(format.layout()));
+  const bool could_be_aligned = !shape.empty() && !has_texels(format) && facts.unit_stride;
+  return could_be_aligned && !facts.aligned ? text + ":unaligned" : text;
 }
 
 std::string geometry_of(const Tensor& tensor) {

@@ -1,4 +1,5 @@
 runtime_sources += files(
+  'baseline.cpp',
   'comparison.cpp',
   'document.cpp',
   'keys.cpp',

@@ -1,63 +1,102 @@
 #include "tune/scratch.hpp"
 
 #include <algorithm>
-#include <optional>
+#include <map>
+#include <utility>
 
+#include "ir/overlap.hpp"
 #include "runtime/extents.hpp"
+#include "runtime/handles.hpp"
 #include "support/diagnostics.hpp"
+#include "support/types.hpp"
 
 namespace tw::tune {
 namespace {
 
+/// Tensors by their positions among the arguments.
+using Sharers = std::map<std::size_t, Tensor>;
+
 bool is_view(const Tensor& tensor) { return tensor.format() == TensorFormat{}; }
 
-/// The positions of the tensors that share their memory with `tensor`.
-std::vector<std::size_t> find_sharers(const Tensor& tensor,
-                                      const std::vector<Argument>& arguments) {
-  std::vector<std::size_t> sharers;
+const ir::TensorArgument& place_of(const Tensor& tensor) {
+  return runtime::Access::state(tensor).view;
+}
+
+/// Views stay in one memory even if they are apart, since a launch notices that.
+bool stay_together(const Tensor& a, const Tensor& b) {
+  return a.shares_memory_with(b) &&
+         ((is_view(a) && is_view(b)) || ir::are_known_to_overlap(place_of(a), place_of(b)));
+}
+
+std::vector<Sharers> find_sharers(const std::vector<Argument>& arguments) {
+  std::vector<Sharers> groups;
   for (std::size_t position = 0; position < arguments.size(); ++position) {
-    const auto* other = std::get_if<Tensor>(&arguments[position].value());
-    if (other && other->shares_memory_with(tensor)) sharers.push_back(position);
+    const auto* tensor = std::get_if<Tensor>(&arguments[position].value());
+    if (tensor == nullptr) continue;
+    const auto is_sharer = [&](const auto& other) { return stay_together(*tensor, other.second); };
+    Sharers joined{{position, *tensor}};
+    for (Sharers& group : groups) {
+      if (std::ranges::any_of(group, is_sharer)) joined.merge(group);
+    }
+    std::erase_if(groups, [](const Sharers& group) { return group.empty(); });
+    groups.push_back(std::move(joined));
   }
-  return sharers;
+  return groups;
+}
+
+/// Views may have any types, but a tensor in another format can only be passed again as it is.
+void check_sharers(const Sharers& sharers, SourceLocation location) {
+  const auto& [first, model] = *sharers.begin();
+  for (const auto& [position, tensor] : sharers) {
+    const std::int64_t shift = place_of(tensor).origin - place_of(model).origin;
+    const bool are_views = is_view(tensor) && is_view(model);
+    const bool is_same = tensor.format() == model.format() && tensor.type() == model.type() &&
+                         tensor.shape() == model.shape() && shift == 0;
+    if (are_views || is_same) continue;
+    fail(location, "arguments {} and {} overlap in different formats, which the tuner cannot copy",
+         first, position);
+  }
+}
+
+void copy_views(const Device& device, const Sharers& views, std::vector<Argument>& scratch,
+                SourceLocation location) {
+  const auto bytes_of = [](DataType type) { return static_cast<std::int64_t>(size_of(type)); };
+  // A host's memories may start at different places in a larger one.
+  const Tensor& first = views.begin()->second;
+  std::int64_t origin = place_of(first).origin;
+  for (const auto& [position, view] : views) origin = std::min(origin, place_of(view).origin);
+  const auto offset_of = [&](const Tensor& view) {
+    return view.offset() + (place_of(view).origin - origin) / bytes_of(view.type());
+  };
+
+  std::int64_t bytes = 0;
+  for (const auto& [position, view] : views) {
+    const std::int64_t reach = runtime::reach_of(view.shape(), view.strides()).value_or(0);
+    bytes = std::max(bytes, (offset_of(view) + reach) * bytes_of(view.type()));
+  }
+  const Tensor memory =
+      device.allocate(first.type(), {ceil_div(bytes, bytes_of(first.type()))}, {}, location);
+  for (const auto& [position, view] : views) {
+    scratch[position] = runtime::Access::make_tensor(
+        runtime::view_of(runtime::Access::state(memory).allocation, view.type(),
+                         {view.shape(), view.strides(), offset_of(view)}, {}));
+  }
 }
 
 }  // namespace
 
 std::vector<Argument> make_scratch(const Device& device, const std::vector<Argument>& arguments,
                                    SourceLocation location) {
-  const auto original = [&](std::size_t position) -> const Tensor& {
-    return std::get<Tensor>(arguments[position].value());
-  };
   std::vector<Argument> scratch = arguments;
-  for (std::size_t position = 0; position < arguments.size(); ++position) {
-    const auto* first = std::get_if<Tensor>(&scratch[position].value());
-    if (!first || !first->shares_memory_with(original(position))) continue;
-
-    const Tensor& model = original(position);
-    const std::vector<std::size_t> sharers = find_sharers(model, arguments);
-    std::int64_t elements = 0;
-    for (const std::size_t sharer : sharers) {
-      const Tensor& tensor = original(sharer);
-      if (tensor.type() != model.type() || tensor.format() != model.format() ||
-          (!is_view(tensor) && tensor.shape() != model.shape())) {
-        fail(location,
-             "arguments {} and {} read one memory as different types or formats, "
-             "which the tuner cannot copy",
-             position, sharer);
-      }
-      elements = std::max(elements,
-                          tensor.offset() + *runtime::reach_of(tensor.shape(), tensor.strides()));
+  for (const Sharers& sharers : find_sharers(arguments)) {
+    check_sharers(sharers, location);
+    const Tensor& model = sharers.begin()->second;
+    if (is_view(model)) {
+      copy_views(device, sharers, scratch, location);
+      continue;
     }
-
-    const Shape shape = is_view(model) ? Shape{elements} : model.shape();
-    const Tensor memory = device.allocate(model.type(), shape, model.format(), location);
-    for (const std::size_t sharer : sharers) {
-      const Tensor& tensor = original(sharer);
-      scratch[sharer] =
-          is_view(tensor) ? memory.view(tensor.shape(), tensor.strides(), tensor.offset(), location)
-                          : memory;
-    }
+    const Tensor copy = device.allocate(model.type(), model.shape(), model.format(), location);
+    for (const auto& [position, tensor] : sharers) scratch[position] = copy;
   }
   return scratch;
 }

@@ -7,6 +7,7 @@
 #include <map>
 
 #include "support/diagnostics.hpp"
+#include "tune/baseline.hpp"
 #include "tune/keys.hpp"
 #include "tune/space.hpp"
 #include "tune/test_bench.hpp"
@@ -42,6 +43,7 @@ class Search {
         location_{location},
         key_{key_of(device, space.name, arguments)},
         before_{file.get(key_)},
+        baseline_{file, key_, before_, location},
         by_default_{space.write(defaults_of(space))},
         conditions_{conditions_of(device, by_default_, arguments, options)},
         discards_entry_{options.restart} {
@@ -194,7 +196,7 @@ class Search {
       const bool is_edited = entry.is_edited();
       if (fastest()) {
         entry.winner = name(space_, fastest()->settings);
-      } else if (last_winner_ && last_winner_->is_done()) {
+      } else if (last_winner_ && last_winner_->is_done() && entry.winner == before_.winner) {
         entry.winner.reset();
       }
       if (!is_edited) entry.configuration = entry.winner;
@@ -203,7 +205,7 @@ class Search {
     file_.reload(location_);
     const Entry latest = file_.get(key_);
     if (!discards_entry_ && latest.conditions == conditions_) learn_from(latest);
-    file_.update(key_, merge, location_);
+    baseline_.save(merge);
     discards_entry_ = false;
   }
 
@@ -219,9 +221,7 @@ class Search {
 
   /// The fault may lie with the arguments or the reference, so the file keeps none of the trials.
   [[noreturn]] void give_up(const std::string& reason) {
-    Entry restored = before_;
-    if (!restored.configuration) restored.trials.clear();
-    file_.update(key_, [&](Entry& entry) { entry = restored; }, location_);
+    baseline_.restore();
     fail(location_, "\"{}\" cannot be tuned: {}", space_.name, reason);
   }
 
@@ -235,6 +235,7 @@ class Search {
   Clock::time_point start_ = Clock::now();
   Key key_;
   Entry before_;
+  Baseline baseline_;
   Kernel by_default_;
   Conditions conditions_;
   bool discards_entry_;

@@ -23,8 +23,8 @@ Entry TuningFile::get(const Key& key) const {
   return document_.get(key);
 }
 
-void TuningFile::update(const Key& key, const std::function<void(Entry&)>& change,
-                        SourceLocation location) {
+Entry TuningFile::update(const Key& key, const std::function<void(Entry&)>& change,
+                         SourceLocation location) {
   const auto apply = [&](Document& document) {
     Entry entry = document.get(key);
     change(entry);
@@ -33,7 +33,7 @@ void TuningFile::update(const Key& key, const std::function<void(Entry&)>& chang
   const std::scoped_lock lock{mutex_};
   if (path_.empty()) {
     apply(document_);
-    return;
+    return document_.get(key);
   }
   try {
     Replacement replacement{path_};
@@ -41,6 +41,7 @@ void TuningFile::update(const Key& key, const std::function<void(Entry&)>& chang
     apply(document);
     replacement.commit(document.text());
     document_ = std::move(document);
+    return document_.get(key);
   } catch (const Flaw& flaw) {
     report(flaw, location);
   } catch (const std::system_error& error) {

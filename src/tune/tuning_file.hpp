@@ -17,8 +17,9 @@ class TuningFile {
   void reload(SourceLocation location);
   /// As it was when it was last read or saved.
   [[nodiscard]] Entry get(const Key& key) const;
-  /// Reads the file, changes one entry and saves it, while no one else can.
-  void update(const Key& key, const std::function<void(Entry&)>& change, SourceLocation location);
+  /// Reads the file, changes one entry and saves it, while no one else can. Gives the entry as
+  /// saved.
+  Entry update(const Key& key, const std::function<void(Entry&)>& change, SourceLocation location);
 
   /// For a configuration that is well formed, but does not fit the program's struct.
   [[noreturn]] void reject(const Key& key, const std::string& problem,

@@ -5,6 +5,8 @@
 #include <thread>
 
 #include "runtime/fixtures.hpp"
+#include "tilewright/kernels/blocks.hpp"
+#include "tilewright/tuner.hpp"
 
 namespace tw::test {
 namespace {
@@ -75,6 +77,25 @@ TEST_CASE("threads share scratch memory") {
     return true;
   });
   CHECK(right == thread_count);
+}
+
+TEST_CASE("threads share a tuner and its file, for one shape class and for several") {
+  const TemporaryFolder temporary;
+  const std::string file = temporary.path() + "/tuning.json";
+  kernels::Recipe recipe{"scale", {}, [](const kernels::Blocks& /*unused*/) { return scale(); }};
+  recipe.vary(&kernels::Blocks::n, {1, 2, 3});
+  const Tuner shared{device(), file};
+  const auto tensor_of = [](int number) { return counting(number < 2 ? 8 : 8 << number); };
+  CHECK(count_right([&](int number) {
+          const Tuner tuner = number == 3 ? Tuner{device(), file} : shared;
+          const Tensor x = tensor_of(number);
+          return tuner.tune(recipe, {x, x, 2.0f}).remaining == 0 &&
+                 tuner.find(recipe, {x, x, 2.0f}).has_value();
+        }) == thread_count);
+  for (int number = 0; number < thread_count; ++number) {
+    const Tensor x = tensor_of(number);
+    CHECK(Tuner{device(), file}.find(recipe, {x, x, 2.0f}).has_value());
+  }
 }
 
 TEST_CASE("threads open devices, and the last handle dies on another thread") {

@@ -94,14 +94,16 @@ TEST_CASE_FIXTURE(TuningFolder, "a version 1 file opens, however an editor has s
 }
 
 TEST_CASE_FIXTURE(TuningFolder, "a save keeps unknown keys, other entries and permissions") {
+  version_1 = replaced(version_1, "\"x-owner\"", R"("of_a_later_release": 1, "x-owner")");
   write(version_1);
   const fs::perms permissions = fs::perms::owner_read | fs::perms::owner_write;
   fs::permissions(path, permissions);
   TuningFile file{path, {}};
   file.update(known_key, [](Entry&) {}, {});
   CHECK(text() == tune::Document{version_1}.text());
-  CHECK(holds("\"owner\": \"kernels team\""));
-  CHECK(holds("\"clock\""));
+  CHECK(holds("\"x-owner\": \"kernels team\""));
+  CHECK(holds("\"x-clock\""));
+  CHECK(holds("of_a_later_release"));
 
   set_width(file, new_key, 9);
   check_version_1(path);
@@ -118,15 +120,15 @@ TEST_CASE_FIXTURE(TuningFolder, "a broken or newer file is named with the place,
   const std::string entry = R"(.devices["Some Platform: Some Device"].add["f32[128]"])";
   const std::vector<std::array<std::string, 3>> cases{
       {"", "line 1, column 1", "empty"},
-      {version_1.substr(0, 60), "line 4, column 10", "unexpected end"},
-      {with("1,\n", "1\n"), "line 4, column 8", "expected '}'"},
+      {version_1.substr(0, 62), "line 4, column 12", "unexpected end"},
+      {with("1,\n", "1\n"), "line 4, column 10", "expected '}'"},
       {with("1,\n", "1, // mine\n"), "line 3, column 17", "syntax error"},
       {with("0.25", "0,25"), "line 9", "syntax error"},
       {with("0.25", "1e999"), "line 9", "overflow"},
       {with("größer", "gr\xF6sser"), "line 9", "UTF-8"},
       {std::string{"\xFF\xFE{\0}\0", 6}, "line 1, column 4", "must be UTF-8"},
-      {version_1 + std::string{"\0more", 5}, "line 62, column 1", "zero byte"},
-      {with("Other Platform: Other", "Some Platform: Some"), "line 55", "comes twice"},
+      {version_1 + std::string{"\0more", 5}, "line 63, column 1", "zero byte"},
+      {with("Other Platform: Other", "Some Platform: Some"), "line 56", "comes twice"},
       {std::string(100'000, '['), "line 1", "nested too deeply"},
       {"[]", "the top level", "expected an object, but found an array"},
       {R"({"name": "a package", "version": 7})", "the top level", "\"format\" is missing"},

@@ -88,6 +88,7 @@ TEST_CASE_FIXTURE(Searching, "trials count only while what they measured stays t
     expected = 1;
   }
   SUBCASE("another class") { x = x.slice(0, 0, 64); }
+  SUBCASE("another name") { add = add.named("other"); }
   SUBCASE("another driver") { write(replaced(text(), R"("driver": ")", R"("driver": "old )")); }
   SUBCASE("another tolerance") { options.tolerance = {.relative = 0.5}; }
   SUBCASE("a restart") { options.restart = true; }
@@ -97,7 +98,7 @@ TEST_CASE_FIXTURE(Searching, "trials count only while what they measured stays t
   }
   CHECK(tune(options).remaining == 0);
   CHECK(tried.size() == expected);
-  if (expected == 5 && x.shape()[0] == 100) CHECK(tried[0] == winner);
+  if (expected == 5 && x.shape()[0] == 100 && add.name() == "add") CHECK(tried[0] == winner);
 }
 
 TEST_CASE_FIXTURE(Searching, "an unfinished search does not mix times for different tensors") {
@@ -158,6 +159,55 @@ TEST_CASE_FIXTURE(Searching, "a search that rejects everything leaves the earlie
   CHECK(text() == before);
 }
 
+TEST_CASE_FIXTURE(Searching, "a search that gives up leaves what others have saved meanwhile") {
+  std::function<void()> meanwhile;
+  std::size_t after_trial = 1;
+  int width = 4;
+  const auto does_nothing = [](const std::vector<Argument>& /*arguments*/) {};
+  SUBCASE("another search") {
+    meanwhile = [&] { tune(); };
+    SUBCASE("early") {}
+    SUBCASE("at the end") { after_trial = 5; }
+    SUBCASE("in place of an earlier result") { tune({.tolerance = {{.relative = 0.5}}}); }
+  }
+  SUBCASE("an edit") {
+    tune();
+    meanwhile = [&] {
+      write(replaced(text(), R"("search")", R"("configuration": {"width": 12}, "search")"));
+    };
+    width = 12;
+  }
+  const auto progress = [&](const TuningProgress& so_far) {
+    if (so_far.done == after_trial) meanwhile();
+  };
+  check_error(
+      [&] {
+        Tuner{device(), path}.tune(add, {x}, {.progress = progress, .reference = does_nothing});
+      },
+      {"all 5"});
+  REQUIRE(find());
+  CHECK(find()->width == width);
+  CHECK(!holds("\"wrong\""));
+  tune();
+  CHECK(tried.empty());
+}
+
+TEST_CASE_FIXTURE(Searching, "a trial is made again if only its kernel's group size has changed") {
+  int group_size = 8;
+  add = Tunable<AddSettings>{"add", {}, [&](const AddSettings& settings) {
+                               KernelWriter w{"fill"};
+                               const auto out = w.declare_tensor_argument("out", {f32, {dynamic}});
+                               w.set_group_size({settings.unrolls ? group_size : 8});
+                               w.store(out, 1, w.cover(out, Shape{1}));
+                               return w.emit_kernel();
+                             }};
+  add.vary(&AddSettings::unrolls, {true});
+  tune();
+  group_size = 16;
+  tune();
+  CHECK(tried.size() == 1);
+}
+
 TEST_CASE_FIXTURE(Searching, "two searches of one kernel at once make one result") {
   {
     const std::jthread other{[&] { Tuner{device(), path}.tune(add, {x}); }};
@@ -184,7 +234,9 @@ TEST_CASE_FIXTURE(Searching, "the keys and values of a version 1 file keep their
   const auto make = [](DataType type, const Shape& shape, TensorFormat format = {}) {
     return device().allocate(type, shape, format);
   };
-  CHECK(width_for({make(f32, {65}), 2.0F}) == 2);
+  CHECK(width_for({make(f32, {68}), 2.0F}) == 2);
+  CHECK(width_for({make(f32, {65})}) == 8);
+  CHECK(width_for({x.slice(0, 1, 69)}) == 8);
   CHECK(width_for({make(f32, {129})}) == 4);
   CHECK(width_for({make(boolean, {}), make(i8, {0}), make(u8, {1}), make(i16, {2}), make(u16, {3}),
                    make(i32, {4}), make(u32, {5}), make(i64, {1, 2}), make(u64, {9, 17}),
@@ -194,6 +246,7 @@ TEST_CASE_FIXTURE(Searching, "the keys and values of a version 1 file keep their
   for (const DataLayout layout : {DataLayout::bhwc, DataLayout::dhwc4, DataLayout::hdwc4}) {
     buffers.emplace_back(make(f32, {4}, {Storage::buffer, layout}));
   }
+  buffers.emplace_back(make(f32, {3}, {Storage::buffer, DataLayout::bhwc}));
   CHECK(width_for(buffers) == 5);
   std::vector<Argument> images;
   for (const Storage storage : {Storage::image_buffer, Storage::texture_2d, Storage::texture_3d,
