@@ -5,6 +5,7 @@
 #include <array>
 #include <optional>
 
+#include "runtime/cache/folder.hpp"
 #include "runtime/compiled_kernel.hpp"
 #include "runtime/environment.hpp"
 #include "runtime/gles/offers.hpp"
@@ -113,7 +114,7 @@ void Device::wait() const { state_->wait(); }
 CacheFolder Device::cache_folder() const { return state_->programs().folder(); }
 
 void Device::set_cache_folder(CacheFolder folder) const {
-  state_->programs().set_folder(std::move(folder));
+  state_->programs().set_folder(runtime::cache::made_absolute(std::move(folder)));
 }
 
 CacheStatistics Device::cache_statistics() const { return state_->programs().statistics(); }

@@ -1,6 +1,7 @@
 // The cache, over a driver that only records what it is given.
 
 #include <sys/resource.h>
+#include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -209,6 +210,22 @@ TEST_CASE("a read-only folder is read, and a path that is no folder is passed ov
   CHECK(compiles({file / "below a file"}));
 }
 
+TEST_CASE("others may read a folder that was named, but not the default one") {
+  const TemporaryFolder temporary;
+  const Override xdg{"XDG_CACHE_HOME", temporary.path()};
+  const auto modes_after_a_save = [](const fs::path& folder) {
+    const mode_t before = umask(0);
+    CHECK(compiles({folder}));
+    umask(before);
+    const auto mode_of = [](const fs::path& path) {
+      return static_cast<int>(fs::status(path).permissions());
+    };
+    return std::pair{mode_of(folder), mode_of(*fs::directory_iterator{folder})};
+  };
+  CHECK(modes_after_a_save(temporary.path() + "/named") == std::pair{0755, 0644});
+  CHECK(modes_after_a_save(temporary.path() + "/tilewright") == std::pair{0700, 0644});
+}
+
 TEST_CASE("a reader never sees half of what two writers write") {
   const TemporaryFolder temporary;
   const CacheFolder folder{temporary.path()};
@@ -275,7 +292,7 @@ TEST_CASE("the environment says where the cache is, and how large") {
   CHECK(cache::folder_from_environment().path == "/xdg/tilewright");
   const Override folder{"TILEWRIGHT_CACHE_DIR", "here"};
   const Override size{"TILEWRIGHT_CACHE_MB", "3"};
-  CHECK(cache::folder_from_environment().path == "here");
+  CHECK(cache::folder_from_environment().path == fs::current_path() / "here");
   CHECK(cache::folder_from_environment().max_bytes == 3'000'000);
   const Override off{"TILEWRIGHT_CACHE_MB", "0"};
   CHECK_FALSE(cache::is_on(cache::folder_from_environment()));

@@ -46,6 +46,12 @@ TEST_CASE("a program is saved even if nobody waits for it") {
   CHECK(temporary.files().size() == 1);
 }
 
+TEST_CASE("a relative folder is the one that it named when it was set") {
+  CHECK(device_with_cache({"here"}).cache_folder().path ==
+        std::filesystem::current_path() / "here");
+  CHECK(device_with_cache({}).cache_folder().path.empty());
+}
+
 TEST_CASE("a thousand sizes take at most eight compilations") {
   for (const Target& target : {device().target(), Target{}}) {
     const Device own = device_with_cache({});

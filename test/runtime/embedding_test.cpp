@@ -5,8 +5,15 @@
 #include <dlpack/dlpack.h>
 // clang-format on
 
+#include <atomic>
+#include <future>
+#include <thread>
+
 #include "runtime/fixtures.hpp"
 #include "runtime/opencl/api.hpp"
+#include "tilewright/kernels/elementwise.hpp"
+#include "tilewright/kernels/movement.hpp"
+#include "tilewright/tuner.hpp"
 
 namespace tw::test {
 namespace {
@@ -127,6 +134,40 @@ TEST_CASE("memories that overlap are known to, however they were adopted") {
   CHECK(launch.source({x, part(0, 1), 1.0f}) == launch.source({x, x, 1.0f}));
 }
 
+TEST_CASE("tensors must lie apart in the memory that their own are parts of") {
+  const Host host;
+  const Device guest = opencl::adopt(host.queue());
+  cl::Buffer whole = host.buffer(multiples(1, 512));
+  const cl_buffer_region second_half{1024, 1024};
+  const cl::Buffer part = whole.createSubBuffer(0, CL_BUFFER_CREATE_TYPE_REGION, &second_half);
+  const auto at = [&](const cl::Buffer& buffer, std::int64_t offset) {
+    return opencl::adopt(guest, buffer(), f32, {{2, 2}, {}, offset});
+  };
+  const kernels::Recipe recipe = kernels::transpose(guest.target(), {f32, {2, 2}});
+  const Launcher launch = guest.compile(recipe.kernel());
+  check_error([&] { launch(at(whole, 259), at(part, 0)); }, {"overlap"});
+  launch(at(whole, 0), at(part, 0));
+  CHECK(at(part, 0).download<float>() == Floats{0, 2, 1, 3});
+  CHECK(Tuner{guest}.tune(recipe, {at(whole, 0), at(part, 0)}, {.budget = {}}).trials.size() == 1);
+}
+
+TEST_CASE("one memory may hold tensors of several types and formats for the tuner") {
+  const Tensor arena = device().allocate(u8, {4096});
+  const auto in_arena = [&](DataType type, std::int64_t offset, TensorFormat format = {}) {
+    return opencl::adopt(device(), opencl::memory_of(arena), type, {{8}, {}, offset}, format);
+  };
+  const auto tune = [](const Tensor& x, const Tensor& y) {
+    x.upload(multiples(1, 8));
+    auto recipe = kernels::convert(device().target(), {f32, {8}}, f16);
+    recipe.require([&](const kernels::Blocks& blocks) { return blocks == recipe.defaults(); });
+    return Tuner{device()}.tune(recipe, {x, y}).trials.at(0).second.outcome;
+  };
+  const TensorFormat dense{Storage::buffer, DataLayout::bhwc};
+  CHECK(tune(in_arena(f32, 0), in_arena(f16, 16)) == Trial::Outcome::timed);
+  CHECK(tune(in_arena(f32, 0, dense), in_arena(f16, 16)) == Trial::Outcome::timed);
+  check_error([&] { tune(in_arena(f32, 0, dense), in_arena(f16, 8)); }, {"0 and 1 overlap"});
+}
+
 TEST_CASE("what cannot be adopted or written is an error that says why") {
   const Host host;
   const Device guest = opencl::adopt(host.queue());
@@ -228,11 +269,11 @@ TEST_CASE("a DLPack tensor is given back once, and stays its producer's if it is
   Floats values = multiples(1, 6);
   Shape shape{2};
   Shape strides{3};
-  int deleted = 0;
+  std::atomic<int> deleted = 0;
   DLManagedTensor managed{
       {values.data(), {kDLCPU, 0}, 1, {kDLFloat, 32, 1}, shape.data(), strides.data(), 4},
       &deleted,
-      [](DLManagedTensor* self) { ++*static_cast<int*>(self->manager_ctx); }};
+      [](DLManagedTensor* self) { ++*static_cast<std::atomic<int>*>(self->manager_ctx); }};
   CHECK(from_dlpack(device(), &managed).download<float>() == Floats{1, 4});
   CHECK(deleted == 1);
 
@@ -255,7 +296,34 @@ TEST_CASE("a DLPack tensor is given back once, and stays its producer's if it is
     CHECK(view.download<float>() == Floats{4});
     CHECK(deleted == 1);
   }
+  while (deleted == 1) std::this_thread::yield();
   CHECK(deleted == 2);
+}
+
+TEST_CASE("a DLPack tensor is given back after its launches, which nobody waits for") {
+  const Host host;
+  const Device guest = opencl::adopt(host.queue());
+  const cl::Buffer buffer = host.buffer(multiples(1, 4));
+  Shape shape{4};
+  std::promise<void> promise;
+  DLManagedTensor managed{
+      {buffer(), {kDLOpenCL, 0}, 1, {kDLFloat, 32, 1}, shape.data(), nullptr, 0},
+      &promise,
+      [](DLManagedTensor* self) {
+        std::promise<void>{std::move(*static_cast<std::promise<void>*>(self->manager_ctx))}
+            .set_value();
+      }};
+  const std::future<void> given_back = promise.get_future();
+  cl::UserEvent gate{host.context};
+  const Launcher launch = guest.compile(scale()).after({opencl::adopt(guest, gate())});
+  {
+    const Tensor x = from_dlpack(guest, &managed);
+    launch(x, x, 2.0f);
+  }
+  CHECK(given_back.wait_for(std::chrono::seconds{0}) == std::future_status::timeout);
+  gate.setStatus(CL_COMPLETE);
+  given_back.wait();
+  CHECK(host.read(buffer) == multiples(2, 4));
 }
 
 }  // namespace

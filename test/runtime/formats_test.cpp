@@ -1,4 +1,3 @@
-
 #include "runtime/fixtures.hpp"
 #include "runtime/handles.hpp"
 #include "support/packing.hpp"
@@ -8,18 +7,6 @@ namespace tw::test {
 namespace {
 
 using RawBytes = std::vector<std::byte>;
-
-std::vector<TensorFormat> every_format() {
-  return {{},
-          {Storage::buffer, DataLayout::bhwc},
-          {Storage::buffer, DataLayout::dhwc4},
-          {Storage::buffer, DataLayout::hdwc4},
-          Storage::image_buffer,
-          Storage::texture_2d,
-          Storage::texture_3d,
-          Storage::texture_array,
-          Storage::single_texture_2d};
-}
 
 bool can_hold(TensorFormat format, std::int64_t channels) {
   return format.storage() != Storage::single_texture_2d || channels <= 4;
@@ -56,7 +43,7 @@ void check_conversion(DataType type, TensorFormat from, TensorFormat to) {
 std::uint64_t next_memory_id() { return runtime::Access::state(device()).new_memory_id(); }
 
 TEST_CASE("transfers are row-major in every format, and packed ones are in the format's order") {
-  for (const TensorFormat format : every_format()) {
+  for (const TensorFormat format : all_formats()) {
     for (const DataType type : {boolean, i8, u8, i16, u16, i32, u32, f16, bf16, f32}) {
       for (const std::int64_t channels : {1, 2, 3, 4, 5}) {
         if (!can_hold(format, channels)) continue;
@@ -74,7 +61,7 @@ TEST_CASE("transfers are row-major in every format, and packed ones are in the f
 }
 
 TEST_CASE("a new tensor's padding is zero, and an empty one is ordinary in every format") {
-  for (const TensorFormat format : every_format()) {
+  for (const TensorFormat format : all_formats()) {
     INFO(to_string(format));
     const Tensor empty = device().allocate(f32, {3, 0, 2}, format);
     CHECK(empty.download<float>().empty());
@@ -88,15 +75,15 @@ TEST_CASE("a new tensor's padding is zero, and an empty one is ordinary in every
 }
 
 TEST_CASE("a tensor goes into each format and out of it on the device") {
-  const std::vector<TensorFormat> formats = every_format();
+  const std::vector<TensorFormat> formats = all_formats();
   for (std::size_t i = 1; i < formats.size(); ++i) {
     check_conversion(f32, formats[i], formats[i % (formats.size() - 1) + 1]);
   }
 }
 
 TEST_CASE("every format converts to every other" * doctest::test_suite("slow")) {
-  for (const TensorFormat from : every_format()) {
-    for (const TensorFormat to : every_format()) check_conversion(f16, from, to);
+  for (const TensorFormat from : all_formats()) {
+    for (const TensorFormat to : all_formats()) check_conversion(f16, from, to);
   }
   for (const DataType type : {boolean, i8, u16, i32, bf16}) {
     check_conversion(type, {}, Storage::single_texture_2d);

@@ -1,6 +1,7 @@
 #include "runtime/cache/folder.hpp"
 
 #include <fmt/format.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -10,6 +11,7 @@
 #include <filesystem>
 #include <fstream>
 #include <string>
+#include <utility>
 
 #include "runtime/environment.hpp"
 #include "support/diagnostics.hpp"
@@ -23,6 +25,8 @@ namespace fs = std::filesystem;
 constexpr std::string_view extension = ".program";
 constexpr std::string_view draft_suffix = "-XXXXXX";
 constexpr std::size_t key_digits = 2 * sizeof(Key);
+/// The folder decides who may read them.
+constexpr mode_t entry_mode = 0644;
 /// No writer that is alive takes this long.
 constexpr std::chrono::minutes draft_lifetime{10};
 
@@ -95,7 +99,23 @@ std::string default_path() {
   return home.is_absolute() ? home / ".cache" / "tilewright" : "";
 }
 
+/// Whoever can write to a folder can have code run. One that the user chose may be for others to
+/// read.
+void protect(const CacheFolder& folder) {
+  using enum fs::perms;
+  const bool is_private = folder.path == default_path();
+  std::error_code ignored;
+  fs::permissions(folder.path, is_private ? group_all | others_all : group_write | others_write,
+                  fs::perm_options::remove, ignored);
+}
+
 }  // namespace
+
+CacheFolder made_absolute(CacheFolder folder) {
+  std::error_code no_such_directory;  // The path is then empty.
+  if (!folder.path.empty()) folder.path = fs::absolute(folder.path, no_such_directory);
+  return folder;
+}
 
 CacheFolder folder_from_environment() {
   CacheFolder folder{std::string{environment("TILEWRIGHT_CACHE_DIR")}};
@@ -110,7 +130,7 @@ CacheFolder folder_from_environment() {
     }
     folder.max_bytes = multiply_add(megabytes, 1'000'000, 0);
   }
-  return folder;
+  return made_absolute(std::move(folder));
 }
 
 std::optional<Bytes> read(const CacheFolder& folder, const Key& key) {
@@ -134,15 +154,13 @@ void write(const CacheFolder& folder, const Entry& entry) {
   const Bytes bytes = encode(entry);
   if (!is_on(folder) || std::ssize(bytes) > folder.max_bytes) return;
   std::error_code failed;
-  // Whoever can write here can have code run.
-  if (fs::create_directories(folder.path, failed)) {
-    fs::permissions(folder.path, fs::perms::owner_all, failed);
-  }
+  if (fs::create_directories(folder.path, failed)) protect(folder);
 
   const fs::path path = path_of(folder, entry.key);
   std::string draft = path.string().append(draft_suffix);
   const int file = ::mkstemp(draft.data());
   if (file < 0) return;
+  ::fchmod(file, entry_mode);
   const bool is_whole = write_and_close(file, bytes);
   if (is_whole) fs::rename(draft, path, failed);
   if (!is_whole || failed) fs::remove(draft, failed);

@@ -9,6 +9,9 @@
 /// the folder or its files is an error.
 namespace tw::runtime::cache {
 
+/// The same folder, even after the program has changed its directory.
+[[nodiscard]] CacheFolder made_absolute(CacheFolder folder);
+
 /// From TILEWRIGHT_CACHE_DIR, TILEWRIGHT_CACHE_MB and the XDG variables.
 [[nodiscard]] CacheFolder folder_from_environment();
 

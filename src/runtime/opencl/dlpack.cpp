@@ -8,6 +8,7 @@
 #include "runtime/extents.hpp"
 #include "runtime/handles.hpp"
 #include "runtime/opencl/adoption.hpp"
+#include "runtime/opencl/completion.hpp"
 #include "support/diagnostics.hpp"
 #include "support/packing.hpp"
 #include "support/types.hpp"
@@ -69,29 +70,42 @@ void give_back(DLManagedTensor* tensor) {
   if (tensor->deleter != nullptr) tensor->deleter(tensor);
 }
 
-/// The producer may use its memory again at once, so our launches must have finished with it.
-struct Loan {
-  explicit Loan(runtime::DeviceState& borrower) : device{borrower} {}
-  Loan(const Loan&) = delete;
-  Loan& operator=(const Loan&) = delete;
-  ~Loan() {
-    if (tensor == nullptr || device.is_closed()) return;
-    try {
-      device.backend().wait();
-    } catch (const Error&) {  // NOLINT(*-empty-catch): a device that has failed runs nothing more
-    }
-    give_back(tensor);
-  }
-
-  runtime::DeviceState& device;
-  DLManagedTensor* tensor = nullptr;
-};
-
 struct Export {
   Tensor tensor;
   Shape shape;
   Shape strides;
   DLManagedTensor managed{};
+};
+
+void delete_export(DLManagedTensor* self) { delete static_cast<Export*>(self->manager_ctx); }
+
+/// Whether it is ours, and its memory is not borrowed. The driver keeps that for the launches under
+/// way, and a driver's thread must not be the one to close the device that it came from.
+bool can_end_at_once(const DLManagedTensor& tensor) {
+  if (tensor.deleter != delete_export) return false;
+  const Tensor& exported = static_cast<const Export*>(tensor.manager_ctx)->tensor;
+  return runtime::Access::state(exported).allocation->lender == nullptr;
+}
+
+/// The producer may use its memory again at once, so our launches must have finished with it. Those
+/// may wait for the host, so nothing here waits for them.
+struct Loan {
+  Loan(const Device& borrower, SourceLocation location)
+      : device{runtime::Access::state(borrower)}, queue{opencl::queue_of(borrower, location)} {}
+  Loan(const Loan&) = delete;
+  Loan& operator=(const Loan&) = delete;
+  ~Loan() {
+    if (tensor == nullptr || device.is_closed()) return;
+    if (can_end_at_once(*tensor)) {
+      give_back(tensor);
+    } else if (tensor->deleter != nullptr) {
+      runtime::opencl::call_after_commands<give_back>(queue, tensor);
+    }
+  }
+
+  runtime::DeviceState& device;
+  cl_command_queue queue;
+  DLManagedTensor* tensor = nullptr;
 };
 
 }  // namespace
@@ -116,7 +130,7 @@ DLManagedTensor* to_dlpack(const Tensor& tensor, SourceLocation location) {
                     .strides = shared->strides.data(),
                     .byte_offset = tensor.offset() * size_of(type)},
       .manager_ctx = shared,
-      .deleter = [](DLManagedTensor* self) { delete static_cast<Export*>(self->manager_ctx); },
+      .deleter = delete_export,
   };
   return &shared->managed;
 }
@@ -140,7 +154,7 @@ Tensor from_dlpack(const Device& device, DLManagedTensor* tensor, SourceLocation
     give_back(tensor);
     return copy;
   }
-  const auto loan = std::make_shared<Loan>(runtime::Access::state(device));
+  const auto loan = std::make_shared<Loan>(device, location);
   Tensor shared = runtime::opencl::adopt_memory(device, static_cast<cl_mem>(given.data), type,
                                                 geometry, {}, location, loan);
   loan->tensor = tensor;

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <utility>
 
+#include "runtime/opencl/completion.hpp"
+
 namespace tw::runtime::opencl {
 namespace {
 
@@ -20,18 +22,6 @@ cl_channel_type channel_type_of(DataType type) {
     case bf16: return CL_UNSIGNED_INT16;
     default: return CL_UNSIGNED_INT8;
   }
-}
-
-void CL_CALLBACK release_memory(cl_event /*event*/, cl_int /*status*/, void* memory) {
-  clReleaseMemObject(static_cast<cl_mem>(memory));
-}
-
-/// It does not block. If the driver fails, the memory is never released.
-void release_after_commands(const Queue& queue, cl_mem memory) {
-  cl_event marker = nullptr;
-  if (clEnqueueMarkerWithWaitList(queue.handle()(), 0, nullptr, &marker) != CL_SUCCESS) return;
-  clSetEventCallback(marker, CL_COMPLETE, release_memory, memory);
-  clReleaseEvent(marker);
 }
 
 }  // namespace
@@ -75,7 +65,7 @@ ClMemory::~ClMemory() {
   queue_.let_go(buffer_, image_);
   // PoCL's commands retain the buffer of an image buffer, but not the image.
   if (buffer_() != nullptr && image_() != nullptr && queue_.device().platform == pocl_platform) {
-    release_after_commands(queue_, std::exchange(image_(), nullptr));
+    call_after_commands<clReleaseMemObject>(queue_.handle()(), std::exchange(image_(), nullptr));
   }
 }
 

@@ -1,0 +1,23 @@
+#pragma once
+
+#include "runtime/opencl/api.hpp"
+
+namespace tw::runtime::opencl {
+
+/// Has the driver call `Action(object)`, on any thread, once all commands so far have ended. It
+/// does not block. If the driver fails, there is no call.
+template <auto Action, class Object>
+void call_after_commands(cl_command_queue queue, Object* object) {
+  struct Callback {
+    static void CL_CALLBACK call(cl_event /*event*/, cl_int /*status*/, void* data) {
+      Action(static_cast<Object*>(data));
+    }
+  };
+  cl_event marker = nullptr;
+  if (clEnqueueMarkerWithWaitList(queue, 0, nullptr, &marker) != CL_SUCCESS) return;
+  clSetEventCallback(marker, CL_COMPLETE, Callback::call, object);
+  clReleaseEvent(marker);
+  clFlush(queue);
+}
+
+}  // namespace tw::runtime::opencl
