@@ -140,8 +140,8 @@ void KernelWriter::for_range(const Operand& start, const Operand& end, const Ope
                              const std::function<void(Value)>& body) {
   const Emitter emit{"for_range", state_, {start, end, step}};
   check_callable(emit, body);
-  Id from = emit.use_as_scalar_index(start, "the start");
-  const Id to = emit.use_as_scalar_index(end, "the end");
+  const Id from = emit.use_as_scalar_index(start, "the start");
+  Id to = emit.use_as_scalar_index(end, "the end");
   Id by = emit.use_as_scalar_index(step, "the step");
 
   ir::Loop loop;
@@ -151,8 +151,10 @@ void KernelWriter::for_range(const Operand& start, const Operand& end, const Ope
     loop.descending = known < 0;
   } else {
     const Id advances = emit.apply(Opcode::gt, {by, emit.index_constant(0)});
-    from = emit.apply(Opcode::select, {advances, from, to});
-    by = emit.apply(Opcode::max, {by, emit.index_constant(1)});
+    to = emit.apply(Opcode::select, {advances, to, from});
+    // Any positive step suits a loop that does not run. This one keeps the counter's alignment.
+    constexpr int idle_step = 16;
+    by = emit.apply(Opcode::select, {advances, by, emit.index_constant(idle_step)});
   }
   const Id counter = emit.builder().add(Opcode::for_range, {from, to, by}, loop);
   write_body(emit, counter, [&] { body(emit.value(counter)); });
