@@ -79,6 +79,7 @@ void Machine::run(const ir::Region& region) {
       case Opcode::extract:
       case Opcode::read: run_view(id, op); continue;
       case Opcode::write: run_write(id, op); continue;
+      case Opcode::prefetch: continue;
       case Opcode::fetch: run_fetch(id, op); continue;
       case Opcode::await: run_await(op); continue;
       case Opcode::load_texel:

@@ -99,6 +99,7 @@ constexpr std::array<OpcodeInfo, opcode_count> table{{
     {Opcode::load_flat, "load_flat", lowered, reads, 2, 2, rules::flat},
     {Opcode::store_flat, "store_flat", lowered, writes, 3, 3, rules::flat},
     {Opcode::atomic_flat, "atomic_flat", lowered, writes, 3, 4, rules::flat},
+    {Opcode::prefetch, "prefetch", lowered, other, 2, 2, rules::nothing},
     {Opcode::load_texel, "load_texel", lowered, reads, 2, 4, rules::texel},
     {Opcode::store_texel, "store_texel", lowered, writes, 3, 5, rules::texel},
     {Opcode::pack_word, "pack_word", ptx, none, 1, 1, rules::of_item},

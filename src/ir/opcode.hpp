@@ -88,7 +88,7 @@ enum class Opcode : std::uint8_t {
   store,   ///< memory, mask, value, coordinates... {Access}
   atomic,  ///< memory, mask, value, coordinates...[, expected] {Access}. The old value, or zero.
   /// slot, mask, tensor, coordinates... {Access}. If the mask holds, starts a load whose result
-  /// joins the slot's queue. Outside the tensor it gives zero.
+  /// joins the slot's queue, reshaped to the slot's shape. Outside the tensor it gives zero.
   fetch,
   /// slot {Axis}. Makes the first in its queue the slot's value; the number says how many later
   /// fetches, of any slot, may still be under way. On a slot with no queue: waits for its products.
@@ -113,6 +113,7 @@ enum class Opcode : std::uint8_t {
   load_flat,    ///< memory, offset {Flat}. Unchecked, from the start of the buffer.
   store_flat,   ///< memory, offset, value {Flat}
   atomic_flat,  ///< memory, offset, value[, expected] {Flat}
+  prefetch,     ///< memory, offset. A hint that it will soon be accessed.
   /// image, x[, y[, z]] {Texel}. Four lanes of the type that target/carriers.hpp gives.
   load_texel,
   store_texel,  ///< image, four such lanes, x[, y[, z]]. Unchecked.

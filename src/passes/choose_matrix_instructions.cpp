@@ -148,9 +148,7 @@ class Chooser {
     // An operand is stored as it lies in its tensor, so that copying it moves whole lines.
     for (const int position : {0, 1}) {
       const std::optional<LoadBehind> behind = load_behind(function_, op.operands[position]);
-      if (behind && !behind->access.axes.empty() && behind->access.axes.back().tile_axis >= 0) {
-        product.inner_axes.at(position) = behind->access.axes.back().tile_axis;
-      }
+      if (behind && behind->inner_axis >= 0) product.inner_axes.at(position) = behind->inner_axis;
     }
     if (is_product_result_[op.operands[0]] && column_parts == 1) product.inner_axes[0] = -1;
   }

@@ -23,6 +23,7 @@ core_sources += files(
   'expand/expand_statements.cpp',
   'expand/expansion.cpp',
   'expand/home.cpp',
+  'expand/prefetch.cpp',
   'expand/product.cpp',
   'expand/queues.cpp',
   'expand/reduction.cpp',

@@ -16,7 +16,7 @@ namespace {
 using Family = target::MatrixInstruction::Family;
 
 constexpr int most_stages = 9;
-constexpr int most_tma_rank = 5;
+
 constexpr std::int64_t long_product_bytes = 128;  // In depth: four instructions.
 /// With no more sums in each group, two groups have room in one multiprocessor's registers.
 constexpr std::int64_t sums_for_two_groups = std::int64_t{128} * 128;
@@ -86,10 +86,8 @@ class Pipeliner : public Rewriter {
           continue;
         }
         const Stream& stream = pipeline.streams.emplace_back(std::get<Stream>(std::move(found)));
-        if (family_of(op) != Family::wgmma || stream.access.axes.size() > most_tma_rank ||
-            bytes_of(source, index) == 8) {
+        if (family_of(op) != Family::wgmma || !suits_tma(stream.access))
           pipeline.queue = Queue::cp_async;
-        }
       }
     }
     if (!pipeline.streams.empty()) pipelines_[loop] = std::move(pipeline);
@@ -105,7 +103,7 @@ class Pipeliner : public Rewriter {
     if (source[memory].code != Opcode::argument || is_ever_written(memory))
       return "its memory may be written";
     if (!is_plain_rectangle(load)) return "it is not a rectangle with a border of zeros";
-    if (behind->access.axes.back().tile_axis != inner_axis)
+    if (behind->inner_axis != inner_axis)
       return "the instruction needs it contiguous along the depth";
     const TensorFacts facts = facts_of(source, memory);
     const std::int64_t piece = aligned_bytes / bytes_of(source, load.type.element);
@@ -117,6 +115,21 @@ class Pipeliner : public Rewriter {
     if (!recipe || leaves_early(loop))
       return "the next iterations' coordinates are not known in advance";
     return Stream{source[write].operands[0], write, behind->access, std::move(*recipe)};
+  }
+
+  /// Lines that span several of the tensor's axes must make one box, and lie in the tensor's order.
+  [[nodiscard]] bool suits_tma(const Access& access) const {
+    if (std::ssize(access.axes) > target::most_box_axes || bytes_of(source, index) == 8)
+      return false;
+    if (rank_of(access.shape) == 2) return true;
+    std::vector<int> line_axes;
+    for (const AccessAxis& axis : access.axes) {
+      if (axis.tile_axis >= 0) line_axes.push_back(axis.tile_axis);
+    }
+    const std::int64_t lines = element_count(access.shape) / access.shape[line_axes.back()];
+    line_axes.pop_back();
+    return std::ssize(line_axes) + 1 == rank_of(access.shape) &&
+           std::ranges::is_sorted(line_axes) && lines <= target::longest_box;
   }
 
   /// Asynchronous copies are not ordered against ordinary stores.

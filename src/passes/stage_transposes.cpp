@@ -40,8 +40,8 @@ class TransposeStager : public Rewriter {
     const std::optional<LoadBehind> behind =
         tile.scope == Scope::group ? load_behind(source, value) : std::nullopt;
     const std::vector<AccessAxis>& stored = store.get<Access>().axes;
-    if (!behind || behind->access.axes.empty() || stored.empty()) return -1;
-    const int from = behind->access.axes.back().tile_axis;
+    if (!behind || stored.empty()) return -1;
+    const int from = behind->inner_axis;
     const int to = stored.back().tile_axis;
     const bool turns = from >= 0 && to >= 0 && from != to &&
                        std::min(tile.shape[from], tile.shape[to]) >= shortest_staged_row;

@@ -25,15 +25,23 @@ class Trimmer : public Rewriter {
     return keep(id, std::move(op));
   }
 
+  /// Or -1, unless `op` keeps both zeros and that axis.
+  [[nodiscard]] int axis_in_operand(const Op& op, int axis) const {
+    if (op.code == Opcode::cast) return axis;
+    if (op.code == Opcode::transpose) return op.get<Permutation>().order[axis];
+    if (op.code != Opcode::reshape || axis != op.type.rank() - 1) return -1;
+    const Shape& from = type(op.operands[0]).shape;
+    return !from.empty() && from.back() == op.type.shape.back() ? rank_of(from) - 1 : -1;
+  }
+
   /// The position on `axis` from which `tile` is zero, or `no_id` if that is not known.
   Id filled_length(Id tile, int axis) {
-    while ((*this)[tile].code == Opcode::transpose || (*this)[tile].code == Opcode::cast) {
-      const Op& view = (*this)[tile];
-      if (view.code == Opcode::transpose) axis = view.get<Permutation>().order[axis];
-      tile = view.operands[0];
+    for (; (*this)[tile].code != Opcode::load; tile = (*this)[tile].operands[0]) {
+      axis = axis_in_operand((*this)[tile], axis);
+      if (axis < 0) return no_id;
     }
     const Op load = (*this)[tile];
-    if (load.code != Opcode::load) return no_id;
+
     const auto fill = splat_of((*this)[load.operands[operand::value]]);
     const std::vector<AccessAxis>& axes = load.get<Access>().axes;
     const auto along = std::ranges::find(axes, axis, &AccessAxis::tile_axis);

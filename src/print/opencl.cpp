@@ -92,6 +92,7 @@ class OpenCl final : public Dialect {
       case Opcode::load_flat: return load(op, operands);
       case Opcode::store_flat: return store(op, operands);
       case Opcode::atomic_flat: return atomic(op, operands);
+      case Opcode::prefetch: return prefetch(operands);
       case Opcode::load_texel: return load_texel(op, operands);
       case Opcode::store_texel: return store_texel(op, operands);
       case Opcode::barrier:
@@ -397,6 +398,15 @@ class OpenCl final : public Dialect {
     if (!op.get<ir::Flat>().aligned)
       return call("vstore" + digits_of(width), {value, {"0"}, address(operands)});
     return {place(op, operands, width).text + " = " + value.text};
+  }
+
+  /// PoCL ignores OpenCL's own `prefetch`, and only compilers for a real processor know the other.
+  Expression prefetch(const Operands& operands) {
+    helpers_.insert(
+        "void tw_prefetch(global const void* address) {\n"
+        "#if defined(__clang__) && (defined(__x86_64__) || defined(__aarch64__))\n"
+        "  __builtin_prefetch(address);\n#endif\n}\n");
+    return call("tw_prefetch", {address(operands)});
   }
 
   [[nodiscard]] Expression texel_position(Operands coordinates) const {

@@ -27,6 +27,10 @@ struct MatrixInstruction {
   std::string_view types;  ///< As PTX spells them.
 };
 
+/// TMA's limits on the boxes that it copies.
+inline constexpr int most_box_axes = 5;
+inline constexpr std::int64_t longest_box = 256;
+
 /// The fastest first.
 [[nodiscard]] std::span<const MatrixInstruction> matrix_instructions();
 

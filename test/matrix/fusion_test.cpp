@@ -80,6 +80,12 @@ TEST_CASE_FIXTURE(Around, "a loop whose start and step are not the tile's") {
     w.for_range(3, a.dim(1), tile_depth, body);
     finish(sums, product(3, 112), any_copies);
   }
+  SUBCASE("by a step that is not a literal") {
+    w.for_range(0, a.dim(1), b.dim(0) / 28 * tile_depth, body);
+    finish(sums, Matrix::of(lhs.rows, lhs.columns, [&](auto row, auto k) {
+                   return k / tile_depth % 2 == 0 ? lhs(row, k) : 0;
+                 }) * rhs.transposed());
+  }
   SUBCASE("downwards") {
     w.for_range(96, -1, -tile_depth, body);
     finish(sums, product(), any_copies);
@@ -209,6 +215,48 @@ TEST_CASE_FIXTURE(Around, "an operand that the kernel itself has stored") {
                                        [&](auto row, auto k) { return lhs(row, k % tile_depth); });
     finish(sums, repeated * rhs.transposed(), any_copies);
   }
+}
+
+/// A tensor of rank 3, with the rows of `x` in layers of 8.
+Array in_layers(const Matrix& x) {
+  return place(f16, {x}).view({x.rows / 8, 8, x.columns}, {8 * x.columns, x.columns, 1});
+}
+
+TEST_CASE("operands whose lines span two axes of their tensors") {
+  const Matrix lhs = Matrix::random(f16, 72, 112, 1);
+  const Matrix rhs = Matrix::random(f16, 112, 56, 2);
+  Matrix expected = lhs * rhs;
+  std::int64_t rows = tile_rows;
+  std::vector<int> order{0, 1, 2};
+  Path path;
+  SUBCASE("in one box") {}
+  SUBCASE("more than a box holds") {
+    rows = 320;
+    path.copies = Copies::cp_async;
+  }
+  SUBCASE("in another order than the tensor's") {
+    order = {1, 0, 2};
+    path.copies = Copies::cp_async;
+    expected =
+        Matrix::of(expected.rows, expected.columns, [plain = expected](auto row, auto column) {
+          const auto from = row - row % 64 + row % 8 * 8 + row % 64 / 8;
+          return from < plain.rows ? plain(from, column) : 0;
+        });
+  }
+  KernelWriter w{"layered"};
+  const TensorOperand a = declare(w, "a", f16, 3);
+  const TensorOperand b = declare(w, "b", f16, 3);
+  const TensorOperand out = declare(w, "out", f32);
+  const auto origin = w.cover(out, {rows, tile_columns}, Scope::group);
+  Tile sums = w.declare_tile("sums", {f32, {rows, tile_columns}}, 0);
+  w.for_range(0, a.dim(2), tile_depth, [&](const Value& k) {
+    const Value left =
+        w.load(a, {origin[0] / 8, 0, k}, {rows / 8, 8, tile_depth}, Sampler{}.along(order));
+    const Value right = w.load(b, {k / 8, 0, origin[1]}, {tile_depth / 8, 8, tile_columns});
+    sums += matmul(reshape(left, {rows, tile_depth}), reshape(right, {tile_depth, tile_columns}));
+  });
+  w.store(out, sums, {origin[0], origin[1]});
+  check({w.emit_kernel(), {in_layers(lhs), in_layers(rhs)}, f32, {expected}, path});
 }
 
 TEST_CASE_FIXTURE(Around, "blocks that a tensor picks") {

@@ -11,8 +11,11 @@ namespace tw::passes {
 /// The load that a tile is a view or a conversion of.
 struct LoadBehind {
   Id load;
-  /// The load's own, as if it gave the tile's shape and order of axes at once.
+  /// The load's own, as if it gave the tile's elements in their order. Its shape is the tile's,
+  /// with any axis that a reshape has merged split again.
   Access access;
+  /// The tile's axis that runs along the memory's innermost one, and along no other; or -1.
+  int inner_axis;
   bool is_converted;
 };
 

@@ -3,6 +3,7 @@
 
 #include "passes/analysis/texel_stores.hpp"
 #include "passes/expand/elements.hpp"
+#include "passes/expand/prefetch.hpp"
 #include "passes/vectors.hpp"
 #include "support/limits.hpp"
 
@@ -23,26 +24,27 @@ Id tame(Expansion& out, Id source_start, Id start) {
                                out.index_constant(far)});
 }
 
-Id lies_inside(Expansion& out, const Op& op) {
-  const auto& access = op.get<Access>();
+}  // namespace
+
+Id lies_inside(Expansion& out, const Op& access) {
+  const auto& how = access.get<Access>();
   Id inside = out.constant(true);
-  for (int axis = 0; axis < std::ssize(access.axes); ++axis) {
-    if (!is_decided_by_start(out.source, op, axis)) continue;
-    const auto [tile_axis, low, high] = access.axes[axis];
-    const Id start = out.mapped(op.operands[operand::coordinates + axis]);
+  for (int axis = 0; axis < std::ssize(how.axes); ++axis) {
+    if (!is_decided_by_start(out.source, access, axis)) continue;
+    const auto [tile_axis, low, high] = how.axes[axis];
+    const Id start = out.mapped(access.operands[operand::coordinates + axis]);
     if (low != Border::unchecked) {
       inside = out.both(inside, out.add(Opcode::ge, {start, out.index_constant(0)}));
     }
     if (high != Border::unchecked) {
-      const Id size = out.add(Opcode::size, {out.mapped(op.operands[operand::memory])}, Axis{axis});
-      const Id extent = out.index_constant(tile_axis < 0 ? 1 : access.shape[tile_axis]);
+      const Id size =
+          out.add(Opcode::size, {out.mapped(access.operands[operand::memory])}, Axis{axis});
+      const Id extent = out.index_constant(tile_axis < 0 ? 1 : how.shape[tile_axis]);
       inside = out.both(inside, out.add(Opcode::le, {start, out.add(Opcode::sub, {size, extent})}));
     }
   }
   return inside;
 }
-
-}  // namespace
 
 Id Elements::access(Id id) {
   const Op& op = out_.source[id];
@@ -86,6 +88,7 @@ Id Elements::access(Id id) {
     return out_.add(Op{op.code, std::move(at), element, {}, {}, {}, {}, op.location});
   };
   if (is_contiguous) {
+    if (is_interior_) prefetch_later_row(out_, op, lanes_.front());
     element.shape = {width()};
     element.axes.back().tile_axis = 0;
     return emit(0, operands);

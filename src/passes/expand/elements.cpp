@@ -14,19 +14,25 @@ Point through_view(const Op& view, const Shape& from, const Point& point, Divide
       if ((*axes)[axis] != layout::replicated) inner[(*axes)[axis]] = point[axis];
     }
   } else if (view.code == Opcode::reshape) {
-    const Shape outer_strides = dense_strides(view.type.shape);
-    const Shape inner_strides = dense_strides(from);
-    Affine number;
-    for (std::size_t axis = 0; axis < point.size(); ++axis)
-      number += point[axis] * outer_strides[axis];
-    for (std::size_t axis = 0; axis < from.size(); ++axis) {
-      inner[axis] = divider.remainder(divider.quotient(number, inner_strides[axis]), from[axis]);
-    }
+    inner = through_reshape(view.type.shape, from, point, divider);
   }
   return inner;
 }
 
 }  // namespace
+
+Point through_reshape(const Shape& to, const Shape& from, const Point& point, Divider& divider) {
+  if (to == from) return point;
+  const Shape outer_strides = dense_strides(to);
+  const Shape inner_strides = dense_strides(from);
+  Affine number;
+  for (std::size_t axis = 0; axis < point.size(); ++axis)
+    number += point[axis] * outer_strides[axis];
+  Point inner(from.size());
+  for (std::size_t axis = 0; axis < from.size(); ++axis)
+    inner[axis] = divider.remainder(divider.quotient(number, inner_strides[axis]), from[axis]);
+  return inner;
+}
 
 Point through_slice(const Slice& slice, Point point) {
   for (std::size_t axis = 0; axis < point.size(); ++axis) {

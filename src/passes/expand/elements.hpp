@@ -33,8 +33,14 @@ class Elements {
   std::map<Id, Id> known_;
 };
 
+/// Where a position in a tile of the shape `to` lay before it was reshaped.
+[[nodiscard]] Point through_reshape(const Shape& to, const Shape& from, const Point& point,
+                                    Divider& divider);
 /// Where a position in a slice lies in the whole tile.
 [[nodiscard]] Point through_slice(const Slice& slice, Point point);
+
+/// Whether a load or store is inside its tensor, as far as its scalar coordinates tell.
+[[nodiscard]] Id lies_inside(Expansion& out, const Op& access);
 
 /// Emits `body(true)` for when all the tiles that a statement moves lie inside their tensors, and
 /// `body(false)` for when they may not.

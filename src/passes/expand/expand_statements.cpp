@@ -2,6 +2,7 @@
 #include <unordered_map>
 
 #include "passes/expand/elements.hpp"
+#include "passes/expand/prefetch.hpp"
 #include "passes/expand/queues.hpp"
 #include "passes/passes.hpp"
 
@@ -70,7 +71,9 @@ class Expander : public Expansion {
     if (home != nullptr && home->buffer != no_id) {
       write(home->buffer, add(Opcode::bit_xor, {read(home->buffer), index_constant(1)}));
     }
+    const Id next_store = find_store_to_prefetch(*this, statement);
     const auto perform = [&](Lanes lanes, bool is_interior) {
+      if (next_store != no_id) prefetch_element(*this, source[next_store], lanes.front());
       Elements elements{*this, lanes, is_interior};
       if (home == nullptr) {
         elements.access(statement.root);

@@ -1,19 +1,21 @@
 #include "passes/expand/queues.hpp"
 
 #include "layout/arrangements.hpp"
+#include "passes/expand/elements.hpp"
 #include "passes/vectors.hpp"
+#include "target/matrix_instructions.hpp"
 
 namespace tw::passes {
 namespace {
 
-constexpr std::int64_t longest_box = 256;
+int inner_axis_of(const layout::Layout& swizzled) { return swizzled.digits().back().axis; }
 
 /// How TMA cuts a swizzled tile: one band along the inner axis, by at most 256 lines.
 Shape box_of(const Shape& shape, const layout::Layout& layout) {
-  const int inner = layout.digits().back().axis;
+  const int inner = inner_axis_of(layout);
   Shape box(2);
   box[inner] = layout.digits().back().extent;
-  box[1 - inner] = std::min(shape[1 - inner], longest_box);
+  box[1 - inner] = std::min(shape[1 - inner], target::longest_box);
   while (shape[1 - inner] % box[1 - inner] != 0) box[1 - inner] -= 8;
   return box;
 }
@@ -90,9 +92,12 @@ void Queues::await(const Op& op) {
 
 std::vector<Id> Queues::coordinates_of(const Op& fetch, const Point& point) {
   const std::vector<AccessAxis>& axes = fetch.get<Access>().axes;
+  Divider divider{out_};
+  const Point in_rectangle = through_reshape(out_.source.type(fetch.operands[0]).shape,
+                                             fetch.get<Access>().shape, point, divider);
   std::vector<Id> coordinates;
   for (std::size_t axis = 0; axis < axes.size(); ++axis) {
-    const Affine within = axes[axis].tile_axis < 0 ? Affine{} : point[axes[axis].tile_axis];
+    const Affine within = axes[axis].tile_axis < 0 ? Affine{} : in_rectangle[axes[axis].tile_axis];
     const Id start = out_.mapped(fetch.operands[operand::coordinates + axis]);
     coordinates.push_back(out_.add(Opcode::add, {start, within.emit(out_)}));
   }
@@ -100,11 +105,10 @@ std::vector<Id> Queues::coordinates_of(const Op& fetch, const Point& point) {
 }
 
 void Queues::copy_by_pieces(const Op& fetch, const Ring& ring) {
-  const auto& access = fetch.get<Access>();
   const Id tensor = out_.mapped(fetch.operands[operand::value]);
-  const int inner = access.axes.back().tile_axis;
+  const int inner = inner_axis_of(ring.tail.layout);
   const std::int64_t piece = ring.tail.layout.swizzle().piece;
-  Shape pieces = access.shape;
+  Shape pieces = out_.source.type(fetch.operands[0]).shape;
   pieces[inner] /= piece;
   const layout::Layout spread = layout::blocked(
       pieces, inner, {1, 1}, {items_per_group(out_.source), out_.target.subgroup_size});
@@ -133,12 +137,15 @@ void Queues::copy_by_pieces(const Op& fetch, const Ring& ring) {
 void Queues::copy_by_boxes(const Op& fetch, const Ring& ring) {
   const auto& access = fetch.get<Access>();
   const Id tensor = out_.mapped(fetch.operands[operand::value]);
-  const Shape part = box_of(access.shape, ring.tail.layout);
+  const Shape& shape = out_.source.type(fetch.operands[0]).shape;
+  const Shape part = box_of(shape, ring.tail.layout);
+  Shape edges = access.shape == shape ? part : access.shape;
+  edges[access.axes.back().tile_axis] = part[inner_axis_of(ring.tail.layout)];
   Shape box;
   // A map cannot describe an empty tensor, so the copies from one are sent out of bounds.
   Id is_empty = out_.constant(false);
   for (int axis = 0; axis < std::ssize(access.axes); ++axis) {
-    box.push_back(access.axes[axis].tile_axis < 0 ? 1 : part[access.axes[axis].tile_axis]);
+    box.push_back(access.axes[axis].tile_axis < 0 ? 1 : edges[access.axes[axis].tile_axis]);
     const Id size = out_.add(Opcode::size, {tensor}, Axis{axis});
     is_empty =
         out_.add(Opcode::bit_or, {is_empty, out_.add(Opcode::eq, {size, out_.index_constant(0)})});
@@ -146,8 +153,8 @@ void Queues::copy_by_boxes(const Op& fetch, const Ring& ring) {
   const Id map = tensor_map(
       tensor, box, static_cast<int>(box.back() * bytes_of(out_.source, out_.element(tensor))));
 
-  for (std::int64_t row = 0; row < access.shape[0]; row += part[0]) {
-    for (std::int64_t column = 0; column < access.shape[1]; column += part[1]) {
+  for (std::int64_t row = 0; row < shape[0]; row += part[0]) {
+    for (std::int64_t column = 0; column < shape[1]; column += part[1]) {
       std::vector<Id> coordinates = coordinates_of(fetch, {row, column});
       coordinates.back() = out_.add(
           Opcode::select, {is_empty, out_.index_constant(-box.back()), coordinates.back()});
