@@ -43,5 +43,7 @@ bench = executable(
   cpp_args: '-DTW_PYTHON_PEERS="@0@"'.format(meson.current_source_dir() / 'peers/python_peers.py'),
   link_whole: [benchmarks, peers],
   dependencies: [bench_dependencies, cli11, json],
-  override_options: ['optimization=0'], # These only parse and print, and optimise slowly.
+  # These only parse and print, and optimise slowly. At 0, the linker would give the library their
+  # slow copies of the standard templates.
+  override_options: ['optimization=1'],
 )

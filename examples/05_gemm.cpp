@@ -54,7 +54,7 @@ int main() try {
   const bool is_cpu = device.target().kind == tw::Target::Kind::cpu;
   const tw::Launcher launch = device.compile(is_cpu ? gemm(96, 128, 128) : gemm(64, 64, 16));
 
-  const tw::Event done = launch(a, b, c);
+  const tw::Event done = launch.timed()(a, b, c);
   lesson::check("gemm", c.download<float>(), lesson::multiply(host_a, host_b, depth), 1e-4);
   std::cout << "It took " << done.seconds() * 1e3 << " ms.\n\n" << launch.report({a, b, c});
 } catch (const std::exception& error) {

@@ -87,7 +87,7 @@ const tw::Launcher& Network::share(const tw::Kernel& kernel) {
 
 double Network::Step::time() const {
   const auto start = std::chrono::steady_clock::now();
-  const tw::Event event = launcher(arguments);
+  const tw::Event event = launcher.timed()(arguments);
   event.wait();
   const std::chrono::duration<double> on_host = std::chrono::steady_clock::now() - start;
   try {

@@ -51,6 +51,8 @@ class Device {
   /// abilities that it does not report; the environment variable TILEWRIGHT_DISABLE lists any to
   /// leave unused.
   [[nodiscard]] const Target& target() const;
+  /// Whether each launch follows all earlier ones. Only an adopted queue can be out of order.
+  [[nodiscard]] bool is_in_order() const;
 
   /// A dense tensor whose elements are not set. Its padding is zero.
   [[nodiscard]] Tensor allocate(DataType type, const Shape& shape, TensorFormat format = {},

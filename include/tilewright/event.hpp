@@ -17,7 +17,7 @@ class Event {
  public:
   /// Blocks until the launch has finished. Throws if the device failed to run it.
   void wait() const;
-  /// How long it ran, by the device's own clock. Waits for it first.
+  /// How long it ran, by the device's own clock. Waits for it first. It needs `Launcher::timed`.
   [[nodiscard]] double seconds() const;
 
  private:

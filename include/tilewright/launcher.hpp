@@ -4,7 +4,7 @@
 #include <concepts>
 #include <cstdint>
 #include <memory>
-#include <optional>
+
 #include <span>
 #include <string>
 #include <utility>
@@ -19,13 +19,7 @@ namespace tw {
 
 namespace runtime {
 class CompiledKernel;
-class Scratch;
-
-struct LaunchOptions {
-  std::vector<Event> after{};
-  std::optional<Window> window{};
-  std::shared_ptr<Scratch> scratch{};
-};
+struct LaunchOptions;
 }  // namespace runtime
 
 #pragma GCC visibility push(default)
@@ -33,6 +27,7 @@ struct LaunchOptions {
 /// What a launch takes: a `Tensor` or a scalar, with the caller's line.
 class Argument {
  public:
+  /// These are implicit, so that a launch takes tensors and numbers as they are.
   Argument(Tensor tensor, SourceLocation location = SourceLocation::current())
       : value_{std::move(tensor)}, location_{location} {}
   Argument(Scalar scalar, SourceLocation location = SourceLocation::current())
@@ -70,6 +65,8 @@ class Launcher {
   [[nodiscard]] Launcher after(const std::vector<Event>& events) const;
   /// A copy whose launches store only within `window` of the covered tensor.
   [[nodiscard]] Launcher on(const Window& window) const;
+  /// A copy whose events have `seconds()`. On some drivers that doubles the cost of a launch.
+  [[nodiscard]] Launcher timed() const;
   /// A copy whose launches work in `scratch`, a dense buffer, and allocate none of their own.
   [[nodiscard]] Launcher with_scratch(const Tensor& scratch,
                                       SourceLocation location = SourceLocation::current()) const;
@@ -88,12 +85,12 @@ class Launcher {
 
  private:
   friend struct runtime::Access;
-  explicit Launcher(std::shared_ptr<runtime::CompiledKernel> kernel) : kernel_{std::move(kernel)} {}
+  Launcher(std::shared_ptr<runtime::CompiledKernel> kernel, runtime::LaunchOptions options);
 
   [[nodiscard]] Event launch(std::span<const Argument> arguments, SourceLocation location) const;
 
   std::shared_ptr<runtime::CompiledKernel> kernel_;
-  runtime::LaunchOptions options_;
+  std::shared_ptr<const runtime::LaunchOptions> options_;
 };
 
 #pragma GCC visibility pop

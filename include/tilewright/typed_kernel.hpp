@@ -215,6 +215,7 @@ class TypedLauncher {
   [[nodiscard]] TypedLauncher on(const Window& window) const {
     return TypedLauncher{launcher_.on(window)};
   }
+  [[nodiscard]] TypedLauncher timed() const { return TypedLauncher{launcher_.timed()}; }
   [[nodiscard]] TypedLauncher with_scratch(
       const Tensor& scratch, SourceLocation location = SourceLocation::current()) const {
     return TypedLauncher{launcher_.with_scratch(scratch, location)};

@@ -30,7 +30,7 @@ class Fence {
   virtual void wait() const = 0;
   /// Without waiting. It matters only where a driver compiles at a program's first launch.
   [[nodiscard]] virtual bool has_finished() const { return true; }
-  /// How long the command ran, which is 0 for a mark. It has been waited for.
+  /// How long the command ran, which is 0 for a mark. It was timed, and has been waited for.
   [[nodiscard]] virtual double seconds() const = 0;
 };
 
@@ -88,6 +88,7 @@ struct Dispatch {
   std::span<const std::byte> scalars;  ///< Their block, which may be empty.
   std::array<std::int64_t, 3> groups;  ///< None is 0.
   Fences after{};
+  bool is_timed = false;
   bool runs_setup = false;  ///< One work-item of the setup function runs in the kernel's place.
 };
 

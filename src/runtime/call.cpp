@@ -1,6 +1,7 @@
 #include "runtime/call.hpp"
 
 #include <algorithm>
+#include <utility>
 
 #include "artifact/resources.hpp"
 
@@ -18,17 +19,25 @@ std::vector<std::size_t> Call::scratch_sizes() const {
   return sizes;
 }
 
-std::shared_ptr<const Fence> Call::enqueue(Scratch* scratch, Fences after,
-                                           SourceLocation location) {
-  if (std::ranges::min(groups) == 0) return device_.backend().mark(after);
-  if (staged.empty() && variant->code().scratch_bytes() == 0) {
-    return variant->launch(bind(nullptr, after));
+Launched Call::enqueue(const LaunchOptions& options, Fences after, SourceLocation location) {
+  is_timed_ = options.is_timed;
+  if (std::ranges::min(groups) == 0) {
+    const std::shared_ptr<const Fence> mark = device_.backend().mark(after);
+    return {mark, is_timed_ ? mark : nullptr};
   }
-  return enqueue_with(scratch != nullptr ? *scratch : variant->scratch(), after, location);
+  if (staged.empty() && variant->code().scratch_bytes() == 0) return run_kernel(nullptr, after);
+  return enqueue_with(options.scratch ? *options.scratch : variant->scratch(), after, location);
 }
 
-std::shared_ptr<const Fence> Call::enqueue_with(Scratch& scratch, Fences after,
-                                                SourceLocation location) {
+Launched Call::run_kernel(const Memory* scratch, Fences after) {
+  Dispatch dispatch = bind(scratch, after);
+  dispatch.is_timed = is_timed_;
+  Launched launched{variant->launch(dispatch), {}};
+  if (is_timed_) launched.timed = launched.end;
+  return launched;
+}
+
+Launched Call::enqueue_with(Scratch& scratch, Fences after, SourceLocation location) {
   (void)variant
       ->program();  // Nothing is enqueued, and nobody kept waiting, if this fails or is slow.
   Turns& turns = scratch.turns();
@@ -64,12 +73,14 @@ std::shared_ptr<const Fence> Call::enqueue_with(Scratch& scratch, Fences after,
       scratch.set_contents(std::move(wanted));
     }
   }
-  then(variant->launch(bind(own, previous)));
+  const Launched kernel = run_kernel(own, previous);
+  then(kernel.end);
 
   for (std::size_t number = 0; number < textures.size(); ++number) {
     then(device_.converter().copy(stand_ins[number], textures[number], previous, location));
   }
-  return turns.last;
+  // A fence that is kept costs the next launch an event.
+  return {device_.info().is_in_order ? std::exchange(turns.last, {}) : turns.last, kernel.timed};
 }
 
 Dispatch Call::bind(const Memory* scratch, Fences after) {

@@ -11,6 +11,11 @@
 
 namespace tw::runtime {
 
+struct Launched {
+  std::shared_ptr<const Fence> end;
+  std::shared_ptr<const Fence> timed;  ///< Of the kernel alone, if that was asked for.
+};
+
 /// A launch whose arguments have been checked. One object serves launch after launch, so that a
 /// warm one need not allocate.
 class Call {
@@ -29,16 +34,16 @@ class Call {
   /// Of the staging buffers, and then of the code's own scratch buffer.
   [[nodiscard]] std::vector<std::size_t> scratch_sizes() const;
 
-  /// Without `scratch`, it uses the variant's.
-  std::shared_ptr<const Fence> enqueue(Scratch* scratch, Fences after, SourceLocation location);
+  Launched enqueue(const LaunchOptions& options, Fences after, SourceLocation location);
 
  private:
-  std::shared_ptr<const Fence> enqueue_with(Scratch& scratch, Fences after,
-                                            SourceLocation location);
+  Launched enqueue_with(Scratch& scratch, Fences after, SourceLocation location);
   [[nodiscard]] Dispatch bind(const Memory* scratch, Fences after);
   [[nodiscard]] std::vector<std::uint64_t> describe_tensors() const;
+  [[nodiscard]] Launched run_kernel(const Memory* scratch, Fences after);
 
   DeviceState& device_;
+  bool is_timed_ = false;
   std::vector<const Memory*> memories_;
   std::vector<std::byte> scalars_;
 };

@@ -57,12 +57,11 @@ bool CompiledKernel::can_write(int position, TensorFormat format) {
   return whole_.store_problem(position, format).empty();
 }
 
-std::shared_ptr<const Fence> CompiledKernel::launch(std::span<const Argument> arguments,
-                                                    const LaunchOptions& options, Fences after,
-                                                    SourceLocation location) {
+Launched CompiledKernel::launch(std::span<const Argument> arguments, const LaunchOptions& options,
+                                Fences after, SourceLocation location) {
   const std::scoped_lock lock{mutex_};
   prepare(arguments, options, location);
-  return call_.enqueue(options.scratch.get(), after, location);
+  return call_.enqueue(options, after, location);
 }
 
 std::int64_t CompiledKernel::scratch_bytes(std::span<const Argument> arguments,

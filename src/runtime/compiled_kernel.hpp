@@ -27,9 +27,8 @@ class CompiledKernel {
   [[nodiscard]] bool can_write(int position, TensorFormat format);
 
   /// `after` stands for the events of the `options`.
-  std::shared_ptr<const Fence> launch(std::span<const Argument> arguments,
-                                      const LaunchOptions& options, Fences after,
-                                      SourceLocation location);
+  Launched launch(std::span<const Argument> arguments, const LaunchOptions& options, Fences after,
+                  SourceLocation location);
 
   [[nodiscard]] std::int64_t scratch_bytes(std::span<const Argument> arguments,
                                            const LaunchOptions& options, SourceLocation location);

@@ -40,7 +40,7 @@ std::shared_ptr<const Fence> Converter::copy(const Tensor& source, const Tensor&
   CompiledKernel& kernel = kernel_for(source.type(), rank_of(source.shape()));
   if (kernel.can_write(destination_position, destination.format())) {
     const std::array<Argument, 2> arguments{source, destination};
-    return kernel.launch(arguments, {}, after, location);
+    return kernel.launch(arguments, {}, after, location).end;
   }
   // No kernel of this device can write such a texture.
   device_.backend().mark(after)->wait();

@@ -107,6 +107,8 @@ Launcher Device::compile(const Kernel& kernel, const Target& target) const {
   return runtime::Access::make_launcher({holder, &compiled});
 }
 
+bool Device::is_in_order() const { return state_->info().is_in_order; }
+
 void Device::flush() const { state_->backend().flush(); }
 
 void Device::wait() const { state_->wait(); }

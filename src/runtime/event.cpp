@@ -1,6 +1,7 @@
 #include "tilewright/event.hpp"
 
 #include "runtime/handles.hpp"
+#include "support/diagnostics.hpp"
 
 namespace tw {
 
@@ -10,8 +11,9 @@ void Event::wait() const {
 }
 
 double Event::seconds() const {
+  if (!state_->timed) fail({}, "this event has no time: launch with `launcher.timed()(...)`");
   wait();
-  return state_->fence->seconds();
+  return state_->timed->seconds();
 }
 
 }  // namespace tw

@@ -46,15 +46,11 @@ FenceList fences_for(const DeviceState& device, std::span<const Event> events) {
   FenceList fences;
   for (const Event& event : events) {
     const std::shared_ptr<const Fence>& fence = Access::fence(event);
-    const DeviceState& origin = Access::device(event);
-    if (&origin != &device) {
-      if (!device.backend().can_await(*fence)) {
-        fence->wait();
-        continue;
-      }
-      origin.backend().flush();  // Or the command might never start.
+    if (&Access::device(event) == &device || device.backend().can_await(*fence)) {
+      fences.push_back(fence);
+    } else {
+      fence->wait();
     }
-    fences.push_back(fence);
   }
   return fences;
 }

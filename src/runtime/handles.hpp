@@ -1,6 +1,7 @@
 #pragma once
 
 #include <memory>
+#include <optional>
 #include <span>
 #include <utility>
 #include <vector>
@@ -12,9 +13,19 @@
 /// Between the public handles and a back end's objects.
 namespace tw::runtime {
 
+class Scratch;
+
 struct EventState {
   std::shared_ptr<DeviceState> device;
   std::shared_ptr<const Fence> fence;
+  std::shared_ptr<const Fence> timed;  ///< The command whose time it gives, if it gives any.
+};
+
+struct LaunchOptions {
+  std::vector<Event> after{};
+  std::optional<Window> window{};
+  std::shared_ptr<Scratch> scratch{};
+  bool is_timed = false;
 };
 
 struct Access {
@@ -24,12 +35,13 @@ struct Access {
   static Tensor make_tensor(TensorState state) {
     return Tensor{std::make_shared<const TensorState>(std::move(state))};
   }
-  static Event make_event(DeviceState& device, std::shared_ptr<const Fence> fence) {
+  static Event make_event(DeviceState& device, std::shared_ptr<const Fence> fence,
+                          std::shared_ptr<const Fence> timed = {}) {
     return Event{std::make_shared<const EventState>(
-        EventState{device.shared_from_this(), std::move(fence)})};
+        EventState{device.shared_from_this(), std::move(fence), std::move(timed)})};
   }
   static Launcher make_launcher(std::shared_ptr<CompiledKernel> kernel) {
-    return Launcher{std::move(kernel)};
+    return {std::move(kernel), {}};
   }
 
   static DeviceState& state(const Device& device) { return *device.state_; }

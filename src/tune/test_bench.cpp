@@ -131,7 +131,7 @@ double TestBench::time_once(const Launcher& launch) const {
     if (is_overwritten_input(operand)) operand.initial.upload_to(operand.scratch);
   }
   const auto start = std::chrono::steady_clock::now();
-  const Event event = launch(arguments_, location_);
+  const Event event = launch.timed()(arguments_, location_);
   event.wait();
   const std::chrono::duration<double> on_host = std::chrono::steady_clock::now() - start;
   try {

@@ -28,7 +28,7 @@ TEST_CASE("a grid above the limit of a dispatch is split, and its ids run on") {
   std::iota(expected.begin(), expected.end(), 0);
   for (const Shape& shape : {Shape{groups, 2}, Shape{1, std::int64_t{2} * groups}}) {
     const Tensor ids = device().allocate(i32, shape);
-    CHECK(launch(ids).seconds() > 0);
+    CHECK(launch.timed()(ids).seconds() > 0);
     CHECK(ids.download<int>() == expected);
   }
 }

@@ -33,13 +33,13 @@ GeneratedKernel counting_setups() {
 }
 
 std::vector<int> tell(runtime::Variant& variant, const Tensor& out, int x,
-                      runtime::Scratch* scratch = nullptr) {
+                      const std::shared_ptr<runtime::Scratch>& scratch = {}) {
   runtime::Call call{Access::device(out)};
   call.arguments = {Access::state(out).view, Scalar{x}};
   call.tensors = {&out, nullptr};
   call.variant = &variant;
   call.groups = {1, 1, 1};
-  call.enqueue(scratch, {}, {});
+  call.enqueue({.scratch = scratch}, {}, {});
   return out.view({3}, {1}).download<int>();
 }
 
@@ -63,12 +63,12 @@ TEST_CASE("the setup function runs when a tensor has changed, and only then") {
 TEST_CASE("a host's scratch memory is cleared and set up at each launch") {
   runtime::Variant variant{Access::state(device()), counting_setups(), {}};
   const Tensor memory = device().upload(std::vector(1024, -1), {1024});
-  runtime::Scratch scratch{memory, {}};
+  const auto scratch = std::make_shared<runtime::Scratch>(memory, SourceLocation{});
   const Tensor out = device().allocate(i32, {9});
-  CHECK(tell(variant, out, 7, &scratch) == std::vector{1, 910, 7});
+  CHECK(tell(variant, out, 7, scratch) == std::vector{1, 910, 7});
   CHECK(memory.slice(0, 0, 2).download<int>() == std::vector{1, 910});
   memory.upload(std::vector(1024, -1));
-  CHECK(tell(variant, out, 8, &scratch) == std::vector{1, 910, 8});
+  CHECK(tell(variant, out, 8, scratch) == std::vector{1, 910, 8});
   CHECK(memory.download<int>().back() == -1);
 }
 

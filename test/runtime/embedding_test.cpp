@@ -48,7 +48,7 @@ TEST_CASE("a kernel runs in a host's buffer, at any offset and stride") {
   const cl::Buffer buffer = host.buffer(multiples(1, 8));
   const Tensor x = opencl::adopt(guest, buffer(), f32, {{3}, {2}, 1});
   CHECK(opencl::memory_of(x) == buffer());
-  const Event done = guest.compile(scale())(x, x, 10.0f);
+  const Event done = guest.compile(scale()).timed()(x, x, 10.0f);
   CHECK(host.read(buffer) == Floats{0, 10, 2, 30, 4, 50, 6, 7});
   check_error([&] { (void)done.seconds(); }, {"CL_QUEUE_PROFILING_ENABLE"}, Error::Kind::device);
 }
@@ -56,7 +56,8 @@ TEST_CASE("a kernel runs in a host's buffer, at any offset and stride") {
 TEST_CASE("adopted handles are retained once, and released") {
   const Host host;
   cl::Buffer buffer = host.buffer(multiples(1, 4));
-  const cl::UserEvent event{host.context};
+  cl::UserEvent event{host.context};
+  event.setStatus(CL_COMPLETE);
   const auto counts = [&] {
     return std::array{host.context.getInfo<CL_CONTEXT_REFERENCE_COUNT>(),
                       host.queue.getInfo<CL_QUEUE_REFERENCE_COUNT>(),
@@ -172,7 +173,8 @@ TEST_CASE("what cannot be adopted or written is an error that says why") {
   const Host host;
   const Device guest = opencl::adopt(host.queue());
   const cl::Buffer fixed = host.buffer(Floats(4), CL_MEM_READ_ONLY);
-  const cl::UserEvent event{host.context};
+  cl::UserEvent event{host.context};
+  event.setStatus(CL_COMPLETE);
   check_error([] { (void)opencl::adopt(cl_command_queue{}); }, {"null cl_command_queue"});
   check_error([&] { (void)opencl::adopt(guest, cl_mem{}, f32, {{1}}); }, {"null cl_mem"});
   check_error([&] { (void)opencl::adopt(device(), fixed(), f32, {{4}}); }, {"another cl_context"});
@@ -202,6 +204,25 @@ TEST_CASE("events order launches on an out-of-order queue, and across queues") {
 
   launch(x, x, 0.5f);
   CHECK(x.download<float>() == multiples(15, 8));
+}
+
+TEST_CASE("an event stands for its own launch, and not for later ones") {
+  const Host host;
+  const Device guest = opencl::adopt(host.queue());
+  const Tensor x = counting(8, guest);
+  const Launcher launch = guest.compile(scale());
+  launch(x, x, 2.0f).wait();
+
+  const Event early = launch(x, x, 3.0f);
+  cl::UserEvent gate{host.context};
+  const Event late = launch.after({opencl::adopt(guest, gate())})(x, x, 5.0f);
+  const Event last = launch(x, x, 7.0f);
+  early.wait();
+  CHECK(event_for_host(last).getInfo<CL_EVENT_COMMAND_EXECUTION_STATUS>() > CL_COMPLETE);
+  gate.setStatus(CL_COMPLETE);
+  last.wait();
+  CHECK(event_for_host(late).getInfo<CL_EVENT_COMMAND_EXECUTION_STATUS>() == CL_COMPLETE);
+  CHECK(x.download<float>() == multiples(210, 8));
 }
 
 TEST_CASE("a launch that has yet to run keeps an image buffer alive") {

@@ -105,7 +105,8 @@ TEST_CASE("what a format cannot do is an error at the caller's line") {
   const std::int64_t limit = device().target().images.extents_2d[0];
   const auto too_wide = [&] { (void)device().allocate(u8, {limit + 1, 4}, Storage::texture_2d); };
   CHECK(check_error(too_wide, {std::to_string(limit), std::to_string(limit + 1)}) == __LINE__ - 1);
-  CHECK_FALSE(is_image(choose_format(device().target(), u8, {limit + 1, 4})));
+  CHECK(object_type_of(choose_format(device().target(), u8, {limit + 1, 4}).storage()) ==
+        ObjectType::buffer);
 
   const Tensor image = device().allocate(f32, {2, 2, 3}, Storage::texture_2d);
   check_error([&] { (void)image.slice(0, 0, 1); }, {"texture_2d", "no strides"});

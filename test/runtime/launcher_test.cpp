@@ -81,11 +81,14 @@ TEST_CASE("an index argument widens the index when it must") {
 }
 
 TEST_CASE("an event gives the device's time, and none for an empty launch") {
-  const Launcher launch = device().compile(scale());
+  const Launcher untimed = device().compile(scale());
+  const Launcher launch = untimed.timed();
   const Tensor x = counting(1 << 16);
   const Event first = launch(x, x, 2.0f);
   const Event empty = launch.after({first})(counting(0), counting(0), 2.0f);
-  launch.after({empty})(x, x, 2.0f).wait();
+  const Event last = untimed.after({empty})(x, x, 2.0f);
+  last.wait();
+  check_error([&] { (void)last.seconds(); }, {"timed()"});
   CHECK(first.seconds() > 0);
   CHECK(empty.seconds() == 0);
   CHECK(x.download<float>() == multiples(4, 1 << 16));

@@ -36,7 +36,9 @@ std::shared_ptr<Programs::Slot> Programs::get(const GeneratedKernel& code) {
 }
 
 std::shared_ptr<const Fence> Programs::launch(const std::shared_ptr<Slot>& slot,
-                                              const Dispatch& dispatch) {
+                                              Dispatch dispatch) {
+  // Only a timed launch can tell at once that it has finished.
+  dispatch.is_timed |= slot->is_new;
   std::shared_ptr<const Fence> fence = slot->program->launch(dispatch);
   if (slot->is_new && !dispatch.runs_setup && slot->is_new.exchange(false)) {
     const std::scoped_lock lock{mutex_};

@@ -31,7 +31,7 @@ class Programs {
 
   /// Its program is there.
   [[nodiscard]] std::shared_ptr<Slot> get(const GeneratedKernel& code);
-  std::shared_ptr<const Fence> launch(const std::shared_ptr<Slot>& slot, const Dispatch& dispatch);
+  std::shared_ptr<const Fence> launch(const std::shared_ptr<Slot>& slot, Dispatch dispatch);
 
   /// Writes the new programs whose first launch has finished. No sooner: PoCL makes the machine
   /// code then. It costs next to nothing if there are none.

@@ -131,7 +131,8 @@ Event adopt(const Device& device, cl_event event, SourceLocation location) {
     check_context(held.getInfo<CL_EVENT_CONTEXT>(), queue, "cl_event", location);
     return std::make_shared<const ClFence>(queue, std::move(held), ClFence::Origin::host);
   };
-  return Access::make_event(Access::state(device), call_driver(wrap, location));
+  const auto fence = call_driver(wrap, location);
+  return Access::make_event(Access::state(device), fence, fence);
 }
 
 cl_context context_of(const Device& device, SourceLocation location) {
@@ -153,9 +154,9 @@ cl_mem memory_of(const Tensor& tensor, SourceLocation location) {
 }
 
 cl_event event_of(const Event& event, SourceLocation location) {
-  const Queue& queue = queue_behind(Access::device(event), location);
-  call_driver([&] { queue.handle().flush(); }, location);
-  return static_cast<const ClFence&>(*Access::fence(event)).event()();
+  (void)queue_behind(Access::device(event), location);
+  const auto& fence = static_cast<const ClFence&>(*Access::fence(event));
+  return call_driver([&] { return fence.event_for_others()(); }, location);
 }
 
 }  // namespace tw::opencl

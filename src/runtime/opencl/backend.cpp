@@ -125,12 +125,7 @@ bool ClBackend::can_await(const Fence& foreign) const {
 }
 
 std::shared_ptr<const Fence> ClBackend::mark(Fences after) {
-  return call_driver([&] {
-    const std::vector<cl::Event> events = queue_.wait_list(after);
-    cl::Event marker;
-    queue_.handle().enqueueMarkerWithWaitList(&events, &marker);
-    return std::make_shared<const ClFence>(queue_, std::move(marker), ClFence::Origin::mark);
-  });
+  return call_driver([&] { return queue_.mark(after); });
 }
 
 void ClBackend::flush() {

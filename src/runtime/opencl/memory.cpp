@@ -147,19 +147,17 @@ void ClMemory::map(std::size_t offset, std::size_t bytes, AccessMode access,
 }
 
 std::shared_ptr<const Fence> ClMemory::zero(Fences after) const {
-  return call_driver([&] {
-    const std::vector<cl::Event> events = queue_.wait_list(after);
-    cl::Event cleared;
+  const auto fill = [&](const std::vector<cl::Event>& events, cl::Event* cleared) {
     if (buffer_() != nullptr) {
       queue_.handle().enqueueFillBuffer(buffer_, cl_uint{0}, 0, buffer_.getInfo<CL_MEM_SIZE>(),
-                                        &events, &cleared);
+                                        &events, cleared);
     } else {
       // Zero has the same bits in every channel type.
       queue_.handle().enqueueFillImage(texture(), cl_uint4{}, first_texel, region_, &events,
-                                       &cleared);
+                                       cleared);
     }
-    return std::make_shared<const ClFence>(queue_, std::move(cleared));
-  });
+  };
+  return call_driver([&] { return queue_.submit(after, false, fill); });
 }
 
 std::unique_ptr<Memory> ClMemory::part(std::size_t offset, std::size_t bytes) const {

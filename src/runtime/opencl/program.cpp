@@ -47,17 +47,19 @@ std::shared_ptr<const Fence> ClProgram::launch(const Dispatch& dispatch) {
   }
 
   Entry& entry = dispatch.runs_setup ? setup_ : main_;
-  cl::Event event;
+  const auto enqueue = [&](const std::vector<cl::Event>& events, cl::Event* event) {
+    queue_.handle().enqueueNDRangeKernel(entry.kernel, cl::NullRange, global, local, &events,
+                                         event);
+  };
   const std::scoped_lock lock{mutex_};
-  try {
-    entry.bind(dispatch);
-    const std::vector<cl::Event> after = queue_.wait_list(dispatch.after);
-    queue_.handle().enqueueNDRangeKernel(entry.kernel, cl::NullRange, global, local, &after,
-                                         &event);
-  } catch (const cl::Error& error) {
-    call_driver([&] { explain_failed_launch(error, dispatch.code); });
-  }
-  return std::make_shared<const ClFence>(queue_, std::move(event));
+  return call_driver([&] {
+    try {
+      entry.bind(dispatch);
+      return queue_.submit(dispatch.after, dispatch.is_timed, enqueue);
+    } catch (const cl::Error& error) {
+      explain_failed_launch(error, dispatch.code);
+    }
+  });
 }
 
 std::string ClProgram::report(const GeneratedKernel& code) {

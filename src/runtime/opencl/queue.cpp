@@ -19,10 +19,34 @@ std::vector<cl::Event> Queue::wait_list(Fences after) const {
   std::vector<cl::Event> events;
   for (const std::shared_ptr<const Fence>& any : after) {
     const auto& fence = static_cast<const ClFence&>(*any);
-    const bool is_ours = &fence.queue() == this && fence.origin() != ClFence::Origin::host;
-    if (!is_in_order_ || !is_ours) events.push_back(fence.event());
+    if (&fence.queue_ != this) {
+      events.push_back(fence.event_for_others());
+    } else if (!is_in_order_ || fence.origin_ == ClFence::Origin::host) {
+      events.push_back(fence.event());
+    }
   }
   return events;
+}
+
+std::shared_ptr<const Fence> Queue::mark(Fences after) const {
+  const std::vector<cl::Event> events = wait_list(after);
+  const std::scoped_lock lock{mutex_};
+  mark_last_command();
+  cl::Event marker;
+  handle_.enqueueMarkerWithWaitList(&events, &marker);
+  return std::make_shared<const ClFence>(*this, std::move(marker), ClFence::Origin::mark);
+}
+
+void Queue::mark_last_command() const {
+  if (const std::shared_ptr<ClFence> fence = unmarked_.lock())
+    handle_.enqueueMarkerWithWaitList(nullptr, &fence->event_);
+  unmarked_.reset();
+}
+
+std::shared_ptr<const Fence> Queue::make_fence(cl::Event event) const {
+  auto fence = std::make_shared<ClFence>(*this, std::move(event));
+  if (fence->event_() == nullptr) unmarked_ = fence;
+  return fence;
 }
 
 std::vector<cl::Event> Queue::all_so_far() const {
@@ -32,13 +56,25 @@ std::vector<cl::Event> Queue::all_so_far() const {
   return {marker};
 }
 
+const cl::Event& ClFence::event() const {
+  const std::scoped_lock lock{queue_.mutex_};
+  if (event_() == nullptr) queue_.mark_last_command();
+  return event_;
+}
+
+const cl::Event& ClFence::event_for_others() const {
+  const cl::Event& marked = event();
+  queue_.handle().flush();
+  return marked;
+}
+
 void ClFence::wait() const {
-  call_driver([&] { event_.wait(); });
+  call_driver([&] { event().wait(); });
 }
 
 bool ClFence::has_finished() const {
   // Failures are negative.
-  return call_driver([&] { return event_.getInfo<CL_EVENT_COMMAND_EXECUTION_STATUS>(); }) <=
+  return call_driver([&] { return event().getInfo<CL_EVENT_COMMAND_EXECUTION_STATUS>(); }) <=
          CL_COMPLETE;
 }
 

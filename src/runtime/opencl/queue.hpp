@@ -3,11 +3,14 @@
 #include <atomic>
 #include <cstdint>
 #include <memory>
+#include <mutex>
 #include <vector>
 
 #include "runtime/opencl/discovery.hpp"
 
 namespace tw::runtime::opencl {
+
+class ClFence;
 
 /// A command queue, with the context and the device that it belongs to.
 class Queue {
@@ -22,8 +25,23 @@ class Queue {
   [[nodiscard]] const DeviceInfo& device() const { return device_; }
   [[nodiscard]] bool is_in_order() const { return is_in_order_; }
 
-  /// The events of `after` that the queue's own order does not see to.
-  [[nodiscard]] std::vector<cl::Event> wait_list(Fences after) const;
+  /// Calls `enqueue(events to wait for, where to put its event)`, and the latter may be null.
+  ///
+  /// An event costs NVIDIA's driver as much as a launch, and most fences are dropped at once. So in
+  /// order, a command gets none unless it `needs_event`. A marker stands in for it, once its fence
+  /// is used or is found to be alive at the next command.
+  template <class Enqueue>
+  std::shared_ptr<const Fence> submit(Fences after, bool needs_event,
+                                      const Enqueue& enqueue) const {
+    const std::vector<cl::Event> events = wait_list(after);
+    const std::scoped_lock lock{mutex_};
+    mark_last_command();
+    cl::Event event;
+    enqueue(events, needs_event || !is_in_order_ || !events.empty() ? &event : nullptr);
+    return make_fence(std::move(event));
+  }
+  /// Enqueues a command that does nothing.
+  [[nodiscard]] std::shared_ptr<const Fence> mark(Fences after) const;
   /// What a command must wait for to follow all earlier ones.
   [[nodiscard]] std::vector<cl::Event> all_so_far() const;
 
@@ -40,6 +58,14 @@ class Queue {
   [[nodiscard]] std::uint64_t new_memory_id() const { return ++memories_made_; }
 
  private:
+  friend class ClFence;
+
+  /// The events of `after` that the queue's own order does not see to.
+  [[nodiscard]] std::vector<cl::Event> wait_list(Fences after) const;
+  // The mutex is held for these two.
+  void mark_last_command() const;
+  [[nodiscard]] std::shared_ptr<const Fence> make_fence(cl::Event event) const;
+
   cl::CommandQueue handle_;
   cl::Context context_;
   DeviceInfo device_;
@@ -47,6 +73,9 @@ class Queue {
   Owner owner_;
   std::atomic<bool> is_abandoned_ = false;
   mutable std::atomic<std::uint64_t> memories_made_ = 0;
+  mutable std::mutex mutex_;
+  /// The only fence that may have no event.
+  mutable std::weak_ptr<ClFence> unmarked_;
 };
 
 class ClFence final : public Fence {
@@ -58,14 +87,17 @@ class ClFence final : public Fence {
   ~ClFence() override { queue_.let_go(event_); }
 
   [[nodiscard]] const Queue& queue() const { return queue_; }
-  [[nodiscard]] const cl::Event& event() const { return event_; }
-  [[nodiscard]] Origin origin() const { return origin_; }
+  [[nodiscard]] const cl::Event& event() const;
+  /// Flushes the queue too, or a command of another queue might wait for ever.
+  [[nodiscard]] const cl::Event& event_for_others() const;
 
   void wait() const override;
   [[nodiscard]] bool has_finished() const override;
   [[nodiscard]] double seconds() const override;
 
  private:
+  friend class Queue;
+
   const Queue& queue_;
   cl::Event event_;
   Origin origin_;
