@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <tuple>
 
 #include "kernels/products.hpp"
 #include "kernels/sliding.hpp"
@@ -38,20 +39,28 @@ struct Pictures {
   TensorOperand dst;
 };
 
-/// The rectangle of at most `pixels` that covers the likely picture with the fewest groups.
-std::array<std::int64_t, 2> patch_for(const Convolution& how, int pixels) {
-  const std::int64_t height = how.likely_dst[1] > 0 ? how.likely_dst[1] : 224;
-  const std::int64_t width = how.likely_dst[2] > 0 ? how.likely_dst[2] : 224;
-  std::array<std::int64_t, 2> best{pixels, 1};
-  const auto cost = [&](std::array<std::int64_t, 2> patch) {
-    return std::pair{count_blocks(height, patch[0]) * count_blocks(width, patch[1]),
-                     patch[0] * patch[1]};
+/// So many pictures, rows and columns.
+using Patch = std::array<std::int64_t, 3>;
+
+/// The patch of at most `pixels` that covers the likely pictures with the fewest groups, and of
+/// those with the smallest patch and the least rim.
+Patch patch_for(const Convolution& how, int pixels) {
+  const Patch all{std::max<std::int64_t>(how.likely_dst[0], 1),
+                  how.likely_dst[1] > 0 ? how.likely_dst[1] : 224,
+                  how.likely_dst[2] > 0 ? how.likely_dst[2] : 224};
+  const auto cost = [&](const Patch& patch) {
+    std::int64_t groups = 1;
+    for (const int axis : {0, 1, 2}) groups *= count_blocks(all.at(axis), patch.at(axis));
+    return std::tuple{groups, patch[0] * patch[1] * patch[2], patch[0] * (patch[1] + patch[2])};
   };
-  for (std::int64_t across = 1; across <= pixels;
-       across = how.is_binary ? across * 2 : across + 1) {
-    std::int64_t down = pixels / across;
-    if (!how.is_binary) down = count_blocks(height, count_blocks(height, down));
-    if (cost({down, across}) <= cost(best)) best = {down, across};
+  Patch best{1, pixels, 1};
+  for (std::int64_t pictures = 1; pictures <= (how.is_binary ? pixels : 1); pictures *= 2) {
+    for (std::int64_t across = 1; pictures * across <= pixels;
+         across = how.is_binary ? across * 2 : across + 1) {
+      std::int64_t down = pixels / pictures / across;
+      if (!how.is_binary) down = count_blocks(all[1], count_blocks(all[1], down));
+      if (cost({pictures, down, across}) <= cost(best)) best = {pictures, down, across};
+    }
   }
   return best;
 }
@@ -69,27 +78,31 @@ Kernel write_dense(const Convolution& how, Blocks blocks) {
       is_grouped ? largest_divisor(how.outputs_per_group(), blocks.n) : blocks.n;
   const std::int64_t inputs =
       is_grouped ? largest_divisor(how.inputs_per_group(), blocks.k) : blocks.k;
-  const std::array<std::int64_t, 2> patch = patch_for(how, blocks.m);
-  const std::int64_t pixels = patch[0] * patch[1];
+  const auto [images, height, width] = patch_for(how, blocks.m);
+  const std::int64_t pixels = images * height * width;
+  const Sliding& sliding = how.options.sliding;
 
   KernelWriter w{"convolution"};
   const Pictures pictures{w, how};
-  const Coords at = w.cover(pictures.dst, Shape{1, patch[0], patch[1], outputs}, Scope::group);
-  const Value row = at[1] + w.iota({pixels, 1}, 0) / patch[1];
-  const Value column = at[2] + w.iota({pixels, 1}, 0) % patch[1];
+  const Coords at = w.cover(pictures.dst, Shape{images, height, width, outputs}, Scope::group);
   const Value first_input =
       is_grouped ? at[3] / how.outputs_per_group() * how.inputs_per_group() : w.constant(index, 0);
+  const Sampler strided = Sampler{}.dilation(1, sliding.stride[0]).dilation(2, sliding.stride[1]);
   auto acc = w.declare_tile("acc", {sum_type(how.type), {pixels, outputs}}, 0);
-  for_each_tap(w, how.options.sliding, how.window(), row, column,
-               [&](const Value& down, const Value& across, const Value& y, const Value& x) {
-                 w.for_range(0, how.inputs_per_group(), inputs, [&](const Value& c) {
-                   const Value rows =
-                       w.load(pictures.src, {at[0], y, x, first_input + c}, {pixels, inputs});
-                   acc += matmul(
-                       rows, w.load(pictures.weights, {down, across, c, at[3]}, {inputs, outputs}));
-                 });
-               });
-  w.store(pictures.dst, acc, {at[0], row, column, at[3]});
+  // One loop over taps and channels keeps the pipeline full from each tap to the next.
+  const std::int64_t steps_per_tap = count_blocks(how.inputs_per_group(), inputs);
+  w.for_range(0, how.weights[0] * how.weights[1] * steps_per_tap, 1, [&](const Value& step) {
+    const Tap tap = find_tap(sliding, how.window(), at[1], at[2], step / steps_per_tap);
+    const Value c = step % steps_per_tap * inputs;
+    const Value patch = w.load(pictures.src, {at[0], tap.y, tap.x, first_input + c},
+                               {images, height, width, inputs}, strided);
+    acc += matmul(reshape(patch, {pixels, inputs}),
+                  w.load(pictures.weights, {tap.down, tap.across, c, at[3]}, {inputs, outputs}));
+  });
+  const Value pixel = w.iota({pixels, 1}, 0);
+  const Value image = at[0] + pixel / (height * width);
+  const Value row = at[1] + pixel / width % height;
+  w.store(pictures.dst, acc, {image, row, at[2] + pixel % width, at[3]});
   return w.emit_kernel();
 }
 
@@ -102,14 +115,11 @@ Kernel write_depthwise(const Convolution& how, Blocks blocks) {
       multiplier == 1 ? at[3] : Operand{(at[3] + w.iota({blocks.n}, 0)) / multiplier};
   const Sampler strided = Sampler{}.dilation(2, how.options.sliding.stride[1]);
   auto acc = w.declare_tile("acc", {sum_type(how.type), {blocks.m, blocks.n}}, 0);
-  for_each_tap(
-      w, how.options.sliding, how.window(), at[1], at[2],
-      [&](const Value& down, const Value& across, const Value& y, const Value& x) {
-        const Value taps =
-            cast(w.load(pictures.src, {at[0], y, x, channel}, acc.shape(), strided), acc.type());
-        acc +=
-            taps * cast(w.load(pictures.weights, {down, across, 0, at[3]}, {blocks.n}), acc.type());
-      });
+  for_each_tap(w, how.options.sliding, how.window(), at[1], at[2], [&](const Tap& tap) {
+    const Value pixels = w.load(pictures.src, {at[0], tap.y, tap.x, channel}, acc.shape(), strided);
+    const Value factors = w.load(pictures.weights, {tap.down, tap.across, 0, at[3]}, {blocks.n});
+    acc += cast(pixels, acc.type()) * cast(factors, acc.type());
+  });
   w.store(pictures.dst, acc, at);
   return w.emit_kernel();
 }
@@ -117,13 +127,15 @@ Kernel write_depthwise(const Convolution& how, Blocks blocks) {
 Blocks dense_blocks(const Target& target, const Convolution& how) {
   const Shape& dst = how.likely_dst;
   const bool is_known = std::ranges::count(dst, dynamic) == 0;
-  Target for_one_picture = target;
-  if (is_known)
-    for_one_picture.compute_units = static_cast<int>(
-        count_blocks(target.compute_units, std::max<std::int64_t>(dst[0] * how.options.groups, 1)));
-  Blocks blocks = product_blocks(
-      for_one_picture, how.type, Precision::full,
-      {is_known ? dst[1] * dst[2] : dynamic, how.outputs_per_group(), how.inputs_per_group()});
+  // Patches span several pictures only if they are binary.
+  const std::int64_t together = is_known && how.is_binary ? dst[0] : 1;
+  const std::int64_t apart = (is_known && !how.is_binary ? dst[0] : 1) * how.options.groups;
+  Target share = target;
+  share.compute_units =
+      static_cast<int>(count_blocks(target.compute_units, std::max<std::int64_t>(apart, 1)));
+  Blocks blocks = product_blocks(share, how.type, Precision::full,
+                                 {is_known ? together * dst[1] * dst[2] : dynamic,
+                                  how.outputs_per_group(), how.inputs_per_group()});
   // A patch can seldom use all of a block, so it gets room to choose.
   if (is_cpu(target)) blocks.m += blocks.m / 4;
   if (uses_tensor_cores(target, how.type))
@@ -152,8 +164,12 @@ Recipe convolution(const Target& target, const TensorInfo& src, const Shape& wei
         how.is_depthwise() ? write_depthwise(how, blocks) : write_dense(how, blocks), "dst",
         pieces);
   };
-  const std::string name = fmt::format("convolution_{}x{}", weights[0], weights[1]);
-  if (!how.is_depthwise()) return make_recipe(name, dense_blocks(target, how), write);
+  const std::string name =
+      fmt::format("convolution_{}x{}_stride{}_dilation{}", weights[0], weights[1],
+                  fmt::join(options.sliding.stride, "x"), fmt::join(options.sliding.dilation, "x"));
+  if (!how.is_depthwise())
+    return make_recipe(fmt::format("{}_groups{}", name, options.groups), dense_blocks(target, how),
+                       write);
   return make_recipe("depthwise_" + name, pixel_blocks(target, {src.type, how.likely_dst}), write,
                      {&Blocks::k});
 }

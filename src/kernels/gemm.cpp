@@ -149,12 +149,23 @@ Blocks vector_blocks(const Target& target, std::int64_t outputs, std::int64_t de
     return has_depth_inside ? Blocks{1, 4, block_for(depth, 8, 256)}
                             : Blocks{1, block_for(outputs / 4, 8, 1024), 1};
   }
-  const int elements = 16 * std::min(target.max_group_size, 256);
-  const int columns = has_depth_inside ? 4 : 64;
-  return {1, columns, block_for(depth, 4, elements / columns)};
+  // Few outputs make many groups, and keep a row's sum within a subgroup.
+  return {1, has_depth_inside ? 8 : 16, block_for(depth, 4, std::min(target.max_group_size, 256))};
+}
+
+bool is_with_vector(const GemmOptions& options, GemmShape shape) {
+  return (shape.m == 1 || shape.n == 1) && !options.zero_points;
 }
 
 }  // namespace
+
+Blocks gemm_blocks(const Target& target, const GemmOptions& options, GemmShape shape) {
+  if (!is_with_vector(options, shape))
+    return product_blocks(target, options.type, options.precision, shape);
+  if (shape.m == 1) return vector_blocks(target, shape.n, shape.k, options.transpose_b);
+  const Blocks row = vector_blocks(target, shape.m, shape.k, !options.transpose_a);
+  return {row.n, 1, row.k};
+}
 
 Kernel gemm_parts(const GemmOptions& options, Blocks blocks) {
   KernelWriter w{"gemm_parts"};
@@ -187,20 +198,15 @@ Recipe gemm(const Target& target, const GemmOptions& options, GemmShape shape,
   check(is_integer || !options.zero_points, location, "gemm has zero points for i8 and u8, not {}",
         name_of(options.type));
 
-  Blocks blocks = product_blocks(target, options.type, options.precision, shape);
   std::vector<int Blocks::*> fixed;
-  if (shape.m == 1 && !options.zero_points) {
-    blocks = vector_blocks(target, shape.n, shape.k, options.transpose_b);
-    fixed = {&Blocks::m};
-  } else if (shape.n == 1 && !options.zero_points) {
-    const Blocks row = vector_blocks(target, shape.m, shape.k, !options.transpose_a);
-    blocks = {row.n, 1, row.k};
-    fixed = {&Blocks::n};
-  }
+  if (is_with_vector(options, shape)) fixed = {shape.m == 1 ? &Blocks::m : &Blocks::n};
   const std::string name =
-      fmt::format("gemm_{}{}", options.transpose_a ? 't' : 'n', options.transpose_b ? 't' : 'n');
+      fmt::format("gemm_{}{}{}{}", options.transpose_a ? 't' : 'n', options.transpose_b ? 't' : 'n',
+                  options.precision == Precision::tf32 ? "_tf32" : "",
+                  options.zero_points ? "_zero_points" : "");
   return make_recipe(
-      name, blocks, [options](Blocks chosen) { return write_gemm(options, chosen); }, fixed);
+      name, gemm_blocks(target, options, shape),
+      [options](Blocks chosen) { return write_gemm(options, chosen); }, fixed);
 }
 
 }  // namespace tw::kernels

@@ -11,8 +11,15 @@
 namespace tw::kernels {
 namespace {
 
-/// A part of fewer steps would not repay the second launch.
+/// A shallower part would not repay storing its sums.
 constexpr std::int64_t least_depth_of_part = 512;
+/// A GPU takes about so many steps along K in the time of a launch.
+constexpr std::int64_t steps_per_launch = 24;
+
+Event launch(const Launcher& launcher, const std::vector<Event>& after,
+             const std::vector<Argument>& arguments, SourceLocation location) {
+  return after.empty() ? launcher(arguments, location) : launcher.after(after)(arguments, location);
+}
 
 }  // namespace
 
@@ -20,7 +27,7 @@ struct Gemm::State {
   enum class Step : std::uint8_t { whole, parts, sum_of_parts };
 
   template <class Write>
-  Launcher launcher(Step step, Blocks blocks, const Write& write) {
+  const Launcher& launcher(Step step, Blocks blocks, const Write& write) {
     const std::tuple key{step, blocks.m, blocks.n, blocks.k};
     const auto known = launchers.find(key);
     return (known != launchers.end() ? known
@@ -31,10 +38,12 @@ struct Gemm::State {
   [[nodiscard]] std::int64_t count_parts(GemmShape shape, Blocks blocks) const {
     const std::int64_t groups = count_blocks(shape.m, blocks.m) * count_blocks(shape.n, blocks.n);
     if (options.batched || options.zero_points || groups == 0) return 1;
-    return std::max<std::int64_t>(
+    const std::int64_t parts =
         std::min(device.target().compute_units / groups,
-                 shape.k / std::max<std::int64_t>(least_depth_of_part, blocks.k)),
-        1);
+                 shape.k / std::max<std::int64_t>(least_depth_of_part, blocks.k));
+    if (parts < 2) return 1;
+    const std::int64_t steps_saved = (shape.k - shape.k / parts) / blocks.k;
+    return is_cpu(device.target()) || steps_saved >= steps_per_launch ? parts : 1;
   }
 
   /// A view of memory that every split product uses in turn.
@@ -45,6 +54,11 @@ struct Gemm::State {
     return room->view(shape, {shape[1] * shape[2], shape[2], 1});
   }
 
+  /// An event that is kept has a cost, and a queue that is in order needs none.
+  void note_use_of_room(const Event& event) {
+    if (!device.is_in_order()) last_use_of_room = {event};
+  }
+
   Device device;
   GemmOptions options;
   std::mutex mutex{};
@@ -53,8 +67,10 @@ struct Gemm::State {
   std::vector<Event> last_use_of_room{};
 };
 
-Gemm::Gemm(Device device, GemmOptions options)
-    : state_{new State{std::move(device), std::move(options)}} {}
+Gemm::Gemm(Device device, GemmOptions options, SourceLocation location)
+    : state_{new State{std::move(device), std::move(options)}} {
+  (void)gemm(state_->device.target(), state_->options, {}, location);  // It checks the options.
+}
 
 Event Gemm::operator()(const Tensor& a, const Tensor& b, const Tensor& c,
                        const std::vector<Argument>& rest, SourceLocation location) const {
@@ -65,8 +81,8 @@ Event Gemm::operator()(const Tensor& a, const Tensor& b, const Tensor& c,
   const GemmShape shape = are_matrices ? GemmShape{c.shape().end()[-2], c.shape().back(),
                                                    a.shape().end()[options.transpose_a ? -2 : -1]}
                                        : GemmShape{0, 0, 0};
-  const Recipe recipe = gemm(state.device.target(), options, shape, location);
-  const Blocks blocks = recipe.defaults();
+  const Target& target = state.device.target();
+  const Blocks blocks = gemm_blocks(target, options, shape);
   // The whole kernel's errors show the caller's own tensors.
   const auto matrix = [](std::int64_t rows, std::int64_t columns, bool is_transposed) {
     return is_transposed ? Shape{columns, rows} : Shape{rows, columns};
@@ -80,17 +96,28 @@ Event Gemm::operator()(const Tensor& a, const Tensor& b, const Tensor& c,
   };
 
   const std::scoped_lock lock{state.mutex};
-  if (parts == 1)
-    return state.launcher(State::Step::whole, blocks, [&] { return recipe.kernel(); })(
-        with_rest({a, b, c}), location);
+  if (parts == 1) {
+    const auto write = [&] { return gemm(target, options, shape, location).kernel(); };
+    return launch(state.launcher(State::Step::whole, blocks, write), after_, with_rest({a, b, c}),
+                  location);
+  }
   const Tensor sums = state.room_for({parts, shape.m, shape.n});
-  const Launcher multiply =
+  const Launcher& multiply =
       state.launcher(State::Step::parts, blocks, [&] { return gemm_parts(options, blocks); });
-  const Launcher add_up =
+  const Launcher& add_up =
       state.launcher(State::Step::sum_of_parts, {}, [&] { return gemm_sum_of_parts(options); });
-  state.last_use_of_room = {multiply.after(state.last_use_of_room)({a, b, sums}, location)};
-  state.last_use_of_room = {add_up.after(state.last_use_of_room)(with_rest({sums, c}), location)};
-  return state.last_use_of_room.front();
+  std::vector<Event> before = after_;
+  before.insert(before.end(), state.last_use_of_room.begin(), state.last_use_of_room.end());
+  state.note_use_of_room(launch(multiply, before, {a, b, sums}, location));
+  Event done = launch(add_up, state.last_use_of_room, with_rest({sums, c}), location);
+  state.note_use_of_room(done);
+  return done;
+}
+
+Gemm Gemm::after(const std::vector<Event>& events) const {
+  Gemm result = *this;
+  result.after_.insert(result.after_.end(), events.begin(), events.end());
+  return result;
 }
 
 }  // namespace tw::kernels

@@ -13,6 +13,15 @@ int find_source_rows(const std::vector<int>& order) {
   return static_cast<int>(std::ranges::find(order, std::ssize(order) - 1) - order.begin());
 }
 
+/// The tile is turned in local memory, of which it may take half. A CPU wants the longest runs.
+Blocks largest_turned_blocks(const Target& target, DataType type) {
+  Blocks blocks = is_cpu(target) ? Blocks{128, 256} : Blocks{64, 64};
+  const auto element_bytes = static_cast<std::int64_t>(size_of(type));
+  while (blocks.n > 16 && 2 * element_bytes * blocks.m * blocks.n >= target.local_memory_bytes)
+    (blocks.n > blocks.m ? blocks.n : blocks.m) /= 2;
+  return blocks;
+}
+
 /// A tile is long in the direction of dst's rows, and in that of src's.
 Kernel write_transpose(DataType type, const std::vector<int>& order, Blocks blocks) {
   KernelWriter w{"transpose"};
@@ -68,10 +77,10 @@ Recipe transpose(const Target& target, const TensorInfo& src, std::vector<int> o
 
   Shape turned;
   for (const int axis : order) turned.push_back(src.shape[axis]);
-  const int side = is_cpu(target) || target.local_memory_bytes >= std::int64_t{48} * 1024 ? 64 : 32;
+  const Blocks most = largest_turned_blocks(target, src.type);
   const Blocks blocks = order.back() == axes.back() ? streaming_blocks(target, turned)
-                                                    : Blocks{block_for(src.shape.back(), 1, side),
-                                                             block_for(turned.back(), 4, side)};
+                                                    : Blocks{block_for(src.shape.back(), 1, most.m),
+                                                             block_for(turned.back(), 4, most.n)};
   const auto write = [type = src.type, order](Blocks chosen) {
     return write_transpose(type, order, chosen);
   };

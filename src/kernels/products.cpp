@@ -54,11 +54,14 @@ Blocks gpu_blocks(const Target& target, DataType type, Precision precision, Gemm
   const Blocks largest = largest_gpu_blocks(target, type, precision);
   const bool has_tensor_cores = uses_tensor_cores(target, type, precision);
   const int least = has_tensor_cores ? 16 : 8;
-  Blocks blocks{block_for(shape.m, least, largest.m), block_for(shape.n, least, largest.n),
-                has_tensor_cores ? largest.k : block_for(shape.k, 4, largest.k)};
+  const auto fitted = [&](int most_rows, int most_columns) {
+    return Blocks{block_for(shape.m, least, most_rows), block_for(shape.n, least, most_columns),
+                  has_tensor_cores ? largest.k : block_for(shape.k, 4, largest.k)};
+  };
+  Blocks blocks = fitted(largest.m, largest.n);
   if (shape.m < 1 || shape.n < 1) return blocks;
   // wgmma takes its blocks either way up.
-  if (const Blocks turned{blocks.n, blocks.m, blocks.k};
+  if (const Blocks turned = fitted(largest.n, largest.m);
       target.has_wgmma && has_tensor_cores &&
       count_groups(shape, turned) < count_groups(shape, blocks)) {
     blocks = turned;

@@ -16,6 +16,9 @@ namespace tw::kernels {
 /// A piece that converts to `type`.
 [[nodiscard]] Piece convert_to(DataType type);
 
+/// The defaults of `gemm`'s recipe.
+[[nodiscard]] Blocks gemm_blocks(const Target& target, const GemmOptions& options, GemmShape shape);
+
 // A GEMM in two launches, for `Gemm`.
 
 /// Takes a, b and `parts`, of shape [parts, M, N]. Each part sums its share of the steps along K.

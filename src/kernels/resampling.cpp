@@ -19,17 +19,15 @@ Kernel write_pool(DataType type, Pooling pooling, std::array<std::int64_t, 2> wi
   const Sampler sampler = Sampler{}.fill(nothing).dilation(2, sliding.stride[1]);
   auto pooled = w.declare_tile("pooled", {sum_type(type), {blocks.m, blocks.n}}, nothing);
   auto count = w.declare_tile("count", {pooled.type(), {blocks.m, 1}}, 0);
-  for_each_tap(w, sliding, window, at[1], at[2],
-               [&](const Value&, const Value&, const Value& y, const Value& x) {
-                 const Value taps = cast(w.load(src, {at[0], y, x, at[3]}, pooled.shape(), sampler),
-                                         pooled.type());
-                 pooled = pooling == Pooling::max ? max(pooled, taps) : pooled + taps;
-                 const Value columns = x + w.iota({blocks.m, 1}, 0) * sliding.stride[1];
-                 const Value is_inside =
-                     (y >= 0) & (y < src.dim(1)) & (columns >= 0) & (columns < src.dim(2));
-                 count +=
-                     cast(is_inside | (pooling == Pooling::average_with_padding), count.type());
-               });
+  for_each_tap(w, sliding, window, at[1], at[2], [&](const Tap& tap) {
+    const Value pixels =
+        cast(w.load(src, {at[0], tap.y, tap.x, at[3]}, pooled.shape(), sampler), pooled.type());
+    pooled = pooling == Pooling::max ? max(pooled, pixels) : pooled + pixels;
+    const Value columns = tap.x + w.iota({blocks.m, 1}, 0) * sliding.stride[1];
+    const Value is_inside =
+        (tap.y >= 0) & (tap.y < src.dim(1)) & (columns >= 0) & (columns < src.dim(2));
+    count += cast(is_inside | (pooling == Pooling::average_with_padding), count.type());
+  });
   w.store(dst, pooling == Pooling::max ? pooled.value() : pooled / count, at);
   return w.emit_kernel();
 }

@@ -58,18 +58,20 @@ void require_sliding(KernelWriter& w, const TensorOperand& src, const TensorOper
   }
 }
 
-void for_each_tap(
-    KernelWriter& w, const Sliding& sliding, std::array<std::int64_t, 2> window, const Operand& row,
-    const Operand& column,
-    const std::function<void(const Value&, const Value&, const Value&, const Value&)>& body) {
+Tap find_tap(const Sliding& sliding, std::array<std::int64_t, 2> window, const Operand& row,
+             const Operand& column, const Value& number) {
+  const Value down = number / window[1];
+  const Value across = number % window[1];
   const Value top = row * sliding.stride[0] - sliding.padding[0];
   const Value left = column * sliding.stride[1] - sliding.padding[1];
-  w.for_range(0, window[0] * window[1], 1, [&](const Value& tap) {
-    const Value down = tap / window[1];
-    const Value across = tap % window[1];
-    const Value y = top + down * sliding.dilation[0];
-    body(down, across, y, left + across * sliding.dilation[1]);
-  });
+  return {down, across, top + down * sliding.dilation[0], left + across * sliding.dilation[1]};
+}
+
+void for_each_tap(KernelWriter& w, const Sliding& sliding, std::array<std::int64_t, 2> window,
+                  const Operand& row, const Operand& column,
+                  const std::function<void(const Tap&)>& body) {
+  w.for_range(0, window[0] * window[1], 1,
+              [&](const Value& number) { body(find_tap(sliding, window, row, column, number)); });
 }
 
 Blocks pixel_blocks(const Target& target, const TensorInfo& src) {

@@ -16,11 +16,20 @@ void check_sliding(const Sliding& sliding, std::array<std::int64_t, 2> window,
 void require_sliding(KernelWriter& w, const TensorOperand& src, const TensorOperand& dst,
                      const Sliding& sliding, std::array<std::int64_t, 2> window);
 
-/// Calls `body(tap_y, tap_x, y, x)` for each tap of the window of dst's pixel `row`, `column`.
-void for_each_tap(
-    KernelWriter& w, const Sliding& sliding, std::array<std::int64_t, 2> window, const Operand& row,
-    const Operand& column,
-    const std::function<void(const Value&, const Value&, const Value&, const Value&)>& body);
+/// One element of a window: its place in that, and in src.
+struct Tap {
+  Value down;
+  Value across;
+  Value y;
+  Value x;
+};
+
+/// Of the window of dst's pixel `row`, `column`. Taps are numbered row by row.
+[[nodiscard]] Tap find_tap(const Sliding& sliding, std::array<std::int64_t, 2> window,
+                           const Operand& row, const Operand& column, const Value& number);
+void for_each_tap(KernelWriter& w, const Sliding& sliding, std::array<std::int64_t, 2> window,
+                  const Operand& row, const Operand& column,
+                  const std::function<void(const Tap&)>& body);
 
 /// For kernels in which a work-item takes `m` pixels of a row, and `n` of their channels.
 [[nodiscard]] Blocks pixel_blocks(const Target& target, const TensorInfo& src);

@@ -1,9 +1,12 @@
 #include <algorithm>
 #include <cmath>
 #include <limits>
+#include <thread>
 
 #include "kernels/products.hpp"
 #include "problem.hpp"
+#include "runtime/opencl/api.hpp"
+#include "tilewright/opencl.hpp"
 #include "tilewright/tuner.hpp"
 
 namespace tw::test {
@@ -201,7 +204,8 @@ void check_parts(const Backend& backend, const Product& product, std::int64_t pa
       return kernels::gemm_parts(product.options, chosen);
     });
   };
-  if (backend.target && kernels::uses_tensor_cores(*backend.target, product.options.type))
+  if (blocks.m > 1 && backend.target &&
+      kernels::uses_tensor_cores(*backend.target, product.options.type))
     check_tensor_cores(*backend.target, problem);
   solve(backend, problem);
 }
@@ -227,8 +231,8 @@ TEST_CASE("gemm takes an H100's tensor cores, whole, skinny and in parts" *
   check_parts(h100, skinny, 2, kernels::gemm(*h100.target, halves, skinny.shape).defaults());
 }
 
-Tensor on_device(const Numbers& numbers, DataType type) {
-  return device().upload(type, numbers.as(type).tensor().memory, numbers.shape);
+Tensor on_device(const Numbers& numbers, DataType type, const Device& on = device()) {
+  return on.upload(type, numbers.as(type).tensor().memory, numbers.shape);
 }
 
 void check_tensor(const Tensor& tensor, const Numbers& expected,
@@ -255,25 +259,53 @@ TEST_CASE("Gemm splits a long K, and applies its options once" * doctest::test_s
     return device().cache_statistics().compiled - before;
   };
   // One for the parts, and one for their sum.
-  CHECK(count_new_programs({3, 5, 1101}) == std::min(units, 2));
-  CHECK(count_new_programs({4, 7, 2101}) == 0);
+  CHECK(count_new_programs({3, 5, 13001}) == std::min(units, 2));
+  CHECK(count_new_programs({4, 7, 14001}) == 0);
   CHECK(count_new_programs({3, 5, 9}) == 1);
 
   const auto matrix = [](const Shape& shape) { return device().allocate(f32, shape); };
   const Tensor c = matrix({4, 5});
-  check_error([&] { multiply(matrix({3, 1101}), matrix({1101, 5}), c, {1.0F, 1.0F, c}); },
-              {"[3, 1101]", "[4, 5]"});
+  check_error([&] { multiply(matrix({3, 13001}), matrix({13001, 5}), c, {1.0F, 1.0F, c}); },
+              {"[3, 13001]", "[4, 5]"});
 }
 
 TEST_CASE("Gemm splits products of halves and of bytes, with a vector" *
           doctest::test_suite("device")) {
-  for (const Product& product : {Product{{.type = f16, .transpose_b = true}, {1, 5, 1101}},
-                                 Product{{.type = i8, .transpose_a = true}, {5, 1, 1101}}}) {
+  for (const Product& product : {Product{{.type = f16, .transpose_b = true}, {1, 5, 13001}},
+                                 Product{{.type = i8, .transpose_a = true}, {5, 1, 13001}}}) {
     const DataType type = product.options.type;
     const Tensor c = device().allocate(type == i8 ? i32 : type, product.c.shape);
     kernels::Gemm{device(), product.options}(on_device(product.a, type), on_device(product.b, type),
                                              c);
     check_tensor(c, product.c);
+  }
+}
+
+TEST_CASE("Gemm keeps its launches in order on a queue that does not, from two threads" *
+          doctest::test_suite("device")) {
+  const cl::Device id{opencl::device_of(device()), true};
+  const cl::Context context{id};
+  const cl::CommandQueue queue{context, id, CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE};
+  const Device guest = opencl::adopt(queue());
+  CHECK_FALSE(guest.is_in_order());
+  const Product product{{.alpha = true}, {3, 5, 13001}};
+  const Tensor source = on_device(product.a, f32, guest);
+  const Tensor b = on_device(product.b, f32, guest);
+  const kernels::Gemm multiply{guest, product.options};
+  std::vector<Tensor> results;
+  while (results.size() < 8) results.push_back(guest.allocate(f32, product.c.shape));
+  const auto fill_every_other = [&](std::size_t first) {
+    for (std::size_t i = first; i < results.size(); i += 2) {
+      const Tensor a = guest.allocate(f32, source.shape());
+      multiply.after({a.copy_from(source)})(a, b, results[i], {static_cast<float>(i)});
+    }
+  };
+  std::thread other{fill_every_other, 1};
+  fill_every_other(0);
+  other.join();
+  for (double alpha = 0; const Tensor& c : results) {
+    check_tensor(c, product.c.map([&](double sum) { return alpha * sum; }));
+    ++alpha;
   }
 }
 

@@ -151,6 +151,18 @@ TEST_CASE("convolution takes an H100's tensor cores" * doctest::test_suite("host
   }
 }
 
+TEST_CASE("convolution takes patches that span pictures, by TMA if there is any") {
+  const Problem problem = convolve({f16, {3, 4, 7, 24}}, {2, 2, 24, 16},
+                                   {.sliding = {.padding = {1, 1, 1, 1}, .dilation = {2, 2}}});
+  const Backend h100 = emulated_h100();
+  const kernels::Blocks blocks{64, 16, 16};
+  const Kernel kernel = problem.recipe(*h100.target).kernel(blocks);
+  const std::string source =
+      generate(kernel, *h100.target, {.facts = true_facts(kernel, problem.arguments)}).source();
+  CHECK(source.find("tw_copy_tensor_4d(&lhs") != std::string::npos);
+  for (const Backend& backend : matrix_backends()) solve(backend, problem, blocks);
+}
+
 Problem pooled(const TensorInfo& src, Pooling pooling, std::array<int, 2> window,
                const Sliding& sliding, const std::optional<Shape>& hint = {}) {
   // All are negative, so that no padding can pass for the greatest.

@@ -12,11 +12,11 @@ namespace tw::kernels {
 
 /// The kernel's arguments are a, b and c, and then those that these members add, in their order.
 struct GemmOptions {
-  DataType type = f32;       ///< Of a and b: a float, i8 or u8.
-  bool transpose_a = false;  ///< a has the shape [K, M].
-  bool transpose_b = false;  ///< b has the shape [N, K].
-  bool batched = false;      ///< Every tensor has one more axis, in front.
-  Precision precision = Precision::full;
+  DataType type = f32;                    ///< Of a and b: a float, i8 or u8.
+  bool transpose_a = false;               ///< a has the shape [K, M].
+  bool transpose_b = false;               ///< b has the shape [N, K].
+  bool batched = false;                   ///< Every tensor has one more axis, in front.
+  Precision precision = Precision::full;  ///< With `tf32`, f32 may use tensor cores.
   bool zero_points = false;  ///< Two i32, which are subtracted from the integers of a and of b.
   bool alpha = false;        ///< A factor of the product, in the type of its sums.
   /// Another, and a tensor like c that it scales and adds. That may be c itself, and is ignored
