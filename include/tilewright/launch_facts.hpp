@@ -16,6 +16,8 @@ struct TensorFacts {
   bool aligned = false;
   /// A format given at its declaration comes first. The facts above say nothing of texels.
   TensorFormat format{};
+  /// It shares no memory with an argument that the kernel writes, nor with any if it is written.
+  bool disjoint = false;
 
   friend auto operator<=>(const TensorFacts&, const TensorFacts&) = default;
 };
@@ -24,7 +26,7 @@ struct TensorFacts {
 struct LaunchFacts {
   /// By position among all arguments. Arguments past the end have the default facts.
   std::vector<TensorFacts> tensors{};
-  /// No tensor that the kernel writes shares memory with another argument.
+  /// Every tensor is `disjoint`, whatever its own facts say.
   bool disjoint = false;
   /// Sizes or offsets are so large that `index` needs 64 bits.
   bool wide_index = false;

@@ -147,11 +147,15 @@ bool needs_wide_index(Scalar value, std::int64_t size_limit) {
   return value.type() == index && (as_int(value) > size_limit || as_int(value) < -size_limit);
 }
 
-bool shares_buffer(const TensorArgument& tensor, Arguments arguments) {
-  return std::ranges::any_of(arguments, [&](const LaunchArgument& argument) {
-    const auto* other = std::get_if<TensorArgument>(&argument);
-    return other != nullptr && other != &tensor && other->buffer == tensor.buffer;
-  });
+bool is_found_disjoint(const Signature& signature, Arguments arguments, std::size_t position) {
+  const auto& tensor = std::get<TensorArgument>(arguments[position]);
+  for (std::size_t next = 0; next < arguments.size(); ++next) {
+    const auto* other = std::get_if<TensorArgument>(&arguments[next]);
+    if (next == position || other == nullptr || other->buffer != tensor.buffer) continue;
+    const bool is_written = signature.arguments[position].written || signature.arguments[next].written;
+    if (is_written && !are_known_to_be_apart(tensor, *other)) return false;
+  }
+  return true;
 }
 
 }  // namespace
@@ -265,9 +269,8 @@ LaunchFacts find_facts(const Signature& signature, Arguments arguments, std::int
            std::visit([&](const auto& x) { return needs_wide_index(x, size_limit); }, argument);
     if (const auto* tensor = std::get_if<TensorArgument>(&argument)) {
       facts.tensors[position] = facts_of(*tensor);
-      if (signature.arguments[position].written && shares_buffer(*tensor, arguments)) {
-        facts.disjoint = false;
-      }
+      facts.tensors[position].disjoint = is_found_disjoint(signature, arguments, position);
+      facts.disjoint = facts.disjoint && facts.tensors[position].disjoint;
     }
   }
   if (signature.cover) {
@@ -286,6 +289,7 @@ LaunchFacts settle_facts(const Signature& signature, LaunchFacts facts) {
     const Argument& declared = signature.arguments[position];
     TensorFacts& tensor = facts.tensors[position];
     tensor.format = declared.format.value_or(tensor.format);
+    tensor.disjoint = declared.type.kind == Type::Kind::memory && (tensor.disjoint || facts.disjoint);
     if (tensor.format != TensorFormat{}) tensor.unit_stride = true;
     if (has_texels(tensor.format) || declared.space == AddressSpace::constant)
       tensor.aligned = false;
@@ -313,6 +317,7 @@ void check_assumptions(const Function& lowered, Arguments arguments, SourceLocat
           to_string(needs.format) + " as " + argument);
     check(has.unit_stride || !needs.unit_stride, "a unit stride in " + argument);
     check(has.aligned || !needs.aligned, "an aligned " + argument);
+    check(has.disjoint || !needs.disjoint, "no shared memory in " + argument);
   }
 }
 

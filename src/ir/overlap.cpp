@@ -22,6 +22,8 @@ std::int64_t bytes_per_element(const TensorArgument& tensor) {
   return static_cast<std::int64_t>(size_of(tensor.element));
 }
 
+bool is_empty(const TensorArgument& tensor) { return std::ranges::count(tensor.shape, 0) > 0; }
+
 std::int64_t first_byte(const TensorArgument& tensor) {
   return tensor.origin + tensor.offset * bytes_per_element(tensor);
 }
@@ -77,7 +79,7 @@ bool add_up_to(std::span<const Steps> steps, std::int64_t distance, int& tries_l
 }  // namespace
 
 bool are_known_to_overlap(const TensorArgument& a, const TensorArgument& b) {
-  if (std::ranges::count(a.shape, 0) + std::ranges::count(b.shape, 0) > 0) return false;
+  if (is_empty(a) || is_empty(b)) return false;
   if (first_byte(a) == first_byte(b)) return true;
   std::vector<Steps> steps = steps_of(b);
   const std::int64_t distance = first_byte(b) + furthest(steps) - first_byte(a);
@@ -85,6 +87,14 @@ bool are_known_to_overlap(const TensorArgument& a, const TensorArgument& b) {
   std::ranges::copy(steps_of(a), std::back_inserter(steps));
   int tries_left = 256;
   return add_up_to(join(std::move(steps)), distance, tries_left);
+}
+
+bool are_known_to_be_apart(const TensorArgument& a, const TensorArgument& b) {
+  constexpr std::int64_t word_bytes = 4;
+  const auto precedes = [](const TensorArgument& first, const TensorArgument& second) {
+    return (first_byte(first) + furthest(steps_of(first))) / word_bytes < first_byte(second) / word_bytes;
+  };
+  return is_empty(a) || is_empty(b) || precedes(a, b) || precedes(b, a);
 }
 
 }  // namespace tw::ir

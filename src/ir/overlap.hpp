@@ -9,4 +9,7 @@ namespace tw::ir {
 /// same nested strides. Other strides can make the search too long, and it then says no.
 [[nodiscard]] bool are_known_to_overlap(const TensorArgument& a, const TensorArgument& b);
 
+/// Whether one of them ends before the word of four bytes in which the other starts.
+[[nodiscard]] bool are_known_to_be_apart(const TensorArgument& a, const TensorArgument& b);
+
 }  // namespace tw::ir

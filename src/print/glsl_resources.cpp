@@ -63,7 +63,7 @@ std::string GlslResources::declare_buffer(const Resource& buffer) const {
                        spelling_of(element, Language::glsl_es, uniform_block_lanes),
                        std::max<std::int64_t>(ceil_div(bytes, 4 * uniform_block_lanes), 1));
   }
-  const bool is_disjoint = function_.assumptions->facts.disjoint;
+  const bool is_disjoint = function_.assumptions->facts.tensors[buffer.argument].disjoint;
   const bool is_read_only = buffer.access == AccessMode::read;
   // Without this, a load may miss what another work-item, or an atomic, has written.
   const bool is_coherent = !is_disjoint || (buffer.access == AccessMode::read_write &&

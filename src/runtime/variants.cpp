@@ -57,7 +57,7 @@ bool suits(const LaunchFacts& assumed, const LaunchFacts& found,
     const TensorFacts& has = found.tensors[position];
     if (tensor == nullptr || needs == has) continue;
     const bool holds = has.format == needs.format && (has.unit_stride || !needs.unit_stride) &&
-                       (has.aligned || !needs.aligned);
+                       (has.aligned || !needs.aligned) && has.disjoint == needs.disjoint;
     if (!holds || element_count(tensor->shape) > 1) return false;
   }
   return true;

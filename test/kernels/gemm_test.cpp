@@ -117,6 +117,24 @@ TEST_CASE("gemm scales by alpha, and adds beta times another matrix or its own r
   }
 }
 
+TEST_CASE("gemm onto its own result still copies its operands asynchronously") {
+  const Product product{{.type = f16, .beta = true}, {70, 72, 136}};
+  const Numbers addend = Numbers::random(f16, product.c.shape, 3);
+  const Numbers expected =
+      Numbers::of(addend.shape, [&](const Position& at) { return product.c(at) + addend(at); });
+  for (const Backend& backend : matrix_backends()) {
+    const Array c = addend.as(f16);
+    const Problem problem = product.problem(c, expected, {1.0F, c});
+    if (kernels::uses_tensor_cores(*backend.target, f16)) {
+      const Kernel kernel = problem.recipe(*backend.target).kernel();
+      const LaunchFacts facts = true_facts(kernel, problem.arguments);
+      CHECK_FALSE(facts.disjoint);
+      CHECK(generate(kernel, *backend.target, {facts}).report().find("copied by") != std::string::npos);
+    }
+    solve(backend, problem);
+  }
+}
+
 TEST_CASE("gemm ignores an addend of NaN where beta is 0") {
   const Product product{{.beta = true}, {17, 17, 5}};
   const Array c{f32, {17, 17}, {std::numeric_limits<float>::quiet_NaN()}};

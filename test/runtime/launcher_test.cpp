@@ -94,6 +94,20 @@ TEST_CASE("an event gives the device's time, and none for an empty launch") {
   CHECK(x.download<float>() == multiples(4, 1 << 16));
 }
 
+TEST_CASE("tensors side by side in one buffer run the code of separate ones") {
+  const Launcher launch = device().compile(scale());
+  const std::string separate = launch.source({counting(8), counting(8), 2.0f});
+  const Tensor arena = counting(16);
+  const Tensor low = arena.slice(0, 0, 8);
+  const Tensor high = arena.slice(0, 8, 16);
+  CHECK(launch.source({low, high, 2.0f}) == separate);
+  CHECK(launch.source({high, low, 2.0f}) == separate);
+  CHECK(launch.source({low, arena.slice(0, 4, 12), 2.0f}) == launch.source({low, low, 2.0f}));
+  CHECK(launch.source({low, low, 2.0f}) != separate);
+  launch(low, high, 2.0f);
+  CHECK(high.download<float>() == multiples(2, 8));
+}
+
 TEST_CASE("events cross between devices, and tensors do not") {
   const Device other = Device::best();
   const Tensor here = counting(5);

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "passes/machine.hpp"
+
 namespace tw::passes {
 
 using ir::Id;
@@ -16,8 +18,9 @@ bool any_between(const std::vector<Id>& ids, Id first, Id last) {
 }  // namespace
 
 Id alias_class(const ir::Function& function, Id storage) {
-  const bool disjoint = function.assumptions && function.assumptions->facts.disjoint;
-  return function[storage].code == ir::Opcode::argument && !disjoint ? ir::no_id : storage;
+  const bool may_alias =
+      function[storage].code == ir::Opcode::argument && !facts_of(function, storage).disjoint;
+  return may_alias ? ir::no_id : storage;
 }
 
 Writes::Writes(const ir::Function& function) : function_{function} {
