@@ -164,12 +164,11 @@ Recipe convolution(const Target& target, const TensorInfo& src, const Shape& wei
         how.is_depthwise() ? write_depthwise(how, blocks) : write_dense(how, blocks), "dst",
         pieces);
   };
-  const std::string name =
-      fmt::format("convolution_{}x{}_stride{}_dilation{}", weights[0], weights[1],
-                  fmt::join(options.sliding.stride, "x"), fmt::join(options.sliding.dilation, "x"));
-  if (!how.is_depthwise())
-    return make_recipe(fmt::format("{}_groups{}", name, options.groups), dense_blocks(target, how),
-                       write);
+  const std::string name = "convolution" + name_of_window(how.window(), options.sliding);
+  if (!how.is_depthwise()) {
+    return make_recipe(options.groups > 1 ? fmt::format("{}_groups{}", name, options.groups) : name,
+                       dense_blocks(target, how), write);
+  }
   return make_recipe("depthwise_" + name, pixel_blocks(target, {src.type, how.likely_dst}), write,
                      {&Blocks::k});
 }

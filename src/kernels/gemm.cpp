@@ -153,6 +153,15 @@ Blocks vector_blocks(const Target& target, std::int64_t outputs, std::int64_t de
   return {1, has_depth_inside ? 8 : 16, block_for(depth, 4, std::min(target.max_group_size, 256))};
 }
 
+std::string name_of_gemm(const GemmOptions& options) {
+  const auto part = [](bool is_on, const char* text) { return is_on ? text : ""; };
+  return fmt::format("gemm_{}{}{}{}{}{}", options.transpose_a ? 't' : 'n',
+                     options.transpose_b ? 't' : 'n',
+                     part(options.precision == Precision::tf32, "_tf32"),
+                     part(options.zero_points, "_zero_points"), part(options.alpha, "_alpha"),
+                     part(options.beta, "_beta"));
+}
+
 bool is_with_vector(const GemmOptions& options, GemmShape shape) {
   return (shape.m == 1 || shape.n == 1) && !options.zero_points;
 }
@@ -200,12 +209,8 @@ Recipe gemm(const Target& target, const GemmOptions& options, GemmShape shape,
 
   std::vector<int Blocks::*> fixed;
   if (is_with_vector(options, shape)) fixed = {shape.m == 1 ? &Blocks::m : &Blocks::n};
-  const std::string name =
-      fmt::format("gemm_{}{}{}{}", options.transpose_a ? 't' : 'n', options.transpose_b ? 't' : 'n',
-                  options.precision == Precision::tf32 ? "_tf32" : "",
-                  options.zero_points ? "_zero_points" : "");
   return make_recipe(
-      name, gemm_blocks(target, options, shape),
+      name_of_gemm(options), gemm_blocks(target, options, shape),
       [options](Blocks chosen) { return write_gemm(options, chosen); }, fixed);
 }
 

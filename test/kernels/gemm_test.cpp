@@ -6,6 +6,7 @@
 #include "kernels/products.hpp"
 #include "problem.hpp"
 #include "runtime/opencl/api.hpp"
+#include "tilewright/generate.hpp"
 #include "tilewright/opencl.hpp"
 #include "tilewright/tuner.hpp"
 
@@ -129,7 +130,8 @@ TEST_CASE("gemm onto its own result still copies its operands asynchronously") {
       const Kernel kernel = problem.recipe(*backend.target).kernel();
       const LaunchFacts facts = true_facts(kernel, problem.arguments);
       CHECK_FALSE(facts.disjoint);
-      CHECK(generate(kernel, *backend.target, {facts}).report().find("copied by") != std::string::npos);
+      CHECK(generate(kernel, *backend.target, {facts}).report().find("copied by") !=
+            std::string::npos);
     }
     solve(backend, problem);
   }

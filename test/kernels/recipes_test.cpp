@@ -57,6 +57,13 @@ TEST_CASE("recipes that differ in an option have different names" * doctest::tes
   const std::vector<std::pair<Recipe, std::string>> names{
       {own, "elementwise"},
       {own.named("negate"), "negate"},
+      {gemm({}, {}), "gemm_nn"},
+      {gemm({}, {.transpose_b = true, .precision = Precision::tf32, .beta = true}),
+       "gemm_nt_tf32_beta"},
+      {gemm({}, {.type = i8, .zero_points = true}), "gemm_nn_zero_points"},
+      {convolution({}, x, {3, 3, 2, 4}, {{.stride = {2, 2}}, 2}),
+       "convolution_3x3_stride2x2_groups2"},
+      {convolution({}, x, {3, 3, 1, 4}, {.groups = 4}), "depthwise_convolution_3x3"},
       {binary({}, x, x, Binary::add), "binary_add"},
       {binary({}, x, x, Binary::pow), "binary_pow"},
       {activate({}, x, Activation::relu), "activate_relu"},
