@@ -3,8 +3,7 @@
 namespace tw::test {
 namespace {
 
-/// Traces control flow by appending decimal digits to a 0 and to a 1. Each kernel has few cases,
-/// since PoCL's compile time explodes with the number of branches around barriers.
+/// Traces control flow by appending decimal digits to a 0 and to a 1.
 struct Trace {
   explicit Trace(Scope scope)
       : cases{"control", scope}, digits{w.declare_tile("digits", {i32, {2}, scope}, start)} {}
