@@ -1,5 +1,6 @@
 core_sources += files(
   'builder.cpp',
+  'clipping.cpp',
   'dump.cpp',
   'evaluate.cpp',
   'function.cpp',

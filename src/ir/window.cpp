@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "ir/clipping.hpp"
 #include "ir/kernel_access.hpp"
 #include "ir/rewriter.hpp"
 #include "support/windows.hpp"
@@ -15,13 +16,7 @@ const Cover& cover_for_window(const Signature& signature, SourceLocation locatio
   fail(location, "kernel \"{}\" has no cover, so a window has nothing to select", signature.name);
 }
 
-bool updates_argument(const Function& function, const Op& op) {
-  return (op.code == Opcode::store || op.code == Opcode::atomic) &&
-         function[op.operands[operand::memory]].code == Opcode::argument;
-}
-
-/// Masks every store to a tensor argument. A store to the covered tensor is clipped by its own
-/// coordinates. One to another tensor is clipped as the covered element that it stands for.
+/// Masks every update of a tensor argument, by the covered positions that it stands for.
 class Clipper : public Rewriter {
  public:
   Clipper(const Function& from, const std::vector<int>& axes, SourceLocation location)
@@ -29,7 +24,7 @@ class Clipper : public Rewriter {
     Signature signature = *from.signature;
     for (const int axis : axes) {
       cover_.window.push_back(
-          {axis, static_cast<int>(signature.arguments.size()), can_skip_tiles(axis)});
+          {axis, static_cast<int>(signature.arguments.size()), can_skip_tiles(from, axis)});
       for (const char* part : {"start", "end", "step"}) {
         signature.arguments.push_back({fmt::format("window_{}{}", part, axis), Type::value(index)});
       }
@@ -43,55 +38,13 @@ class Clipper : public Rewriter {
   }
 
  private:
-  /// The positions of an access along one axis of the window: `start + iota(tile_axis)`.
-  struct Run {
-    Id start;
-    int tile_axis;
-  };
-
-  [[nodiscard]] bool is_covered(const Op& update) const {
-    return source[update.operands[operand::memory]].axis() == cover_.argument;
-  }
-
-  /// Whether on its own axis `along`, an update lies in the covered tile's span on `axis`.
-  [[nodiscard]] bool follows(const Op& update, int along, int axis) const {
-    const Op& start = source[update.operands[operand::coordinates + along]];
-    const auto& access = update.get<Access>();
-    const int tile_axis = access.axes[along].tile_axis;
-    return start.code == Opcode::tile_origin && start.axis() == axis &&
-           (tile_axis < 0 || access.shape[tile_axis] <= cover_.tile[axis]);
-  }
-
-  [[nodiscard]] bool can_skip_tiles(int axis) const {
-    bool can_skip = true;
-    source.walk([&](Id id) {
-      const Op& op = source[id];
-      if (updates_argument(source, op) && is_covered(op))
-        can_skip = can_skip && follows(op, axis, axis);
-      // Leaving tiles out would renumber the others.
-      can_skip = can_skip && op.code != Opcode::group_id && op.code != Opcode::global_id &&
-                 op.code != Opcode::group_count;
-    });
-    return can_skip;
-  }
-
-  Run run_along(Id id, int axis) {
-    const Op& update = source[id];
-    const auto& access = update.get<Access>();
-    const auto own = [&](int along) {
-      return Run{mapped(update.operands[operand::coordinates + along]),
-                 access.axes[along].tile_axis};
-    };
-    if (is_covered(update)) return own(axis);
-    if (cover_.tile[axis] == 1) {
+  /// With a start that the new function has.
+  Run run_along(const Op& update, int axis) {
+    if (const std::optional<Run> run = find_run(source, update, axis)) {
+      if (run->start != no_id) return {mapped(run->start), run->tile_axis};
       const Scope scope = cover_.scope == Scope::item ? Scope::item : Scope::uniform;
-      return {add(Opcode::tile_origin, {}, Axis{axis}, Type::value(index, {}, scope)), -1};
-    }
-    for (int along = 0; along < std::ssize(access.axes); ++along) {
-      const int tile_axis = access.axes[along].tile_axis;
-      if (follows(update, along, axis) && tile_axis >= 0 &&
-          access.shape[tile_axis] == cover_.tile[axis])
-        return own(along);
+      return {add(Opcode::tile_origin, {}, Axis{axis}, Type::value(index, {}, scope)),
+              run->tile_axis};
     }
     fail(location_,
          "a window must take all of dimension {} in kernel \"{}\": the {} to \"{}\" at line {} "
@@ -126,8 +79,8 @@ class Clipper : public Rewriter {
     Id by_element = constant(true);
     Id is_interior = constant(true);
     for (const WindowAxis& window : cover_.window) {
-      const auto [start, tile_axis] = run_along(id, window.axis);
-      if (tile_axis < 0 || shape[tile_axis] == 1) {
+      const auto [start, tile_axis] = run_along(source[id], window.axis);
+      if (tile_axis < 0) {
         whole_mask = both(whole_mask, selects(window, start));
         continue;
       }
@@ -205,9 +158,10 @@ Kernel Kernel::with_window(const std::vector<int>& dimensions, SourceLocation lo
            dimension, cover.tile.size(), name());
     }
   }
-  return dimensions.empty()
-             ? *this
-             : KernelAccess::wrap(ir::Clipper{*function_, dimensions, location}.run());
+  if (dimensions.empty()) return *this;
+  ir::Function clipped = ir::Clipper{*function_, dimensions, location}.run();
+  ir::check_reads_survive_clipping(*function_, dimensions, location);
+  return KernelAccess::wrap(std::move(clipped));
 }
 
 }  // namespace tw

@@ -116,6 +116,130 @@ TEST_CASE("a window does not renumber work-items") {
   run_on({{2, 4}}, {0}, w.emit_kernel(), {ids}, [&] { check_values(ids, {-1, -1, 2, 3, -1}); });
 }
 
+/// Writes what a kernel does at the origin `i` of its covered tile.
+using Body = std::function<void(KernelWriter& w, const TensorOperand& src, const TensorOperand& dst,
+                                const Value& i)>;
+
+Kernel along_a_line(std::int64_t tile, const Body& body, Scope scope = Scope::item) {
+  KernelWriter w{"line"};
+  const auto src = w.declare_tensor_argument("src", any_size(i32, 1));
+  const auto dst = w.declare_tensor_argument("dst", any_size(i32, 1));
+  w.set_group_size({4});
+  body(w, src, dst, w.cover(dst, {tile}, scope)[0]);
+  return w.emit_kernel();
+}
+
+/// Such a kernel stores in a window what it stores there in the whole launch.
+void check_window_against_whole(const Kernel& kernel) {
+  const Shape shape{16};
+  const Window window{{5, 14}};
+  std::vector<int> values = jumble(shape, 1000);
+  const Array src{i32, shape, values};
+  std::vector<int> whole(16, -1);
+  interpret(kernel, {HostTensor::of(values, shape), HostTensor::of(whole, shape)});
+  const Array dst{i32, shape, std::vector{-1}};
+  run_on(window, {0}, kernel, {src, dst},
+         [&] { check_values(dst, clipped(window, shape, whole)); });
+}
+
+TEST_CASE("a window does not regroup work-items") {
+  const std::vector<Body> bodies{
+      [](auto& w, auto&, auto& dst, auto& i) { w.store(dst, cast(w.local_id(0), i32), {i}); },
+      [](auto& w, auto& src, auto& dst, auto& i) {
+        w.store(dst, w.subgroup_sum(w.load(src, {i}), 4), {i});
+      },
+      [](auto& w, auto& src, auto& dst, auto& i) {
+        const auto shared = w.declare_local_tile("shared", {i32, {4}});
+        w.store(shared, w.load(src, {i}), {i % 4});
+        w.barrier();
+        w.store(dst, w.load(shared, {3 - i % 4}), {i});
+      }};
+  for (const Body& body : bodies) check_window_against_whole(along_a_line(1, body));
+}
+
+TEST_CASE("a window skips tiles only where nothing could tell") {
+  const auto groups_in_window = [](const Body& body, Scope scope) {
+    const TensorGeometry line{{64}};
+    const Kernel kernel = along_a_line(1, body, scope).with_window({0});
+    return generate(kernel, {}).plan({line, line, 8, 12, 1}).group_counts[0];
+  };
+  const Body plain = [](auto& w, auto& src, auto& dst, auto& i) {
+    w.store(dst, w.load(src, {i}), {i});
+  };
+  const Body waits = [&](auto& w, auto& src, auto& dst, auto& i) {
+    w.barrier();
+    plain(w, src, dst, i);
+  };
+  const Body raw = [&](auto& w, auto& src, auto& dst, auto& i) {
+    w.raw_code(";");
+    plain(w, src, dst, i);
+  };
+  CHECK(groups_in_window(plain, Scope::item) == 1);
+  CHECK(groups_in_window(waits, Scope::item) == 16);
+  CHECK(groups_in_window(waits, Scope::group) == 4);
+  CHECK(groups_in_window(raw, Scope::group) == 64);
+}
+
+TEST_CASE("a window is refused where a kernel would miss its own stores") {
+  const auto check_refused = [](std::int64_t tile, const Body& body, std::string_view read) {
+    check_error([&] { (void)along_a_line(tile, body).with_window({0}); }, {"\"line\"", read});
+  };
+  const Body sums_its_stores = [](auto& w, auto& src, auto& dst, auto& i) {
+    w.store(dst, w.load(src, {i}, {8}) * 2, {i});
+    const Value stored = w.load(dst, {i}, {8});
+    w.store(dst, stored + reduce_sum(stored, 0), {i});
+  };
+  check_refused(8, sums_its_stores, "load of \"dst\" at line " + std::to_string(__LINE__ - 3));
+  check_refused(8, sums_its_stores, "store at line " + std::to_string(__LINE__ - 5));
+
+  const Body reverses_in_scratch = [](auto& w, auto& src, auto& dst, auto& i) {
+    w.store(src, w.load(dst, {i}, {8}), {i});
+    w.store(dst, w.load(src, {i + 7 - w.iota({8}, 0)}), {i});
+  };
+  check_refused(8, reverses_in_scratch, "load of \"src\"");
+  const Body carries = [](auto& w, auto&, auto& dst, auto& i) {
+    w.for_range(1, 8, 1, [&](const Value& k) { w.store(dst, w.load(dst, {i + k - 1}), {i + k}); });
+  };
+  check_refused(8, carries, "load of \"dst\"");
+  const Body reads_a_neighbour = [](auto& w, auto& src, auto& dst, auto& i) {
+    w.store(src, cast(i, i32), {i});
+    w.barrier();
+    w.store(dst, w.load(src, {i ^ 1}), {i});
+  };
+  check_refused(1, reads_a_neighbour, "load of \"src\"");
+  const Body sums_old_values = [](auto& w, auto& src, auto& dst, auto& i) {
+    const Value old = w.atomic(Atomic::add, src, w.load(dst, {i}, {8}), {i});
+    w.store(dst, old + reduce_sum(old, 0), {i});
+  };
+  check_refused(8, sums_old_values, "atomic on \"src\"");
+}
+
+TEST_CASE("a kernel may read its own stores in a window, where clipping cannot show") {
+  const auto add_sum = [](KernelWriter& w, const TensorOperand& dst, const Value& i) {
+    const Value before = w.load(dst, {i}, {8});
+    w.store(dst, before + reduce_sum(before, 0), {i});
+  };
+  const Body loads_first = [&](auto& w, auto&, auto& dst, auto& i) {
+    w.if_then(i == 0, [&] { add_sum(w, dst, i); }).otherwise([&] { add_sum(w, dst, i); });
+  };
+  const Body accumulates = [](auto& w, auto& src, auto& dst, auto& i) {
+    w.for_range(0, 3, 1, [&](const Value&) {
+      w.store(dst, w.load(dst, {i}, {8}) * 2 + w.load(src, {i}, {8}), {i});
+    });
+  };
+  const Body swaps = [](auto& w, auto& src, auto& dst, auto& i) {
+    w.store(dst, w.atomic(Atomic::exchange, src, w.load(dst, {i}, {8}), {i}) + 1, {i});
+  };
+  for (const Body& body : {loads_first, accumulates, swaps})
+    check_window_against_whole(along_a_line(8, body));
+
+  const Body has_whole_tiles = [](auto& w, auto& src, auto& dst, auto& i) {
+    w.store(src, w.load(src, {i}) * 3, {i});
+    w.store(dst, w.load(src, {i}) + 1, {i});
+  };
+  check_window_against_whole(along_a_line(1, has_whole_tiles));
+}
+
 TEST_CASE("the interpreter takes a window, and refuses one that cannot be honoured") {
   KernelWriter w{"row_sums"};
   const auto src = w.declare_tensor_argument("src", {i32, {dynamic, 4}});
