@@ -20,10 +20,6 @@ std::vector<Offer> list_offers() {
 GlBackend::GlBackend(std::shared_ptr<Context> context)
     : context_{std::move(context)}, info_{describe_driver(*context_)} {}
 
-GlBackend::~GlBackend() {
-  release_in(*context_, [] { glFinish(); });
-}
-
 std::unique_ptr<Memory> GlBackend::allocate(std::size_t bytes) {
   const Current current{*context_};
   return std::make_unique<Buffer>(*context_, bytes);
@@ -61,5 +57,10 @@ void GlBackend::flush() {
 }
 
 void GlBackend::wait() { GlFence{*context_}.wait(); }
+
+// In a host's context too: unlike OpenCL's, its commands cannot be waiting for the host.
+void GlBackend::drain() noexcept {
+  release_in(*context_, [] { glFinish(); });
+}
 
 }  // namespace tw::runtime::gles

@@ -9,9 +9,6 @@ namespace tw::runtime::gles {
 class GlBackend final : public Backend {
  public:
   explicit GlBackend(std::shared_ptr<Context> context);
-  GlBackend(const GlBackend&) = delete;
-  GlBackend& operator=(const GlBackend&) = delete;
-  ~GlBackend() override;
 
   [[nodiscard]] Context& context() const { return *context_; }
 
@@ -28,6 +25,8 @@ class GlBackend final : public Backend {
   std::shared_ptr<const Fence> mark(Fences after) override;
   void flush() override;
   void wait() override;
+  void drain() noexcept override;
+  void abandon() noexcept override { context_->abandon(); }
 
  private:
   std::shared_ptr<Context> context_;

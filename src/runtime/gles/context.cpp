@@ -104,7 +104,7 @@ Context::Context(EGLDisplay display, EGLContext context, bool is_own)
 }
 
 Context::~Context() {
-  if (is_own_) eglDestroyContext(display_, context_);
+  if (is_own_ && !is_abandoned_) eglDestroyContext(display_, context_);
 }
 
 Current::Current(Context& context)

@@ -4,6 +4,7 @@
 #include <epoxy/gl.h>
 
 #include <array>
+#include <atomic>
 #include <cstdint>
 #include <memory>
 #include <mutex>
@@ -35,6 +36,10 @@ class Context {
 
   [[nodiscard]] const Abilities& abilities() const { return abilities_; }
 
+  /// From now on, it and its objects are left to the driver.
+  void abandon() noexcept { is_abandoned_ = true; }
+  [[nodiscard]] bool is_abandoned() const { return is_abandoned_; }
+
  private:
   friend class Current;
 
@@ -42,6 +47,7 @@ class Context {
   EGLContext context_;
   bool is_own_;
   Abilities abilities_;
+  std::atomic<bool> is_abandoned_ = false;
   std::recursive_mutex mutex_;
 };
 
@@ -70,6 +76,7 @@ class Current {
 /// Runs `release` in the context. If that cannot be had, the objects go when the context does.
 template <class Release>
 void release_in(Context& context, const Release& release) noexcept {
+  if (context.is_abandoned()) return;
   try {
     const Current current{context};
     release();
