@@ -25,6 +25,8 @@ struct Allocation {
   std::size_t bytes;  ///< As many as views may reach.
   std::uint64_t id;   ///< Unlike an address or a handle, it is never used again.
   int lanes = 0;      ///< Of an image.
+  /// Of a texture, on a queue that is out of order. The device's `texture_mutex` guards it.
+  mutable std::shared_ptr<const Fence> last_write;
 };
 
 /// What a `Tensor` is.

@@ -25,8 +25,13 @@ Launched Call::enqueue(const LaunchOptions& options, Fences after, SourceLocatio
     const std::shared_ptr<const Fence> mark = device_.backend().mark(after);
     return {mark, is_timed_ ? mark : nullptr};
   }
-  if (staged.empty() && variant->code().scratch_bytes() == 0) return run_kernel(nullptr, after);
-  return enqueue_with(options.scratch ? *options.scratch : variant->scratch(), after, location);
+  const TextureTurn turn = take_turn(after);
+  const bool needs_scratch = !staged.empty() || variant->code().scratch_bytes() > 0;
+  Scratch& scratch = options.scratch ? *options.scratch : variant->scratch();
+  Launched launched = needs_scratch ? enqueue_with(scratch, turn.after(), location)
+                                    : run_kernel(nullptr, turn.after());
+  turn.end_with(launched.end);
+  return launched;
 }
 
 Launched Call::run_kernel(const Memory* scratch, Fences after) {
@@ -81,6 +86,20 @@ Launched Call::enqueue_with(Scratch& scratch, Fences after, SourceLocation locat
   }
   // A fence that is kept costs the next launch an event.
   return {device_.info().is_in_order ? std::exchange(turns.last, {}) : turns.last, kernel.timed};
+}
+
+TextureTurn Call::take_turn(Fences after) {
+  written_textures_.clear();
+  const auto add = [&](int position) {
+    written_textures_.push_back(Access::state(*tensors[position]).allocation.get());
+  };
+  for (const int position : staged) add(position);
+  for (const Resource& resource : variant->code().resources()) {
+    if (resource.access != AccessMode::read && resource.kind != Resource::Kind::buffer)
+      add(resource.argument);
+  }
+  if (!written_textures_.empty()) (void)variant->program();  // Nobody waits for the build.
+  return {device_, written_textures_, after};
 }
 
 Dispatch Call::bind(const Memory* scratch, Fences after) {

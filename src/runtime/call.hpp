@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "runtime/handles.hpp"
+#include "runtime/texture_turn.hpp"
 #include "runtime/variants.hpp"
 
 namespace tw::runtime {
@@ -37,6 +38,7 @@ class Call {
   Launched enqueue(const LaunchOptions& options, Fences after, SourceLocation location);
 
  private:
+  [[nodiscard]] TextureTurn take_turn(Fences after);
   Launched enqueue_with(Scratch& scratch, Fences after, SourceLocation location);
   [[nodiscard]] Dispatch bind(const Memory* scratch, Fences after);
   [[nodiscard]] std::vector<std::uint64_t> describe_tensors() const;
@@ -46,6 +48,7 @@ class Call {
   bool is_timed_ = false;
   std::vector<const Memory*> memories_;
   std::vector<std::byte> scalars_;
+  std::vector<const Allocation*> written_textures_;
 };
 
 }  // namespace tw::runtime

@@ -37,6 +37,9 @@ Converter::~Converter() = default;
 std::shared_ptr<const Fence> Converter::copy(const Tensor& source, const Tensor& destination,
                                              Fences after, SourceLocation location) {
   if (source.element_count() == 0) return device_.backend().mark(after);
+  // A staged launch holds this as it comes here, so all must take it before the kernel's own.
+  std::unique_lock lock{device_.texture_mutex(), std::defer_lock};
+  if (object_type_of(destination.format().storage()) == ObjectType::texture) lock.lock();
   CompiledKernel& kernel = kernel_for(source.type(), rank_of(source.shape()));
   if (kernel.can_write(destination_position, destination.format())) {
     const std::array<Argument, 2> arguments{source, destination};

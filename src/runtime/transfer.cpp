@@ -1,8 +1,10 @@
 #include "runtime/transfer.hpp"
 
 #include <cstring>
+#include <mutex>
 #include <vector>
 
+#include "runtime/device_state.hpp"
 #include "runtime/extents.hpp"
 #include "support/types.hpp"
 
@@ -80,6 +82,7 @@ std::vector<std::byte> room_for_wider_texels(const TensorState& tensor, std::siz
 
 void read_packed(const TensorState& tensor, std::span<std::byte> bytes) {
   if (bytes.empty()) return;
+  const std::scoped_lock lock{tensor.allocation->device->transfer_mutex()};
   const Memory& memory = *tensor.allocation->memory;
   const Runs runs{tensor};
   if (std::vector<std::byte> texels = room_for_wider_texels(tensor, bytes.size());
@@ -96,6 +99,7 @@ void read_packed(const TensorState& tensor, std::span<std::byte> bytes) {
 
 void write_packed(const TensorState& tensor, std::span<const std::byte> bytes) {
   if (bytes.empty()) return;
+  const std::scoped_lock lock{tensor.allocation->device->transfer_mutex()};
   const Memory& memory = *tensor.allocation->memory;
   const Runs runs{tensor};
   if (std::vector<std::byte> texels = room_for_wider_texels(tensor, bytes.size());

@@ -53,6 +53,14 @@ inline Floats with_second_channel_raised(int count) {
   return values;
 }
 
+/// Stores a scalar to the first `channels` of out[0, column].
+inline Kernel fill_pixel(int column, int channels) {
+  KernelWriter w{"fill_pixel"};
+  const auto out = w.declare_tensor_argument("out", {f32, {dynamic, dynamic, 4}});
+  w.store(out, broadcast(w.declare_scalar_argument("value", f32), {channels}), {0, column, 0});
+  return w.emit_kernel();
+}
+
 /// Sets an environment variable for as long as it lives.
 class Override {
  public:

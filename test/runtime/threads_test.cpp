@@ -98,6 +98,36 @@ TEST_CASE("threads share a tuner and its file, for one shape class and for sever
   }
 }
 
+TEST_CASE("threads write separate parts of one texture, directly and through buffers") {
+  const Tensor out = device().allocate(f32, {1, thread_count, 4}, Storage::texture_2d);
+  const int right = count_right([&](int number) {
+    const int channels = number == 0 ? 4 : 1;
+    const Launcher mine = device().compile(fill_pixel(number, channels));
+    bool is_kept = true;
+    for (int round = 1; round <= 100; ++round) {
+      mine(out, static_cast<float>(round));
+      is_kept = is_kept && out.download<float>()[number * 4UL] == static_cast<float>(round);
+    }
+    return is_kept;
+  });
+  CHECK(right == thread_count);
+}
+
+TEST_CASE("threads upload interleaved views of one buffer") {
+  constexpr int size = 1000;
+  const Tensor all = device().allocate(f32, {size, thread_count});
+  const int right = count_right([&](int number) {
+    const Tensor mine = all.slice(1, number, number + 1);
+    for (int round = 0; round < 50; ++round) {
+      const Floats values = multiples(static_cast<float>(number * 50 + round), size);
+      mine.upload(values);
+      if (mine.download<float>() != values) return false;
+    }
+    return true;
+  });
+  CHECK(right == thread_count);
+}
+
 TEST_CASE("threads open devices, and the last handle dies on another thread") {
   std::vector<std::optional<Tensor>> results(thread_count);
   std::vector<std::optional<Event>> events(thread_count);
