@@ -77,6 +77,8 @@ if extra_drivers.require(has_rusticl, error_message: 'Rusticl is not installed')
     'RUSTICL_ENABLE': 'llvmpipe',
   }
   language_runs += {'Rusticl': ['slow', rusticl]}
+  images = '--test-case=*same values in a texture,*pass through images,*bilinear reads*'
+  test('images on Rusticl', storage, args: images, suite: 'slow', env: rusticl, timeout: 600)
 endif
 # The long runs start first, so that the short ones fill the cores at the end.
 foreach name, run : language_runs

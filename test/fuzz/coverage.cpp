@@ -29,6 +29,10 @@ Coverage Coverage::of(const Sample& sample) {
     used.scopes.set(op.type.scope == ir::Scope::item ? 0 : 1);
   });
   for (const Border border : sample.borders) used.borders.set(static_cast<std::size_t>(border));
+  for (const auto& argument : sample.arguments) {
+    if (const auto* array = std::get_if<test::Array>(&argument))
+      used.storages.set(static_cast<std::size_t>(array->tensor().format.storage()));
+  }
   return used;
 }
 
@@ -52,6 +56,7 @@ Coverage& Coverage::operator|=(const Coverage& other) {
   types |= other.types;
   scopes |= other.scopes;
   borders |= other.borders;
+  storages |= other.storages;
   instructions |= other.instructions;
   return *this;
 }
@@ -74,6 +79,14 @@ std::vector<std::string> Coverage::gaps() const {
   constexpr std::array border_names{"fill", "clamp", "skip", "unchecked"};
   for (std::size_t i = 0; i < borders.size(); ++i)
     require(borders[i], "border", border_names.at(i));
+  return gaps;
+}
+
+std::vector<std::string> Coverage::storage_gaps() const {
+  std::vector<std::string> gaps;
+  for (std::size_t i = 0; i < storages.size(); ++i) {
+    if (!storages[i]) gaps.push_back(fmt::format("storage {}", name_of(static_cast<Storage>(i))));
+  }
   return gaps;
 }
 

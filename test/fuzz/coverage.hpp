@@ -15,6 +15,7 @@ struct Coverage {
   std::bitset<static_cast<int>(index) + 1> types;
   std::bitset<2> scopes;
   std::bitset<4> borders;
+  std::bitset<static_cast<int>(Storage::single_texture_2d) + 1> storages;
   std::bitset<64> instructions;  ///< By row of the table of matrix instructions.
 
   [[nodiscard]] static Coverage of(const Sample& sample);
@@ -24,6 +25,8 @@ struct Coverage {
 
   /// What the writer can make and the interpreter can run, but no kernel had.
   [[nodiscard]] std::vector<std::string> gaps() const;
+  /// The storages that no argument had.
+  [[nodiscard]] std::vector<std::string> storage_gaps() const;
   /// What only lowering for tensor cores makes, and it made for no kernel.
   [[nodiscard]] std::vector<std::string> tensor_core_gaps() const;
 };

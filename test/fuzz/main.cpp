@@ -197,6 +197,12 @@ void supervise(const Options& options, Progress& progress) {
   }
 }
 
+/// Of what the run is for.
+std::vector<std::string> find_gaps(const Options& options, const Coverage& coverage) {
+  if (options.products) return coverage.tensor_core_gaps();
+  return options.formats ? coverage.storage_gaps() : coverage.gaps();
+}
+
 bool run(const Options& options) {
   void* shared =
       mmap(nullptr, sizeof(Progress), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
@@ -212,7 +218,7 @@ bool run(const Options& options) {
   }
   // A single kernel is the replay of a failure, and cannot hold everything.
   std::vector<std::string> gaps;
-  if (options.count > 1) gaps = options.products ? coverage.tensor_core_gaps() : coverage.gaps();
+  if (options.count > 1) gaps = find_gaps(options, coverage);
   if (!gaps.empty()) fmt::print("no kernel that passed had: {}\n", fmt::join(gaps, ", "));
   fmt::print("{} kernels agree, {} of them on the device too; {} do not\n", progress.passed.load(),
              progress.passed_on_device.load(), options.count - progress.passed);

@@ -16,7 +16,9 @@ Images fashion_images(const std::string& part, std::int64_t count) {
 
 std::vector<std::int32_t> search_on(const Device& device, const Images& queries,
                                     const Images& train) {
-  return examples::Search{device, device.target(), queries, train}.run([](std::int64_t) {});
+  const examples::Search search{device, device.target(), queries, train};
+  if (device.target().api == Target::Api::opengl_es) save_shader(search.source());
+  return search.run([](std::int64_t) {});
 }
 
 int squared_distance(std::span<const std::uint8_t> a, std::span<const std::uint8_t> b) {

@@ -24,6 +24,14 @@ test(
   env: on_gles,
   timeout: 600,
 )
+test(
+  'exit on OpenGL ES',
+  lifetime_test,
+  args: '--source-file=*exit_test*',
+  suite: 'device',
+  env: on_gles,
+  timeout: 600,
+)
 
 slow_runs = {
   'language on OpenGL ES': [on_gles + unoptimised, [language]],
@@ -32,7 +40,11 @@ slow_runs = {
 }
 if cli11.found()
   kernels = ['--device', 'gles', '--count', '400', '--device-every', '12']
-  slow_runs += {'fuzz on OpenGL ES': [unoptimised, [fuzz] + kernels]}
+  formats = ['--device', 'gles', '--formats', '--seed', '2', '--count', '30', '--device-every', '1']
+  slow_runs += {
+    'fuzz on OpenGL ES': [unoptimised, [fuzz] + kernels],
+    'fuzz formats on OpenGL ES': [unoptimised, [fuzz] + formats],
+  }
 endif
 if build_programs
   demo_on_gles = executable(
@@ -41,7 +53,7 @@ if build_programs
     dependencies: [harness_dep, nearest_dep],
     override_options: test_options,
   )
-  test('demo on OpenGL ES', demo_on_gles, suite: 'slow', timeout: 2400)
+  slow_runs += {'demo on OpenGL ES': [{}, [demo_on_gles]]}
 endif
 foreach name, run : slow_runs
   arguments = [glslang.full_path()] + run[1]

@@ -57,9 +57,10 @@ void run_on_device(const Device& device, const Launcher& launch, const Arguments
   }
 }
 
-void save_shader(const Kernel& kernel, const Target& target, const Arguments& arguments) {
-  const char* folder = std::getenv("TILEWRIGHT_TEST_SHADERS");
-  if (folder == nullptr) return;
+const char* shader_folder() { return std::getenv("TILEWRIGHT_TEST_SHADERS"); }
+
+void save_shader_of(const Kernel& kernel, const Target& target, const Arguments& arguments) {
+  if (shader_folder() == nullptr) return;
   LaunchFacts facts = true_facts(kernel, arguments, target);
   // A device stores through a buffer what its images cannot take.
   for (int position = 0; position < std::ssize(facts.tensors); ++position) {
@@ -67,8 +68,7 @@ void save_shader(const Kernel& kernel, const Target& target, const Arguments& ar
     if (!compile::find_store_problem(kernel, target, position, format).empty())
       format = {Storage::buffer, DataLayout::dhwc4};
   }
-  const std::string source = generate(kernel, target, {.facts = facts}).source();
-  std::ofstream{fmt::format("{}/{:x}.comp", folder, std::hash<std::string>{}(source))} << source;
+  save_shader(generate(kernel, target, {.facts = facts}).source());
 }
 
 /// A small GPU with the same types as `cpu`.
@@ -142,8 +142,13 @@ LaunchFacts true_facts(const Kernel& kernel, const Arguments& arguments, const T
   return ir::find_facts(signature, described, compile::size_limit(kernel, target), {});
 }
 
+void save_shader(const std::string& source) {
+  if (const char* folder = shader_folder())
+    std::ofstream{fmt::format("{}/{:x}.comp", folder, std::hash<std::string>{}(source))} << source;
+}
+
 void Backend::run(const Kernel& kernel, const Arguments& arguments) const {
-  if (target && target->api == Target::Api::opengl_es) save_shader(kernel, *target, arguments);
+  if (target && target->api == Target::Api::opengl_es) save_shader_of(kernel, *target, arguments);
   if (host != nullptr) {
     host(kernel, *target, arguments);
   } else if (device) {

@@ -18,6 +18,9 @@ using Arguments = std::vector<std::variant<Array, Scalar>>;
 [[nodiscard]] LaunchFacts true_facts(const Kernel& kernel, const Arguments& arguments,
                                      const Target& target = {});
 
+/// For the validator, in the folder that TILEWRIGHT_TEST_SHADERS names, if it does.
+void save_shader(const std::string& source);
+
 /// One way to run a kernel.
 struct Backend {
   std::string name;
@@ -27,7 +30,7 @@ struct Backend {
   void (*host)(const Kernel&, const Target&, const Arguments&) = nullptr;
 
   /// Runs `kernel` and leaves the results in the arrays. It asserts nothing, and errors pass.
-  /// If TILEWRIGHT_TEST_SHADERS names a folder, it saves any GLSL there.
+  /// Any GLSL goes to `save_shader`.
   void run(const Kernel& kernel, const Arguments& arguments) const;
 };
 
