@@ -31,10 +31,7 @@ class Definer : public Rewriter {
 
     switch (op.code) {
       case Opcode::shl:
-      case Opcode::shr:
-        op.operands[1] =
-            add(Opcode::bit_and, {op.operands[1], like(x, bit_width_of(element(x)) - 1)});
-        return op.code == Opcode::shl ? wrapping(op.code, op.operands) : add(std::move(op));
+      case Opcode::shr: return shift(std::move(op));
       case Opcode::neg:
       case Opcode::add:
       case Opcode::sub:
@@ -52,6 +49,20 @@ class Definer : public Rewriter {
   }
 
   Id like(Id value, int number) { return constant(element(value), number); }
+
+  Id shift(Op op) {
+    const Id x = op.operands[0];
+    const Id count = add(Opcode::bit_and, {op.operands[1], like(x, bit_width_of(element(x)) - 1)});
+    op.operands[1] = count;
+    // An index shifts as 64 bits do, also where a promise has made it narrower.
+    const int last_bit = static_cast<int>(8 * bytes_of(source, element(x))) - 1;
+    const bool may_pass_width = element(x) == index && ranges_[count].high > last_bit;
+    if (may_pass_width) op.operands[1] = add(Opcode::min, {count, like(x, last_bit)});
+    if (op.code == Opcode::shr) return add(std::move(op));
+    const Id shifted = wrapping(op.code, op.operands);
+    if (!may_pass_width) return shifted;
+    return add(Opcode::select, {add(Opcode::eq, {count, op.operands[1]}), shifted, like(x, 0)});
+  }
 
   /// C has no conversions for vectors of bool.
   Id define_cast(Op op) {

@@ -142,6 +142,23 @@ TEST_CASE("a large table fills vectors of four words, however it is read") {
   }
 }
 
+TEST_CASE("under index_fits, an index still shifts by up to 63") {
+  KernelWriter w{"shift"};
+  const auto counts = w.declare_tensor_argument("counts", {i32, {4}});
+  const auto out = w.declare_tensor_argument("out", {i32, {3, 4}});
+  const Value count = cast(w.load(counts, {0}, {4}), index);
+  w.store(out, cast(w.constant(index, 1000) >> count, i32), {0, 0});
+  w.store(out, cast(w.constant(index, -1000) >> count, i32), {1, 0});
+  w.store(out, cast(w.constant(index, 1000) << count, i32), {2, 0});
+  Target target = device().target();
+  target.gles.index_fits = true;
+  const Tensor result = device().allocate(i32, {3, 4});
+  device().compile(w.emit_kernel(), target)(device().upload(std::vector{1, 32, 35, 65}, {4}),
+                                            result);
+  CHECK(result.download<int>() ==
+        std::vector{500, 0, 0, 500, -500, -1, -1, -500, 2000, 0, 0, 2000});
+}
+
 TEST_CASE("index_fits lifts the limit on sizes that are multiplied") {
   KernelWriter w{"flatten"};
   const auto src = w.declare_tensor_argument("src", {i32, {dynamic, dynamic}});
