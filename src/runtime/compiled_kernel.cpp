@@ -2,7 +2,11 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+#include <utility>
+
 #include "artifact/generated_kernel_access.hpp"
+#include "ir/kernel_access.hpp"
 #include "ir/window.hpp"
 #include "runtime/transfer.hpp"
 #include "support/diagnostics.hpp"
@@ -28,12 +32,48 @@ void check_memory(const Allocation& memory, const DeviceState& device,
   }
 }
 
+/// For a requirement, the grid, or the width of `index`.
+bool host_reads_scalars(const ir::Signature& signature) {
+  const auto is_read = [](const ir::HostExpression& expression) {
+    return std::ranges::any_of(expression.ops, [](const ir::Op& op) {
+      return op.code == ir::Opcode::argument && op.type.is_scalar();
+    });
+  };
+  const auto is_index = [](const ir::Argument& argument) { return argument.type.element == index; };
+  return std::ranges::any_of(signature.arguments, is_index) ||
+         std::ranges::any_of(signature.group_counts, is_read) ||
+         std::ranges::any_of(signature.requirements, is_read, &ir::Requirement::condition);
+}
+
+// These two give whether the new argument is like the old.
+
+bool replace(ir::LaunchArgument& argument, Scalar value, bool value_matters) {
+  const auto* old = std::get_if<Scalar>(&argument);
+  const bool is_alike =
+      old != nullptr && (value_matters ? *old == value : old->type() == value.type());
+  argument = value;
+  return is_alike;
+}
+
+bool replace(ir::LaunchArgument& argument, const ir::TensorArgument& view) {
+  auto* old = std::get_if<ir::TensorArgument>(&argument);
+  if (old == nullptr || old->element != view.element || old->offset != view.offset ||
+      old->format != view.format || old->shape != view.shape || old->strides != view.strides) {
+    argument = view;
+    return false;
+  }
+  old->buffer = view.buffer;
+  old->origin = view.origin;
+  return true;
+}
+
 }  // namespace
 
 CompiledKernel::CompiledKernel(DeviceState& device, Kernel kernel, Target target)
     : device_{device},
       kernel_{std::move(kernel)},
       target_{std::move(target)},
+      host_reads_scalars_{host_reads_scalars(*KernelAccess::function(kernel_).signature)},
       whole_{device, kernel_, target_},
       call_{device} {
   const ir::Signature& signature = whole_.signature();
@@ -94,8 +134,13 @@ std::string CompiledKernel::report(std::span<const Argument> arguments,
 
 Variants& CompiledKernel::prepare(std::span<const Argument> arguments, const LaunchOptions& options,
                                   SourceLocation location) {
-  gather(arguments, location);
-  unite_shared_memories();
+  const bool could_repeat = std::exchange(can_repeat_, false);
+  const bool are_alike = gather(arguments, location);
+  const bool is_plain = !unite_shared_memories() && !options.window;
+  if (could_repeat && are_alike && is_plain) {
+    can_repeat_ = true;
+    return whole_;
+  }
   ir::check_arguments(whole_.signature(), call_.arguments, location);
   Variants& variants = options.window ? apply(*options.window, location) : whole_;
   stage_textures(variants);
@@ -103,16 +148,18 @@ Variants& CompiledKernel::prepare(std::span<const Argument> arguments, const Lau
   call_.groups =
       ir::count_groups(variants.signature(), call_.arguments,
                        GeneratedKernelAccess::items_as_written(call_.variant->code()), location);
+  can_repeat_ = is_plain && call_.staged.empty();
   return variants;
 }
 
-void CompiledKernel::gather(std::span<const Argument> arguments, SourceLocation location) {
+bool CompiledKernel::gather(std::span<const Argument> arguments, SourceLocation location) {
   const ir::Signature& signature = whole_.signature();
   ir::check_count(signature, arguments.size(), location);
   const std::size_t count = signature.arguments.size();
   call_.arguments.resize(count, Scalar{false});
   call_.tensors.resize(count);
 
+  bool are_alike = true;
   auto given = arguments.begin();
   for (std::size_t position = 0; position < count; ++position) {
     const Tensor*& tensor = call_.tensors[position];
@@ -122,17 +169,19 @@ void CompiledKernel::gather(std::span<const Argument> arguments, SourceLocation 
       const std::variant<Scalar, Tensor>& value = (given++)->value();
       tensor = std::get_if<Tensor>(&value);
       if (tensor == nullptr) {
-        call_.arguments[position] = std::get<Scalar>(value);
+        are_alike &=
+            replace(call_.arguments[position], std::get<Scalar>(value), host_reads_scalars_);
         continue;
       }
     }
     check_memory(*Access::state(*tensor).allocation, device_, signature, position, location);
-    call_.arguments[position] = Access::state(*tensor).view;
+    are_alike &= replace(call_.arguments[position], Access::state(*tensor).view);
   }
+  return are_alike;
 }
 
 /// A host may have adopted one memory twice, or parts of it that overlap.
-void CompiledKernel::unite_shared_memories() {
+bool CompiledKernel::unite_shared_memories() {
   const std::vector<const Tensor*>& tensors = call_.tensors;
   const auto buffer = [&](std::size_t position) -> const void*& {
     return std::get<ir::TensorArgument>(call_.arguments[position]).buffer;
@@ -140,15 +189,18 @@ void CompiledKernel::unite_shared_memories() {
   const auto range = [&](std::size_t position) -> const Memory::Range& {
     return Access::state(*tensors[position]).allocation->range;
   };
+  bool shares = false;
   for (std::size_t a = 0; a < tensors.size(); ++a) {
     for (std::size_t b = 0; tensors[a] != nullptr && b < a; ++b) {
       if (tensors[b] == nullptr || !overlap(range(a), range(b))) continue;
+      shares = true;
       const void* replaced = buffer(a);
       for (std::size_t other = 0; other < tensors.size(); ++other) {
         if (tensors[other] != nullptr && buffer(other) == replaced) buffer(other) = buffer(b);
       }
     }
   }
+  return shares;
 }
 
 Variants& CompiledKernel::apply(const Window& window, SourceLocation location) {

@@ -41,8 +41,10 @@ class CompiledKernel {
   /// Fills in `call_`, and gives the variants that it chose from.
   Variants& prepare(std::span<const Argument> arguments, const LaunchOptions& options,
                     SourceLocation location);
-  void gather(std::span<const Argument> arguments, SourceLocation location);
-  void unite_shared_memories();
+  /// Gives whether they differ from the last ones only in what no check and no choice looks at.
+  bool gather(std::span<const Argument> arguments, SourceLocation location);
+  /// Gives whether there are any.
+  bool unite_shared_memories();
   Variants& apply(const Window& window, SourceLocation location);
   void stage_textures(Variants& variants);
 
@@ -50,11 +52,14 @@ class CompiledKernel {
   Kernel kernel_;
   Target target_;
   std::map<int, Tensor> owned_;  ///< By position.
+  bool host_reads_scalars_;
 
   std::mutex mutex_;  ///< Guards what follows. A driver's kernel takes one launch at a time anyway.
   Variants whole_;
   std::map<std::vector<int>, Variants> windowed_;  ///< By the axes that are clipped.
   Call call_;
+  /// `call_` holds a checked launch with no window, no staging, and no memory that tensors share.
+  bool can_repeat_ = false;
 };
 
 }  // namespace tw::runtime

@@ -94,6 +94,36 @@ TEST_CASE("an event gives the device's time, and none for an empty launch") {
   CHECK(x.download<float>() == multiples(4, 1 << 16));
 }
 
+TEST_CASE("a launch like the last one is still checked in whatever differs") {
+  KernelWriter w{"reverse"};
+  const auto in = w.declare_tensor_argument("in", {f32, {dynamic}});
+  const auto out = w.declare_tensor_argument("out", {f32, {dynamic}});
+  const Value factor = w.declare_scalar_argument("factor", f32);
+  w.require(factor > 0);
+  w.require_apart(out, in);
+  const auto [i] = w.cover(out, {1});
+  w.store(out, w.load(in, {in.dim(0) - 1 - i}) * factor, {i});
+  const Launcher launch = device().compile(w.emit_kernel());
+  const Tensor x = counting(4);
+  const Tensor y = counting(4);
+  const auto check_refused = [&](const std::vector<Argument>& arguments, std::string_view reason) {
+    launch(x, y, 2.0f);
+    for (int attempt = 0; attempt < 2; ++attempt) check_error([&] { launch(arguments); }, {reason});
+  };
+  check_refused({x, y, -2.0f}, "requirement");
+  check_refused({x, y, 2}, "factor");
+  check_refused({x, x, 2.0f}, "in place");
+  check_refused({device().allocate(i32, {4}), y, 2.0f}, "element type");
+
+  const Tensor z = counting(4);
+  launch.on(Window{{{0, 2}}})(x, z, 2.0f);
+  CHECK(z.download<float>() == Floats{6, 4, 2, 3});
+  launch(x, z, 2.0f);
+  CHECK(z.download<float>() == Floats{6, 4, 2, 0});
+  launch(z, x, 2.0f);
+  CHECK(x.download<float>() == Floats{0, 4, 8, 12});
+}
+
 TEST_CASE("tensors side by side in one buffer run the code of separate ones") {
   const Launcher launch = device().compile(scale());
   const std::string separate = launch.source({counting(8), counting(8), 2.0f});

@@ -17,6 +17,11 @@ std::string log_of(const cl::Program& program, const Queue& queue) {
   return program.getBuildInfo<CL_PROGRAM_BUILD_LOG>(queue.device().handle);
 }
 
+bool is_linear(const Dispatch& dispatch) {
+  const std::array<int, 3> size = dispatch.code.group_size();
+  return size[1] == 1 && size[2] == 1 && dispatch.groups[1] == 1 && dispatch.groups[2] == 1;
+}
+
 }  // namespace
 
 ClProgram::ClProgram(const Queue& queue, const GeneratedKernel& code)
@@ -35,9 +40,10 @@ ClProgram::ClProgram(const Queue& queue, const GeneratedKernel& code,
 }
 
 std::shared_ptr<const Fence> ClProgram::launch(const Dispatch& dispatch) {
-  cl::NDRange local{1, 1, 1};
+  cl::NDRange local = is_linear(dispatch) ? cl::NDRange{1} : cl::NDRange{1, 1, 1};
   cl::NDRange global = local;
-  for (int dimension = 0; dimension < 3 && !dispatch.runs_setup; ++dimension) {
+  for (std::size_t dimension = 0; dimension < local.dimensions() && !dispatch.runs_setup;
+       ++dimension) {
     const int items = dispatch.code.group_size()[dimension];
     local.get()[dimension] = items;
     if (__builtin_mul_overflow(dispatch.groups[dimension], items, &global.get()[dimension])) {
