@@ -13,18 +13,23 @@ constexpr std::int64_t for_item_tiles = 128;
 /// A product wants few work-items with much each, to reuse operands; other work wants many.
 constexpr std::int64_t elements_per_item_in_products = 64;
 constexpr std::int64_t elements_per_item = 8;
+/// Yet a small product needs enough of them to hide the latency of its loads.
+constexpr std::int64_t enough_for_products = 128;
+constexpr std::int64_t fewest_elements_per_item_in_products = 4;
 
 std::int64_t choose(const Function& function, const Target& target) {
   std::int64_t largest_tile = 0;
-  bool has_product = false;
+  std::int64_t largest_product = 0;
   bool tells_items_apart = false;
   function.walk([&](Id id) {
     const Op& op = function[id];
     tells_items_apart |= op.code == Opcode::local_id || op.code == Opcode::global_id;
     if (!is_collective(function, op)) return;
-    has_product |= op.code == Opcode::matmul;
+
     const Shape& shape = op.has<Access>() ? op.get<Access>().shape : op.type.shape;
     largest_tile = std::max(largest_tile, element_count(shape));
+    if (op.code == Opcode::matmul)
+      largest_product = std::max(largest_product, element_count(shape));
   });
 
   const Signature& signature = *function.signature;
@@ -36,7 +41,11 @@ std::int64_t choose(const Function& function, const Target& target) {
   }
   if (target.kind == Target::Kind::cpu) return 1;
   const std::int64_t wanted =
-      ceil_div(largest_tile, has_product ? elements_per_item_in_products : elements_per_item);
+      largest_product == 0
+          ? ceil_div(largest_tile, elements_per_item)
+          : std::max(ceil_div(largest_tile, elements_per_item_in_products),
+                     std::min(largest_product / fewest_elements_per_item_in_products,
+                              enough_for_products));
   return std::max<std::int64_t>(
       static_cast<std::int64_t>(std::bit_ceil(static_cast<std::uint64_t>(wanted))),
       target.subgroup_size);
