@@ -67,9 +67,15 @@ Blocks gpu_blocks(const Target& target, DataType type, Precision precision, Gemm
     blocks = turned;
   }
   // Large blocks are the more efficient, as long as there are about enough for every unit.
-  while (4 * count_groups(shape, blocks) < std::int64_t{3} * target.compute_units &&
-         std::max(blocks.m, blocks.n) > 64) {
+  const auto can_shrink = [&] {
+    return has_tensor_cores ? std::max(blocks.m, blocks.n) > 64 : blocks.m * blocks.n > 16 * 32;
+  };
+  while (4 * count_groups(shape, blocks) < std::int64_t{3} * target.compute_units && can_shrink())
     (blocks.n >= blocks.m ? blocks.n : blocks.m) /= 2;
+  // A small block's steps are bound by latency, so it takes deeper ones in the same memory.
+  while (!has_tensor_cores && blocks.k < block_for(shape.k, 4, 64) &&
+         2 * (blocks.m + blocks.n) * blocks.k <= (largest.m + largest.n) * largest.k) {
+    blocks.k *= 2;
   }
   return blocks;
 }
