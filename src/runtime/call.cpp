@@ -26,7 +26,7 @@ Launched Call::enqueue(const LaunchOptions& options, Fences after, SourceLocatio
     return {mark, is_timed_ ? mark : nullptr};
   }
   const TextureTurn turn = take_turn(after);
-  const bool needs_scratch = !staged.empty() || variant->code().scratch_bytes() > 0;
+  const bool needs_scratch = !staged.empty() || variant->needs().scratch;
   Scratch& scratch = options.scratch ? *options.scratch : variant->scratch();
   Launched launched = needs_scratch ? enqueue_with(scratch, turn.after(), location)
                                     : run_kernel(nullptr, turn.after());
@@ -68,7 +68,7 @@ Launched Call::enqueue_with(Scratch& scratch, Fences after, SourceLocation locat
     then(device_.converter().copy(texture, stand_ins.back(), previous, location));
   }
 
-  const Memory* own = variant->code().scratch_bytes() > 0 ? buffers.back()->memory.get() : nullptr;
+  const Memory* own = variant->needs().scratch ? buffers.back()->memory.get() : nullptr;
   if (own != nullptr && !variant->code().setup_entry_point().empty()) {
     if (std::vector<std::uint64_t> wanted = describe_tensors(); scratch.contents() != wanted) {
       if (scratch.contents().empty()) then(own->zero(previous));
@@ -94,24 +94,22 @@ TextureTurn Call::take_turn(Fences after) {
     written_textures_.push_back(Access::state(*tensors[position]).allocation.get());
   };
   for (const int position : staged) add(position);
-  for (const Resource& resource : variant->code().resources()) {
-    if (resource.access != AccessMode::read && resource.kind != Resource::Kind::buffer)
-      add(resource.argument);
-  }
+  for (const int position : variant->needs().written_textures) add(position);
   if (!written_textures_.empty()) (void)variant->program();  // Nobody waits for the build.
   return {device_, written_textures_, after};
 }
 
 Dispatch Call::bind(const Memory* scratch, Fences after) {
-  const std::vector<Resource>& resources = variant->code().resources();
   memories_.clear();
-  for (const Resource& resource : resources) {
-    if (resource.kind == Resource::Kind::scalar) break;
-    const bool is_scratch = resource.role == Resource::Role::scratch;
-    memories_.push_back(is_scratch ? scratch : &memory_of(*tensors[resource.argument]));
+  for (const int position : variant->needs().memories)
+    memories_.push_back(position < 0 ? scratch : &memory_of(*tensors[position]));
+  if (geometry_is_packed) {
+    artifact::pack_scalars(variant->needs().scalar_arguments, arguments, scalars_);
+  } else {
+    scalars_.assign(artifact::scalar_bytes(variant->code().resources()), std::byte{0});
+    artifact::pack_scalars(variant->code().resources(), arguments, scalars_);
+    geometry_is_packed = true;
   }
-  scalars_.assign(artifact::scalar_bytes(resources), std::byte{0});
-  artifact::pack_scalars(resources, arguments, scalars_);
   return {variant->code(), memories_, scalars_, groups, after};
 }
 

@@ -31,6 +31,8 @@ class Call {
   std::vector<int> staged;
   Variant* variant = nullptr;
   std::array<std::int64_t, 3> groups{};
+  /// Whoever changes the variant, or a size, stride or offset, clears this.
+  bool geometry_is_packed = false;
 
   /// Of the staging buffers, and then of the code's own scratch buffer.
   [[nodiscard]] std::vector<std::size_t> scratch_sizes() const;
@@ -48,6 +50,7 @@ class Call {
   bool is_timed_ = false;
   std::vector<const Memory*> memories_;
   std::vector<std::byte> scalars_;
+
   std::vector<const Allocation*> written_textures_;
 };
 

@@ -141,6 +141,7 @@ Variants& CompiledKernel::prepare(std::span<const Argument> arguments, const Lau
     can_repeat_ = true;
     return whole_;
   }
+  call_.geometry_is_packed = false;
   ir::check_arguments(whole_.signature(), call_.arguments, location);
   Variants& variants = options.window ? apply(*options.window, location) : whole_;
   stage_textures(variants);

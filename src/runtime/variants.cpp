@@ -68,6 +68,19 @@ bool is_same_code(const GeneratedKernel& a, const GeneratedKernel& b) {
          a.group_size() == b.group_size();
 }
 
+Variant::Needs needs_of(const GeneratedKernel& code) {
+  Variant::Needs needs;
+  needs.scratch = code.scratch_bytes() > 0;
+  for (const Resource& resource : code.resources()) {
+    if (resource.role == Resource::Role::scalar) needs.scalar_arguments.push_back(resource);
+    if (resource.kind == Resource::Kind::scalar) continue;
+    needs.memories.push_back(resource.role == Resource::Role::scratch ? -1 : resource.argument);
+    if (resource.access != AccessMode::read && resource.kind != Resource::Kind::buffer)
+      needs.written_textures.push_back(resource.argument);
+  }
+  return needs;
+}
+
 std::string_view language_of(Target::Api api) {
   if (api == Target::Api::opencl) return "OpenCL C";
   return api == Target::Api::opengl_es ? "GLSL ES" : "Metal";
@@ -76,7 +89,7 @@ std::string_view language_of(Target::Api api) {
 }  // namespace
 
 Variant::Variant(DeviceState& device, GeneratedKernel code, SourceLocation location)
-    : device_{device}, code_{std::move(code)}, scratch_{device} {
+    : device_{device}, code_{std::move(code)}, needs_{needs_of(code_)}, scratch_{device} {
   const Target& limits = device.info().reported;
   const std::array<int, 3> size = code_.group_size();
   bool fits = std::int64_t{size[0]} * size[1] * size[2] <= limits.max_group_size;

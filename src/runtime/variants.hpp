@@ -21,10 +21,19 @@ namespace tw::runtime {
 /// One generated source.
 class Variant {
  public:
+  /// The code's resources, sorted once for all its launches.
+  struct Needs {
+    std::vector<int> memories;  ///< Positions of arguments, or -1 for the scratch buffer.
+    std::vector<int> written_textures;
+    std::vector<Resource> scalar_arguments;  ///< Sizes, strides and offsets are not among them.
+    bool scratch = false;
+  };
+
   /// Throws if the device does not allow the code's group size.
   Variant(DeviceState& device, GeneratedKernel code, SourceLocation location);
 
   [[nodiscard]] const GeneratedKernel& code() const { return code_; }
+  [[nodiscard]] const Needs& needs() const { return needs_; }
   /// The first call takes it from the cache, or has the driver build it.
   [[nodiscard]] Program& program();
   std::shared_ptr<const Fence> launch(const Dispatch& dispatch);
@@ -33,6 +42,7 @@ class Variant {
  private:
   DeviceState& device_;
   GeneratedKernel code_;
+  Needs needs_;
   std::shared_ptr<cache::Programs::Slot> slot_;
   Scratch scratch_;
 };

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <chrono>
+#include <cstring>
 
 #include "runtime/build_log.hpp"
 #include "runtime/opencl/memory.hpp"
@@ -106,7 +107,11 @@ void ClProgram::Entry::bind(const Dispatch& dispatch) {
     kernel.setArg(resource.binding, sizeof(cl_mem), static_cast<const void*>(&handle));
     memories[number] = memory.id();
   }
-  if (std::ranges::equal(scalars, dispatch.scalars)) return;
+  if (scalars.size() == dispatch.scalars.size() &&
+      (scalars.empty() ||
+       std::memcmp(scalars.data(), dispatch.scalars.data(), scalars.size()) == 0)) {
+    return;
+  }
   scalars.clear();
   kernel.setArg(resources.back().binding, dispatch.scalars.size(), dispatch.scalars.data());
   scalars.assign(dispatch.scalars.begin(), dispatch.scalars.end());

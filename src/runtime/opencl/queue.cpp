@@ -38,15 +38,15 @@ std::shared_ptr<const Fence> Queue::mark(Fences after) const {
 }
 
 void Queue::mark_last_command() const {
-  if (const std::shared_ptr<ClFence> fence = unmarked_.lock())
-    handle_.enqueueMarkerWithWaitList(nullptr, &fence->event_);
+  if (unmarked_.use_count() <= 1) return;
+  handle_.enqueueMarkerWithWaitList(nullptr, &unmarked_->event_);
   unmarked_.reset();
 }
 
 std::shared_ptr<const Fence> Queue::make_fence(cl::Event event) const {
-  auto fence = std::make_shared<ClFence>(*this, std::move(event));
-  if (fence->event_() == nullptr) unmarked_ = fence;
-  return fence;
+  if (event() != nullptr) return std::make_shared<const ClFence>(*this, std::move(event));
+  if (!unmarked_) unmarked_ = std::make_shared<ClFence>(*this, cl::Event{});
+  return unmarked_;
 }
 
 std::vector<cl::Event> Queue::all_so_far() const {

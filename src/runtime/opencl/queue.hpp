@@ -74,8 +74,8 @@ class Queue {
   std::atomic<bool> is_abandoned_ = false;
   mutable std::atomic<std::uint64_t> memories_made_ = 0;
   mutable std::mutex mutex_;
-  /// The only fence that may have no event.
-  mutable std::weak_ptr<ClFence> unmarked_;
+  /// The only fence that may have no event. While nobody else holds it, it serves again.
+  mutable std::shared_ptr<ClFence> unmarked_;
 };
 
 class ClFence final : public Fence {
