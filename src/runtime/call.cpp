@@ -43,18 +43,19 @@ Launched Call::run_kernel(const Memory* scratch, Fences after) {
 }
 
 Launched Call::enqueue_with(Scratch& scratch, Fences after, SourceLocation location) {
-  (void)variant
-      ->program();  // Nothing is enqueued, and nobody kept waiting, if this fails or is slow.
+  // Nothing is enqueued, and nobody kept waiting, if this fails or is slow.
+  (void)variant->program();
   Turns& turns = scratch.turns();
   const std::scoped_lock lock{turns.mutex};
   const auto& buffers = scratch.provide(scratch_sizes(), location);
 
-  // Each command waits for the one before it.
+  // Each command waits for the one before it. Where the queue sees to that, a fence that is kept
+  // would only cost an event.
   FenceList previous(after.begin(), after.end());
   if (turns.last) previous.push_back(turns.last);
-  const auto then = [&](std::shared_ptr<const Fence> fence) {
-    turns.last = std::move(fence);
-    previous = {turns.last};
+  const auto then = [&](const std::shared_ptr<const Fence>& fence) {
+    previous.clear();
+    if (!device_.info().is_in_order) previous.push_back(turns.last = fence);
   };
 
   // What the kernel does not write must come back as it was.
@@ -78,14 +79,15 @@ Launched Call::enqueue_with(Scratch& scratch, Fences after, SourceLocation locat
       scratch.set_contents(std::move(wanted));
     }
   }
-  const Launched kernel = run_kernel(own, previous);
-  then(kernel.end);
+  Launched launched = run_kernel(own, previous);
+  then(launched.end);
 
   for (std::size_t number = 0; number < textures.size(); ++number) {
-    then(device_.converter().copy(stand_ins[number], textures[number], previous, location));
+    launched.end =
+        device_.converter().copy(stand_ins[number], textures[number], previous, location);
+    then(launched.end);
   }
-  // A fence that is kept costs the next launch an event.
-  return {device_.info().is_in_order ? std::exchange(turns.last, {}) : turns.last, kernel.timed};
+  return launched;
 }
 
 TextureTurn Call::take_turn(Fences after) {
