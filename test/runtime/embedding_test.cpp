@@ -339,6 +339,12 @@ TEST_CASE("a DLPack tensor is given back once, and stays its producer's if it is
 TEST_CASE("a DLPack tensor is given back after its launches, which nobody waits for") {
   const Host host;
   const Device guest = opencl::adopt(host.queue());
+  std::optional<Device> middleman;
+  SUBCASE("straight from its producer") {}
+  SUBCASE("exported again by the same device") { middleman = guest; }
+  SUBCASE("exported again by a device that only it keeps open") {
+    middleman = opencl::adopt(host.context(), opencl::device_of(guest));
+  }
   const cl::Buffer buffer = host.buffer(multiples(1, 4));
   Shape shape{4};
   std::promise<void> promise;
@@ -353,7 +359,9 @@ TEST_CASE("a DLPack tensor is given back after its launches, which nobody waits 
   cl::UserEvent gate{host.context};
   const Launcher launch = guest.compile(scale()).after({opencl::adopt(guest, gate())});
   {
-    const Tensor x = from_dlpack(guest, &managed);
+    const Tensor x =
+        from_dlpack(guest, middleman ? to_dlpack(from_dlpack(*middleman, &managed)) : &managed);
+    middleman.reset();
     launch(x, x, 2.0f);
   }
   CHECK(given_back.wait_for(std::chrono::seconds{0}) == std::future_status::timeout);

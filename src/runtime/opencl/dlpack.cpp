@@ -3,6 +3,7 @@
 #include <dlpack/dlpack.h>
 
 #include <memory>
+#include <thread>
 
 #include "runtime/errors.hpp"
 #include "runtime/extents.hpp"
@@ -79,12 +80,15 @@ struct Export {
 
 void delete_export(DLManagedTensor* self) { delete static_cast<Export*>(self->manager_ctx); }
 
-/// Whether it is ours, and its memory is not borrowed. The driver keeps that for the launches under
-/// way, and a driver's thread must not be the one to close the device that it came from.
-bool can_end_at_once(const DLManagedTensor& tensor) {
-  if (tensor.deleter != delete_export) return false;
-  const Tensor& exported = static_cast<const Export*>(tensor.manager_ctx)->tensor;
-  return runtime::Access::state(exported).allocation->lender == nullptr;
+/// Ours may hold the last handle of a device, which a driver's thread must not close.
+void give_back_on_own_thread(DLManagedTensor* tensor) { std::thread{give_back, tensor}.detach(); }
+
+/// Whether something else keeps the memory of our export for the launches of `borrower`: the driver
+/// if it is not borrowed, or else an earlier loan to the same device.
+bool is_kept_anyway(const DLManagedTensor& ours, const runtime::DeviceState& borrower) {
+  const Tensor& exported = static_cast<const Export*>(ours.manager_ctx)->tensor;
+  return runtime::Access::state(exported).allocation->lender == nullptr ||
+         &runtime::Access::device(exported) == &borrower;
 }
 
 /// The producer may use its memory again at once, so our launches must have finished with it. Those
@@ -95,11 +99,13 @@ struct Loan {
   Loan(const Loan&) = delete;
   Loan& operator=(const Loan&) = delete;
   ~Loan() {
-    if (tensor == nullptr || device.is_closed()) return;
-    if (can_end_at_once(*tensor)) {
-      give_back(tensor);
-    } else if (tensor->deleter != nullptr) {
+    if (tensor == nullptr || tensor->deleter == nullptr || device.is_closed()) return;
+    if (tensor->deleter != delete_export) {
       runtime::opencl::call_after_commands<give_back>(queue, tensor);
+    } else if (is_kept_anyway(*tensor, device)) {
+      give_back(tensor);
+    } else {
+      runtime::opencl::call_after_commands<give_back_on_own_thread>(queue, tensor);
     }
   }
 
