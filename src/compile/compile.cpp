@@ -180,7 +180,7 @@ GeneratedKernel generate_to_build(const Kernel& kernel, const Target& target,
   heeded.faults.barriers |= device.faults.barriers;
   heeded.faults.integers |= device.faults.integers;
   const Function lowered = lower_to_fit(kernel, heeded, {.facts = facts});
-  check_build_effort(lowered, device);
+  check_for_device(lowered, device);
   return print_with_report(lowered, target);
 }
 

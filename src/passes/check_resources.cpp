@@ -31,6 +31,14 @@ void check_memory(const Function& function, Space space, std::string_view kind, 
        total, kind, largest, function[culprit].name, target.name, limit);
 }
 
+void check_private_memory(const Function& function, const Target& target) {
+  check_memory(function, Space::item, "private memory",
+               target.kind == Target::Kind::cpu
+                   ? limits::cpu_stack_bytes / items_per_group(function)
+                   : limits::gpu_private_bytes,
+               target);
+}
+
 /// The sum of `weigh` over what the driver's compiler sees once it has followed the unrolling
 /// hints.
 template <class Weigh>
@@ -71,11 +79,7 @@ std::int64_t local_bytes(const Function& function) {
 void check_resources(const Function& function, const Target& target) {
   check_memory(function, Space::local, "local memory", target.local_memory_bytes, target);
   check_memory(function, Space::constant, "constant memory", target.constant_memory_bytes, target);
-  const std::int64_t items = target.kind == Target::Kind::cpu ? items_per_group(function) : 1;
-  check_memory(function, Space::item, "private memory",
-               target.kind == Target::Kind::cpu ? limits::cpu_stack_bytes / items
-                                                : limits::gpu_private_bytes,
-               target);
+  check_private_memory(function, target);
   if (const std::int64_t length = sum_unrolled(function, function.body, length_of);
       length > limits::unrolled_operations) {
     fail(function.signature->location,
@@ -85,7 +89,8 @@ void check_resources(const Function& function, const Target& target) {
   }
 }
 
-void check_build_effort(const Function& function, const Target& device) {
+void check_for_device(const Function& function, const Target& device) {
+  check_private_memory(function, device);
   const std::int64_t effort =
       sum_unrolled(function, function.body, [&](const Op& op) { return effort_of(op, device); });
   if (effort <= limits::build_effort) return;

@@ -101,8 +101,9 @@ void check_formats(const Function& function, const Target& target);
 void check_resources(const Function& function, const Target& target);
 /// Of the lowered kernel: that the target has a binding point for each of its tensors.
 void check_bindings(const Function& function, const Target& target);
-/// Of the lowered kernel: that the driver of `device` can build it in reasonable time.
-void check_build_effort(const Function& function, const Target& device);
+/// Of a kernel lowered for any target: that its private memory fits `device`, whose driver can
+/// build it in reasonable time.
+void check_for_device(const Function& function, const Target& device);
 
 /// Why a kernel as written cannot store to an argument in some format, or no text if it can.
 struct StoreProblem {

@@ -28,6 +28,26 @@ TEST_CASE("a tensor of more than 2^32 elements and 4 GiB is right" * doctest::te
   check_error([&] { (void)all.view({2}, {size}); }, {"passes the end"});
 }
 
+TEST_CASE("a kernel for a GPU is refused if it would overflow a CPU's stack") {
+  KernelWriter w{"hoard"};
+  w.set_group_size({256});
+  const auto data = w.declare_tensor_argument("data", {f32, {dynamic}});
+  const auto [first] = w.cover(data, {4096});
+  const Tile left = w.declare_tile("left", {f32, {4096}}, w.load(data, {first}, {4096}));
+  const Tile right = w.declare_tile("right", {f32, {4096}}, w.load(data, {first + 1}, {4096}));
+  w.barrier();
+  w.store(data, left - right, {first});
+  const Kernel kernel = w.emit_kernel();
+  const Tensor x = counting(4096);
+  const auto launch = [&] { device().compile(kernel, Target{})(x); };
+  if (device().target().kind == Target::Kind::cpu) {
+    check_error(launch, {"private memory", "smaller tiles"});
+  } else {
+    launch();
+    CHECK(x.download<float>().front() == -1);
+  }
+}
+
 TEST_CASE("a million launches leave memory flat" * doctest::test_suite("slow")) {
   KernelWriter w{"count"};
   const auto counter = w.declare_tensor_argument("counter", {i32, {1}});
