@@ -15,8 +15,6 @@ namespace {
 
 using Family = target::MatrixInstruction::Family;
 
-constexpr int most_stages = 9;
-
 constexpr std::int64_t long_product_bytes = 128;  // In depth: four instructions.
 /// With no more sums in each group, two groups have room in one multiprocessor's registers.
 constexpr std::int64_t sums_for_two_groups = std::int64_t{128} * 128;
@@ -173,7 +171,8 @@ class Pipeliner : public Rewriter {
     for (const Id product : pipeline.products) sums += element_count(source.type(product).shape);
     // A second group hides the first one's start and end, which is worth more than a fourth stage.
     if (sums <= sums_for_two_groups && budget / 2 >= 3 * stage_bytes) budget /= 2;
-    pipeline.stages = static_cast<int>(std::min<std::int64_t>(budget / stage_bytes, most_stages));
+    pipeline.stages =
+        static_cast<int>(std::min<std::int64_t>(budget / stage_bytes, limits::pipeline_stages));
     if (pipeline.stages < 2) {
       note(loop, "the loop is not pipelined: two stages do not fit in local memory");
       return;

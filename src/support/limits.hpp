@@ -20,6 +20,8 @@ inline constexpr std::int64_t build_effort = 40'000;
 /// Private memory: of a work-item on a GPU, and of a group on a CPU, where it is on the stack.
 inline constexpr std::int64_t gpu_private_bytes = std::int64_t{1} << 18;
 inline constexpr std::int64_t cpu_stack_bytes = std::int64_t{1} << 22;
+/// Of a loop around a product, which loads for so many iterations ahead.
+inline constexpr int pipeline_stages = 9;
 /// With a 32-bit index: the greatest size, where sizes are added, scaled a little, scaled a lot,
 /// and multiplied.
 inline constexpr std::array<std::int64_t, 5> narrow_sizes{1 << 30, 1 << 27, 1 << 23, 1 << 19,

@@ -352,6 +352,16 @@ TEST_CASE("a pipelined loop inside another, as in a search") {
   }
 }
 
+TEST_CASE("a pipeline does not wrap around when it looks ahead by a huge step") {
+  Around k;
+  Tile sums = k.zeros();
+  k.w.for_range(0, 2, 1, [&](const Value& /*turn*/) {
+    k.w.for_range(0, k.a.dim(1), k.a.dim(1) * 8'000'000,
+                  [&](const Value& depth) { sums += matmul(k.a_at(depth), k.b_at(k.n, depth)); });
+  });
+  k.finish(sums * 0.5F, k.product(0, tile_depth), any_copies);
+}
+
 TEST_CASE_FIXTURE(Around, "one product is an operand of the next") {
   const auto small = [](const Value& x) { return cast(clamp(x, -9, 9), f16); };
   const auto clamped = [](double x) { return std::clamp(x, -9.0, 9.0); };

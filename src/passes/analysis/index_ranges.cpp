@@ -210,8 +210,13 @@ bool IndexRanges::fits_32_bits(Id id) {
   const Op& op = function_[id];
   if (op.type.kind != ir::Type::Kind::value || op.type.element != index) return true;
   Range range = (*this)[id];
-  // A counter takes one step past its last value.
-  if (op.code == Opcode::for_range) range = sum(range, ranges_[op.operands[2]]);
+  if (op.code == Opcode::for_range) {
+    // A counter takes one step past its last value, and a pipeline looks further.
+    const bool has_product = std::ranges::any_of(
+        op.regions[0], [&](Id inner) { return function_[inner].code == Opcode::matmul; });
+    const Range steps{0, has_product ? limits::pipeline_stages : 1};
+    range = sum(range, product(ranges_[op.operands[2]], steps));
+  }
   const bool shifts = op.code == Opcode::shl || op.code == Opcode::shr;
   return range.within(-most_32 - 1, most_32) && (!shifts || ranges_[op.operands[1]].within(0, 31));
 }
