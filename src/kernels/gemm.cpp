@@ -189,8 +189,10 @@ Kernel gemm_parts(const GemmOptions& options, Blocks blocks) {
 Kernel gemm_sum_of_parts(const GemmOptions& options) {
   KernelWriter w{"gemm_sum_of_parts"};
   const DataType type = sum_type(options.type);
+  const Operands operands{w, options, {}};
   const auto parts = w.declare_tensor_argument("parts", any_sizes(type, 3));
   const auto c = w.declare_tensor_argument("c", any_sizes(type, 2));
+  operands.require_shapes(c);  // What is refused must not depend on whether the product is split.
   const Coords at = w.cover(c, Shape{1, 4});
   auto sum = w.declare_tile("sum", {type, {4}}, 0);
   w.for_range(0, parts.dim(0), 1,

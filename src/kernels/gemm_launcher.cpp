@@ -109,7 +109,7 @@ Event Gemm::operator()(const Tensor& a, const Tensor& b, const Tensor& c,
   std::vector<Event> before = after_;
   before.insert(before.end(), state.last_use_of_room.begin(), state.last_use_of_room.end());
   state.note_use_of_room(launch(multiply, before, {a, b, sums}, location));
-  Event done = launch(add_up, state.last_use_of_room, with_rest({sums, c}), location);
+  Event done = launch(add_up, state.last_use_of_room, with_rest({a, b, sums, c}), location);
   state.note_use_of_room(done);
   return done;
 }

@@ -23,7 +23,7 @@ namespace tw::kernels {
 
 /// Takes a, b and `parts`, of shape [parts, M, N]. Each part sums its share of the steps along K.
 [[nodiscard]] Kernel gemm_parts(const GemmOptions& options, Blocks blocks);
-/// Takes `parts`, and then a GEMM's arguments from c on.
+/// Takes a GEMM's arguments, with `parts` before c.
 [[nodiscard]] Kernel gemm_sum_of_parts(const GemmOptions& options);
 
 }  // namespace tw::kernels

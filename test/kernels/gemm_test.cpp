@@ -287,6 +287,9 @@ TEST_CASE("Gemm splits a long K, and applies its options once" * doctest::test_s
   const Tensor c = matrix({4, 5});
   check_error([&] { multiply(matrix({3, 13001}), matrix({13001, 5}), c, {1.0F, 1.0F, c}); },
               {"[3, 13001]", "[4, 5]"});
+  const Tensor a = matrix({4, 13001});
+  check_error([&] { multiply(a, matrix({13001, 5}), a.slice(1, 0, 5), {1.0F, 1.0F, c}); },
+              {"cannot work in place"});
 }
 
 TEST_CASE("Gemm splits products of halves and of bytes, with a vector" *
