@@ -111,7 +111,8 @@ class KernelWriter {
   /// A condition on sizes, strides and scalar arguments, checked before each launch.
   void require(const Operand& condition, std::string message = {});
   /// Refuses a launch in which these two tensor arguments have an element in common. Views of one
-  /// memory that have none may be passed, however they interleave.
+  /// memory that have none may be passed, however they interleave. The search is bounded, so it may
+  /// miss the overlap of two views with unrelated strides.
   void require_apart(const TensorOperand& written, const TensorOperand& other,
                      SourceLocation location = SourceLocation::current());
 

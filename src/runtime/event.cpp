@@ -11,7 +11,8 @@ void Event::wait() const {
 }
 
 double Event::seconds() const {
-  if (!state_->timed) fail({}, "this event has no time: launch with `launcher.timed()(...)`");
+  if (!state_->timed)
+    fail({}, "this event has no time: only those of `launcher.timed()(...)` have one");
   wait();
   return state_->timed->seconds();
 }
