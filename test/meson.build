@@ -76,7 +76,15 @@ if extra_drivers.require(has_rusticl, error_message: 'Rusticl is not installed')
     'TILEWRIGHT_DEVICE': 'rusticl',
     'RUSTICL_ENABLE': 'llvmpipe',
   }
-  language_runs += {'Rusticl': ['slow', rusticl]}
+  # Its compiler takes minutes over these cases, and seconds over all the others.
+  heavy = 'float operations keep*,matmul with any*,integer operators wrap*'
+  foreach suite, run : {
+    'device': ['language', '--test-case-exclude='],
+    'slow': ['arithmetic', '--test-case='],
+  }
+    name = run[0] + ' on Rusticl'
+    test(name, language, args: run[1] + heavy, suite: suite, env: rusticl, priority: 1, timeout: 1800)
+  endforeach
   images = '--test-case=*same values in a texture,*pass through images,*bilinear reads*'
   test('images on Rusticl', storage, args: images, suite: 'slow', env: rusticl, timeout: 600)
 endif

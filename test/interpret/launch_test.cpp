@@ -68,12 +68,15 @@ TEST_CASE_FIXTURE(Scale, "a failed requirement shows its condition, values, mess
 }
 
 TEST_CASE_FIXTURE(Scale, "a launch finds the strongest facts") {
-  CHECK(facts({2, 4}, {8, 1}, 4).tensors[0] == TensorFacts{true, true});
-  CHECK(facts({1, 4}, {5, 1}).tensors[0] == TensorFacts{true, true});
-  CHECK(facts({2, 4}, {5, 1}).tensors[0] == TensorFacts{true, false});
-  CHECK(facts({2, 4}, {4, 1}, 1).tensors[0] == TensorFacts{true, false});
-  CHECK(facts({2, 1}, {4, 9}).tensors[0] == TensorFacts{true, false});
-  CHECK(facts({2, 4}, {8, 2}).tensors[0] == TensorFacts{false, false});
+  const auto apart = [](bool unit_stride, bool aligned) {
+    return TensorFacts{.unit_stride = unit_stride, .aligned = aligned, .disjoint = true};
+  };
+  CHECK(facts({2, 4}, {8, 1}, 4).tensors[0] == apart(true, true));
+  CHECK(facts({1, 4}, {5, 1}).tensors[0] == apart(true, true));
+  CHECK(facts({2, 4}, {5, 1}).tensors[0] == apart(true, false));
+  CHECK(facts({2, 4}, {4, 1}, 1).tensors[0] == apart(true, false));
+  CHECK(facts({2, 1}, {4, 9}).tensors[0] == apart(true, false));
+  CHECK(facts({2, 4}, {8, 2}).tensors[0] == apart(false, false));
   CHECK(facts({2, 4}, {4, 1}).disjoint);
   CHECK_FALSE(facts({2, 4}, {4, 1}, 0, &y).disjoint);
   CHECK_FALSE(facts({1000, 4}, {4, 1}).wide_index);
