@@ -13,9 +13,10 @@ int find_source_rows(const std::vector<int>& order) {
   return static_cast<int>(std::ranges::find(order, std::ssize(order) - 1) - order.begin());
 }
 
-/// The tile is turned in local memory, of which it may take half. A CPU wants the longest runs.
+/// The tile is turned in local memory, of which it may take half. A CPU wants long runs, in
+/// a tile about as large as its first-level cache.
 Blocks largest_turned_blocks(const Target& target, DataType type) {
-  Blocks blocks = is_cpu(target) ? Blocks{128, 256} : Blocks{64, 64};
+  Blocks blocks = is_cpu(target) ? Blocks{64, 128} : Blocks{64, 64};
   const auto element_bytes = static_cast<std::int64_t>(size_of(type));
   while (blocks.n > 16 && 2 * element_bytes * blocks.m * blocks.n >= target.local_memory_bytes)
     (blocks.n > blocks.m ? blocks.n : blocks.m) /= 2;
