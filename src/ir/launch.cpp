@@ -152,7 +152,8 @@ bool is_found_disjoint(const Signature& signature, Arguments arguments, std::siz
   for (std::size_t next = 0; next < arguments.size(); ++next) {
     const auto* other = std::get_if<TensorArgument>(&arguments[next]);
     if (next == position || other == nullptr || other->buffer != tensor.buffer) continue;
-    const bool is_written = signature.arguments[position].written || signature.arguments[next].written;
+    const bool is_written =
+        signature.arguments[position].written || signature.arguments[next].written;
     if (is_written && !are_known_to_be_apart(tensor, *other)) return false;
   }
   return true;
@@ -289,7 +290,8 @@ LaunchFacts settle_facts(const Signature& signature, LaunchFacts facts) {
     const Argument& declared = signature.arguments[position];
     TensorFacts& tensor = facts.tensors[position];
     tensor.format = declared.format.value_or(tensor.format);
-    tensor.disjoint = declared.type.kind == Type::Kind::memory && (tensor.disjoint || facts.disjoint);
+    tensor.disjoint =
+        declared.type.kind == Type::Kind::memory && (tensor.disjoint || facts.disjoint);
     if (tensor.format != TensorFormat{}) tensor.unit_stride = true;
     if (has_texels(tensor.format) || declared.space == AddressSpace::constant)
       tensor.aligned = false;

@@ -92,7 +92,8 @@ bool are_known_to_overlap(const TensorArgument& a, const TensorArgument& b) {
 bool are_known_to_be_apart(const TensorArgument& a, const TensorArgument& b) {
   constexpr std::int64_t word_bytes = 4;
   const auto precedes = [](const TensorArgument& first, const TensorArgument& second) {
-    return (first_byte(first) + furthest(steps_of(first))) / word_bytes < first_byte(second) / word_bytes;
+    return (first_byte(first) + furthest(steps_of(first))) / word_bytes <
+           first_byte(second) / word_bytes;
   };
   return is_empty(a) || is_empty(b) || precedes(a, b) || precedes(b, a);
 }

@@ -181,7 +181,8 @@ class OpenCl final : public Dialect {
       return fmt::format("{} {} {}", is_read_only ? "read_only" : "write_only",
                          image_type(resource.kind), name);
     }
-    const bool is_disjoint = function_.assumptions && function_.assumptions->facts.tensors[resource.argument].disjoint;
+    const bool is_disjoint =
+        function_.assumptions && function_.assumptions->facts.tensors[resource.argument].disjoint;
     const char* global = is_read_only ? "global const" : "global";
     return fmt::format("{} {}* {}{}",
                        resource.space == AddressSpace::constant ? "constant" : global,
