@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <bit>
+#include <optional>
 
 #include "ir/signature.hpp"
 #include "passes/passes.hpp"
@@ -13,13 +14,14 @@ constexpr std::int64_t for_item_tiles = 128;
 /// A product wants few work-items with much each, to reuse operands; other work wants many.
 constexpr std::int64_t elements_per_item_in_products = 64;
 constexpr std::int64_t elements_per_item = 8;
-/// Yet a small product needs enough of them to hide the latency of its loads.
+/// Yet a small product needs enough of them to hide the latency of its loads. More than it has
+/// elements would pad its operands.
 constexpr std::int64_t enough_for_products = 128;
 constexpr std::int64_t fewest_elements_per_item_in_products = 4;
 
 std::int64_t choose(const Function& function, const Target& target) {
   std::int64_t largest_tile = 0;
-  std::int64_t largest_product = 0;
+  std::optional<std::int64_t> smallest_product;
   bool tells_items_apart = false;
   function.walk([&](Id id) {
     const Op& op = function[id];
@@ -28,8 +30,8 @@ std::int64_t choose(const Function& function, const Target& target) {
 
     const Shape& shape = op.has<Access>() ? op.get<Access>().shape : op.type.shape;
     largest_tile = std::max(largest_tile, element_count(shape));
-    if (op.code == Opcode::matmul)
-      largest_product = std::max(largest_product, element_count(shape));
+    if (op.code == Opcode::matmul && (!smallest_product || element_count(shape) < smallest_product))
+      smallest_product = element_count(shape);
   });
 
   const Signature& signature = *function.signature;
@@ -41,10 +43,10 @@ std::int64_t choose(const Function& function, const Target& target) {
   }
   if (target.kind == Target::Kind::cpu) return 1;
   const std::int64_t wanted =
-      largest_product == 0
+      !smallest_product
           ? ceil_div(largest_tile, elements_per_item)
           : std::max(ceil_div(largest_tile, elements_per_item_in_products),
-                     std::min(largest_product / fewest_elements_per_item_in_products,
+                     std::min(*smallest_product / fewest_elements_per_item_in_products,
                               enough_for_products));
   return std::max<std::int64_t>(
       static_cast<std::int64_t>(std::bit_ceil(static_cast<std::uint64_t>(wanted))),
