@@ -11,10 +11,25 @@
 namespace tw::kernels {
 namespace {
 
-/// A shallower part would not repay storing its sums.
-constexpr std::int64_t least_depth_of_part = 512;
-/// A GPU takes about so many steps along K in the time of a launch.
-constexpr std::int64_t steps_per_launch = 24;
+struct SplitRule {
+  std::int64_t groups_wanted;
+  /// A shallower part would not repay storing its sums.
+  std::int64_t least_depth_of_part;
+  /// So many steps along K take about the time of a launch.
+  std::int64_t steps_per_launch;
+};
+
+SplitRule split_rule(const Target& target, const GemmOptions& options, Blocks blocks) {
+  if (is_cpu(target)) return {target.compute_units, 512, 0};
+  const bool has_quick_steps =
+      blocks.m == 1 || blocks.n == 1 || uses_tensor_cores(target, options.type, options.precision);
+  if (has_quick_steps) return {target.compute_units, 512, 24};
+  // A unit hides the waits of one small group with the arithmetic of others.
+  const Blocks largest =
+      product_blocks(target, options.type, options.precision, {dynamic, dynamic, dynamic});
+  const std::int64_t on_a_unit = std::clamp(largest.m * largest.n / (blocks.m * blocks.n), 1, 4);
+  return {target.compute_units * on_a_unit, 256, 4};
+}
 
 Event launch(const Launcher& launcher, const std::vector<Event>& after,
              const std::vector<Argument>& arguments, SourceLocation location) {
@@ -38,12 +53,13 @@ struct Gemm::State {
   [[nodiscard]] std::int64_t count_parts(GemmShape shape, Blocks blocks) const {
     const std::int64_t groups = count_blocks(shape.m, blocks.m) * count_blocks(shape.n, blocks.n);
     if (options.batched || options.zero_points || groups == 0) return 1;
+    const SplitRule rule = split_rule(device.target(), options, blocks);
     const std::int64_t parts =
-        std::min(device.target().compute_units / groups,
-                 shape.k / std::max<std::int64_t>(least_depth_of_part, blocks.k));
+        std::min(rule.groups_wanted / groups,
+                 shape.k / std::max<std::int64_t>(rule.least_depth_of_part, blocks.k));
     if (parts < 2) return 1;
     const std::int64_t steps_saved = (shape.k - shape.k / parts) / blocks.k;
-    return is_cpu(device.target()) || steps_saved >= steps_per_launch ? parts : 1;
+    return steps_saved >= rule.steps_per_launch ? parts : 1;
   }
 
   /// A view of memory that every split product uses in turn.
