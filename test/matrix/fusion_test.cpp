@@ -352,14 +352,27 @@ TEST_CASE("a pipelined loop inside another, as in a search") {
   }
 }
 
-TEST_CASE("a pipeline does not wrap around when it looks ahead by a huge step") {
-  Around k;
-  Tile sums = k.zeros();
-  k.w.for_range(0, 2, 1, [&](const Value& /*turn*/) {
-    k.w.for_range(0, k.a.dim(1), k.a.dim(1) * 8'000'000,
-                  [&](const Value& depth) { sums += matmul(k.a_at(depth), k.b_at(k.n, depth)); });
+TEST_CASE_FIXTURE(Around, "a pipeline does not wrap around when it looks ahead by a huge step") {
+  // One step fits 32 bits, and four do not.
+  const Value huge = min(a.dim(1), 1) * (1 << 29);
+  bool can_fit = true;
+  bool is_in_branch = false;
+  SUBCASE("in the loop's own body") {}
+  SUBCASE("in a branch that folds away") { is_in_branch = true; }
+  SUBCASE("by a step that never fits") { can_fit = false; }
+  const Value step = can_fit ? huge : a.dim(1) * 8'000'000;
+  Tile sums = zeros();
+  w.for_range(0, 2, 1, [&](const Value& /*turn*/) {
+    w.for_range(0, a.dim(1), step, [&](const Value& k) {
+      const auto accumulate = [&] { sums += matmul(a_at(k), b_at(n, k)); };
+      if (is_in_branch) {
+        w.if_then(k >= 0, accumulate);
+      } else {
+        accumulate();
+      }
+    });
   });
-  k.finish(sums * 0.5F, k.product(0, tile_depth), any_copies);
+  finish(sums * 0.5F, product(0, tile_depth), any_copies);
 }
 
 TEST_CASE_FIXTURE(Around, "one product is an operand of the next") {

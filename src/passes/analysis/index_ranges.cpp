@@ -211,9 +211,11 @@ bool IndexRanges::fits_32_bits(Id id) {
   if (op.type.kind != ir::Type::Kind::value || op.type.element != index) return true;
   Range range = (*this)[id];
   if (op.code == Opcode::for_range) {
-    // A counter takes one step past its last value, and a pipeline looks further.
-    const bool has_product = std::ranges::any_of(
-        op.regions[0], [&](Id inner) { return function_[inner].code == Opcode::matmul; });
+    // A counter takes one step past its last value, and a pipeline looks further. A product at any
+    // depth may get one, since branches can fold away.
+    bool has_product = false;
+    function_.walk(op.regions[0],
+                   [&](Id inner) { has_product |= function_[inner].code == Opcode::matmul; });
     const Range steps{0, has_product ? limits::pipeline_stages : 1};
     range = sum(range, product(ranges_[op.operands[2]], steps));
   }
