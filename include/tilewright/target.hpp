@@ -39,8 +39,9 @@ struct Target {
 
   /// What the driver gets wrong, and the compiler must work around.
   struct Faults {
-    bool barriers = false;  ///< As in PoCL. A group that has any runs as one work-item.
-    bool integers = false;  ///< Widened or 8-bit ones, as in Mesa's Rusticl.
+    bool barriers = false;       ///< As in PoCL. A group that has any runs as one work-item.
+    bool integers = false;       ///< Widened or 8-bit ones, as in Mesa's Rusticl.
+    bool float_algebra = false;  ///< It simplifies floats as real numbers, as Rusticl does.
 
     friend bool operator==(const Faults&, const Faults&) = default;
   };
@@ -83,6 +84,8 @@ struct Target {
   /// Without these, kernels that use such types are refused.
   bool has_f64 = false;
   bool has_i64 = true;
+  /// f32 rounds to nearest, and has infinities and NaN. Otherwise floats can only be moved.
+  bool has_ieee_f32 = true;
   bool has_inline_ptx = false;  ///< NVIDIA's assembly language, for subgroup shuffles.
   /// With inline PTX: 10 * major + minor. From 80, products use the tensor cores.
   int compute_capability = 0;

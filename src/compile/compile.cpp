@@ -179,6 +179,7 @@ GeneratedKernel generate_to_build(const Kernel& kernel, const Target& target,
   Target heeded = target;
   heeded.faults.barriers |= device.faults.barriers;
   heeded.faults.integers |= device.faults.integers;
+  heeded.faults.float_algebra |= device.faults.float_algebra;
   const Function lowered = lower_to_fit(kernel, heeded, {.facts = facts});
   check_for_device(lowered, device);
   return print_with_report(lowered, target);

@@ -7,6 +7,7 @@ runtime_sources += files(
   'conversion.cpp',
   'device.cpp',
   'device_state.cpp',
+  'driver_faults.cpp',
   'event.cpp',
   'exit_watch.cpp',
   'extents.cpp',

@@ -9,6 +9,7 @@
 #include "runtime/opencl/offers.hpp"
 #include "runtime/opencl/probes.hpp"
 #include "runtime/opencl/program.hpp"
+#include "runtime/opencl/target_query.hpp"
 
 namespace tw::runtime::opencl {
 namespace {

@@ -1,16 +1,12 @@
 #pragma once
 
 #include <string>
-#include <string_view>
 #include <vector>
 
+#include "runtime/driver_faults.hpp"
 #include "runtime/opencl/api.hpp"
-#include "tilewright/target.hpp"
 
 namespace tw::runtime::opencl {
-
-inline constexpr std::string_view pocl_platform = "Portable Computing Language";
-inline constexpr std::string_view nvidia_platform = "NVIDIA CUDA";
 
 /// A device that a driver offers. Nothing has been opened on it.
 struct DeviceInfo {
@@ -25,8 +21,10 @@ struct DeviceInfo {
 
 [[nodiscard]] DeviceInfo identify(const cl::Device& device);
 
-/// What the driver reports of it.
-[[nodiscard]] Target query_target(const DeviceInfo& device);
+[[nodiscard]] inline bool has_fault(const DeviceInfo& device, Fault fault) {
+  return has_fault(Driver{device.platform, device.name, (device.type & CL_DEVICE_TYPE_CPU) != 0},
+                   fault);
+}
 
 [[nodiscard]] std::string build_options(const DeviceInfo& device);
 

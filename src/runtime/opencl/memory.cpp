@@ -49,7 +49,7 @@ cl_mem_object_type image_type_of(Storage storage) {
 }
 
 bool loses_writes(const DeviceInfo& device, const cl_image_format& format) {
-  return device.platform == pocl_platform && format == image_format_of(f16, 1);
+  return format == image_format_of(f16, 1) && has_fault(device, Fault::half_image_writes);
 }
 
 ClMemory::ClMemory(const Queue& queue, cl::Buffer buffer, cl::Memory image,
@@ -64,7 +64,8 @@ ClMemory::ClMemory(const Queue& queue, cl::Buffer buffer, cl::Memory image,
 ClMemory::~ClMemory() {
   queue_.let_go(buffer_, image_);
   // PoCL's commands retain the buffer of an image buffer, but not the image.
-  if (buffer_() != nullptr && image_() != nullptr && queue_.device().platform == pocl_platform) {
+  if (buffer_() != nullptr && image_() != nullptr &&
+      has_fault(queue_.device(), Fault::image_buffer_lifetime)) {
     call_after_commands<clReleaseMemObject>(queue_.handle()(), std::exchange(image_(), nullptr));
   }
 }

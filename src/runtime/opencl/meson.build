@@ -10,4 +10,5 @@ runtime_sources += files(
   'program.cpp',
   'ptxas_log.cpp',
   'queue.cpp',
+  'target_query.cpp',
 )

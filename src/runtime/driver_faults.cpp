@@ -1,0 +1,74 @@
+#include "runtime/driver_faults.hpp"
+
+#include <algorithm>
+#include <array>
+
+namespace tw::runtime {
+namespace {
+
+bool is_any_pocl(const Driver& driver) { return driver.platform == pocl_platform; }
+bool is_pocl_on_cpu(const Driver& driver) { return is_any_pocl(driver) && driver.is_cpu; }
+bool is_rusticl(const Driver& driver) { return driver.platform == rusticl_platform; }
+/// Layers such as Zink and VirGL name it in brackets.
+bool runs_on_llvmpipe(const Driver& driver) {
+  return driver.device.find("llvmpipe") != std::string_view::npos;
+}
+
+constexpr auto fault_table = std::to_array<KnownFault>({
+    {.driver = "PoCL 3.1 and 5.0, on a CPU",
+     .symptom = "Barriers in or after branches and loops lose a work-item's values, or crash.",
+     .workaround = "A group that has barriers runs as one work-item.",
+     .test = "work-items part ways after a barrier in a branch",
+     .fault = Fault::barriers,
+     .affects = is_pocl_on_cpu},
+    {.driver = "PoCL 3.1, on a CPU",
+     .symptom = "Writes to a `CL_R` image of f16 are lost.",
+     .workaround = "Such a texture gets RGBA texels. Writing a host's `CL_R` one is refused.",
+     .test = "one channel of f16 is written on PoCL, or else refused",
+     .fault = Fault::half_image_writes,
+     .affects = is_pocl_on_cpu},
+    {.driver = "PoCL 3.1",
+     .symptom = "A launch does not retain an image buffer.",
+     .workaround = "The image is released after the launches that use it.",
+     .test = "a launch that has yet to run keeps an image buffer alive",
+     .fault = Fault::image_buffer_lifetime,
+     .affects = is_any_pocl},
+    {.driver = "Rusticl 22.3",
+     .symptom = "Integers that were sign-extended to 64 bits compare wrongly, and a choice "
+                "between two `i8` crashes.",
+     .workaround = "Both are spelled with unsigned integers.",
+     .test = "casts of 64-bit integers",
+     .fault = Fault::integers,
+     .affects = is_rusticl},
+    {.driver = "Rusticl 22.3",
+     .symptom = "Floats are simplified as if they were real numbers: `x * 0` and `x - x` are 0 "
+                "for a NaN.",
+     .workaround = "The operands of float operations are hidden from the driver's compiler.",
+     .test = "no driver simplifies floats as if they were real numbers",
+     .fault = Fault::float_algebra,
+     .affects = is_rusticl},
+    {.driver = "llvmpipe in Mesa 22.3, under Rusticl and OpenGL ES",
+     .symptom = "A work-item's loops stop after 65,535 iterations in all.",
+     .workaround = "Each kernel ends by trying one more loop. If that stops, it is an error.",
+     .test = "a long loop gives its result, or an error where the driver cuts it short",
+     .fault = Fault::long_loops,
+     .affects = runs_on_llvmpipe},
+});
+
+}  // namespace
+
+std::span<const KnownFault> known_faults() { return fault_table; }
+
+bool has_fault(const Driver& driver, Fault fault) {
+  return std::ranges::any_of(fault_table, [&](const KnownFault& row) {
+    return row.fault == fault && row.affects != nullptr && row.affects(driver);
+  });
+}
+
+Target::Faults compiler_faults(const Driver& driver) {
+  return {.barriers = has_fault(driver, Fault::barriers),
+          .integers = has_fault(driver, Fault::integers),
+          .float_algebra = has_fault(driver, Fault::float_algebra)};
+}
+
+}  // namespace tw::runtime

@@ -1,0 +1,52 @@
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <string_view>
+
+#include "tilewright/target.hpp"
+
+/// The table of what drivers are known to get wrong. docs/drivers.md shows it.
+namespace tw::runtime {
+
+inline constexpr std::string_view pocl_platform = "Portable Computing Language";
+inline constexpr std::string_view nvidia_platform = "NVIDIA CUDA";
+inline constexpr std::string_view rusticl_platform = "rusticl";
+inline constexpr std::string_view gles_platform = "OpenGL ES";
+
+/// A device, as far as its faults depend on it. No version is assumed to have mended one.
+struct Driver {
+  std::string_view platform;
+  std::string_view device{};
+  bool is_cpu = false;
+};
+
+/// The faults whose workarounds cost something, and so are on only for the drivers that need them.
+enum class Fault : std::uint8_t {
+  none,
+  barriers,
+  integers,
+  float_algebra,
+  long_loops,
+  half_image_writes,
+  image_buffer_lifetime,
+};
+
+struct KnownFault {
+  std::string_view driver;  ///< With the versions in which the fault was seen.
+  std::string_view symptom;
+  std::string_view workaround;
+  std::string_view test;  ///< The name of a test case that fails without the workaround.
+  /// Without these two, the workaround is always on, or a probe decides.
+  Fault fault = Fault::none;
+  bool (*affects)(const Driver&) = nullptr;
+};
+
+[[nodiscard]] std::span<const KnownFault> known_faults();
+
+[[nodiscard]] bool has_fault(const Driver& driver, Fault fault);
+
+/// Those of the driver's faults that the compiler works around.
+[[nodiscard]] Target::Faults compiler_faults(const Driver& driver);
+
+}  // namespace tw::runtime

@@ -1,0 +1,120 @@
+#include "runtime/opencl/target_query.hpp"
+
+#include <algorithm>
+#include <climits>
+
+#include "runtime/vendors.hpp"
+
+namespace tw::runtime::opencl {
+namespace {
+
+#if defined(__aarch64__)
+constexpr bool host_is_aarch64 = true;
+#else
+constexpr bool host_is_aarch64 = false;
+#endif
+
+bool lists_extension(const DeviceReport& report, const std::string& name) {
+  return (" " + report.extensions + " ").find(" " + name + " ") != std::string::npos;
+}
+
+/// cl_khr_fp16 and the embedded profile allow rounding toward zero, and no infinity or NaN.
+bool follows_ieee(cl_device_fp_config config) {
+  constexpr cl_device_fp_config needed = CL_FP_ROUND_TO_NEAREST | CL_FP_INF_NAN;
+  return (config & needed) == needed;
+}
+
+int capped_to_int(std::size_t limit) {
+  return static_cast<int>(std::min<std::size_t>(limit, INT_MAX));
+}
+
+Target::Images query_images(const cl::Device& handle, const DeviceReport& report) {
+  if (handle.getInfo<CL_DEVICE_IMAGE_SUPPORT>() == CL_FALSE) {
+    return {.buffer_texels = 0, .extents_2d = {}, .extents_3d = {}, .array_layers = 0};
+  }
+  const auto limit = [&](cl_device_info name) -> std::int64_t {
+    std::size_t texels = 0;
+    handle.getInfo(name, &texels);
+    return capped_to_int(texels);  // Coordinates are ints.
+  };
+  return {
+      .buffer_texels = limit(CL_DEVICE_IMAGE_MAX_BUFFER_SIZE),
+      .extents_2d = {limit(CL_DEVICE_IMAGE2D_MAX_WIDTH), limit(CL_DEVICE_IMAGE2D_MAX_HEIGHT)},
+      .extents_3d = {limit(CL_DEVICE_IMAGE3D_MAX_WIDTH), limit(CL_DEVICE_IMAGE3D_MAX_HEIGHT),
+                     limit(CL_DEVICE_IMAGE3D_MAX_DEPTH)},
+      .array_layers = limit(CL_DEVICE_IMAGE_MAX_ARRAY_SIZE),
+      .writes_3d = lists_extension(report, "cl_khr_3d_image_writes"),
+      .from_buffer = lists_extension(report, "cl_khr_image2d_from_buffer"),
+  };
+}
+
+Target query_limits(const DeviceInfo& device, const DeviceReport& report) {
+  const cl::Device& handle = device.handle;
+  const std::vector<std::size_t> extents = handle.getInfo<CL_DEVICE_MAX_WORK_ITEM_SIZES>();
+  Target limits{
+      .name = device.name,
+      .compute_units = std::max(capped_to_int(handle.getInfo<CL_DEVICE_MAX_COMPUTE_UNITS>()), 1),
+      .max_group_size = capped_to_int(handle.getInfo<CL_DEVICE_MAX_WORK_GROUP_SIZE>()),
+      .max_group_extents = {capped_to_int(extents.at(0)), capped_to_int(extents.at(1)),
+                            capped_to_int(extents.at(2))},
+      .local_memory_bytes = capped_to_int(handle.getInfo<CL_DEVICE_LOCAL_MEM_SIZE>()),
+      .constant_memory_bytes = capped_to_int(handle.getInfo<CL_DEVICE_MAX_CONSTANT_BUFFER_SIZE>()),
+      .images = query_images(handle, report),
+  };
+  if (device.platform == nvidia_platform &&
+      lists_extension(report, "cl_nv_device_attribute_query")) {
+    limits.compute_capability =
+        capped_to_int(handle.getInfo<CL_DEVICE_COMPUTE_CAPABILITY_MAJOR_NV>() * 10 +
+                      handle.getInfo<CL_DEVICE_COMPUTE_CAPABILITY_MINOR_NV>());
+  }
+  return limits;
+}
+
+}  // namespace
+
+DeviceReport query_report(const DeviceInfo& device) {
+  const cl::Device& handle = device.handle;
+  DeviceReport report{
+      .platform = device.platform,
+      .vendor = handle.getInfo<CL_DEVICE_VENDOR>(),
+      .version = handle.getInfo<CL_DEVICE_VERSION>(),
+      .extensions = handle.getInfo<CL_DEVICE_EXTENSIONS>(),
+      .type = device.type,
+      .is_full_profile = handle.getInfo<CL_DEVICE_PROFILE>() == "FULL_PROFILE",
+      .single_config = handle.getInfo<CL_DEVICE_SINGLE_FP_CONFIG>(),
+      .native_float_lanes = capped_to_int(handle.getInfo<CL_DEVICE_NATIVE_VECTOR_WIDTH_FLOAT>()),
+  };
+  // A driver without cl_khr_fp16 may refuse the question, which leaves the answer 0.
+  clGetDeviceInfo(handle(), CL_DEVICE_HALF_FP_CONFIG, sizeof report.half_config,
+                  &report.half_config, nullptr);
+  report.limits = query_limits(device, report);
+  return report;
+}
+
+Target target_for(const DeviceReport& report) {
+  Target target = report.limits;
+  const bool is_gpu = (report.type & CL_DEVICE_TYPE_GPU) != 0;
+  const bool is_cpu = !is_gpu && (report.type & CL_DEVICE_TYPE_CPU) != 0;
+  // The chooser's rules are for GPUs, whoever made a CPU.
+  if (is_gpu) target.vendor = vendor_named_by(target.name + " " + report.vendor);
+  // Adreno's driver names the model only in its version.
+  target.generation = generation_named_by(target.vendor, target.name + " " + report.version);
+
+  target.has_f16 = lists_extension(report, "cl_khr_fp16") && follows_ieee(report.half_config);
+  target.has_ieee_f32 = follows_ieee(report.single_config);
+  target.has_f64 = lists_extension(report, "cl_khr_fp64");
+  target.has_i64 = report.is_full_profile || lists_extension(report, "cles_khr_int64");
+  target.has_inline_ptx = report.platform == nvidia_platform;
+  target.faults = compiler_faults({report.platform, target.name, is_cpu});
+
+  // A CPU driver with no native vectors, such as llvmpipe, runs work-items as lanes, as a GPU does.
+  if (is_cpu && report.native_float_lanes > 1) {
+    target.kind = Target::Kind::cpu;
+    target.vector_bytes = report.native_float_lanes * 4;
+    const bool has_avx512 = target.vector_bytes == 64;
+    target.vector_registers = has_avx512 || host_is_aarch64 ? 32 : 16;
+  }
+  return target;
+}
+
+}  // namespace tw::runtime::opencl
