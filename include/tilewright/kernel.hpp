@@ -52,6 +52,10 @@ class Kernel {
   [[nodiscard]] Kernel with_window(const std::vector<int>& dimensions,
                                    SourceLocation location = SourceLocation::current()) const;
 
+  /// For libraries of kernels, whose users should see lines of their own. Errors about this copy
+  /// name `location`, and a requirement that fails names the line of the launch.
+  [[nodiscard]] Kernel attributed_to(SourceLocation location) const;
+
  private:
   friend struct KernelAccess;
   explicit Kernel(std::shared_ptr<const ir::Function> function) : function_{std::move(function)} {}

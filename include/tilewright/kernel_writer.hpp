@@ -220,6 +220,10 @@ class KernelWriter {
 
   /// Runs `body` where `condition` holds.
   Branch if_then(const Operand& condition, const Body& body);
+  /// A branch that is taken before lowering, so that neither body costs the other any registers.
+  /// A launch gets only `special` if its sizes, strides and scalar arguments meet the conditions of
+  /// all such calls. Otherwise it gets only `general`, which must be right for every launch.
+  void specialise(const Operand& condition, const Body& special, const Body& general);
   /// Counts an `index` from `start` up to, and without, `end`. A negative literal step counts down.
   /// A step that is known only at run time must be positive, or the body does not run.
   void for_range(const Operand& start, const Operand& end, const Operand& step,

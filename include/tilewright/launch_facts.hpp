@@ -30,6 +30,8 @@ struct LaunchFacts {
   bool disjoint = false;
   /// Sizes or offsets are so large that `index` needs 64 bits.
   bool wide_index = false;
+  /// The conditions of all the kernel's calls of `KernelWriter::specialise` hold.
+  bool specialised = false;
 
   friend auto operator<=>(const LaunchFacts&, const LaunchFacts&) = default;
 };

@@ -64,6 +64,7 @@ struct SearchSpace {
   std::vector<Member> members{};
   std::vector<std::function<bool(const Settings&)>> constraints{};
   std::function<Kernel(const Settings&)> write{};
+  std::function<Kernel()> formula{};  ///< Optional: see `Tunable::with_formula`.
 };
 
 template <class T>
@@ -149,10 +150,18 @@ class Tunable {
 
   /// What its results are stored under.
   [[nodiscard]] const std::string& name() const { return space_.name; }
-  /// A copy whose results are stored under another `name`.
+  /// A copy whose results are stored under another `name`, whatever its formula.
   [[nodiscard]] Tunable named(std::string name) const {
     Tunable copy = *this;
     copy.space_.name = std::move(name);
+    copy.space_.formula = {};
+    return copy;
+  }
+  /// For a kernel that is built around a caller's function, which a name cannot hold. `formula`
+  /// writes a kernel of that function alone, and its hash joins the name in the file.
+  [[nodiscard]] Tunable with_formula(std::function<Kernel()> formula) const {
+    Tunable copy = *this;
+    copy.space_.formula = std::move(formula);
     return copy;
   }
 

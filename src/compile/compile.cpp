@@ -40,6 +40,7 @@ class Lowering {
     check_formats(function_, target_);
 
     // Whole tiles: decide what is computed where, and by whom.
+    apply("resolve_specialisations", resolve_specialisations);
     apply("split_arg_reductions", split_arg_reductions);
     clean_up();
     apply("fuse_accumulation", fuse_accumulation);

@@ -82,6 +82,8 @@ std::string describe(Loop loop) {
          (loop.unroll > 0 ? fmt::format(" unroll {}", loop.unroll) : "");
 }
 
+std::string describe(Specialisation /*mark*/) { return " specialisation"; }
+
 std::string describe(Fence fence) { return fence.global ? " global" : ""; }
 
 std::string describe(const Text& text) {

@@ -40,4 +40,14 @@ Kernel Kernel::with_owned(std::string_view argument, DataType type,
   return KernelAccess::wrap(std::move(function));
 }
 
+Kernel Kernel::attributed_to(SourceLocation location) const {
+  ir::Signature signature = *function_->signature;
+  signature.location = location;
+  for (ir::Requirement& requirement : signature.requirements) requirement.location.reset();
+  ir::Function function = *function_;
+  for (ir::Op& op : function.ops) op.location = location;
+  function.signature = std::make_shared<const ir::Signature>(std::move(signature));
+  return KernelAccess::wrap(std::move(function));
+}
+
 }  // namespace tw

@@ -234,8 +234,9 @@ void check_arguments(const Signature& signature, std::span<LaunchArgument> argum
   }
   for (const Requirement& requirement : signature.requirements) {
     if (evaluate(requirement.condition, arguments) == Scalar{true}) continue;
-    fail(requirement.location, "a launch of kernel \"{}\" fails the requirement {}{}{}{}",
-         signature.name, explain(requirement.condition, signature, arguments),
+    fail(requirement.location.value_or(location),
+         "a launch of kernel \"{}\" fails the requirement {}{}{}{}", signature.name,
+         explain(requirement.condition, signature, arguments),
          requirement.message.empty() ? "" : ": ", requirement.message,
          list_shapes(requirement.condition, signature, arguments));
   }
@@ -281,10 +282,14 @@ LaunchFacts find_facts(const Signature& signature, Arguments arguments, std::int
            std::ranges::max(explicit_group_counts(signature, arguments, location)) > size_limit;
   }
   facts.wide_index = wide;
+  facts.specialised = std::ranges::all_of(signature.specialisations, [&](const auto& condition) {
+    return evaluate(condition, arguments) == Scalar{true};
+  });
   return settle_facts(signature, std::move(facts));
 }
 
 LaunchFacts settle_facts(const Signature& signature, LaunchFacts facts) {
+  facts.specialised = facts.specialised && !signature.specialisations.empty();
   facts.tensors.resize(signature.arguments.size());
   for (std::size_t position = 0; position < facts.tensors.size(); ++position) {
     const Argument& declared = signature.arguments[position];
@@ -310,6 +315,7 @@ void check_assumptions(const Function& lowered, Arguments arguments, SourceLocat
   };
   check(found.disjoint || !assumed.disjoint, "tensors that share no memory");
   check(assumed.wide_index || !found.wide_index, "sizes that fit a 32-bit index");
+  check(found.specialised || !assumed.specialised, "the conditions that it specialises on");
   for (std::size_t position = 0; position < arguments.size(); ++position) {
     if (signature.arguments[position].type.kind != Type::Kind::memory) continue;
     const TensorFacts& has = found.tensors[position];

@@ -196,6 +196,11 @@ struct Loop {
   friend bool operator==(const Loop&, const Loop&) = default;
 };
 
+/// Marks a branch that lowering resolves from the launch's facts.
+struct Specialisation {
+  friend bool operator==(const Specialisation&, const Specialisation&) = default;
+};
+
 /// A barrier always orders local memory.
 struct Fence {
   bool global = true;
@@ -209,9 +214,9 @@ struct Text {
   friend bool operator==(const Text&, const Text&) = default;
 };
 
-using Attribute =
-    std::variant<std::monostate, Axis, Constant, Conversion, Permutation, Slice, Reduction, Storage,
-                 Access, Flat, Texel, Loop, Fence, Text, Product, MatrixStep, TensorMap>;
+using Attribute = std::variant<std::monostate, Axis, Constant, Conversion, Permutation, Slice,
+                               Reduction, Storage, Access, Flat, Texel, Loop, Fence, Text, Product,
+                               MatrixStep, TensorMap, Specialisation>;
 
 struct Op {
   Opcode code;

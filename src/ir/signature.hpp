@@ -33,7 +33,8 @@ struct HostExpression {
 struct Requirement {
   HostExpression condition;
   std::string message;  ///< The user's own, or empty.
-  SourceLocation location;
+  /// Without one, the error names the line of the launch.
+  std::optional<SourceLocation> location;
 };
 
 /// The positions of two tensors that may have no element in common.
@@ -71,6 +72,8 @@ struct Signature {
   /// gave its size or it has group tiles.
   std::optional<Cover> cover;
   std::vector<HostExpression> group_counts;
+  /// The conditions of the branches that are marked `Specialisation`.
+  std::vector<HostExpression> specialisations{};
   std::vector<Separation> separations{};
 };
 

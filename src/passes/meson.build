@@ -55,6 +55,7 @@ core_sources += files(
   'pool_local_memory.cpp',
   'prefetch_operands.cpp',
   'remove_dead_code.cpp',
+  'resolve_specialisations.cpp',
   'retype_arrays.cpp',
   'serialise_groups.cpp',
   'split_arg_reductions.cpp',

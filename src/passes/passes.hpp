@@ -18,6 +18,8 @@ Function remove_dead_code(const Function& function, const Target& target);
 
 // On whole tiles.
 
+/// Keeps one body of each `specialise`: the one that the facts allow.
+Function resolve_specialisations(const Function& function, const Target& target);
 /// Rewrites argmin and argmax as two plain reductions.
 Function split_arg_reductions(const Function& function, const Target& target);
 /// Makes `x + matmul(a, b)` accumulate onto `x`.

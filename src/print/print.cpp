@@ -50,6 +50,7 @@ std::string describe_assumptions(const ir::Function& function, const Target& tar
   const auto& [facts, size_limit] = *function.assumptions;
   if (!facts.wide_index)
     text += fmt::format("\nSizes are at most {}, and offsets fit 32 bits.", size_limit);
+  if (facts.specialised) text += "\nThe conditions that the kernel specialises on hold.";
   if (facts.disjoint) text += "\nNo tensor that is written overlaps another.";
   for (std::size_t position = 0; position < function.signature->arguments.size(); ++position) {
     const ir::Argument& argument = function.signature->arguments[position];

@@ -32,7 +32,7 @@ void check_memory(const Allocation& memory, const DeviceState& device,
   }
 }
 
-/// For a requirement, the grid, or the width of `index`.
+/// For a requirement, a specialisation, the grid, or the width of `index`.
 bool host_reads_scalars(const ir::Signature& signature) {
   const auto is_read = [](const ir::HostExpression& expression) {
     return std::ranges::any_of(expression.ops, [](const ir::Op& op) {
@@ -42,6 +42,7 @@ bool host_reads_scalars(const ir::Signature& signature) {
   const auto is_index = [](const ir::Argument& argument) { return argument.type.element == index; };
   return std::ranges::any_of(signature.arguments, is_index) ||
          std::ranges::any_of(signature.group_counts, is_read) ||
+         std::ranges::any_of(signature.specialisations, is_read) ||
          std::ranges::any_of(signature.requirements, is_read, &ir::Requirement::condition);
 }
 

@@ -35,7 +35,7 @@ Kernel with_open_outputs(const Kernel& kernel) {
 /// The facts of separate dense tensors whose dynamic extents are round numbers.
 LaunchFacts likely_facts(const ir::Signature& signature, std::int64_t size_limit) {
   constexpr std::size_t alignment = 16;
-  LaunchFacts facts{.disjoint = true, .wide_index = size_limit < 0};
+  LaunchFacts facts{.disjoint = true, .wide_index = size_limit < 0, .specialised = true};
   for (const ir::Argument& argument : signature.arguments) {
     const Shape& shape = argument.type.shape;
     const bool aligned =
@@ -51,6 +51,7 @@ LaunchFacts likely_facts(const ir::Signature& signature, std::int64_t size_limit
 bool suits(const LaunchFacts& assumed, const LaunchFacts& found,
            std::span<const ir::LaunchArgument> arguments) {
   if (assumed.disjoint != found.disjoint || assumed.wide_index != found.wide_index) return false;
+  if (assumed.specialised != found.specialised) return false;
   for (std::size_t position = 0; position < arguments.size(); ++position) {
     const auto* tensor = std::get_if<ir::TensorArgument>(&arguments[position]);
     const TensorFacts& needs = assumed.tensors[position];

@@ -3,6 +3,7 @@
 #include "support/limits.hpp"
 #include "tilewright/kernel_writer.hpp"
 #include "writer/emitter.hpp"
+#include "writer/host_expression.hpp"
 
 namespace tw {
 namespace {
@@ -121,6 +122,16 @@ void write_jump(const Emitter& emit, Opcode code) {
 Branch KernelWriter::if_then(const Operand& condition, const Body& body) {
   const Emitter emit{"if_then", state_, {condition}};
   return HandleAccess::branch(emit.handle(write_if(emit, condition, body)));
+}
+
+void KernelWriter::specialise(const Operand& condition, const Body& special, const Body& general) {
+  const Emitter emit{"specialise", state_, {condition}};
+  check_callable(emit, general);
+  ir::HostExpression expression = host_expression(emit, emit.use_as_condition(condition));
+  const Id branch = write_if(emit, condition, special);
+  emit.builder().function()[branch].attribute = ir::Specialisation{};
+  state_->signature.specialisations.push_back(std::move(expression));
+  write_else(emit, emit.handle(branch), 0, general);
 }
 
 Branch Branch::else_if(const Operand& condition, const Body& body) && {

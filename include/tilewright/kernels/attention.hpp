@@ -13,6 +13,7 @@ struct AttentionOptions {
 
 /// Takes queries, keys, values and out, all floats of shape [batch, heads, sequence, head size]:
 /// out = softmax(queries x transpose(keys) / sqrt(head size)) x values. No score reaches memory.
+/// A key whose score is minus infinity has no weight, and a query with no other keys gives zeros.
 [[nodiscard]] Recipe attention(const Target& target, DataType type, int head_size,
                                const AttentionOptions& options = {},
                                SourceLocation location = SourceLocation::current());

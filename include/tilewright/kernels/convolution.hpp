@@ -37,7 +37,7 @@ struct ConvolutionOptions {
 
 /// What `pool` makes of each window.
 enum class Pooling : std::uint8_t {
-  max,
+  max,                   ///< NaN if any element is.
   average,               ///< Of the elements inside the picture.
   average_with_padding,  ///< Padding counts as zeros.
 };

@@ -16,9 +16,10 @@ namespace tw::kernels {
                                  std::function<Value(const std::vector<Value>&)> function,
                                  SourceLocation location = SourceLocation::current());
 
-/// What `binary` does with two elements.
+/// What `binary` does with two elements. `min` and `max` give NaN if either is NaN.
 enum class Binary : std::uint8_t { add, subtract, multiply, divide, min, max, pow };
 /// `relu6` clamps to [0, 6], `silu` is x * sigmoid(x), and `hard_swish` is x * relu6(x + 3) / 6.
+/// Each gives NaN for NaN.
 enum class Activation : std::uint8_t {
   relu,
   relu6,

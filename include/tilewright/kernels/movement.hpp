@@ -13,8 +13,8 @@ namespace tw::kernels {
                                std::vector<int> order = {},
                                SourceLocation location = SourceLocation::current());
 
-/// Takes src, a row of i32 indices, and dst, which has src's slice at each index along `axis`. An
-/// index outside src gives zeros.
+/// Takes src, a row of i32 indices, and dst, which has src's slice at each index along `axis`. A
+/// negative index counts from the end, and one beyond either end gives zeros.
 [[nodiscard]] Recipe gather(const Target& target, const TensorInfo& src, int axis,
                             SourceLocation location = SourceLocation::current());
 

@@ -8,7 +8,7 @@
 namespace tw::kernels {
 #pragma GCC visibility push(default)
 
-/// `min` and `max` ignore NaN. Of no elements, all but the sum are NaN.
+/// A NaN makes each of them NaN. Of no elements they are 0, NaN, infinity and minus infinity.
 enum class Reduction : std::uint8_t { sum, mean, min, max };
 
 /// Takes src, and dst with extent 1 on `axis`. A negative axis counts from the end.
