@@ -32,8 +32,8 @@ class TypedLauncher;
 /// that made it and with copies of that.
 class Device {
  public:
-  /// A GPU if there is one, else a CPU. The environment variable TILEWRIGHT_DEVICE overrides the
-  /// choice, with what `find` takes.
+  /// A GPU if there is one, else a CPU under OpenCL; or an error that says what is wrong with each
+  /// driver. The environment variable TILEWRIGHT_DEVICE overrides it, with what `find` takes.
   [[nodiscard]] static Device best();
   /// The best that matches: "cpu", "gpu", "gles", or part of a device's or platform's name, in any
   /// case. Any OpenCL device is better than that of OpenGL ES.

@@ -13,8 +13,8 @@ namespace tw {
                                          SourceLocation location = SourceLocation::current());
 
 /// Shares a `kDLOpenCL` tensor of the device's context, or uploads a `kDLCPU` one, and calls its
-/// `deleter` when it has no more use for it: for a shared one, on any thread. If this throws, the
-/// tensor is still the caller's.
+/// `deleter` when it has no more use for it: for a shared one, on a thread of its own. If this
+/// throws, the tensor is still the caller's.
 [[nodiscard]] Tensor from_dlpack(const Device& device, DLManagedTensor* tensor,
                                  SourceLocation location = SourceLocation::current());
 

@@ -15,7 +15,7 @@ struct EventState;
 /// A launch that may still be running. Cheap to copy.
 class Event {
  public:
-  /// Blocks until the launch has finished, and perhaps what others have put on its queue since.
+  /// Blocks until the launch has finished, whatever has been put on its queue since.
   /// Throws if the device failed to run it.
   void wait() const;
   /// How long it ran, by the device's own clock. Waits for it first. It needs `Launcher::timed`.

@@ -67,7 +67,7 @@ class Launcher {
   [[nodiscard]] Launcher on(const Window& window) const;
   /// A copy whose events have `seconds()`. On some drivers that doubles the cost of a launch.
   [[nodiscard]] Launcher timed() const;
-  /// A copy whose launches work in `scratch`, a dense buffer, and allocate none of their own.
+  /// A copy whose launches allocate nothing: they work in `scratch`, dense and apart from tensors.
   [[nodiscard]] Launcher with_scratch(const Tensor& scratch,
                                       SourceLocation location = SourceLocation::current()) const;
 

@@ -60,8 +60,19 @@ struct Target {
     int uniform_blocks = 12;
     int read_images = 16;
     int written_images = 4;
+    /// Storage blocks and written images together. It counts as at least either's own limit.
+    int output_resources = 4;
 
     friend bool operator==(const Gles&, const Gles&) = default;
+  };
+
+  /// For OpenCL alone: what one kernel may take. The defaults are the least that 1.2 allows.
+  struct Opencl {
+    int constant_arguments = 8;  ///< Each table of constants counts as one too.
+    int read_images = 128;
+    int written_images = 8;
+
+    friend bool operator==(const Opencl&, const Opencl&) = default;
   };
 
   std::string name = "opencl-1.2";  ///< For messages and reports.
@@ -93,6 +104,9 @@ struct Target {
   Images images{};
   Faults faults{};
   Gles gles{};
+  Opencl opencl{};
+  /// On a CPU: the stack of a thread that runs groups, which holds their private memory.
+  std::int64_t stack_bytes = std::int64_t{8} << 20;
 
   /// What kernels are printed in for its API.
   [[nodiscard]] Language language() const;

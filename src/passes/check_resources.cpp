@@ -4,6 +4,7 @@
 #include "passes/passes.hpp"
 #include "passes/rewriter.hpp"
 #include "support/limits.hpp"
+#include "support/packing.hpp"
 
 namespace tw::passes {
 namespace {
@@ -13,30 +14,67 @@ std::int64_t bytes_in(Space space, const Function& function, const Op& op) {
   return element_count(op.type.shape) * bytes_of(function, op.type.element);
 }
 
-void check_memory(const Function& function, Space space, std::string_view kind, std::int64_t limit,
-                  const Target& target) {
-  std::int64_t total = 0;
-  std::int64_t largest = 0;
-  Id culprit = no_id;
-  function.walk([&](Id id) {
-    const std::int64_t bytes = bytes_in(space, function, function[id]);
-    total += bytes;
-    if (bytes > largest) culprit = id;
-    largest = std::max(largest, bytes);
-  });
-  if (total <= limit || culprit == no_id) return;
-  fail(function[culprit].location,
-       "the kernel needs {} bytes of {}, {} of them for \"{}\", but the limit on {} is {}; use "
-       "smaller tiles",
-       total, kind, largest, function[culprit].name, target.name, limit);
+/// What a kernel keeps in one space.
+class MemoryUse {
+ public:
+  MemoryUse(const Function& function, Space space) {
+    function.walk([&](Id id) {
+      const Op& op = function[id];
+      add(bytes_in(space, function, op), op.name, op.location);
+    });
+  }
+
+  void add(std::int64_t bytes, const std::string& name, SourceLocation location) {
+    total_ += bytes;
+    if (bytes <= largest_) return;
+    largest_ = bytes;
+    name_ = name;
+    location_ = location;
+  }
+
+  void check(std::string_view kind, std::int64_t limit, const Target& target,
+             std::string_view remedy = "use smaller tiles") const {
+    if (total_ <= limit || largest_ == 0) return;
+    fail(location_,
+         "the kernel needs {} bytes of {}, {} of them for \"{}\", but the limit on {} is {}; {}",
+         total_, kind, largest_, name_, target.name, limit, remedy);
+  }
+
+ private:
+  std::int64_t total_ = 0;
+  std::int64_t largest_ = 0;
+  std::string name_;
+  SourceLocation location_;
+};
+
+void check_constant_memory(const Function& function, const Target& target) {
+  MemoryUse use{function, Space::constant};
+  for (const Argument& argument : function.signature->arguments) {
+    // Only OpenCL keeps tables and arguments in one memory.
+    if (argument.space != AddressSpace::constant || target.api != Target::Api::opencl) continue;
+    use.add(stored_elements(*argument.format, argument.type.shape) *
+                bytes_of(function, argument.type.element),
+            argument.name, function.signature->location);
+  }
+  use.check("constant memory", target.constant_memory_bytes, target,
+            "use smaller tiles, or tensors in global memory");
 }
 
 void check_private_memory(const Function& function, const Target& target) {
-  check_memory(function, Space::item, "private memory",
-               target.kind == Target::Kind::cpu
-                   ? limits::cpu_stack_bytes / items_per_group(function)
-                   : limits::gpu_private_bytes,
-               target);
+  const MemoryUse use{function, Space::item};
+  if (target.kind != Target::Kind::cpu) {
+    use.check("private memory", limits::gpu_private_bytes, target);
+    return;
+  }
+  const std::int64_t items = items_per_group(function);
+  use.check("private memory", limits::cpu_stack_bytes / items, target);
+  // The driver's own frames and the compiler's spills need room on the stack too.
+  constexpr std::int64_t headroom = std::int64_t{256} * 1024;
+  const std::int64_t room = target.stack_bytes - std::min(target.stack_bytes / 2, headroom);
+  use.check("private memory", room / items, target,
+            fmt::format("its threads have stacks of {} bytes, so use smaller tiles, or start the "
+                        "program under `ulimit -s 8192`",
+                        target.stack_bytes));
 }
 
 /// The sum of `weigh` over what the driver's compiler sees once it has followed the unrolling
@@ -77,8 +115,8 @@ std::int64_t local_bytes(const Function& function) {
 }
 
 void check_resources(const Function& function, const Target& target) {
-  check_memory(function, Space::local, "local memory", target.local_memory_bytes, target);
-  check_memory(function, Space::constant, "constant memory", target.constant_memory_bytes, target);
+  MemoryUse{function, Space::local}.check("local memory", target.local_memory_bytes, target);
+  check_constant_memory(function, target);
   check_private_memory(function, target);
   if (const std::int64_t length = sum_unrolled(function, function.body, length_of);
       length > limits::unrolled_operations) {

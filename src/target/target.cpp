@@ -36,7 +36,8 @@ Target nvidia(std::string name, int compute_capability, std::int64_t local_kibib
           .images = {.buffer_texels = 1 << 28,
                      .extents_2d = {32768, 32768},
                      .extents_3d = {16384, 16384, 16384},
-                     .writes_3d = true}};
+                     .writes_3d = true},
+          .opencl = {.constant_arguments = 9}};
 }
 
 Target phone(std::string name, Vendor vendor, int generation, int subgroup_size,

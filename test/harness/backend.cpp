@@ -101,6 +101,7 @@ std::vector<Backend> select_backends() {
     } else if (name == "glsl") {
       Target target = Target::named("gles-3.1");
       target.gles.storage_blocks = 16;
+      target.gles.output_resources = 24;
       target.gles.index_fits = true;
       target.constant_memory_bytes *= 4;
       selected.push_back({"the interpreter, lowered for GLSL", target});

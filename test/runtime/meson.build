@@ -10,6 +10,7 @@ host_tests += {
 runtime_test = executable(
   'runtime-test',
   typed_kernel_mistakes,
+  'bindings_test.cpp',
   'cache_test.cpp',
   'device_test.cpp',
   'driver_test.cpp',

@@ -37,7 +37,8 @@ Target describe_target() {
                  .storage_blocks = small_integer(GL_MAX_COMPUTE_SHADER_STORAGE_BLOCKS),
                  .uniform_blocks = small_integer(GL_MAX_COMPUTE_UNIFORM_BLOCKS),
                  .read_images = small_integer(GL_MAX_COMPUTE_TEXTURE_IMAGE_UNITS),
-                 .written_images = small_integer(GL_MAX_COMPUTE_IMAGE_UNIFORMS)};
+                 .written_images = small_integer(GL_MAX_COMPUTE_IMAGE_UNIFORMS),
+                 .output_resources = small_integer(GL_MAX_COMBINED_SHADER_OUTPUT_RESOURCES)};
   return target;
 }
 

@@ -1,5 +1,7 @@
 #include "runtime/opencl/target_query.hpp"
 
+#include <pthread.h>
+
 #include <algorithm>
 #include <climits>
 
@@ -48,6 +50,22 @@ Target::Images query_images(const cl::Device& handle, const DeviceReport& report
   };
 }
 
+Target::Opencl query_argument_limits(const cl::Device& handle) {
+  return {.constant_arguments = capped_to_int(handle.getInfo<CL_DEVICE_MAX_CONSTANT_ARGS>()),
+          .read_images = capped_to_int(handle.getInfo<CL_DEVICE_MAX_READ_IMAGE_ARGS>()),
+          .written_images = capped_to_int(handle.getInfo<CL_DEVICE_MAX_WRITE_IMAGE_ARGS>())};
+}
+
+/// A CPU's driver starts its threads with the default attributes, which follow `ulimit -s`.
+std::int64_t default_stack_bytes() {
+  pthread_attr_t attributes;
+  pthread_attr_init(&attributes);
+  std::size_t bytes = 0;
+  pthread_attr_getstacksize(&attributes, &bytes);
+  pthread_attr_destroy(&attributes);
+  return static_cast<std::int64_t>(bytes);
+}
+
 Target query_limits(const DeviceInfo& device, const DeviceReport& report) {
   const cl::Device& handle = device.handle;
   const std::vector<std::size_t> extents = handle.getInfo<CL_DEVICE_MAX_WORK_ITEM_SIZES>();
@@ -60,6 +78,8 @@ Target query_limits(const DeviceInfo& device, const DeviceReport& report) {
       .local_memory_bytes = capped_to_int(handle.getInfo<CL_DEVICE_LOCAL_MEM_SIZE>()),
       .constant_memory_bytes = capped_to_int(handle.getInfo<CL_DEVICE_MAX_CONSTANT_BUFFER_SIZE>()),
       .images = query_images(handle, report),
+      .opencl = query_argument_limits(handle),
+      .stack_bytes = default_stack_bytes(),
   };
   if (device.platform == nvidia_platform &&
       lists_extension(report, "cl_nv_device_attribute_query")) {
