@@ -29,7 +29,7 @@ class ResNet:
     """As published, or as one would deploy it: batch norm folded, and channels last."""
 
     def __init__(self, path: str, device: str, folded: bool) -> None:
-        self.tensors = load_file(path, device=device)
+        self.tensors = {name: x.float() for name, x in load_file(path, device=device).items()}
         self.device = device
         self.folded = folded
         self.folds: dict[str, tuple[torch.Tensor, torch.Tensor]] = {}

@@ -6,6 +6,7 @@
 #include <bit>
 #include <cstring>
 #include <nlohmann/json.hpp>
+#include <tilewright/scalar.hpp>
 #include <utility>
 
 #include "reject.hpp"
@@ -32,6 +33,15 @@ Safetensors::Entry parse_entry(const std::string& path, const std::string& name,
     reject(path, "its header is damaged: {} lacks valid data_offsets", name);
   }
   return {fields["dtype"], fields["shape"], offsets[0], offsets[1]};
+}
+
+template <class Stored>
+std::vector<float> widen(std::string_view bytes) {
+  std::vector<Stored> stored(bytes.size() / sizeof(Stored));
+  std::ranges::copy(bytes, reinterpret_cast<char*>(stored.data()));
+  std::vector<float> values(stored.size());
+  std::ranges::transform(stored, values.begin(), [](Stored x) { return static_cast<float>(x); });
+  return values;
 }
 
 }  // namespace
@@ -83,16 +93,18 @@ const Safetensors::Entry& Safetensors::entry(const std::string& name) const {
 
 std::vector<float> Safetensors::floats(const std::string& name) const {
   const auto& [type, shape, begin, end] = entry(name);
-  if (type != "F32") reject(path_, "{} has the type {}; only F32 is supported", name, type);
-  double bytes = sizeof(float);  // Exact for any real file, and cannot wrap around.
+  if (type != "F32" && type != "F16" && type != "BF16") {
+    reject(path_, "{} has the type {}; only F32, F16 and BF16 are supported", name, type);
+  }
+  double bytes = type == "F32" ? 4 : 2;  // Exact for any real file, and cannot wrap around.
   for (const std::int64_t extent : shape) bytes *= static_cast<double>(extent);
   if (bytes != static_cast<double>(end - begin)) {
     reject(path_, "its header is damaged: {} has the shape [{}], but {} bytes", name,
            fmt::join(shape, ", "), end - begin);
   }
-  std::vector<float> values((end - begin) / sizeof(float));
-  std::copy_n(&data_[begin], end - begin, reinterpret_cast<char*>(values.data()));
-  return values;
+  const std::string_view stored = std::string_view{data_}.substr(begin, end - begin);
+  if (type == "F32") return widen<float>(stored);
+  return type == "F16" ? widen<tw::Half>(stored) : widen<tw::BFloat16>(stored);
 }
 
 }  // namespace examples

@@ -22,7 +22,7 @@ class Safetensors {
   [[nodiscard]] const std::string& path() const { return path_; }
   [[nodiscard]] const std::map<std::string, Entry>& entries() const { return entries_; }
   [[nodiscard]] const Entry& entry(const std::string& name) const;
-  /// The row-major elements of a tensor, which must be F32.
+  /// The row-major elements of a tensor, which must be F32, F16 or BF16.
   [[nodiscard]] std::vector<float> floats(const std::string& name) const;
 
  private:

@@ -31,6 +31,17 @@ TEST_CASE_FIXTURE(ScratchFile, "safetensors may have metadata, padding and tenso
   check_rejected([&] { static_cast<void>(file.floats("b")); }, "it has no tensor named b");
 }
 
+TEST_CASE_FIXTURE(ScratchFile, "safetensors of F16 and BF16 are widened") {
+  const Safetensors file{holding(safetensors_of(
+      R"({"half": {"dtype": "F16", "shape": [3], "data_offsets": [0, 6]},
+          "brain": {"dtype": "BF16", "shape": [2], "data_offsets": [6, 10]},
+          "short": {"dtype": "F16", "shape": [1], "data_offsets": [10, 14]}})",
+      "\0\x3e\xff\xfb\1\0\xc0\x3f\0\xff...."s))};
+  CHECK(file.floats("half") == std::vector<float>{1.5, -65504, 0x1p-24});
+  CHECK(file.floats("brain") == std::vector<float>{1.5, -0x1p127});
+  check_rejected([&] { static_cast<void>(file.floats("short")); }, "its header is damaged");
+}
+
 TEST_CASE_FIXTURE(ScratchFile, "a missing, cut, foreign or damaged safetensors file is named") {
   const auto read = [&] { static_cast<void>(Safetensors{path}.floats("a")); };
   check_rejected(read, "No such file");
@@ -132,22 +143,37 @@ TEST_CASE_FIXTURE(ScratchFile, "a photo is cropped to its centre, averaged and s
   check_colour(examples::read_photo(path, 4), 0, {255, 255, 255});
 }
 
-TEST_CASE_FIXTURE(ScratchFile, "a JPEG is turned as its Exif orientation says") {
+TEST_CASE_FIXTURE(ScratchFile, "a photo is turned as its Exif orientation says") {
   // The corners are stored as 0 60 above 120 180. These are what a viewer shows, row by row.
   const std::vector<std::array<int, 4>> shown{{0, 1, 2, 3}, {1, 0, 3, 2}, {3, 2, 1, 0},
                                               {2, 3, 0, 1}, {0, 2, 1, 3}, {2, 0, 3, 1},
                                               {3, 1, 2, 0}, {1, 3, 0, 2}};
-  const std::string plain = encode(Encoding::jpeg, 48, 32, 1,
-                                   [](int x, int y, int) { return x / 24 * 60 + y / 16 * 120; });
+  const auto level = [](int x, int y, int) { return x / 24 * 60 + y / 16 * 120; };
+  const std::string jpeg = encode(Encoding::jpeg, 48, 32, 1, level);
+  const std::string png = encode(Encoding::png, 48, 32, 1, level);
+  const auto png_with = [&](std::size_t at, const std::string& exif) {
+    // Checksums are not read.
+    return std::string{png}.insert(
+        at, "\0\0\0"s + static_cast<char>(exif.size()) + "eXIf" + exif + "....");
+  };
+  constexpr std::size_t after_header = 33;
+  const std::size_t after_pixels = png.size() - 12;
   for (char orientation = 1; orientation <= 8; ++orientation) {
-    const std::string exif = "\xff\xe1\0\42Exif\0\0MM\0*\0\0\0\10\0\1\1\22\0\3\0\0\0\1\0"s +
-                             orientation + std::string(6, '\0');
-    const auto photo = examples::read_photo(holding(std::string{plain}.insert(2, exif)), 8);
-    for (int corner = 0; corner < 4; ++corner) {
-      const int grey = 60 * shown[orientation - 1][corner];
-      check_colour(photo, corner / 2 * 56 + corner % 2 * 7, {grey, grey, grey});
+    const std::string rest = orientation + std::string(7, '\0');
+    const std::string big_endian = "MM\0*\0\0\0\10\0\1\1\22\0\3\0\0\0\1\0"s + rest.substr(0, 7);
+    const std::string little_endian = "II*\0\10\0\0\0\1\0\22\1\3\0\1\0\0\0"s + rest;
+    for (const std::string& file :
+         {std::string{jpeg}.insert(2, "\xff\xe1\0\42Exif\0\0"s + big_endian),
+          png_with(after_header, big_endian), png_with(after_pixels, little_endian),
+          png_with(after_header, "Exif\0\0"s + little_endian)}) {
+      const auto photo = examples::read_photo(holding(file), 8);
+      for (int corner = 0; corner < 4; ++corner) {
+        const int grey = 60 * shown[orientation - 1][corner];
+        check_colour(photo, corner / 2 * 56 + corner % 2 * 7, {grey, grey, grey});
+      }
     }
   }
+  check_colour(examples::read_photo(holding(png_with(after_header, "MM")), 8), 7, {60, 60, 60});
 }
 
 TEST_CASE_FIXTURE(ScratchFile, "a cut or foreign photo is named") {
