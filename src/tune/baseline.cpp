@@ -40,10 +40,7 @@ void Baseline::save(const std::function<void(Entry&)>& change) {
 }
 
 void Baseline::restore() {
-  save([&](Entry& entry) {
-    entry = without_saves_;
-    if (!entry.configuration) entry.trials.clear();
-  });
+  save([&](Entry& entry) { entry = without_saves_; });
 }
 
 void Baseline::catch_up(const Entry& found) {

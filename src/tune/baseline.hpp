@@ -15,7 +15,7 @@ class Baseline {
 
   /// As `TuningFile::update`.
   void save(const std::function<void(Entry&)>& change);
-  /// Takes every save back. Trials that have led to no result go too.
+  /// Takes every save back.
   void restore();
 
  private:

@@ -49,6 +49,11 @@ std::string geometry_of(const Tensor& tensor) {
 
 }  // namespace
 
+std::string name_with_formula(const SearchSpace& space) {
+  if (!space.formula) return space.name;
+  return fmt::format("{}#{}", space.name, fingerprint_of(space.formula()));
+}
+
 Key key_of(const Device& device, const std::string& kernel,
            const std::vector<Argument>& arguments) {
   // Two drivers may give one device the same name.

@@ -8,7 +8,8 @@
 /// The texts by which a tuning file tells searches apart.
 namespace tw::tune {
 
-/// Shipped files hold these, so their spelling never changes.
+/// Shipped files hold these two, so their spelling never changes.
+[[nodiscard]] std::string name_with_formula(const SearchSpace& space);
 [[nodiscard]] Key key_of(const Device& device, const std::string& kernel,
                          const std::vector<Argument>& arguments);
 

@@ -41,7 +41,7 @@ class Search {
         arguments_{arguments},
         options_{options},
         location_{location},
-        key_{key_of(device, space.name, arguments)},
+        key_{key_of(device, name_with_formula(space), arguments)},
         before_{file.get(key_)},
         baseline_{file, key_, before_, location},
         by_default_{space.write(defaults_of(space))},
@@ -51,7 +51,8 @@ class Search {
       positions_.emplace(settings, candidates_.size());
       candidates_.push_back({std::move(settings)});
     }
-    if (before_.winner) last_winner_ = find(*before_.winner);
+    if (const auto winner = file.get(key_in_use(device, file, space, arguments)).winner)
+      last_winner_ = find(*winner);
   }
 
   TuningResult<Settings> run() {
@@ -124,8 +125,11 @@ class Search {
     in_class.tensors = before_.conditions.tensors;
     if (before_.conditions != in_class) return;
     learn_from(before_);
-    if (remaining() == 0) conditions_ = in_class;
-    if (conditions_ == in_class) return;
+    // Trials that reject everything cast doubt on the arguments or the reference that they had.
+    const bool is_dead_end = remaining() == 0 && fastest() == nullptr;
+    if (remaining() == 0 && !is_dead_end) conditions_ = in_class;
+    discards_entry_ = is_dead_end;
+    if (conditions_ == in_class && !is_dead_end) return;
     for (Candidate& candidate : candidates_) candidate.trial.reset();
   }
 
@@ -219,7 +223,7 @@ class Search {
     }
   }
 
-  /// The fault may lie with the arguments or the reference, so the file keeps none of the trials.
+  /// The fault may lie with the arguments or the reference, so it takes back its own trials.
   [[noreturn]] void give_up(const std::string& reason) {
     baseline_.restore();
     fail(location_, "\"{}\" cannot be tuned: {}", space_.name, reason);
@@ -257,6 +261,12 @@ void check_options(const TuningOptions& options, SourceLocation location) {
 
 }  // namespace
 
+Key key_in_use(const Device& device, const TuningFile& file, const SearchSpace& space,
+               const std::vector<Argument>& arguments) {
+  const Key own = key_of(device, name_with_formula(space), arguments);
+  return file.get(own).configuration ? own : key_of(device, space.name, arguments);
+}
+
 Settings configuration_in(const Entry& entry, const TuningFile& file, const Key& key,
                           const SearchSpace& space, SourceLocation location) {
   const auto matched = match(space, *entry.configuration);
@@ -270,7 +280,7 @@ TuningResult<Settings> search(const Device& device, TuningFile& file, const Sear
                               SourceLocation location) {
   check_options(options, location);
   file.reload(location);
-  const Key key = key_of(device, space.name, arguments);
+  const Key key = key_in_use(device, file, space, arguments);
   if (const Entry entry = file.get(key); entry.is_edited() && !options.restart) {
     return {configuration_in(entry, file, key, space, location)};
   }

@@ -1,6 +1,5 @@
 #include "tilewright/tuner.hpp"
 
-#include "tune/keys.hpp"
 #include "tune/search.hpp"
 
 namespace tw {
@@ -18,7 +17,7 @@ TuningResult<detail::Settings> Tuner::search(const detail::SearchSpace& space,
 std::optional<detail::Settings> Tuner::look_up(const detail::SearchSpace& space,
                                                const std::vector<Argument>& arguments,
                                                SourceLocation location) const {
-  const tune::Key key = tune::key_of(device_, space.name, arguments);
+  const tune::Key key = tune::key_in_use(device_, *file_, space, arguments);
   const tune::Entry entry = file_->get(key);
   if (!entry.configuration) return std::nullopt;
   return tune::configuration_in(entry, *file_, key, space, location);

@@ -192,6 +192,41 @@ TEST_CASE_FIXTURE(Searching, "a search that gives up leaves what others have sav
   CHECK(tried.empty());
 }
 
+TEST_CASE_FIXTURE(Searching, "a search that gives up keeps the trials of one with no result yet") {
+  Tunable<AddSettings> flawed = tunable_add({.flaw = Flaw::slightly_off});
+  flawed.vary(&AddSettings::flaw, {Flaw::none});
+  TuningOptions options{.progress = [](const TuningProgress&) { throw Interruption{}; },
+                        .reference = device().compile(add_one({})),
+                        .tolerance = {{.absolute = 1e-6}}};
+  const Tuner tuner{device(), path};
+  const auto start = [&] { CHECK_THROWS_AS(tuner.tune(flawed, {x}, options), Interruption); };
+  TuningOptions hopeless{.reference = [](const std::vector<Argument>&) {}};
+  SUBCASE("from before") { start(); }
+  SUBCASE("from meanwhile") {
+    hopeless.progress = [&](const TuningProgress& so_far) {
+      if (so_far.done == 2) start();
+    };
+  }
+  check_error([&] { tuner.tune(add, {x}, hopeless); }, {"all 5"});
+
+  int trials = 0;
+  options.progress = [&](const TuningProgress&) { ++trials; };
+  CHECK(tuner.tune(flawed, {x}, options).trials.size() == 2);
+  CHECK(trials == 1);
+}
+
+TEST_CASE_FIXTURE(Searching, "trials that reject everything do not stop the next search") {
+  const auto stop_at_the_end = [](const TuningProgress& so_far) {
+    if (so_far.done == so_far.total) throw Interruption{};
+  };
+  const Tuner tuner{device(), path};
+  CHECK_THROWS_AS(
+      tuner.tune(add, {x}, {.progress = stop_at_the_end, .reference = [](const auto&) {}}),
+      Interruption);
+  CHECK(tune({.reference = device().compile(add_one({}))}).remaining == 0);
+  CHECK(tried.size() == 5);
+}
+
 TEST_CASE_FIXTURE(Searching, "a trial is made again if only its kernel's group size has changed") {
   int group_size = 8;
   add = Tunable<AddSettings>{"add", {}, [&](const AddSettings& settings) {
