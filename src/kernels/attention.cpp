@@ -5,7 +5,9 @@
 #include <limits>
 #include <numbers>
 
+#include "kernels/extremes.hpp"
 #include "kernels/products.hpp"
+#include "kernels/sums.hpp"
 
 namespace tw::kernels {
 namespace {
@@ -16,12 +18,17 @@ Value multiply_rows(const Value& lhs, const Value& rhs) {
   return reduce_sum(transpose(cast(lhs, f32)) * cast(rhs, f32), 0);
 }
 
+/// Over some keys, for each query: the sum of their weights, and that of their weighted values.
+struct Attended {
+  Tile total;
+  Tile acc;
+};
+
 /// `m` queries meet `n` keys at a time, and the softmax is brought up to date after each block.
 Kernel write_attention(DataType type, bool causal, Blocks blocks) {
   const int bm = blocks.m;
   const int bn = blocks.n;
   const int size = blocks.k;
-  constexpr float infinity = std::numeric_limits<float>::infinity();
   const auto scale = static_cast<float>(std::numbers::log2e / std::sqrt(size));
 
   KernelWriter w{"attention"};
@@ -44,27 +51,51 @@ Kernel write_attention(DataType type, bool causal, Blocks blocks) {
   const Value& head = origin[1];
   const Value& m = origin[2];
   auto q = w.load(queries, {batch, head, m, 0}, {bm, size});
-  auto top = w.declare_tile("top", {f32, {bm, 1}}, -infinity);
-  auto total = w.declare_tile("total", {f32, {bm, 1}}, 0.0f);
-  auto acc = w.declare_tile("acc", {f32, {bm, size}}, 0.0f);
-  w.for_range(0, causal ? min(m + bm, length) : length, bn, [&](const Value& n) {
-    auto s = w.declare_tile("s", {f32, {bm, bn}});
-    s = multiply_rows(q, transpose(w.load(keys, {batch, head, n, 0}, {bn, size})));
-    w.if_then(n + bn > (causal ? m + 1 : length), [&] {
-      auto key = n + w.iota({bm, bn}, 1);
-      s = select(causal ? key <= m + w.iota({bm, bn}, 0) : key < length, s, -infinity);
+  // From minus infinity, a score of minus infinity would be NaN below the top.
+  auto top = w.declare_tile("top", {f32, {bm, 1}}, std::numeric_limits<float>::lowest());
+  const auto no_keys = [&] {
+    return Attended{w.declare_tile("total", {f32, {bm, 1}}, 0.0f),
+                    w.declare_tile("acc", {f32, {bm, size}}, 0.0f)};
+  };
+  const auto attend = [&](const Operand& first, const Value& end) {
+    Attended sums = no_keys();
+    w.for_range(first, end, bn, [&](const Value& n) {
+      auto s = w.declare_tile("s", {f32, {bm, bn}});
+      s = multiply_rows(q, transpose(w.load(keys, {batch, head, n, 0}, {bn, size})));
+      w.if_then(n + bn > (causal ? m + 1 : length), [&] {
+        auto key = n + w.iota({bm, bn}, 1);
+        s = select(causal ? key <= m + w.iota({bm, bn}, 0) : key < length, s, -infinity);
+      });
+      auto new_top = max(top, reduce_max(s, 1));
+      // Scaled apart, the two could fuse, and the top score would keep its own rounding error.
+      auto exponent = (s - new_top) * scale;
+      // Weights use all of f16's range, or those of many faint keys would round to nothing.
+      auto p = exp2(type == f16 ? exponent + 15 : exponent);
+      auto alpha = exp2((top - new_top) * scale);  // What the sums so far shrink by.
+      top = new_top;
+      sums.total = sums.total * alpha + reduce_sum(p, 1);
+      sums.acc = sums.acc * alpha +
+                 multiply_rows(cast(p, type), w.load(values, {batch, head, n, 0}, {bn, size}));
     });
-    auto new_top = max(top, reduce_max(s, 1));
-    // Scaled apart, the two could fuse, and the top score would keep its own rounding error.
-    auto p = exp2((s - new_top) * scale);
-    auto alpha = exp2((top - new_top) * scale);  // What the sums so far shrink by.
-    top = new_top;
-    total = total * alpha + reduce_sum(p, 1);
-    acc =
-        acc * alpha + multiply_rows(cast(p, type), w.load(values, {batch, head, n, 0}, {bn, size}));
-  });
-  // The total is at least 1, unless there are no keys.
-  w.store(out, acc * (1.0f / max(total, 0.5f)), {batch, head, m, origin[3]});
+    return sums;
+  };
+  const auto store = [&](const Attended& sums) {
+    // The total is at least 1, unless no key has any weight.
+    w.store(out, sums.acc * (1.0f / max(sums.total, 0.5f)), {batch, head, m, origin[3]});
+  };
+  const Value seen = causal ? min(m + bm, length) : length;
+  const auto in_runs = [&] {
+    Attended sums = no_keys();
+    for_each_run(w, {seen, bn, products_per_run(bn)}, [&](const Value& first, const Value& end) {
+      const Value earlier_top = top.value();
+      const Attended run = attend(first, end);
+      const Value alpha = exp2((earlier_top - top) * scale);
+      sums.total = sums.total * alpha + run.total;
+      sums.acc = sums.acc * alpha + run.acc;
+    });
+    store(sums);
+  };
+  w.specialise(length <= longest_sum, [&] { store(attend(0, seen)); }, in_runs);
   return w.emit_kernel();
 }
 
@@ -91,10 +122,13 @@ Recipe attention(const Target& target, DataType type, int head_size,
   check(sum_type(type) == f32, location, "attention takes f16, bf16 or f32, not {}", name_of(type));
   check(head_size > 0, location, "attention needs a positive head size, not {}", head_size);
   const auto write = [=](Blocks blocks) {
-    return write_attention(type, options.causal, {blocks.m, blocks.n, head_size});
+    return write_for(location, [&] {
+      return write_attention(type, options.causal, {blocks.m, blocks.n, head_size});
+    });
   };
+  const Blocks blocks = attention_blocks(target, type, head_size);
   return make_recipe(fmt::format("attention_head{}{}", head_size, options.causal ? "_causal" : ""),
-                     attention_blocks(target, type, head_size), write, {&Blocks::k});
+                     blocks, write, location, {&Blocks::k});
 }
 
 }  // namespace tw::kernels

@@ -3,6 +3,7 @@
 
 #include "kernels/products.hpp"
 #include "kernels/sliding.hpp"
+#include "kernels/sums.hpp"
 
 namespace tw::kernels {
 namespace {
@@ -88,21 +89,27 @@ Kernel write_dense(const Convolution& how, Blocks blocks) {
   const Value first_input =
       is_grouped ? at[3] / how.outputs_per_group() * how.inputs_per_group() : w.constant(index, 0);
   const Sampler strided = Sampler{}.dilation(1, sliding.stride[0]).dilation(2, sliding.stride[1]);
-  auto acc = w.declare_tile("acc", {sum_type(how.type), {pixels, outputs}}, 0);
+  const TileInfo sum{sum_type(how.type), {pixels, outputs}};
   // One loop over taps and channels keeps the pipeline full from each tap to the next.
   const std::int64_t steps_per_tap = count_blocks(how.inputs_per_group(), inputs);
-  w.for_range(0, how.weights[0] * how.weights[1] * steps_per_tap, 1, [&](const Value& step) {
-    const Tap tap = find_tap(sliding, how.window(), at[1], at[2], step / steps_per_tap);
-    const Value c = step % steps_per_tap * inputs;
-    const Value patch = w.load(pictures.src, {at[0], tap.y, tap.x, first_input + c},
-                               {images, height, width, inputs}, strided);
-    acc += matmul(reshape(patch, {pixels, inputs}),
-                  w.load(pictures.weights, {tap.down, tap.across, c, at[3]}, {inputs, outputs}));
-  });
+  const auto run = [&](const Operand& first, const Operand& end) {
+    auto acc = w.declare_tile("acc", sum, 0);
+    w.for_range(first, end, 1, [&](const Value& step) {
+      const Tap tap = find_tap(sliding, how.window(), at[1], at[2], step / steps_per_tap);
+      const Value c = step % steps_per_tap * inputs;
+      const Value patch = w.load(pictures.src, {at[0], tap.y, tap.x, first_input + c},
+                                 {images, height, width, inputs}, strided);
+      acc += matmul(reshape(patch, {pixels, inputs}),
+                    w.load(pictures.weights, {tap.down, tap.across, c, at[3]}, {inputs, outputs}));
+    });
+    return acc.value();
+  };
+  const Value sums =
+      sum_of_steps(w, sum, how.weights[0] * how.weights[1] * steps_per_tap, inputs, run);
   const Value pixel = w.iota({pixels, 1}, 0);
   const Value image = at[0] + pixel / (height * width);
   const Value row = at[1] + pixel / width % height;
-  w.store(pictures.dst, acc, {image, row, at[2] + pixel % width, at[3]});
+  w.store(pictures.dst, sums, {image, row, at[2] + pixel % width, at[3]});
   return w.emit_kernel();
 }
 
@@ -114,13 +121,14 @@ Kernel write_depthwise(const Convolution& how, Blocks blocks) {
   const Operand channel =
       multiplier == 1 ? at[3] : Operand{(at[3] + w.iota({blocks.n}, 0)) / multiplier};
   const Sampler strided = Sampler{}.dilation(2, how.options.sliding.stride[1]);
-  auto acc = w.declare_tile("acc", {sum_type(how.type), {blocks.m, blocks.n}}, 0);
-  for_each_tap(w, how.options.sliding, how.window(), at[1], at[2], [&](const Tap& tap) {
-    const Value pixels = w.load(pictures.src, {at[0], tap.y, tap.x, channel}, acc.shape(), strided);
+  const TileInfo sum{sum_type(how.type), {blocks.m, blocks.n}};
+  const auto term = [&](const Tap& tap) {
+    const Value pixels = w.load(pictures.src, {at[0], tap.y, tap.x, channel}, sum.shape, strided);
     const Value factors = w.load(pictures.weights, {tap.down, tap.across, 0, at[3]}, {blocks.n});
-    acc += cast(pixels, acc.type()) * cast(factors, acc.type());
-  });
-  w.store(pictures.dst, acc, at);
+    return cast(pixels, sum.type) * cast(factors, sum.type);
+  };
+  w.store(pictures.dst,
+          sum_over_taps(w, sum, how.options.sliding, how.window(), at[1], at[2], term), at);
   return w.emit_kernel();
 }
 
@@ -165,12 +173,14 @@ Recipe convolution(const Target& target, const TensorInfo& src, const Shape& wei
         pieces);
   };
   const std::string name = "convolution" + name_of_window(how.window(), options.sliding);
-  if (!how.is_depthwise()) {
-    return make_recipe(options.groups > 1 ? fmt::format("{}_groups{}", name, options.groups) : name,
-                       dense_blocks(target, how), write);
-  }
-  return make_recipe("depthwise_" + name, pixel_blocks(target, {src.type, how.likely_dst}), write,
-                     {&Blocks::k});
+  const Recipe recipe =
+      how.is_depthwise()
+          ? make_recipe("depthwise_" + name, pixel_blocks(target, {src.type, how.likely_dst}),
+                        write, location, {&Blocks::k})
+          : make_recipe(
+                options.groups > 1 ? fmt::format("{}_groups{}", name, options.groups) : name,
+                dense_blocks(target, how), write, location);
+  return keyed_by(recipe, options.epilogue, any_sizes(sum_type(src.type), 4), location);
 }
 
 }  // namespace tw::kernels

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 
+#include "kernels/extremes.hpp"
 #include "kernels/recipes.hpp"
 
 namespace tw::kernels {
@@ -28,13 +29,26 @@ Shape broadcast_shape(const std::vector<TensorInfo>& inputs, SourceLocation loca
   return common;
 }
 
-DataType result_type(const std::vector<TensorInfo>& inputs, const ElementFunction& function) {
-  KernelWriter w{"elementwise"};
+/// `function` of one new scalar argument for each input.
+Value of_scalars(KernelWriter& w, const std::vector<TensorInfo>& inputs,
+                 const ElementFunction& function) {
   std::vector<Value> elements;
   elements.reserve(inputs.size());
   for (const TensorInfo& input : inputs)
-    elements.push_back(w.declare_scalar_argument("x", input.type));
-  return function(elements).type();
+    elements.push_back(w.declare_scalar_argument(fmt::format("x{}", elements.size()), input.type));
+  return function(elements);
+}
+
+DataType result_type(const std::vector<TensorInfo>& inputs, const ElementFunction& function) {
+  KernelWriter w{"elementwise"};
+  return of_scalars(w, inputs, function).type();
+}
+
+Kernel write_formula(const std::vector<TensorInfo>& inputs, const ElementFunction& function) {
+  KernelWriter w{"formula"};
+  const Value result = of_scalars(w, inputs, function);
+  w.store(w.declare_tensor_argument("dst", {result.type(), {}}), result, {});
+  return w.emit_kernel();
 }
 
 Kernel write_elementwise(const std::vector<TensorInfo>& inputs, const Shape& common,
@@ -78,8 +92,8 @@ Value combine(Binary operation, const Value& a, const Value& b) {
     case Binary::subtract: return a - b;
     case Binary::multiply: return a * b;
     case Binary::divide: return a / b;
-    case Binary::min: return min(a, b);
-    case Binary::max: return max(a, b);
+    case Binary::min: return minimum(a, b);
+    case Binary::max: return maximum(a, b);
     case Binary::pow: break;
   }
   return pow(a, b);
@@ -89,8 +103,8 @@ Value activated(Activation activation, const Value& x) {
   // A formula of several steps rounds only once.
   const Value wide = is_float_type(x.type()) ? cast(x, sum_type(x.type())) : x;
   switch (activation) {
-    case Activation::relu: return max(x, 0);
-    case Activation::relu6: return clamp(x, 0, 6);
+    case Activation::relu: return keeping_nan(x, max(x, 0));
+    case Activation::relu6: return keeping_nan(x, clamp(x, 0, 6));
     case Activation::sigmoid: return sigmoid(x);
     case Activation::tanh: return tanh(x);
     case Activation::gelu: return gelu(x);
@@ -111,10 +125,14 @@ Recipe elementwise(const Target& target, const std::vector<TensorInfo>& inputs,
                    ElementFunction function, SourceLocation location) {
   check(!inputs.empty() && function, location, "elementwise needs an input and a function");
   const Shape common = broadcast_shape(inputs, location);
-  const auto write = [inputs, common, function = std::move(function)](Blocks blocks) {
+  const auto write = [inputs, common, function](Blocks blocks) {
     return write_elementwise(inputs, common, function, blocks);
   };
-  return make_recipe("elementwise", streaming_blocks(target, common), write, {&Blocks::k});
+  const auto formula = [inputs, function = std::move(function), location] {
+    return write_for(location, [&] { return write_formula(inputs, function); });
+  };
+  return make_recipe("elementwise", streaming_blocks(target, common), write, location, {&Blocks::k})
+      .with_formula(formula);
 }
 
 Recipe binary(const Target& target, const TensorInfo& a, const TensorInfo& b, Binary operation,

@@ -1,4 +1,5 @@
 #include "kernels/products.hpp"
+#include "kernels/sums.hpp"
 
 namespace tw::kernels {
 namespace {
@@ -36,15 +37,26 @@ class Operands {
     return load(b_, at, {k, at.back()}, {blocks_.k, blocks_.n}, options_.transpose_b);
   }
 
-  /// The tile at `at` of the sum over the steps from `first` on, `step` apart.
-  [[nodiscard]] Value product(const Coords& at, const Operand& first, const Operand& step) const {
-    if (blocks_.m == 1 || blocks_.n == 1) return vector_product(at, first, step);
-    auto acc = w_.declare_tile("acc", {sum_type(options_.type), {blocks_.m, blocks_.n}}, 0);
-    w_.for_range(first, depth(), step, [&](const Value& k) {
-      const Value lhs = left(at, k);
-      acc += matmul(lhs, right(at, k), options_.precision);
-    });
-    return acc.value();
+  /// Stores the tile at `at` of one of several `parts` of the sum, which take the steps in turn.
+  void store_product(const TensorOperand& c, const Coords& at, const Value& part,
+                     const Value& parts) const {
+    const auto run = [&](const Operand& first, const Operand& end) {
+      return product(at, first + part * blocks_.k, end, parts * blocks_.k);
+    };
+    const auto in_one_run = [&] { w_.store(c, run(0, depth()), at); };
+    const auto in_runs = [&] {
+      const std::int64_t own_steps = is_vector() ? steps_per_run : products_per_run(blocks_.k);
+      // The bound keeps a run's length within 32 bits.
+      const Steps steps{depth(), blocks_.k, own_steps * min(parts, 256)};
+      w_.store(c, sum_in_runs(w_, {f32, {blocks_.m, blocks_.n}}, steps, run), at);
+    };
+    if (c.type() == f32) {
+      // Runs keep a second tile of sums, for which the fastest blocks leave no registers.
+      const Value terms = depth() / parts / (is_vector() ? blocks_.k : 1);
+      w_.specialise(terms <= longest_sum, in_one_run, in_runs);
+    } else {
+      in_one_run();
+    }
   }
 
   /// (a - p) x (b - q) is a x b - q a - p b + p q, which leaves the product its narrow operands.
@@ -64,6 +76,8 @@ class Operands {
   }
 
  private:
+  [[nodiscard]] bool is_vector() const { return blocks_.m == 1 || blocks_.n == 1; }
+
   [[nodiscard]] Value load(const TensorOperand& tensor, const Coords& origin, Coords at,
                            Shape shape, bool is_transposed) const {
     if (is_transposed) {
@@ -75,9 +89,20 @@ class Operands {
     return is_transposed ? tw::transpose(tile) : tile;
   }
 
+  [[nodiscard]] Value product(const Coords& at, const Operand& first, const Operand& end,
+                              const Operand& step) const {
+    if (is_vector()) return vector_product(at, first, end, step);
+    auto acc = w_.declare_tile("acc", {sum_type(options_.type), {blocks_.m, blocks_.n}}, 0);
+    w_.for_range(first, end, step, [&](const Value& k) {
+      const Value lhs = left(at, k);
+      acc += matmul(lhs, right(at, k), options_.precision);
+    });
+    return acc.value();
+  }
+
   /// Each element of the matrix is used once, so nothing is staged: the terms add up where they
   /// are loaded, and K is split among the work-items until the end.
-  [[nodiscard]] Value vector_product(const Coords& at, const Operand& first,
+  [[nodiscard]] Value vector_product(const Coords& at, const Operand& first, const Operand& end,
                                      const Operand& step) const {
     const bool is_row = blocks_.m == 1;
     const std::int64_t outputs = is_row ? blocks_.n : blocks_.m;
@@ -86,7 +111,7 @@ class Operands {
     auto terms = w_.declare_tile(
         "terms", {type, has_depth_inside ? Shape{outputs, blocks_.k} : Shape{blocks_.k, outputs}},
         0);
-    w_.for_range(first, depth(), step, [&](const Value& k) {
+    w_.for_range(first, end, step, [&](const Value& k) {
       const Value lhs = cast(left(at, k), type);
       const Value rhs = cast(right(at, k), type);
       terms += has_depth_inside ? lhs * tw::transpose(rhs) : tw::transpose(lhs) * rhs;
@@ -137,7 +162,7 @@ Kernel write_gemm(const GemmOptions& options, Blocks blocks) {
             operands.product_with_zero_points(at, a_zero, w.declare_scalar_argument("b_zero", i32)),
             at);
   } else {
-    w.store(c, operands.product(at, 0, blocks.k), at);
+    operands.store_product(c, at, w.constant(index, 0), w.constant(index, 1));
   }
   return with_epilogue(w.emit_kernel(), options);
 }
@@ -182,7 +207,7 @@ Kernel gemm_parts(const GemmOptions& options, Blocks blocks) {
   const auto parts = w.declare_tensor_argument("c", any_sizes(sum_type(options.type), 3));
   operands.require_shapes(parts);
   const Coords at = w.cover(parts, innermost_tile(3, blocks), Scope::group);
-  w.store(parts, operands.product(at, at[0] * blocks.k, parts.dim(0) * blocks.k), at);
+  operands.store_product(parts, at, cast(at[0], index), parts.dim(0));
   return w.emit_kernel();
 }
 
@@ -211,9 +236,11 @@ Recipe gemm(const Target& target, const GemmOptions& options, GemmShape shape,
 
   std::vector<int Blocks::*> fixed;
   if (is_with_vector(options, shape)) fixed = {shape.m == 1 ? &Blocks::m : &Blocks::n};
-  return make_recipe(
+  const Recipe recipe = make_recipe(
       name_of_gemm(options), gemm_blocks(target, options, shape),
-      [options](Blocks chosen) { return write_gemm(options, chosen); }, fixed);
+      [options](Blocks chosen) { return write_gemm(options, chosen); }, location, fixed);
+  return keyed_by(recipe, options.epilogue,
+                  any_sizes(sum_type(options.type), options.batched ? 3 : 2), location);
 }
 
 }  // namespace tw::kernels

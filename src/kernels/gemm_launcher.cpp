@@ -42,12 +42,12 @@ struct Gemm::State {
   enum class Step : std::uint8_t { whole, parts, sum_of_parts };
 
   template <class Write>
-  const Launcher& launcher(Step step, Blocks blocks, const Write& write) {
+  const Launcher& launcher(Step step, Blocks blocks, const Write& write, SourceLocation location) {
     const std::tuple key{step, blocks.m, blocks.n, blocks.k};
-    const auto known = launchers.find(key);
-    return (known != launchers.end() ? known
-                                     : launchers.emplace(key, device.compile(write())).first)
-        ->second;
+    auto known = launchers.find(key);
+    if (known == launchers.end())
+      known = launchers.emplace(key, device.compile(write_for(location, write))).first;
+    return known->second;
   }
 
   [[nodiscard]] std::int64_t count_parts(GemmShape shape, Blocks blocks) const {
@@ -114,14 +114,14 @@ Event Gemm::operator()(const Tensor& a, const Tensor& b, const Tensor& c,
   const std::scoped_lock lock{state.mutex};
   if (parts == 1) {
     const auto write = [&] { return gemm(target, options, shape, location).kernel(); };
-    return launch(state.launcher(State::Step::whole, blocks, write), after_, with_rest({a, b, c}),
-                  location);
+    return launch(state.launcher(State::Step::whole, blocks, write, location), after_,
+                  with_rest({a, b, c}), location);
   }
   const Tensor sums = state.room_for({parts, shape.m, shape.n});
-  const Launcher& multiply =
-      state.launcher(State::Step::parts, blocks, [&] { return gemm_parts(options, blocks); });
-  const Launcher& add_up =
-      state.launcher(State::Step::sum_of_parts, {}, [&] { return gemm_sum_of_parts(options); });
+  const Launcher& multiply = state.launcher(
+      State::Step::parts, blocks, [&] { return gemm_parts(options, blocks); }, location);
+  const Launcher& add_up = state.launcher(
+      State::Step::sum_of_parts, {}, [&] { return gemm_sum_of_parts(options); }, location);
   std::vector<Event> before = after_;
   before.insert(before.end(), state.last_use_of_room.begin(), state.last_use_of_room.end());
   state.note_use_of_room(launch(multiply, before, {a, b, sums}, location));

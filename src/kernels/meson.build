@@ -10,6 +10,7 @@ core_sources += files(
   'reduction.cpp',
   'resampling.cpp',
   'sliding.cpp',
+  'sums.cpp',
 )
 # It launches, so it belongs with the runtime.
 kernel_launchers = files('gemm_launcher.cpp')

@@ -57,7 +57,9 @@ Kernel write_gather(const TensorInfo& info, int axis, Blocks blocks) {
   Shape along_axis(tile.size(), 1);
   along_axis[axis] = tile[axis];
   Coords from = origin;
-  from[axis] = reshape(w.load(indices, {origin[axis]}, {tile[axis]}), along_axis);
+  const Value given = cast(w.load(indices, {origin[axis]}, {tile[axis]}), index);
+  // `min` shows the compiler that this sum needs no wider index.
+  from[axis] = reshape(select(given < 0, min(given, 0) + src.dim(axis), given), along_axis);
   w.store(dst, w.load(src, from, tile), origin);
   return w.emit_kernel();
 }
@@ -85,7 +87,7 @@ Recipe transpose(const Target& target, const TensorInfo& src, std::vector<int> o
   const auto write = [type = src.type, order](Blocks chosen) {
     return write_transpose(type, order, chosen);
   };
-  return make_recipe(fmt::format("transpose_{}", fmt::join(order, "")), blocks, write,
+  return make_recipe(fmt::format("transpose_{}", fmt::join(order, "")), blocks, write, location,
                      {&Blocks::k});
 }
 
@@ -97,7 +99,7 @@ Recipe gather(const Target& target, const TensorInfo& src, int axis, SourceLocat
     return write_gather(info, axis, blocks);
   };
   return make_recipe(fmt::format("gather_axis{}", axis), streaming_blocks(target, gathered), write,
-                     {&Blocks::k});
+                     location, {&Blocks::k});
 }
 
 }  // namespace tw::kernels

@@ -1,13 +1,11 @@
-#include <limits>
 #include <numbers>
 
-#include "kernels/recipes.hpp"
+#include "kernels/extremes.hpp"
+#include "kernels/sums.hpp"
 #include "tilewright/kernels/reduction.hpp"
 
 namespace tw::kernels {
 namespace {
-
-constexpr float minus_infinity = -std::numeric_limits<float>::infinity();
 
 /// Gives a block of the rows from the column at which it starts.
 using Block = std::function<Value(const Value& column)>;
@@ -37,17 +35,37 @@ class Rows {
   [[nodiscard]] Value beside(const TensorOperand& tensor, const Value& column) const {
     return cast(w_.load(tensor, {column}, {tile_.back()}), type());
   }
-  [[nodiscard]] Value is_inside(const Value& column) const {
-    return w_.iota({tile_.back()}, 0) < src_.dim(-1) - column;
+  /// `block` minus a value for each row, and zeros past the end.
+  [[nodiscard]] Block less(const Block& block, const Value& amount) const {
+    return keep([=, this](const Value& column) {
+      const Value is_inside = w_.iota({tile_.back()}, 0) < src_.dim(-1) - column;
+      return select(is_inside, block(column) - amount, 0);
+    });
   }
   [[nodiscard]] Value length() const { return cast(src_.dim(-1), type()); }
 
-  [[nodiscard]] Value sum(const Block& block) const {
-    return reduce_sum(fold(block, 0, [](const Value& a, const Value& b) { return a + b; }), -1);
+  /// An element of each row. It is the median of three, and so seldom an outlier.
+  [[nodiscard]] Value typical() const {
+    const auto element = [&](const Value& column) {
+      return cast(w_.load(src_, at(column), one_for_each_row()), type());
+    };
+    const Value first = element(w_.constant(index, 0));
+    const Value middle = element(src_.dim(-1) / 2);
+    const Value last = element(src_.dim(-1) - 1);
+    return clamp(middle, min(first, last), max(first, last));
   }
+
+  [[nodiscard]] Value sum(const Block& block) const {
+    const auto run = [&](const Operand& first, const Operand& end) {
+      return reduce_sum(fold(block, first, end, 0, std::plus{}), -1);
+    };
+    if (fit_) return run(0, src_.dim(-1));
+    return sum_in_runs(w_, {type(), one_for_each_row()}, {src_.dim(-1), tile_.back()}, run);
+  }
+  /// It ignores a NaN, which reaches the whole row through a sum.
   [[nodiscard]] Value greatest(const Block& block) const {
-    return reduce_max(
-        fold(block, minus_infinity, [](const Value& a, const Value& b) { return max(a, b); }), -1);
+    const auto greater = [](const Value& a, const Value& b) { return max(a, b); };
+    return reduce_max(fold(block, 0, src_.dim(-1), -infinity, greater), -1);
   }
   void store(const TensorOperand& dst, const Block& block) const {
     const auto store_at = [&](const Value& column) { w_.store(dst, block(column), at(column)); };
@@ -61,16 +79,23 @@ class Rows {
  private:
   [[nodiscard]] DataType type() const { return sum_type(src_.type()); }
 
+  [[nodiscard]] Shape one_for_each_row() const {
+    Shape shape = tile_;
+    shape.back() = 1;
+    return shape;
+  }
+
   [[nodiscard]] Coords at(const Value& column) const {
     Coords start = origin_;
     start.back() = column;
     return start;
   }
 
-  [[nodiscard]] Value fold(const Block& block, float nothing, const Combiner& combine) const {
+  [[nodiscard]] Value fold(const Block& block, const Operand& first, const Operand& end,
+                           float nothing, const Combiner& combine) const {
     if (fit_) return block(w_.constant(index, 0));
     auto partial = w_.declare_tile("partial", {type(), tile_}, nothing);
-    w_.for_range(0, src_.dim(-1), tile_.back(),
+    w_.for_range(first, end, tile_.back(),
                  [&](const Value& column) { partial = combine(partial.value(), block(column)); });
     return partial.value();
   }
@@ -100,7 +125,7 @@ Kernel write_softmax(const TensorInfo& info, Blocks blocks) {
   const auto src = w.declare_tensor_argument("src", info);
   const auto dst = w.declare_tensor_argument("dst", info);
   for_rows(w, src, dst, blocks, [&](const Rows& rows) {
-    const Block x = rows.load(minus_infinity);
+    const Block x = rows.load(-infinity);
     const Value top = rows.greatest(x);
     const Block powers = rows.keep(
         [&](const Value& column) { return exp2((x(column) - top) * std::numbers::log2e); });
@@ -124,11 +149,10 @@ Kernel write_norm(const TensorInfo& info, bool centres, Blocks blocks) {
   for_rows(w, src, dst, blocks, [&](const Rows& rows) {
     Block x = rows.load(0);
     if (centres) {
-      // The mean goes first, or a large one would drown the variance.
-      const Value mean = rows.sum(x) / rows.length();
-      x = rows.keep([&rows, x, mean](const Value& column) {
-        return select(rows.is_inside(column), x(column) - mean, 0);
-      });
+      // The mean goes first, or a large one would drown the variance. It is taken of the distances
+      // from an element, so that a constant row is left with zeros and not with a rounding error.
+      x = rows.less(x, rows.typical());
+      x = rows.less(x, rows.sum(x) / rows.length());
     }
     const Value squares = rows.sum([&](const Value& column) {
       const Value each = x(column);
@@ -156,7 +180,7 @@ Recipe row_recipe(const char* name, const Target& target, const TensorInfo& src,
   const auto with_blocks = [write, info = any_sizes(src.type, rank_in(src))](Blocks blocks) {
     return write(info, blocks);
   };
-  return make_recipe(name, {rows, columns}, with_blocks, {&Blocks::k});
+  return make_recipe(name, {rows, columns}, with_blocks, location, {&Blocks::k});
 }
 
 }  // namespace

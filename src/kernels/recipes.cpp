@@ -1,15 +1,34 @@
 #include "kernels/recipes.hpp"
 
 #include <algorithm>
+#include <cstring>
 
 namespace tw::kernels {
+namespace {
+
+bool is_in_library(SourceLocation location) {
+  const std::string_view here = SourceLocation::current().file_name();
+  const std::string_view folder = here.substr(0, here.rfind('/') + 1);
+  return std::string_view{location.file_name()}.starts_with(folder);
+}
+
+}  // namespace
+
+Kernel write_for(SourceLocation location, const std::function<Kernel()>& write) try {
+  return write().attributed_to(location);
+} catch (const Error& error) {
+  // An error in the caller's own piece or function has the better line already.
+  if (!is_in_library(error.location())) throw;
+  const std::size_t prefix = std::strlen(Error{error.kind(), "", error.location()}.what());
+  throw Error{error.kind(), std::string{error.what()}.substr(prefix), location};
+}
 
 Recipe make_recipe(std::string name, Blocks defaults, std::function<Kernel(Blocks)> write,
-                   const std::vector<int Blocks::*>& fixed) {
-  const auto checked = [name, write = std::move(write)](const Blocks& blocks) {
-    check(std::min({blocks.m, blocks.n, blocks.k}) > 0, {},
+                   SourceLocation location, const std::vector<int Blocks::*>& fixed) {
+  const auto checked = [name, write = std::move(write), location](const Blocks& blocks) {
+    check(std::min({blocks.m, blocks.n, blocks.k}) > 0, location,
           "{}: blocks must be positive, not {} x {} x {}", name, blocks.m, blocks.n, blocks.k);
-    return write(blocks);
+    return write_for(location, [&] { return write(blocks); });
   };
   Recipe recipe{std::move(name), defaults, checked};
   for (const auto member : {&Blocks::m, &Blocks::n, &Blocks::k}) {
@@ -19,6 +38,19 @@ Recipe make_recipe(std::string name, Blocks defaults, std::function<Kernel(Block
     recipe.vary(member, candidates);
   }
   return recipe;
+}
+
+Recipe keyed_by(const Recipe& recipe, const std::vector<Piece>& epilogue, const TensorInfo& sums,
+                SourceLocation location) {
+  if (epilogue.empty()) return recipe;
+  return recipe.with_formula([=] {
+    return write_for(location, [&] {
+      KernelWriter w{"epilogue"};
+      const auto dst = w.declare_tensor_argument("dst", sums);
+      w.store(dst, w.declare_scalar_argument("x", sums.type), Coords(sums.shape.size(), 0));
+      return link_to_stores(w.emit_kernel(), "dst", epilogue);
+    });
+  });
 }
 
 void check_rank(std::string_view kernel, const TensorInfo& src, int least, int most,

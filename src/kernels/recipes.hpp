@@ -8,6 +8,7 @@
 #include <string>
 #include <vector>
 
+#include "tilewright/fusion.hpp"
 #include "tilewright/kernels/blocks.hpp"
 
 /// What the ready-made kernels share.
@@ -19,10 +20,18 @@ void check(bool holds, SourceLocation location, fmt::format_string<Args...> text
     throw Error{Error::Kind::user, fmt::format(text, std::forward<Args>(args)...), location};
 }
 
+/// What `write` gives. Errors, now or later, name `location` in place of this library's own lines.
+[[nodiscard]] Kernel write_for(SourceLocation location, const std::function<Kernel()>& write);
+
 /// The search tries halves and doubles of each of `defaults` but those that are `fixed`.
 [[nodiscard]] Recipe make_recipe(std::string name, Blocks defaults,
-                                 std::function<Kernel(Blocks)> write,
+                                 std::function<Kernel(Blocks)> write, SourceLocation location,
                                  const std::vector<int Blocks::*>& fixed = {});
+
+/// A copy whose results the tuner keeps apart from those with another `epilogue`. That gets the
+/// elements of `sums`.
+[[nodiscard]] Recipe keyed_by(const Recipe& recipe, const std::vector<Piece>& epilogue,
+                              const TensorInfo& sums, SourceLocation location);
 
 /// "reduce_sum", from `names` in the order of an enum. Tuning files hold them, so they never
 /// change.

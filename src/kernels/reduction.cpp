@@ -1,15 +1,14 @@
 #include "tilewright/kernels/reduction.hpp"
 
+#include <algorithm>
 #include <array>
-#include <limits>
+#include <bit>
 
-#include "kernels/recipes.hpp"
+#include "kernels/extremes.hpp"
+#include "kernels/sums.hpp"
 
 namespace tw::kernels {
 namespace {
-
-/// A sum that has grown far beyond its terms rounds much of each away, so it is formed in runs.
-constexpr std::int64_t steps_per_run = 1024;
 
 /// A group keeps `n` results, and takes `k` elements of each at a time. Those add up where they are
 /// loaded, and are combined only at the end of a run.
@@ -28,9 +27,11 @@ Kernel write_reduce(DataType type, int rank, Reduction reduction, int axis, Bloc
   tile[axis] = blocks.k;
   const Coords origin = w.cover(dst, results, Scope::group);
   const bool adds = reduction == Reduction::sum || reduction == Reduction::mean;
-  const float nothing = adds ? 0 : std::numeric_limits<float>::quiet_NaN();
+  const bool is_min = reduction == Reduction::min;
+  const float farthest = is_min ? infinity : -infinity;
+  const float nothing = adds ? 0 : farthest;
   const Value length = src.dim(axis);
-  const auto reduce_run = [&](const Operand& first, const Value& end) {
+  const auto reduce_run = [&](const Operand& first, const Operand& end) {
     auto partial = w.declare_tile("partial", {sum_type(type), tile}, nothing);
     w.for_range(first, end, blocks.k, [&](const Value& k) {
       Coords at = origin;
@@ -39,35 +40,36 @@ Kernel write_reduce(DataType type, int rank, Reduction reduction, int axis, Bloc
       if (adds) {
         partial += x;
       } else {
-        partial = reduction == Reduction::min ? min(partial, x) : max(partial, x);
+        partial = is_min ? minimum(partial.value(), x) : maximum(partial.value(), x);
       }
     });
     if (adds) return reduce_sum(partial, axis);
-    return reduction == Reduction::min ? reduce_min(partial, axis) : reduce_max(partial, axis);
+    return keeping_nan(partial.value(), axis,
+                       is_min ? reduce_min(partial, axis) : reduce_max(partial, axis));
   };
   const auto store = [&](const Value& result) {
     w.store(dst, reduction == Reduction::mean ? result / cast(length, result.type()) : result,
             origin);
   };
   const auto in_one_run = [&] { store(reduce_run(0, length)); };
-  const std::int64_t run = steps_per_run * blocks.k;
-  const auto in_many_runs = [&] {
-    auto total = w.declare_tile("total", {sum_type(type), results}, 0);
-    w.for_range(0, length, run,
-                [&](const Value& first) { total += reduce_run(first, min(first + run, length)); });
-    store(total.value());
-  };
+  const Steps steps{length, blocks.k};
+  const auto in_runs = [&] { store(sum_in_runs(w, {sum_type(type), results}, steps, reduce_run)); };
   if (adds) {
     // Drivers make faster code of a single loop.
-    w.if_then(length <= run, in_one_run).otherwise(in_many_runs);
+    w.if_then(length <= steps_per_run * steps.step, in_one_run).otherwise(in_runs);
   } else {
     in_one_run();
   }
   return w.emit_kernel();
 }
 
-Blocks reduce_blocks(const Target& target, const Shape& shape, int axis) {
-  const int elements = is_cpu(target) ? 128 : 16 * std::min(target.max_group_size, 256);
+Blocks reduce_blocks(const Target& target, const TensorInfo& src, int axis) {
+  const Shape& shape = src.shape;
+  // At worst every element passes through local memory, and so does whether it is NaN.
+  const auto room = static_cast<int>(
+      std::bit_floor(target.local_memory_bytes / (2 * size_of(sum_type(src.type)))));
+  const int elements =
+      is_cpu(target) ? 128 : std::clamp(room, 32, 16 * std::clamp(target.max_group_size, 2, 256));
   if (axis + 1 == std::ssize(shape)) {
     const int length = block_for(shape[axis], 4, elements);
     return {1, shape.size() < 2 ? 1 : block_for(shape.end()[-2], 1, elements / length), length};
@@ -90,7 +92,7 @@ Recipe reduce(const Target& target, const TensorInfo& src, Reduction reduction, 
   constexpr std::array names{"sum", "mean", "min", "max"};
   return make_recipe(
       fmt::format("{}_axis{}", name_with("reduce", names, reduction, location), axis),
-      reduce_blocks(target, src.shape, axis), write, {&Blocks::m});
+      reduce_blocks(target, src, axis), write, location, {&Blocks::m});
 }
 
 }  // namespace tw::kernels

@@ -1,5 +1,4 @@
-#include <limits>
-
+#include "kernels/extremes.hpp"
 #include "kernels/sliding.hpp"
 
 namespace tw::kernels {
@@ -15,20 +14,29 @@ Kernel write_pool(DataType type, Pooling pooling, std::array<std::int64_t, 2> wi
   w.require_apart(dst, src);
 
   const Coords at = w.cover(dst, innermost_tile(4, blocks));
-  const float nothing = pooling == Pooling::max ? -std::numeric_limits<float>::infinity() : 0;
-  const Sampler sampler = Sampler{}.fill(nothing).dilation(2, sliding.stride[1]);
-  auto pooled = w.declare_tile("pooled", {sum_type(type), {blocks.m, blocks.n}}, nothing);
-  auto count = w.declare_tile("count", {pooled.type(), {blocks.m, 1}}, 0);
-  for_each_tap(w, sliding, window, at[1], at[2], [&](const Tap& tap) {
-    const Value pixels =
-        cast(w.load(src, {at[0], tap.y, tap.x, at[3]}, pooled.shape(), sampler), pooled.type());
-    pooled = pooling == Pooling::max ? max(pooled, pixels) : pooled + pixels;
-    const Value columns = tap.x + w.iota({blocks.m, 1}, 0) * sliding.stride[1];
-    const Value is_inside =
-        (tap.y >= 0) & (tap.y < src.dim(1)) & (columns >= 0) & (columns < src.dim(2));
-    count += cast(is_inside | (pooling == Pooling::average_with_padding), count.type());
-  });
-  w.store(dst, pooling == Pooling::max ? pooled.value() : pooled / count, at);
+  const TileInfo pooled{sum_type(type), {blocks.m, blocks.n}};
+  const auto pixels = [&](const Tap& tap, float outside) {
+    const Sampler sampler = Sampler{}.fill(outside).dilation(2, sliding.stride[1]);
+    return cast(w.load(src, {at[0], tap.y, tap.x, at[3]}, pooled.shape, sampler), pooled.type);
+  };
+  if (pooling == Pooling::max) {
+    auto greatest = w.declare_tile("greatest", pooled, -infinity);
+    w.for_range(0, window[0] * window[1], 1, [&](const Value& number) {
+      const Tap tap = find_tap(sliding, window, at[1], at[2], number);
+      greatest = maximum(greatest.value(), pixels(tap, -infinity));
+    });
+    w.store(dst, greatest, at);
+  } else {
+    auto count = w.declare_tile("count", {u32, {blocks.m, 1}}, 0);
+    const Value sum = sum_over_taps(w, pooled, sliding, window, at[1], at[2], [&](const Tap& tap) {
+      const Value columns = tap.x + w.iota({blocks.m, 1}, 0) * sliding.stride[1];
+      const Value is_inside =
+          (tap.y >= 0) & (tap.y < src.dim(1)) & (columns >= 0) & (columns < src.dim(2));
+      count += cast(is_inside | (pooling == Pooling::average_with_padding), u32);
+      return pixels(tap, 0);
+    });
+    w.store(dst, sum / cast(count, sum.type()), at);
+  }
   return w.emit_kernel();
 }
 
@@ -48,6 +56,14 @@ Kernel write_resize(DataType type, Filter filter, Blocks blocks) {
   w.require(dst.dim(0) == src.dim(0), "the batches differ");
   w.require(dst.dim(3) == src.dim(3), "the channels differ");
   w.require_apart(dst, src);
+  w.require((min(src.dim(1), src.dim(2)) > 0) | (min(dst.dim(1), dst.dim(2)) == 0),
+            "src has no pixel to scale");
+  if (filter == Filter::nearest) {
+    for (const int axis : {1, 2}) {
+      w.require(cast(src.dim(axis), f32) * cast(dst.dim(axis), f32) <= 0x1p48F,
+                "the pictures are too large to find the nearest pixel");
+    }
+  }
 
   const Coords at = w.cover(dst, innermost_tile(4, blocks));
   const auto source_of = [&](const Operand& position, int axis) {
@@ -77,7 +93,7 @@ Recipe pool(const Target& target, const TensorInfo& src, Pooling pooling, std::a
   };
   constexpr std::array names{"max", "average", "average_with_padding"};
   return make_recipe(name_with("pool", names, pooling, location) + name_of_window(extents, sliding),
-                     pixel_blocks(target, src), write, {&Blocks::k});
+                     pixel_blocks(target, src), write, location, {&Blocks::k});
 }
 
 Recipe resize(const Target& target, const TensorInfo& src, Filter filter, SourceLocation location) {
@@ -86,7 +102,7 @@ Recipe resize(const Target& target, const TensorInfo& src, Filter filter, Source
     return write_resize(type, filter, blocks);
   };
   return make_recipe(filter == Filter::nearest ? "resize_nearest" : "resize_linear",
-                     pixel_blocks(target, src), write, {&Blocks::k});
+                     pixel_blocks(target, src), write, location, {&Blocks::k});
 }
 
 }  // namespace tw::kernels

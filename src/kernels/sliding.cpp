@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "kernels/sums.hpp"
+
 namespace tw::kernels {
 namespace {
 
@@ -67,11 +69,17 @@ Tap find_tap(const Sliding& sliding, std::array<std::int64_t, 2> window, const O
   return {down, across, top + down * sliding.dilation[0], left + across * sliding.dilation[1]};
 }
 
-void for_each_tap(KernelWriter& w, const Sliding& sliding, std::array<std::int64_t, 2> window,
-                  const Operand& row, const Operand& column,
-                  const std::function<void(const Tap&)>& body) {
-  w.for_range(0, window[0] * window[1], 1,
-              [&](const Value& number) { body(find_tap(sliding, window, row, column, number)); });
+Value sum_over_taps(KernelWriter& w, const TileInfo& sum, const Sliding& sliding,
+                    std::array<std::int64_t, 2> window, const Operand& row, const Operand& column,
+                    const std::function<Value(const Tap&)>& term) {
+  const auto run = [&](const Operand& first, const Operand& end) {
+    auto acc = w.declare_tile("acc", sum, 0);
+    w.for_range(first, end, 1, [&](const Value& number) {
+      acc += term(find_tap(sliding, window, row, column, number));
+    });
+    return acc.value();
+  };
+  return sum_of_steps(w, sum, window[0] * window[1], 1, run);
 }
 
 Blocks pixel_blocks(const Target& target, const TensorInfo& src) {

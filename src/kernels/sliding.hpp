@@ -27,9 +27,10 @@ struct Tap {
 /// Of the window of dst's pixel `row`, `column`. Taps are numbered row by row.
 [[nodiscard]] Tap find_tap(const Sliding& sliding, std::array<std::int64_t, 2> window,
                            const Operand& row, const Operand& column, const Value& number);
-void for_each_tap(KernelWriter& w, const Sliding& sliding, std::array<std::int64_t, 2> window,
-                  const Operand& row, const Operand& column,
-                  const std::function<void(const Tap&)>& body);
+[[nodiscard]] Value sum_over_taps(KernelWriter& w, const TileInfo& sum, const Sliding& sliding,
+                                  std::array<std::int64_t, 2> window, const Operand& row,
+                                  const Operand& column,
+                                  const std::function<Value(const Tap&)>& term);
 
 /// For kernels in which a work-item takes `m` pixels of a row, and `n` of their channels.
 [[nodiscard]] Blocks pixel_blocks(const Target& target, const TensorInfo& src);

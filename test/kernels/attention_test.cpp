@@ -1,18 +1,17 @@
 #include <algorithm>
 #include <cmath>
+#include <numeric>
 
 #include "problem.hpp"
 
 namespace tw::test {
 namespace {
 
-/// `shape` is that of the queries. The reference has a softmax of two passes.
-Problem attend(DataType type, const Shape& shape, std::int64_t keys, bool causal,
-               double query_scale = 2) {
+/// The reference has a softmax of two passes.
+Problem attend_to(DataType type, const Numbers& q, const Numbers& k, bool causal) {
+  const Shape& shape = q.shape;
   const std::int64_t size = shape[3];
-  const Numbers q =
-      Numbers::random(type, shape, 1).map([&](double x) { return x * query_scale / 2; });
-  const Numbers k = Numbers::random(type, {shape[0], shape[1], keys, size}, 2);
+  const std::int64_t keys = k.shape[2];
   const Numbers v = Numbers::random(type, k.shape, 3);
   Numbers expected{shape, std::vector<double>(q.values.size())};
   for (std::int64_t row = 0; keys > 0 && row * size < std::ssize(q.values); ++row) {
@@ -23,7 +22,8 @@ Problem attend(DataType type, const Shape& shape, std::int64_t keys, bool causal
         scores[key] +=
             q.values[row * size + i] * k.values[(first + key) * size + i] / std::sqrt(size);
     }
-    const double top = std::ranges::max(scores);
+    const double top = std::accumulate(scores.begin(), scores.end(), -inf, greater);
+    if (top == -inf) continue;
     double total = 0;
     for (const double score : scores) total += std::exp(score - top);
     for (std::int64_t key = 0; key < std::ssize(scores); ++key) {
@@ -41,6 +41,14 @@ Problem attend(DataType type, const Shape& shape, std::int64_t keys, bool causal
           out,
           expected,
           {.absolute = type == f32 ? 2e-4 : unit}};
+}
+
+/// `shape` is that of the queries.
+Problem attend(DataType type, const Shape& shape, std::int64_t keys, bool causal,
+               double query_scale = 2) {
+  return attend_to(
+      type, Numbers::random(type, shape, 1).map([&](double x) { return x * query_scale / 2; }),
+      Numbers::random(type, {shape[0], shape[1], keys, shape[3]}, 2), causal);
 }
 
 TEST_CASE("attention takes a length that its blocks do not divide") {
@@ -79,6 +87,37 @@ TEST_CASE("attention gives equal scores equal weights, however large they are" *
   }
 }
 
+/// Each head has other keys whose scores are special: minus infinity for the first `block`, for
+/// all later ones, for every other one and for all; and a single NaN or infinity.
+Problem attend_to_special_keys(DataType type, std::int64_t size, std::int64_t block, bool causal) {
+  const Shape shape{1, 6, block + 3, size};
+  const Numbers plain = Numbers::random(type, shape, 2);
+  const Numbers k = Numbers::of(shape, [&](const Position& at) {
+    const std::int64_t key = at[2];
+    const std::array is_special{key < block, key >= block, key % 2 == 0, true, key == 1, key == 1};
+    const std::array special{-inf, -inf, -inf, -inf, not_a_number, inf};
+    return at[3] == 0 && is_special.at(at[1]) ? special.at(at[1]) : plain(at);
+  });
+  return attend_to(type, plain.map([](double x) { return x / 4 + 0.75; }), k, causal);
+}
+
+TEST_CASE("keys whose scores are minus infinity count for nothing" *
+          doctest::test_suite("sample")) {
+  solve(attend_to_special_keys(f32, 4, 4, false), {{4, 4}});
+  solve(attend_to_special_keys(f16, 4, 4, true), {{1, 4}});
+}
+
+TEST_CASE("attention over several runs of keys brings each up to date") {
+  for (const Backend& backend : kernel_backends()) {
+    if (!backend.device) continue;
+    // Scores rise along the keys, so each run has a new top.
+    const Numbers k = Numbers::of({1, 1, 70001, 4}, [](const Position& at) { return at[2] >> 14; });
+    Problem problem = attend_to(f32, {{1, 1, 2, 4}, {0, 0, 0, 1, 0, 0, 0, -1}}, k, false);
+    problem.tolerance = {.absolute = 1e-5};
+    solve(backend, problem);
+  }
+}
+
 TEST_CASE("attention is right with each device's own blocks") {
   for (const Backend& backend : kernel_backends()) {
     if (!backend.device) continue;
@@ -86,6 +125,7 @@ TEST_CASE("attention is right with each device's own blocks") {
       const std::int64_t length =
           2 * kernels::attention(*backend.target, type, 128).defaults().m + 5;
       solve(backend, attend(type, {1, 2, length, 128}, length, causal));
+      solve(backend, attend_to_special_keys(type, 128, length / 2, causal));
     }
   }
 }

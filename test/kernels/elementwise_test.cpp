@@ -16,8 +16,8 @@ double combined(Binary operation, double a, double b) {
     case Binary::subtract: return a - b;
     case Binary::multiply: return a * b;
     case Binary::divide: return a / b;
-    case Binary::min: return std::min(a, b);
-    case Binary::max: return std::max(a, b);
+    case Binary::min: return lesser(a, b);
+    case Binary::max: return greater(a, b);
     case Binary::pow: break;
   }
   return std::pow(a, b);
@@ -45,6 +45,22 @@ TEST_CASE("binary does each of its operations") {
                                  Binary::min, Binary::max, Binary::pow}) {
     for (const DataType type : float_types)
       solve(combine(type, operation, {{{19}, {19}}}, {19}, {{{{4}, {4}}}}));
+  }
+}
+
+TEST_CASE("binary's min and max give NaN if either element is" * doctest::test_suite("sample")) {
+  const Numbers row{{5}, {not_a_number, -inf, -1, 2, inf}};
+  const Numbers column{{5, 1}, row.values};
+  for (const auto& [operation, type] : {std::pair{Binary::min, f32}, {Binary::max, f16}}) {
+    const Array dst{type, {5, 5}};
+    solve({[&](const Target& target) {
+             return kernels::binary(target, {type, column.shape}, {type, row.shape}, operation);
+           },
+           {column.as(type), row.as(type), dst},
+           dst,
+           Numbers::of(dst.shape(), [&](const Position& at) {
+             return combined(operation, column(at), row(at));
+           })});
   }
 }
 
@@ -87,7 +103,7 @@ TEST_CASE("elementwise takes a user's function of several types" * doctest::test
 
 double activated(Activation activation, double x) {
   switch (activation) {
-    case Activation::relu: return std::max(x, 0.0);
+    case Activation::relu: return greater(x, 0);
     case Activation::relu6: return std::clamp(x, 0.0, 6.0);
     case Activation::sigmoid: return 1 / (1 + std::exp(-x));
     case Activation::tanh: return std::tanh(x);
@@ -100,9 +116,10 @@ double activated(Activation activation, double x) {
   return x * std::clamp(x / 6 + 0.5, 0.0, 1.0);
 }
 
-TEST_CASE("activations are right near zero and far from it, in place") {
-  const Numbers x{{13},
-                  {-60000, -100, -13.25, -3, -1.5, -0.125, 0, 0.125, 2.5, 6.5, 20, 100, 60000}};
+TEST_CASE("activations are right near zero, far from it and for NaN, in place") {
+  const Numbers x{{15},
+                  {-60000, -100, -13.25, -3, -1.5, -0.125, 0, 0.125, 2.5, 6.5, 20, 100, 60000, inf,
+                   not_a_number}};
   for (const Activation activation :
        {Activation::relu, Activation::relu6, Activation::sigmoid, Activation::tanh,
         Activation::gelu, Activation::gelu_tanh, Activation::silu, Activation::hard_swish}) {

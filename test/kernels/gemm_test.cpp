@@ -220,9 +220,9 @@ void check_parts(const Backend& backend, const Product& product, std::int64_t pa
       });
   Problem problem = product.problem({f32, expected.shape}, expected);
   problem.recipe = [&](const Target&) {
-    return kernels::make_recipe("parts", blocks, [&](kernels::Blocks chosen) {
-      return kernels::gemm_parts(product.options, chosen);
-    });
+    return kernels::Recipe{"parts", blocks, [&](kernels::Blocks chosen) {
+                             return kernels::gemm_parts(product.options, chosen);
+                           }};
   };
   if (blocks.m > 1 && backend.target &&
       kernels::uses_tensor_cores(*backend.target, product.options.type))
@@ -234,6 +234,17 @@ TEST_CASE("each part of a split K sums its own steps") {
   for (const Backend& backend : kernel_backends()) {
     check_parts(backend, {{}, {5, 9, 23}}, 2, {4, 8, 4});
     check_parts(backend, {{.type = f16}, {1, 9, 7}}, 3, {1, 8, 4});
+  }
+}
+
+TEST_CASE("the runs of a long K take each step once, whole and in parts") {
+  for (const Backend& backend : kernel_backends()) {
+    if (!backend.device) continue;
+    for (const DataType type : float_types) {
+      const Product product{{.type = type, .result = f32}, {2, 8, 70008}};
+      solve(backend, product.plain(GemmShape{}));
+      check_parts(backend, product, 2, {16, 16, 16});
+    }
   }
 }
 

@@ -3,6 +3,7 @@ kernels_test = executable(
   'attention_test.cpp',
   'elementwise_test.cpp',
   'gemm_test.cpp',
+  'long_sums_test.cpp',
   'movement_test.cpp',
   'numbers.cpp',
   'pictures_test.cpp',

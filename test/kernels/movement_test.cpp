@@ -73,6 +73,7 @@ Problem gathered(const TensorInfo& src, int axis, const std::vector<double>& ind
   shape[along] = std::ssize(indices);
   const Numbers expected = Numbers::of(shape, [&](Position at) {
     at[along] = static_cast<std::int64_t>(indices[at[along]]);
+    if (at[along] < 0) at[along] += src.shape[along];
     return at[along] >= 0 && at[along] < src.shape[along] ? x(at) : 0;
   });
   const Array dst{src.type, shape};
@@ -84,8 +85,8 @@ Problem gathered(const TensorInfo& src, int axis, const std::vector<double>& ind
           expected};
 }
 
-TEST_CASE("gather takes slices along any axis, and zeros from outside") {
-  const std::vector<double> indices{2, 0, -1, 2, 5, 1, 2147483647, -2147483648.0, 3};
+TEST_CASE("gather takes slices along any axis, from either end, and zeros from outside") {
+  const std::vector<double> indices{2, 0, -1, 2, 5, 1, 2147483647, -2147483648.0, 3, -4, -6};
   for (const int axis : {0, 1, -1}) {
     for (const DataType type : float_types)
       solve(gathered({type, {3, 4, 5}}, axis, indices), {{2, 4}});

@@ -1,11 +1,15 @@
 #include "numbers.hpp"
 
 #include <algorithm>
+#include <cmath>
 #include <random>
 
 #include "support/types.hpp"
 
 namespace tw::test {
+
+double lesser(double a, double b) { return std::isunordered(a, b) ? not_a_number : std::min(a, b); }
+double greater(double a, double b) { return -lesser(-a, -b); }
 
 Numbers Numbers::of(const Shape& shape, const std::function<double(const Position&)>& formula) {
   Numbers numbers{shape};

@@ -1,11 +1,19 @@
 #pragma once
 
 #include <functional>
+#include <limits>
 #include <vector>
 
 #include "harness/array.hpp"
 
 namespace tw::test {
+
+inline constexpr double inf = std::numeric_limits<double>::infinity();
+inline constexpr double not_a_number = std::numeric_limits<double>::quiet_NaN();
+
+/// The lesser and the greater as in NumPy: NaN if either is.
+[[nodiscard]] double lesser(double a, double b);
+[[nodiscard]] double greater(double a, double b);
 
 /// One coordinate for each axis.
 using Position = Shape;

@@ -1,6 +1,5 @@
 #include <algorithm>
 #include <cmath>
-#include <limits>
 
 #include "problem.hpp"
 
@@ -172,7 +171,7 @@ Problem pooled(const TensorInfo& src, Pooling pooling, std::array<int, 2> window
   const Numbers expected =
       Numbers::of(slid_shape(src.shape, extents, sliding, src.shape[3]), [&](const Position& at) {
         const std::vector<Tap> taps = taps_of(at, src.shape, extents, sliding);
-        double greatest = -std::numeric_limits<double>::infinity();
+        double greatest = -inf;
         double sum = 0;
         for (const Tap& tap : taps) {
           greatest = std::max(greatest, x({at[0], tap.y, tap.x, at[3]}));
@@ -205,6 +204,22 @@ TEST_CASE("pool takes the greatest or the average, with or without the padding")
   solve(pooled({f32, {1, 2, 5, 3}}, Pooling::max, {3, 3}, {}));
   solve(pooled({f32, {1, 3, 3, 0}}, Pooling::max, {2, 2}, {}));
   solve_with_other_blocks(pooled({f32, {1, 5, 8, 5}}, Pooling::average, {3, 3}, lopsided));
+}
+
+TEST_CASE("a NaN or an infinity comes through pool, wherever it lies in the window") {
+  const Numbers x{{1, 1, 8, 1}, {1, not_a_number, 2, 3, -inf, -inf, inf, 4}};
+  const auto check_pool = [&](Pooling pooling, const std::vector<double>& expected) {
+    const Array dst{f32, {1, 1, 7, 1}};
+    solve({[&](const Target& target) {
+             return kernels::pool(target, {f32, x.shape}, pooling, {1, 2});
+           },
+           {x.as(f32), dst},
+           dst,
+           {dst.shape(), expected},
+           rounding_of(f32)});
+  };
+  check_pool(Pooling::max, {not_a_number, not_a_number, 3, 3, -inf, inf, inf});
+  check_pool(Pooling::average, {not_a_number, not_a_number, 2.5, -inf, -inf, not_a_number, inf});
 }
 
 Problem resized(const TensorInfo& src, Filter filter, std::int64_t height, std::int64_t width) {
@@ -267,6 +282,14 @@ TEST_CASE("resize finds the nearest pixel where the product of the widths passes
   }
 }
 
+TEST_CASE("resize refuses widths at which it would miss the nearest pixel" *
+          doctest::test_suite("host")) {
+  const Array src = Array{u8, {1}}.view({1, 1, std::int64_t{1} << 29, 1}, {0, 0, 0, 0});
+  const Array dst{u8, {1, 1, 1 << 20, 1}};
+  const Kernel kernel = kernels::resize({}, {u8, src.shape()}, Filter::nearest).kernel();
+  check_error([&] { backends().front().run(kernel, {src, dst}); }, {"too large"});
+}
+
 TEST_CASE("kernels over pictures refuse shapes that do not match, and windows that make no sense") {
   const TensorInfo src{f32, {1, 4, 4, 2}};
   const Shape filter{3, 3, 2, 5};
@@ -278,6 +301,7 @@ TEST_CASE("kernels over pictures refuse shapes that do not match, and windows th
   check_mismatch(kernels::pool({}, src, Pooling::max, {2, 2}), {src.shape, {1, 2, 3, 2}}, {0, 1});
   check_mismatch(kernels::pool({}, src, Pooling::max, {2, 2}), {src.shape, {1, 3, 3, 4}}, {0, 1});
   check_mismatch(kernels::resize({}, src, Filter::linear), {src.shape, {1, 3, 3, 4}}, {0, 1});
+  check_mismatch(kernels::resize({}, src, Filter::nearest), {{1, 0, 4, 2}, src.shape}, {0, 1});
   check_error([&] { (void)kernels::convolution({}, src, {3, 3, 2}); }, {"weights", "[3, 3, 2]"});
   check_error([&] { (void)kernels::convolution({}, src, filter, {.groups = 2}); },
               {"2 groups", "5 channels"});

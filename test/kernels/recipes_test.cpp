@@ -1,6 +1,7 @@
 // What holds for all the ready-made kernels.
 
 #include "problem.hpp"
+#include "tilewright/generate.hpp"
 
 namespace tw::test {
 namespace {
@@ -47,6 +48,28 @@ TEST_CASE("a result may be the other columns of its input's matrix" *
          {matrix.view({2, 2}, {4, 1}), right},
          right,
          {{2, 2}, {1, 3, 2, 4}}});
+}
+
+TEST_CASE("errors name the caller's line" * doctest::test_suite("device")) {
+  using namespace kernels;
+  const auto check_line = [](const std::function<void()>& action, std::string_view reason,
+                             SourceLocation here = SourceLocation::current()) {
+    CHECK(check_error(action, {"recipes_test.cpp:", reason}) == here.line());
+  };
+  const Tensor x = device().allocate(f32, {2, 3});
+  const Tensor y = device().allocate(f32, {2, 4});
+  const Launcher launch = device().compile(softmax(device().target(), {f32, {2, 3}}).kernel());
+  check_line([&] { launch(x, y); }, "[2, 4]");
+  check_line([&] { Gemm{device()}(x, x, y); }, "a column for each row");
+  check_line([] { (void)gemm({}, {}).kernel({4, 0, 4}); }, "positive");
+  check_line([] { (void)lower(gemm({}, {}).kernel({256, 256, 64}), {}); }, "local memory");
+  check_line([] { (void)activate({}, {i32, {4}}, Activation::gelu).kernel(); }, "gelu");
+  const Piece bias = add_tensor("bias", f32, 3);
+  check_line([&] { (void)gemm({}, {.epilogue = {bias}}).kernel(); }, "bias");
+  const Launcher biased =
+      device().compile(gemm({}, {.epilogue = {add_tensor("bias", f32, 1)}}, {2, 4, 3}).kernel());
+  const Tensor b = device().allocate(f32, {3, 4});
+  check_line([&] { biased(x, b, y, device().allocate(f32, {5})); }, "bias");
 }
 
 TEST_CASE("recipes that differ in an option have different names" * doctest::test_suite("host")) {

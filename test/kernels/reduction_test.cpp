@@ -1,6 +1,5 @@
 #include <algorithm>
 #include <cmath>
-#include <limits>
 #include <numeric>
 
 #include "problem.hpp"
@@ -17,10 +16,8 @@ double reduced(Reduction reduction, const std::vector<double>& line) {
   const double sum = std::accumulate(line.begin(), line.end(), 0.0);
   if (reduction == Reduction::sum) return sum;
   if (reduction == Reduction::mean) return sum / static_cast<double>(line.size());
-  double extreme = std::nan("");
-  for (const double x : line)
-    extreme = reduction == Reduction::min ? std::fmin(extreme, x) : std::fmax(extreme, x);
-  return extreme;
+  return reduction == Reduction::min ? std::accumulate(line.begin(), line.end(), inf, lesser)
+                                     : std::accumulate(line.begin(), line.end(), -inf, greater);
 }
 
 Problem reduce_of(DataType type, const Numbers& x, Reduction reduction, int axis,
@@ -53,11 +50,27 @@ TEST_CASE("reduce combines along every axis, at sizes other than its hint") {
     solve_with_other_blocks(reduce_of(f32, Numbers::random(f32, {5, 7}, 1), Reduction::sum, axis));
 }
 
-TEST_CASE("reduce takes no elements, and its extremes ignore NaN") {
+TEST_CASE("reduce takes no elements") {
   for (const Reduction reduction : all_reductions) solve(reduce_of(f32, {{2, 0}}, reduction, 1));
   solve(reduce_of(f32, {{2, 0}}, Reduction::sum, 0));
-  const double nan = std::nan("");
-  solve(reduce_of(f32, {{2, 3}, {nan, -2, -1, nan, nan, nan}}, Reduction::max, 1));
+}
+
+/// Row `r` has a NaN, an infinity or minus infinity in column `r / 3`. Then come rows of only one
+/// of those, and a row that has none.
+Numbers special_rows(std::int64_t columns) {
+  return Numbers::of({3 * columns + 4, columns}, [&](const Position& at) {
+    const std::int64_t place = at[0] / 3;
+    return place == at[1] || place == columns ? std::array{not_a_number, inf, -inf}.at(at[0] % 3)
+                                              : static_cast<double>(at[1] % 5 - 2);
+  });
+}
+
+TEST_CASE("a NaN or an infinity comes through reduce, wherever it lies") {
+  for (const Reduction reduction : all_reductions) {
+    solve(reduce_of(f32, special_rows(6), reduction, 1, Shape{2, 4}));
+    solve(reduce_of(f16, {{2, 4}, {not_a_number, 1, inf, 3, 1, not_a_number, -inf, 2}}, reduction,
+                    0));
+  }
 }
 
 TEST_CASE("the mean of many halves does not overflow") {
@@ -126,9 +139,8 @@ TEST_CASE("softmax works in place") {
 TEST_CASE("softmax takes masked rows, and very negative ones" * doctest::test_suite("sample")) {
   for (const Backend& backend : kernel_backends()) {
     const std::int64_t length = backend.device ? 100000 : 300;
-    const Numbers masked = Numbers::of({length}, [&](const Position& at) {
-      return at[0] == length - 70 ? 10 : -std::numeric_limits<double>::infinity();
-    });
+    const Numbers masked =
+        Numbers::of({length}, [&](const Position& at) { return at[0] == length - 70 ? 10 : -inf; });
     solve(backend, softmax_of(f32, masked, Shape{length / 4}));
     solve(backend, softmax_of(f32, {{2}, {-2e5, -2e5}}));
   }
@@ -181,6 +193,34 @@ TEST_CASE(
   }
   solve(
       norm_of(f16, Numbers::random(f16, {2, 7}, 1).map([](double x) { return x * 4096; }), false));
+}
+
+TEST_CASE("layer norm leaves only the shift of a constant row" * doctest::test_suite("sample")) {
+  for (const Backend& backend : kernel_backends()) {
+    for (const std::int64_t columns : {backend.device ? 768 : 13, backend.device ? 5001 : 21}) {
+      const Numbers x = Numbers::of({3, columns}, [](const Position& at) {
+        return std::array{0.7F, -1e-3F, 3e37F}.at(at[0]);
+      });
+      const Numbers shift = Numbers::random(f32, {columns}, 1);
+      const Array dst{f32, x.shape};
+      const auto recipe = [&](const Target& target) {
+        return kernels::layer_norm(target, {f32, {1, backend.device ? 768 : 13}});
+      };
+      solve(backend,
+            {recipe,
+             {x.as(f32), Array{f32, {columns}, std::vector{1}}, shift.as(f32), dst, 1e-12F},
+             dst,
+             Numbers::of(x.shape, shift)});
+    }
+  }
+}
+
+TEST_CASE("softmax and the norms keep a NaN or an infinity to its own row") {
+  for (const Shape& hint : {Shape{2, 16}, {2, 8}}) {
+    const Numbers x = special_rows(9);
+    solve(softmax_of(f32, x, hint));
+    for (const bool centres : {true, false}) solve(norm_of(f32, x, centres, hint));
+  }
 }
 
 TEST_CASE("reductions refuse shapes that do not match, integers, and axes that are not there") {
