@@ -8,6 +8,7 @@
 #include "kernels/extremes.hpp"
 #include "kernels/products.hpp"
 #include "kernels/sums.hpp"
+#include "tilewright/generate.hpp"
 
 namespace tw::kernels {
 namespace {
@@ -115,6 +116,30 @@ Blocks attention_blocks(const Target& target, DataType type, int head_size) {
   return {bytes_per_column >= 96 ? 4 : 1, 4, head_size};
 }
 
+/// How a head is staged is the compiler's choice, so only it can tell what room that takes. A
+/// launch of which nothing is known takes the most.
+bool has_room_for(const Kernel& kernel, Target target) try {
+  target.gles.index_fits = true;
+  (void)lower(kernel, target);
+  return true;
+} catch (const Error& error) {
+  if (error.kind() != Error::Kind::user) throw;
+  return false;
+}
+
+/// Halves `wanted` until its kernel fits. If none does, compiling it will say why.
+Blocks shrink_to_fit(const Target& target, Blocks wanted,
+                     const std::function<Kernel(Blocks)>& write) {
+  constexpr int longest_head_that_always_fits = 32;
+  if (wanted.k <= longest_head_that_always_fits) return wanted;
+  for (Blocks blocks = wanted; blocks.n > 0;) {
+    if (has_room_for(write(blocks), target)) return blocks;
+    const bool has_keys_to_spare = blocks.m == 1 || blocks.n >= std::max(blocks.m, 8);
+    (has_keys_to_spare ? blocks.n : blocks.m) /= 2;
+  }
+  return wanted;
+}
+
 }  // namespace
 
 Recipe attention(const Target& target, DataType type, int head_size,
@@ -126,7 +151,7 @@ Recipe attention(const Target& target, DataType type, int head_size,
       return write_attention(type, options.causal, {blocks.m, blocks.n, head_size});
     });
   };
-  const Blocks blocks = attention_blocks(target, type, head_size);
+  const Blocks blocks = shrink_to_fit(target, attention_blocks(target, type, head_size), write);
   return make_recipe(fmt::format("attention_head{}{}", head_size, options.causal ? "_causal" : ""),
                      blocks, write, location, {&Blocks::k});
 }

@@ -45,6 +45,7 @@ NamedRecipes real_recipes(const Target& target, DataType type) {
       {"activate", activate(target, picture, Activation::gelu)},
       {"reduce of rows", reduce(target, rows, Reduction::sum, 1)},
       {"reduce of columns", reduce(target, rows, Reduction::max, 0)},
+      {"greatest of short rows", reduce(target, {type, {4096, 5}}, Reduction::max, 1)},
       {"softmax", softmax(target, rows)},
       {"softmax of short rows", softmax(target, {type, {12, 512, 77}})},
       {"layer_norm", layer_norm(target, rows)},
@@ -60,6 +61,10 @@ NamedRecipes real_recipes(const Target& target, DataType type) {
   };
 }
 
+LaunchFacts fastest_facts() {
+  return {.tensors = {8, {.aligned = true}}, .disjoint = true, .specialised = true};
+}
+
 TEST_CASE("every kernel's default blocks suit every named target" *
           doctest::test_suite("targets")) {
   for (const std::string& name : Target::names()) {
@@ -69,9 +74,25 @@ TEST_CASE("every kernel's default blocks suit every named target" *
       for (const auto& named : real_recipes(target, type)) {
         INFO(std::string{named.first}, " in ", name_of(type));
         // Halves get the facts of the fastest variant, and floats those of the most general.
-        const LaunchFacts facts =
-            type == f16 ? LaunchFacts{{8, {.aligned = true}}, true} : LaunchFacts{};
+        const LaunchFacts facts = type == f16 ? fastest_facts() : LaunchFacts{};
         CHECK_NOTHROW((void)generate(named.second.kernel(), target, {facts}));
+      }
+    }
+  }
+}
+
+TEST_CASE("attention's default blocks fit local memory, however long its heads are" *
+          doctest::test_suite("targets")) {
+  Target consumer = Target::named("nvidia-a100");
+  consumer.compute_capability = 86;
+  consumer.local_memory_bytes = std::int64_t{99} * 1024;
+  for (const Target& target : {consumer, Target::named("nvidia-a100"), Target::named("nvidia-h100"),
+                               Target::named("powervr")}) {
+    for (const DataType type : float_types) {
+      for (const int head_size : {32, 128, 256, 512, 1024}) {
+        INFO(head_size, " of ", name_of(type), " for ", target.compute_capability);
+        const Kernel kernel = kernels::attention(target, type, head_size).kernel();
+        CHECK_NOTHROW((void)lower(kernel, target, {fastest_facts()}));
       }
     }
   }
