@@ -74,7 +74,7 @@ struct TuningFolder {
 
   std::filesystem::path folder;
   std::filesystem::path path;
-  std::string version_1 = tune::read_whole(TW_TUNING_V1).value();
+  std::string version_1 = tune::read_whole(TW_TUNING_FILES "/version_1.json").value();
 };
 
 }  // namespace tw::test
