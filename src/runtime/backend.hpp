@@ -45,6 +45,15 @@ struct ImageShape {
   std::array<std::int64_t, 3> extents;  ///< Width, height, and depth or layers. None is 0.
 };
 
+/// Some bytes of a buffer, as rectangles of one size. On the host they follow each other.
+struct Rectangles {
+  std::size_t width;  ///< In bytes, as are the pitch and the starts.
+  std::size_t rows;
+  std::size_t pitch;  ///< At least the width.
+  /// The first is the least, and the last the greatest.
+  std::vector<std::size_t> starts;
+};
+
 /// A buffer or an image. An image buffer is both, and is bound as `Resource::kind` says.
 class Memory {
  public:
@@ -64,13 +73,13 @@ class Memory {
   /// Why they may not do more.
   [[nodiscard]] virtual std::string_view restriction() const { return {}; }
 
-  // These three wait for all earlier commands, and have finished when they return. A texture is
+  // These four wait for all earlier commands, and have finished when they return. A texture is
   // moved whole, with its texels in row-major order and no gaps. No span is empty.
   virtual void read(std::size_t offset, std::span<std::byte> bytes) const = 0;
   virtual void write(std::size_t offset, std::span<const std::byte> bytes) const = 0;
-  /// Lets `use` read, or read and change, a part of a buffer. It does not throw.
-  virtual void map(std::size_t offset, std::size_t bytes, AccessMode access,
-                   const std::function<void(std::byte*)>& use) const = 0;
+  // For a buffer. What other threads launch on the gaps meanwhile is not disturbed.
+  virtual void gather(const Rectangles& from, std::span<std::byte> bytes) const = 0;
+  virtual void scatter(const Rectangles& to, std::span<const std::byte> bytes) const = 0;
 
   /// Enqueues the clearing of every byte.
   virtual std::shared_ptr<const Fence> zero(Fences after) const = 0;

@@ -44,8 +44,6 @@ class DeviceState : public std::enable_shared_from_this<DeviceState> {
   [[nodiscard]] Turns& host_scratch_turns() { return host_scratch_turns_; }
   /// Held while a launch that writes a texture is enqueued, with the copies that belong to it.
   [[nodiscard]] std::recursive_mutex& texture_mutex() { return texture_mutex_; }
-  /// Held during a transfer. A mapping spans the gaps of its view, and writes them back.
-  [[nodiscard]] std::mutex& transfer_mutex() { return transfer_mutex_; }
 
   /// A number that no other memory of this device has had.
   [[nodiscard]] std::uint64_t new_memory_id() { return memories_made_++; }
@@ -56,7 +54,6 @@ class DeviceState : public std::enable_shared_from_this<DeviceState> {
   Converter converter_{*this};
   Turns host_scratch_turns_;
   std::recursive_mutex texture_mutex_;
-  std::mutex transfer_mutex_;
   std::atomic<std::uint64_t> memories_made_ = 0;
   std::atomic<bool> is_closed_ = false;
 };

@@ -1,7 +1,7 @@
 #include <limits>
 #include <numeric>
 
-#include "harness/harness.hpp"
+#include "runtime/fixtures.hpp"
 
 namespace tw::test {
 namespace {
@@ -9,7 +9,7 @@ namespace {
 using Ints = std::vector<int>;
 
 /// 0, 1, 2... in three rows of four.
-Tensor counting() {
+Tensor three_rows() {
   Ints values(12);
   std::iota(values.begin(), values.end(), 0);
   return device().upload(values, {3, 4});
@@ -44,7 +44,7 @@ TEST_CASE("a new tensor is dense") {
 }
 
 TEST_CASE("a view downloads its own elements") {
-  const Tensor all = counting();
+  const Tensor all = three_rows();
   CHECK(all.slice(0, 1, 3).download<int>() == Ints{4, 5, 6, 7, 8, 9, 10, 11});
   CHECK(all.slice(-1, 1, 3).download<int>() == Ints{1, 2, 5, 6, 9, 10});
   CHECK(all.slice(1, 3, 4).slice(0, 1, 3).download<int>() == Ints{7, 11});
@@ -54,7 +54,7 @@ TEST_CASE("a view downloads its own elements") {
 }
 
 TEST_CASE("an upload to a view leaves the rest alone") {
-  const Tensor all = counting();
+  const Tensor all = three_rows();
   all.slice(1, 1, 3).slice(0, 0, 2).upload(Ints{-1, -2, -3, -4});
   all.view({2}, {1}, 9).upload(Ints{-5, -6});
   CHECK(all.download<int>() == Ints{0, -1, -2, 3, 4, -3, -4, 7, 8, -5, -6, 11});
@@ -64,12 +64,12 @@ TEST_CASE("empty tensors are ordinary") {
   const Tensor empty = device().upload(Ints{}, {3, 0});
   CHECK(empty.download<int>().empty());
   CHECK(empty.slice(0, 1, 3).shape() == Shape{2, 0});
-  CHECK(counting().slice(0, 3, 3).download<int>().empty());
+  CHECK(three_rows().slice(0, 3, 3).download<int>().empty());
   check_error([&] { (void)empty.view({1}, {1}); }, {"0 elements"});
 }
 
 TEST_CASE("a view must lie within its memory") {
-  const Tensor all = counting();
+  const Tensor all = three_rows();
   constexpr std::int64_t huge = std::numeric_limits<std::int64_t>::max();
   CHECK(check_error([&] { (void)all.slice(1, 2, 5); }, {"2 to 5", "[3, 4]"}) == __LINE__);
   check_error([&] { (void)all.slice(0, 2, 1); }, {"2 to 1"});
@@ -88,7 +88,44 @@ TEST_CASE("shapes and host data are checked") {
   check_error([] { (void)device().allocate(f32, {0, large, large}); }, {"too large"});
   check_error([] { (void)device().allocate(index, {1}); }, {"index", "i64"});
   CHECK(check_error([] { (void)device().upload(Ints{1}, {2}); }, {"2 elements"}) == __LINE__);
-  CHECK(check_error([] { (void)counting().download<float>(); }, {"i32", "f32"}) == __LINE__);
+  CHECK(check_error([] { (void)three_rows().download<float>(); }, {"i32", "f32"}) == __LINE__);
+}
+
+TEST_CASE("a transfer moves the elements of any view, and no others") {
+  constexpr int count = 600;
+  struct View {
+    Shape shape;
+    Shape strides;
+    std::int64_t offset;
+    bool repeats = false;
+  };
+  const std::vector<View> views{
+      {{5, 3}, {7, 1}, count - 31},        {{3, 5}, {1, 7}, 2},
+      {{4, 3, 2}, {100, 7, 2}, 5},         {{2, 9, 3}, {3, 50, 1}, 11},
+      {{2, 3, 4, 2}, {240, 80, 20, 3}, 9}, {{3, 4}, {5, 3}, 0},
+      {{4, 1, 6}, {1, 99, 4}, 3},          {{3, 4, 2}, {0, 9, 1}, 1, true},
+      {{20, 4}, {2, 1}, 6, true},          {{6, 5, 2}, {14, 7, 3}, 4, true},
+  };
+  for (const auto& [shape, strides, offset, repeats] : views) {
+    Floats places{static_cast<float>(offset)};
+    for (std::size_t axis = 0; axis < shape.size(); ++axis) {
+      for (const float outer : std::exchange(places, {})) {
+        for (int i = 0; i < shape[axis]; ++i)
+          places.push_back(outer + static_cast<float>(i * strides[axis]));
+      }
+    }
+    const Tensor all = counting(count);
+    const Tensor view = all.view(shape, strides, offset);
+    CHECK(view.download<float>() == places);
+    if (repeats) continue;
+
+    const Floats values = multiples(-1, static_cast<int>(places.size()));
+    Floats expected = multiples(1, count);
+    for (std::size_t i = 0; i < places.size(); ++i)
+      expected[static_cast<std::size_t>(places[i])] = values[i];
+    view.upload(values);
+    CHECK(all.download<float>() == expected);
+  }
 }
 
 }  // namespace

@@ -144,5 +144,24 @@ TEST_CASE("threads open devices, and the last handle dies on another thread") {
         }) == thread_count);
 }
 
+TEST_CASE("a view is uploaded while another thread launches on its gaps") {
+  constexpr int size = 1 << 14;
+  constexpr int rounds = 20;
+  const Tensor all = device().upload(Floats(size * thread_count, 1), {size, thread_count});
+  const Launcher launch = device().compile(scale());
+  const int right = count_right([&](int number) {
+    const Tensor mine = all.view({size}, {thread_count}, number);
+    for (int round = 1; round <= rounds; ++round) {
+      if (number % 2 == 0) {
+        launch(mine, mine, 2.0f).wait();
+      } else {
+        mine.upload(Floats(size, static_cast<float>(1 << round)));
+      }
+    }
+    return mine.download<float>() == Floats(size, 1 << rounds);
+  });
+  CHECK(right == thread_count);
+}
+
 }  // namespace
 }  // namespace tw::test

@@ -53,6 +53,29 @@ void Buffer::write(std::size_t offset, std::span<const std::byte> bytes) const {
   Current::check("write a buffer");
 }
 
+void Buffer::gather(const Rectangles& from, std::span<std::byte> bytes) const {
+  map_rows(from, AccessMode::read,
+           [&](const std::byte* row, std::size_t at) { std::memcpy(&bytes[at], row, from.width); });
+}
+
+void Buffer::scatter(const Rectangles& to, std::span<const std::byte> bytes) const {
+  map_rows(to, AccessMode::read_write,
+           [&](std::byte* row, std::size_t at) { std::memcpy(row, &bytes[at], to.width); });
+}
+
+void Buffer::map_rows(const Rectangles& rectangles, AccessMode access,
+                      const std::function<void(std::byte*, std::size_t)>& use) const {
+  const std::size_t first = rectangles.starts.front();
+  const std::size_t last_row = rectangles.starts.back() + (rectangles.rows - 1) * rectangles.pitch;
+  map(first, last_row + rectangles.width - first, access, [&](std::byte* mapped) {
+    std::size_t at = 0;
+    for (const std::size_t start : rectangles.starts) {
+      for (std::size_t row = 0; row < rectangles.rows; ++row, at += rectangles.width)
+        use(mapped + (start - first) + row * rectangles.pitch, at);
+    }
+  });
+}
+
 void Buffer::map(std::size_t offset, std::size_t bytes, AccessMode access,
                  const std::function<void(std::byte*)>& use) const {
   const Current current{context_};

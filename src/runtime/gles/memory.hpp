@@ -28,13 +28,21 @@ class Buffer : public GlMemory {
   [[nodiscard]] Range range() const override;
   void read(std::size_t offset, std::span<std::byte> bytes) const override;
   void write(std::size_t offset, std::span<const std::byte> bytes) const override;
-  void map(std::size_t offset, std::size_t bytes, AccessMode access,
-           const std::function<void(std::byte*)>& use) const override;
+  void gather(const Rectangles& from, std::span<std::byte> bytes) const override;
+  void scatter(const Rectangles& to, std::span<const std::byte> bytes) const override;
   std::shared_ptr<const Fence> zero(Fences after) const override;
   [[nodiscard]] std::unique_ptr<Memory> part(std::size_t offset, std::size_t bytes) const override;
   void bind(const Resource& resource) const override;
 
+  /// Lets `use` read, or read and change, some bytes. No other thread has the context meanwhile.
+  void map(std::size_t offset, std::size_t bytes, AccessMode access,
+           const std::function<void(std::byte*)>& use) const;
+
  private:
+  /// Calls `use(mapped row, its offset on the host)` for each row.
+  void map_rows(const Rectangles& rectangles, AccessMode access,
+                const std::function<void(std::byte*, std::size_t)>& use) const;
+
   Context& context_;
   std::optional<Object> own_;
   GLuint name_;
@@ -64,8 +72,8 @@ class Texture final : public GlMemory {
   [[nodiscard]] Range range() const override;
   void read(std::size_t offset, std::span<std::byte> bytes) const override;
   void write(std::size_t offset, std::span<const std::byte> bytes) const override;
-  void map(std::size_t offset, std::size_t bytes, AccessMode access,
-           const std::function<void(std::byte*)>& use) const override;
+  void gather(const Rectangles& from, std::span<std::byte> bytes) const override;
+  void scatter(const Rectangles& to, std::span<const std::byte> bytes) const override;
   std::shared_ptr<const Fence> zero(Fences after) const override;
   [[nodiscard]] std::unique_ptr<Memory> part(std::size_t offset, std::size_t bytes) const override;
   void bind(const Resource& resource) const override;

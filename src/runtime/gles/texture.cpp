@@ -163,9 +163,12 @@ void Texture::write(std::size_t /*offset*/, std::span<const std::byte> bytes) co
   Current::check("write a texture");
 }
 
-void Texture::map(std::size_t /*offset*/, std::size_t /*bytes*/, AccessMode /*access*/,
-                  const std::function<void(std::byte*)>& /*use*/) const {
-  fail_internally("a texture cannot be mapped");
+void Texture::gather(const Rectangles& /*from*/, std::span<std::byte> /*bytes*/) const {
+  fail_internally("a texture is read whole");
+}
+
+void Texture::scatter(const Rectangles& /*to*/, std::span<const std::byte> /*bytes*/) const {
+  fail_internally("a texture is written whole");
 }
 
 std::shared_ptr<const Fence> Texture::zero(Fences /*after*/) const {

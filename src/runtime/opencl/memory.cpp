@@ -24,6 +24,39 @@ cl_channel_type channel_type_of(DataType type) {
   }
 }
 
+struct Rectangle {
+  std::array<std::size_t, 3> origin;
+  std::array<std::size_t, 3> region;
+  std::size_t pitch;
+  std::size_t on_host;  ///< Where its bytes start.
+};
+
+/// Calls `enqueue(rectangle, events to wait for, where to put its event)` for each, and waits.
+/// A mapping would be simpler, but it spans the gaps, which no kernel may then touch.
+template <class Enqueue>
+void transfer(const Queue& queue, const Rectangles& all, const Enqueue& enqueue) {
+  call_driver([&] {
+    const std::vector<cl::Event> after = queue.all_so_far();
+    std::vector<cl::Event> pending;
+    Rectangle next{{}, {all.width, all.rows, 1}, all.pitch, 0};
+    try {
+      for (const std::size_t start : all.starts) {
+        next.origin[0] = start;
+        cl::Event done;
+        enqueue(next, &after, &done);
+        if (queue.is_in_order()) pending.clear();
+        pending.push_back(std::move(done));
+        next.on_host += all.width * all.rows;
+      }
+    } catch (const cl::Error&) {
+      // The commands so far use the caller's bytes.
+      if (!pending.empty()) cl::WaitForEvents(pending);
+      throw;
+    }
+    cl::WaitForEvents(pending);
+  });
+}
+
 }  // namespace
 
 cl_mem parent_of(const cl::Memory& memory) {
@@ -134,16 +167,17 @@ void ClMemory::write(std::size_t offset, std::span<const std::byte> bytes) const
   });
 }
 
-void ClMemory::map(std::size_t offset, std::size_t bytes, AccessMode access,
-                   const std::function<void(std::byte*)>& use) const {
-  call_driver([&] {
-    const std::vector<cl::Event> after = queue_.all_so_far();
-    const cl_map_flags flags = access == AccessMode::read ? CL_MAP_READ : CL_MAP_WRITE;
-    void* mapped = queue_.handle().enqueueMapBuffer(buffer_, CL_TRUE, flags, offset, bytes, &after);
-    use(static_cast<std::byte*>(mapped));
-    cl::Event unmapped;
-    queue_.handle().enqueueUnmapMemObject(buffer_, mapped, nullptr, &unmapped);
-    unmapped.wait();
+void ClMemory::gather(const Rectangles& from, std::span<std::byte> bytes) const {
+  transfer(queue_, from, [&](const Rectangle& part, const auto* after, cl::Event* done) {
+    queue_.handle().enqueueReadBufferRect(buffer_, CL_FALSE, part.origin, first_texel, part.region,
+                                          part.pitch, 0, 0, 0, &bytes[part.on_host], after, done);
+  });
+}
+
+void ClMemory::scatter(const Rectangles& to, std::span<const std::byte> bytes) const {
+  transfer(queue_, to, [&](const Rectangle& part, const auto* after, cl::Event* done) {
+    queue_.handle().enqueueWriteBufferRect(buffer_, CL_FALSE, part.origin, first_texel, part.region,
+                                           part.pitch, 0, 0, 0, &bytes[part.on_host], after, done);
   });
 }
 

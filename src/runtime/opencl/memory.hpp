@@ -34,8 +34,8 @@ class ClMemory final : public Memory {
   [[nodiscard]] std::string_view restriction() const override;
   void read(std::size_t offset, std::span<std::byte> bytes) const override;
   void write(std::size_t offset, std::span<const std::byte> bytes) const override;
-  void map(std::size_t offset, std::size_t bytes, AccessMode access,
-           const std::function<void(std::byte*)>& use) const override;
+  void gather(const Rectangles& from, std::span<std::byte> bytes) const override;
+  void scatter(const Rectangles& to, std::span<const std::byte> bytes) const override;
   std::shared_ptr<const Fence> zero(Fences after) const override;
   [[nodiscard]] std::unique_ptr<Memory> part(std::size_t offset, std::size_t bytes) const override;
 
