@@ -9,36 +9,13 @@
 #include <future>
 #include <thread>
 
-#include "runtime/fixtures.hpp"
-#include "runtime/opencl/api.hpp"
+#include "runtime/host.hpp"
 #include "tilewright/kernels/elementwise.hpp"
 #include "tilewright/kernels/movement.hpp"
 #include "tilewright/tuner.hpp"
 
 namespace tw::test {
 namespace {
-
-/// A program with OpenCL objects of its own.
-struct Host {
-  explicit Host(cl_command_queue_properties properties = 0) : queue{context, id, properties} {}
-
-  [[nodiscard]] cl::Buffer buffer(Floats values, cl_mem_flags flags = CL_MEM_READ_WRITE) const {
-    return {context, flags | CL_MEM_COPY_HOST_PTR, values.size() * sizeof(float), values.data()};
-  }
-  [[nodiscard]] Floats read(const cl::Buffer& buffer,
-                            const std::vector<cl::Event>& after = {}) const {
-    Floats values(buffer.getInfo<CL_MEM_SIZE>() / sizeof(float));
-    queue.enqueueReadBuffer(buffer, CL_TRUE, 0, values.size() * sizeof(float), values.data(),
-                            &after);
-    return values;
-  }
-
-  cl::Device id{opencl::device_of(device()), true};
-  cl::Context context{id};
-  cl::CommandQueue queue;
-};
-
-cl::Event event_for_host(const Event& event) { return cl::Event{opencl::event_of(event), true}; }
 
 TEST_CASE("a kernel runs in a host's buffer, at any offset and stride") {
   const Host host;

@@ -16,6 +16,7 @@ runtime_test = executable(
   'driver_test.cpp',
   'embedding_test.cpp',
   'formats_test.cpp',
+  'gates_test.cpp',
   'launcher_test.cpp',
   'limits_test.cpp',
   'tensor_test.cpp',

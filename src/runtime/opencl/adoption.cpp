@@ -13,12 +13,6 @@
 namespace tw::runtime::opencl {
 namespace {
 
-const Queue& queue_behind(const DeviceState& device, SourceLocation location) {
-  const auto* backend = dynamic_cast<const ClBackend*>(&device.backend());
-  if (backend == nullptr) fail(location, "{} is not an OpenCL device", device.info().name);
-  return backend->queue();
-}
-
 void check_not_null(const void* handle, std::string_view type, SourceLocation location) {
   if (handle == nullptr) fail(location, "a null {} cannot be adopted", type);
 }
@@ -54,6 +48,12 @@ ImageShape shape_of(const cl::Image2D& image, DataType type, TensorFormat format
 }
 
 }  // namespace
+
+const Queue& queue_behind(const DeviceState& device, SourceLocation location) {
+  const auto* backend = dynamic_cast<const ClBackend*>(&device.backend());
+  if (backend == nullptr) fail(location, "{} is not an OpenCL device", device.info().name);
+  return backend->queue();
+}
 
 Tensor adopt_memory(const Device& device, cl_mem handle, DataType type,
                     const TensorGeometry& geometry, TensorFormat format, SourceLocation location,
@@ -144,7 +144,8 @@ cl_device_id device_of(const Device& device, SourceLocation location) {
 }
 
 cl_command_queue queue_of(const Device& device, SourceLocation location) {
-  return queue_behind(Access::state(device), location).handle()();
+  const Queue& queue = queue_behind(Access::state(device), location);
+  return call_driver([&] { return queue.share()(); }, location);
 }
 
 cl_mem memory_of(const Tensor& tensor, SourceLocation location) {

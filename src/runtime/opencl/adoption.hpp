@@ -2,10 +2,13 @@
 
 #include <memory>
 
-#include "runtime/opencl/api.hpp"
+#include "runtime/opencl/queue.hpp"
 #include "tilewright/device.hpp"
 
 namespace tw::runtime::opencl {
+
+/// Throws unless it is an OpenCL device.
+[[nodiscard]] const Queue& queue_behind(const DeviceState& device, SourceLocation location);
 
 /// `tw::opencl::adopt`, with a `lender` that is released once no tensor uses a buffer.
 [[nodiscard]] Tensor adopt_memory(const Device& device, cl_mem handle, DataType type,

@@ -95,7 +95,8 @@ bool is_kept_anyway(const DLManagedTensor& ours, const runtime::DeviceState& bor
 /// may wait for the host, so nothing here waits for them.
 struct Loan {
   Loan(const Device& borrower, SourceLocation location)
-      : device{runtime::Access::state(borrower)}, queue{opencl::queue_of(borrower, location)} {}
+      : device{runtime::Access::state(borrower)},
+        queue{runtime::opencl::queue_behind(device, location).handle()()} {}
   Loan(const Loan&) = delete;
   Loan& operator=(const Loan&) = delete;
   ~Loan() {

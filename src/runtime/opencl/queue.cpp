@@ -10,6 +10,13 @@ Queue::Queue(cl::CommandQueue handle, Owner owner)
           (handle_.getInfo<CL_QUEUE_PROPERTIES>() & CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE) == 0},
       owner_{owner} {}
 
+const cl::CommandQueue& Queue::share() const {
+  const std::scoped_lock lock{mutex_};
+  mark_last_command();
+  is_shared_ = true;
+  return handle_;
+}
+
 // A driver's threads crash if the process exits under a running kernel.
 void Queue::drain() const noexcept {
   if (owner_ == Owner::library) clFinish(handle_());
@@ -30,6 +37,12 @@ std::vector<cl::Event> Queue::wait_list(Fences after) const {
 
 std::shared_ptr<const Fence> Queue::mark(Fences after) const {
   const std::vector<cl::Event> events = wait_list(after);
+  if (!is_in_order_ && events.empty()) {
+    // A marker would wait for all earlier commands.
+    cl::UserEvent done{context_};
+    done.setStatus(CL_COMPLETE);
+    return std::make_shared<const ClFence>(*this, std::move(done), ClFence::Origin::mark);
+  }
   const std::scoped_lock lock{mutex_};
   mark_last_command();
   cl::Event marker;

@@ -21,6 +21,8 @@ class Queue {
   ~Queue() { let_go(handle_, context_, device_.handle); }
 
   [[nodiscard]] const cl::CommandQueue& handle() const { return handle_; }
+  /// For a host, which may enqueue on it from now on.
+  [[nodiscard]] const cl::CommandQueue& share() const;
   [[nodiscard]] const cl::Context& context() const { return context_; }
   [[nodiscard]] const DeviceInfo& device() const { return device_; }
   [[nodiscard]] bool is_in_order() const { return is_in_order_; }
@@ -29,7 +31,8 @@ class Queue {
   ///
   /// An event costs NVIDIA's driver as much as a launch, and most fences are dropped at once. So in
   /// order, a command gets none unless it `needs_event`. A marker stands in for it, once its fence
-  /// is used or is found to be alive at the next command.
+  /// is used or is found to be alive at the next command. That will not do on a queue that others
+  /// can enqueue on: the marker would follow their commands.
   template <class Enqueue>
   std::shared_ptr<const Fence> submit(Fences after, bool needs_event,
                                       const Enqueue& enqueue) const {
@@ -37,7 +40,7 @@ class Queue {
     const std::scoped_lock lock{mutex_};
     mark_last_command();
     cl::Event event;
-    enqueue(events, needs_event || !is_in_order_ || !events.empty() ? &event : nullptr);
+    enqueue(events, needs_event || is_shared_ || !events.empty() ? &event : nullptr);
     return make_fence(std::move(event));
   }
   /// Enqueues a command that does nothing.
@@ -74,6 +77,7 @@ class Queue {
   std::atomic<bool> is_abandoned_ = false;
   mutable std::atomic<std::uint64_t> memories_made_ = 0;
   mutable std::mutex mutex_;
+  mutable bool is_shared_ = owner_ == Owner::host;  ///< Only the host's can be out of order.
   /// The only fence that may have no event. While nobody else holds it, it serves again.
   mutable std::shared_ptr<ClFence> unmarked_;
 };
