@@ -11,7 +11,7 @@ std::shared_ptr<DeviceState> DeviceState::open(std::unique_ptr<Backend> backend)
 }
 
 DeviceState::~DeviceState() {
-  if (is_closed_) return;
+  if (is_closed()) return;
   backend_->drain();
   programs_.save();
 }

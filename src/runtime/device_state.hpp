@@ -8,6 +8,7 @@
 #include "runtime/backend.hpp"
 #include "runtime/cache/programs.hpp"
 #include "runtime/conversion.hpp"
+#include "runtime/fork_watch.hpp"
 
 namespace tw::runtime {
 
@@ -28,17 +29,23 @@ class DeviceState : public std::enable_shared_from_this<DeviceState> {
 
   /// At the process's exit. `can_compile` says whether the driver is known to be whole.
   void close(bool can_compile);
-  [[nodiscard]] bool is_closed() const { return is_closed_; }
+  [[nodiscard]] bool is_closed() const { return is_closed_ || is_forked_child(); }
 
   /// For all commands so far.
   void wait() {
-    backend_->wait();
+    backend().wait();
     programs_.save();
   }
 
-  [[nodiscard]] Backend& backend() const { return *backend_; }
+  [[nodiscard]] Backend& backend() const {
+    enter_driver();
+    return *backend_;
+  }
   [[nodiscard]] const BackendInfo& info() const { return backend_->info(); }
-  [[nodiscard]] cache::Programs& programs() { return programs_; }
+  [[nodiscard]] cache::Programs& programs() {
+    enter_driver();
+    return programs_;
+  }
   [[nodiscard]] Converter& converter() { return converter_; }
   /// One for all of the host's scratch memory, since any two launchers may be given the same.
   [[nodiscard]] Turns& host_scratch_turns() { return host_scratch_turns_; }

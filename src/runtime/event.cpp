@@ -6,6 +6,7 @@
 namespace tw {
 
 void Event::wait() const {
+  runtime::enter_driver();
   state_->fence->wait();
   state_->device->programs().save();
 }

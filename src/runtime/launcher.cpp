@@ -12,8 +12,8 @@ Launcher::Launcher(std::shared_ptr<runtime::CompiledKernel> kernel, runtime::Lau
 
 Event Launcher::launch(std::span<const Argument> arguments, SourceLocation location) const {
   runtime::DeviceState& device = kernel_->device();
-  device.programs().save();  // A host may do all its waiting by itself.
   return runtime::blame(location, [&] {
+    device.programs().save();  // A host may do all its waiting by itself.
     const runtime::FenceList after = fences_for(device, options_->after);
     auto [end, timed] = kernel_->launch(arguments, *options_, after, location);
     return runtime::Access::make_event(device, std::move(end), std::move(timed));
@@ -49,12 +49,13 @@ Launcher Launcher::with_scratch(const Tensor& scratch, SourceLocation location) 
 
 std::int64_t Launcher::scratch_bytes(const std::vector<Argument>& arguments,
                                      SourceLocation location) const {
-  return kernel_->scratch_bytes(arguments, *options_, location);
+  return runtime::blame(location,
+                        [&] { return kernel_->scratch_bytes(arguments, *options_, location); });
 }
 
 std::string Launcher::source(const std::vector<Argument>& arguments,
                              SourceLocation location) const {
-  return kernel_->source(arguments, *options_, location);
+  return runtime::blame(location, [&] { return kernel_->source(arguments, *options_, location); });
 }
 
 std::string Launcher::report(const std::vector<Argument>& arguments,

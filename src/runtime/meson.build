@@ -11,6 +11,7 @@ runtime_sources += files(
   'event.cpp',
   'exit_watch.cpp',
   'extents.cpp',
+  'fork_watch.cpp',
   'handles.cpp',
   'launcher.cpp',
   'scratch.cpp',

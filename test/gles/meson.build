@@ -24,14 +24,16 @@ test(
   env: on_gles,
   timeout: 600,
 )
-test(
-  'exit on OpenGL ES',
-  lifetime_test,
-  args: '--source-file=*exit_test*',
-  suite: 'device',
-  env: on_gles,
-  timeout: 600,
-)
+foreach name : ['exit', 'fork']
+  test(
+    name + ' on OpenGL ES',
+    lifetime_test,
+    args: '--source-file=*@0@_test*'.format(name),
+    suite: 'device',
+    env: on_gles,
+    timeout: 600,
+  )
+endforeach
 
 slow_runs = {
   'language on OpenGL ES': [on_gles + unoptimised, [language]],

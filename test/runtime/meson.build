@@ -32,10 +32,12 @@ lifetime_test = executable(
   'lifetime-test',
   'threads_test.cpp',
   'exit_test.cpp',
+  'fork_test.cpp',
   dependencies: harness_dep,
   override_options: test_options,
 )
 test('threads', lifetime_test, args: '--source-file=*threads_test*', suite: 'threads', timeout: 600)
+test('fork', lifetime_test, args: '--source-file=*fork_test*', suite: 'device', timeout: 600)
 test('exit', lifetime_test, args: '--source-file=*exit_test*', suite: 'device', timeout: 600)
 if find_program('oclgrind', required: get_option('extra_drivers')).found()
   test(

@@ -74,6 +74,7 @@ std::string error_name(GLenum error) {
 }  // namespace
 
 std::shared_ptr<Context> Context::create() {
+  enter_driver();
   // Any other call would abort if there is no library.
   if (!epoxy_has_egl()) return nullptr;
   for (EGLDisplay display : list_displays()) {
@@ -104,7 +105,7 @@ Context::Context(EGLDisplay display, EGLContext context, bool is_own)
 }
 
 Context::~Context() {
-  if (is_own_ && !is_abandoned_) eglDestroyContext(display_, context_);
+  if (is_own_ && !is_abandoned()) eglDestroyContext(display_, context_);
 }
 
 Current::Current(Context& context)

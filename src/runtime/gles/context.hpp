@@ -11,6 +11,8 @@
 #include <string>
 #include <string_view>
 
+#include "runtime/fork_watch.hpp"
+
 namespace tw::runtime::gles {
 
 /// What launches need to know of a driver, and the compiler does not.
@@ -38,7 +40,7 @@ class Context {
 
   /// From now on, it and its objects are left to the driver.
   void abandon() noexcept { is_abandoned_ = true; }
-  [[nodiscard]] bool is_abandoned() const { return is_abandoned_; }
+  [[nodiscard]] bool is_abandoned() const { return is_abandoned_ || is_forked_child(); }
 
  private:
   friend class Current;

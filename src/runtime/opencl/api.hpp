@@ -7,6 +7,7 @@
 #include <string>
 
 #include "runtime/backend.hpp"
+#include "runtime/fork_watch.hpp"
 
 namespace tw::runtime::opencl {
 
@@ -16,6 +17,7 @@ namespace tw::runtime::opencl {
 /// Runs `calls`, and reports a failure of the driver as a `tw::Error`.
 template <class Calls>
 decltype(auto) call_driver(const Calls& calls, SourceLocation location = {}) {
+  enter_driver();
   try {
     return calls();
   } catch (const cl::Error& error) {

@@ -54,7 +54,7 @@ class Queue {
   /// For destructors: once it is abandoned, makes wrappers forget their handles unreleased.
   template <class... Wrappers>
   void let_go(Wrappers&... wrappers) const {
-    if (is_abandoned_) ((wrappers() = nullptr), ...);
+    if (is_abandoned_ || is_forked_child()) ((wrappers() = nullptr), ...);
   }
 
   /// A number that no other memory of this queue has had. It is not 0.
