@@ -1,11 +1,10 @@
 #include "runtime/device_state.hpp"
 
-#include "runtime/exit_watch.hpp"
-
 namespace tw::runtime {
 
 std::shared_ptr<DeviceState> DeviceState::open(std::unique_ptr<Backend> backend) {
   auto device = std::make_shared<DeviceState>(std::move(backend));
+  watch_for_exit();
   close_at_exit(device);
   return device;
 }

@@ -8,6 +8,7 @@
 #include "runtime/backend.hpp"
 #include "runtime/cache/programs.hpp"
 #include "runtime/conversion.hpp"
+#include "runtime/exit_watch.hpp"
 #include "runtime/fork_watch.hpp"
 
 namespace tw::runtime {
@@ -20,15 +21,14 @@ struct Turns {
 
 /// What copies of a `Device` share. Every public handle keeps it alive, so they may die in any
 /// order, and what they hold may point to it.
-class DeviceState : public std::enable_shared_from_this<DeviceState> {
+class DeviceState final : public Closable, public std::enable_shared_from_this<DeviceState> {
  public:
   [[nodiscard]] static std::shared_ptr<DeviceState> open(std::unique_ptr<Backend> backend);
 
   explicit DeviceState(std::unique_ptr<Backend> backend) : backend_{std::move(backend)} {}
-  ~DeviceState();
+  ~DeviceState() override;
 
-  /// At the process's exit. `can_compile` says whether the driver is known to be whole.
-  void close(bool can_compile);
+  void close(bool can_compile) override;
   [[nodiscard]] bool is_closed() const { return is_closed_ || is_forked_child(); }
 
   /// For all commands so far.

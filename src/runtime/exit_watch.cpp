@@ -1,49 +1,89 @@
 #include "runtime/exit_watch.hpp"
 
-#include "runtime/device_state.hpp"
-
-#if defined(__linux__) && defined(__GLIBCXX__)
-
-#include <cxxabi.h>
 #include <unistd.h>
 
-// Stands for this library, so that no handler outlives its code.
-extern "C" void* __dso_handle;  // NOLINT(*-reserved-identifier,*-naming,*-non-const-global-*)
+#include <algorithm>
+#include <cstdlib>
+#include <mutex>
+#include <thread>
+#include <vector>
+
+#include "runtime/fork_watch.hpp"
 
 namespace tw::runtime {
 namespace {
 
-struct Watch {
-  std::weak_ptr<DeviceState> device;
-  pid_t process;
-  bool runs_before_statics;
+class Watched {
+ public:
+  /// It is never destroyed, since it is needed while static objects are.
+  static Watched& all() {
+    static auto* const instance = new Watched;
+    return *instance;
+  }
+
+  void add(std::weak_ptr<Closable> object) {
+    const std::scoped_lock lock{mutex_};
+    std::erase_if(objects_, [](const auto& other) { return other.expired(); });
+    objects_.push_back(std::move(object));
+  }
+
+  bool has_any() {
+    const std::scoped_lock lock{mutex_};
+    return std::ranges::any_of(objects_, [](const auto& object) { return !object.expired(); });
+  }
+
+  void close(bool can_compile) {
+    if (is_forked_child()) return;
+    // Closing one may add another.
+    while (const std::shared_ptr<Closable> object = take_last()) object->close(can_compile);
+  }
+
+ private:
+  std::shared_ptr<Closable> take_last() {
+    const std::scoped_lock lock{mutex_};
+    std::shared_ptr<Closable> object;
+    for (; !object && !objects_.empty(); objects_.pop_back()) object = objects_.back().lock();
+    return object;
+  }
+
+  std::mutex mutex_;
+  std::vector<std::weak_ptr<Closable>> objects_;
 };
 
-void on_process_exit(void* argument) {
-  const std::unique_ptr<const Watch> watch{static_cast<const Watch*>(argument)};
-  const std::shared_ptr<DeviceState> device = watch->device.lock();
-  // A forked child has none of the driver's threads.
-  if (device && watch->process == getpid()) device->close(watch->runs_before_statics);
+/// Does nothing on any other thread. The main thread's own objects are destroyed in the reverse of
+/// the order in which they were made, and before any static one.
+template <void (*Action)()>
+bool at_end_of_main_thread() {
+#ifdef __linux__
+  struct Watch {
+    ~Watch() { Action(); }
+  };
+  if (gettid() == getpid()) {
+    thread_local const Watch watch;
+    return true;
+  }
+#endif
+  return false;
 }
+
+void close_all() { Watched::all().close(true); }
+
+/// What a driver keeps for the main thread is younger than the library, and so is gone by now.
+void close_all_on_new_thread() {
+  if (!is_forked_child() && Watched::all().has_any()) std::thread{close_all}.join();
+}
+
+// The main thread may never open a device, but it is nearly always the one that loads the library.
+[[maybe_unused]] const bool exit_is_watched = at_end_of_main_thread<close_all_on_new_thread>();
 
 }  // namespace
 
-// `std::atexit` passes no argument, and so would need a global list of devices.
-void close_at_exit(const std::shared_ptr<DeviceState>& device) {
-  // The main thread's handlers run before any static object is destroyed. Those of the process run
-  // only before the ones that exist by now.
-  const bool is_main_thread = gettid() == getpid();
-  auto* watch = new Watch{device, getpid(), is_main_thread};
-  void* library = static_cast<void*>(&__dso_handle);
-  const int status = is_main_thread ? abi::__cxa_thread_atexit(on_process_exit, watch, library)
-                                    : abi::__cxa_atexit(on_process_exit, watch, library);
-  if (status != 0) delete watch;
+void close_at_exit(std::weak_ptr<Closable> object) { Watched::all().add(std::move(object)); }
+
+void watch_for_exit() {
+  at_end_of_main_thread<close_all>();
+  // For an exit from another thread. It runs before the static objects that exist by now die.
+  (void)std::atexit([] { Watched::all().close(false); });
 }
 
 }  // namespace tw::runtime
-
-#else
-
-void tw::runtime::close_at_exit(const std::shared_ptr<DeviceState>& /*device*/) {}
-
-#endif

@@ -1,5 +1,7 @@
 // Handles that are destroyed after the driver's own static objects, with a first launch under way.
 
+#include <thread>
+
 #include "runtime/fixtures.hpp"
 
 namespace tw::test {
@@ -12,8 +14,8 @@ std::optional<Tensor> global_tensor;
 std::optional<Device> global_device;
 // NOLINTEND(*-non-const-global-*)
 
-TEST_CASE("static handles outlive main") {
-  global_device = Device::best();
+TEST_CASE("static handles outlive main, though another thread opened their device") {
+  std::thread{[] { global_device = Device::best(); }}.join();
   global_tensor = counting(9, *global_device);
   global_launcher = global_device->compile(scale());
   (*global_launcher)(*global_tensor, *global_tensor, 2.0f);
