@@ -2,7 +2,7 @@
 
 #include <thread>
 
-#include "runtime/fixtures.hpp"
+#include "runtime/host.hpp"
 
 namespace tw::test {
 namespace {
@@ -23,6 +23,19 @@ TEST_CASE("static handles outlive main, though another thread opened their devic
 
   static const Tensor late = counting(9, *global_device);
   global_event = (*global_launcher)(late, *global_tensor, 2.0f);
+}
+
+TEST_CASE("the process exits though a user event is never set") {
+  static const Device kept = Device::best();
+  if (kept.target().api != Target::Api::opencl) return;
+  for (const Device& own : {kept, Device::best()}) {
+    const cl::UserEvent gate{cl::Context{opencl::context_of(own), true}};
+    const Tensor x = counting(9, own);
+    const Launcher launch = own.compile(scale());
+    CHECK(x.download<float>() == multiples(1, 9));
+    launch(x, x, 2.0f);
+    launch.after({opencl::adopt(own, gate())})(x, x, 2.0f);
+  }
 }
 
 }  // namespace

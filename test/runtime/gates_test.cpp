@@ -41,5 +41,32 @@ TEST_CASE("an empty launch on an out-of-order queue waits for nothing") {
   guest.wait();
 }
 
+TEST_CASE("a device ends without waiting for a user event, and its launches still run") {
+  const Host host;
+  const cl::Buffer buffer = host.buffer(multiples(1, 8));
+  std::optional<Device> guest = opencl::adopt(host.context(), host.id());
+  cl::UserEvent gate{host.context};
+  std::optional<Event> awaited = opencl::adopt(*guest, gate());
+  SUBCASE("with a queue of its own") {}
+  SUBCASE("behind another device") {
+    const Device first = opencl::adopt(host.context(), host.id());
+    const Tensor empty = first.allocate(f32, {0});
+    awaited = empty.copy_from(empty, {*awaited});
+  }
+
+  cl::Event last;
+  {
+    const Tensor x = opencl::adopt(*guest, buffer(), f32, {{8}});
+    const Launcher launch = guest->compile(scale());
+    launch(x, x, 2.0f);
+    last = event_for_host(launch.after({*awaited})(x, x, 3.0f));
+  }
+  CHECK(ends_before(gate, [&] {
+    awaited.reset();
+    guest.reset();
+  }));
+  CHECK(host.read(buffer, {last}) == multiples(6, 8));
+}
+
 }  // namespace
 }  // namespace tw::test

@@ -38,12 +38,15 @@ lifetime_test = executable(
 )
 test('threads', lifetime_test, args: '--source-file=*threads_test*', suite: 'threads', timeout: 600)
 test('fork', lifetime_test, args: '--source-file=*fork_test*', suite: 'device', timeout: 600)
-test('exit', lifetime_test, args: '--source-file=*exit_test*', suite: 'device', timeout: 600)
+foreach name, case : {'exit': 'static handles*', 'gated exit': 'the process exits*'}
+  test(name, lifetime_test, args: '--test-case=' + case, suite: 'device', timeout: 600)
+endforeach
 if find_program('oclgrind', required: get_option('extra_drivers')).found()
   test(
     'exit under Oclgrind',
     under_oclgrind,
-    args: [lifetime_test, '--source-file=*exit_test*'],
+    # It runs commands within a flush, which therefore waits for user events.
+    args: [lifetime_test, '--test-case=static handles*'],
     suite: 'device',
     timeout: 600,
   )

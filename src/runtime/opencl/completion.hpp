@@ -1,5 +1,7 @@
 #pragma once
 
+#include <functional>
+
 #include "runtime/opencl/api.hpp"
 
 namespace tw::runtime::opencl {
@@ -19,5 +21,10 @@ void call_after_commands(cl_command_queue queue, Object* object) {
   clReleaseEvent(marker);
   clFlush(queue);
 }
+
+/// The same on a thread of its own, where `release` may block and may release a queue. If the
+/// process exits first, `at_exit` is called in its place, and what both hold is left to the driver.
+void release_after_commands(cl_command_queue queue, std::function<void()> release,
+                            std::function<void()> at_exit = {});
 
 }  // namespace tw::runtime::opencl

@@ -80,7 +80,7 @@ struct Export {
 
 void delete_export(DLManagedTensor* self) { delete static_cast<Export*>(self->manager_ctx); }
 
-/// Ours may hold the last handle of a device, which a driver's thread must not close.
+/// A deleter may block or close a device, which a driver's thread must not.
 void give_back_on_own_thread(DLManagedTensor* tensor) { std::thread{give_back, tensor}.detach(); }
 
 /// Whether something else keeps the memory of our export for the launches of `borrower`: the driver
@@ -102,11 +102,11 @@ struct Loan {
   ~Loan() {
     if (tensor == nullptr || tensor->deleter == nullptr || device.is_closed()) return;
     if (tensor->deleter != delete_export) {
-      runtime::opencl::call_after_commands<give_back>(queue, tensor);
+      runtime::opencl::call_after_commands<give_back_on_own_thread>(queue, tensor);
     } else if (is_kept_anyway(*tensor, device)) {
       give_back(tensor);
     } else {
-      runtime::opencl::call_after_commands<give_back_on_own_thread>(queue, tensor);
+      runtime::opencl::release_after_commands(queue, [ours = tensor] { give_back(ours); });
     }
   }
 

@@ -1,5 +1,7 @@
 #include "runtime/opencl/queue.hpp"
 
+#include "runtime/opencl/completion.hpp"
+
 namespace tw::runtime::opencl {
 
 Queue::Queue(cl::CommandQueue handle, Owner owner)
@@ -10,6 +12,20 @@ Queue::Queue(cl::CommandQueue handle, Owner owner)
           (handle_.getInfo<CL_QUEUE_PROPERTIES>() & CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE) == 0},
       owner_{owner} {}
 
+Queue::~Queue() {
+  let_go(handle_, context_, device_.handle);
+  if (is_abandoned()) {
+    gates_.abandon();
+  } else if (!gates_.shut().empty()) {
+    // NVIDIA's driver finishes a queue when it is released.
+    release_after_commands(
+        handle_(), [queue = handle_, context = context_] {},
+        [queue = handle_, gates = gates_, owner = owner_] {
+          if (owner == Owner::library) gates.finish_ungated(queue);
+        });
+  }
+}
+
 const cl::CommandQueue& Queue::share() const {
   const std::scoped_lock lock{mutex_};
   mark_last_command();
@@ -19,18 +35,29 @@ const cl::CommandQueue& Queue::share() const {
 
 // A driver's threads crash if the process exits under a running kernel.
 void Queue::drain() const noexcept {
-  if (owner_ == Owner::library) clFinish(handle_());
+  if (owner_ == Owner::library) gates().finish_ungated(handle_);
+}
+
+Gates Queue::gates() const {
+  const std::scoped_lock lock{mutex_};
+  return gates_;
 }
 
 std::vector<cl::Event> Queue::wait_list(Fences after) const {
   std::vector<cl::Event> events;
   for (const std::shared_ptr<const Fence>& any : after) {
     const auto& fence = static_cast<const ClFence&>(*any);
-    if (&fence.queue_ != this) {
-      events.push_back(fence.event_for_others());
-    } else if (!is_in_order_ || fence.origin_ == ClFence::Origin::host) {
-      events.push_back(fence.event());
+    std::vector<cl::Event> gates;
+    if (fence.origin_ == ClFence::Origin::host) {
+      gates.push_back(fence.event_);
+    } else if (&fence.queue_ != this) {
+      gates = fence.queue_.gates().shut();
+    } else if (is_in_order_) {
+      continue;
     }
+    events.push_back(&fence.queue_ != this ? fence.event_for_others() : fence.event());
+    const std::scoped_lock lock{mutex_};
+    for (const cl::Event& gate : gates) gates_.note(handle_, gate);
   }
   return events;
 }

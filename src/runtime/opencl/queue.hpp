@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "runtime/opencl/discovery.hpp"
+#include "runtime/opencl/gates.hpp"
 
 namespace tw::runtime::opencl {
 
@@ -18,7 +19,7 @@ class Queue {
   enum class Owner : std::uint8_t { library, host };
 
   Queue(cl::CommandQueue handle, Owner owner);
-  ~Queue() { let_go(handle_, context_, device_.handle); }
+  ~Queue();
 
   [[nodiscard]] const cl::CommandQueue& handle() const { return handle_; }
   /// For a host, which may enqueue on it from now on.
@@ -54,7 +55,7 @@ class Queue {
   /// For destructors: once it is abandoned, makes wrappers forget their handles unreleased.
   template <class... Wrappers>
   void let_go(Wrappers&... wrappers) const {
-    if (is_abandoned_ || is_forked_child()) ((wrappers() = nullptr), ...);
+    if (is_abandoned()) ((wrappers() = nullptr), ...);
   }
 
   /// A number that no other memory of this queue has had. It is not 0.
@@ -63,8 +64,10 @@ class Queue {
  private:
   friend class ClFence;
 
-  /// The events of `after` that the queue's own order does not see to.
+  [[nodiscard]] bool is_abandoned() const { return is_abandoned_ || is_forked_child(); }
+  /// The events of `after` that the queue's own order does not see to. It notes their gates.
   [[nodiscard]] std::vector<cl::Event> wait_list(Fences after) const;
+  [[nodiscard]] Gates gates() const;
   // The mutex is held for these two.
   void mark_last_command() const;
   [[nodiscard]] std::shared_ptr<const Fence> make_fence(cl::Event event) const;
@@ -78,6 +81,7 @@ class Queue {
   mutable std::atomic<std::uint64_t> memories_made_ = 0;
   mutable std::mutex mutex_;
   mutable bool is_shared_ = owner_ == Owner::host;  ///< Only the host's can be out of order.
+  mutable Gates gates_;
   /// The only fence that may have no event. While nobody else holds it, it serves again.
   mutable std::shared_ptr<ClFence> unmarked_;
 };
