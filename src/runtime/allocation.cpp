@@ -35,6 +35,7 @@ std::shared_ptr<Allocation> make_allocation(DeviceState& device, DataType type, 
                          image_extents(format, shape)};
   auto allocation = std::make_shared<Allocation>(device, backend.allocate(image), bytes);
   allocation->lanes = image.lanes;
+  allocation->writes = device.textures().writes_to(allocation->range);
   return allocation;
 }
 

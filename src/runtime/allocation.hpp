@@ -10,6 +10,7 @@
 namespace tw::runtime {
 
 class DeviceState;
+struct TextureWrites;
 
 /// A memory that tensors share.
 struct Allocation {
@@ -25,8 +26,7 @@ struct Allocation {
   std::size_t bytes;  ///< As many as views may reach.
   std::uint64_t id;   ///< Unlike an address or a handle, it is never used again.
   int lanes = 0;      ///< Of an image.
-  /// Of a texture, on a queue that is out of order. The device's `texture_mutex` guards it.
-  mutable std::shared_ptr<const Fence> last_write;
+  std::shared_ptr<TextureWrites> writes;  ///< Of an image.
 };
 
 /// What a `Tensor` is.

@@ -93,12 +93,12 @@ Launched Call::enqueue_with(Scratch& scratch, Fences after, SourceLocation locat
 TextureTurn Call::take_turn(Fences after) {
   written_textures_.clear();
   const auto add = [&](int position) {
-    written_textures_.push_back(Access::state(*tensors[position]).allocation.get());
+    written_textures_.push_back(Access::state(*tensors[position]).allocation->writes.get());
   };
   for (const int position : staged) add(position);
   for (const int position : variant->needs().written_textures) add(position);
   if (!written_textures_.empty()) (void)variant->program();  // Nobody waits for the build.
-  return {device_, written_textures_, after};
+  return {written_textures_, after, device_.info().is_in_order};
 }
 
 Dispatch Call::bind(const Memory* scratch, Fences after) {

@@ -51,7 +51,7 @@ class Call {
   std::vector<const Memory*> memories_;
   std::vector<std::byte> scalars_;
 
-  std::vector<const Allocation*> written_textures_;
+  std::vector<TextureWrites*> written_textures_;
 };
 
 }  // namespace tw::runtime

@@ -38,16 +38,16 @@ std::shared_ptr<const Fence> Converter::copy(const Tensor& source, const Tensor&
                                              Fences after, SourceLocation location) {
   if (source.element_count() == 0) return device_.backend().mark(after);
   // A staged launch holds this as it comes here, so all must take it before the kernel's own.
-  std::unique_lock lock{device_.texture_mutex(), std::defer_lock};
+  std::unique_lock<std::recursive_mutex> lock;
+  if (object_type_of(destination.format().storage()) == ObjectType::texture)
+    lock = std::unique_lock{Access::state(destination).allocation->writes->mutex};
   CompiledKernel& kernel = kernel_for(source.type(), rank_of(source.shape()));
   if (kernel.can_write(destination_position, destination.format())) {
-    if (object_type_of(destination.format().storage()) == ObjectType::texture) lock.lock();
     const std::array<Argument, 2> arguments{source, destination};
     return kernel.launch(arguments, {}, after, location).end;
   }
-  // No kernel of this device can write such a texture. Other threads go on while this one waits.
+  // No kernel of this device can write such a texture.
   device_.backend().mark(after)->wait();
-  lock.lock();
   std::vector<std::byte> bytes(source.element_count() * size_of(source.type()));
   source.download(source.type(), bytes, location);
   destination.upload(source.type(), bytes, location);

@@ -10,6 +10,7 @@
 #include "runtime/conversion.hpp"
 #include "runtime/exit_watch.hpp"
 #include "runtime/fork_watch.hpp"
+#include "runtime/texture_turn.hpp"
 
 namespace tw::runtime {
 
@@ -49,8 +50,7 @@ class DeviceState final : public Closable, public std::enable_shared_from_this<D
   [[nodiscard]] Converter& converter() { return converter_; }
   /// One for all of the host's scratch memory, since any two launchers may be given the same.
   [[nodiscard]] Turns& host_scratch_turns() { return host_scratch_turns_; }
-  /// Held while a launch that writes a texture is enqueued, with the copies that belong to it.
-  [[nodiscard]] std::recursive_mutex& texture_mutex() { return texture_mutex_; }
+  [[nodiscard]] TextureRegistry& textures() { return textures_; }
 
   /// A number that no other memory of this device has had.
   [[nodiscard]] std::uint64_t new_memory_id() { return memories_made_++; }
@@ -60,7 +60,7 @@ class DeviceState final : public Closable, public std::enable_shared_from_this<D
   cache::Programs programs_{*backend_};
   Converter converter_{*this};
   Turns host_scratch_turns_;
-  std::recursive_mutex texture_mutex_;
+  TextureRegistry textures_;
   std::atomic<std::uint64_t> memories_made_ = 0;
   std::atomic<bool> is_closed_ = false;
 };

@@ -39,6 +39,7 @@ Tensor adopt_image(const Device& device, std::unique_ptr<Memory> memory, const I
   auto allocation = std::make_shared<Allocation>(state, std::move(memory),
                                                  stored_bytes(format, image.type, shape));
   allocation->lanes = image.lanes;
+  allocation->writes = state.textures().writes_to(allocation->range);
   return Access::make_tensor(view_of(std::move(allocation), image.type, {shape}, format));
 }
 

@@ -16,6 +16,7 @@ runtime_sources += files(
   'launcher.cpp',
   'scratch.cpp',
   'tensor.cpp',
+  'texture_turn.cpp',
   'transfer.cpp',
   'typed_kernel.cpp',
   'variants.cpp',

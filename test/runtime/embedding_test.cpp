@@ -248,12 +248,17 @@ TEST_CASE("launches on an out-of-order queue take turns with a texture that they
   const Host host{CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE};
   const Device guest = opencl::adopt(host.queue());
   const Tensor out = guest.upload(Floats(12, -1), {1, 3, 4}, Storage::texture_2d);
+  Tensor alias = out;
+  SUBCASE("as one tensor") {}
+  SUBCASE("adopted twice") {
+    alias = opencl::adopt(guest, opencl::memory_of(out), f32, {{1, 3, 4}}, Storage::texture_2d);
+  }
   cl::UserEvent gate{host.context};
   guest.compile(fill_pixel(0, 2)).after({opencl::adopt(guest, gate())})(out, 1.0f);
   // Each would be overwritten by the one before it, if that could come later.
-  guest.compile(fill_pixel(0, 1))(out, 2.0f);
+  guest.compile(fill_pixel(0, 1))(alias, 2.0f);
   guest.compile(fill_pixel(1, 3)).after({opencl::adopt(guest, gate())})(out, 3.0f);
-  guest.compile(fill_pixel(1, 4))(out, 4.0f);
+  guest.compile(fill_pixel(1, 4))(alias, 4.0f);
   guest.flush();
   gate.setStatus(CL_COMPLETE);
   CHECK(out.download<float>() == Floats{2, 1, -1, -1, 4, 4, 4, 4, -1, -1, -1, -1});
