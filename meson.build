@@ -51,7 +51,7 @@ if build_runtime
   xxhash = dependency('libxxhash').partial_dependency(compile_args: true, includes: true)
 
   # Whoever links the runtime statically needs its libraries too, but not its headers.
-  runtime_libraries = [opencl, dependency('threads')]
+  runtime_libraries = [opencl, dependency('threads'), dependency('dl')]
   runtime_headers = [clhpp, dlpack, json, xxhash]
 endif
 

@@ -169,6 +169,15 @@ struct Offer {
   std::string nickname;  ///< In lower case, such as "pocl". It may be empty.
   Kind kind;
   std::function<std::unique_ptr<Backend>()> open;
+  /// It emulates a GPU, far too slowly for anyone who has not asked for it.
+  bool is_emulator = false;
+};
+
+/// What the drivers of one API have.
+struct Offers {
+  std::vector<Offer> devices;  ///< The best first.
+  /// A line for each device that cannot be used, and for each driver that has none.
+  std::vector<std::string> problems{};
 };
 
 }  // namespace tw::runtime

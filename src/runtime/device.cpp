@@ -10,6 +10,7 @@
 #include "runtime/environment.hpp"
 #include "runtime/gles/offers.hpp"
 #include "runtime/handles.hpp"
+#include "runtime/opencl/load_errors.hpp"
 #include "runtime/opencl/offers.hpp"
 
 namespace tw {
@@ -43,19 +44,34 @@ bool matches(const Offer& offer, const std::string& wanted) {
 /// `origin` says where `wanted` came from, for the message.
 Device open_match(std::string_view wanted, std::string_view origin) {
   std::string names;
+  std::string problems;
   for (const auto list_offers : apis) {
-    for (const Offer& offer : list_offers()) {
-      if (matches(offer, lower_case(wanted))) return runtime::Access::make_device(offer.open());
-      names += fmt::format("\n  {} ({})", offer.name, offer.platform);
+    const runtime::Offers offers = list_offers();
+    for (const Offer& offer : offers.devices) {
+      if (wanted.empty() && offer.is_emulator) {
+        problems += fmt::format(
+            "\n  {} ({}) emulates a GPU, very slowly; TILEWRIGHT_DEVICE={} takes it all the same",
+            offer.name, offer.platform, offer.nickname);
+      } else if (matches(offer, lower_case(wanted))) {
+        return runtime::Access::make_device(offer.open());
+      } else {
+        names += fmt::format("\n  {} ({})", offer.name, offer.platform);
+      }
     }
+    for (const std::string& problem : offers.problems) problems += "\n  " + problem;
   }
+  for (const std::string& error : runtime::opencl::list_load_errors()) problems += "\n  " + error;
+  if (!problems.empty()) problems.insert(0, "\npassed over:");
+
   if (names.empty()) {
     runtime::fail_on_device(
-        "there is no OpenCL device: install your GPU's OpenCL driver, or PoCL to run on the CPU "
-        "(on Debian and Ubuntu: apt install pocl-opencl-icd)");
+        "there is no OpenCL device that can be used: install your GPU's OpenCL driver, or PoCL to "
+        "run on the CPU "
+        "(on Debian and Ubuntu: apt install pocl-opencl-icd)" +
+        problems);
   }
   runtime::fail_on_device(
-      fmt::format("no device matches {}\"{}\"; there are:{}", origin, wanted, names));
+      fmt::format("no device matches {}\"{}\"; there are:{}{}", origin, wanted, names, problems));
 }
 
 }  // namespace
@@ -69,7 +85,7 @@ Device Device::find(std::string_view wanted) { return open_match(wanted, ""); }
 std::vector<Device> Device::all() {
   std::vector<Device> devices;
   for (const auto list_offers : apis) {
-    for (const Offer& offer : list_offers())
+    for (const Offer& offer : list_offers().devices)
       devices.push_back(runtime::Access::make_device(offer.open()));
   }
   return devices;

@@ -60,19 +60,15 @@ test(
   timeout: 300,
 )
 
-# The loader looks for drivers once, so this needs a process of its own, and a folder with none.
-test(
-  'no device',
-  executable(
-    'no-device-test',
-    'no_device_test.cpp',
-    dependencies: harness_dep,
-    override_options: test_options,
-  ),
-  env: {
-    'OCL_ICD_VENDORS': meson.current_source_dir(),
-    'OCL_ICD_FILENAMES': '',
-    '__EGL_VENDOR_LIBRARY_DIRS': meson.current_source_dir(),
-  },
-  suite: 'device',
+no_device_test = executable(
+  'no-device-test',
+  'no_device_test.cpp',
+  dependencies: harness_dep,
+  override_options: test_options,
 )
+# This folder has no driver.
+no_opencl = {'OCL_ICD_VENDORS': meson.current_source_dir(), 'OCL_ICD_FILENAMES': ''}
+no_egl = {'__EGL_VENDOR_LIBRARY_DIRS': meson.current_source_dir()}
+foreach name, env : {'no driver': no_opencl + no_egl, 'a broken driver': no_opencl}
+  test(name, no_device_test, args: '--test-case=with @0@*'.format(name), env: env, suite: 'device')
+endforeach

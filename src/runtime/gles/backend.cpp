@@ -1,5 +1,7 @@
 #include "runtime/gles/backend.hpp"
 
+#include <algorithm>
+
 #include "runtime/gles/discovery.hpp"
 #include "runtime/gles/fence.hpp"
 #include "runtime/gles/memory.hpp"
@@ -8,13 +10,24 @@
 
 namespace tw::runtime::gles {
 
-std::vector<Offer> list_offers() {
+namespace {
+
+/// Layers such as Zink and ANGLE name these among other words.
+bool is_software(std::string_view renderer) {
+  return std::ranges::any_of(
+      std::array{"llvmpipe", "softpipe", "SwiftShader"},
+      [&](const char* name) { return renderer.find(name) != std::string_view::npos; });
+}
+
+}  // namespace
+
+Offers list_offers() {
   const std::shared_ptr<Context> context = Context::create();
-  if (!context) return {};
+  if (!context) return {{}, {"no EGL driver gives a context of OpenGL ES 3.1"}};
   const BackendInfo info = describe_driver(*context);
-  return {{info.name, info.platform, "gles",
-           context->abilities().is_llvmpipe ? Offer::Kind::cpu : Offer::Kind::gpu,
-           [context] { return std::make_unique<GlBackend>(context); }}};
+  const bool is_emulator = is_software(info.name);
+  return {{{info.name, info.platform, "gles", is_emulator ? Offer::Kind::cpu : Offer::Kind::gpu,
+            [context] { return std::make_unique<GlBackend>(context); }, is_emulator}}};
 }
 
 GlBackend::GlBackend(std::shared_ptr<Context> context)

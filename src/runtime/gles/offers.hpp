@@ -1,12 +1,10 @@
 #pragma once
 
-#include <vector>
-
 #include "runtime/backend.hpp"
 
 namespace tw::runtime::gles {
 
 /// At most one. It takes a context to learn its name, so this loads the driver.
-[[nodiscard]] std::vector<Offer> list_offers();
+[[nodiscard]] Offers list_offers();
 
 }  // namespace tw::runtime::gles

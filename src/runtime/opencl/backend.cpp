@@ -16,6 +16,7 @@ namespace {
 
 BackendInfo query_info(const Queue& queue) {
   const DeviceInfo& device = queue.device();
+  if (const std::string problem = find_problem(device); !problem.empty()) fail_on_device(problem);
   const cl::Platform platform{device.handle.getInfo<CL_DEVICE_PLATFORM>()};
   return {
       .name = device.name,
@@ -43,11 +44,13 @@ std::unique_ptr<Backend> open_backend(const cl::Device& device) {
 
 }  // namespace
 
-std::vector<Offer> list_offers() {
-  std::vector<Offer> offers;
-  for (const DeviceInfo& device : call_driver(discover_devices)) {
-    offers.push_back({device.name, device.platform, device.platform == pocl_platform ? "pocl" : "",
-                      kind_of(device), [handle = device.handle] { return open_backend(handle); }});
+Offers list_offers() {
+  Discovery found = call_driver(discover_devices);
+  Offers offers{{}, std::move(found.problems)};
+  for (const DeviceInfo& device : found.devices) {
+    offers.devices.push_back({device.name, device.platform,
+                              device.platform == pocl_platform ? "pocl" : "", kind_of(device),
+                              [handle = device.handle] { return open_backend(handle); }});
   }
   return offers;
 }

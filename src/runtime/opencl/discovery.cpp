@@ -1,6 +1,10 @@
 #include "runtime/opencl/discovery.hpp"
 
+#include <fmt/core.h>
+
+#include <algorithm>
 #include <map>
+#include <utility>
 
 namespace tw::runtime::opencl {
 namespace {
@@ -15,20 +19,30 @@ std::vector<cl::Platform> list_platforms() {
   return platforms;
 }
 
-std::vector<DeviceInfo> list_devices(const cl::Platform& platform) {
-  std::vector<DeviceInfo> devices;
+void add_devices(const cl::Platform& platform, Discovery& found) {
+  std::string name = "an OpenCL driver";
   try {
+    name = platform.getInfo<CL_PLATFORM_NAME>();
     std::vector<cl::Device> handles;
     platform.getDevices(CL_DEVICE_TYPE_ALL, &handles);
+    if (handles.empty()) found.problems.push_back(name + " has no device");
     for (const cl::Device& handle : handles) {
-      if (handle.getInfo<CL_DEVICE_AVAILABLE>() == CL_FALSE) continue;
-      if (handle.getInfo<CL_DEVICE_COMPILER_AVAILABLE>() == CL_FALSE) continue;
-      devices.push_back(identify(handle));
+      DeviceInfo device = identify(handle);
+      if (std::string problem = find_problem(device); problem.empty()) {
+        found.devices.push_back(std::move(device));
+      } else {
+        found.problems.push_back(std::move(problem));
+      }
     }
-  } catch (const cl::Error&) {
-    return {};  // A driver without its hardware must not hide the others.
+  } catch (const cl::Error& error) {
+    // A driver without its hardware must not hide the others.
+    found.problems.push_back(fmt::format("{} has no device: {}", name, describe(error)));
   }
-  return devices;
+}
+
+bool is_before_1_2(std::string_view version) {
+  return std::ranges::any_of(std::array{"OpenCL 1.0", "OpenCL 1.1", "OpenCL C 1.0", "OpenCL C 1.1"},
+                             [&](const char* old) { return version.starts_with(old); });
 }
 
 /// Lower is better.
@@ -49,17 +63,28 @@ DeviceInfo identify(const cl::Device& device) {
           device.getInfo<CL_DEVICE_TYPE>()};
 }
 
-std::vector<DeviceInfo> discover_devices() {
+std::string find_problem(const DeviceInfo& device) {
+  const cl::Device& handle = device.handle;
+  const auto that = [&](std::string_view problem) {
+    return fmt::format("{} ({}) {}", device.name, device.platform, problem);
+  };
+  if (handle.getInfo<CL_DEVICE_AVAILABLE>() == CL_FALSE) return that("is not available");
+  if (handle.getInfo<CL_DEVICE_COMPILER_AVAILABLE>() == CL_FALSE) return that("has no compiler");
+  std::string version = handle.getInfo<CL_DEVICE_VERSION>();
+  // OpenCL 1.0 does not know the second question.
+  if (!is_before_1_2(version)) version = handle.getInfo<CL_DEVICE_OPENCL_C_VERSION>();
+  if (!is_before_1_2(version)) return {};
+  return that(fmt::format("has \"{}\", and kernels need 1.2", version));
+}
+
+Discovery discover_devices() {
+  Discovery found;
+  for (const cl::Platform& platform : list_platforms()) add_devices(platform, found);
   std::multimap<int, DeviceInfo> ranked;  // Equals keep their drivers' order.
-  for (const cl::Platform& platform : list_platforms()) {
-    for (const DeviceInfo& device : list_devices(platform)) {
-      ranked.emplace(preference(device), device);
-    }
-  }
-  std::vector<DeviceInfo> devices;
-  devices.reserve(ranked.size());
-  for (const auto& [rank, device] : ranked) devices.push_back(device);
-  return devices;
+  for (const DeviceInfo& device : std::exchange(found.devices, {}))
+    ranked.emplace(preference(device), device);
+  for (const auto& [rank, device] : ranked) found.devices.push_back(device);
+  return found;
 }
 
 std::string build_options(const DeviceInfo& device) {

@@ -16,8 +16,15 @@ struct DeviceInfo {
   cl_device_type type;
 };
 
-/// The devices of all platforms, the best first.
-[[nodiscard]] std::vector<DeviceInfo> discover_devices();
+struct Discovery {
+  std::vector<DeviceInfo> devices;    ///< The usable ones of all platforms, the best first.
+  std::vector<std::string> problems;  ///< As in `Offers`.
+};
+
+[[nodiscard]] Discovery discover_devices();
+
+/// Why it cannot run kernels, or nothing.
+[[nodiscard]] std::string find_problem(const DeviceInfo& device);
 
 [[nodiscard]] DeviceInfo identify(const cl::Device& device);
 

@@ -1,0 +1,56 @@
+#include "runtime/opencl/load_errors.hpp"
+
+#include <dlfcn.h>
+#include <fmt/core.h>
+
+#include <filesystem>
+#include <fstream>
+#include <map>
+#include <sstream>
+
+#include "runtime/environment.hpp"
+
+namespace tw::runtime::opencl {
+namespace {
+
+/// Each library that ocl-icd or Khronos's loader would try, and what names it.
+std::map<std::string, std::string> list_driver_libraries() {
+  std::map<std::string, std::string> libraries;
+  const auto add_named_in = [&](const std::filesystem::path& file) {
+    std::ifstream text{file};
+    if (std::string library; std::getline(text, library)) libraries[library] = file;
+  };
+  std::istringstream listed{std::string{environment("OCL_ICD_FILENAMES")}};
+  for (std::string library; std::getline(listed, library, ':');)
+    libraries[library] = "OCL_ICD_FILENAMES";
+
+  std::filesystem::path folder = environment("OPENCL_VENDOR_PATH");
+  if (folder.empty()) folder = "/etc/OpenCL/vendors";
+  std::error_code ignored;
+  const std::filesystem::path chosen = environment("OCL_ICD_VENDORS");
+  if (chosen.empty() || std::filesystem::is_directory(chosen, ignored)) {
+    for (const auto& file :
+         std::filesystem::directory_iterator{chosen.empty() ? folder : chosen, ignored}) {
+      if (file.path().extension() == ".icd") add_named_in(file);
+    }
+  } else if (chosen.extension() == ".icd") {
+    add_named_in(std::filesystem::exists(chosen, ignored) ? chosen : folder / chosen);
+  } else {
+    libraries[chosen] = "OCL_ICD_VENDORS";
+  }
+  return libraries;
+}
+
+}  // namespace
+
+std::vector<std::string> list_load_errors() {
+  std::vector<std::string> errors;
+  for (const auto& [library, origin] : list_driver_libraries()) {
+    // One that loads stays, as it does for the loader: few drivers can be unloaded.
+    if (dlopen(library.c_str(), RTLD_LAZY | RTLD_LOCAL) != nullptr) continue;
+    errors.push_back(fmt::format("the driver that {} names did not load: {}", origin, dlerror()));
+  }
+  return errors;
+}
+
+}  // namespace tw::runtime::opencl
