@@ -1,6 +1,7 @@
 #pragma once
 
 #include <array>
+#include <climits>
 #include <cstddef>
 #include <cstdint>
 #include <functional>
@@ -107,6 +108,8 @@ class Program {
   virtual ~Program() = default;
 
   virtual std::shared_ptr<const Fence> launch(const Dispatch& dispatch) = 0;
+  /// The most work-items in a group. Its use of registers may put that below the device's limit.
+  [[nodiscard]] virtual int group_limit() { return INT_MAX; }
   /// Lines for people, with what the driver tells of it. There may be none.
   [[nodiscard]] virtual std::string report(const GeneratedKernel& code) = 0;
   /// What `Backend::load` takes, in another process too. Empty if the driver gives nothing.

@@ -101,7 +101,7 @@ bool CompiledKernel::can_write(int position, TensorFormat format) {
 Launched CompiledKernel::launch(std::span<const Argument> arguments, const LaunchOptions& options,
                                 Fences after, SourceLocation location) {
   const std::scoped_lock lock{mutex_};
-  prepare(arguments, options, location);
+  prepare_and_build(arguments, options, location);
   return call_.enqueue(options, after, location);
 }
 
@@ -122,7 +122,7 @@ std::string CompiledKernel::source(std::span<const Argument> arguments,
 std::string CompiledKernel::report(std::span<const Argument> arguments,
                                    const LaunchOptions& options, SourceLocation location) {
   const std::scoped_lock lock{mutex_};
-  Variants& variants = prepare(arguments, options, location);
+  Variants& variants = prepare_and_build(arguments, options, location);
   const GeneratedKernel& code = call_.variant->code();
   std::string text = code.report();
   for (const int position : call_.staged) {
@@ -131,6 +131,15 @@ std::string CompiledKernel::report(std::span<const Argument> arguments,
                         variants.store_problem(position, call_.tensors[position]->format()));
   }
   return text + call_.variant->program().report(code);
+}
+
+Variants& CompiledKernel::prepare_and_build(std::span<const Argument> arguments,
+                                            const LaunchOptions& options, SourceLocation location) {
+  while (true) {
+    Variants& variants = prepare(arguments, options, location);
+    if (std::ranges::min(call_.groups) == 0 || !variants.reject(*call_.variant)) return variants;
+    can_repeat_ = false;
+  }
 }
 
 Variants& CompiledKernel::prepare(std::span<const Argument> arguments, const LaunchOptions& options,

@@ -41,6 +41,9 @@ class CompiledKernel {
   /// Fills in `call_`, and gives the variants that it chose from.
   Variants& prepare(std::span<const Argument> arguments, const LaunchOptions& options,
                     SourceLocation location);
+  /// The same, with a variant whose program can run its groups.
+  Variants& prepare_and_build(std::span<const Argument> arguments, const LaunchOptions& options,
+                              SourceLocation location);
   /// Gives whether they differ from the last ones only in what no check and no choice looks at.
   bool gather(std::span<const Argument> arguments, SourceLocation location);
   /// Gives whether there are any.

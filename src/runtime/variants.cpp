@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <bit>
 
 #include "compile/compile.hpp"
 #include "ir/kernel_access.hpp"
@@ -109,6 +110,13 @@ Program& Variant::program() {
   return *slot_->program;
 }
 
+bool Variant::fits() {
+  if (is_known_to_fit_) return true;
+  const std::array<int, 3> size = code_.group_size();
+  is_known_to_fit_ = size[0] * size[1] * size[2] <= program().group_limit();
+  return is_known_to_fit_;
+}
+
 std::shared_ptr<const Fence> Variant::launch(const Dispatch& dispatch) {
   (void)program();
   return device_.programs().launch(slot_, dispatch);
@@ -155,6 +163,14 @@ void Variants::anticipate() {
     if (!store_problem(position, format).empty()) format = staging_format();
   }
   add(facts);
+}
+
+bool Variants::reject(Variant& variant) {
+  if (variant.fits() || KernelAccess::function(kernel_).group_size) return false;
+  const auto limit = static_cast<unsigned>(variant.program().group_limit());
+  target_.max_group_size = static_cast<int>(std::bit_floor(limit));
+  choices_.clear();
+  return true;
 }
 
 LaunchFacts Variants::without_useless(LaunchFacts facts) const {

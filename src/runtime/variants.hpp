@@ -36,6 +36,8 @@ class Variant {
   [[nodiscard]] const Needs& needs() const { return needs_; }
   /// The first call takes it from the cache, or has the driver build it.
   [[nodiscard]] Program& program();
+  /// Whether the built program can have groups as large as the code's.
+  [[nodiscard]] bool fits();
   std::shared_ptr<const Fence> launch(const Dispatch& dispatch);
   [[nodiscard]] Scratch& scratch() { return scratch_; }
 
@@ -44,6 +46,7 @@ class Variant {
   GeneratedKernel code_;
   Needs needs_;
   std::shared_ptr<cache::Programs::Slot> slot_;
+  bool is_known_to_fit_ = false;
   Scratch scratch_;
 };
 
@@ -63,6 +66,9 @@ class Variants {
                                 SourceLocation location);
   /// Generates the likeliest one, so that errors of lowering come at once.
   void anticipate();
+  /// Builds `variant`. If the compiler chose groups that are too large for the program, gives true,
+  /// and `choose` gives variants with smaller ones from now on.
+  [[nodiscard]] bool reject(Variant& variant);
 
  private:
   [[nodiscard]] LaunchFacts without_useless(LaunchFacts facts) const;

@@ -69,6 +69,16 @@ std::shared_ptr<const Fence> ClProgram::launch(const Dispatch& dispatch) {
   });
 }
 
+int ClProgram::group_limit() {
+  const DeviceInfo& device = queue_.device();
+  const std::scoped_lock lock{mutex_};
+  const std::size_t limit = call_driver(
+      [&] { return main_.kernel.getWorkGroupInfo<CL_KERNEL_WORK_GROUP_SIZE>(device.handle); });
+  // NVIDIA reports 256, and runs larger groups.
+  if (device.platform == nvidia_platform && limit >= 256) return INT_MAX;
+  return static_cast<int>(std::clamp<std::size_t>(limit, 1, INT_MAX));
+}
+
 std::string ClProgram::report(const GeneratedKernel& code) {
   return call_driver([&] {
     const cl::Device& device = queue_.device().handle;
@@ -145,7 +155,6 @@ std::optional<std::string> ClProgram::ask_ptxas(const GeneratedKernel& code) con
   return summarise_ptxas_log(log_of(build(uncached, name), queue_), name);
 }
 
-// The kernel's own limit only ever explains a failure: NVIDIA reports 256 and runs larger groups.
 void ClProgram::explain_failed_launch(const cl::Error& error, const GeneratedKernel& code) const {
   const DeviceInfo& device = queue_.device();
   std::string message =

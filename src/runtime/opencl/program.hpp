@@ -20,6 +20,7 @@ class ClProgram final : public Program {
   ~ClProgram() override { queue_.let_go(program_, main_.kernel, setup_.kernel); }
 
   std::shared_ptr<const Fence> launch(const Dispatch& dispatch) override;
+  [[nodiscard]] int group_limit() override;
   [[nodiscard]] std::string report(const GeneratedKernel& code) override;
   [[nodiscard]] std::vector<std::byte> binary() override;
 
