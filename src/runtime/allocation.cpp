@@ -116,6 +116,17 @@ TensorState allocate(DeviceState& device, DataType type, const Shape& shape, Ten
   }
 }
 
+Memory::Range range_of(const TensorState& tensor) {
+  const ir::TensorArgument& view = tensor.view;
+  Memory::Range range = tensor.allocation->range;
+  if (is_image(view.format)) return range;
+  const std::int64_t elements = has_texels(view.format) ? stored_elements(view.format, view.shape)
+                                                        : *reach_of(view.shape, view.strides);
+  range.begin += view.offset * size_of(view.element);
+  range.end = range.begin + elements * size_of(view.element);
+  return range;
+}
+
 std::size_t stored_bytes(TensorFormat format, DataType type, const Shape& shape) {
   return multiply_add(stored_elements(format, shape), static_cast<std::int64_t>(size_of(type)), 0);
 }

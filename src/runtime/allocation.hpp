@@ -54,6 +54,9 @@ void check_tensor(const DeviceState& device, DataType type, const Shape& shape, 
 /// Of a dense tensor, with its padding.
 [[nodiscard]] std::size_t stored_bytes(TensorFormat format, DataType type, const Shape& shape);
 
+/// The bytes from its first element to its last.
+[[nodiscard]] Memory::Range range_of(const TensorState& tensor);
+
 [[nodiscard]] inline bool overlap(const Memory::Range& a, const Memory::Range& b) {
   return a.owner == b.owner && a.begin < b.end && b.begin < a.end;
 }

@@ -21,6 +21,7 @@ std::vector<std::size_t> Call::scratch_sizes() const {
 
 Launched Call::enqueue(const LaunchOptions& options, Fences after, SourceLocation location) {
   is_timed_ = options.is_timed;
+  rebased_.clear();
   if (std::ranges::min(groups) == 0) {
     const std::shared_ptr<const Fence> mark = device_.backend().mark(after);
     return {mark, is_timed_ ? mark : nullptr};
@@ -48,6 +49,7 @@ Launched Call::enqueue_with(Scratch& scratch, Fences after, SourceLocation locat
   Turns& turns = scratch.turns();
   const std::scoped_lock lock{turns.mutex};
   const auto& buffers = scratch.provide(scratch_sizes(), location);
+  const std::vector<Tensor> neighbours = set_apart_from(scratch, location);
 
   // Each command waits for the one before it. Where the queue sees to that, a fence that is kept
   // would only cost an event.
@@ -90,6 +92,24 @@ Launched Call::enqueue_with(Scratch& scratch, Fences after, SourceLocation locat
   return launched;
 }
 
+std::vector<Tensor> Call::set_apart_from(Scratch& scratch, SourceLocation location) {
+  std::vector<Tensor> neighbours;
+  for (const Resource& resource : variant->code().resources()) {
+    if (resource.kind == Resource::Kind::scalar || resource.role == Resource::Role::scratch)
+      continue;
+    const Tensor*& tensor = tensors[resource.argument];
+    std::optional<Tensor> neighbour = scratch.set_apart(*tensor, resource.name, location);
+    if (!neighbour) continue;
+    if (neighbours.empty()) {
+      neighbours.reserve(tensors.size());
+      rebased_ = arguments;
+    }
+    tensor = &neighbours.emplace_back(std::move(*neighbour));
+    std::get<ir::TensorArgument>(rebased_[resource.argument]).offset = tensor->offset();
+  }
+  return neighbours;
+}
+
 TextureTurn Call::take_turn(Fences after) {
   written_textures_.clear();
   const auto add = [&](int position) {
@@ -105,12 +125,13 @@ Dispatch Call::bind(const Memory* scratch, Fences after) {
   memories_.clear();
   for (const int position : variant->needs().memories)
     memories_.push_back(position < 0 ? scratch : &memory_of(*tensors[position]));
-  if (geometry_is_packed) {
+  if (geometry_is_packed && rebased_.empty()) {
     artifact::pack_scalars(variant->needs().scalar_arguments, arguments, scalars_);
   } else {
     scalars_.assign(artifact::scalar_bytes(variant->code().resources()), std::byte{0});
-    artifact::pack_scalars(variant->code().resources(), arguments, scalars_);
-    geometry_is_packed = true;
+    artifact::pack_scalars(variant->code().resources(), rebased_.empty() ? arguments : rebased_,
+                           scalars_);
+    geometry_is_packed = rebased_.empty();
   }
   return {variant->code(), memories_, scalars_, groups, after};
 }

@@ -42,6 +42,8 @@ class Call {
  private:
   [[nodiscard]] TextureTurn take_turn(Fences after);
   Launched enqueue_with(Scratch& scratch, Fences after, SourceLocation location);
+  /// Replaces the tensors whose memory holds `scratch` too, and gives what stands in for them.
+  [[nodiscard]] std::vector<Tensor> set_apart_from(Scratch& scratch, SourceLocation location);
   [[nodiscard]] Dispatch bind(const Memory* scratch, Fences after);
   [[nodiscard]] std::vector<std::uint64_t> describe_tensors() const;
   [[nodiscard]] Launched run_kernel(const Memory* scratch, Fences after);
@@ -50,6 +52,8 @@ class Call {
   bool is_timed_ = false;
   std::vector<const Memory*> memories_;
   std::vector<std::byte> scalars_;
+  /// `arguments` with the offsets of those stand-ins, if there are any.
+  std::vector<ir::LaunchArgument> rebased_;
 
   std::vector<TextureWrites*> written_textures_;
 };

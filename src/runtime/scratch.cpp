@@ -58,6 +58,35 @@ const std::vector<std::shared_ptr<const Allocation>>& Scratch::provide(
   return buffers_;
 }
 
+std::optional<Tensor> Scratch::set_apart(const Tensor& tensor, std::string_view name,
+                                         SourceLocation location) {
+  if (!host_ || tensor.element_count() == 0) return {};
+  const TensorState& state = Access::state(tensor);
+  const Memory::Range& whole = state.allocation->range;
+  Memory::Range used = buffers_.front()->range;
+  used.end = buffers_.back()->range.end;
+  if (!overlap(whole, used)) return {};
+
+  const Memory::Range elements = range_of(state);
+  const bool is_before = elements.end <= used.begin;
+  const std::size_t skipped = is_before ? 0 : aligned_size(device_, used.end - whole.begin);
+  if (is_image(tensor.format()) || elements.begin < whole.begin + skipped) {
+    fail(location,
+         "argument \"{}\" overlaps the scratch memory, which must lie wholly before or after {}",
+         name, is_image(tensor.format()) ? "the buffer of an image" : "its elements");
+  }
+  const std::size_t begin = whole.begin + skipped;
+  const std::size_t end = is_before ? used.begin : whole.end;
+  std::shared_ptr<const Allocation>& part = neighbours_[{begin, end}];
+  if (!part) {
+    part = std::make_shared<const Allocation>(
+        device_, state.allocation->memory->part(skipped, end - begin), end - begin);
+  }
+  const auto offset = tensor.offset() - static_cast<std::int64_t>(skipped / size_of(tensor.type()));
+  return Access::make_tensor(
+      view_of(part, tensor.type(), {tensor.shape(), tensor.strides(), offset}, tensor.format()));
+}
+
 void Scratch::divide_host_memory(std::span<const std::size_t> sizes, SourceLocation location) {
   const std::size_t has = host_->element_count() * size_of(host_->type());
   if (const std::size_t needed = total(device_, sizes); needed > has) {
@@ -67,6 +96,7 @@ void Scratch::divide_host_memory(std::span<const std::size_t> sizes, SourceLocat
   const std::shared_ptr<const Allocation>& whole = Access::state(*host_).allocation;
   std::size_t offset = host_->offset() * size_of(host_->type());
   buffers_.clear();
+  neighbours_.clear();
   for (const std::size_t size : sizes) {
     const std::size_t bytes = aligned_size(device_, size);
     buffers_.push_back(std::make_shared<const Allocation>(

@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <map>
 #include <memory>
 #include <optional>
 #include <span>
@@ -32,6 +33,12 @@ class Scratch {
   const std::vector<std::shared_ptr<const Allocation>>& provide(std::span<const std::size_t> sizes,
                                                                 SourceLocation location);
 
+  /// OpenCL leaves a kernel undefined that uses both a buffer and a part of it. So for a tensor
+  /// whose memory holds the provided buffers too, this gives the same elements in a part beside
+  /// them. It throws if there is no such part; `name` is for that.
+  [[nodiscard]] std::optional<Tensor> set_apart(const Tensor& tensor, std::string_view name,
+                                                SourceLocation location);
+
   /// What a setup function has left in the last buffer, in terms of its caller's choosing. Empty
   /// if nothing is known: the buffer is new, or the host may have used it.
   [[nodiscard]] const std::vector<std::uint64_t>& contents() const { return contents_; }
@@ -46,6 +53,8 @@ class Scratch {
   std::optional<Tensor> host_;
   Turns turns_;
   std::vector<std::shared_ptr<const Allocation>> buffers_;
+  /// What `set_apart` has made, by where it begins and ends.
+  std::map<std::pair<std::size_t, std::size_t>, std::shared_ptr<const Allocation>> neighbours_;
   std::vector<std::uint64_t> contents_;
 };
 

@@ -44,16 +44,6 @@ void fetch(const runtime::TensorState& tensor, std::span<std::byte> bytes,
   tensor.allocation->device->programs().save();
 }
 
-/// The bytes from its first element to its last.
-runtime::Memory::Range range_of(const Tensor& tensor) {
-  runtime::Memory::Range range = Access::state(tensor).allocation->range;
-  if (has_texels(tensor.format())) return range;
-  range.begin += tensor.offset() * size_of(tensor.type());
-  range.end =
-      range.begin + *runtime::reach_of(tensor.shape(), tensor.strides()) * size_of(tensor.type());
-  return range;
-}
-
 }  // namespace
 
 DataType Tensor::type() const { return state_->view.element; }
@@ -137,7 +127,7 @@ Event Tensor::copy_from(const Tensor& source, const std::vector<Event>& after,
   if (&Access::device(source) != &device) {
     fail(location, "the source of a copy belongs to another Device than its destination");
   }
-  if (overlap(range_of(source), range_of(*this))) {
+  if (overlap(range_of(*source.state_), range_of(*state_))) {
     const Tensor between = Access::make_tensor(allocate(device, type(), shape(), {}, location));
     return copy_from(between, {between.copy_from(source, after, location)}, location);
   }
