@@ -123,6 +123,8 @@ Current::Current(Context& context)
   // The host's errors are not the library's. Each kind has one flag, and a lost context's stays.
   constexpr int kinds_of_error = 8;
   for (int left = kinds_of_error; left > 0 && glGetError() != GL_NO_ERROR;) --left;
+  // The host's shaders may have written what comes to be read.
+  if (!context.is_own_) glMemoryBarrier(GL_ALL_BARRIER_BITS);
 }
 
 Current::~Current() {
