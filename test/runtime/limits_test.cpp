@@ -69,5 +69,27 @@ TEST_CASE("a million launches leave memory flat" * doctest::test_suite("slow")) 
   CHECK(count.download<int>().at(0) == 1'010'000);
 }
 
+TEST_CASE("a group tile runs if a thread's stack can hold it, and is refused if not") {
+  const auto lower_to_zero = [](std::int64_t count) {
+    KernelWriter w{"lower_to_zero"};
+    const auto data = w.declare_tensor_argument("data", {f32, {dynamic}});
+    const auto [first] = w.cover(data, {count}, Scope::group);
+    const Tile held = w.declare_tile("held", {f32, {count}}, w.load(data, {first}, {count}));
+    w.store(data, held - reduce_max(held, 0), {first});
+    return w.emit_kernel();
+  };
+  const Device cpu = Device::find("pocl");
+  for (const int count : {3 << 17, 3 << 18}) {
+    const Tensor x = counting(count, cpu);
+    const auto launch = [&] { cpu.compile(lower_to_zero(count))(x); };
+    if (count * std::int64_t{sizeof(float)} > cpu.target().stack_bytes) {
+      check_error(launch, {"private memory", "ulimit -s"});
+    } else {
+      launch();
+      CHECK(x.download<float>()[1] == static_cast<float>(2 - count));
+    }
+  }
+}
+
 }  // namespace
 }  // namespace tw::test

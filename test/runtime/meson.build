@@ -26,6 +26,14 @@ runtime_test = executable(
 )
 test('runtime', runtime_test, args: '--test-suite-exclude=slow', suite: 'device', timeout: 1200)
 test('runtime at length', runtime_test, args: '--test-suite=slow', suite: 'slow', timeout: 1200)
+# Threads get as little under `ulimit -s unlimited`, which a hard limit may forbid.
+test(
+  'small stacks',
+  find_program('sh'),
+  args: ['-c', 'ulimit -s 2048 && exec "$0" "$1"', runtime_test, '--test-case=*stack can hold*'],
+  suite: 'device',
+  timeout: 600,
+)
 
 # Small, so that a build under ThreadSanitizer is quick. Its end is a test too.
 lifetime_test = executable(
@@ -58,6 +66,20 @@ test(
   args: [meson.global_build_root(), typed_kernel_mistakes],
   suite: 'build',
   timeout: 300,
+)
+
+test(
+  'mock driver',
+  executable(
+    'mock-driver-test',
+    'mock_driver.cpp',
+    'mock_driver_test.cpp',
+    dependencies: [harness_dep, dlpack, dependency('dl')],
+    override_options: test_options,
+  ),
+  env: {'POCL_DEVICES': 'pthread pthread', 'TILEWRIGHT_DEVICE': 'pocl'},
+  suite: 'device',
+  timeout: 600,
 )
 
 no_device_test = executable(
