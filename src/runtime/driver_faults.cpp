@@ -33,6 +33,12 @@ constexpr auto fault_table = std::to_array<KnownFault>({
      .test = "a launch that has yet to run keeps an image buffer alive",
      .fault = Fault::image_buffer_lifetime,
      .affects = is_any_pocl},
+    {.driver = "PoCL 3.1, on a CPU",
+     .symptom = "Memory is allocated at its first use, and the process ends if there is none.",
+     .workaround = "It is allocated at once, and counted against what there is.",
+     .test = "more memory than there is, is an error on PoCL",
+     .fault = Fault::late_allocation,
+     .affects = is_pocl_on_cpu},
     {.driver = "Rusticl 22.3",
      .symptom = "Integers that were sign-extended to 64 bits compare wrongly, and a choice "
                 "between two `i8` crashes.",

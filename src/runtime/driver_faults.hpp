@@ -30,6 +30,7 @@ enum class Fault : std::uint8_t {
   long_loops,
   half_image_writes,
   image_buffer_lifetime,
+  late_allocation,
 };
 
 struct KnownFault {

@@ -1,6 +1,10 @@
 #include <malloc.h>
+#include <sys/resource.h>
+#include <unistd.h>
 
-#include "runtime/fixtures.hpp"
+#include <fstream>
+
+#include "runtime/host.hpp"
 
 namespace tw::test {
 namespace {
@@ -89,6 +93,36 @@ TEST_CASE("a group tile runs if a thread's stack can hold it, and is refused if 
       CHECK(x.download<float>()[1] == static_cast<float>(2 - count));
     }
   }
+}
+
+TEST_CASE("more memory than there is, is an error on PoCL") {
+  const std::array devices{Device::find("pocl"), Device::find("pocl")};
+  constexpr std::int64_t bytes = std::int64_t{1} << 28;
+  SUBCASE("in the machine") {
+    const cl::Device handle{opencl::device_of(devices[0]), true};
+    std::vector<Tensor> held;
+    const auto hoard = [&] {
+      while (held.size() * bytes <= handle.getInfo<CL_DEVICE_GLOBAL_MEM_SIZE>())
+        held.push_back(devices.at(held.size() % 2).allocate(u8, {bytes}));
+    };
+    check_error(hoard, {"cannot allocate", "tensors hold"}, Error::Kind::device);
+  }
+  SUBCASE("in the address space") {
+    rlimit usual{};
+    REQUIRE(getrlimit(RLIMIT_AS, &usual) == 0);
+    rlim_t pages = 0;
+    std::ifstream{"/proc/self/statm"} >> pages;
+    const rlimit tight{pages * getpagesize() + bytes / 2, usual.rlim_max};
+    REQUIRE(setrlimit(RLIMIT_AS, &tight) == 0);
+    for (const Storage storage : {Storage::buffer, Storage::image_buffer, Storage::texture_2d}) {
+      check_error([&] { (void)devices[0].allocate(f32, {4096, 4096, 4}, storage); },
+                  {"cannot allocate", "failed with CL_"}, Error::Kind::device);
+    }
+    REQUIRE(setrlimit(RLIMIT_AS, &usual) == 0);
+  }
+  const Tensor last = devices[0].allocate(u8, {bytes}).slice(0, bytes - 1, bytes);
+  last.upload(std::vector<std::uint8_t>{7});
+  CHECK(last.download<std::uint8_t>().at(0) == 7);
 }
 
 }  // namespace

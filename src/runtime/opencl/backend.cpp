@@ -72,16 +72,17 @@ const Target& ClBackend::target() const {
 }
 
 std::unique_ptr<Memory> ClBackend::allocate(std::size_t bytes) {
-  return call_driver([&] { return std::make_unique<ClMemory>(queue_, make_buffer(bytes)); });
+  return call_driver(
+      [&] { return counted(std::make_unique<ClMemory>(queue_, make_buffer(bytes)), bytes); });
 }
 
 std::unique_ptr<Memory> ClBackend::allocate(const ImageShape& image) {
   return call_driver([&] {
     const auto [width, height, depth] = image.extents;
     cl::Buffer buffer;
-    if (image.storage == Storage::image_buffer) {
-      buffer = make_buffer(width * image.lanes * size_of(image.type));
-    }
+    const std::size_t bytes = width * height * depth * image.lanes * size_of(image.type);
+    if (image.storage == Storage::image_buffer) buffer = make_buffer(bytes);
+    const cl_mem_flags flags = buffer() != nullptr ? CL_MEM_READ_WRITE : allocation_flags();
     cl_image_desc description{};
     description.image_type = image_type_of(image.storage);
     description.image_width = width;
@@ -91,11 +92,12 @@ std::unique_ptr<Memory> ClBackend::allocate(const ImageShape& image) {
     description.buffer = buffer();
     const cl_image_format format = image_format_of(image.type, image.lanes);
     cl_int status = CL_SUCCESS;
-    cl::Memory made{clCreateImage(queue_.context()(), CL_MEM_READ_WRITE, &format, &description,
-                                  nullptr, &status),
-                    false};
+    cl::Memory made{
+        clCreateImage(queue_.context()(), flags, &format, &description, nullptr, &status), false};
     if (status != CL_SUCCESS) throw cl::Error{status, "clCreateImage"};
-    return std::make_unique<ClMemory>(queue_, std::move(buffer), std::move(made), image.extents);
+    return counted(
+        std::make_unique<ClMemory>(queue_, std::move(buffer), std::move(made), image.extents),
+        bytes);
   });
 }
 
@@ -140,9 +142,20 @@ void ClBackend::wait() {
   call_driver([&] { queue_.handle().finish(); });
 }
 
+cl_mem_flags ClBackend::allocation_flags() const {
+  const bool must_ask = has_fault(queue_.device(), Fault::late_allocation);
+  return CL_MEM_READ_WRITE | (must_ask ? CL_MEM_ALLOC_HOST_PTR : 0);
+}
+
+std::unique_ptr<Memory> ClBackend::counted(std::unique_ptr<ClMemory> memory,
+                                           std::size_t bytes) const {
+  if (has_fault(queue_.device(), Fault::late_allocation)) memory->claim_host_memory(bytes);
+  return memory;
+}
+
 cl::Buffer ClBackend::make_buffer(std::size_t bytes) const {
   try {
-    return {queue_.context(), CL_MEM_READ_WRITE, bytes};
+    return {queue_.context(), allocation_flags(), bytes};
   } catch (const cl::Error& error) {
     fail_on_device(fmt::format("{}; the largest buffer has {} bytes", describe(error),
                                queue_.device().handle.getInfo<CL_DEVICE_MAX_MEM_ALLOC_SIZE>()));

@@ -4,7 +4,7 @@
 #include <mutex>
 
 #include "runtime/opencl/abilities.hpp"
-#include "runtime/opencl/queue.hpp"
+#include "runtime/opencl/memory.hpp"
 
 namespace tw::runtime::opencl {
 
@@ -36,6 +36,10 @@ class ClBackend final : public Backend {
   void abandon() noexcept override { queue_.abandon(); }
 
  private:
+  // With these two, an allocation fails at once if there is no memory for it.
+  [[nodiscard]] cl_mem_flags allocation_flags() const;
+  [[nodiscard]] std::unique_ptr<Memory> counted(std::unique_ptr<ClMemory> memory,
+                                                std::size_t bytes) const;
   [[nodiscard]] cl::Buffer make_buffer(std::size_t bytes) const;
 
   Queue queue_;

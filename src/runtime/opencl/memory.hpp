@@ -1,7 +1,9 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 
+#include "runtime/opencl/host_memory.hpp"
 #include "runtime/opencl/queue.hpp"
 
 namespace tw::runtime::opencl {
@@ -24,6 +26,9 @@ class ClMemory final : public Memory {
   ClMemory(const Queue& queue, cl::Buffer buffer, cl::Memory image = {},
            const std::array<std::int64_t, 3>& extents = {});
   ~ClMemory() override;
+
+  /// Counts it against the host's memory for as long as it lives.
+  void claim_host_memory(std::size_t bytes) { claim_.emplace(queue_.device(), bytes); }
 
   [[nodiscard]] std::uint64_t id() const { return id_; }
   [[nodiscard]] cl_mem buffer() const { return buffer_(); }
@@ -49,6 +54,7 @@ class ClMemory final : public Memory {
   cl::Memory image_;
   std::array<std::size_t, 3> region_;
   std::uint64_t id_;
+  std::optional<HostMemoryClaim> claim_;
 };
 
 }  // namespace tw::runtime::opencl

@@ -7,6 +7,7 @@ runtime_sources += files(
   'discovery.cpp',
   'dlpack.cpp',
   'gates.cpp',
+  'host_memory.cpp',
   'load_errors.cpp',
   'memory.cpp',
   'probes.cpp',
