@@ -47,6 +47,7 @@ class Lowering {
     apply("remove_dead_code", remove_dead_code);
     apply("choose_matrix_instructions", choose_matrix_instructions);
     apply("choose_group_size", choose_group_size);
+    apply("zero_unset_tiles", zero_unset_tiles);
     apply("order_groups", order_groups);
     apply("trim_products", trim_products);
     apply("remove_dead_code", remove_dead_code);

@@ -5,6 +5,7 @@ core_sources += files(
   'evaluate.cpp',
   'function.cpp',
   'host_expression.cpp',
+  'initialisation.cpp',
   'kernel.cpp',
   'launch.cpp',
   'opcode.cpp',

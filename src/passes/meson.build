@@ -66,4 +66,5 @@ core_sources += files(
   'texels.cpp',
   'trim_products.cpp',
   'widen_halves.cpp',
+  'zero_unset_tiles.cpp',
 )

@@ -28,6 +28,8 @@ Function fuse_accumulation(const Function& function, const Target& target);
 /// the group the size that suits it.
 Function choose_matrix_instructions(const Function& function, const Target& target);
 Function choose_group_size(const Function& function, const Target& target);
+/// Starts at zero each variable and local tile that some path may read before it writes it.
+Function zero_unset_tiles(const Function& function, const Target& target);
 /// Makes the groups that run together share operands, so that they find them in the cache.
 Function order_groups(const Function& function, const Target& target);
 /// Makes a product stop where both of its operands are only the zeros past their tensors' ends.

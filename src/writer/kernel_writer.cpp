@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "ir/initialisation.hpp"
 #include "support/limits.hpp"
 #include "support/packing.hpp"
 #include "writer/divergence.hpp"
@@ -61,6 +62,17 @@ void check_groups_are_whole(const WriterState& state, const ir::Region& body) {
   });
 }
 
+void check_tiles_are_set(const ir::Function& function, const ir::Region& body) {
+  const auto unset = ir::find_initialisation(function, body).certain;
+  if (!unset) return;
+  const ir::Op& user = function[unset->user];
+  const ir::Op& tile = function[unset->storage];
+  const bool is_local = tile.code == Opcode::array;
+  fail(user.location, R"({} reads an unset element of the {} "{}"; {})", info(user.code).name,
+       is_local ? "local tile" : "tile", tile.name,
+       is_local ? "store to it first" : "give declare_tile an initial value");
+}
+
 }  // namespace
 
 DataType TensorOperand::type() const { return type_of(handle_).element; }
@@ -101,6 +113,7 @@ Kernel KernelWriter::emit_kernel(SourceLocation location) {
   const ir::Region& body = emit.builder().current();
   check_divergence(state_->function(), body);
   check_groups_are_whole(*state_, body);
+  check_tiles_are_set(state_->function(), body);
   ir::mark_accesses(state_->signature, state_->function(), body);
 
   ir::Function function = emit.builder().finish();

@@ -10,5 +10,6 @@ language_tests += files(
   'sampler_test.cpp',
   'text_test.cpp',
   'tile_test.cpp',
+  'unset_test.cpp',
   'work_group_test.cpp',
 )
