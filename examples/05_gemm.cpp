@@ -18,6 +18,7 @@ tw::Kernel gemm(int rows, int columns, int step) {
   auto b = w.declare_tensor_argument("b", matrix);
   auto c = w.declare_tensor_argument("c", matrix);
   w.require(a.dim(1) == b.dim(0), "a needs a column for each row of b");
+  w.require((c.dim(0) == a.dim(0)) & (c.dim(1) == b.dim(1)), "c needs a's rows and b's columns");
 
   auto [m, n] = w.cover(c, {rows, columns}, tw::Scope::group);
 

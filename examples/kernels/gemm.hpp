@@ -23,6 +23,8 @@ inline tw::Kernel gemm(tw::DataType type, Blocks blocks, GemmOptions options = {
   auto b = w.declare_tensor_argument("b", {type, {tw::dynamic, tw::dynamic}});
   auto c = w.declare_tensor_argument("c", {c_type, {tw::dynamic, tw::dynamic}});
   w.require(a.dim(1) == b.dim(options.transpose_b ? 1 : 0), "a needs a column for each row of b");
+  w.require((c.dim(0) == a.dim(0)) & (c.dim(1) == b.dim(options.transpose_b ? 0 : 1)),
+            "c needs a's rows and b's columns");
 
   auto [m, n] = w.cover(c, {bm, bn}, tw::Scope::group);
   auto acc = w.declare_tile("acc", {sum_type, {bm, bn}}, 0);
@@ -44,6 +46,8 @@ inline tw::Kernel linear_gelu(tw::DataType type, int bm, int bn, int bk) {
   auto bias = w.declare_tensor_argument("bias", {tw::f32, {tw::dynamic}});
   auto out = w.declare_tensor_argument("out", {type, {tw::dynamic, tw::dynamic}});
   w.require(x.dim(1) == weights.dim(1));  // checked at each launch
+  w.require((out.dim(0) == x.dim(0)) & (out.dim(1) == weights.dim(0)));
+  w.require(bias.dim(0) == weights.dim(0));
 
   auto [m, n] = w.cover(out, {bm, bn}, tw::Scope::group);  // one work-group per tile
   auto acc = w.declare_tile("acc", {tw::f32, {bm, bn}, tw::Scope::group}, 0.0f);

@@ -35,9 +35,14 @@ class GeneratedKernel {
   /// The work-group size that it must be launched with.
   [[nodiscard]] std::array<int, 3> group_size() const { return group_size_; }
 
-  /// Takes what a launch does, with geometries in place of tensors. Throws unless they meet the
-  /// kernel's requirements, and what the source assumes of sizes and strides.
+  /// Takes what a launch does, with geometries for tensors that each have a memory of their own.
+  /// Throws unless they meet the kernel's requirements, and what the source assumes of them.
   [[nodiscard]] LaunchPlan plan(const std::vector<std::variant<TensorGeometry, Scalar>>& arguments,
+                                SourceLocation location = SourceLocation::current()) const;
+  /// The same for tensors that may share memory, which is then checked as on a device. `memories`
+  /// has the host's handle for each tensor, in their order, and equal handles are one memory.
+  [[nodiscard]] LaunchPlan plan(const std::vector<std::variant<TensorGeometry, Scalar>>& arguments,
+                                const std::vector<const void*>& memories,
                                 SourceLocation location = SourceLocation::current()) const;
   /// What the host must upload to a memory that the kernel owns: all of a buffer, or all of an
   /// image with `resource.extents` and four lanes. Empty only for any other resource.

@@ -110,10 +110,13 @@ class KernelWriter {
                                 SourceLocation location = SourceLocation::current());
   /// A condition on sizes, strides and scalar arguments, checked before each launch.
   void require(const Operand& condition, std::string message = {});
-  /// Refuses a launch in which these two tensor arguments have an element in common. Views of one
-  /// memory that have none may be passed, however they interleave. The search is bounded, so it may
-  /// miss the overlap of two views with unrelated strides.
+  /// Refuses every launch in which two tensor arguments have an element in common, even one that
+  /// could work in place.
   void require_apart(const TensorOperand& written, const TensorOperand& other,
+                     SourceLocation location = SourceLocation::current());
+  /// Lets a launch overlap two tensor arguments in any way, or the elements of one that is named
+  /// twice. The kernel then orders its own accesses, as it does within one tensor.
+  void allow_overlap(const TensorOperand& a, const TensorOperand& b,
                      SourceLocation location = SourceLocation::current());
 
   // Tiles.

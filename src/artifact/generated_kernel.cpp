@@ -1,8 +1,10 @@
 #include "tilewright/generated_kernel.hpp"
 
+#include <algorithm>
 #include <cstring>
 
 #include "artifact/resources.hpp"
+#include "ir/aliasing.hpp"
 #include "ir/kernel_access.hpp"
 #include "support/packing.hpp"
 
@@ -10,8 +12,24 @@ namespace tw {
 
 LaunchPlan GeneratedKernel::plan(const std::vector<std::variant<TensorGeometry, Scalar>>& arguments,
                                  SourceLocation location) const {
+  std::vector<const void*> separate;
+  for (const auto& argument : arguments) {
+    if (std::holds_alternative<TensorGeometry>(argument)) separate.push_back(&argument);
+  }
+  return plan(arguments, separate, location);
+}
+
+LaunchPlan GeneratedKernel::plan(const std::vector<std::variant<TensorGeometry, Scalar>>& arguments,
+                                 const std::vector<const void*>& memories,
+                                 SourceLocation location) const {
   const ir::Function& function = KernelAccess::function(interface_);
   const ir::Signature& signature = *function.signature;
+  const auto tensors = std::ranges::count_if(
+      arguments, [](const auto& each) { return std::holds_alternative<TensorGeometry>(each); });
+  if (std::ssize(memories) != tensors)
+    fail(location, "a plan for {} tensors takes as many memories, not {}", tensors,
+         memories.size());
+  auto next_memory = memories.begin();
   const auto given = ir::insert_owned(signature, arguments, location, [&](int position) {
     return TensorGeometry{signature.arguments[position].type.shape};
   });
@@ -20,15 +38,16 @@ LaunchPlan GeneratedKernel::plan(const std::vector<std::variant<TensorGeometry, 
     const auto position = static_cast<int>(described.size());
     if (const auto* geometry = std::get_if<TensorGeometry>(&argument)) {
       const ir::Argument& declared = signature.arguments[position];
-      // Only the host knows which tensors share memory.
+      const void* memory = declared.owned ? declared.owned.get() : *next_memory++;
       described.emplace_back(ir::describe_tensor(declared.name, declared.type.element, *geometry,
-                                                 ir::assumed_format(function, position), geometry,
+                                                 ir::assumed_format(function, position), memory,
                                                  location));
     } else {
       described.emplace_back(std::get<Scalar>(argument));
     }
   }
   ir::check_arguments(signature, described, location);
+  ir::check_aliasing(function, described, location);
   ir::check_assumptions(function, described, location);
 
   LaunchPlan plan{ir::count_groups(signature, described, ir::items_as_written(function), location),

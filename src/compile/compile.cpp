@@ -29,7 +29,7 @@ class Lowering {
     if (function_.assumptions)
       fail({}, "the kernel \"{}\" has been lowered already", kernel.name());
     ir::Assumptions assumptions{ir::settle_facts(*function_.signature, options.facts),
-                                size_limit(kernel, target)};
+                                size_limit(kernel, target), KernelAccess::share(kernel)};
     assumptions.facts.wide_index |= assumptions.size_limit < 0;
     function_.assumptions = std::move(assumptions);
   }

@@ -5,6 +5,7 @@
 #include <iostream>
 
 #include "interpret/machine.hpp"
+#include "ir/aliasing.hpp"
 #include "ir/kernel_access.hpp"
 #include "ir/window.hpp"
 #include "support/packing.hpp"
@@ -97,6 +98,7 @@ interpreter::Launch prepare(const ir::Function& function,
   }
   unite_buffers(launch);
   check_arguments(signature, launch.arguments, location);
+  check_aliasing(function, launch.arguments, location);
   if (function.assumptions) check_assumptions(function, launch.arguments, location);
   launch.group_counts =
       count_groups(signature, launch.arguments, items_as_written(function), location);

@@ -124,8 +124,11 @@ std::string describe_launch(const Function& function, const Signature& signature
     text += "  require " + on_one_line(spell(each.condition, signature));
     text += each.message.empty() ? "\n" : fmt::format(" {:?}\n", each.message);
   }
-  for (const auto [written, other] : signature.separations)
-    text += fmt::format("  require_apart #{} #{}\n", written, other);
+  for (const auto& [pair, rule] : signature.overlap_rules) {
+    text += fmt::format("  {} #{} #{}\n",
+                        rule == OverlapRule::apart ? "require_apart" : "allow_overlap", pair.first,
+                        pair.second);
+  }
   if (const std::optional<Cover>& cover = signature.cover) {
     text += fmt::format("  cover #{} {} {}\n", cover->argument, to_string(cover->tile),
                         describe(cover->scope));

@@ -10,6 +10,7 @@
 
 namespace tw::ir {
 
+struct Function;
 struct Signature;
 
 /// What a lowered function was lowered for, and so may assume.
@@ -17,6 +18,8 @@ struct Assumptions {
   LaunchFacts facts;  ///< With an entry for every argument.
   /// With a 32-bit index, no size, index argument or explicit group count is larger in magnitude.
   std::int64_t size_limit;
+  /// The function as it was written, on which a launch proves that it may work in place.
+  std::shared_ptr<const Function> source{};
 };
 
 /// One kernel. An operation's operands stand before it, in its own region or an enclosing one.

@@ -14,6 +14,9 @@ struct KernelAccess {
     return Kernel{std::make_shared<const ir::Function>(std::move(function))};
   }
   static const ir::Function& function(const Kernel& kernel) { return *kernel.function_; }
+  static std::shared_ptr<const ir::Function> share(const Kernel& kernel) {
+    return kernel.function_;
+  }
 };
 
 }  // namespace tw

@@ -88,16 +88,6 @@ void check_images(const Signature& signature, Arguments arguments, SourceLocatio
   }
 }
 
-void check_separations(const Signature& signature, Arguments arguments, SourceLocation location) {
-  for (const auto [written, other] : signature.separations) {
-    const auto& a = std::get<TensorArgument>(arguments[written]);
-    const auto& b = std::get<TensorArgument>(arguments[other]);
-    if (a.buffer != b.buffer || !are_known_to_overlap(a, b)) continue;
-    fail(location, R"(kernel "{}" cannot work in place, but its arguments "{}" and "{}" overlap)",
-         signature.name, signature.arguments[written].name, signature.arguments[other].name);
-  }
-}
-
 const Shape& covered_shape(const Cover& cover, Arguments arguments) {
   return std::get<TensorArgument>(arguments[cover.argument]).shape;
 }
@@ -225,7 +215,6 @@ void check_arguments(const Signature& signature, std::span<LaunchArgument> argum
                arguments[position]);
   }
   check_images(signature, arguments, location);
-  check_separations(signature, arguments, location);
   if (const std::optional<Cover>& cover = signature.cover) {
     for (const WindowAxis& window : cover->window) {
       check_dimension(window.axis, dimension_of(window, arguments),
@@ -306,8 +295,9 @@ LaunchFacts settle_facts(const Signature& signature, LaunchFacts facts) {
 
 void check_assumptions(const Function& lowered, Arguments arguments, SourceLocation location) {
   const Signature& signature = *lowered.signature;
-  const auto& [assumed, size_limit] = *lowered.assumptions;
-  const LaunchFacts found = find_facts(signature, arguments, size_limit, location);
+  const LaunchFacts& assumed = lowered.assumptions->facts;
+  const LaunchFacts found =
+      find_facts(signature, arguments, lowered.assumptions->size_limit, location);
   const auto check = [&](bool holds, const std::string& assumption) {
     if (holds) return;
     fail(location, "kernel \"{}\" was lowered for {}, which this launch does not have",

@@ -58,7 +58,7 @@ void check_tensor(const Signature& signature, int position, const TensorArgument
                   SourceLocation location);
 
 /// Checks kinds, types, ranks, static sizes and formats, that no image is both read and written,
-/// then the separations, the window and the requirements, and gives each scalar its declared type.
+/// then the window and the requirements, and gives each scalar its declared type.
 /// An error names the argument.
 void check_arguments(const Signature& signature, std::span<LaunchArgument> arguments,
                      SourceLocation location);

@@ -1,10 +1,13 @@
 core_sources += files(
+  'aliasing.cpp',
   'builder.cpp',
   'clipping.cpp',
   'dump.cpp',
   'evaluate.cpp',
+  'footprint.cpp',
   'function.cpp',
   'host_expression.cpp',
+  'in_place.cpp',
   'initialisation.cpp',
   'kernel.cpp',
   'launch.cpp',

@@ -1,22 +1,12 @@
-// A byte of `a` is its first one plus some steps along its axes, and a byte of `b` is its last one
-// less some along its own. So they have one in common if steps of both add up to the distance from
-// a's first byte to b's last.
-
 #include "ir/overlap.hpp"
 
 #include <algorithm>
-#include <iterator>
+#include <utility>
 
 #include "support/packing.hpp"
 
 namespace tw::ir {
 namespace {
-
-/// From none to `most` steps of `bytes` each.
-struct Steps {
-  std::int64_t bytes;
-  std::int64_t most;
-};
 
 std::int64_t bytes_per_element(const TensorArgument& tensor) {
   return static_cast<std::int64_t>(size_of(tensor.element));
@@ -28,72 +18,70 @@ std::int64_t first_byte(const TensorArgument& tensor) {
   return tensor.origin + tensor.offset * bytes_per_element(tensor);
 }
 
-std::vector<Steps> steps_of(const TensorArgument& tensor) {
+/// The terms that add up to the distance of any of its bytes from the first.
+std::vector<LinearTerm> byte_terms(const TensorArgument& tensor) {
   const std::int64_t size = bytes_per_element(tensor);
   if (has_texels(tensor.format))
-    return {{1, stored_elements(tensor.format, tensor.shape) * size - 1}};
-  std::vector<Steps> steps{{1, size - 1}};
+    return {{1, {0, stored_elements(tensor.format, tensor.shape) * size - 1}}};
+  std::vector<LinearTerm> terms{{1, {0, size - 1}}};
   for (int axis = 0; axis < rank_of(tensor.shape); ++axis) {
-    if (tensor.shape[axis] > 1 && tensor.strides[axis] > 0)
-      steps.push_back({tensor.strides[axis] * size, tensor.shape[axis] - 1});
+    if (tensor.shape[axis] > 1)
+      terms.push_back({tensor.strides[axis] * size, {0, tensor.shape[axis] - 1}});
   }
-  return steps;
+  return terms;
 }
 
-std::int64_t furthest(std::span<const Steps> steps) {
-  std::int64_t bytes = 0;
-  for (const Steps& each : steps) bytes += each.bytes * each.most;
-  return bytes;
+std::int64_t last_byte(const TensorArgument& tensor) {
+  std::int64_t byte = first_byte(tensor);
+  for (const auto& [stride, range] : byte_terms(tensor)) byte += stride * range.high;
+  return byte;
 }
 
-/// The shortest first. Steps that leave no gaps between the multiples of shorter ones join those.
-std::vector<Steps> join(std::vector<Steps> steps) {
-  std::ranges::sort(steps, {}, &Steps::bytes);
-  std::vector<Steps> joined{{1, 0}};
-  for (const Steps& each : steps) {
-    Steps& shorter = joined.back();
-    const std::int64_t ratio = each.bytes / shorter.bytes;
-    if (each.bytes % shorter.bytes == 0 && ratio <= shorter.most + 1) {
-      shorter.most += ratio * each.most;
-    } else {
-      joined.push_back(each);
-    }
+/// The stride and extent of each axis with more than one element, by rising stride.
+std::vector<std::pair<std::int64_t, std::int64_t>> long_axes(const TensorArgument& tensor) {
+  std::vector<std::pair<std::int64_t, std::int64_t>> axes;
+  for (int axis = 0; axis < rank_of(tensor.shape); ++axis) {
+    if (tensor.shape[axis] > 1) axes.emplace_back(tensor.strides[axis], tensor.shape[axis]);
   }
-  return joined;
-}
-
-/// Where strides nest, at most two counts of the longest step leave a rest that the others reach.
-bool add_up_to(std::span<const Steps> steps, std::int64_t distance, int& tries_left) {
-  if (steps.empty()) return distance == 0;
-  const Steps longest = steps.back();
-  const std::span others = steps.first(steps.size() - 1);
-  const std::int64_t reach = furthest(others);
-  for (std::int64_t count = std::min(distance / longest.bytes, longest.most); count >= 0; --count) {
-    const std::int64_t rest = distance - count * longest.bytes;
-    if (rest > reach || --tries_left < 0) break;
-    if (add_up_to(others, rest, tries_left)) return true;
-  }
-  return false;
+  std::ranges::sort(axes);
+  return axes;
 }
 
 }  // namespace
 
-bool are_known_to_overlap(const TensorArgument& a, const TensorArgument& b) {
-  if (is_empty(a) || is_empty(b)) return false;
-  if (first_byte(a) == first_byte(b)) return true;
-  std::vector<Steps> steps = steps_of(b);
-  const std::int64_t distance = first_byte(b) + furthest(steps) - first_byte(a);
-  if (distance < 0) return false;
-  std::ranges::copy(steps_of(a), std::back_inserter(steps));
-  int tries_left = 256;
-  return add_up_to(join(std::move(steps)), distance, tries_left);
+Verdict overlaps(const TensorArgument& a, const TensorArgument& b) {
+  if (is_empty(a) || is_empty(b)) return Verdict::no;
+  std::vector<LinearTerm> terms = byte_terms(a);
+  for (const auto& [stride, range] : byte_terms(b)) terms.push_back({-stride, range});
+  return can_add_up_to(terms, first_byte(b) - first_byte(a));
+}
+
+Verdict overlaps_itself(const TensorArgument& tensor) {
+  if (is_empty(tensor) || has_texels(tensor.format)) return Verdict::no;
+  // Two elements coincide if some steps along one axis are undone by steps along shorter strides.
+  std::vector<LinearTerm> shorter;
+  std::int64_t reach = 0;
+  for (const auto& [stride, extent] : long_axes(tensor)) {
+    shorter.push_back({stride, {1, extent - 1}});
+    const Verdict verdict = stride > reach ? Verdict::no : can_add_up_to(shorter, 0);
+    if (verdict != Verdict::no) return verdict;
+    shorter.back().range.low = 1 - extent;
+    reach = multiply_add(stride, extent - 1, reach);
+  }
+  return Verdict::no;
+}
+
+bool are_same_view(const TensorArgument& a, const TensorArgument& b) {
+  if (a.element != b.element || first_byte(a) != first_byte(b)) return false;
+  if (has_texels(a.format) || has_texels(b.format))
+    return a.format == b.format && a.shape == b.shape;
+  return long_axes(a) == long_axes(b);
 }
 
 bool are_known_to_be_apart(const TensorArgument& a, const TensorArgument& b) {
   constexpr std::int64_t word_bytes = 4;
   const auto precedes = [](const TensorArgument& first, const TensorArgument& second) {
-    return (first_byte(first) + furthest(steps_of(first))) / word_bytes <
-           first_byte(second) / word_bytes;
+    return last_byte(first) / word_bytes < first_byte(second) / word_bytes;
   };
   return is_empty(a) || is_empty(b) || precedes(a, b) || precedes(b, a);
 }

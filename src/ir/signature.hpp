@@ -1,10 +1,12 @@
 #pragma once
 
 #include <cstddef>
+#include <map>
 #include <memory>
 #include <optional>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 #include "ir/op.hpp"
@@ -37,11 +39,8 @@ struct Requirement {
   std::optional<SourceLocation> location;
 };
 
-/// The positions of two tensors that may have no element in common.
-struct Separation {
-  int written;
-  int other;
-};
+/// What a kernel says of two tensors, in place of the default check for overlap.
+enum class OverlapRule : std::uint8_t { apart, allowed };
 
 /// An axis of the covered tensor on which stores are clipped.
 struct WindowAxis {
@@ -74,7 +73,8 @@ struct Signature {
   std::vector<HostExpression> group_counts;
   /// The conditions of the branches that are marked `Specialisation`.
   std::vector<HostExpression> specialisations{};
-  std::vector<Separation> separations{};
+  /// By the positions of two tensors, the lesser first.
+  std::map<std::pair<int, int>, OverlapRule> overlap_rules{};
 };
 
 /// Sets `read` and `written` from what `body` does. Throws if it writes constant memory.

@@ -5,11 +5,11 @@
 #include "ir/signature.hpp"
 #include "passes/passes.hpp"
 #include "passes/rewriter.hpp"
+#include "support/limits.hpp"
 
 namespace tw::passes {
 namespace {
 
-constexpr std::int64_t largest_chosen = 256;
 constexpr std::int64_t for_item_tiles = 128;
 /// A product wants few work-items with much each, to reuse operands; other work wants many.
 constexpr std::int64_t elements_per_item_in_products = 64;
@@ -74,8 +74,9 @@ class Sizer : public Rewriter {
 
 Function choose_group_size(const Function& function, const Target& target) {
   if (function.group_size) return function;
-  const std::int64_t most = std::min(target.max_group_size, target.max_group_extents[0]);
-  return Sizer{function, std::min({choose(function, target), largest_chosen, most})}.run();
+  const auto most = std::min<std::int64_t>({choose(function, target), limits::chosen_group_size,
+                                            target.max_group_size, target.max_group_extents[0]});
+  return Sizer{function, std::bit_floor(static_cast<unsigned>(most))}.run();
 }
 
 }  // namespace tw::passes

@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "artifact/generated_kernel_access.hpp"
+#include "ir/aliasing.hpp"
 #include "ir/kernel_access.hpp"
 #include "ir/window.hpp"
 #include "runtime/transfer.hpp"
@@ -146,20 +147,21 @@ Variants& CompiledKernel::prepare(std::span<const Argument> arguments, const Lau
                                   SourceLocation location) {
   const bool could_repeat = std::exchange(can_repeat_, false);
   const bool are_alike = gather(arguments, location);
-  const bool is_plain = !unite_shared_memories() && !options.window;
-  if (could_repeat && are_alike && is_plain) {
+  const bool share_alike = merge_aliased_buffers();
+  if (could_repeat && are_alike && share_alike && !options.window) {
     can_repeat_ = true;
     return whole_;
   }
   call_.geometry_is_packed = false;
   ir::check_arguments(whole_.signature(), call_.arguments, location);
+  ir::check_aliasing(KernelAccess::function(kernel_), call_.arguments, location);
   Variants& variants = options.window ? apply(*options.window, location) : whole_;
   stage_textures(variants);
   call_.variant = &variants.choose(call_.arguments, location);
   call_.groups =
       ir::count_groups(variants.signature(), call_.arguments,
                        GeneratedKernelAccess::items_as_written(call_.variant->code()), location);
-  can_repeat_ = is_plain && call_.staged.empty();
+  can_repeat_ = !options.window && call_.staged.empty();
   return variants;
 }
 
@@ -180,8 +182,10 @@ bool CompiledKernel::gather(std::span<const Argument> arguments, SourceLocation 
       const std::variant<Scalar, Tensor>& value = (given++)->value();
       tensor = std::get_if<Tensor>(&value);
       if (tensor == nullptr) {
-        are_alike &=
-            replace(call_.arguments[position], std::get<Scalar>(value), host_reads_scalars_);
+        // The proof that a launch may work in place reads its integers.
+        const Scalar scalar = std::get<Scalar>(value);
+        const bool matters = host_reads_scalars_ || (!aliases_.empty() && !is_float(scalar.type()));
+        are_alike &= replace(call_.arguments[position], scalar, matters);
         continue;
       }
     }
@@ -192,26 +196,28 @@ bool CompiledKernel::gather(std::span<const Argument> arguments, SourceLocation 
 }
 
 /// A host may have adopted one memory twice, or parts of it that overlap.
-bool CompiledKernel::unite_shared_memories() {
+bool CompiledKernel::merge_aliased_buffers() {
   const std::vector<const Tensor*>& tensors = call_.tensors;
-  const auto buffer = [&](std::size_t position) -> const void*& {
-    return std::get<ir::TensorArgument>(call_.arguments[position]).buffer;
+  const auto view = [&](std::size_t position) -> ir::TensorArgument& {
+    return std::get<ir::TensorArgument>(call_.arguments[position]);
   };
   const auto range = [&](std::size_t position) -> const Memory::Range& {
     return Access::state(*tensors[position]).allocation->range;
   };
-  bool shares = false;
+  aliases_.swap(previous_aliases_);
+  aliases_.clear();
   for (std::size_t a = 0; a < tensors.size(); ++a) {
     for (std::size_t b = 0; tensors[a] != nullptr && b < a; ++b) {
       if (tensors[b] == nullptr || !overlap(range(a), range(b))) continue;
-      shares = true;
-      const void* replaced = buffer(a);
+      aliases_.push_back({{a, b}, {view(a).origin, view(b).origin}});
+      const void* replaced = view(a).buffer;
       for (std::size_t other = 0; other < tensors.size(); ++other) {
-        if (tensors[other] != nullptr && buffer(other) == replaced) buffer(other) = buffer(b);
+        if (tensors[other] != nullptr && view(other).buffer == replaced)
+          view(other).buffer = view(b).buffer;
       }
     }
   }
-  return shares;
+  return aliases_ == previous_aliases_;
 }
 
 Variants& CompiledKernel::apply(const Window& window, SourceLocation location) {

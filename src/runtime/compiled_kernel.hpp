@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <map>
 #include <memory>
@@ -38,6 +39,13 @@ class CompiledKernel {
                                    const LaunchOptions& options, SourceLocation location);
 
  private:
+  /// Two arguments whose memories overlap.
+  struct Alias {
+    std::array<std::size_t, 2> positions;
+    std::array<std::int64_t, 2> origins;
+    friend bool operator==(const Alias&, const Alias&) = default;
+  };
+
   /// Fills in `call_`, and gives the variants that it chose from.
   Variants& prepare(std::span<const Argument> arguments, const LaunchOptions& options,
                     SourceLocation location);
@@ -46,8 +54,9 @@ class CompiledKernel {
                               SourceLocation location);
   /// Gives whether they differ from the last ones only in what no check and no choice looks at.
   bool gather(std::span<const Argument> arguments, SourceLocation location);
-  /// Gives whether there are any.
-  bool unite_shared_memories();
+  /// Gives arguments whose memories overlap one buffer id. Returns true if those are the same
+  /// arguments as in the last launch, at the same places.
+  bool merge_aliased_buffers();
   Variants& apply(const Window& window, SourceLocation location);
   void stage_textures(Variants& variants);
 
@@ -61,7 +70,9 @@ class CompiledKernel {
   Variants whole_;
   std::map<std::vector<int>, Variants> windowed_;  ///< By the axes that are clipped.
   Call call_;
-  /// `call_` holds a checked launch with no window, no staging, and no memory that tensors share.
+  std::vector<Alias> aliases_;
+  std::vector<Alias> previous_aliases_;
+  /// `call_` holds a checked launch with no window and no staging.
   bool can_repeat_ = false;
 };
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "ir/overlap.hpp"
 #include "runtime/errors.hpp"
 #include "runtime/extents.hpp"
 #include "runtime/handles.hpp"
@@ -36,6 +37,12 @@ void check_has_strides(const Tensor& tensor, SourceLocation location) {
   fail(location,
        "{} has no strides, and so no views: launch on a Window, or copy it to a strided buffer",
        to_string(tensor.format()));
+}
+
+void check_destination(const runtime::TensorState& tensor, SourceLocation location) {
+  if (ir::overlaps_itself(tensor.view) == Verdict::no) return;
+  fail(location, "a view of shape {} with the strides {} cannot be written: its elements overlap",
+       to_string(tensor.view.shape), to_string(tensor.view.strides));
 }
 
 void fetch(const runtime::TensorState& tensor, std::span<std::byte> bytes,
@@ -114,6 +121,7 @@ void Tensor::upload_packed(std::span<const std::byte> bytes, SourceLocation loca
     fail(location, "{}{} takes {} bytes as {}, but the host data has {}", name_of(type()),
          to_string(shape()), needed, to_string(format()), bytes.size());
   }
+  check_destination(*state_, location);
   blame(location, [&] { write_packed(*state_, bytes); });
 }
 
@@ -127,6 +135,7 @@ Event Tensor::copy_from(const Tensor& source, const std::vector<Event>& after,
   if (&Access::device(source) != &device) {
     fail(location, "the source of a copy belongs to another Device than its destination");
   }
+  check_destination(*state_, location);
   if (overlap(range_of(*source.state_), range_of(*state_))) {
     const Tensor between = Access::make_tensor(allocate(device, type(), shape(), {}, location));
     return copy_from(between, {between.copy_from(source, after, location)}, location);

@@ -20,6 +20,8 @@ inline constexpr std::int64_t build_effort = 40'000;
 /// Private memory: of a work-item on a GPU, and of a group on a CPU, where it is on the stack.
 inline constexpr std::int64_t gpu_private_bytes = std::int64_t{1} << 18;
 inline constexpr std::int64_t cpu_stack_bytes = std::int64_t{1} << 22;
+/// A group size that the compiler chooses is a power of two, up to this.
+inline constexpr int chosen_group_size = 256;
 /// Of a loop around a product, which loads for so many iterations ahead.
 inline constexpr int pipeline_stages = 9;
 /// With a 32-bit index: the greatest size, where sizes are added, scaled a little, scaled a lot,

@@ -1,6 +1,7 @@
 core_sources += files(
   'data_type.cpp',
   'diagnostics.cpp',
+  'diophantine.cpp',
   'packing.cpp',
   'scalars.cpp',
   'tensor_format.cpp',

@@ -25,7 +25,7 @@ const ir::TensorArgument& place_of(const Tensor& tensor) {
 /// Views stay in one memory even if they are apart, since a launch notices that.
 bool stay_together(const Tensor& a, const Tensor& b) {
   return a.shares_memory_with(b) &&
-         ((is_view(a) && is_view(b)) || ir::are_known_to_overlap(place_of(a), place_of(b)));
+         ((is_view(a) && is_view(b)) || ir::overlaps(place_of(a), place_of(b)) != Verdict::no);
 }
 
 std::vector<Sharers> find_sharers(const std::vector<Argument>& arguments) {

@@ -41,6 +41,26 @@ void check_format(const Emitter& emit, const std::string& name, const TensorInfo
   }
 }
 
+void set_overlap_rule(const Emitter& emit, const TensorOperand& a, const TensorOperand& b,
+                      ir::OverlapRule rule) {
+  emit.check_top_level();
+  const auto position_of = [&](const TensorOperand& tensor) {
+    const ir::Op& memory = emit.builder()[emit.use(tensor)];
+    if (memory.code != Opcode::argument)
+      emit.refuse("'{}' is a local tile, and not an argument", memory.name);
+    return memory.axis();
+  };
+  const auto [first, second] = std::minmax({position_of(a), position_of(b)});
+  ir::Signature& signature = emit.state().signature;
+  const std::string& name = signature.arguments[first].name;
+  if (first == second && rule == ir::OverlapRule::apart)
+    emit.refuse("'{}' cannot lie apart from itself", name);
+  if (signature.overlap_rules.try_emplace({first, second}, rule).first->second != rule) {
+    emit.refuse("'{}' and '{}' are given to both require_apart and allow_overlap", name,
+                signature.arguments[second].name);
+  }
+}
+
 Place declare_variable(const Emitter& emit, std::string name, const TileInfo& info) {
   ir::Scope scope = info.scope ? scope_in_ir(*info.scope) : emit.state().default_scope;
   if (scope == ir::Scope::group && info.shape.empty()) scope = ir::Scope::uniform;
@@ -159,19 +179,12 @@ void KernelWriter::require(const Operand& condition, std::string message) {
 
 void KernelWriter::require_apart(const TensorOperand& written, const TensorOperand& other,
                                  SourceLocation location) {
-  const Emitter emit{"require_apart", state_, location};
-  emit.check_top_level();
-  const auto position_of = [&](const TensorOperand& tensor) {
-    const ir::Op& memory = emit.builder()[emit.use(tensor)];
-    if (memory.code != Opcode::argument)
-      emit.refuse("'{}' is a local tile, and not an argument", memory.name);
-    return memory.axis();
-  };
-  const ir::Separation separation{position_of(written), position_of(other)};
-  if (separation.written == separation.other)
-    emit.refuse("'{}' cannot lie apart from itself",
-                state_->signature.arguments[separation.other].name);
-  state_->signature.separations.push_back(separation);
+  set_overlap_rule({"require_apart", state_, location}, written, other, ir::OverlapRule::apart);
+}
+
+void KernelWriter::allow_overlap(const TensorOperand& a, const TensorOperand& b,
+                                 SourceLocation location) {
+  set_overlap_rule({"allow_overlap", state_, location}, a, b, ir::OverlapRule::allowed);
 }
 
 Tile KernelWriter::declare_tile(std::string name, const TileInfo& info, SourceLocation location) {

@@ -24,6 +24,14 @@ std::set<std::int64_t> bytes_of(const ir::TensorArgument& tensor) {
   return bytes;
 }
 
+Verdict verdict(bool holds) { return holds ? Verdict::yes : Verdict::no; }
+
+bool do_overlap(const ir::TensorArgument& a, const ir::TensorArgument& b) {
+  const Verdict found = ir::overlaps(a, b);
+  REQUIRE(found != Verdict::undecided);
+  return found == Verdict::yes;
+}
+
 TEST_CASE("small views overlap exactly if they have a byte in common") {
   std::mt19937 random{1};  // NOLINT(*-msc32-c,*-msc51-cpp): the same views in every run
   const auto below = [&](unsigned limit) { return static_cast<std::int64_t>(random() % limit); };
@@ -45,7 +53,9 @@ TEST_CASE("small views overlap exactly if they have a byte in common") {
     std::set<std::int64_t> in_both = bytes_of(b);
     all.merge(in_both);
     if (!in_both.empty()) ++overlaps;
-    if (are_known_to_overlap(a, b) == in_both.empty()) ++mistakes;
+    if (ir::overlaps(a, b) != verdict(!in_both.empty())) ++mistakes;
+    const auto separate_bytes = element_count(a.shape) * static_cast<int>(size_of(a.element));
+    if (overlaps_itself(a) != verdict(std::ssize(bytes_of(a)) < separate_bytes)) ++mistakes;
   }
   CHECK(mistakes == 0);
   CHECK(overlaps > 500);
@@ -58,15 +68,25 @@ TEST_CASE("large views overlap where their boxes or ranges meet") {
     return ir::TensorArgument{f32, shape, {side * side, side, 1}, offset, nullptr};
   };
   const ir::TensorArgument left = box({side, 900, 500}, {0, 0, 0});
-  CHECK_FALSE(are_known_to_overlap(left, box({side, 900, side - 500}, {0, 0, 500})));
-  CHECK_FALSE(are_known_to_overlap(left, box({side, 900, 500}, {0, 900, 0})));
-  CHECK(are_known_to_overlap(left, box({7, 900, 500}, {side - 7, 899, 499})));
-  CHECK(are_known_to_overlap(box({7, 900, 500}, {side - 7, 899, 499}), left));
+  CHECK_FALSE(do_overlap(left, box({side, 900, side - 500}, {0, 0, 500})));
+  CHECK_FALSE(do_overlap(left, box({side, 900, 500}, {0, 900, 0})));
+  CHECK(do_overlap(left, box({7, 900, 500}, {side - 7, 899, 499})));
+  CHECK(do_overlap(box({7, 900, 500}, {side - 7, 899, 499}), left));
 
   const ir::TensorArgument texels{f32, {3, 5},  {5, 1},
                                   0,   nullptr, {Storage::buffer, DataLayout::dhwc4}};
-  CHECK(are_known_to_overlap(texels, {f32, {2}, {1}, 20, nullptr}));
-  CHECK_FALSE(are_known_to_overlap(texels, {f32, {2}, {1}, 24, nullptr}));
+  CHECK(do_overlap(texels, {f32, {2}, {1}, 20, nullptr}));
+  CHECK_FALSE(do_overlap(texels, {f32, {2}, {1}, 24, nullptr}));
+}
+
+TEST_CASE("every column meets the diagonal, and its part above that does not") {
+  for (const std::int64_t side : {1024, 1'000'003}) {
+    const ir::TensorArgument diagonal{f32, {side}, {side + 1}, 0, nullptr};
+    for (std::int64_t column = 1; column < side; column += 1 + side / 1500) {
+      CHECK(do_overlap(diagonal, {f32, {side}, {side}, column, nullptr}));
+      CHECK_FALSE(do_overlap(diagonal, {f32, {column}, {side}, column, nullptr}));
+    }
+  }
 }
 
 Kernel scale_apart() {
@@ -100,6 +120,9 @@ TEST_CASE("require_apart takes two tensor arguments") {
   const auto tile = w.declare_local_tile("tile", {f32, {2}});
   check_error([&] { w.require_apart(x, tile); }, {"require_apart", "'tile' is a local tile"});
   check_error([&] { w.require_apart(x, x); }, {"'x'", "itself"});
+  const auto y = w.declare_tensor_argument("y", {f32, {2}});
+  w.require_apart(x, y);
+  check_error([&] { w.allow_overlap(y, x); }, {"both require_apart and allow_overlap"});
 }
 
 }  // namespace

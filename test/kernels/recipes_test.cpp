@@ -30,6 +30,14 @@ TEST_CASE("a result that overlaps an input is refused" * doctest::test_suite("sa
       {reduce({}, matrix, Reduction::sum, 0), {square, both.view({1, 4}, {4, 1}, 12)}},
       {attention({}, f32, 4), {other, both, other, both}},
       {attention({}, f32, 4), {other, other, both, both}},
+      {binary({}, matrix, {f32, {1, 4}}, Binary::subtract),
+       {square, both.view({1, 4}, {4, 1}), square}},
+      {binary({}, matrix, matrix, Binary::add), {square, both.view({4, 4}, {1, 4}), square}},
+      {softmax({}, matrix), {both.view({3, 4}, {4, 1}), both.view({3, 4}, {4, 1}, 4)}},
+      {gemm({}, {.beta = true}),
+       {other_square, other_square, square, 1.0F, both.view({4, 4}, {1, 4})}},
+      {gemm({}, {.epilogue = {add_tensor("bias", f32, 1)}}),
+       {other_square, other_square, square, both.view({4}, {1})}},
   };
   for (const Backend& backend : kernel_backends()) {
     for (const auto& launch : launches) {

@@ -3,6 +3,7 @@ language_tests += files(
   'cast_test.cpp',
   'control_test.cpp',
   'float_test.cpp',
+  'in_place_test.cpp',
   'integer_test.cpp',
   'pitfalls_test.cpp',
   'programs_test.cpp',

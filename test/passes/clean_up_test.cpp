@@ -79,6 +79,7 @@ TEST_CASE_FIXTURE(Rows, "equal expressions and loads are computed once") {
 }
 
 TEST_CASE_FIXTURE(Rows, "a load is repeated after a store that may overlap it") {
+  w.allow_overlap(out, in);
   w.store(out, w.load(in, {0}) + 1, {0});
   w.store(out, w.load(in, {0}) + 1, {1});
   const Kernel kernel = w.emit_kernel();

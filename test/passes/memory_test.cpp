@@ -130,6 +130,7 @@ Kernel in_place(Scope scope, const Change& change) {
   KernelWriter w{"in_place"};
   const auto a = w.declare_tensor_argument("a", {i32, {dynamic, dynamic}});
   const auto b = w.declare_tensor_argument("b", {i32, {dynamic, dynamic}});
+  w.allow_overlap(a, b);
   (void)w.cover(a, {12, 12}, scope);
   change(w, a, b);
   return w.emit_kernel();

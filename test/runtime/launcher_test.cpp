@@ -94,6 +94,37 @@ TEST_CASE("an event gives the device's time, and none for an empty launch") {
   CHECK(x.download<float>() == multiples(4, 1 << 16));
 }
 
+TEST_CASE("a launch in place is proved again when an integer or a view changes") {
+  KernelWriter w{"shift"};
+  const auto in = w.declare_tensor_argument("in", {f32, {dynamic}});
+  const auto out = w.declare_tensor_argument("out", {f32, {dynamic}});
+  const Value shift = w.declare_scalar_argument("shift", i32);
+  const auto [i] = w.cover(out, {1});
+  w.store(out, w.load(in, {i + cast(shift, index)}) * 2, {i});
+  const Kernel kernel = w.emit_kernel();
+  const Launcher launch = device().compile(kernel);
+  const Tensor x = counting(4);
+  launch(x, x, 0);
+  launch(x, x, 0);
+  check_error([&] { launch(x, x, 1); }, {"cannot work in place", "store at line"});
+  launch(x.slice(0, 0, 3), x.slice(0, 0, 3), 0);
+  check_error([&] { launch(x.slice(0, 0, 3), x.slice(0, 1, 4), 0); }, {"not the same view"});
+  CHECK(x.download<float>() == Floats{0, 8, 16, 12});
+
+  const GeneratedKernel code = generate(kernel, device().target());
+  const TensorGeometry four{{4}};
+  CHECK(code.plan({four, four, 1}, {&x, &code}).group_counts[0] == 1);
+  check_error([&] { (void)code.plan({four, four, 1}, {&x, &x}); }, {"cannot work in place"});
+}
+
+TEST_CASE("a view whose elements overlap takes no upload and no copy") {
+  const Tensor x = counting(4);
+  const Tensor repeated = x.view({2, 2}, {0, 1});
+  check_error([&] { repeated.upload(Floats{5, 6, 7, 8}); }, {"elements overlap"});
+  check_error([&] { repeated.copy_from(counting(4).view({2, 2}, {2, 1})); }, {"elements overlap"});
+  CHECK(x.download<float>() == Floats{0, 1, 2, 3});
+}
+
 TEST_CASE("a launch like the last one is still checked in whatever differs") {
   KernelWriter w{"reverse"};
   const auto in = w.declare_tensor_argument("in", {f32, {dynamic}});

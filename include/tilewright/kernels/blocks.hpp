@@ -6,8 +6,8 @@
 
 /// Ready-made kernels. Each function takes a target, and the types and shapes that the kernel is
 /// likely to get. Those choose its blocks: unless its comment says otherwise, the kernel is right
-/// for any sizes, and an extent may be given as `dynamic`. A result must not overlap an input,
-/// except that element-wise kernels, softmax and the norms work in place.
+/// for any sizes, and an extent may be given as `dynamic`. Element-wise kernels, softmax and the
+/// norms work in place; any other overlap of a result with an input is an error.
 namespace tw::kernels {
 #pragma GCC visibility push(default)
 
