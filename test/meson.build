@@ -37,6 +37,7 @@ foreach folder : [
   'storage',
   'kernels',
   'fuzz',
+  'drivers',
   'docs',
   'packaging',
 ]
@@ -85,6 +86,7 @@ if extra_drivers.require(has_rusticl, error_message: 'Rusticl is not installed')
     name = run[0] + ' on Rusticl'
     test(name, language, args: run[1] + heavy, suite: suite, env: rusticl, priority: 1, timeout: 1800)
   endforeach
+  test('drivers on Rusticl', drivers_test, args: driver_cases, suite: 'device', env: rusticl, timeout: 600)
   images = '--test-case=*same values in a texture,*pass through images,*bilinear reads*'
   test('images on Rusticl', storage, args: images, suite: 'slow', env: rusticl, timeout: 600)
 endif

@@ -34,6 +34,14 @@ foreach name : ['exit', 'fork']
     timeout: 600,
   )
 endforeach
+test(
+  'drivers on OpenGL ES',
+  validated,
+  args: [glslang.full_path(), drivers_test] + driver_cases,
+  suite: 'device',
+  env: on_gles,
+  timeout: 600,
+)
 
 slow_runs = {
   'language on OpenGL ES': [on_gles + unoptimised, [language]],

@@ -1,0 +1,15 @@
+# What drivers get wrong. The cases that need a device run on each one that is here.
+drivers_test = executable(
+  'drivers-test',
+  'lanes_test.cpp',
+  dependencies: harness_dep,
+  override_options: test_options,
+)
+test('drivers', drivers_test, args: '--test-suite-exclude=slow', suite: 'device', timeout: 600)
+test('drivers at length', drivers_test, args: '--test-suite=slow', suite: 'slow', timeout: 600)
+
+# Each of the other drivers runs these files, which need nothing of the default one.
+driver_cases = [
+  '--source-file=*algebra_test*,*lanes_test*,*loops_test*,*rounding_test*',
+  '--test-suite-exclude=slow',
+]
