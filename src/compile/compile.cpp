@@ -88,6 +88,7 @@ class Lowering {
     check_resources(function_, target_);
     check_bindings(function_, target_);
     // After the checks, whose limits are for the work-items that the kernel has asked for.
+    apply("adapt_raw_code", adapt_raw_code);
     apply("hoist_barriers", hoist_barriers);
     apply("serialise_groups", serialise_groups);
     ir::verify(function_);

@@ -13,6 +13,7 @@ core_sources += files(
   'launch.cpp',
   'opcode.cpp',
   'overlap.cpp',
+  'raw_tokens.cpp',
   'rewriter.cpp',
   'signature.cpp',
   'type_rules.cpp',

@@ -1,4 +1,5 @@
 core_sources += files(
+  'adapt_raw_code.cpp',
   'analysis/barriers.cpp',
   'analysis/early_loads.cpp',
   'analysis/index_ranges.cpp',

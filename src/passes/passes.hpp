@@ -75,6 +75,9 @@ Function carry_scalars(const Function& function, const Target& target);
 Function lower_float_atomics(const Function& function, const Target& target);
 /// Leaves only the shuffles that the target has; the others go through local memory.
 Function lower_shuffles(const Function& function, const Target& target);
+/// Prepares raw code for serialise_groups: passes it the ids that it asks the driver for, and
+/// refuses its barriers and the jumps that leave it.
+Function adapt_raw_code(const Function& function, const Target& target);
 /// Prepares for serialise_groups: leaves no return, and around barriers only loops and their
 /// breaks, which all work-items take together.
 Function hoist_barriers(const Function& function, const Target& target);

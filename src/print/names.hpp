@@ -20,6 +20,8 @@ class Names {
 
   /// One that resembles `wish`.
   [[nodiscard]] std::string take(std::string_view wish);
+  /// Never hands this one out from now on.
+  void avoid(std::string name) { in_scope_.insert(std::move(name)); }
 
   [[nodiscard]] std::size_t mark() const { return taken_.size(); }
   /// Frees the names that were taken since `mark`.

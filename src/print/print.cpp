@@ -9,6 +9,7 @@
 
 #include "artifact/generated_kernel_access.hpp"
 #include "artifact/resources.hpp"
+#include "ir/raw_tokens.hpp"
 #include "ir/signature.hpp"
 #include "print/dialect.hpp"
 #include "print/inlining.hpp"
@@ -92,6 +93,7 @@ class Printer {
     // The suffix keeps it apart from every built-in function.
     if (entry_point.empty()) entry_point = names_.take(function_.signature->name + "_kernel");
     name_resources();
+    avoid_words_of_raw_code();
 
     text_ = dialect_->first_line();
     comment(describe_assumptions(function_, target_));
@@ -198,6 +200,14 @@ class Printer {
       name = grid->name = names_.take(grid->name);
       resources_.push_back(*std::move(grid));
     });
+  }
+
+  /// A variable that raw code declares would hide an operand of the same name.
+  void avoid_words_of_raw_code() {
+    for (const Op& op : function_.ops) {
+      if (op.code != Opcode::raw) continue;
+      for (ir::RawToken& token : tokenise(op.get<ir::Text>())) names_.avoid(std::move(token.text));
+    }
   }
 
   /// Those of a space whose arrays cannot be declared where they are first needed.

@@ -2,6 +2,7 @@
 drivers_test = executable(
   'drivers-test',
   'lanes_test.cpp',
+  'raw_code_test.cpp',
   dependencies: harness_dep,
   override_options: test_options,
 )

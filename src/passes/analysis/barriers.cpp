@@ -1,9 +1,6 @@
 #include "passes/analysis/barriers.hpp"
 
 #include <algorithm>
-#include <array>
-#include <string>
-#include <string_view>
 
 #include "passes/rewriter.hpp"
 
@@ -37,16 +34,8 @@ bool mark_control(const Function& function, const Region& region, bool in_marked
   return found;
 }
 
-/// Whether it may mean something else in a loop over the work-items than in a work-item.
 bool needs_own_item(const Op& op) {
-  if (op.code != Opcode::raw) return op.code == Opcode::shuffle || op.category() == Category::ptx;
-  constexpr std::array<std::string_view, 9> words{"get_local_", "get_global_", "work_group",
-                                                  "sub_group",  "barrier",     "return",
-                                                  "break",      "continue",    "goto"};
-  return std::ranges::any_of(op.get<Text>().pieces, [&](const std::string& text) {
-    return std::ranges::any_of(
-        words, [&](std::string_view word) { return text.find(word) != std::string::npos; });
-  });
+  return op.code == Opcode::shuffle || op.category() == Category::ptx;
 }
 
 }  // namespace
@@ -57,9 +46,13 @@ std::vector<bool> find_barrier_control(const Function& function) {
   return marks;
 }
 
-bool must_serialise(const Function& function, const Target& target) {
+bool has_faulty_barriers(const Function& function, const Target& target) {
   return target.faults.barriers && target.api == Target::Api::opencl &&
-         items_per_group(function) > 1 &&
+         items_per_group(function) > 1;
+}
+
+bool must_serialise(const Function& function, const Target& target) {
+  return has_faulty_barriers(function, target) &&
          std::ranges::count(function.ops, Opcode::barrier, &Op::code) > 0 &&
          std::ranges::none_of(function.ops, needs_own_item);
 }

@@ -11,6 +11,9 @@ namespace tw::passes {
 /// holds one of those.
 [[nodiscard]] std::vector<bool> find_barrier_control(const ir::Function& function);
 
+/// Whether the target would get wrong any barrier that the function had.
+[[nodiscard]] bool has_faulty_barriers(const ir::Function& function, const Target& target);
+
 /// Whether several work-items meet at barriers that the target gets wrong, and one work-item could
 /// do the work of them all.
 [[nodiscard]] bool must_serialise(const ir::Function& function, const Target& target);
