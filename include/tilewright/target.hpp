@@ -41,7 +41,7 @@ struct Target {
   struct Faults {
     bool barriers = false;       ///< As in PoCL. A group that has any runs as one work-item.
     bool integers = false;       ///< Widened or 8-bit ones, as in Mesa's Rusticl.
-    bool float_algebra = false;  ///< It simplifies floats as real numbers, as Rusticl does.
+    bool float_algebra = false;  ///< It simplifies floats as real numbers, as Mesa does.
 
     friend bool operator==(const Faults&, const Faults&) = default;
   };

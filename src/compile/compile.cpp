@@ -76,7 +76,10 @@ class Lowering {
     apply("define_arithmetic", define_arithmetic);
     apply("expand_conversions", expand_conversions);
     apply("expand_math", expand_math);
-    if (target_.api == Target::Api::opengl_es) legalise_for_glsl();
+    const bool is_glsl = target_.api == Target::Api::opengl_es;
+    if (is_glsl) apply("tighten_math", tighten_math);
+    apply("hide_floats", hide_floats);
+    if (is_glsl) legalise_for_glsl();
     apply("avoid_integer_faults", avoid_integer_faults);
     apply("remove_dead_code", remove_dead_code);
     apply("retype_arrays", retype_arrays);
@@ -104,7 +107,6 @@ class Lowering {
 
   void legalise_for_glsl() {
     apply("remove_dead_code", remove_dead_code);  // Nothing may ask a packed array for its shape.
-    apply("tighten_math", tighten_math);
     apply("round_to_halves", round_to_halves);
     apply("pack_words", pack_words);
     apply("vectorise_tables", vectorise_tables);

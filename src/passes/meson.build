@@ -43,6 +43,7 @@ core_sources += files(
   'glsl/tighten_math.cpp',
   'glsl/vectorise_tables.cpp',
   'glsl/widen_integers.cpp',
+  'hide_floats.cpp',
   'hoist_barriers.cpp',
   'insert_barriers.cpp',
   'lower_accesses.cpp',

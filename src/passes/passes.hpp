@@ -93,6 +93,8 @@ Function expand_conversions(const Function& function, const Target& target);
 /// Computes from plainer operations the functions that the language lacks: erf, and GLSL's fmod.
 /// On a CPU, also exp2.
 Function expand_math(const Function& function, const Target& target);
+/// For a target that simplifies floats as if they were real numbers, leaves it nothing to simplify.
+Function hide_floats(const Function& function, const Target& target);
 /// For a target with faulty integers, spells the faulty operations in other ways.
 Function avoid_integer_faults(const Function& function, const Target& target);
 /// Declares an array that is only ever accessed by whole vectors as vectors, or as one variable.

@@ -9,6 +9,10 @@ namespace {
 bool is_any_pocl(const Driver& driver) { return driver.platform == pocl_platform; }
 bool is_pocl_on_cpu(const Driver& driver) { return is_any_pocl(driver) && driver.is_cpu; }
 bool is_rusticl(const Driver& driver) { return driver.platform == rusticl_platform; }
+bool is_mesa(const Driver& driver) {
+  return is_rusticl(driver) || driver.version.find("Mesa") != std::string_view::npos;
+}
+bool lacks_precise(const Driver& driver) { return !driver.has_precise; }
 /// Layers such as Zink and VirGL name it in brackets.
 bool runs_on_llvmpipe(const Driver& driver) {
   return driver.device.find("llvmpipe") != std::string_view::npos;
@@ -46,13 +50,22 @@ constexpr auto fault_table = std::to_array<KnownFault>({
      .test = "casts of 64-bit integers",
      .fault = Fault::integers,
      .affects = is_rusticl},
-    {.driver = "Rusticl 22.3",
-     .symptom = "Floats are simplified as if they were real numbers: `x * 0` and `x - x` are 0 "
-                "for a NaN.",
-     .workaround = "The operands of float operations are hidden from the driver's compiler.",
-     .test = "no driver simplifies floats as if they were real numbers",
+    {.driver = "Mesa 22.3, under Rusticl and OpenGL ES",
+     .symptom = "A zero that the driver knows is folded: `NaN * 0` and `0 / 0` are 0.",
+     .workaround = "Constant floats are hidden from its compiler.",
+     .test = "NaN times zero is NaN, however the driver comes to know the zero",
      .fault = Fault::float_algebra,
-     .affects = is_rusticl},
+     .affects = is_mesa},
+    {.driver = "OpenGL ES without `GL_EXT_gpu_shader5`",
+     .symptom = "Nothing is `precise`, so sums may be regrouped, and `x - x` may be 0 for a NaN.",
+     .workaround = "The operands of float operations are hidden from its compiler.",
+     .test = "no driver regroups sums",
+     .fault = Fault::float_algebra,
+     .affects = lacks_precise},
+    {.driver = "Mesa 22.3, and OpenGL ES without `GL_EXT_gpu_shader5`",
+     .symptom = "In a shader, `fma` rounds twice.",
+     .workaround = "It is computed from exact sums and products.",
+     .test = "fma rounds once"},
     {.driver = "llvmpipe in Mesa 22.3, under Rusticl and OpenGL ES",
      .symptom = "A work-item's loops stop after 65,535 iterations in all.",
      .workaround = "Each kernel ends by trying one more loop. If that stops, it is an error.",

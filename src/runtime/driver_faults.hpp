@@ -19,6 +19,8 @@ struct Driver {
   std::string_view platform;
   std::string_view device{};
   bool is_cpu = false;
+  std::string_view version{};  ///< That of OpenGL ES tells who made the driver.
+  bool has_precise = true;     ///< Its language can forbid it to regroup floats.
 };
 
 /// The faults whose workarounds cost something, and so are on only for the drivers that need them.

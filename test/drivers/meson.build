@@ -1,6 +1,7 @@
 # What drivers get wrong. The cases that need a device run on each one that is here.
 drivers_test = executable(
   'drivers-test',
+  'algebra_test.cpp',
   'lanes_test.cpp',
   'raw_code_test.cpp',
   dependencies: harness_dep,

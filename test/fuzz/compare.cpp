@@ -13,24 +13,22 @@
 namespace tw::fuzz {
 namespace {
 
-/// Mesa's GLSL compiler makes zero of a NaN times a zero that it knows: see docs/gles.md.
-bool agree(Scalar expected, Scalar actual, const Output& output, bool may_lose_nan) {
+bool agree(Scalar expected, Scalar actual, const Output& output) {
   if (!is_float(expected.type())) return expected == actual;
   const double wanted = as_double(expected);
   const double found = as_double(actual);
-  if (std::isnan(wanted)) return std::isnan(found) || (may_lose_nan && found == 0);
+  if (std::isnan(wanted)) return std::isnan(found);
   if (std::isinf(wanted)) return found == wanted;
   return std::abs(found - wanted) <= output.absolute + output.relative * std::abs(wanted);
 }
 
-std::string differences(const Output& output, const std::vector<Scalar>& expected,
-                        bool may_lose_nan) {
+std::string differences(const Output& output, const std::vector<Scalar>& expected) {
   constexpr int most_shown = 4;
   const std::vector<Scalar> actual = output.memory.scalars();
   std::string text;
   int count = 0;
   for (std::size_t i = 0; i < actual.size(); ++i) {
-    if (agree(expected[i], actual[i], output, may_lose_nan) || ++count > most_shown) continue;
+    if (agree(expected[i], actual[i], output) || ++count > most_shown) continue;
     text += fmt::format("; [{}] is {}, not {}", i, to_string(actual[i]), to_string(expected[i]));
   }
   if (count == 0) return {};
@@ -57,9 +55,7 @@ std::string Reference::fault_of(const test::Backend& backend) const {
   try {
     backend.run(sample_.kernel, sample_.arguments);
     std::string fault;
-    const bool is_gles = backend.device && backend.target->api == Target::Api::opengl_es;
-    for (std::size_t i = 0; i < outputs.size(); ++i)
-      fault += differences(outputs[i], after_[i], is_gles);
+    for (std::size_t i = 0; i < outputs.size(); ++i) fault += differences(outputs[i], after_[i]);
     return fault;
   } catch (const std::exception& error) {
     return fmt::format("{}\n", error.what());

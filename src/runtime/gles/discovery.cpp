@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "runtime/driver_faults.hpp"
 #include "runtime/vendors.hpp"
 
 namespace tw::runtime::gles {
@@ -39,6 +40,10 @@ Target describe_target() {
                  .read_images = small_integer(GL_MAX_COMPUTE_TEXTURE_IMAGE_UNITS),
                  .written_images = small_integer(GL_MAX_COMPUTE_IMAGE_UNIFORMS),
                  .output_resources = small_integer(GL_MAX_COMBINED_SHADER_OUTPUT_RESOURCES)};
+  target.faults = compiler_faults({.platform = gles_platform,
+                                   .device = target.name,
+                                   .version = text(GL_VERSION),
+                                   .has_precise = target.gles.has_gpu_shader5});
   return target;
 }
 
@@ -50,7 +55,7 @@ BackendInfo describe_driver(Context& context) {
       std::max({integer(GL_SHADER_STORAGE_BUFFER_OFFSET_ALIGNMENT),
                 integer(GL_UNIFORM_BUFFER_OFFSET_ALIGNMENT), std::int64_t{16}});
   return {.name = text(GL_RENDERER),
-          .platform = "OpenGL ES",
+          .platform = std::string{gles_platform},
           .driver_version = text(GL_VERSION),
           .reported = describe_target(),
           .part_alignment = static_cast<std::size_t>(alignment)};
