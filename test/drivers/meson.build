@@ -4,6 +4,7 @@ drivers_test = executable(
   'algebra_test.cpp',
   'lanes_test.cpp',
   'raw_code_test.cpp',
+  'rounding_test.cpp',
   dependencies: harness_dep,
   override_options: test_options,
 )

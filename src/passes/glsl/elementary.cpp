@@ -74,6 +74,46 @@ Term scaled_exp(const Term& r, const Term& n) {
 
 Term minus_ln2_times(const Term& x, const Term& n) { return (x - n * ln2.high) - n * ln2.low; }
 
+// Exact sums and products.
+
+/// `rounded + error` is the true result.
+struct Exact {
+  Term rounded;
+  Term error;
+};
+
+/// Knuth's TwoSum.
+Exact exact_sum(const Term& x, const Term& y) {
+  const Term sum = x + y;
+  const Term from_y = sum - x;
+  return {sum, (x - (sum - from_y)) + (y - from_y)};
+}
+
+/// Dekker's product.
+Exact exact_product(const Term& x, const Term& y) {
+  const Term x_high = high_part(x);
+  const Term y_high = high_part(y);
+  const Term x_low = x - x_high;
+  const Term y_low = y - y_high;
+  const Term product = x * y;
+  return {product,
+          (((x_high * y_high - product) + x_high * y_low) + x_low * y_high) + x_low * y_low};
+}
+
+/// The odd neighbour of an inexact number, which a later rounding cannot take for a tie.
+Term round_to_odd(const Exact& number) {
+  const Term bits = number.rounded.as(u32);
+  const Term is_too_large = (bits ^ number.error.as(u32)) >> 31;
+  return (number.error == 0).choose(bits, (bits - is_too_large) | 1).as(f32);
+}
+
+Term exponent_of(const Term& x) { return ((x.as(i32) >> fraction_bits) & 0xff) - bias; }
+
+/// From 1 up to 2, with the sign of `x`.
+Term significand_of(const Term& x) {
+  return ((x.as(u32) & ~infinity_bits) | (bias << fraction_bits)).as(f32);
+}
+
 // Logarithms.
 
 /// `significand * 2^exponent`, with a significand between the square roots of a half and of two.
@@ -246,6 +286,34 @@ Term pow(const Term& x, const Term& y) {
   const Term is_complex = (x < 0) & (x != -infinity) & ~is_whole;
   const Term unless_one = (is_complex | is_nan(x) | is_nan(y)).choose(not_a_number, result);
   return ((x == 1) | (y == 0)).choose(1, unless_one);
+}
+
+Term divide(const Term& x, const Term& y) {
+  const Term scale = (abs(y) > 0x1p126).choose(0.25F, 1.0F);
+  return (x * scale) / (y * scale);
+}
+
+// Boldo and Melquiond's way, on significands so that nothing overflows.
+Term fma(const Term& x, const Term& y, const Term& z) {
+  // Further below the product only the addend's sign counts, and further above only the addend.
+  constexpr int least_gap = -60;
+  constexpr int widest_gap = 30;
+  const Term x_exponent = exponent_of(x);
+  const Term y_exponent = exponent_of(y);
+  const Term z_exponent = exponent_of(z);
+  const Term scale = x_exponent + y_exponent;
+  const Term gap = z_exponent - scale;
+
+  const Exact product = exact_product(significand_of(x), significand_of(y));
+  const Exact sum =
+      exact_sum(product.rounded, significand_of(z) * power_of_two(max(gap, least_gap)));
+  const Term rounded = sum.rounded + round_to_odd(exact_sum(sum.error, product.error));
+  const Term half = scale >> 1;
+  const Term fused = rounded * power_of_two(half) * power_of_two(scale - half);
+
+  const Term is_plain = (min(min(x_exponent, y_exponent), z_exponent) == -bias) |
+                        (max(x_exponent, y_exponent) > bias);
+  return is_plain.choose(x * y + z, ((gap > widest_gap) | (z_exponent > bias)).choose(z, fused));
 }
 
 Term tanh(const Term& x) {

@@ -43,10 +43,19 @@ class MathTightener : public Rewriter {
       case Opcode::max:
         return Term{op.code, {unless_nan(op.operands[0], y), unless_nan(op.operands[1], x)}};
       case Opcode::fma:
-        if (target_.gles.has_gpu_shader5) return std::nullopt;
-        return x * Term::of(op.operands[1]) + y;
+        // A driver that takes floats for real numbers also splits it into a product and a sum.
+        if (target_.gles.has_gpu_shader5 && !target_.faults.float_algebra) return std::nullopt;
+        return elementary::fma(x, Term::of(op.operands[1]), y);
+      case Opcode::div:
+        if (is_modest_constant(op.operands[1])) return std::nullopt;
+        return elementary::divide(x, y);
       default: return std::nullopt;
     }
+  }
+
+  [[nodiscard]] bool is_modest_constant(Id value) const {
+    const std::optional<Scalar> known = splat_of((*this)[value]);
+    return known && std::abs(as_double(*known)) <= 0x1p126;
   }
 
   [[nodiscard]] Term unless_nan(Id value, const Term& otherwise) const {
