@@ -2,6 +2,9 @@
 
 #include <algorithm>
 #include <array>
+#include <string>
+
+#include "runtime/backend.hpp"
 
 namespace tw::runtime {
 namespace {
@@ -67,7 +70,7 @@ constexpr auto fault_table = std::to_array<KnownFault>({
      .workaround = "It is computed from exact sums and products.",
      .test = "fma rounds once"},
     {.driver = "llvmpipe in Mesa 22.3, under Rusticl and OpenGL ES",
-     .symptom = "A work-item's loops stop after 65,535 iterations in all.",
+     .symptom = "A work-item's loops stop after 65,535 turns in all.",
      .workaround = "Each kernel ends by trying one more loop. If that stops, it is an error.",
      .test = "a long loop gives its result, or an error where the driver cuts it short",
      .fault = Fault::long_loops,
@@ -88,6 +91,12 @@ Target::Faults compiler_faults(const Driver& driver) {
   return {.barriers = has_fault(driver, Fault::barriers),
           .integers = has_fault(driver, Fault::integers),
           .float_algebra = has_fault(driver, Fault::float_algebra)};
+}
+
+void fail_for_long_loops(std::string_view kernel) {
+  fail_on_device("llvmpipe cut the loops of " + std::string{kernel} +
+                 " short, so what it wrote is wrong: that driver gives a work-item 65,535 turns in "
+                 "all; share the work among more work-items or launches");
 }
 
 }  // namespace tw::runtime

@@ -52,4 +52,7 @@ struct KnownFault {
 /// Those of the driver's faults that the compiler works around.
 [[nodiscard]] Target::Faults compiler_faults(const Driver& driver);
 
+/// The error that `Fault::long_loops` is made into.
+[[noreturn]] void fail_for_long_loops(std::string_view kernel);
+
 }  // namespace tw::runtime

@@ -3,6 +3,7 @@ drivers_test = executable(
   'drivers-test',
   'algebra_test.cpp',
   'lanes_test.cpp',
+  'loops_test.cpp',
   'raw_code_test.cpp',
   'rounding_test.cpp',
   dependencies: harness_dep,

@@ -49,19 +49,6 @@ std::vector<std::uint32_t> state_after(int turns) {
   return {state};
 }
 
-TEST_CASE("a long loop gives its result, or an error where the driver cuts it short") {
-  const Launcher launch = device().compile(count_turns());
-  const Tensor out = device().allocate(u32, {1});
-  try {
-    launch(out, 100'000).wait();
-    CHECK(out.download<std::uint32_t>() == state_after(100'000));
-  } catch (const Error& error) {
-    CHECK(std::string_view{error.what()}.find("65,535 turns") != std::string::npos);
-  }
-  launch(out, 60'000);
-  CHECK(out.download<std::uint32_t>() == state_after(60'000));
-}
-
 TEST_CASE("threads share the device") {
   const Launcher launch = device().compile(count_turns());
   std::array<std::vector<std::uint32_t>, 4> found;

@@ -2,6 +2,8 @@
 
 #include <array>
 
+#include "runtime/driver_faults.hpp"
+
 namespace tw::runtime::gles {
 namespace {
 
@@ -34,10 +36,7 @@ void LoopWatch::arm() const {
 void LoopWatch::check() const {
   std::array<std::uint32_t, 1> found{};
   counter_.read(0, std::as_writable_bytes(std::span{found}));
-  if (found == untouched) return;
-  fail_on_device(
-      "llvmpipe cut the kernel's loops short, so what it wrote is wrong: that driver gives a "
-      "work-item 65,535 turns in all; share the work among more work-items or launches");
+  if (found != untouched) fail_for_long_loops("the kernel");
 }
 
 }  // namespace tw::runtime::gles

@@ -5,6 +5,7 @@
 
 #include "artifact/resources.hpp"
 #include "runtime/build_log.hpp"
+#include "runtime/driver_faults.hpp"
 #include "runtime/gles/fence.hpp"
 #include "support/types.hpp"
 
@@ -47,7 +48,7 @@ GlProgram::GlProgram(Context& context)
     : context_{context},
       program_{context, Object::Kind::program},
       scalars_{context, Object::Kind::buffer} {
-  if (context.abilities().is_llvmpipe) watch_.emplace(context);
+  if (has_fault({gles_platform, text(GL_RENDERER)}, Fault::long_loops)) watch_.emplace(context);
 }
 
 void GlProgram::build(const GeneratedKernel& code) {

@@ -140,6 +140,7 @@ void ClBackend::flush() {
 
 void ClBackend::wait() {
   call_driver([&] { queue_.handle().finish(); });
+  queue_.check_launches();
 }
 
 cl_mem_flags ClBackend::allocation_flags() const {

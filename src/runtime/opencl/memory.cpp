@@ -149,6 +149,7 @@ void ClMemory::read(std::size_t offset, std::span<std::byte> bytes) const {
                                        &after);
     }
   });
+  queue_.check_launches();
 }
 
 void ClMemory::write(std::size_t offset, std::span<const std::byte> bytes) const {
@@ -172,6 +173,7 @@ void ClMemory::gather(const Rectangles& from, std::span<std::byte> bytes) const 
     queue_.handle().enqueueReadBufferRect(buffer_, CL_FALSE, part.origin, first_texel, part.region,
                                           part.pitch, 0, 0, 0, &bytes[part.on_host], after, done);
   });
+  queue_.check_launches();
 }
 
 void ClMemory::scatter(const Rectangles& to, std::span<const std::byte> bytes) const {

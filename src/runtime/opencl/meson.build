@@ -9,6 +9,7 @@ runtime_sources += files(
   'gates.cpp',
   'host_memory.cpp',
   'load_errors.cpp',
+  'loop_watch.cpp',
   'memory.cpp',
   'probes.cpp',
   'program.cpp',

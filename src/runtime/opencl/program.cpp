@@ -18,6 +18,10 @@ std::string log_of(const cl::Program& program, const Queue& queue) {
   return program.getBuildInfo<CL_PROGRAM_BUILD_LOG>(queue.device().handle);
 }
 
+std::string source_for(const Queue& queue, const GeneratedKernel& code) {
+  return queue.loop_watch() != nullptr ? LoopWatch::instrument(code) : code.source();
+}
+
 bool is_linear(const Dispatch& dispatch) {
   const std::array<int, 3> size = dispatch.code.group_size();
   return size[1] == 1 && size[2] == 1 && dispatch.groups[1] == 1 && dispatch.groups[2] == 1;
@@ -26,7 +30,7 @@ bool is_linear(const Dispatch& dispatch) {
 }  // namespace
 
 ClProgram::ClProgram(const Queue& queue, const GeneratedKernel& code)
-    : queue_{queue}, program_{build(code.source(), code.entry_point())} {
+    : queue_{queue}, program_{build(source_for(queue, code), code.entry_point())} {
   create_kernels(code);
 }
 
@@ -53,8 +57,13 @@ std::shared_ptr<const Fence> ClProgram::launch(const Dispatch& dispatch) {
     }
   }
 
+  queue_.check_launches();
   Entry& entry = dispatch.runs_setup ? setup_ : main_;
   const auto enqueue = [&](const std::vector<cl::Event>& events, cl::Event* event) {
+    if (LoopWatch* watch = queue_.loop_watch(); watch != nullptr && !dispatch.runs_setup) {
+      watch->enqueue(entry.kernel, dispatch.code.entry_point(), global, local, events, event);
+      return;
+    }
     queue_.handle().enqueueNDRangeKernel(entry.kernel, cl::NullRange, global, local, &events,
                                          event);
   };
@@ -140,7 +149,9 @@ cl::Program ClProgram::build(const std::string& source, const std::string& name)
 }
 
 void ClProgram::create_kernels(const GeneratedKernel& code) {
-  main_.kernel = cl::Kernel{program_, code.entry_point().c_str()};
+  const bool is_watched = queue_.loop_watch() != nullptr;
+  main_.kernel =
+      cl::Kernel{program_, is_watched ? LoopWatch::entry_point : code.entry_point().c_str()};
   if (code.setup_entry_point().empty()) return;
   setup_.kernel = cl::Kernel{program_, code.setup_entry_point().c_str()};
 }

@@ -110,6 +110,7 @@ const cl::Event& ClFence::event_for_others() const {
 
 void ClFence::wait() const {
   call_driver([&] { event().wait(); });
+  queue_.check_launches();
 }
 
 bool ClFence::has_finished() const {

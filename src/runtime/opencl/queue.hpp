@@ -8,6 +8,7 @@
 
 #include "runtime/opencl/discovery.hpp"
 #include "runtime/opencl/gates.hpp"
+#include "runtime/opencl/loop_watch.hpp"
 
 namespace tw::runtime::opencl {
 
@@ -58,6 +59,13 @@ class Queue {
     if (is_abandoned()) ((wrappers() = nullptr), ...);
   }
 
+  /// Null unless the driver cuts long loops short.
+  [[nodiscard]] LoopWatch* loop_watch() const { return loop_watch_.get(); }
+  /// For all who have waited: throws if a launch that has finished gave wrong values.
+  void check_launches() const {
+    if (loop_watch_) loop_watch_->check();
+  }
+
   /// A number that no other memory of this queue has had. It is not 0.
   [[nodiscard]] std::uint64_t new_memory_id() const { return ++memories_made_; }
 
@@ -84,6 +92,8 @@ class Queue {
   mutable Gates gates_;
   /// The only fence that may have no event. While nobody else holds it, it serves again.
   mutable std::shared_ptr<ClFence> unmarked_;
+  std::unique_ptr<LoopWatch> loop_watch_ =
+      has_fault(device_, Fault::long_loops) ? std::make_unique<LoopWatch>(*this) : nullptr;
 };
 
 class ClFence final : public Fence {
