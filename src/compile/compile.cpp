@@ -187,6 +187,7 @@ GeneratedKernel generate_to_build(const Kernel& kernel, const Target& target,
   heeded.faults.float_algebra |= device.faults.float_algebra;
   const Function lowered = lower_to_fit(kernel, heeded, {.facts = facts});
   check_for_device(lowered, device);
+  check_fast_paths(lowered, device);
   return print_with_report(lowered, target);
 }
 

@@ -12,6 +12,7 @@ core_sources += files(
   'avoid_integer_faults.cpp',
   'carry_scalars.cpp',
   'check_bindings.cpp',
+  'check_fast_paths.cpp',
   'check_features.cpp',
   'check_formats.cpp',
   'check_resources.cpp',

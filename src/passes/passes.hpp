@@ -113,6 +113,8 @@ void check_bindings(const Function& function, const Target& target);
 /// Of a kernel lowered for any target: that its private memory fits `device`, whose driver can
 /// build it in reasonable time.
 void check_for_device(const Function& function, const Target& device);
+/// Of the same: that `device` has shown its instructions and its local memory to work.
+void check_fast_paths(const Function& function, const Target& device);
 
 /// Why a kernel as written cannot store to an argument in some format, or no text if it can.
 struct StoreProblem {

@@ -100,10 +100,12 @@ Expression Ptx::operation(const Op& op, const Operands& operands) {
                          fmt::format("cp.async.wait_group {}", op.axis()));
     case Opcode::fence_async: return instruction("fence_async", "fence.proxy.async.shared::cta");
     case Opcode::describe_tensor:
+      // NVIDIA's assembler may let a copy read the old map past the fence alone, so a wait follows.
       return define("ulong", "acquire_map", "global uint4* maps, int number",
                     R"(const ulong map = (ulong)(maps + number * 8);
   if (get_local_id(0) == 0) {
     __asm__ volatile("fence.proxy.tensormap::generic.acquire.gpu [%0], 128;" :: "l"(map) : "memory");
+    __asm__ volatile("cp.async.bulk.commit_group; cp.async.bulk.wait_group.read 0;" ::: "memory");
   }
   return map;)",
                     {operands.back(), {fmt::to_string(op.get<ir::TensorMap>().number)}});

@@ -4,6 +4,7 @@ drivers_test = executable(
   'algebra_test.cpp',
   'lanes_test.cpp',
   'loops_test.cpp',
+  'probes_test.cpp',
   'raw_code_test.cpp',
   'rounding_test.cpp',
   dependencies: harness_dep,

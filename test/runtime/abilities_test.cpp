@@ -15,24 +15,29 @@ struct FakeDriver {
   std::int64_t real_kibibytes = 227;
   std::uint32_t address = 1024;
   bool takes_wgmma = true;
+  bool takes_mma = true;
+  bool takes_ptx = true;
 
   std::vector<std::int64_t> tried_kibibytes{};
   bool tried_wgmma = false;
+  int tried_kernels = 0;
 
   Target settle(std::string_view disabled = "") {
     const auto local_array = [&](std::int64_t bytes) {
       tried_kibibytes.push_back(bytes / kibibyte);
       return bytes <= real_kibibytes * kibibyte ? std::optional{address} : std::nullopt;
     };
-    const auto wgmma = [&] {
-      tried_wgmma = true;
-      return takes_wgmma;
+    const auto fast_paths = [&](const Target& target) {
+      ++tried_kernels;
+      tried_wgmma = tried_wgmma || target.has_wgmma;
+      return takes_ptx && (takes_mma || target.compute_capability < 80) &&
+             (takes_wgmma || !target.has_wgmma);
     };
     const Target reported{.local_memory_bytes = 48 * kibibyte,
                           .has_inline_ptx = compute_capability > 0,
                           .compute_capability = compute_capability};
     return runtime::opencl::settle_abilities(reported, runtime::opencl::parse_disabled(disabled),
-                                             {local_array, wgmma});
+                                             {local_array, fast_paths});
   }
 };
 
@@ -47,6 +52,7 @@ TEST_CASE("each architecture gets its own local memory, and only 9.0 gets wgmma"
     CHECK(target.compute_capability == capability);
     CHECK(target.has_wgmma == (capability == 90));
     CHECK(driver.tried_wgmma == (capability == 90));
+    CHECK(driver.tried_kernels == (capability == 0 ? 0 : 1));
     CHECK(driver.tried_kibibytes.size() == (kibibytes == 48 ? 0 : 1));
   }
 }
@@ -67,6 +73,15 @@ TEST_CASE("wgmma needs its instruction and an aligned array") {
   }
   CHECK_FALSE(FakeDriver{.real_kibibytes = 0}.settle().has_wgmma);
   CHECK_FALSE(FakeDriver{.address = 16}.settle("large_local_memory").has_wgmma);
+}
+
+TEST_CASE("a fast path that gives wrong values is given up, with those that rest on it") {
+  CHECK(FakeDriver{.takes_mma = false}.settle() == FakeDriver{}.settle("tensor_cores"));
+  const Target plain = FakeDriver{.takes_ptx = false}.settle();
+  CHECK_FALSE(plain.has_inline_ptx);
+  CHECK_FALSE(plain.has_wgmma);
+  CHECK(plain.compute_capability == 0);
+  CHECK(plain.local_memory_bytes == 226 * kibibyte);
 }
 
 TEST_CASE("each ability can be switched off alone") {

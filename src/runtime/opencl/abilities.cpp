@@ -23,6 +23,16 @@ std::vector<std::int64_t> large_array_bytes(int compute_capability) {
   }
 }
 
+void give_up_fastest(Target& target) {
+  if (target.has_wgmma) {
+    target.has_wgmma = false;
+  } else if (target.compute_capability >= 80) {
+    target.compute_capability = 0;
+  } else {
+    target.has_inline_ptx = false;
+  }
+}
+
 }  // namespace
 
 Disabled parse_disabled(std::string_view list) {
@@ -56,11 +66,13 @@ Target settle_abilities(Target reported, Disabled disabled, const Probes& probes
       if (address) target.local_memory_bytes = bytes;
     }
   }
-  if (target.compute_capability == 90 && !disabled.wgmma && !disabled.tensor_cores) {
-    if (!address) address = probes.local_array(small_array_bytes);
-    target.has_wgmma = address && *address % local_array_alignment == 0 && probes.wgmma();
-  }
   if (disabled.tensor_cores) target.compute_capability = 0;
+  if (target.compute_capability == 90 && !disabled.wgmma) {
+    if (!address) address = probes.local_array(small_array_bytes);
+    target.has_wgmma = address && *address % local_array_alignment == 0;
+  }
+  // Each level has the instructions of those below it, so a sound driver builds one kernel.
+  while (target.has_inline_ptx && !probes.fast_paths(target)) give_up_fastest(target);
   return target;
 }
 

@@ -27,8 +27,8 @@ inline constexpr std::uint32_t local_array_alignment = 1024;
 struct Probes {
   /// The address of a local array of this size, if a kernel with one gives right values.
   std::function<std::optional<std::uint32_t>(std::int64_t bytes)> local_array;
-  /// Whether a kernel with a wgmma instruction builds and runs.
-  std::function<bool()> wgmma;
+  /// Whether a kernel that takes every fast path of this target gives right values.
+  std::function<bool(const Target&)> fast_paths;
 };
 
 /// `reported`, with what the probes show and the user allows. It runs only the probes that matter.

@@ -11,6 +11,7 @@ runtime_sources += files(
   'load_errors.cpp',
   'loop_watch.cpp',
   'memory.cpp',
+  'probe_kernel.cpp',
   'probes.cpp',
   'program.cpp',
   'ptxas_log.cpp',

@@ -3,13 +3,14 @@
 #include <fmt/core.h>
 
 #include <memory>
+#include <span>
 #include <string>
 #include <vector>
 
 namespace tw::runtime::opencl {
 namespace {
 
-constexpr cl_uint group_size = 128;  // What a wgmma needs.
+constexpr cl_uint group_size = 128;
 constexpr cl_uint multiplier = 2654435761U;
 
 /// Runs kernels in a context of its own, since a failed launch can spoil one for good.
@@ -17,25 +18,23 @@ class Laboratory {
  public:
   explicit Laboratory(DeviceInfo device) : device_{std::move(device)} {}
 
-  /// Runs one group of `kernel void probe(global uint* words)`. Gives whether that went well.
-  bool run(const std::string& source, std::vector<cl_uint>& words) {
+  /// Builds `source` and calls `launch(queue, program)`. Gives whether the driver took all that.
+  template <class Launch>
+  bool run(const std::string& source, const Launch& launch) {
     try {
       if (context_() == nullptr) context_ = cl::Context{device_.handle};
-      const cl::CommandQueue queue{context_, device_.handle};
       const cl::Program program{context_, source};
       program.build(build_options(device_).c_str());
-      const std::size_t bytes = words.size() * sizeof(cl_uint);
-      const cl::Buffer buffer{context_, CL_MEM_READ_WRITE | CL_MEM_COPY_HOST_PTR, bytes,
-                              words.data()};
-      cl::Kernel kernel{program, "probe"};
-      kernel.setArg(0, buffer);
-      queue.enqueueNDRangeKernel(kernel, cl::NullRange, {group_size}, {group_size});
-      queue.enqueueReadBuffer(buffer, CL_TRUE, 0, bytes, words.data());
+      launch(cl::CommandQueue{context_, device_.handle}, program);
       return true;
     } catch (const cl::Error&) {
       const cl::Context spoilt = std::move(context_);  // Unlike assignment, this cannot throw.
       return false;
     }
+  }
+
+  [[nodiscard]] cl::Buffer upload(std::span<std::byte> bytes) const {
+    return {context_, CL_MEM_READ_WRITE | CL_MEM_COPY_HOST_PTR, bytes.size(), bytes.data()};
   }
 
  private:
@@ -59,24 +58,52 @@ std::optional<std::uint32_t> probe_local_array(Laboratory& laboratory, std::int6
   for (cl_uint i = 0; i < count; ++i) words[i] = i * multiplier;
   const std::string source =
       fmt::format(local_array_source, group_size, count, local_array_alignment);
-  if (!laboratory.run(source, words)) return std::nullopt;
+  const auto launch = [&](const cl::CommandQueue& queue, const cl::Program& program) {
+    const std::span<std::byte> memory = std::as_writable_bytes(std::span{words});
+    const cl::Buffer buffer = laboratory.upload(memory);
+    cl::Kernel kernel{program, "probe"};
+    kernel.setArg(0, buffer);
+    queue.enqueueNDRangeKernel(kernel, cl::NullRange, {group_size}, {group_size});
+    queue.enqueueReadBuffer(buffer, CL_TRUE, 0, memory.size(), memory.data());
+  };
+  if (!laboratory.run(source, launch)) return std::nullopt;
   for (cl_uint i = 0; i < count; ++i) {
     if (words[i] != (count - 1 - i) * multiplier) return std::nullopt;
   }
   return words.back();
 }
 
-/// No build option selects sm_90a, and the directive is refused outside a function.
-constexpr const char* wgmma_source = R"(
-kernel void probe(global uint* words) {
-  asm volatile(".target sm_90a");
-  asm volatile("wgmma.fence.sync.aligned;");
-  words[get_local_id(0)] = 1;
-})";
+bool gives_right_values(Laboratory& laboratory, const ProbeKernel& probe,
+                        const std::string& source) {
+  const GeneratedKernel& code = probe.code();
+  const std::vector<std::byte> scalars = probe.plan().scalars;
+  ProbeKernel::Memories memories = ProbeKernel::memories();
+  std::vector<std::byte> scratch(code.scratch_bytes());
+  const auto memory_of = [&](const Resource& resource) {
+    return std::span{resource.argument < 0 ? scratch : memories.at(resource.argument)};
+  };
 
-bool probe_wgmma(Laboratory& laboratory) {
-  std::vector<cl_uint> words(group_size, 0);
-  return laboratory.run(wgmma_source, words) && words == std::vector<cl_uint>(group_size, 1);
+  const auto launch = [&](const cl::CommandQueue& queue, const cl::Program& program) {
+    std::vector<cl::Buffer> buffers;
+    for (const Resource& resource : code.resources()) {
+      if (resource.kind != Resource::Kind::scalar)
+        buffers.push_back(laboratory.upload(memory_of(resource)));
+    }
+    const auto run_group = [&](const std::string& entry_point, std::size_t items) {
+      cl::Kernel kernel{program, entry_point.c_str()};
+      cl_uint binding = 0;
+      for (const cl::Buffer& buffer : buffers) kernel.setArg(binding++, buffer);
+      if (!scalars.empty()) kernel.setArg(binding, scalars.size(), scalars.data());
+      queue.enqueueNDRangeKernel(kernel, cl::NullRange, {items}, {items});
+    };
+    if (!code.setup_entry_point().empty()) run_group(code.setup_entry_point(), 1);
+    run_group(code.entry_point(), code.group_size()[0]);
+    for (std::size_t number = 0; number < buffers.size(); ++number) {
+      const std::span<std::byte> memory = memory_of(code.resources()[number]);
+      queue.enqueueReadBuffer(buffers[number], CL_TRUE, 0, memory.size(), memory.data());
+    }
+  };
+  return laboratory.run(source, launch) && probe.is_right(memories);
 }
 
 }  // namespace
@@ -84,7 +111,15 @@ bool probe_wgmma(Laboratory& laboratory) {
 Probes probes_for(const DeviceInfo& device) {
   const auto laboratory = std::make_shared<Laboratory>(device);
   return {[laboratory](std::int64_t bytes) { return probe_local_array(*laboratory, bytes); },
-          [laboratory] { return probe_wgmma(*laboratory); }};
+          [laboratory](const Target& target) {
+            const ProbeKernel probe{target};
+            return gives_right_values(*laboratory, probe, probe.code().source());
+          }};
+}
+
+bool passes_as(const DeviceInfo& device, const ProbeKernel& probe, const std::string& source) {
+  Laboratory laboratory{device};
+  return gives_right_values(laboratory, probe, source);
 }
 
 }  // namespace tw::runtime::opencl

@@ -2,10 +2,15 @@
 
 #include "runtime/opencl/abilities.hpp"
 #include "runtime/opencl/discovery.hpp"
+#include "runtime/opencl/probe_kernel.hpp"
 
 namespace tw::runtime::opencl {
 
 /// Probes that run kernels on `device`, once they are called. They neither throw nor print.
 [[nodiscard]] Probes probes_for(const DeviceInfo& device);
+
+/// Whether `probe` passes with `source` in place of its own, as if the driver had made that of it.
+[[nodiscard]] bool passes_as(const DeviceInfo& device, const ProbeKernel& probe,
+                             const std::string& source);
 
 }  // namespace tw::runtime::opencl

@@ -1,0 +1,123 @@
+#include "runtime/opencl/probe_kernel.hpp"
+
+#include <algorithm>
+#include <array>
+#include <cstring>
+
+#include "support/scalars.hpp"
+#include "tilewright/kernel_writer.hpp"
+#include "tilewright/operations.hpp"
+
+namespace tw::runtime::opencl {
+namespace {
+
+// Both products multiply the first rows of one matrix by its first rows, transposed.
+constexpr int probe_rows = 64;
+constexpr int probe_depth = 96;
+constexpr int depth_step = 16;
+/// wgmma takes 64 rows, and has them copied by TMA. 32 are left to mma.sync and cp.async.
+constexpr std::array product_rows{probe_rows, 32};
+constexpr int product_columns = 32;
+constexpr int probe_items = 128;
+constexpr int warp = 32;
+/// Room for a few stages of each product. More would only take longer to build.
+constexpr std::int64_t probe_local_bytes = 24 * std::int64_t{1024};
+/// Before CUDA 12.5 a tensor map's strides count 16 bytes. Such a copy must stay in the buffer, and
+/// only give wrong values.
+constexpr int misread_stride = 16;
+
+enum Position : std::uint8_t { operand_position, products_position, shuffled_position };
+
+/// Small, so that f16 holds every sum exactly.
+int operand_at(int row, int column) { return (row * 37 + column * 11 + row * column) % 7 - 3; }
+
+bool multiplies(const Target& target) { return target.compute_capability >= 80; }
+
+Kernel write_probe(bool has_products) {
+  KernelWriter w{"probe"};
+  const auto x = w.declare_tensor_argument("x", {f16, {probe_rows, dynamic}});
+  const auto products =
+      w.declare_tensor_argument("products", {f16, {2, probe_rows, product_columns}});
+  const auto shuffled = w.declare_tensor_argument("shuffled", {i32, {probe_items}});
+  w.set_group_size({probe_items});
+  w.set_grid({1});
+
+  const Value item = w.local_id(0);
+  const Value power = cast(round(exp2(cast(item % 16, f32))), i32);
+  w.store(shuffled, w.subgroup_shuffle(power + cast(item, i32), item * 5 + 3, warp), {item});
+
+  const Sampler whole_group = Sampler{}.scope(Scope::group);
+  for (int which = 0; has_products && which < std::ssize(product_rows); ++which) {
+    const int rows = product_rows.at(which);
+    Tile sums = w.declare_tile("sums", {f32, {rows, product_columns}, Scope::group}, 0);
+    w.for_range(0, x.dim(1), depth_step, [&](const Value& k) {
+      sums += matmul(w.load(x, {0, k}, {rows, depth_step}, whole_group),
+                     transpose(w.load(x, {0, k}, {product_columns, depth_step}, whole_group)));
+    });
+    w.store(products, cast(sums, f16), {which, 0, 0}, whole_group);
+  }
+  return w.emit_kernel();
+}
+
+Target with_little_memory(Target target) {
+  target.local_memory_bytes = std::min(target.local_memory_bytes, probe_local_bytes);
+  return target;
+}
+
+void put(std::vector<std::byte>& memory, int element, DataType type, int value) {
+  const std::uint64_t bits = convert(value, type).bits();
+  std::memcpy(&memory.at(element * size_of(type)), &bits, size_of(type));
+}
+
+void put_products(std::vector<std::byte>& memory) {
+  for (int which = 0; which < std::ssize(product_rows); ++which) {
+    for (int row = 0; row < product_rows.at(which); ++row) {
+      for (int column = 0; column < product_columns; ++column) {
+        int sum = 0;
+        for (int k = 0; k < probe_depth; ++k) sum += operand_at(row, k) * operand_at(column, k);
+        put(memory, (which * probe_rows + row) * product_columns + column, f16, sum);
+      }
+    }
+  }
+}
+
+}  // namespace
+
+ProbeKernel::ProbeKernel(const Target& target)
+    : target_{with_little_memory(target)},
+      kernel_{write_probe(multiplies(target))},
+      code_{generate(kernel_, target_, {.facts = facts()})} {}
+
+LaunchFacts ProbeKernel::facts() {
+  return {.tensors = std::vector<TensorFacts>(3, {.aligned = true}), .disjoint = true};
+}
+
+LaunchPlan ProbeKernel::plan() const {
+  return code_.plan({TensorGeometry{{probe_rows, probe_depth}},
+                     TensorGeometry{{2, probe_rows, product_columns}},
+                     TensorGeometry{{probe_items}}});
+}
+
+ProbeKernel::Memories ProbeKernel::memories() {
+  Memories memories(3);
+  memories[operand_position].resize(size_of(f16) * probe_rows * probe_depth * misread_stride);
+  memories[products_position].resize(size_of(f16) * 2 * probe_rows * product_columns);
+  memories[shuffled_position].resize(size_of(i32) * probe_items);
+  for (int element = 0; element < probe_rows * probe_depth; ++element) {
+    put(memories[operand_position], element, f16,
+        operand_at(element / probe_depth, element % probe_depth));
+  }
+  return memories;
+}
+
+bool ProbeKernel::is_right(const Memories& memories) const {
+  Memories expected = ProbeKernel::memories();
+  if (multiplies(target_)) put_products(expected[products_position]);
+  for (int item = 0; item < probe_items; ++item) {
+    const int from = item / warp * warp + (item * 5 + 3) % warp;
+    put(expected[shuffled_position], item, i32, (1 << from % 16) + from);
+  }
+  return memories == expected;
+}
+
+}  // namespace tw::runtime::opencl

@@ -1,0 +1,94 @@
+#include "runtime/opencl/probes.hpp"
+
+#include "compile/compile.hpp"
+#include "harness/harness.hpp"
+#include "runtime/call.hpp"
+#include "runtime/opencl/backend.hpp"
+
+namespace tw::test {
+namespace {
+
+using runtime::opencl::ProbeKernel;
+
+bool has_text(const ProbeKernel& probe, std::string_view text) {
+  return probe.code().source().find(text) != std::string::npos;
+}
+
+TEST_CASE("the probe takes every fast path that its target allows") {
+  const ProbeKernel hopper{Target::named("nvidia-h100")};
+  const ProbeKernel ampere{Target::named("nvidia-a100")};
+  const ProbeKernel turing{{.has_inline_ptx = true, .compute_capability = 75}};
+  for (const char* text : {"wgmma.mma_async", "cp.async.bulk.tensor.2d", "global_stride"}) {
+    CHECK_MESSAGE(has_text(hopper, text), std::string{text});
+    CHECK_FALSE(has_text(ampere, text));
+  }
+  for (const char* text : {"mma.sync", "ldmatrix", "cp.async.cg", "cvt.rn.f16x2"}) {
+    CHECK_MESSAGE((has_text(hopper, text) && has_text(ampere, text)), std::string{text});
+    CHECK_FALSE(has_text(turing, text));
+  }
+  for (const char* text : {"shfl.sync", "ex2.approx"})
+    CHECK((has_text(hopper, text) && has_text(ampere, text) && has_text(turing, text)));
+}
+
+TEST_CASE("the probe expects the values that its instructions give") {
+  for (const char* name : {"nvidia-h100", "nvidia-a100"}) {
+    const ProbeKernel probe{Target::named(name)};
+    ProbeKernel::Memories memories = ProbeKernel::memories();
+    CHECK_FALSE(probe.is_right(memories));
+    interpret(lower(probe.kernel(), probe.target(), {.facts = ProbeKernel::facts()}),
+              {HostTensor{f16, memories[0], {64, 96}}, HostTensor{f16, memories[1], {2, 64, 32}},
+               HostTensor{i32, memories[2], {128}}});
+    CHECK(probe.is_right(memories));
+  }
+}
+
+TEST_CASE("a probe fails on a driver that gives wrong values") {
+  const auto* backend = dynamic_cast<runtime::opencl::ClBackend*>(&runtime::backend_of(device()));
+  if (backend == nullptr) return;
+  const ProbeKernel probe{device().target()};
+  const auto passes_with = [&](std::string_view right, std::string_view wrong) {
+    std::string source = probe.code().source();
+    REQUIRE(source.find(right) != std::string::npos);
+    for (std::size_t at = source.find(right); at != std::string::npos;
+         at = source.find(right, at + wrong.size())) {
+      source.replace(at, right.size(), wrong);
+    }
+    return passes_as(backend->queue().device(), probe, source);
+  };
+  CHECK(passes_with("round(", "round("));
+  CHECK_FALSE(passes_with("round(", "-round("));
+  if (!device().target().has_wgmma) return;
+  // These are the drivers before CUDA 12.5.
+  CHECK_FALSE(passes_with("stride0 * 2 :", "stride0 * 2 * 16 :"));
+  CHECK_FALSE(passes_with("tensormap.replace", "tensormap.unknown"));
+}
+
+TEST_CASE("a tensor map is acquired, and then waited for") {
+  const std::string source = ProbeKernel{Target::named("nvidia-h100")}.code().source();
+  const std::size_t acquired = source.find("fence.proxy.tensormap::generic.acquire");
+  const std::size_t awaited =
+      source.find("cp.async.bulk.commit_group; cp.async.bulk.wait_group.read 0;", acquired);
+  CHECK(awaited < source.find("return map;"));
+}
+
+TEST_CASE("another target brings no fast path that has failed the device's probes") {
+  const Target hopper = Target::named("nvidia-h100");
+  const ProbeKernel probe{hopper};
+  const auto build_for = [&](const Target& device) {
+    (void)compile::generate_to_build(probe.kernel(), hopper, ProbeKernel::facts(), device);
+  };
+  Target device = hopper;
+  build_for(device);
+  device.local_memory_bytes = 1024;
+  check_error([&] { build_for(device); }, {"local memory", "its own target"});
+  device = hopper;
+  device.has_wgmma = false;
+  check_error([&] { build_for(device); }, {"wgmma", "its own target"});
+  device.compute_capability = 0;
+  check_error([&] { build_for(device); }, {"tensor cores"});
+  device.has_inline_ptx = false;
+  check_error([&] { build_for(device); }, {"PTX"});
+}
+
+}  // namespace
+}  // namespace tw::test
