@@ -9,6 +9,18 @@
 #include "support/packing.hpp"
 
 namespace tw {
+namespace {
+
+void check_narrow_grid(std::array<std::int64_t, 3> groups, std::array<int, 3> items,
+                       SourceLocation location) {
+  for (std::size_t dimension = 0; dimension < groups.size(); ++dimension) {
+    if (groups[dimension] <= std::int64_t{UINT32_MAX} / items[dimension]) continue;
+    fail(location, "{} groups of {} in dimension {} pass the 32 bits of the target's positions",
+         groups[dimension], items[dimension], dimension);
+  }
+}
+
+}  // namespace
 
 LaunchPlan GeneratedKernel::plan(const std::vector<std::variant<TensorGeometry, Scalar>>& arguments,
                                  SourceLocation location) const {
@@ -52,6 +64,8 @@ LaunchPlan GeneratedKernel::plan(const std::vector<std::variant<TensorGeometry, 
 
   LaunchPlan plan{ir::count_groups(signature, described, ir::items_as_written(function), location),
                   std::vector<std::byte>(artifact::scalar_bytes(resources_))};
+  if (function.assumptions && function.assumptions->has_narrow_grid)
+    check_narrow_grid(plan.group_counts, group_size_, location);
   artifact::pack_scalars(resources_, described, plan.scalars);
   artifact::pack_grid(resources_, {}, plan.group_counts, plan.scalars);
   return plan;

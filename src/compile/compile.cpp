@@ -30,6 +30,7 @@ class Lowering {
       fail({}, "the kernel \"{}\" has been lowered already", kernel.name());
     ir::Assumptions assumptions{ir::settle_facts(*function_.signature, options.facts),
                                 size_limit(kernel, target), KernelAccess::share(kernel)};
+    assumptions.has_narrow_grid = target.api == Target::Api::metal;
     assumptions.facts.wide_index |= assumptions.size_limit < 0;
     function_.assumptions = std::move(assumptions);
   }

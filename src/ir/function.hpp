@@ -20,6 +20,7 @@ struct Assumptions {
   std::int64_t size_limit;
   /// The function as it was written, on which a launch proves that it may work in place.
   std::shared_ptr<const Function> source{};
+  bool has_narrow_grid = false;  ///< A work-item's position in each dimension has 32 bits.
 };
 
 /// One kernel. An operation's operands stand before it, in its own region or an enclosing one.

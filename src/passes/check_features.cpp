@@ -68,6 +68,16 @@ void check_group_size(const Function& function, const Target& target) {
   }
 }
 
+/// Whether its result depends on how floats round, and on their infinities and NaN.
+bool computes_with_floats(const Function& function, const Op& op) {
+  const bool moves = op.code == Opcode::select || op.code == Opcode::bitcast;
+  const bool computes = op.code == Opcode::atomic || op.category() == Category::across ||
+                        (op.category() == Category::elementwise && !moves);
+  if (!computes) return false;
+  const auto is_narrow_float = [](DataType type) { return is_float(type) && type != f64; };
+  return is_narrow_float(op.type.element) || is_narrow_float(function.type(op.operands[0]).element);
+}
+
 }  // namespace
 
 void check_features(const Function& function, const Target& target) {
@@ -77,6 +87,11 @@ void check_features(const Function& function, const Target& target) {
     const Op& op = function[id];
     if (op.code == Opcode::print && target.api != Target::Api::opencl)
       fail(op.location, "{} has no print: only OpenCL kernels can write text", target.name);
+    if (!target.has_ieee_f32 && computes_with_floats(function, op)) {
+      fail(op.location,
+           "{} cannot compute with floats: its f32 rounds toward zero, or has no infinity or NaN",
+           target.name);
+    }
     if (op.type.kind == Type::Kind::none) return;
     const DataType element = op.type.element;
     if ((element == i64 || element == u64) && !has_64_bit_integers(target)) {

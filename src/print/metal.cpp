@@ -37,6 +37,8 @@ using namespace metal;
 // Fast math loses NaN, infinity and rounding. Before Metal 3.2 only the host can turn it off.
 #if __METAL_VERSION__ >= 320
 #pragma METAL fp math_mode(safe)
+#elif defined(__FAST_MATH__)
+#error "compile this with fastMathEnabled = NO, or with -fno-fast-math"
 #endif
 )";
 

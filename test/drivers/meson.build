@@ -6,6 +6,7 @@ drivers_test = executable(
   'loops_test.cpp',
   'probes_test.cpp',
   'raw_code_test.cpp',
+  'reports_test.cpp',
   'rounding_test.cpp',
   dependencies: harness_dep,
   override_options: test_options,
