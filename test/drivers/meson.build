@@ -8,6 +8,8 @@ drivers_test = executable(
   'raw_code_test.cpp',
   'reports_test.cpp',
   'rounding_test.cpp',
+  'table_test.cpp',
+  cpp_args: '-DTILEWRIGHT_SOURCE_ROOT="@0@"'.format(meson.project_source_root()),
   dependencies: harness_dep,
   override_options: test_options,
 )
