@@ -42,6 +42,8 @@ struct Target {
     bool barriers = false;       ///< As in PoCL. A group that has any runs as one work-item.
     bool integers = false;       ///< Widened or 8-bit ones, as in Mesa's Rusticl.
     bool float_algebra = false;  ///< It simplifies floats as real numbers, as Mesa does.
+    bool float_ranges = false;   ///< It bounds floats as if none were NaN, as NVIDIA's does.
+    bool split_fma = false;      ///< In GLSL, `fma` rounds twice, as in Mesa.
 
     friend bool operator==(const Faults&, const Faults&) = default;
   };

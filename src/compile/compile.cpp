@@ -186,6 +186,8 @@ GeneratedKernel generate_to_build(const Kernel& kernel, const Target& target,
   heeded.faults.barriers |= device.faults.barriers;
   heeded.faults.integers |= device.faults.integers;
   heeded.faults.float_algebra |= device.faults.float_algebra;
+  heeded.faults.float_ranges |= device.faults.float_ranges;
+  heeded.faults.split_fma |= device.faults.split_fma;
   const Function lowered = lower_to_fit(kernel, heeded, {.facts = facts});
   check_for_device(lowered, device);
   check_fast_paths(lowered, device);

@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <array>
 
 #include "passes/passes.hpp"
@@ -11,13 +12,15 @@ namespace {
 class FloatHider : public Rewriter {
  public:
   FloatHider(const Function& from, const Target& target)
-      : Rewriter{from},
-        computes_in_f16_{target::computes_in_f16(target)},
-        lacks_precise_{target.api == Target::Api::opengl_es && !target.gles.has_gpu_shader5} {}
+      : Rewriter{from}, target_{target}, is_glsl_{target.api == Target::Api::opengl_es} {}
 
  private:
   Id rewrite(Id id, Op op) override {
-    if (lacks_precise_) {
+    if (!target_.faults.float_algebra) {
+      hide_bounds(op);
+      return keep(id, std::move(op));
+    }
+    if (is_glsl_ && !target_.gles.has_gpu_shader5) {
       if (op.category() == Category::elementwise && op.operands.size() > 1) hide_operands(op);
       return keep(id, std::move(op));
     }
@@ -27,9 +30,20 @@ class FloatHider : public Rewriter {
     return is_known ? hide(value, 0) : value;
   }
 
+  /// The constants that a driver might hold against the range of the other operand.
+  void hide_bounds(Op& op) {
+    constexpr std::array bounding{Opcode::lt, Opcode::le, Opcode::gt, Opcode::ge, Opcode::min};
+    if (std::ranges::count(bounding, op.code) == 0) return;
+    for (Id& operand : op.operands) {
+      if (is_computed_float(type(operand)) && splat_of((*this)[operand]))
+        operand = hide(operand, 0);
+    }
+  }
+
   [[nodiscard]] bool is_computed_float(const Type& value) const {
-    return value.kind == Type::Kind::value && (value.element == f32 || value.element == f64 ||
-                                               (value.element == f16 && computes_in_f16_));
+    return value.kind == Type::Kind::value &&
+           (value.element == f32 || value.element == f64 ||
+            (value.element == f16 && target::computes_in_f16(target_)));
   }
 
   /// Every other float comes from a tensor, from an argument or from other floats.
@@ -56,27 +70,30 @@ class FloatHider : public Rewriter {
     return bitcast(add(Opcode::bit_xor, {bitcast(value, bits), zero}), original);
   }
 
-  /// A grid that runs is not empty in any dimension.
+  /// There are more groups than any group's id. In GLSL their count is a mere uniform, and so
+  /// comparing it with 0 is enough.
   Id unknown_zero(int dimension) {
     Id& zero = zeros_.at(dimension);
     if (zero != no_id) return zero;
     zero = at_entry([&] {
       const Id groups = add(Opcode::group_count, {}, Axis{dimension});
-      const Id is_empty = add(Opcode::eq, {groups, index_constant(0)});
-      return named(add(Opcode::select, {is_empty, constant(1U), constant(0U)}), "unknown_zero");
+      const Id below = is_glsl_ ? index_constant(0) : add(Opcode::group_id, {}, Axis{dimension});
+      const Id never = add(Opcode::le, {groups, below});
+      return named(add(Opcode::select, {never, constant(1U), constant(0U)}), "unknown_zero");
     });
     return zero;
   }
 
-  bool computes_in_f16_;
-  bool lacks_precise_;
+  const Target& target_;
+  bool is_glsl_;
   std::array<Id, 3> zeros_{no_id, no_id, no_id};
 };
 
 }  // namespace
 
 Function hide_floats(const Function& function, const Target& target) {
-  if (!target.faults.float_algebra) return function;
+  if (!target.faults.float_algebra)
+    return target.faults.float_ranges ? FloatHider{function, target}.run() : function;
   // What `fold` can work out exactly, it must work out before the constants are hidden from it too.
   const Function folded = fold(function, target);
   return FloatHider{folded, target}.run();

@@ -12,10 +12,13 @@ namespace {
 bool is_any_pocl(const Driver& driver) { return driver.platform == pocl_platform; }
 bool is_pocl_on_cpu(const Driver& driver) { return is_any_pocl(driver) && driver.is_cpu; }
 bool is_rusticl(const Driver& driver) { return driver.platform == rusticl_platform; }
-bool is_mesa(const Driver& driver) {
-  return is_rusticl(driver) || driver.version.find("Mesa") != std::string_view::npos;
+bool is_nvidia(const Driver& driver) { return driver.platform == nvidia_platform; }
+bool is_gles(const Driver& driver) { return driver.platform == gles_platform; }
+bool is_mesa_gles(const Driver& driver) {
+  return is_gles(driver) && driver.version.find("Mesa") != std::string_view::npos;
 }
-bool lacks_precise(const Driver& driver) { return !driver.has_precise; }
+/// Every GLSL compiler that was tried does, and the language allows it.
+bool folds_zeros(const Driver& driver) { return is_rusticl(driver) || is_gles(driver); }
 /// Layers such as Zink and VirGL name it in brackets.
 bool runs_on_llvmpipe(const Driver& driver) {
   return driver.device.find("llvmpipe") != std::string_view::npos;
@@ -53,22 +56,30 @@ constexpr auto fault_table = std::to_array<KnownFault>({
      .test = "casts of 64-bit integers",
      .fault = Fault::integers,
      .affects = is_rusticl},
-    {.driver = "Mesa 22.3, under Rusticl and OpenGL ES",
-     .symptom = "A zero that the driver knows is folded: `NaN * 0` and `0 / 0` are 0.",
-     .workaround = "Constant floats are hidden from its compiler.",
+    {.driver = "Rusticl 22.3, and OpenGL ES on Mesa 22.3 and NVIDIA 580",
+     .symptom = "A zero that the driver knows is folded: `NaN * 0` is 0.",
+     .workaround = "Constant floats are hidden from its compiler, on every OpenGL ES driver.",
      .test = "NaN times zero is NaN, however the driver comes to know the zero",
      .fault = Fault::float_algebra,
-     .affects = is_mesa},
+     .affects = folds_zeros},
     {.driver = "OpenGL ES without `GL_EXT_gpu_shader5`",
      .symptom = "Nothing is `precise`, so sums may be regrouped, and `x - x` may be 0 for a NaN.",
      .workaround = "The operands of float operations are hidden from its compiler.",
      .test = "no driver regroups sums",
      .fault = Fault::float_algebra,
-     .affects = lacks_precise},
-    {.driver = "Mesa 22.3, and OpenGL ES without `GL_EXT_gpu_shader5`",
-     .symptom = "In a shader, `fma` rounds twice.",
+     .affects = is_gles},
+    {.driver = "OpenGL ES on NVIDIA 580",
+     .symptom = "`!(x < y)` becomes `x >= y`, which differs for a NaN.",
+     .workaround = "Ordered comparisons also test their operands' bits, on every OpenGL ES driver.",
+     .test = "no driver simplifies floats as if they were real numbers",
+     .fault = Fault::float_algebra,
+     .affects = is_gles},
+    {.driver = "OpenGL ES on Mesa 22.3, or without `GL_EXT_gpu_shader5`",
+     .symptom = "`fma` rounds twice.",
      .workaround = "It is computed from exact sums and products.",
-     .test = "fma rounds once"},
+     .test = "fma rounds once",
+     .fault = Fault::split_fma,
+     .affects = is_mesa_gles},
     {.driver = "llvmpipe in Mesa 22.3, under Rusticl and OpenGL ES",
      .symptom = "A work-item's loops stop after 65,535 turns in all.",
      .workaround = "Each kernel ends by trying one more loop. If that stops, it is an error.",
@@ -101,6 +112,17 @@ constexpr auto fault_table = std::to_array<KnownFault>({
                 "wrap.",
      .workaround = "Negative values are replaced by 0 first.",
      .test = "the negated least integer saturates to an unsigned 0"},
+    {.driver = "NVIDIA 580",
+     .symptom = "For a NaN, `abs(x) >= 0` and `x * x >= 0` are true, and `max(min(x, 1), 0)` is 0.",
+     .workaround =
+         "The constants of ordered comparisons and of `min` are hidden from its compiler.",
+     .test = "no driver bounds floats as if none were NaN",
+     .fault = Fault::float_ranges,
+     .affects = is_nvidia},
+    {.driver = "NVIDIA 580",
+     .symptom = "Releasing a queue hangs while one of its commands waits for a user event.",
+     .workaround = "The queue is released after its commands.",
+     .test = "a queue is not released while a user event holds it up"},
     {.driver = "NVIDIA before CUDA 12.5",
      .symptom = "`tensormap.replace` is missing, or takes strides in units of 16 bytes.",
      .workaround = "The probe compares the values of TMA's copies, and else goes without `wgmma`.",
@@ -124,7 +146,9 @@ bool has_fault(const Driver& driver, Fault fault) {
 Target::Faults compiler_faults(const Driver& driver) {
   return {.barriers = has_fault(driver, Fault::barriers),
           .integers = has_fault(driver, Fault::integers),
-          .float_algebra = has_fault(driver, Fault::float_algebra)};
+          .float_algebra = has_fault(driver, Fault::float_algebra),
+          .float_ranges = has_fault(driver, Fault::float_ranges),
+          .split_fma = has_fault(driver, Fault::split_fma)};
 }
 
 void fail_for_long_loops(std::string_view kernel) {

@@ -20,7 +20,6 @@ struct Driver {
   std::string_view device{};
   bool is_cpu = false;
   std::string_view version{};  ///< That of OpenGL ES tells who made the driver.
-  bool has_precise = true;     ///< Its language can forbid it to regroup floats.
 };
 
 /// The faults whose workarounds cost something, and so are on only for the drivers that need them.
@@ -29,6 +28,8 @@ enum class Fault : std::uint8_t {
   barriers,
   integers,
   float_algebra,
+  float_ranges,
+  split_fma,
   long_loops,
   half_image_writes,
   image_buffer_lifetime,

@@ -37,6 +37,7 @@ Target nvidia(std::string name, int compute_capability, std::int64_t local_kibib
                      .extents_2d = {32768, 32768},
                      .extents_3d = {16384, 16384, 16384},
                      .writes_3d = true},
+          .faults = {.float_ranges = true},
           .opencl = {.constant_arguments = 9}};
 }
 

@@ -46,7 +46,6 @@ class Identities {
     Target plain = device().target();
     if (!std::exchange(plain.gles.has_gpu_shader5, false)) return;
     INFO("as on a driver without GL_EXT_gpu_shader5");
-    plain.faults.float_algebra = true;
     Backend{"", plain, device()}.run(kernel, arguments);
     check_rows();
   }
@@ -86,20 +85,41 @@ TEST_CASE("no driver simplifies floats as if they were real numbers") {
     cases.add([](const auto& x) { return x != x; });
     cases.add([](const auto& x) { return x >= x; });
     cases.add([](const auto& x) { return !(x < 1.0f); });
-    cases.add([](const auto& x) { return x * x >= 0.0f; });
-    cases.add([](const auto& x) { return x <= INFINITY; });
+    cases.add([](const auto& x) { return !((x >= 1.0f) | (x <= -1.0f)); });
+    cases.add([](const auto& x) { return (x > 1.0f) == (x <= 1.0f); });
     // NOLINTEND(*-redundant-expression)
     const Value& x = cases.x();
     cases.expect(fma(x, 0, 1), [](float a) { return a * 0 + 1; });
-    cases.expect(abs(x) >= 0, [](float a) { return std::abs(a) >= 0; });
     cases.expect(select(x < 1, x, 1), [](float a) { return a < 1 ? a : 1; });
     cases.expect(select(x < 1, 1, x), [](float a) { return a < 1 ? 1 : a; });
-    cases.expect(clamp(x, 0, 1), [](float a) { return std::fmin(std::fmax(a, 0.0f), 1.0f); });
-    cases.expect(max(min(x, 1), 0), [](float a) { return std::fmax(std::fmin(a, 1.0f), 0.0f); });
     cases.expect(x * cast(x > 1, type), [](float a) { return a * (a > 1 ? 1.0f : 0.0f); });
     cases.expect(sqrt(x * x), [](float a) { return std::sqrt(a * a); });
+    Tile taken = cases.writer().declare_tile("taken", {type}, 0);
+    cases.writer().if_then(x > 1, [] {}).otherwise([&] { taken = 1; });
+    cases.expect(taken, [](float a) { return a > 1 ? 0 : 1; });
     cases.check();
   }
+}
+
+TEST_CASE("no driver bounds floats as if none were NaN") {
+  Identities cases{f32, {NAN, INFINITY, -INFINITY, 0, 2, -4}};
+  const Value& x = cases.x();
+  cases.add([](const auto& a) { return a * a >= 0.0f; });
+  cases.add([](const auto& a) { return a * a + 1.0f > 0.0f; });
+  cases.add([](const auto& a) { return a <= INFINITY; });
+  cases.expect(abs(x) >= 0, [](float a) { return !std::isnan(a); });
+  cases.expect(abs(x) > -1, [](float a) { return !std::isnan(a); });
+  cases.expect(0 >= -abs(x), [](float a) { return !std::isnan(a); });
+  cases.expect(abs(x) >= x, [](float a) { return !std::isnan(a); });
+  cases.expect(exp(x) >= 0, [](float a) { return !std::isnan(a); });
+  cases.expect(sqrt(x) >= 0, [](float a) { return a >= 0; });
+  cases.expect(sin(x) <= 2, [](float a) { return std::isfinite(a); });
+  cases.expect(max(abs(x), 0), [](float a) { return std::fmax(std::abs(a), 0.0f); });
+  cases.expect(max(x * x, -1), [](float a) { return std::fmax(a * a, -1.0f); });
+  cases.expect(min(abs(x), 0), [](float) { return 0; });
+  cases.expect(clamp(x, 0, 1), [](float a) { return std::fmin(std::fmax(a, 0.0f), 1.0f); });
+  cases.expect(max(min(x, 1), 0), [](float a) { return std::fmax(std::fmin(a, 1.0f), 0.0f); });
+  cases.check();
 }
 
 TEST_CASE("NaN times zero is NaN, however the driver comes to know the zero") {

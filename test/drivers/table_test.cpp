@@ -25,7 +25,7 @@ TEST_CASE("each known fault has its test, and its row in the manual") {
     const std::string row =
         fmt::format("| {} | {} | {} |", fault.driver, fault.symptom, fault.workaround);
     CHECK_MESSAGE(manual.find(row) != std::string::npos, row);
-    const std::string heading = fmt::format("(\"{}\"", fault.test);
+    const std::string heading = fmt::format("\"{}\"", fault.test);
     CHECK_MESSAGE(tests.find(heading) != std::string::npos, heading);
   }
 }

@@ -42,9 +42,14 @@ class MathTightener : public Rewriter {
       case Opcode::min:
       case Opcode::max:
         return Term{op.code, {unless_nan(op.operands[0], y), unless_nan(op.operands[1], x)}};
+      case Opcode::lt:
+      case Opcode::le:
+      case Opcode::gt:
+      case Opcode::ge:
+        if (!target_.faults.float_algebra) return std::nullopt;
+        return and_numbers(Term{op.code, {x, y}}, op.operands);
       case Opcode::fma:
-        // A driver that takes floats for real numbers also splits it into a product and a sum.
-        if (target_.gles.has_gpu_shader5 && !target_.faults.float_algebra) return std::nullopt;
+        if (target_.gles.has_gpu_shader5 && !target_.faults.split_fma) return std::nullopt;
         return elementary::fma(x, Term::of(op.operands[1]), y);
       case Opcode::div:
         if (is_modest_constant(op.operands[1])) return std::nullopt;
@@ -58,10 +63,22 @@ class MathTightener : public Rewriter {
     return known && std::abs(as_double(*known)) <= 0x1p126;
   }
 
+  [[nodiscard]] bool may_be_nan(Id value) const {
+    const std::optional<Scalar> known = splat_of((*this)[value]);
+    return !known || std::isnan(as_double(*known));
+  }
+
   [[nodiscard]] Term unless_nan(Id value, const Term& otherwise) const {
     const Term x = Term::of(value);
-    const std::optional<Scalar> known = splat_of((*this)[value]);
-    return known && !std::isnan(as_double(*known)) ? x : elementary::is_nan(x).choose(otherwise, x);
+    return may_be_nan(value) ? elementary::is_nan(x).choose(otherwise, x) : x;
+  }
+
+  /// A driver may negate a comparison by taking the opposite one, which is false for a NaN too.
+  [[nodiscard]] Term and_numbers(Term comparison, const std::vector<Id>& operands) const {
+    for (const Id operand : operands) {
+      if (may_be_nan(operand)) comparison = comparison & ~elementary::is_nan(Term::of(operand));
+    }
+    return comparison;
   }
 
   const Target& target_;

@@ -40,10 +40,8 @@ Target describe_target() {
                  .read_images = small_integer(GL_MAX_COMPUTE_TEXTURE_IMAGE_UNITS),
                  .written_images = small_integer(GL_MAX_COMPUTE_IMAGE_UNIFORMS),
                  .output_resources = small_integer(GL_MAX_COMBINED_SHADER_OUTPUT_RESOURCES)};
-  target.faults = compiler_faults({.platform = gles_platform,
-                                   .device = target.name,
-                                   .version = text(GL_VERSION),
-                                   .has_precise = target.gles.has_gpu_shader5});
+  target.faults = compiler_faults(
+      {.platform = gles_platform, .device = target.name, .version = text(GL_VERSION)});
   return target;
 }
 
