@@ -35,25 +35,26 @@ std::optional<std::int64_t> constant_of(const MaybeAffine& value) {
 class FootprintFinder {
  public:
   FootprintFinder(const Function& function, std::span<const LaunchArgument> arguments,
-                  const std::array<int, 3>& group_size)
+                  const LoweringChoice& choice)
       : function_{function},
         arguments_{arguments},
         cover_{function.signature->cover},
-        group_size_{group_size},
-        group_counts_{count_groups(*function.signature, arguments, group_size[0], {})},
+        group_size_{choice.group_size},
+        is_specialised_{choice.is_specialised},
+        group_counts_{count_groups(*function.signature, arguments, group_size_[0], {})},
         values_(function.ops.size()),
         domain_(first_loop, {0, 0}) {
     for (int dimension = 0; dimension < 3; ++dimension) {
       if (!cover_) domain_[dimension].high = group_counts_.at(dimension) - 1;
       if (!covers_by_item())
-        domain_[first_local_id + dimension].high = group_size.at(dimension) - 1;
+        domain_[first_local_id + dimension].high = group_size_.at(dimension) - 1;
     }
     for (int axis = 0; cover_ && axis < rank_of(cover_->tile); ++axis) {
       const auto [first, count] = tiles_along(*cover_, axis, arguments);
       domain_[axis] = {first, first + count - 1};
     }
     // The spare work-items of the last group run past the end of axis 0.
-    if (covers_by_item() && function.group_size) domain_[0].high += group_size[0] - 1;
+    if (covers_by_item() && function.group_size) domain_[0].high += group_size_[0] - 1;
   }
 
   std::vector<Footprint> run() && {
@@ -67,7 +68,9 @@ class FootprintFinder {
   void visit(const Region& region) {
     for (const Id id : region) {
       const Op& op = function_[id];
-      if (op.code == Opcode::if_else) {
+      if (op.has<Specialisation>()) {
+        visit(op.regions[is_specialised_ ? 0 : 1]);
+      } else if (op.code == Opcode::if_else) {
         visit_branch(op);
       } else if (op.is_loop()) {
         visit_loop(id);
@@ -89,8 +92,7 @@ class FootprintFinder {
       visit(branch.regions[0]);
       std::ranges::copy(outer, domain_.begin());
     }
-    // A launch that meets a specialisation's condition may still run the general body.
-    if (known != 1 || branch.has<Specialisation>()) visit(branch.regions[1]);
+    if (known != 1) visit(branch.regions[1]);
   }
 
   /// A guard such as `origin == 0` leaves an induction one value.
@@ -319,6 +321,7 @@ class FootprintFinder {
   std::span<const LaunchArgument> arguments_;
   const std::optional<Cover>& cover_;
   std::array<int, 3> group_size_;
+  bool is_specialised_;
   std::array<std::int64_t, 3> group_counts_;
   std::vector<MaybeAffine> values_;
   std::vector<Interval> domain_;
@@ -331,8 +334,8 @@ class FootprintFinder {
 
 std::vector<Footprint> find_footprints(const Function& function,
                                        std::span<const LaunchArgument> arguments,
-                                       const std::array<int, 3>& group_size) {
-  return FootprintFinder{function, arguments, group_size}.run();
+                                       const LoweringChoice& choice) {
+  return FootprintFinder{function, arguments, choice}.run();
 }
 
 }  // namespace tw::ir

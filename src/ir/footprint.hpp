@@ -41,10 +41,16 @@ struct Footprint {
   std::map<Weights, Affine> subscripts;
 };
 
+/// What lowering chooses, as far as a kernel can tell.
+struct LoweringChoice {
+  std::array<int, 3> group_size;
+  bool is_specialised;
+};
+
 /// In program order, for a function that is not lowered. Accesses that the launch's sizes and
 /// integer arguments rule out have none.
 [[nodiscard]] std::vector<Footprint> find_footprints(const Function& function,
                                                      std::span<const LaunchArgument> arguments,
-                                                     const std::array<int, 3>& group_size);
+                                                     const LoweringChoice& choice);
 
 }  // namespace tw::ir

@@ -142,12 +142,22 @@ std::vector<std::array<int, 3>> group_sizes_to_prove(const Function& function) {
   return sizes;
 }
 
+/// A launch that meets the conditions of `specialise` may still run the general bodies.
+std::vector<LoweringChoice> choices_to_prove(const Function& function) {
+  std::vector<LoweringChoice> choices;
+  for (const std::array<int, 3>& group_size : group_sizes_to_prove(function)) {
+    choices.push_back({group_size, false});
+    if (!function.signature->specialisations.empty()) choices.push_back({group_size, true});
+  }
+  return choices;
+}
+
 }  // namespace
 
 std::optional<Conflict> find_conflict(const Function& function,
                                       std::span<const LaunchArgument> arguments, int a, int b) {
-  for (const std::array<int, 3>& group_size : group_sizes_to_prove(function)) {
-    const std::vector<Footprint> footprints = find_footprints(function, arguments, group_size);
+  for (const LoweringChoice& choice : choices_to_prove(function)) {
+    const std::vector<Footprint> footprints = find_footprints(function, arguments, choice);
     for (const Footprint& of_a : footprints) {
       for (const Footprint& of_b : footprints) {
         if (of_a.argument != a || of_b.argument != b) continue;

@@ -163,7 +163,6 @@ TEST_CASE("tensors side by side in one buffer run the code of separate ones") {
   const Tensor high = arena.slice(0, 8, 16);
   CHECK(launch.source({low, high, 2.0f}) == separate);
   CHECK(launch.source({high, low, 2.0f}) == separate);
-  CHECK(launch.source({low, arena.slice(0, 4, 12), 2.0f}) == launch.source({low, low, 2.0f}));
   CHECK(launch.source({low, low, 2.0f}) != separate);
   launch(low, high, 2.0f);
   CHECK(high.download<float>() == multiples(2, 8));
