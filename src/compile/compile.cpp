@@ -183,6 +183,7 @@ std::string find_store_problem(const Kernel& kernel, const Target& target, int p
 GeneratedKernel generate_to_build(const Kernel& kernel, const Target& target,
                                   const LaunchFacts& facts, const Target& device) {
   Target heeded = target;
+  heeded.has_ieee_f32 &= device.has_ieee_f32;
   heeded.faults.barriers |= device.faults.barriers;
   heeded.faults.integers |= device.faults.integers;
   heeded.faults.float_algebra |= device.faults.float_algebra;

@@ -2,6 +2,9 @@
 #include <thread>
 
 #include "harness/harness.hpp"
+#include "runtime/call.hpp"
+#include "runtime/gles/backend.hpp"
+#include "runtime/gles/float_probe.hpp"
 #include "tilewright/tilewright.hpp"
 
 namespace tw::test {
@@ -11,6 +14,16 @@ TEST_CASE("OpenGL ES is there for the asking, and is the last choice") {
   CHECK(device().target().api == Target::Api::opengl_es);
   CHECK(Device::find("").target().api == Target::Api::opencl);
   CHECK(Device::all().back().name() == device().name());
+}
+
+TEST_CASE("a probe finds floats that round toward zero, or lack infinities or NaN") {
+  CHECK(device().target().has_ieee_f32);
+  const auto& backend = dynamic_cast<runtime::gles::GlBackend&>(runtime::backend_of(device()));
+  for (const char* flaw : {"x[5] = x[0];", "x[6] = x[2];", "x[7] = 0.0;"}) {
+    std::string source = runtime::gles::float_probe_source;
+    source.insert(source.rfind('}'), flaw);
+    CHECK_FALSE(runtime::gles::probe_floats(backend.context(), source));
+  }
 }
 
 TEST_CASE("a grid above the limit of a dispatch is split, and its ids run on") {

@@ -4,6 +4,7 @@
 
 #include "runtime/gles/discovery.hpp"
 #include "runtime/gles/fence.hpp"
+#include "runtime/gles/float_probe.hpp"
 #include "runtime/gles/memory.hpp"
 #include "runtime/gles/offers.hpp"
 #include "runtime/gles/program.hpp"
@@ -32,6 +33,14 @@ Offers list_offers() {
 
 GlBackend::GlBackend(std::shared_ptr<Context> context)
     : context_{std::move(context)}, info_{describe_driver(*context_)} {}
+
+const Target& GlBackend::target() const {
+  std::call_once(probed_, [&] {
+    target_ = info_.reported;
+    target_.has_ieee_f32 = probe_floats(*context_);
+  });
+  return target_;
+}
 
 std::unique_ptr<Memory> GlBackend::allocate(std::size_t bytes) {
   const Current current{*context_};

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <mutex>
+
 #include "runtime/backend.hpp"
 #include "runtime/gles/context.hpp"
 
@@ -13,6 +15,8 @@ class GlBackend final : public Backend {
   [[nodiscard]] Context& context() const { return *context_; }
 
   [[nodiscard]] const BackendInfo& info() const override { return info_; }
+  /// The first call runs a probe.
+  [[nodiscard]] const Target& target() const override;
   [[nodiscard]] std::unique_ptr<Memory> allocate(std::size_t bytes) override;
   [[nodiscard]] std::unique_ptr<Memory> allocate(const ImageShape& image) override;
   /// A shader names the format that it writes, and always names one of four lanes.
@@ -31,6 +35,8 @@ class GlBackend final : public Backend {
  private:
   std::shared_ptr<Context> context_;
   BackendInfo info_;
+  mutable std::once_flag probed_;
+  mutable Target target_;
 };
 
 }  // namespace tw::runtime::gles

@@ -5,6 +5,7 @@ runtime_sources += files(
   'context.cpp',
   'discovery.cpp',
   'fence.cpp',
+  'float_probe.cpp',
   'interop.cpp',
   'loop_watch.cpp',
   'program.cpp',
