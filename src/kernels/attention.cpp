@@ -19,6 +19,12 @@ Value multiply_rows(const Value& lhs, const Value& rhs) {
   return reduce_sum(transpose(cast(lhs, f32)) * cast(rhs, f32), 0);
 }
 
+/// The score below `peak` from which weights reach 2 to the 15th. They then use all of f16's range,
+/// or those of many faint keys would round to nothing. Near a huge score, floats are too far apart.
+Value with_headroom(const Value& peak, float scale) {
+  return select(abs(peak) < 1e6F, peak - 15 / scale, peak);
+}
+
 /// Over some keys, for each query: the sum of their weights, and that of their weighted values.
 struct Attended {
   Tile total;
@@ -67,11 +73,10 @@ Kernel write_attention(DataType type, bool causal, Blocks blocks) {
         auto key = n + w.iota({bm, bn}, 1);
         s = select(causal ? key <= m + w.iota({bm, bn}, 0) : key < length, s, -infinity);
       });
-      auto new_top = max(top, reduce_max(s, 1));
+      const Value peak = reduce_max(s, 1);
+      auto new_top = max(top, type == f16 ? with_headroom(peak, scale) : peak);
       // Scaled apart, the two could fuse, and the top score would keep its own rounding error.
-      auto exponent = (s - new_top) * scale;
-      // Weights use all of f16's range, or those of many faint keys would round to nothing.
-      auto p = exp2(type == f16 ? exponent + 15 : exponent);
+      auto p = exp2((s - new_top) * scale);
       auto alpha = exp2((top - new_top) * scale);  // What the sums so far shrink by.
       top = new_top;
       sums.total = sums.total * alpha + reduce_sum(p, 1);

@@ -103,8 +103,9 @@ Value activated(Activation activation, const Value& x) {
   // A formula of several steps rounds only once.
   const Value wide = is_float_type(x.type()) ? cast(x, sum_type(x.type())) : x;
   switch (activation) {
-    case Activation::relu: return keeping_nan(x, max(x, 0));
-    case Activation::relu6: return keeping_nan(x, clamp(x, 0, 6));
+    // `max` and `clamp` would drop a NaN.
+    case Activation::relu: return select(x < 0, 0, x);
+    case Activation::relu6: return select(x < 0, 0, select(x > 6, 6, x));
     case Activation::sigmoid: return sigmoid(x);
     case Activation::tanh: return tanh(x);
     case Activation::gelu: return gelu(x);

@@ -1,4 +1,5 @@
 #include <numbers>
+#include <optional>
 
 #include "kernels/extremes.hpp"
 #include "kernels/sums.hpp"
@@ -37,22 +38,10 @@ class Rows {
   }
   /// `block` minus a value for each row, and zeros past the end.
   [[nodiscard]] Block less(const Block& block, const Value& amount) const {
-    return keep([=, this](const Value& column) {
+    return [=, this](const Value& column) {
       const Value is_inside = w_.iota({tile_.back()}, 0) < src_.dim(-1) - column;
       return select(is_inside, block(column) - amount, 0);
-    });
-  }
-  [[nodiscard]] Value length() const { return cast(src_.dim(-1), type()); }
-
-  /// An element of each row. It is the median of three, and so seldom an outlier.
-  [[nodiscard]] Value typical() const {
-    const auto element = [&](const Value& column) {
-      return cast(w_.load(src_, at(column), one_for_each_row()), type());
     };
-    const Value first = element(w_.constant(index, 0));
-    const Value middle = element(src_.dim(-1) / 2);
-    const Value last = element(src_.dim(-1) - 1);
-    return clamp(middle, min(first, last), max(first, last));
   }
 
   [[nodiscard]] Value sum(const Block& block) const {
@@ -62,10 +51,25 @@ class Rows {
     if (fit_) return run(0, src_.dim(-1));
     return sum_in_runs(w_, {type(), one_for_each_row()}, {src_.dim(-1), tile_.back()}, run);
   }
+  [[nodiscard]] Value mean(const Block& block) const {
+    return sum(block) * (1 / cast(src_.dim(-1), type()));
+  }
+  [[nodiscard]] Value mean_square(const Block& block) const {
+    return mean([&](const Value& column) {
+      const Value each = block(column);
+      return each * each;
+    });
+  }
   /// It ignores a NaN, which reaches the whole row through a sum.
   [[nodiscard]] Value greatest(const Block& block) const {
     const auto greater = [](const Value& a, const Value& b) { return max(a, b); };
     return reduce_max(fold(block, 0, src_.dim(-1), -infinity, greater), -1);
+  }
+  /// Of a condition for each row.
+  [[nodiscard]] Value any(const Value& condition) const {
+    const Value each = cast(condition, i32);
+    const bool is_one_row = tile_.size() < 2 || tile_.end()[-2] == 1;
+    return (is_one_row ? each : reduce_max(each, -2)).element(Shape(tile_.size(), 0)) > 0;
   }
   void store(const TensorOperand& dst, const Block& block) const {
     const auto store_at = [&](const Value& column) { w_.store(dst, block(column), at(column)); };
@@ -107,7 +111,8 @@ class Rows {
   bool fit_;
 };
 
-/// Writes `body` once for rows that fit a block, and once for longer ones.
+/// Writes `body` for rows that fit a block and for longer ones. A launch that is known to have
+/// short rows is spared the registers of the others.
 void for_rows(KernelWriter& w, const TensorOperand& src, const TensorOperand& dst, Blocks blocks,
               const std::function<void(const Rows&)>& body) {
   constexpr int widest_cover = 1 << 20;
@@ -115,9 +120,11 @@ void for_rows(KernelWriter& w, const TensorOperand& src, const TensorOperand& ds
   const Coords origin =
       w.cover(dst, innermost_tile(dst.rank(), {blocks.m, widest_cover}), Scope::group);
   const Shape tile = innermost_tile(dst.rank(), blocks);
-  w.if_then(src.dim(-1) <= blocks.n, [&] {
-     body(Rows{w, src, origin, tile, true});
-   }).else_if(origin.back() == 0, [&] { body(Rows{w, src, origin, tile, false}); });
+  const Value fit = src.dim(-1) <= blocks.n;
+  const auto short_rows = [&] { body(Rows{w, src, origin, tile, true}); };
+  const auto long_rows = [&] { body(Rows{w, src, origin, tile, false}); };
+  w.specialise(fit, short_rows,
+               [&] { w.if_then(fit, short_rows).else_if(origin.back() == 0, long_rows); });
 }
 
 Kernel write_softmax(const TensorInfo& info, Blocks blocks) {
@@ -135,6 +142,29 @@ Kernel write_softmax(const TensorInfo& info, Blocks blocks) {
   return w.emit_kernel();
 }
 
+struct Moments {
+  Value mean;
+  Value variance;
+};
+
+/// The mean goes first, or a large one would drown the variance.
+Moments moments_of(KernelWriter& w, const Rows& rows, const Block& x) {
+  const Value rough_mean = rows.mean(x);
+  const TileInfo for_each_row{rough_mean.type(), rough_mean.shape()};
+  auto mean = w.declare_tile("mean", for_each_row, rough_mean);
+  auto variance =
+      w.declare_tile("variance", for_each_row, rows.mean_square(rows.less(x, rough_mean)));
+  // In a row that hardly varies, the mean's rounding error would pass for the data. It is found
+  // again from the distances to an element, which are exact. A sum that overflowed comes here too.
+  const Value is_flat = !(variance - mean * mean * 0x1p-14 >= 0);
+  w.if_then(rows.any(is_flat), [&] {
+    const Value pivot = select(is_flat, rows.greatest(rows.load(-infinity)), 0);
+    mean = pivot + rows.mean(rows.less(x, pivot));
+    variance = rows.mean_square(rows.less(x, mean.value()));
+  });
+  return {mean.value(), variance.value()};
+}
+
 /// Layer norm, or RMS norm if it neither `centres` nor shifts.
 Kernel write_norm(const TensorInfo& info, bool centres, Blocks blocks) {
   KernelWriter w{centres ? "layer_norm" : "rms_norm"};
@@ -147,20 +177,13 @@ Kernel write_norm(const TensorInfo& info, bool centres, Blocks blocks) {
     w.require(tensor.dim(0) == src.dim(-1), "it needs an element for each column");
 
   for_rows(w, src, dst, blocks, [&](const Rows& rows) {
-    Block x = rows.load(0);
-    if (centres) {
-      // The mean goes first, or a large one would drown the variance. It is taken of the distances
-      // from an element, so that a constant row is left with zeros and not with a rounding error.
-      x = rows.less(x, rows.typical());
-      x = rows.less(x, rows.sum(x) / rows.length());
-    }
-    const Value squares = rows.sum([&](const Value& column) {
-      const Value each = x(column);
-      return each * each;
-    });
-    const Value factor = rsqrt(squares / rows.length() + epsilon);
+    const Block x = rows.load(0);
+    const std::optional<Moments> moments =
+        centres ? std::optional{moments_of(w, rows, x)} : std::nullopt;
+    const Value factor = rsqrt((moments ? moments->variance : rows.mean_square(x)) + epsilon);
     rows.store(dst, [&](const Value& column) {
-      const Value scaled = x(column) * factor * rows.beside(per_column[0], column);
+      const Value centred = moments ? x(column) - moments->mean : x(column);
+      const Value scaled = centred * factor * rows.beside(per_column[0], column);
       return centres ? scaled + rows.beside(per_column[1], column) : scaled;
     });
   });

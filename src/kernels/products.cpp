@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "kernels/sums.hpp"
+
 namespace tw::kernels {
 namespace {
 
@@ -51,8 +53,10 @@ Blocks largest_gpu_blocks(const Target& target, DataType type, Precision precisi
 }
 
 Blocks gpu_blocks(const Target& target, DataType type, Precision precision, GemmShape shape) {
-  const Blocks largest = largest_gpu_blocks(target, type, precision);
+  Blocks largest = largest_gpu_blocks(target, type, precision);
   const bool has_tensor_cores = uses_tensor_cores(target, type, precision);
+  // A sum in runs keeps a second tile in registers.
+  if (!has_tensor_cores && shape.k > longest_sum) largest.n = std::min(largest.n, largest.m);
   const int least = has_tensor_cores ? 16 : 8;
   const auto fitted = [&](int most_rows, int most_columns) {
     return Blocks{block_for(shape.m, least, most_rows), block_for(shape.n, least, most_columns),

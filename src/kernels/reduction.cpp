@@ -10,6 +10,10 @@
 namespace tw::kernels {
 namespace {
 
+bool is_sum(Reduction reduction) {
+  return reduction == Reduction::sum || reduction == Reduction::mean;
+}
+
 /// A group keeps `n` results, and takes `k` elements of each at a time. Those add up where they are
 /// loaded, and are combined only at the end of a run.
 Kernel write_reduce(DataType type, int rank, Reduction reduction, int axis, Blocks blocks) {
@@ -26,7 +30,7 @@ Kernel write_reduce(DataType type, int rank, Reduction reduction, int axis, Bloc
   Shape tile = results;
   tile[axis] = blocks.k;
   const Coords origin = w.cover(dst, results, Scope::group);
-  const bool adds = reduction == Reduction::sum || reduction == Reduction::mean;
+  const bool adds = is_sum(reduction);
   const bool is_min = reduction == Reduction::min;
   const float farthest = is_min ? infinity : -infinity;
   const float nothing = adds ? 0 : farthest;
@@ -44,8 +48,10 @@ Kernel write_reduce(DataType type, int rank, Reduction reduction, int axis, Bloc
       }
     });
     if (adds) return reduce_sum(partial, axis);
-    return keeping_nan(partial.value(), axis,
-                       is_min ? reduce_min(partial, axis) : reduce_max(partial, axis));
+    // These two ignore a NaN. A sum of magnitudes is NaN only if a term is.
+    const Value extreme = is_min ? reduce_min(partial, axis) : reduce_max(partial, axis);
+    const Value magnitude = reduce_sum(abs(partial), axis);
+    return select(isnan(magnitude), magnitude, extreme);
   };
   const auto store = [&](const Value& result) {
     w.store(dst, reduction == Reduction::mean ? result / cast(length, result.type()) : result,
@@ -63,13 +69,17 @@ Kernel write_reduce(DataType type, int rank, Reduction reduction, int axis, Bloc
   return w.emit_kernel();
 }
 
-Blocks reduce_blocks(const Target& target, const TensorInfo& src, int axis) {
-  const Shape& shape = src.shape;
-  // At worst every element passes through local memory, and so does whether it is NaN.
-  const auto room = static_cast<int>(
-      std::bit_floor(target.local_memory_bytes / (2 * size_of(sum_type(src.type)))));
-  const int elements =
-      is_cpu(target) ? 128 : std::clamp(room, 32, 16 * std::clamp(target.max_group_size, 2, 256));
+/// How many a group loads in a step.
+int elements_per_step(const Target& target, DataType type, Reduction reduction) {
+  if (is_cpu(target)) return 128;
+  const int items = std::min(target.max_group_size, 256);
+  if (is_sum(reduction)) return 16 * items;
+  // An extreme ends in two reductions. At worst each passes all its elements through local memory.
+  const std::size_t room = target.local_memory_bytes / (2 * size_of(sum_type(type)));
+  return std::max(std::min(8 * items, static_cast<int>(std::bit_floor(room))), 32);
+}
+
+Blocks reduce_blocks(const Target& target, const Shape& shape, int axis, int elements) {
   if (axis + 1 == std::ssize(shape)) {
     const int length = block_for(shape[axis], 4, elements);
     return {1, shape.size() < 2 ? 1 : block_for(shape.end()[-2], 1, elements / length), length};
@@ -92,7 +102,8 @@ Recipe reduce(const Target& target, const TensorInfo& src, Reduction reduction, 
   constexpr std::array names{"sum", "mean", "min", "max"};
   return make_recipe(
       fmt::format("{}_axis{}", name_with("reduce", names, reduction, location), axis),
-      reduce_blocks(target, src, axis), write, location, {&Blocks::m});
+      reduce_blocks(target, src.shape, axis, elements_per_step(target, src.type, reduction)), write,
+      location, {&Blocks::m});
 }
 
 }  // namespace tw::kernels

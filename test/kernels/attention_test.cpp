@@ -74,15 +74,16 @@ TEST_CASE("attention takes one key, none, no queries, and scores whose exponenti
 TEST_CASE("attention gives equal scores equal weights, however large they are" *
           doctest::test_suite("sample")) {
   const Shape shape{1, 1, 4, 8};
-  const Array values{f32, shape, std::vector{1}};
-  const Array out{f32, shape};
-  for (const int element : {3001, 10001, 60001}) {
-    const Array both{f32, shape, std::vector{element}};
-    solve({[](const Target& target) { return kernels::attention(target, f32, 8); },
+  for (const auto& [type, element] :
+       {std::pair{f32, 3001}, {f32, 10001}, {f32, 60001}, {f16, 353}, {f16, 6000}}) {
+    const Array values{type, shape, std::vector{1}};
+    const Array out{type, shape};
+    const Array both{type, shape, std::vector{element}};
+    solve({[&](const Target& target) { return kernels::attention(target, type, 8); },
            {both, both, values, out},
            out,
            {shape, {1}},
-           rounding_of(f32)},
+           rounding_of(type)},
           {{4, 8}});
   }
 }

@@ -215,6 +215,12 @@ TEST_CASE("layer norm leaves only the shift of a constant row" * doctest::test_s
   }
 }
 
+TEST_CASE("a constant row costs the other rows of its group no accuracy") {
+  const Numbers x{{4, 3}, {0.7F, 0.7F, 0.7F, 1e6, 0.25, -1e6, 0, 0, 0, -4096, -4096.5, -4095.5}};
+  solve(norm_of(f32, x, true), {{4, 4}});
+  solve(norm_of(f32, x, true), {{2, 2}});
+}
+
 TEST_CASE("softmax and the norms keep a NaN or an infinity to its own row") {
   for (const Shape& hint : {Shape{2, 16}, {2, 8}}) {
     const Numbers x = special_rows(9);
