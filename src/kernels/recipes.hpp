@@ -50,7 +50,8 @@ template <class Enum>
 /// What sums of `type` are formed in.
 [[nodiscard]] inline DataType sum_type(DataType type) {
   if (type == f16 || type == bf16) return f32;
-  return type == i8 || type == u8 ? i32 : type;
+  if (type == u16) return u32;
+  return type == i8 || type == u8 || type == i16 ? i32 : type;
 }
 [[nodiscard]] inline std::int64_t count_blocks(std::int64_t extent, std::int64_t block) {
   return (extent + block - 1) / block;

@@ -76,7 +76,8 @@ std::optional<Term> Generator::make_view(DataType type, const Shape& shape, Need
 
 DataType Generator::any_summand_of(DataType type) {
   if (type == f32) return random_.pick({f32, f32, f16, bf16});
-  return type == i32 ? random_.pick({i32, i8, u8}) : type;
+  if (type == u32) return random_.pick({u32, u16});
+  return type == i32 ? random_.pick({i32, i8, u8, i16}) : type;
 }
 
 std::optional<Term> Generator::make_reduction(DataType type, const Shape& shape, Need need) {

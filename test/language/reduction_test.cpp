@@ -38,6 +38,20 @@ Value append_digits(const Value& earlier, const Value& later) {
   return earlier * 10 * widen(10) * widen(100) * widen(1000) * widen(10000) * widen(100000) + later;
 }
 
+TEST_CASE("sums and products of 16-bit integers have 32 bits") {
+  for (const Scope scope : both_scopes) {
+    Cases cases{"shorts", scope};
+    cases.expect(reduce_sum(cases.input(u16, {64}, Scalars(64, 4095)), 0), u32, {1}, {262080});
+    const Value x = cases.input(i16, {1, 3}, {-32768, -30000, 5});
+    cases.expect(reduce_sum(x, 1), i32, {1, 1}, {-62763});
+    cases.expect(scan_sum(x, 1), i32, {1, 3}, {-32768, -62768, -62763});
+    cases.expect(matmul(x, transpose(x)), i32, {1, 1}, {1973741849});
+    const Value top = cases.input(u16, {1, 1}, {65535});
+    cases.expect(matmul(top, top), u32, {1, 1}, {4294836225U});
+    cases.run();
+  }
+}
+
 TEST_CASE("reductions along each axis" * doctest::test_suite("oclgrind")) {
   for (const Scope scope : both_scopes) {
     Cases cases{"reductions", scope};
@@ -56,7 +70,6 @@ TEST_CASE("reductions along each axis" * doctest::test_suite("oclgrind")) {
     cases.expect(reduce_sum(cases.input(i32, {2, 3, 2}, counting(12)), 1), i32, {2, 1, 2},
                  {6, 9, 24, 27});
     cases.expect(reduce_sum(cases.input(u8, {3}, {200, 200, 255}), 0), i32, {1}, {655});
-    cases.expect(reduce_sum(cases.input(i16, {2}, {32767, 1}), 0), i16, {1}, {-32768});
     cases.expect(reduce_sum(cases.input(bf16, {3}, {256, 1, 2}), 0), f32, {1}, {259});
     cases.run();
   }
