@@ -70,7 +70,9 @@ struct Update {
 Id emit_update(const Emitter& emit, const Update& update, const Coords& at,
                const Sampler& sampler) {
   check_element(emit, update.memory, update.value, "the value");
-  AccessRequest request{Direction::to_memory, update.memory, use_coordinates(emit, at), {}};
+  const Direction direction =
+      update.code == Opcode::store ? Direction::to_memory : Direction::both_ways;
+  AccessRequest request{direction, update.memory, use_coordinates(emit, at), {}};
   std::vector<Id> shaped = request.coordinates;
   shaped.insert(shaped.begin(), {update.value, update.expected.value_or(update.value)});
   request.shape = emit.common_shape(shaped);
@@ -109,7 +111,10 @@ Value KernelWriter::load(const TensorOperand& tensor, const Coords& at, const Sh
                          const Sampler& sampler, SourceLocation location) {
   const Emitter emit{"load", state_, location};
   AccessRequest request{Direction::to_value, emit.use(tensor), use_coordinates(emit, at), shape};
-  if (shape.empty()) request.shape = emit.common_shape(request.coordinates);
+  if (shape.empty()) {
+    request.shape = emit.common_shape(request.coordinates);
+    request.has_shape_of_coordinates = true;
+  }
   return emit.value(emit_load(emit, request, sampler, nullptr));
 }
 

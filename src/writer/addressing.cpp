@@ -1,6 +1,9 @@
 #include "writer/addressing.hpp"
 
+#include <fmt/ranges.h>
+
 #include <algorithm>
+#include <string>
 
 namespace tw::writer {
 namespace {
@@ -58,6 +61,10 @@ class Addresser {
       emit_.refuse("a mask must be bool, not {}", name_of(emit_.element(mask)));
     }
     return emit_.fit(mask, request_.shape, "a mask");
+  }
+
+  [[nodiscard]] bool is_load() const {
+    return request_.direction == Direction::to_value || request_.direction == Direction::to_tile;
   }
 
   Dimension& dimension(int axis) {
@@ -124,10 +131,53 @@ class Addresser {
 
   void bind_coordinates() {
     for (std::size_t axis = 0; axis < dimensions_.size(); ++axis) {
-      const Id coordinate = request_.coordinates[axis];
-      dimensions_[axis].coordinate = emit_.fit(coordinate, request_.shape, "a coordinate");
-      if (!emit_.shape(coordinate).empty()) dimensions_[axis].tile_axis = -1;
+      dimensions_[axis].coordinate =
+          emit_.fit(request_.coordinates[axis], request_.shape, "a coordinate");
     }
+    for (int axis = 0; axis < std::ssize(dimensions_); ++axis) {
+      if (!counts_up(axis)) dimensions_[axis].tile_axis = -1;
+    }
+  }
+
+  /// Whether the positions of the tile's axis that runs along `axis` are added to its coordinate.
+  bool counts_up(int axis) {
+    const int tile_axis = dimensions_[axis].tile_axis;
+    const bool is_scalar = emit_.shape(request_.coordinates[axis]).empty();
+    if (tile_axis < 0 || request_.shape[tile_axis] == 1) return is_scalar;
+    if (!is_spanned_by_a_coordinate(tile_axis)) {
+      if (!is_scalar) check_may_repeat(axis, tile_axis);
+      return is_scalar;
+    }
+    if (!is_scalar || is_told_to_count(axis)) return is_scalar;
+    // This is NumPy's indexing. Otherwise a scalar might as well be where a block starts.
+    if (request_.has_shape_of_coordinates) return false;
+    emit_.refuse(
+        "coordinate {0} is a scalar, and another varies along axis {1} of the shape {2}; for the "
+        "scalar to stay fixed write broadcast(c, {{{3}}}), and to count up c + w.iota({{{3}}}, "
+        "{1})",
+        axis, tile_axis, to_string(request_.shape), fmt::join(request_.shape, ", "));
+  }
+
+  bool is_told_to_count(int axis) {
+    const auto is_dilated = [&](const auto& each) {
+      return &dimension(each.first) == &dimension(axis);
+    };
+    return sampler_.along || std::ranges::any_of(sampler_.dilations, is_dilated) ||
+           (sampler_.overlapping_tail && axis + 1 == std::ssize(dimensions_));
+  }
+
+  /// No coordinate changes along `tile_axis`, so all its positions reach the same element.
+  void check_may_repeat(int axis, int tile_axis) const {
+    const Shape shape = emit_.shape(request_.coordinates[axis]);
+    const bool loses_values = request_.direction == Direction::to_memory && !sampler_.mask;
+    const bool is_single = element_count(shape) == 1;
+    if (!is_single && !loses_values) return;
+    const std::string moved = fmt::format("{{{}}}", fmt::join(request_.shape, ", "));
+    emit_.refuse(
+        "coordinate {} is a tile of shape {}, so all along axis {} of the shape {} it would reach "
+        "one element; for a block that starts there write {}, and to repeat it broadcast(c, {})",
+        axis, to_string(shape), tile_axis, to_string(request_.shape),
+        is_single ? "reshape(c, {})" : fmt::format("c + w.iota({}, {})", moved, tile_axis), moved);
   }
 
   void choose_borders() {
@@ -137,7 +187,7 @@ class Addresser {
       dimension(axis).high = high;
     }
     for (const Dimension& each : dimensions_) {
-      if (each.has(Border::clamp) && request_.direction == Direction::to_memory) {
+      if (each.has(Border::clamp) && !is_load()) {
         emit_.refuse("Border::clamp is for loads only");
       }
       if (each.has(Border::skip) && request_.direction == Direction::to_value) {
@@ -169,6 +219,11 @@ class Addresser {
           "coordinate and with no dilation");
     }
     const Dimension& inner = dimensions_.back();
+    if (emit_.builder()[inner.coordinate].code == Opcode::tile_origin) {
+      emit_.refuse(
+          "overlapping_tail would leave a gap after the first tile; pass the cover's coordinate "
+          "through w.overlapping_origin");
+    }
     const Id zero = emit_.index_constant(0);
     const Id width = emit_.index_constant(request_.shape[inner.tile_axis]);
     const Id remainder = emit_.apply(Opcode::rem, {extent(inner), width});

@@ -8,7 +8,7 @@
 namespace tw::writer {
 
 /// What an access does with the elements that it reaches.
-enum class Direction : std::uint8_t { to_value, to_tile, to_memory };
+enum class Direction : std::uint8_t { to_value, to_tile, to_memory, both_ways };
 
 /// An access as the user wrote it.
 struct AccessRequest {
@@ -16,6 +16,7 @@ struct AccessRequest {
   Id memory;
   std::vector<Id> coordinates;
   Shape shape;
+  bool has_shape_of_coordinates = false;  ///< It is a load for which the user gave no shape.
 };
 
 /// The same in the IR's terms, which have no folds, dilations, tails or skips.

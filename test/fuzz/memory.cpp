@@ -134,7 +134,9 @@ Generator::Access Generator::plan_load(const Input& input, const Shape& shape) {
       continue;
     }
     if (choice == 1 && !shape.empty()) {
-      access.at.emplace_back(make(index, broadcastable_to(shape)).value % (sizes[axis] + 2));
+      const Value own = make(index, broadcastable_to(shape)).value % (sizes[axis] + 2);
+      access.at.emplace_back(own.shape().empty() ? own : broadcast(own, shape));
+      sampler = sampler.along(along);  // The scalar coordinates still count up.
     } else {
       access.at.emplace_back(coordinate(sizes[axis]));
     }
@@ -193,6 +195,9 @@ std::pair<TensorOperand, Generator::Access> Generator::declare_output(
       access.at.emplace_back(0);
     } else if (choice == 1) {
       access.at.emplace_back(extent - 1 - w_.iota(tile, axis));
+      std::vector<int> along(tile.size());
+      std::iota(along.begin(), along.end(), 1);
+      access.sampler = access.sampler.along(along);  // The scalar coordinates still count up.
     } else {
       access.at.emplace_back(random_.pick(context_.positions) % 3 - 1);
       if (choice == 2) access.sampler = access.sampler.dilation(axis + 1, 2);

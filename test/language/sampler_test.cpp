@@ -89,6 +89,36 @@ TEST_CASE("dilated, indirect and folded loads" * doctest::test_suite("oclgrind")
   }
 }
 
+TEST_CASE("scalar coordinates beside tiles of coordinates") {
+  for (const Scope scope : both_scopes) {
+    Cases cases{"mixed", scope};
+    KernelWriter& w = cases.writer();
+    const TensorOperand x = cases.tensor(grid());
+    const Value one = cases.input(i32, {}, {1});
+    const Value ids = cases.input(i32, {2, 1}, {2, 0});
+    const Value square = cases.input(i32, {2, 2}, {2, 0, 1, 1});
+    // As x[1, ids] and the like in NumPy.
+    cases.expect(w.load(x, {one, ids}), i32, {2, 1}, {23, 21});
+    cases.expect(w.load(x, {one, square}), i32, {2, 2}, {23, 21, 22, 22});
+    cases.expect(w.load(x, {square, one}), i32, {2, 2}, {32, 12, 22, 22});
+    cases.expect(w.load(x, {reshape(ids, {2}), one}), i32, {2}, {32, 12});
+    cases.expect(w.load(x, {reshape(one, {1, 1}), ids}), i32, {2, 1}, {23, 21});
+    cases.expect(w.load_filtered(Filter::linear, x, {one, cast(ids, f32) + 0.5f}), f32, {2, 1},
+                 {23.5, 21.5});
+
+    // What the errors say to write.
+    cases.expect(w.load(x, {broadcast(one, {2, 1}), ids}, {2, 1}), i32, {2, 1}, {23, 21});
+    cases.expect(w.load(x, {one + cast(w.iota({2, 1}, 0), i32), ids}), i32, {2, 1}, {23, 31});
+    cases.expect(w.load(x, {one, ids}, {}, Sampler{}.along({0, 1})), i32, {2, 1}, {23, 31});
+    cases.expect(w.load(x, {0, ids}, {2, 1}, Sampler{}.dilation(0, 2)), i32, {2, 1}, {13, 31});
+
+    const Array sums{i32, {3}, {0}};
+    w.atomic(Atomic::add, cases.tensor(sums), square, {ids});
+    cases.expect(sums, {2, 0, 2});
+    cases.run();
+  }
+}
+
 TEST_CASE("stores at borders, dilated, indirect, masked and folded" *
           doctest::test_suite("oclgrind")) {
   for (const Scope scope : both_scopes) {

@@ -42,6 +42,22 @@ TEST_CASE_FIXTURE(Fixture, "samplers that do not match their access") {
   REFUSES(w.overlapping_origin(matrix, n, 0), "must be positive");
 }
 
+TEST_CASE_FIXTURE(Fixture, "coordinates that could mean two things") {
+  const Value ids = w.iota({2, 1}, 0);
+  const Value one = w.iota({1, 1}, 0);
+  const Value column = x.column(0);
+  REFUSES(w.load(matrix, {n, ids}, {2, 1}), "broadcast(c, {2, 1}), and to count up c + w.iota(");
+  REFUSES(w.load(t, matrix, {w.iota({3}, 0), n}), "coordinate 1 is a scalar");
+  REFUSES(w.store(matrix, column, {n, ids}), "coordinate 0 is a scalar");
+  REFUSES(w.atomic(Atomic::add, matrix, 1, {n, ids}), "coordinate 0 is a scalar");
+  REFUSES(w.load(matrix, {one, one}, {2, 3}), "write reshape(c, {})");
+  REFUSES(w.load(t, matrix, {ids, one}), "coordinate 1 is a tile of shape [1, 1]");
+  REFUSES(w.atomic(Atomic::add, matrix, x, {n, one}), "write reshape(c, {})");
+  REFUSES(w.store(matrix, x, {ids, ids}), "write c + w.iota({2, 3}, 1)");
+  const Coords at = w.cover(bytes, Shape{4});
+  REFUSES(w.load(bytes, at, {4}, Sampler{}.overlapping_tail()), "w.overlapping_origin");
+}
+
 TEST_CASE_FIXTURE(Fixture, "grids that contradict themselves") {
   const TensorOperand local = w.declare_local_tile("local", {f32, {4}});
   REFUSES(w.cover(matrix, {4}), "does not have the rank of 'matrix'");
