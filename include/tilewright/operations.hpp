@@ -18,7 +18,8 @@ namespace tw {
 [[nodiscard]] Value operator/(const Operand& a, const Operand& b);
 [[nodiscard]] Value operator%(const Operand& a, const Operand& b);
 
-/// On integers, and on bool as logic. `!x` is `x == 0`. A shift takes its count modulo the width.
+/// On integers, and on bool as logic. `!x` is `x == 0`. A shift takes its count modulo the width,
+/// and refuses a literal count outside it.
 [[nodiscard]] Value operator!(const Operand& x);
 [[nodiscard]] Value operator~(const Operand& x);
 [[nodiscard]] Value operator&(const Operand& a, const Operand& b);
@@ -95,7 +96,7 @@ enum class Precision : std::uint8_t {
   tf32,  ///< The upper 11 of the significand will do, which lets tensor cores take it.
 };
 
-/// [M, K] times [K, N]. Products of f16 or bf16 give f32, and of 8-bit integers i32.
+/// [M, K] times [K, N]. Products of f16 or bf16 give f32, of i8, u8 or i16 i32, and of u16 u32.
 [[nodiscard]] Value matmul(const Operand& a, const Operand& b,
                            Precision precision = Precision::full);
 

@@ -138,7 +138,7 @@ class Tile : public detail::NotACondition {
 };
 
 /// What an operation takes: a `Value`, a `Tile` or a C++ literal, with the caller's line.
-/// A literal takes the type of the other operand.
+/// A literal takes the type of the other operand, but a float does no arithmetic with an integer.
 class Operand {
  public:
   Operand(const Value& value, SourceLocation location = SourceLocation::current());

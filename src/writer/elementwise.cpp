@@ -8,9 +8,28 @@ namespace {
 
 using namespace writer;
 
-Value elementwise(Opcode code, Operands operands) {
+Value elementwise(Opcode code, Operands operands, Purpose purpose = Purpose::arithmetic) {
   const Emitter emit{ir::info(code).name, operands};
-  return emit.value(emit.apply(code, emit.use_together(operands)));
+  return emit.value(emit.apply(code, emit.use_together(operands, purpose)));
+}
+
+Value compare(Opcode code, Operands operands) {
+  return elementwise(code, operands, Purpose::comparison);
+}
+
+/// Counts are taken modulo the width, which nobody means by a literal such as the 8 in `byte << 8`.
+Value shift(Opcode code, const Operand& x, const Operand& count) {
+  const Emitter emit{ir::info(code).name, {x, count}};
+  const Id shifted = emit.apply(code, emit.use_together({x, count}));
+  if (const Scalar* literal = HandleAccess::literal(count)) {
+    const DataType type = emit.element(shifted);
+    if (as_int(*literal) < 0) emit.refuse("the count {} is negative", to_string(*literal));
+    if (as_int(*literal) >= bit_width_of(type)) {
+      emit.refuse("{} has only {} bits; to shift by {}, cast it to a wider type", name_of(type),
+                  bit_width_of(type), to_string(*literal));
+    }
+  }
+  return emit.value(shifted);
 }
 
 SourceLocation line_of(const Handle& value) { return value.writer->function()[value.id].location; }
@@ -77,19 +96,15 @@ Value operator~(const Operand& x) { return elementwise(Opcode::bit_not, {x}); }
 Value operator&(const Operand& a, const Operand& b) { return elementwise(Opcode::bit_and, {a, b}); }
 Value operator|(const Operand& a, const Operand& b) { return elementwise(Opcode::bit_or, {a, b}); }
 Value operator^(const Operand& a, const Operand& b) { return elementwise(Opcode::bit_xor, {a, b}); }
-Value operator<<(const Operand& x, const Operand& count) {
-  return elementwise(Opcode::shl, {x, count});
-}
-Value operator>>(const Operand& x, const Operand& count) {
-  return elementwise(Opcode::shr, {x, count});
-}
+Value operator<<(const Operand& x, const Operand& count) { return shift(Opcode::shl, x, count); }
+Value operator>>(const Operand& x, const Operand& count) { return shift(Opcode::shr, x, count); }
 
-Value operator==(const Operand& a, const Operand& b) { return elementwise(Opcode::eq, {a, b}); }
-Value operator!=(const Operand& a, const Operand& b) { return elementwise(Opcode::ne, {a, b}); }
-Value operator<(const Operand& a, const Operand& b) { return elementwise(Opcode::lt, {a, b}); }
-Value operator<=(const Operand& a, const Operand& b) { return elementwise(Opcode::le, {a, b}); }
-Value operator>(const Operand& a, const Operand& b) { return elementwise(Opcode::gt, {a, b}); }
-Value operator>=(const Operand& a, const Operand& b) { return elementwise(Opcode::ge, {a, b}); }
+Value operator==(const Operand& a, const Operand& b) { return compare(Opcode::eq, {a, b}); }
+Value operator!=(const Operand& a, const Operand& b) { return compare(Opcode::ne, {a, b}); }
+Value operator<(const Operand& a, const Operand& b) { return compare(Opcode::lt, {a, b}); }
+Value operator<=(const Operand& a, const Operand& b) { return compare(Opcode::le, {a, b}); }
+Value operator>(const Operand& a, const Operand& b) { return compare(Opcode::gt, {a, b}); }
+Value operator>=(const Operand& a, const Operand& b) { return compare(Opcode::ge, {a, b}); }
 
 Value select(const Operand& condition, const Operand& if_true, const Operand& if_false) {
   const Emitter emit{"select", {condition, if_true, if_false}};

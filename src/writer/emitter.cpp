@@ -108,13 +108,34 @@ Id Emitter::use(const Operand& operand, DataType type_of_literal) const {
   return literal != nullptr ? constant(type_of_literal, *literal) : use(operand);
 }
 
-std::vector<Id> Emitter::use_together(Operands operands) const {
+std::vector<Id> Emitter::use_together(Operands operands, Purpose purpose) const {
   const Handle* typed = first_handle(operands);
   std::vector<Id> ids;
   for (const Operand& operand : operands) {
-    ids.push_back(typed != nullptr ? use(operand, element(use(*typed))) : use(operand));
+    const Scalar* literal = HandleAccess::literal(operand);
+    if (literal != nullptr && typed != nullptr) {
+      const DataType type = element(use(*typed));
+      check_literal(*literal, type, purpose);
+      ids.push_back(constant(type, *literal));
+    } else {
+      ids.push_back(use(operand));
+    }
   }
   return ids;
+}
+
+void Emitter::check_literal(Scalar literal, DataType type, Purpose purpose) const {
+  if (!is_float(literal.type())) return;
+  if (!is_float(type) && (purpose == Purpose::arithmetic || !adopt(literal, type))) {
+    refuse(
+        "the literal {} is a float, but the other operand is {}; convert that with cast, or write "
+        "an integer",
+        to_string(literal), name_of(type));
+  }
+  if (as_double(literal) != 0 && as_double(convert(literal, type)) == 0) {
+    refuse("the literal {} would be 0 in {}; cast the other operand to a wider type",
+           to_string(literal), name_of(type));
+  }
 }
 
 Id Emitter::use_as_index(const Operand& operand, std::string_view role) const {
@@ -238,16 +259,6 @@ void Emitter::write(const Place& place, Id value) const {
     const Id rectangle = builder().broadcast(value, extents);
     builder().add(Opcode::write, {slot, rectangle}, dense_slice(place.start));
   }
-}
-
-Id Emitter::combine(const Combiner& combiner, Id earlier, Id later) const {
-  if (!combiner) refuse("the combiner is empty");
-  const Id result = use(combiner(value(earlier), value(later)));
-  if (element(result) != element(earlier) || shape(result) != shape(earlier)) {
-    refuse("the combiner took {}{} and must give the same, not {}{}", name_of(element(earlier)),
-           to_string(shape(earlier)), name_of(element(result)), to_string(shape(result)));
-  }
-  return result;
 }
 
 }  // namespace tw::writer

@@ -31,6 +31,9 @@ using Operands = std::initializer_list<std::reference_wrapper<const Operand>>;
 /// The rectangle of `shape` at `start`, with no gaps.
 [[nodiscard]] ir::Slice dense_slice(Shape start);
 
+/// What operands are used for. `i < 4.0f` means the same in integers, and `i / 4.0f` does not.
+enum class Purpose : std::uint8_t { arithmetic, comparison };
+
 /// One call of the public API: turns its handles and literals into checked operands, and appends
 /// operations at the caller's line. Errors begin with the call's name.
 class Emitter {
@@ -64,8 +67,8 @@ class Emitter {
   /// A literal keeps its C++ type.
   [[nodiscard]] Id use(const Operand& operand) const;
   [[nodiscard]] Id use(const Operand& operand, DataType type_of_literal) const;
-  /// Literals take the type of the first operand that is none.
-  [[nodiscard]] std::vector<Id> use_together(Operands operands) const;
+  /// Literals take the type of the first operand that is none, if they keep their meaning in it.
+  [[nodiscard]] std::vector<Id> use_together(Operands operands, Purpose purpose = {}) const;
   /// Any integer, as an `index`.
   [[nodiscard]] Id use_as_index(const Operand& operand, std::string_view role) const;
   [[nodiscard]] Id use_as_scalar_index(const Operand& operand, std::string_view role) const;
@@ -92,10 +95,10 @@ class Emitter {
   [[nodiscard]] Id view(Id tile, const Shape& start, const Shape& shape) const;
   [[nodiscard]] Id read(const Place& place) const;
   void write(const Place& place, Id value) const;
-  /// Calls a user's combiner and checks what it gives.
-  [[nodiscard]] Id combine(const Combiner& combiner, Id earlier, Id later) const;
 
  private:
+  void check_literal(Scalar literal, DataType type, Purpose purpose) const;
+
   std::string_view call_;
   std::shared_ptr<WriterState> state_;
   SourceLocation location_;

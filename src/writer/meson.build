@@ -1,6 +1,7 @@
 core_sources += files(
   'access.cpp',
   'addressing.cpp',
+  'combiner.cpp',
   'constant_data.cpp',
   'control.cpp',
   'divergence.cpp',

@@ -1,7 +1,7 @@
 #include <optional>
 
 #include "tilewright/operations.hpp"
-#include "writer/emitter.hpp"
+#include "writer/combiner.hpp"
 
 namespace tw {
 namespace {
@@ -105,13 +105,13 @@ Value reduce(const Operand& x, int axis, const Combiner& combine) {
   for (std::int64_t length = lines.length(); length > 1; length /= 2) {
     if (length % 2 == 1) {
       const Id last = lines.take(1, length - 1);
-      tail = tail ? emit.combine(combine, last, *tail) : last;
+      tail = tail ? call_combiner(emit, combine, last, *tail) : last;
     }
     const Id even = lines.take(length / 2, 0, 2);
     const Id odd = lines.take(length / 2, 1, 2);
-    lines.tile = emit.combine(combine, even, odd);
+    lines.tile = call_combiner(emit, combine, even, odd);
   }
-  return emit.value(tail ? emit.combine(combine, lines.tile, *tail) : lines.tile);
+  return emit.value(tail ? call_combiner(emit, combine, lines.tile, *tail) : lines.tile);
 }
 
 Value argmin(const Operand& x, int axis) {
@@ -127,7 +127,8 @@ Value scan_max(const Operand& x, int axis) { return scan_with(Opcode::max, {"sca
 
 Value scan(const Operand& x, int axis, const Combiner& combine) {
   Lines lines{"scan", x, axis};
-  return scan_by_doubling(lines, [&](Id a, Id b) { return lines.emit.combine(combine, a, b); });
+  return scan_by_doubling(lines,
+                          [&](Id a, Id b) { return call_combiner(lines.emit, combine, a, b); });
 }
 
 }  // namespace tw

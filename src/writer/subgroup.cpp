@@ -2,7 +2,7 @@
 
 #include "support/limits.hpp"
 #include "tilewright/kernel_writer.hpp"
-#include "writer/emitter.hpp"
+#include "writer/combiner.hpp"
 
 namespace tw {
 namespace {
@@ -127,7 +127,7 @@ Value KernelWriter::subgroup_reduce(const Operand& value, int size, const Combin
   return subgroups.reduce(subgroups.use(value), [&](Id own, Id other, Id own_is_earlier) {
     const Id earlier = emit.apply(Opcode::select, {own_is_earlier, own, other});
     const Id later = emit.apply(Opcode::select, {own_is_earlier, other, own});
-    return emit.combine(combine, earlier, later);
+    return call_combiner(emit, combine, earlier, later);
   });
 }
 

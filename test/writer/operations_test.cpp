@@ -19,7 +19,7 @@ TEST_CASE_FIXTURE(Fixture, "operands of the wrong type or shape") {
 }
 
 TEST_CASE_FIXTURE(Fixture, "literals that do not fit") {
-  REFUSES(n * 0.5, "the literal 0.5 does not fit i32");
+  REFUSES(n * 0.5, "the literal 0.5 is a float");
   REFUSES(cast(n, u8) + 256, "the literal 256 does not fit u8");
   REFUSES(cast(n, u32) > -1, "the literal -1 does not fit u32");
   REFUSES(w.constant(f16, 1e6), "does not fit f16");
@@ -88,6 +88,35 @@ TEST_CASE_FIXTURE(Fixture, "raw code that is malformed") {
   std::string many;
   for (int use = 0; use < 65; ++use) many += "$0";
   REFUSES(w.raw_code(many, {n}), "limit of 64");
+}
+
+TEST_CASE_FIXTURE(Fixture, "literals that would not mean what they say") {
+  const Value pixels = w.load(bytes, {0}, {4});
+  Tile count = w.declare_tile("count", {i32}, 2.0f);
+  REFUSES(pixels / 255.0f, "is a float, but the other operand is u8; convert that with cast");
+  REFUSES(1024.0 / matrix.dim(0), "the other operand is index");
+  REFUSES(n * Half{2}, "convert that with cast");
+  REFUSES(count /= 2.0f, "convert that with cast");
+  REFUSES(select(n > 0, 1.0f, n), "convert that with cast");
+  REFUSES(clamp(n, 0, 6.0f), "convert that with cast");
+  REFUSES(n < 0.5f, "convert that with cast");
+  CHECK((n < 4.0f).type() == boolean);
+  REFUSES(max(cast(x, f16), 1e-12f), "would be 0 in f16");
+  REFUSES(pixels << 8, "u8 has only 8 bits; to shift by 8, cast it");
+  REFUSES(n >> -1, "the count -1 is negative");
+  CHECK((matrix.dim(0) << 40).type() == index);
+}
+
+TEST_CASE_FIXTURE(Fixture, "combiners whose result would depend on the order") {
+  const auto squares = [](const Value& sum, const Value& next) { return sum + next * next; };
+  const auto mean = [](const Value& a, const Value& b) { return (a + b) / 2; };
+  const auto across = [](const Value& a, const Value& b) { return a + reduce_max(b, 0); };
+  REFUSES(reduce(x, 1, squares), "must be associative");
+  REFUSES(scan(x, 1, mean), "must be associative");
+  REFUSES(scan(w.iota({4}, 0), 0, std::minus{}), "f(f(1, 2), 5) is -6 and f(1, f(2, 5)) is 4");
+  REFUSES(reduce(x, 1, across), "must work on each alone");
+  const auto log_sum = [](const Value& a, const Value& b) { return log(exp(a) + exp(b)); };
+  CHECK(reduce(cast(x, bf16), 1, log_sum).shape() == Shape{2, 1});
 }
 
 }  // namespace
