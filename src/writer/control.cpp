@@ -4,6 +4,7 @@
 #include "tilewright/kernel_writer.hpp"
 #include "writer/emitter.hpp"
 #include "writer/host_expression.hpp"
+#include "writer/loops.hpp"
 
 namespace tw {
 namespace {
@@ -151,24 +152,20 @@ void KernelWriter::for_range(const Operand& start, const Operand& end, const Ope
                              const std::function<void(Value)>& body) {
   const Emitter emit{"for_range", state_, {start, end, step}};
   check_callable(emit, body);
-  const Id from = emit.use_as_scalar_index(start, "the start");
-  Id to = emit.use_as_scalar_index(end, "the end");
-  Id by = emit.use_as_scalar_index(step, "the step");
-
+  Range range{emit.use_as_scalar_index(start, "the start"),
+              emit.use_as_scalar_index(end, "the end"), emit.use_as_scalar_index(step, "the step")};
   ir::Loop loop;
   if (HandleAccess::literal(step) != nullptr) {
     const std::int64_t known = as_int(*HandleAccess::literal(step));
     if (known == 0) emit.refuse("the step must not be 0");
     loop.descending = known < 0;
   } else {
-    const Id advances = emit.apply(Opcode::gt, {by, emit.index_constant(0)});
-    to = emit.apply(Opcode::select, {advances, to, from});
-    // Any positive step suits a loop that does not run. This one keeps the counter's alignment.
-    constexpr int idle_step = 16;
-    by = emit.apply(Opcode::select, {advances, by, emit.index_constant(idle_step)});
+    range = make_ascending(emit, range);
   }
-  const Id counter = emit.builder().add(Opcode::for_range, {from, to, by}, loop);
-  write_body(emit, counter, [&] { body(emit.value(counter)); });
+  const Id counter = emit.builder().add(Opcode::for_range, {range.from, range.to, range.by}, loop);
+  write_body(emit, counter, [&] {
+    body(emit.value(range.sign ? emit.apply(Opcode::mul, {counter, *range.sign}) : counter));
+  });
 }
 
 void KernelWriter::while_loop(const std::function<Operand()>& condition, const Body& body,
@@ -177,9 +174,12 @@ void KernelWriter::while_loop(const std::function<Operand()>& condition, const B
   check_callable(emit, condition);
   check_callable(emit, body);
   write_body(emit, emit.builder().add(Opcode::loop), [&] {
-    const Id is_done = emit.apply(Opcode::bit_not, {emit.use_as_condition(condition())});
+    const Id holds = emit.use_as_condition(condition());
+    const Id is_done = emit.apply(Opcode::bit_not, {holds});
     emit.builder().if_then(is_done, [&] { emit.builder().add(Opcode::break_loop); });
+    const Id test = emit.builder().current().back();
     body();
+    check_loop_can_end(emit, test, holds);
   });
 }
 

@@ -12,6 +12,7 @@ core_sources += files(
   'grid.cpp',
   'host_expression.cpp',
   'kernel_writer.cpp',
+  'loops.cpp',
   'piece.cpp',
   'rearrange.cpp',
   'reductions.cpp',

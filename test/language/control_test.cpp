@@ -35,8 +35,12 @@ TEST_CASE("counted loops") {
     t.expect("13563017");
     w.for_range(t.six, t.six, 1, t.append_counter);
     w.for_range(0, 5, t.six - 6, t.append_counter);
-    w.for_range(5, 0, -t.six, t.append_counter);
+    w.for_range(5, 0, t.six - 6, t.append_counter);
+    w.for_range(0, 5, -t.six, t.append_counter);
     t.expect("");
+    w.for_range(9, 0, -t.six, t.append_counter);
+    w.for_range(t.six, 1, w.constant(i32, -2), t.append_counter);
+    t.expect("93642");
     w.for_range(1, 4, 1, [&](const Value& i) { w.for_range(i, 4, 1, t.append_counter); });
     t.expect("123233");
 

@@ -4,6 +4,7 @@ host_tests += {
     'access_test.cpp',
     'divergence_test.cpp',
     'handles_test.cpp',
+    'loops_test.cpp',
     'operations_test.cpp',
   ),
 }
