@@ -176,7 +176,8 @@ class KernelWriter {
   /// In place of a cover: how many groups run in each of up to three dimensions.
   void set_grid(const std::vector<Operand>& group_counts,
                 SourceLocation location = SourceLocation::current());
-  /// Work-items per group in each of up to three dimensions. By default the compiler chooses.
+  /// Work-items per group in each of up to three dimensions. By default the compiler chooses, and
+  /// `emit_kernel` refuses a kernel whose results would depend on that choice.
   void set_group_size(const std::vector<int>& size,
                       SourceLocation location = SourceLocation::current());
 
@@ -194,7 +195,8 @@ class KernelWriter {
   // Memory. A scalar coordinate is where the tile starts on that axis. A coordinate that is a tile
   // gives each element's own, which makes a gather or a scatter.
 
-  /// With no `shape`, it loads a scalar, or the shape that tiles of coordinates broadcast to.
+  /// With no `shape`, it indexes as NumPy does: it loads the shape that the coordinates broadcast
+  /// to, and scalars among them stay fixed.
   [[nodiscard]] Value load(const TensorOperand& tensor, const Coords& at, const Shape& shape = {},
                            const Sampler& sampler = {},
                            SourceLocation location = SourceLocation::current());
@@ -227,11 +229,12 @@ class KernelWriter {
   /// A launch gets only `special` if its sizes, strides and scalar arguments meet the conditions of
   /// all such calls. Otherwise it gets only `general`, which must be right for every launch.
   void specialise(const Operand& condition, const Body& special, const Body& general);
-  /// Counts an `index` from `start` up to, and without, `end`. A negative literal step counts down.
-  /// A step that is known only at run time must be positive, or the body does not run.
+  /// Counts an `index` from `start` up to, and without, `end`. A negative step counts down.
+  /// With a step that is 0 at run time, the body does not run.
   void for_range(const Operand& start, const Operand& end, const Operand& step,
                  const std::function<void(Value)>& body);
-  /// `condition` writes the test that stands before each iteration.
+  /// `condition` writes the test that stands before each iteration. A loop that nothing in it can
+  /// end is an error.
   void while_loop(const std::function<Operand()>& condition, const Body& body,
                   SourceLocation location = SourceLocation::current());
   /// As C's `break`, `continue` and `return`.

@@ -56,7 +56,13 @@ Machine::Machine(const ir::Function& function, const Launch& launch)
 
 void Machine::run_group(std::array<std::int64_t, 3> group) {
   group_ = group;
-  active_.resize(item_count_);
+  std::int64_t items = item_count_;
+  if (const ir::Signature& signature = *function_.signature;
+      !is_lowered_ && dismisses_spare_items(signature)) {
+    const std::int64_t tiles = count_groups(signature, launch_.arguments, 1, {})[0];
+    items = std::min(items, tiles - group[0] * items);
+  }
+  active_.resize(items);
   std::iota(active_.begin(), active_.end(), 0);
   ++epoch_;
   tensor_histories_.clear();

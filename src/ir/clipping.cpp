@@ -36,12 +36,8 @@ std::int64_t length_of(const Run& run, const Op& access) {
   return run.tile_axis < 0 ? 1 : access.get<Access>().shape[run.tile_axis];
 }
 
-/// Whether what one covered tile computes may depend on which others share its work-group.
 bool tiles_meet(const Function& function) {
-  return cover_of(function).scope == Scope::item && any_op(function, [&](const Op& op) {
-           return op.code == Opcode::local_id || op.code == Opcode::array ||
-                  op.code == Opcode::raw || is_collective(function, op);
-         });
+  return tiles_meet(cover_of(function), function, function.body);
 }
 
 /// Finds the loads and atomics that may give something else once updates are clipped, and refuses

@@ -24,6 +24,17 @@ void mark_accesses(Signature& signature, const Function& function, const Region&
   });
 }
 
+bool tiles_meet(const Cover& cover, const Function& function, const Region& body) {
+  if (cover.scope != Scope::item) return false;
+  bool meet = false;
+  function.walk(body, [&](Id id) {
+    const Op& op = function[id];
+    meet = meet || op.code == Opcode::local_id || op.code == Opcode::array ||
+           op.code == Opcode::raw || is_collective(function, op);
+  });
+  return meet;
+}
+
 int find_tensor(const Signature& signature, std::string_view name, SourceLocation location) {
   std::vector<std::string_view> names;
   std::vector<int> found;

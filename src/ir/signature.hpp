@@ -52,13 +52,14 @@ struct WindowAxis {
 /// One item or group for each tile of a tensor. They are numbered along dimension 0 of the grid, in
 /// row-major order of the tiles.
 ///
-/// At item scope the last group may have work-items to spare. They do nothing, unless the user
-/// gave the group size: then they run, with origins past the end of axis 0.
+/// At item scope the last group may have work-items to spare. Their origins lie past the end of
+/// axis 0.
 struct Cover {
   int argument;
   Shape tile;  ///< Of the tensor's rank.
   Scope scope;
   std::vector<WindowAxis> window{};
+  bool runs_spare_items = false;  ///< The user gave the group size, and the tiles meet.
 };
 
 /// How a kernel is called. Lowering does not change it.
@@ -79,6 +80,14 @@ struct Signature {
 
 /// Sets `read` and `written` from what `body` does. Throws if it writes constant memory.
 void mark_accesses(Signature& signature, const Function& function, const Region& body);
+
+/// Whether what one covered tile computes may depend on which others share its work-group.
+[[nodiscard]] bool tiles_meet(const Cover& cover, const Function& function, const Region& body);
+
+[[nodiscard]] inline bool dismisses_spare_items(const Signature& signature) {
+  const std::optional<Cover>& cover = signature.cover;
+  return cover && cover->scope == Scope::item && !cover->runs_spare_items;
+}
 
 /// The position of the one tensor argument with this name that launches still pass.
 [[nodiscard]] int find_tensor(const Signature& signature, std::string_view name,

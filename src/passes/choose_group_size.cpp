@@ -23,9 +23,12 @@ std::int64_t choose(const Function& function, const Target& target) {
   std::int64_t largest_tile = 0;
   std::optional<std::int64_t> smallest_product;
   bool tells_items_apart = false;
+  bool asks_size = false;
   function.walk([&](Id id) {
     const Op& op = function[id];
-    tells_items_apart |= op.code == Opcode::local_id || op.code == Opcode::global_id;
+    tells_items_apart |=
+        (op.code == Opcode::local_id || op.code == Opcode::global_id) && op.axis() == 0;
+    asks_size |= op.code == Opcode::local_size && op.axis() == 0;
     if (!is_collective(function, op)) return;
 
     const Shape& shape = op.has<Access>() ? op.get<Access>().shape : op.type.shape;
@@ -39,7 +42,8 @@ std::int64_t choose(const Function& function, const Target& target) {
     return signature.cover->tile.empty() ? 1 : for_item_tiles;
   }
   if (largest_tile == 0) {
-    return tells_items_apart && !signature.group_counts.empty() ? for_item_tiles : 1;
+    // Only a kernel that knows the size can share its work out among any number of work-items.
+    return tells_items_apart && asks_size && !signature.group_counts.empty() ? for_item_tiles : 1;
   }
   if (target.kind == Target::Kind::cpu) return 1;
   const std::int64_t wanted =
@@ -57,23 +61,31 @@ class Sizer : public Rewriter {
  public:
   Sizer(const Function& from, std::int64_t items) : Rewriter{from} {
     function().group_size = {static_cast<int>(items), 1, 1};
-    const std::optional<Cover>& cover = from.signature->cover;
-    if (cover && cover->scope == Scope::item && items > 1) dismiss_spare_items(cover->argument);
+    if (dismisses_spare_items(*from.signature) && items > 1) dismiss(*from.signature->cover);
   }
 
  private:
-  void dismiss_spare_items(int covered) {
-    const Id tensor = add_argument(covered);
+  void dismiss(const Cover& cover) {
+    if_then(is_spare(cover), [&] { add(Opcode::return_kernel); });
+  }
+
+  Id is_spare(const Cover& cover) {
+    if (cover.tile.empty()) {
+      return add(Opcode::gt, {add(Opcode::global_id, {}, Axis{0}), index_constant(0)});
+    }
+    const Id tensor = add_argument(cover.argument);
     const Id origin = add(Opcode::tile_origin, {}, Axis{0}, Type::value(index, {}, Scope::item));
-    const Id is_spare = add(Opcode::ge, {origin, add(Opcode::size, {tensor}, Axis{0})});
-    if_then(is_spare, [&] { add(Opcode::return_kernel); });
+    return add(Opcode::ge, {origin, add(Opcode::size, {tensor}, Axis{0})});
   }
 };
 
 }  // namespace
 
 Function choose_group_size(const Function& function, const Target& target) {
-  if (function.group_size) return function;
+  if (const auto& given = function.group_size) {
+    if (!dismisses_spare_items(*function.signature)) return function;
+    return Sizer{function, given->front()}.run();
+  }
   const auto most = std::min<std::int64_t>({choose(function, target), limits::chosen_group_size,
                                             target.max_group_size, target.max_group_extents[0]});
   return Sizer{function, std::bit_floor(static_cast<unsigned>(most))}.run();

@@ -30,8 +30,11 @@ bool differs_by_itself(const ir::Op& op) {
 /// graph, so no walk is repeated.
 class Divergence {
  public:
-  Divergence(const ir::Function& function, const ir::Region& body)
-      : function_{function}, nodes_(function.ops.size()), reach_(function.ops.size()) {
+  Divergence(const ir::Function& function, const ir::Region& body, OpTest is_source)
+      : function_{function},
+        is_source_{std::move(is_source)},
+        nodes_(function.ops.size()),
+        reach_(function.ops.size()) {
     visit(body, add_node(), {});
     flood();
   }
@@ -41,6 +44,7 @@ class Divergence {
     const Entry& reach = nodes_[reach_[id]];
     return reach.differs ? std::optional{reach.cause} : std::nullopt;
   }
+  [[nodiscard]] bool differs(Id id) const { return nodes_[id].differs || cause(id); }
 
  private:
   struct Entry {
@@ -90,7 +94,7 @@ class Divergence {
   Jumps visit_operation(Id id, Node reach, std::optional<Node> loop) {
     const ir::Op& op = function_[id];
     for (const Id operand : op.operands) depend(id, operand);
-    if (differs_by_itself(op)) pending_.push_back(id);
+    if (is_source_(op)) pending_.push_back(id);
     for (const Id target : ir::written_by(function_, op)) {
       if (function_.type(target).scope != ir::Scope::item) continue;
       if (op.code == Opcode::raw) pending_.push_back(target);
@@ -131,6 +135,7 @@ class Divergence {
   }
 
   const ir::Function& function_;
+  OpTest is_source_;
   std::vector<Entry> nodes_;
   std::vector<Node> reach_;    ///< By operation: whether it is reached.
   std::vector<Node> pending_;  ///< They differ, and their dependents have not heard of it.
@@ -150,8 +155,16 @@ std::string_view describe(const ir::Op& op) {
 
 }  // namespace
 
+std::vector<bool> find_dependents(const ir::Function& function, const ir::Region& body,
+                                  const OpTest& is_source) {
+  const Divergence divergence{function, body, is_source};
+  std::vector<bool> dependents(function.ops.size());
+  function.walk(body, [&](Id id) { dependents[id] = divergence.differs(id); });
+  return dependents;
+}
+
 void check_divergence(const ir::Function& function, const ir::Region& body) {
-  const Divergence divergence{function, body};
+  const Divergence divergence{function, body, differs_by_itself};
   function.walk(body, [&](Id id) {
     const ir::Op& op = function[id];
     const std::optional<Id> cause = divergence.cause(id);

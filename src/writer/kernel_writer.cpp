@@ -7,6 +7,7 @@
 #include "support/packing.hpp"
 #include "writer/divergence.hpp"
 #include "writer/emitter.hpp"
+#include "writer/group_size.hpp"
 #include "writer/host_expression.hpp"
 
 namespace tw {
@@ -69,19 +70,6 @@ Place declare_variable(const Emitter& emit, std::string name, const TileInfo& in
   return {emit.handle(slot), Shape(info.shape.size(), 0), info.shape};
 }
 
-/// Without a given size, the work-items that an item cover has to spare do not run at all.
-void check_groups_are_whole(const WriterState& state, const ir::Region& body) {
-  const ir::Function& function = state.function();
-  if (!state.signature.cover || state.default_scope != ir::Scope::item || function.group_size)
-    return;
-  function.walk(body, [&](Id id) {
-    if (!ir::is_collective(function, function[id])) return;
-    fail(function[id].location,
-         "under a cover at item scope, barriers and operations at group scope need "
-         "set_group_size");
-  });
-}
-
 void check_tiles_are_set(const ir::Function& function, const ir::Region& body) {
   const auto unset = ir::find_initialisation(function, body).certain;
   if (!unset) return;
@@ -132,8 +120,12 @@ Kernel KernelWriter::emit_kernel(SourceLocation location) {
   emit.check_top_level();
   const ir::Region& body = emit.builder().current();
   check_divergence(state_->function(), body);
-  check_groups_are_whole(*state_, body);
+  check_group_size_is_hidden(state_->signature, state_->function(), body);
   check_tiles_are_set(state_->function(), body);
+  if (std::optional<ir::Cover>& cover = state_->signature.cover) {
+    cover->runs_spare_items =
+        state_->function().group_size && ir::tiles_meet(*cover, state_->function(), body);
+  }
   ir::mark_accesses(state_->signature, state_->function(), body);
 
   ir::Function function = emit.builder().finish();

@@ -10,6 +10,7 @@ core_sources += files(
   'filters.cpp',
   'fusion.cpp',
   'grid.cpp',
+  'group_size.cpp',
   'host_expression.cpp',
   'kernel_writer.cpp',
   'loops.cpp',

@@ -56,6 +56,47 @@ TEST_CASE("work-items and group tiles meet in local tiles" * doctest::test_suite
   });
 }
 
+TEST_CASE("a grid whose group size is not set or asked for has one work-item in a group") {
+  KernelWriter w{"ids"};
+  const auto out = w.declare_tensor_argument("out", {i32, {dynamic}});
+  w.set_grid({3});
+  w.atomic(Atomic::add, out, 1, {w.global_id(0)});
+  const Array counts{i32, {5}, {0}};
+  run(w.emit_kernel(), {counts}, [&] { check_values(counts, {1, 1, 1, 0, 0}); });
+}
+
+TEST_CASE("work-items allow for the group size that the compiler chooses") {
+  KernelWriter w{"any_size"};
+  const auto x = w.declare_tensor_argument("x", {i32, {dynamic}});
+  const auto y = w.declare_tensor_argument("y", {i32, {dynamic}});
+  const auto totals = w.declare_tensor_argument("totals", {i32, {3}});
+  const auto [i] = w.cover(y, {256}, Scope::group);
+  w.store(y, w.load(x, {i}, {256}), {i});
+  const Sampler of_item = Sampler{}.scope(Scope::item);
+  w.if_then(w.local_id(0) == 0, [&] { w.atomic(Atomic::add, totals, 1, {0}, of_item); });
+  w.for_range(w.local_id(0), 256, w.local_size(0),
+              [&](const Value& k) { w.atomic(Atomic::add, totals, w.load(x, {i + k}), {1}); });
+  w.atomic(Atomic::add, totals, 1, {2});
+
+  const Array sums{i32, {3}, {0}};
+  run(w.emit_kernel(), {Array{i32, {300}, counting(300)}, Array{i32, {300}}, sums},
+      [&] { check_values(sums, {2, 44850, 2}); });
+}
+
+TEST_CASE("spare work-items do nothing in a kernel that does not see its group") {
+  for (const Shape& shape : {Shape{3, 5}, Shape{}}) {
+    KernelWriter w{"count"};
+    const auto x = w.declare_tensor_argument("x", {i32, shape});
+    const auto count = w.declare_tensor_argument("count", {i32, {1}});
+    w.set_group_size({8});
+    (void)w.cover(x, Shape(shape.size(), 1));
+    w.atomic(Atomic::add, count, 1, {0});
+    const Array counted{i32, {1}, {0}};
+    run(w.emit_kernel(), {Array{i32, shape}, counted},
+        [&] { check_values(counted, {shape.empty() ? 1 : 15}); });
+  }
+}
+
 TEST_CASE("atomics lose no update") {
   KernelWriter w{"atomics"};
   const auto ints = w.declare_tensor_argument("ints", {i32, {dynamic}});

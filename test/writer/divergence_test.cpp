@@ -119,13 +119,5 @@ TEST_CASE_FIXTURE(Group, "control flow that the whole group shares") {
   check_accepted();
 }
 
-TEST_CASE("a barrier under an item cover needs a group size") {
-  KernelWriter w{"spare"};
-  (void)w.cover(w.declare_tensor_argument("x", {f32, {dynamic}}), {1});
-  const unsigned line = __LINE__ + 1;
-  w.barrier();
-  CHECK(check_error([&] { (void)w.emit_kernel(); }, {"need set_group_size"}) == line);
-}
-
 }  // namespace
 }  // namespace tw::test

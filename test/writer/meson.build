@@ -3,6 +3,7 @@ host_tests += {
   'writer': writer_mistakes + files(
     'access_test.cpp',
     'divergence_test.cpp',
+    'group_size_test.cpp',
     'handles_test.cpp',
     'loops_test.cpp',
     'operations_test.cpp',
