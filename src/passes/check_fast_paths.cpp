@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <string>
 
+#include "ir/signature.hpp"
 #include "passes/passes.hpp"
 #include "passes/rewriter.hpp"
 #include "target/matrix_instructions.hpp"
