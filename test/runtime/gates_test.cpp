@@ -8,7 +8,8 @@ namespace {
 TEST_CASE("an event does not wait for what others enqueue later") {
   const Host host;
   Device guest = opencl::adopt(host.queue());
-  SUBCASE("on the host's queue") {}
+  cl::CommandQueue queue;
+  SUBCASE("on the host's queue") { queue = host.queue; }
   SUBCASE("on the device's queue") { guest = opencl::adopt(host.context(), host.id()); }
   const Tensor x = counting(8, guest);
   const Launcher launch = guest.compile(scale());
@@ -16,7 +17,7 @@ TEST_CASE("an event does not wait for what others enqueue later") {
 
   for (const bool is_by_host : {true, false}) {
     const Event done = launch(x, x, 3.0f);
-    const cl::CommandQueue queue{opencl::queue_of(guest), true};
+    if (queue() == nullptr) queue = cl::CommandQueue{opencl::queue_of(guest), true};
     cl::UserEvent gate{host.context};
     const Device other = opencl::adopt(queue());
     const Tensor empty = other.allocate(f32, {0});

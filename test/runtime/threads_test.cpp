@@ -146,19 +146,23 @@ TEST_CASE("threads open devices, and the last handle dies on another thread") {
 
 TEST_CASE("a view is uploaded while another thread launches on its gaps") {
   constexpr int size = 1 << 14;
-  constexpr int rounds = 20;
-  const Tensor all = device().upload(Floats(size * thread_count, 1), {size, thread_count});
+  constexpr int rounds = 50;
+  const Tensor all =
+      device().upload(Floats(std::size_t{size} * thread_count, 1), {size, thread_count});
   const Launcher launch = device().compile(scale());
+  std::atomic<int> launchers = thread_count / 2;
   const int right = count_right([&](int number) {
     const Tensor mine = all.view({size}, {thread_count}, number);
-    for (int round = 1; round <= rounds; ++round) {
-      if (number % 2 == 0) {
-        launch(mine, mine, 2.0f).wait();
-      } else {
-        mine.upload(Floats(size, static_cast<float>(1 << round)));
-      }
+    const Floats expected(size, 0x1p50f);
+    if (number % 2 == 0) {
+      for (int round = 0; round < rounds; ++round) launch(mine, mine, 2.0f).wait();
+      --launchers;
+    } else {
+      do {
+        mine.upload(expected);
+      } while (launchers > 0);
     }
-    return mine.download<float>() == Floats(size, 1 << rounds);
+    return mine.download<float>() == expected;
   });
   CHECK(right == thread_count);
 }
