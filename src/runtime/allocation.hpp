@@ -26,7 +26,8 @@ struct Allocation {
   std::size_t bytes;  ///< As many as views may reach.
   std::uint64_t id;   ///< Unlike an address or a handle, it is never used again.
   int lanes = 0;      ///< Of an image.
-  std::shared_ptr<TextureWrites> writes;  ///< Of an image.
+  std::shared_ptr<const Allocation> whole;  ///< Of a host's sub-buffer.
+  std::shared_ptr<TextureWrites> writes;    ///< Of an image.
 };
 
 /// What a `Tensor` is.

@@ -88,6 +88,8 @@ class Memory {
   /// does not outlive this.
   [[nodiscard]] virtual std::unique_ptr<Memory> part(std::size_t offset,
                                                      std::size_t bytes) const = 0;
+  /// The buffer that a host has made this one a part of, or null.
+  [[nodiscard]] virtual std::unique_ptr<Memory> whole() const { return nullptr; }
 };
 
 struct Dispatch {

@@ -9,6 +9,7 @@
 #include "ir/aliasing.hpp"
 #include "ir/kernel_access.hpp"
 #include "ir/window.hpp"
+#include "runtime/sub_buffers.hpp"
 #include "runtime/transfer.hpp"
 #include "support/diagnostics.hpp"
 #include "support/packing.hpp"
@@ -102,7 +103,12 @@ bool CompiledKernel::can_write(int position, TensorFormat format) {
 Launched CompiledKernel::launch(std::span<const Argument> arguments, const LaunchOptions& options,
                                 Fences after, SourceLocation location) {
   const std::scoped_lock lock{mutex_};
-  prepare_and_build(arguments, options, location);
+  const std::vector<Argument> replaced = without_sub_buffers(arguments);
+  if (!replaced.empty()) {
+    can_repeat_ = false;
+    gather(arguments, location);  // For its checks: a sub-buffer may allow less than its parent.
+  }
+  prepare_and_build(replaced.empty() ? arguments : replaced, options, location);
   return call_.enqueue(options, after, location);
 }
 

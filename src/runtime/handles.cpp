@@ -11,8 +11,14 @@ Tensor adopt_buffer(const Device& device, std::unique_ptr<Memory> memory, std::s
                     DataType type, const TensorGeometry& geometry, TensorFormat format,
                     SourceLocation location, std::shared_ptr<const void> lender) {
   if (is_image(format)) fail(location, "a buffer cannot be adopted as {}", to_string(format));
-  auto allocation = std::make_shared<const Allocation>(Access::state(device), std::move(memory),
-                                                       bytes, std::move(lender));
+  DeviceState& state = Access::state(device);
+  auto allocation =
+      std::make_shared<Allocation>(state, std::move(memory), bytes, std::move(lender));
+  if (std::unique_ptr<Memory> whole = allocation->memory->whole()) {
+    const Memory::Range range = whole->range();
+    allocation->whole =
+        std::make_shared<const Allocation>(state, std::move(whole), range.end - range.begin);
+  }
   return Access::make_tensor(
       checked_view_of(std::move(allocation), type, geometry, format, location));
 }

@@ -15,6 +15,7 @@ runtime_sources += files(
   'handles.cpp',
   'launcher.cpp',
   'scratch.cpp',
+  'sub_buffers.cpp',
   'tensor.cpp',
   'texture_turn.cpp',
   'transfer.cpp',

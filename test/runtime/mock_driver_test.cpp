@@ -65,6 +65,28 @@ TEST_CASE_FIXTURE(MockDriver, "no kernel gets the buffer that its scratch memory
     check_error([&] { check_launch(frugal, offset); }, {"\"in\" overlaps the scratch"});
 }
 
+TEST_CASE_FIXTURE(MockDriver, "no kernel gets a host's sub-buffer beside its parent") {
+  const Host host;
+  const Device guest = opencl::adopt(host.queue());
+  cl::Buffer whole = host.buffer(multiples(1, 512));
+  const cl_buffer_region second_half{1024, 1024};
+  const cl::Buffer part =
+      whole.createSubBuffer(CL_MEM_READ_ONLY, CL_BUFFER_CREATE_TYPE_REGION, &second_half);
+  watched = part();
+  const Tensor in = opencl::adopt(guest, part(), f32, {{2}, {3}, 1});
+  const Tensor out = opencl::adopt(guest, whole(), f32, {{2}});
+  const Launcher launch = guest.compile(scale());
+  launch(in, out, 2.0f);
+  CHECK(out.download<float>() == Floats{514, 520});
+  CHECK(bindings_of_watched == 0);
+  check_error([&] { launch(out, in, 2.0f); }, {"read-only"});
+
+  const Tensor elsewhere = guest.allocate(f32, {2});
+  launch(in, elsewhere, 3.0f);
+  CHECK(elsewhere.download<float>() == Floats{771, 780});
+  CHECK(bindings_of_watched == 1);
+}
+
 TEST_CASE_FIXTURE(MockDriver, "a copy that waits on the host does not hold up other textures") {
   hidden_extension = "cl_khr_3d_image_writes";
   const Host host;

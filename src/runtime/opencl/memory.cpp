@@ -208,4 +208,12 @@ std::unique_ptr<Memory> ClMemory::part(std::size_t offset, std::size_t bytes) co
   });
 }
 
+std::unique_ptr<Memory> ClMemory::whole() const {
+  return call_driver([&]() -> std::unique_ptr<Memory> {
+    cl_mem parent = parent_of(buffer_);
+    return parent != nullptr ? std::make_unique<ClMemory>(queue_, cl::Buffer{parent, true})
+                             : nullptr;
+  });
+}
+
 }  // namespace tw::runtime::opencl

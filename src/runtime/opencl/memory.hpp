@@ -43,6 +43,7 @@ class ClMemory final : public Memory {
   void scatter(const Rectangles& to, std::span<const std::byte> bytes) const override;
   std::shared_ptr<const Fence> zero(Fences after) const override;
   [[nodiscard]] std::unique_ptr<Memory> part(std::size_t offset, std::size_t bytes) const override;
+  [[nodiscard]] std::unique_ptr<Memory> whole() const override;
 
  private:
   [[nodiscard]] bool is_unwritable_image() const;
