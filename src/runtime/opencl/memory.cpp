@@ -34,19 +34,28 @@ struct Rectangle {
 /// Calls `enqueue(rectangle, events to wait for, where to put its event)` for each, and waits.
 /// A mapping would be simpler, but it spans the gaps, which no kernel may then touch.
 template <class Enqueue>
-void transfer(const Queue& queue, const Rectangles& all, const Enqueue& enqueue) {
+void transfer(const Queue& queue, const cl::Buffer& buffer, const Rectangles& all,
+              const Enqueue& enqueue) {
   call_driver([&] {
     const std::vector<cl::Event> after = queue.all_so_far();
     std::vector<cl::Event> pending;
-    Rectangle next{{}, {all.width, all.rows, 1}, all.pitch, 0};
+    std::size_t on_host = 0;
+    const auto add = [&](std::size_t start, std::size_t rows) {
+      if (rows == 0) return;
+      cl::Event done;
+      enqueue({{start, 0, 0}, {all.width, rows, 1}, rows > 1 ? all.pitch : all.width, on_host},
+              &after, &done);
+      if (queue.is_in_order()) pending.clear();
+      pending.push_back(std::move(done));
+      on_host += all.width * rows;
+    };
+    const auto size = buffer.getInfo<CL_MEM_SIZE>();
     try {
       for (const std::size_t start : all.starts) {
-        next.origin[0] = start;
-        cl::Event done;
-        enqueue(next, &after, &done);
-        if (queue.is_in_order()) pending.clear();
-        pending.push_back(std::move(done));
-        next.on_host += all.width * all.rows;
+        // NVIDIA's driver wants room for the gap behind the last row too.
+        const std::size_t rows = std::min(all.rows, (size - start) / all.pitch);
+        add(start, rows);
+        add(start + rows * all.pitch, all.rows - rows);
       }
     } catch (const cl::Error&) {
       // The commands so far use the caller's bytes.
@@ -169,7 +178,7 @@ void ClMemory::write(std::size_t offset, std::span<const std::byte> bytes) const
 }
 
 void ClMemory::gather(const Rectangles& from, std::span<std::byte> bytes) const {
-  transfer(queue_, from, [&](const Rectangle& part, const auto* after, cl::Event* done) {
+  transfer(queue_, buffer_, from, [&](const Rectangle& part, const auto* after, cl::Event* done) {
     queue_.handle().enqueueReadBufferRect(buffer_, CL_FALSE, part.origin, first_texel, part.region,
                                           part.pitch, 0, 0, 0, &bytes[part.on_host], after, done);
   });
@@ -177,7 +186,7 @@ void ClMemory::gather(const Rectangles& from, std::span<std::byte> bytes) const 
 }
 
 void ClMemory::scatter(const Rectangles& to, std::span<const std::byte> bytes) const {
-  transfer(queue_, to, [&](const Rectangle& part, const auto* after, cl::Event* done) {
+  transfer(queue_, buffer_, to, [&](const Rectangle& part, const auto* after, cl::Event* done) {
     queue_.handle().enqueueWriteBufferRect(buffer_, CL_FALSE, part.origin, first_texel, part.region,
                                            part.pitch, 0, 0, 0, &bytes[part.on_host], after, done);
   });
