@@ -10,6 +10,7 @@ std::shared_ptr<TextureWrites> TextureRegistry::writes_to(const Memory::Range& i
     std::erase_if(images_, [](const auto& entry) {
       const std::shared_ptr<TextureWrites>& writes = entry.second;
       if (writes.use_count() > 1) return false;
+      const std::scoped_lock turn{writes->mutex};
       return !writes->last || writes->last->has_finished();
     });
     next_sweep_ = 2 * images_.size();
