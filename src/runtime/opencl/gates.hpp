@@ -1,5 +1,6 @@
 #pragma once
 
+#include <list>
 #include <vector>
 
 #include "runtime/opencl/api.hpp"
@@ -25,7 +26,7 @@ class Gates {
     cl::Event earlier_commands;
   };
 
-  std::vector<Gate> gates_;  ///< In the order of their commands.
+  std::list<Gate> gates_;  ///< In the order of their commands.
 };
 
 }  // namespace tw::runtime::opencl
