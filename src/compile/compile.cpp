@@ -66,6 +66,7 @@ class Lowering {
     apply("expand_statements", expand_statements);
 
     // Scalars and vectors: spell out what the language leaves to the compiler.
+    apply("merge_tables", merge_tables);
     apply("split_into_texels", split_into_texels);
     apply("lower_accesses", lower_accesses);
     apply("fold", fold);

@@ -53,6 +53,7 @@ core_sources += files(
   'lower_shuffles.cpp',
   'machine.cpp',
   'merge_common_subexpressions.cpp',
+  'merge_tables.cpp',
   'order_groups.cpp',
   'pipeline_loops.cpp',
   'pool_local_memory.cpp',

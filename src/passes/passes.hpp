@@ -63,6 +63,8 @@ Function expand_statements(const Function& function, const Target& target);
 
 // On scalars and vectors.
 
+/// Joins constant tables, if the target has too few constant arguments for them all.
+Function merge_tables(const Function& function, const Target& target);
 /// Computes the origins of covered tiles from ids.
 Function lower_cover(const Function& function, const Target& target);
 /// Makes each access to a tensor with texels move one whole texel, or one channel.
