@@ -48,7 +48,7 @@ void check_swaps(const Kernel& kernel, int (*added)(int)) {
 
 TEST_CASE("raw code's comments, strings, names and own jumps leave the workaround on") {
   check_swaps(swap_after({"// returns nothing, not even $0 \\\n return;",
-                          "/* barrier(); goto */ $0 += sizeof \"\\\" return\" + ('\"' == 34);",
+                          R"(/* barrier(); goto */ $0 += sizeof "\" return" + ('"' == 34);)",
                           "int breaks = 2, barrier_count = 3; $0 += breaks * barrier_count;",
                           "for (int i = 0; i < 9; ++i) { if (i == 1) continue; if (i == 3) break;",
                           "$0 += 10; } switch (1) { case 1: $0 += 100; break; default: $0 = 0; }"}),
