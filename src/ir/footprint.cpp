@@ -69,30 +69,58 @@ class FootprintFinder {
     for (const Id id : region) {
       const Op& op = function_[id];
       if (op.has<Specialisation>()) {
-        visit(op.regions[is_specialised_ ? 0 : 1]);
+        const bool is_special = is_specialised_ && constant_of(values_[op.operands[0]]) != 0;
+        visit(op.regions[is_special ? 0 : 1]);
       } else if (op.code == Opcode::if_else) {
-        visit_branch(op);
+        visit_branch(id);
       } else if (op.is_loop()) {
         visit_loop(id);
       } else if (op.code == Opcode::barrier) {
         phase_ += &region == &function_.body ? 1 : 0;
       } else if (op.has<Access>() || op.code == Opcode::raw) {
         record(id);
+        forget_writes(op);
+      } else if (op.code == Opcode::write) {
+        values_[op.operands[0]] = op.has<Slice>() ? std::nullopt : values_[op.operands[1]];
       } else if (op.type.kind == Type::Kind::value && !is_float(op.type.element)) {
         values_[id] = unless_it_wraps(value_of(op), op.type.element);
       }
     }
   }
 
-  void visit_branch(const Op& branch) {
+  /// What a branch or loop computes, or puts in a variable, is not known after it.
+  void visit_nested(const Region& region) {
+    const std::size_t outer = divisions_.size();
+    visit(region);
+    divisions_.resize(outer);
+    forget_writes(region);
+  }
+
+  void forget_writes(const Op& op) {
+    for (const Id variable : written_by(function_, op)) values_[variable].reset();
+  }
+  void forget_writes(const Region& region) {
+    function_.walk(region, [&](Id id) { forget_writes(function_[id]); });
+  }
+
+  void visit_branch(Id id) {
+    const Op& branch = function_[id];
     const std::optional<std::int64_t> known = constant_of(values_[branch.operands[0]]);
     if (known != 0) {
       const std::vector<Interval> outer = domain_;
       assume(function_[branch.operands[0]]);
-      visit(branch.regions[0]);
+      conditions_[id] = true;
+      visit_nested(branch.regions[0]);
       std::ranges::copy(outer, domain_.begin());
     }
-    if (known != 1) visit(branch.regions[1]);
+    conditions_[id] = false;
+    if (known != 1) visit_nested(branch.regions[1]);
+    // In a loop, a jump may pass over the return.
+    if (!loops_.empty() || !ends_in_return(branch.regions[0])) conditions_.erase(id);
+  }
+
+  [[nodiscard]] bool ends_in_return(const Region& region) const {
+    return !region.empty() && function_[region.back()].code == Opcode::return_kernel;
   }
 
   /// A guard such as `origin == 0` leaves an induction one value.
@@ -122,7 +150,8 @@ class FootprintFinder {
       values_[id] = add(start, follow(induction), *step);
     }
     loops_.push_back(induction);
-    visit(loop.regions[0]);
+    forget_writes(loop.regions[0]);
+    visit_nested(loop.regions[0]);
     loops_.pop_back();
   }
 
@@ -145,15 +174,16 @@ class FootprintFinder {
     return known ? std::optional{op.operands[*known != 0 ? 1 : 2]} : std::nullopt;
   }
 
-  // Values. That of a tile stands for all its elements.
+  // Values. That of a tile stands for all its elements, and that of a variable is what it holds.
 
-  [[nodiscard]] MaybeAffine value_of(const Op& op) const {
+  [[nodiscard]] MaybeAffine value_of(const Op& op) {
     if (op.category() == Category::elementwise) return compute(op);
     if (op.category() == Category::view)
       return op.code == Opcode::gather ? std::nullopt : values_[op.operands[0]];
     switch (op.code) {
       case Opcode::argument: return number(std::get<Scalar>(arguments_[op.axis()]));
       case Opcode::constant: return splat_of(op) ? number(*splat_of(op)) : std::nullopt;
+      case Opcode::read: return values_[op.operands[0]];
       case Opcode::iota: return positions(op.type.shape[op.axis()]);
       case Opcode::size: return number(tensor(op.operands[0]).shape[op.axis()]);
       case Opcode::tile_origin: return follow(op.axis(), cover_->tile[op.axis()]);
@@ -174,7 +204,7 @@ class FootprintFinder {
     }
   }
 
-  [[nodiscard]] MaybeAffine compute(const Op& op) const {
+  [[nodiscard]] MaybeAffine compute(const Op& op) {
     if (const std::optional<Id> choice = chosen_operand(op)) return values_[*choice];
     std::vector<Scalar> constants;
     for (const Id id : op.operands) {
@@ -194,12 +224,35 @@ class FootprintFinder {
       case Opcode::mul:
         if (const auto first = constant_of(a)) return add(Affine{}, b, *first);
         return factor ? add(Affine{}, a, *factor) : std::nullopt;
+      case Opcode::div:
+      case Opcode::rem: return a && factor ? divide(op.code, *a, *factor) : std::nullopt;
       case Opcode::shl:
         if (!factor || *factor < 0 || *factor >= std::min(bit_width_of(op.type.element), 32)) break;
         return add(Affine{}, a, std::int64_t{1} << *factor);
       default: break;
     }
     return std::nullopt;
+  }
+
+  [[nodiscard]] MaybeAffine divide(Opcode code, const Affine& dividend, std::int64_t divisor) {
+    const bool is_quotient = code == Opcode::div;
+    if (divisor == 1) return is_quotient ? dividend : Affine{};
+    const auto [low, high] = bounds(dividend);
+    if (divisor <= 0 || low < 0) return std::nullopt;
+    const Interval quotients{low / divisor, high / divisor};
+    const Interval remainders{0, std::min(high, divisor - 1)};
+    if (!dividend.spread.empty())
+      return Affine{.spread = {{1, is_quotient ? quotients : remainders}}};
+
+    auto known = std::ranges::find_if(divisions_, [&](const Division& each) {
+      return each.divisor == divisor && constant_of(add(each.dividend, dividend, -1)) == 0;
+    });
+    if (known == divisions_.end()) {
+      const auto first = static_cast<Induction>(domain_.size());
+      domain_.insert(domain_.end(), {quotients, remainders});
+      known = divisions_.insert(known, {dividend, divisor, first, first + 1});
+    }
+    return follow(is_quotient ? known->quotient : known->remainder);
   }
 
   [[nodiscard]] static MaybeAffine number(Scalar value) {
@@ -215,8 +268,8 @@ class FootprintFinder {
       return std::nullopt;
     a->constant += factor * b->constant;
     for (const auto& [induction, coefficient] : b->coefficients) {
-      if ((a->coefficients[induction] += factor * coefficient) == 0)
-        a->coefficients.erase(induction);
+      a->coefficients[induction] += factor * coefficient;
+      if (a->coefficients[induction] == 0) a->coefficients.erase(induction);
     }
     for (const auto& [coefficient, range] : b->spread)
       a->spread.push_back({factor * coefficient, range});
@@ -269,7 +322,8 @@ class FootprintFinder {
       const Op& declaration = function_[memory];
       if (declaration.code != Opcode::argument || declaration.type.kind != Type::Kind::memory)
         continue;
-      footprints_.push_back({id, declaration.axis(), phase_, loops_, domain_, {}});
+      footprints_.push_back(
+          {id, declaration.axis(), phase_, loops_, domain_, divisions_, conditions_, {}});
       if (op.has<Access>()) find_subscripts(op, tensor(memory), footprints_.back().subscripts);
     }
   }
@@ -326,6 +380,8 @@ class FootprintFinder {
   std::vector<MaybeAffine> values_;
   std::vector<Interval> domain_;
   std::vector<Induction> loops_;
+  std::vector<Division> divisions_;
+  std::map<Id, bool> conditions_;
   int phase_ = 0;
   std::vector<Footprint> footprints_;
 };

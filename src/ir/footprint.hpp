@@ -13,7 +13,8 @@
 namespace tw::ir {
 
 /// An integer that tells executions of an access apart. The first few number the group, or the
-/// covered tile; the next three are the local ids; each later one counts a loop's iterations.
+/// covered tile; the next three are the local ids; each later one counts a loop's iterations, or
+/// is a result of a `Division`.
 using Induction = int;
 inline constexpr Induction first_local_id = 6;
 inline constexpr Induction first_loop = first_local_id + 3;
@@ -30,13 +31,23 @@ struct Affine {
 /// one coordinate, or the flat index that `/` and `%` have split into several.
 using Weights = std::map<std::int64_t, std::int64_t>;
 
+/// A scalar that `/` and `%` take apart. Where both results are equal, so is the dividend.
+struct Division {
+  Affine dividend;
+  std::int64_t divisor;
+  Induction quotient;
+  Induction remainder;
+};
+
 struct Footprint {
   Id access;     ///< A load, store, atomic or raw code.
   int argument;  ///< The tensor's position.
   /// How many barriers every work-item has passed by then, outside all branches and loops.
   int phase;
-  std::vector<Induction> loops;  ///< Those around it, outermost first.
-  std::vector<Interval> domain;  ///< The range of each induction.
+  std::vector<Induction> loops;     ///< Those around it, outermost first.
+  std::vector<Interval> domain;     ///< The range of each induction.
+  std::vector<Division> divisions;  ///< Those that every path to it has made, earliest first.
+  std::map<Id, bool> conditions;    ///< Of the branches around it, and of those that return.
   /// A sum of coordinates that is not here may have any value.
   std::map<Weights, Affine> subscripts;
 };

@@ -29,6 +29,7 @@ class DependenceTest {
       const auto other = second.subscripts.find(weights);
       if (other != second.subscripts.end()) equations_.emplace_back(&subscript, &other->second);
     }
+    equate_dividends();
   }
 
   /// Whether the accesses may touch one element, under the directions that are fixed so far.
@@ -42,9 +43,29 @@ class DependenceTest {
     return relate(induction, 0, 0).back().range.high >= 1 && may_meet();
   }
 
+  /// Whether the accesses touch one element only if it is the same at both. If so, that is fixed.
+  [[nodiscard]] bool must_be_equal(Induction induction) {
+    const bool may_differ =
+        may_meet(induction, Direction::less) || may_meet(induction, Direction::greater);
+    directions_[induction] = may_differ ? Direction::any : Direction::equal;
+    return !may_differ;
+  }
+
   void fix_equal(Induction induction) { directions_[induction] = Direction::equal; }
 
  private:
+  /// The latest division goes first, since its dividend may be a result of an earlier one.
+  void equate_dividends() {
+    auto end = std::ranges::mismatch(first_.divisions, second_.divisions, {}, &Division::quotient,
+                                     &Division::quotient)
+                   .in1;
+    while (end != first_.divisions.begin()) {
+      const Division& division = *--end;
+      if (must_be_equal(division.quotient) && must_be_equal(division.remainder))
+        equations_.emplace_back(&division.dividend, &division.dividend);
+    }
+  }
+
   [[nodiscard]] bool may_be_equal(const Affine& a, const Affine& b) const {
     std::vector<LinearTerm> terms = a.spread;
     for (const auto& [coefficient, range] : b.spread) terms.push_back({-coefficient, range});
@@ -93,6 +114,13 @@ class DependenceTest {
   std::vector<Direction> directions_;
 };
 
+bool are_on_different_paths(const Footprint& a, const Footprint& b) {
+  return std::ranges::any_of(a.conditions, [&](const auto& condition) {
+    const auto other = b.conditions.find(condition.first);
+    return other != b.conditions.end() && other->second != condition.second;
+  });
+}
+
 /// Whether a load may see what an update wrote. The footprints stand in one list, in program order.
 bool may_observe(const Function& function, const Footprint& load, const Footprint& update) {
   const auto is_of_group = [&](const Footprint& each) {
@@ -105,15 +133,14 @@ bool may_observe(const Function& function, const Footprint& load, const Footprin
 
   DependenceTest test{load, update};
   for (Induction who = 0; who < (group_keeps_order ? first_local_id : first_loop); ++who) {
-    if (test.may_meet(who, Direction::less) || test.may_meet(who, Direction::greater)) return true;
-    test.fix_equal(who);
+    if (!test.must_be_equal(who)) return true;
   }
   const auto common_end = std::ranges::mismatch(load.loops, update.loops).in1;
   for (const Induction loop : std::span{load.loops.begin(), common_end}) {
     if (test.may_meet(loop, Direction::greater)) return true;
     test.fix_equal(loop);
   }
-  return &update < &load && test.may_meet();
+  return &update < &load && !are_on_different_paths(load, update) && test.may_meet();
 }
 
 std::optional<Conflict> find_conflict(const Function& function, const Footprint& a,
@@ -130,13 +157,16 @@ std::optional<Conflict> find_conflict(const Function& function, const Footprint&
 /// apart.
 std::vector<std::array<int, 3>> group_sizes_to_prove(const Function& function) {
   if (function.group_size) return {*function.group_size};
-  int largest = 1;
+  bool may_be_many = false;
+  bool sees_items = false;
   function.walk([&](Id id) {
     const Opcode code = function[id].code;
-    if (is_collective(function, function[id])) largest = std::max(largest, 2);
-    if (code == Opcode::local_size || code == Opcode::local_id || code == Opcode::global_id)
-      largest = limits::chosen_group_size;
+    may_be_many |= code == Opcode::local_size || is_collective(function, function[id]);
+    sees_items |=
+        code == Opcode::local_size || code == Opcode::local_id || code == Opcode::global_id;
   });
+  const int most_told_apart = sees_items ? limits::chosen_group_size : 2;
+  const int largest = may_be_many ? most_told_apart : 1;
   std::vector<std::array<int, 3>> sizes;
   for (int size = 1; size <= largest; size *= 2) sizes.push_back({size, 1, 1});
   return sizes;

@@ -128,6 +128,13 @@ TEST_CASE("convolution takes an epilogue" * doctest::test_suite("sample")) {
   solve(convolve_with_epilogue({f32, {1, 3, 5, 4}}, {3, 3, 4, 8}));
 }
 
+TEST_CASE("convolution adds a residual in place" * doctest::test_suite("sample")) {
+  Problem problem = convolve_with_epilogue({f32, {2, 3, 5, 4}}, {3, 3, 4, 8});
+  problem.result = std::get<Array>(problem.arguments.back());
+  problem.arguments[2] = problem.result;
+  solve(problem, {{4, 4, 4}});
+}
+
 TEST_CASE("convolution runs on textures") {
   for (const DataType type : float_types) {
     solve(convolve_with_epilogue({type, {2, 3, 3, 3}, Storage::texture_2d}, {3, 3, 3, 6}));

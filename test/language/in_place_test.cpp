@@ -68,6 +68,44 @@ TEST_CASE_FIXTURE(InPlace, "a kernel works in place if whoever stores an element
                 [&](const Value& i) { w.store(y, w.load(x, {i}, {}, flat) * 2, {i}, flat); });
     check_doubles();
   }
+  SUBCASE("with one work-item in each group") {
+    w.set_grid({side / 2, side});
+    const Coords at{w.global_id(1), w.global_id(0)};
+    const Sampler halves = Sampler{}.dilation(1, side / 2);
+    w.store(y, w.load(x, at, {2}, halves) * 2, at, halves);
+    check_doubles();
+  }
+  SUBCASE("at a coordinate that a variable holds") {
+    w.set_grid({side / 4, side});
+    Tile column = w.declare_tile("column", {i32}, cast(w.global_id(0), i32));
+    column *= 4;
+    w.store(y, w.load(x, {w.global_id(1), column}, {4}) * 2, {w.global_id(1), column});
+    check_doubles();
+  }
+  SUBCASE("in tiles that one id numbers") {
+    w.set_grid({9});
+    const Value across = x.dim(1) / 4;
+    const Coords at{w.group_id(0) / across * 4, w.group_id(0) % across * 4};
+    w.store(y, w.load(x, at, {4, 4}) * 2, at);
+    check_doubles();
+  }
+  SUBCASE("on each of several paths") {
+    const Coords at = w.cover(y, Shape{1, 1});
+    const auto scale = [&](int factor) { w.store(y, w.load(x, at) * factor, at); };
+    w.if_then(w.load(x, at) < side, [&] {
+      scale(2);
+      w.return_now();
+    });
+    w.if_then(w.load(x, at) < 2 * side, [&] { scale(3); }).otherwise([&] { scale(4); });
+    check_gives([](int i, int j) { return (i * side + j) * std::min(i + 2, 4); });
+  }
+  SUBCASE("beside a special body that is not for this launch") {
+    const Coords at = w.cover(y, Shape{1, 1});
+    w.specialise(
+        x.dim(0) == 1, [&] { w.store(y, w.load(x, {0, at[1]}) * 2, at); },
+        [&] { w.store(y, w.load(x, at) * 2, at); });
+    check_doubles();
+  }
   SUBCASE("or its group has, before a barrier") {
     w.set_grid({x.dim(0)});
     w.set_group_size({side});
@@ -106,6 +144,42 @@ TEST_CASE_FIXTURE(InPlace, "a kernel that may load what it has stored is refused
   SUBCASE("from a place that the data names") {
     const auto [row, column] = w.cover(y, {1, 1});
     w.store(y, w.load(x, {row, cast(w.load(x, {row, column}), i32)}), {row, column});
+  }
+  SUBCASE("after a branch that stores") {
+    const Coords at = w.cover(y, Shape{1, 1});
+    w.if_then(w.load(x, at) > 0, [&] { w.store(y, 1, at); });
+    w.store(y, w.load(x, at), at);
+  }
+  SUBCASE("after a jump over a return") {
+    const Coords at = w.cover(y, Shape{1, 1});
+    const Value is_positive = w.load(x, at) > 0;
+    w.for_range(0, 1, 1, [&](const Value& /*k*/) {
+      w.if_then(is_positive, [&] {
+        w.store(y, 1, at);
+        w.if_then(is_positive, [&] { w.break_loop(); });
+        w.return_now();
+      });
+    });
+    w.store(y, w.load(x, at), at);
+  }
+  SUBCASE("at a coordinate that a branch may have changed") {
+    const Coords at = w.cover(y, Shape{1, 1});
+    Tile column = w.declare_tile("column", {index}, 0);
+    w.if_then(w.load(x, at) > 0, [&] { column = at[1]; });
+    w.store(y, w.load(x, {at[0], column}), at);
+  }
+  SUBCASE("at a coordinate that an earlier iteration has changed") {
+    const Value row = w.cover(y, {1, side})[0];
+    Tile source = w.declare_tile("source", {index}, row);
+    w.for_range(0, side, 1, [&](const Value& k) {
+      w.store(y, w.load(x, {source, k}), {row, k});
+      source = 0;
+    });
+  }
+  SUBCASE("at a quotient that two ids share") {
+    w.set_grid({side});
+    const Coords at{w.group_id(0) / 4, w.group_id(0) % 2};
+    w.store(y, w.load(x, at) * 2, at);
   }
   SUBCASE("from its group, with no barrier") {
     w.set_group_size({side});
