@@ -26,7 +26,9 @@ int main() try {
   // A host that promises aligned rows gets code without a case for their ends.
   const tw::GenerateOptions options{.facts = {.tensors = {{.aligned = true}}}};
   for (const char* name : {"opencl-1.2", "gles-3.1", "metal-3"}) {
-    const tw::GeneratedKernel code = tw::generate(kernel, tw::Target::named(name), options);
+    tw::Target target = tw::Target::named(name);
+    target.faults = {};  // This source is only to be read, so it needs no workarounds for drivers.
+    const tw::GeneratedKernel code = tw::generate(kernel, target, options);
     std::cout << "=== " << name << " ===\n" << code.source() << "\n";
     for (const tw::Resource& resource : code.resources()) {
       std::cout << "// " << resource.name << ": binding " << resource.binding;

@@ -66,7 +66,8 @@ Target gles_3_1() {
                      .extents_3d = {256, 256, 256},
                      .array_layers = 256,
                      .writes_3d = true,
-                     .zero_border = false}};
+                     .zero_border = false},
+          .faults = {.float_algebra = true, .split_fma = true}};
 }
 
 Target metal_3() {

@@ -60,7 +60,9 @@ TEST_CASE("a quotient keeps its bound for the largest divisors") {
   const Array out{f32, {3}};
   run(kernel, {in, out}, [&] { check_values(out, {1, -0x1p-27, 0}, {.relative = 3e-7}); });
   // No driver here needs it, so only the source can show that they are scaled down first.
-  CHECK(generate(kernel, Target::named("gles-3.1")).source().find("0.25") != std::string::npos);
+  Target target = Target::named("gles-3.1");
+  target.faults = {};
+  CHECK(generate(kernel, target).source().find("0.25") != std::string::npos);
 }
 
 }  // namespace
