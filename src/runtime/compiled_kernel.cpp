@@ -161,6 +161,7 @@ Variants& CompiledKernel::prepare(std::span<const Argument> arguments, const Lau
   call_.geometry_is_packed = false;
   ir::check_arguments(whole_.signature(), call_.arguments, location);
   ir::check_aliasing(KernelAccess::function(kernel_), call_.arguments, location);
+  check_sub_buffers(location);
   Variants& variants = options.window ? apply(*options.window, location) : whole_;
   stage_textures(variants);
   call_.variant = &variants.choose(call_.arguments, location);
@@ -224,6 +225,29 @@ bool CompiledKernel::merge_aliased_buffers() {
     }
   }
   return aliases_ == previous_aliases_;
+}
+
+/// A tensor with a layout has no offset, so its sub-buffer cannot be bound as the parent.
+void CompiledKernel::check_sub_buffers(SourceLocation location) const {
+  const std::vector<ir::Argument>& declared = whole_.signature().arguments;
+  for (const Alias& alias : aliases_) {
+    const auto [a, b] = alias.positions;
+    if (!declared[a].written && !declared[b].written) continue;
+    const Tensor& first = *call_.tensors[a];
+    const Tensor& second = *call_.tensors[b];
+    const auto is_laid_out_in_part = [](const Tensor& tensor) {
+      return Access::state(tensor).allocation->whole && tensor.format() != TensorFormat{};
+    };
+    const Memory::Range& x = Access::state(first).allocation->range;
+    const Memory::Range& y = Access::state(second).allocation->range;
+    if ((x.begin == y.begin && x.end == y.end) ||
+        (!is_laid_out_in_part(first) && !is_laid_out_in_part(second)))
+      continue;
+    fail(location,
+         R"(OpenCL cannot write "{}" or "{}" in a kernel that has both: one has a layout in a )"
+         "sub-buffer that overlaps the other's memory. Adopt the other as a sub-buffer too",
+         declared[a].name, declared[b].name);
+  }
 }
 
 Variants& CompiledKernel::apply(const Window& window, SourceLocation location) {

@@ -57,6 +57,7 @@ class CompiledKernel {
   /// Gives arguments whose memories overlap one buffer id. Returns true if those are the same
   /// arguments as in the last launch, at the same places.
   bool merge_aliased_buffers();
+  void check_sub_buffers(SourceLocation location) const;
   Variants& apply(const Window& window, SourceLocation location);
   void stage_textures(Variants& variants);
 

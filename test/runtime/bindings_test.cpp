@@ -65,7 +65,7 @@ TEST_CASE("as many constant arguments and tables run as the device allows") {
   check_refused(sum_constants(9, 0, 4), {}, {"8 arguments and tables", "\"weights8\""});
   check_refused(sum_constants(8, 2, 100), {}, {"8 arguments and tables", "\"table\""});
   CHECK_NOTHROW((void)generate(sum_constants(7, 20, 100), {}));  // The tables become one.
-  if (most > 64) return;  // Some drivers set no real limit.
+  if (most > 64) return;                                         // Some drivers set no real limit.
   check_error([&] { (void)device().compile(sum_constants(most, 1, 100)); }, {"one more"});
   const Tensor out = device().allocate(f32, {100});
   std::vector<Argument> arguments(most, device().upload(multiples(1, 100), {100}, without_strides));

@@ -81,6 +81,10 @@ TEST_CASE_FIXTURE(MockDriver, "no kernel gets a host's sub-buffer beside its par
   CHECK(bindings_of_watched == 0);
   check_error([&] { launch(out, in, 2.0f); }, {"read-only"});
 
+  const Tensor laid_out =
+      opencl::adopt(guest, part(), f32, {{2}}, {Storage::buffer, DataLayout::bhwc});
+  check_error([&] { launch(laid_out, out, 2.0f); }, {"\"in\"", "as a sub-buffer too"});
+
   const Tensor elsewhere = guest.allocate(f32, {2});
   launch(in, elsewhere, 3.0f);
   CHECK(elsewhere.download<float>() == Floats{771, 780});
