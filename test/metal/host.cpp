@@ -83,15 +83,17 @@ void run_on_stand_in(const Kernel& kernel, const Target& target, const Arguments
   const GeneratedKernel generated =
       generate(kernel, target, {.facts = true_facts(kernel, arguments)});
   std::vector<std::variant<TensorGeometry, Scalar>> described;
+  std::vector<const void*> memories;
   for (const auto& argument : arguments) {
     if (const auto* array = std::get_if<Array>(&argument)) {
       const HostTensor& tensor = array->tensor();
       described.emplace_back(TensorGeometry{tensor.shape, tensor.strides, tensor.offset});
+      memories.push_back(tensor.memory.data());
     } else {
       described.emplace_back(std::get<Scalar>(argument));
     }
   }
-  LaunchPlan plan = generated.plan(described);
+  LaunchPlan plan = generated.plan(described, memories);
 
   const std::map<int, HostTensor> tensors = tensors_of(kernel, arguments);
   std::map<int, std::vector<std::byte>> uploaded;
