@@ -18,6 +18,8 @@ struct TensorFacts {
   TensorFormat format{};
   /// It shares no memory with an argument that the kernel writes, nor with any if it is written.
   bool disjoint = false;
+  /// Its own sizes and offsets fit 32 bits. Only a kernel with a wide index needs to be told.
+  bool narrow = false;
 
   friend auto operator<=>(const TensorFacts&, const TensorFacts&) = default;
 };

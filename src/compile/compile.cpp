@@ -4,17 +4,15 @@
 
 #include <algorithm>
 #include <array>
-#include <limits>
 #include <string_view>
 
 #include "artifact/generated_kernel_access.hpp"
+#include "compile/canonical_form.hpp"
 #include "ir/kernel_access.hpp"
 #include "ir/launch.hpp"
-#include "passes/analysis/index_ranges.hpp"
 #include "passes/glsl/passes.hpp"
 #include "passes/passes.hpp"
 #include "print/print.hpp"
-#include "support/limits.hpp"
 
 namespace tw {
 namespace compile {
@@ -28,23 +26,26 @@ class Lowering {
       : function_{KernelAccess::function(kernel)}, target_{target}, options_{options} {
     if (function_.assumptions)
       fail({}, "the kernel \"{}\" has been lowered already", kernel.name());
-    ir::Assumptions assumptions{ir::settle_facts(*function_.signature, options.facts),
-                                size_limit(kernel, target), KernelAccess::share(kernel)};
-    assumptions.has_narrow_grid = target.api == Target::Api::metal;
-    assumptions.facts.wide_index |= assumptions.size_limit < 0;
-    function_.assumptions = std::move(assumptions);
+    CanonicalForm canonical = canonicalise(function_, target);
+    LaunchFacts facts = options.facts;
+    facts.wide_index |= canonical.size_limit < 0;
+    function_.assumptions = {ir::settle_facts(*function_.signature, std::move(facts)),
+                             canonical.size_limit, KernelAccess::share(kernel)};
+    function_.assumptions->has_narrow_grid = target.api == Target::Api::metal;
+    check_features(function_, target_);
+    check_formats(function_, target_);
+    canonical.function.assumptions = std::move(function_.assumptions);
+    function_ = std::move(canonical.function);
   }
 
   /// Pipelines may take the local memory that `for_pipelines` has.
   const Function& run(const Target& for_pipelines) {
-    check_features(function_, target_);
-    check_formats(function_, target_);
-
     // Whole tiles: decide what is computed where, and by whom.
     apply("resolve_specialisations", resolve_specialisations);
+    apply("simplify_coordinates", simplify_coordinates);
     apply("split_arg_reductions", split_arg_reductions);
     clean_up();
-    apply("fuse_accumulation", fuse_accumulation);
+    apply("simplify_products", simplify_products);
     apply("remove_dead_code", remove_dead_code);
     apply("choose_matrix_instructions", choose_matrix_instructions);
     apply("choose_group_size", choose_group_size);
@@ -117,12 +118,10 @@ class Lowering {
     apply("replace_operators", replace_operators);
   }
 
-  using Pass = Function (*)(const Function&, const Target&);
+  void apply(std::string_view name, const auto& pass) { apply(name, pass, target_); }
 
-  void apply(std::string_view name, Pass pass) { apply(name, pass, target_); }
-
-  void apply(std::string_view name, Pass pass, const Target& target) {
-    function_ = pass(function_, target);
+  void apply(std::string_view name, const auto& pass, const Target& target) {
+    function_ = pass(std::move(function_), target);
     if (!options_.after_pass) return;
     ir::verify(function_);
     options_.after_pass(name, KernelAccess::wrap(function_));
@@ -167,13 +166,7 @@ GeneratedKernel print_with_report(const Function& lowered, const Target& target)
 }  // namespace
 
 std::int64_t size_limit(const Kernel& kernel, const Target& target) {
-  if (target.api == Target::Api::opengl_es && target.gles.index_fits)
-    return std::numeric_limits<std::int32_t>::max();
-  for (const std::int64_t limit : limits::narrow_sizes) {
-    if (IndexRanges{KernelAccess::function(kernel), limit}.find_overflow() == ir::no_id)
-      return limit;
-  }
-  return -1;
+  return canonicalise(KernelAccess::function(kernel), target).size_limit;
 }
 
 std::string find_store_problem(const Kernel& kernel, const Target& target, int position,

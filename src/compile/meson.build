@@ -1,4 +1,5 @@
 core_sources += files(
+  'canonical_form.cpp',
   'compile.cpp',
   'descriptors.cpp',
 )

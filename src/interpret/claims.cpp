@@ -14,6 +14,10 @@ void Machine::run_ptx(Id id, const Op& op) {
     case load_matrices: run_load_matrices(id, op); break;
     case multiply_matrices: run_multiply_matrices(id, op); break;
     case begin_products: run_begin_products(op); break;
+    case commit_products:
+      for (const std::span<const int> team : teams(op, ptx::warpgroup_size))
+        in_flight_.products[team.front() / ptx::warpgroup_size].commit();
+      break;
     case await_products: run_await_products(op); break;
     case copy_async: run_copy_async(id, op); break;
     case commit_copies:

@@ -238,6 +238,7 @@ void Machine::run_matmul(Id id, const Op& op) {
   const std::int64_t rows = op.type.shape[0];
   const std::int64_t columns = op.type.shape[1];
   const std::int64_t full_depth = function_.type(op.operands[0]).shape[1];
+  const auto sign = static_cast<Number>(op.get<ir::Product>().negates ? -1 : 1);
   std::vector<Number> rhs;
   std::vector<Number> sums(columns);
   for (const int item : begin_result(id)) {
@@ -253,7 +254,7 @@ void Machine::run_matmul(Id id, const Op& op) {
     for (std::int64_t row = 0; row < rows; ++row) {
       for (std::int64_t j = 0; j < columns; ++j) sums[j] = element(2, row * columns + j);
       for (std::int64_t k = 0; k < depth; ++k) {
-        const Number factor = element(0, row * full_depth + k);
+        const Number factor = sign * element(0, row * full_depth + k);
         for (std::int64_t j = 0; j < columns; ++j) {
           sums[j] = multiply_add(factor, rhs[k * columns + j], sums[j]);
         }

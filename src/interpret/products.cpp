@@ -221,7 +221,8 @@ void Machine::multiply(Multiplication& product) {
   const auto& [lhs, rhs] = product.factors;
   const DataType type = accumulator_of(instruction.operand);
   const int depth = instruction.depth;
-  const std::int64_t count = op.get<ir::MatrixStep>().columns / 2;
+  const auto& step = op.get<ir::MatrixStep>();
+  const std::int64_t count = step.columns / 2;
   Cells& sums = values_[op.operands[0]];
   for (int thread = 0; thread < instruction.items; ++thread) {
     for (int number = 0; number < count; ++number) {
@@ -230,7 +231,7 @@ void Machine::multiply(Multiplication& product) {
       const double products =
           std::transform_reduce(line, line + depth, &rhs.values[column * depth], 0.0);
       Cell& sum = sums.at(product.first_item + thread, product.first_sum + number);
-      sum.bits = accumulated(type, sum.bits, products);
+      sum.bits = accumulated(type, sum.bits, step.negates ? -products : products);
     }
   }
 }
@@ -246,7 +247,6 @@ void Machine::run_await_products(const Op& op) {
   Memory& sums = memories_.at(op.operands[0]);
   for (const std::span<const int> team : teams(op, ptx::warpgroup_size)) {
     CommitQueue<Multiplication>& queue = in_flight_.products[team.front() / ptx::warpgroup_size];
-    queue.commit();
     queue.wait(op.axis(), [&](Multiplication& product) {
       multiply(product);
       in_flight_.uncollected.push_back(std::move(product));

@@ -93,11 +93,13 @@ std::string describe(const Text& text) {
 std::string describe(const Product& product) {
   std::string text = product.allows_tf32 ? " tf32" : "";
   if (product.instruction >= 0) text += fmt::format(" instruction {}", product.instruction);
+  if (product.negates) text += " negated";
   return text + (product.stays_in_flight ? " in_flight" : "");
 }
 
 std::string describe(const MatrixStep& step) {
-  return fmt::format(" instruction {} columns {}", step.instruction, step.columns);
+  return fmt::format(" instruction {} columns {}{}", step.instruction, step.columns,
+                     step.negates ? " negated" : "");
 }
 
 std::string describe(const TensorMap& map) {

@@ -261,6 +261,7 @@ LaunchFacts find_facts(const Signature& signature, Arguments arguments, std::int
     if (const auto* tensor = std::get_if<TensorArgument>(&argument)) {
       facts.tensors[position] = facts_of(*tensor);
       facts.tensors[position].disjoint = is_found_disjoint(signature, arguments, position);
+      facts.tensors[position].narrow = !needs_wide_index(*tensor, limits::narrow_offset);
       facts.disjoint = facts.disjoint && facts.tensors[position].disjoint;
     }
   }
@@ -286,6 +287,7 @@ LaunchFacts settle_facts(const Signature& signature, LaunchFacts facts) {
     tensor.format = declared.format.value_or(tensor.format);
     tensor.disjoint =
         declared.type.kind == Type::Kind::memory && (tensor.disjoint || facts.disjoint);
+    tensor.narrow = tensor.narrow && facts.wide_index && declared.type.kind == Type::Kind::memory;
     if (tensor.format != TensorFormat{}) tensor.unit_stride = true;
     if (has_texels(tensor.format) || declared.space == AddressSpace::constant)
       tensor.aligned = false;
@@ -315,6 +317,7 @@ void check_assumptions(const Function& lowered, Arguments arguments, SourceLocat
           to_string(needs.format) + " as " + argument);
     check(has.unit_stride || !needs.unit_stride, "a unit stride in " + argument);
     check(has.aligned || !needs.aligned, "an aligned " + argument);
+    check(has.narrow || !found.wide_index || !needs.narrow, "32-bit offsets in " + argument);
     check(has.disjoint || !needs.disjoint, "no shared memory in " + argument);
   }
 }

@@ -94,6 +94,7 @@ struct Product {
   std::array<int, 2> inner_axes{1, 0};
   /// It may still run while the next one on its slot starts. An `await` ends that.
   bool stays_in_flight = false;
+  bool negates = false;  ///< The product is subtracted from the addend.
   friend bool operator==(const Product&, const Product&) = default;
 };
 
@@ -111,6 +112,7 @@ struct MatrixStep {
   std::int64_t columns;
   std::optional<Descriptor> lhs{};  ///< Absent for an operand in registers.
   std::optional<Descriptor> rhs{};
+  bool negates = false;
   friend bool operator==(const MatrixStep&, const MatrixStep&) = default;
 };
 
@@ -137,6 +139,7 @@ struct Storage {
   /// A local slot's writes or fetches take this many buffers in turn, and need not wait for
   /// readers.
   int buffers = 1;
+  bool needs_buffers = false;  ///< It is not right with fewer, since readers are never awaited.
   Queue queue = Queue::none;
   /// Local slots with the same number, from 0 up, take turns in one array.
   int pool = -1;
@@ -164,7 +167,8 @@ enum class Atomic : std::uint8_t {
 /// One axis of the memory that is accessed.
 struct AccessAxis {
   /// The tile's axis that runs along it, or -1. At tile position `p`, the coordinate on this axis
-  /// is the coordinate operand's element at `p`, plus `p[tile_axis]`.
+  /// is the coordinate operand's element at `p`, plus `p[tile_axis]`. A tile's axis need not run
+  /// along any.
   int tile_axis = -1;
   Border low = Border::fill;
   Border high = Border::fill;

@@ -106,6 +106,7 @@ constexpr std::array<OpcodeInfo, opcode_count> table{{
     {Opcode::load_matrices, "load_matrices", ptx, other, 2, 2, rules::of_item},
     {Opcode::multiply_matrices, "multiply_matrices", ptx, writes, 6, 6, rules::nothing},
     {Opcode::begin_products, "begin_products", ptx, writes, 1, 1, rules::nothing},
+    {Opcode::commit_products, "commit_products", ptx, other, 0, 0, rules::nothing},
     {Opcode::await_products, "await_products", ptx, writes, 1, 1, rules::nothing},
     {Opcode::copy_async, "copy_async", ptx, other, 5, 5, rules::nothing},
     {Opcode::commit_copies, "commit_copies", ptx, other, 0, 0, rules::nothing},

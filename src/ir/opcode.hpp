@@ -88,7 +88,8 @@ enum class Opcode : std::uint8_t {
   store,   ///< memory, mask, value, coordinates... {Access}
   atomic,  ///< memory, mask, value, coordinates...[, expected] {Access}. The old value, or zero.
   /// slot, mask, tensor, coordinates... {Access}. If the mask holds, starts a load whose result
-  /// joins the slot's queue, reshaped to the slot's shape. Outside the tensor it gives zero.
+  /// joins the slot's queue, reshaped to the slot's shape. Outside the tensor it gives zero. Its
+  /// coordinates are constant along the tensor's innermost axis.
   fetch,
   /// slot {Axis}. Makes the first in its queue the slot's value; the number says how many later
   /// fetches, of any slot, may still be under way. On a slot with no queue: waits for its products.
@@ -124,8 +125,9 @@ enum class Opcode : std::uint8_t {
   /// sums, offset, lhs, offset, rhs, offset {MatrixStep}. mma.sync or wgmma, onto a private array.
   /// An operand is a local array and where its descriptor starts, or a vector of u32 and 0.
   multiply_matrices,
-  begin_products,  ///< sums. wgmma.fence.
-  await_products,  ///< sums {Axis: n}. wgmma.commit_group, then wait_group n.
+  begin_products,   ///< sums. wgmma.fence.
+  commit_products,  ///< wgmma.commit_group
+  await_products,   ///< sums {Axis: n}. wgmma.wait_group n.
   /// local array, offset, tensor, offset, wanted. cp.async of 16 bytes, which are zero if unwanted.
   copy_async,
   commit_copies,  ///< cp.async.commit_group

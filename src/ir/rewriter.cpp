@@ -22,7 +22,7 @@ void Rewriter::rewrite_region(const Region& region) {
 Id Rewriter::keep(Id id, Op op) {
   if (op.code == Opcode::argument) return add_argument(op.axis(), op.type);
   const Id copy = add(std::move(op));
-  mapping_[id] = copy;  // A loop's body uses its counter.
+  map_to(id, copy);
   for (const Region& region : source[id].regions) {
     Region rewritten = collect([&] { rewrite_region(region); });
     function()[copy].regions.push_back(std::move(rewritten));

@@ -41,6 +41,8 @@ class Rewriter : public Builder {
 
   /// Adds `op`, and rewrites into it the regions of the source's operation `id`.
   Id keep(Id id, Op op);
+  /// For a loop whose body is about to be rewritten, and uses its counter.
+  void map_to(Id id, Id copy) { mapping_[id] = copy; }
   [[nodiscard]] Op copy_of(Id id) const;
   /// The kernel's argument at `position`. Dead code removal may have dropped it from the source.
   Id add_argument(int position);

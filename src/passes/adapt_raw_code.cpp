@@ -158,12 +158,13 @@ class RawCodeAdapter : public Rewriter {
 
 }  // namespace
 
-Function adapt_raw_code(const Function& function, const Target& target) {
+Function adapt_raw_code(Function function, const Target& target) {
   if (!has_faulty_barriers(function, target)) return function;
   function.walk([&](Id id) {
     if (function[id].code == Opcode::raw) refuse_raw_barriers(function[id], target);
   });
-  return must_serialise(function, target) ? RawCodeAdapter{function, target}.run() : function;
+  return must_serialise(function, target) ? RawCodeAdapter{function, target}.run()
+                                          : std::move(function);
 }
 
 }  // namespace tw::passes

@@ -241,8 +241,11 @@ class Planner {
     std::vector<std::int64_t> candidates;
     if (function_[statement.work].has<Access>()) candidates.push_back(innermost(statement.work));
     for (const Leaf& leaf : statement.leaves) {
-      if (!leaf.axes || function_[leaf.id].code != Opcode::load || innermost(leaf.id) < 0) continue;
-      candidates.push_back(std::ranges::find(*leaf.axes, innermost(leaf.id)) - leaf.axes->begin());
+      const std::shared_ptr<const Layout>& stored = function_[storage_of(leaf)].layout;
+      int inner = function_[leaf.id].code == Opcode::load ? innermost(leaf.id) : -1;
+      if (stored && stored->is_swizzled()) inner = stored->digits().back().axis;
+      if (leaf.axes && inner >= 0)
+        candidates.push_back(std::ranges::find(*leaf.axes, inner) - leaf.axes->begin());
     }
     for (int axis = rank_of(statement.shape) - 1; axis >= 0; --axis) candidates.push_back(axis);
     for (const std::int64_t axis : candidates) {

@@ -1,3 +1,5 @@
+#include <utility>
+
 #include "passes/passes.hpp"
 #include "passes/rewriter.hpp"
 #include "passes/vectors.hpp"
@@ -41,8 +43,8 @@ class Avoider : public Rewriter {
 
 }  // namespace
 
-Function avoid_integer_faults(const Function& function, const Target& target) {
-  return target.faults.integers ? Avoider{function}.run() : function;
+Function avoid_integer_faults(Function function, const Target& target) {
+  return target.faults.integers ? Avoider{function}.run() : std::move(function);
 }
 
 }  // namespace tw::passes

@@ -1,7 +1,7 @@
 #include <algorithm>
 #include <variant>
 
-#include "passes/analysis/early_loads.hpp"
+#include "passes/analysis/operand_loads.hpp"
 #include "passes/analysis/product_results.hpp"
 #include "passes/passes.hpp"
 #include "target/matrix_instructions.hpp"
@@ -144,11 +144,17 @@ class Chooser {
     auto& product = std::get<Product>(op.attribute);
     product.instruction = instruction;
     product.column_parts = column_parts;
+    for (Id& operand : std::span{op.operands}.first(2)) {
+      if (!row.negates() || function_[operand].code != Opcode::neg) continue;
+      operand = function_[operand].operands[0];
+      product.negates = !product.negates;
+    }
     if (!row.reads_transposed) return;
     // An operand is stored as it lies in its tensor, so that copying it moves whole lines.
     for (const int position : {0, 1}) {
-      const std::optional<LoadBehind> behind = load_behind(function_, op.operands[position]);
-      if (behind && behind->inner_axis >= 0) product.inner_axes.at(position) = behind->inner_axis;
+      const std::vector<OperandLoad> loads = find_operand_loads(function_, op.operands[position]);
+      if (!loads.empty() && loads[0].inner_axis >= 0)
+        product.inner_axes.at(position) = loads[0].inner_axis;
     }
     if (is_product_result_[op.operands[0]] && column_parts == 1) product.inner_axes[0] = -1;
   }

@@ -1,3 +1,5 @@
+#include <utility>
+
 #include "passes/passes.hpp"
 #include "passes/rewriter.hpp"
 
@@ -96,8 +98,9 @@ class ConversionExpander : public Rewriter {
 
 }  // namespace
 
-Function expand_conversions(const Function& function, const Target& target) {
-  return target.api == Target::Api::opencl ? function : ConversionExpander{function}.run();
+Function expand_conversions(Function function, const Target& target) {
+  return target.api == Target::Api::opencl ? std::move(function)
+                                           : ConversionExpander{function}.run();
 }
 
 }  // namespace tw::passes

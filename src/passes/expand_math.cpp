@@ -1,6 +1,7 @@
 #include <array>
 #include <bit>
 #include <span>
+#include <utility>
 
 #include "passes/passes.hpp"
 #include "passes/rewriter.hpp"
@@ -142,9 +143,9 @@ class MathExpander : public Rewriter {
 
 }  // namespace
 
-Function expand_math(const Function& function, const Target& target) {
+Function expand_math(Function function, const Target& target) {
   const bool has_all = target.api == Target::Api::opencl && target.kind == Target::Kind::gpu;
-  return has_all ? function : MathExpander{function, target}.run();
+  return has_all ? std::move(function) : MathExpander{function, target}.run();
 }
 
 }  // namespace tw::passes

@@ -47,6 +47,7 @@ class Folder : public Rewriter {
     if (values.size() == op.operands.size() && is_exact(op.code)) {
       return constant(evaluate(op, values));
     }
+    if (op.code == Opcode::cast) return before_round_trip(op);
     if (op.code == Opcode::select) {
       const auto condition = splat(op.operands[0]);
       return condition ? op.operands[condition->bits() != 0 ? 1 : 2] : no_id;
@@ -55,6 +56,16 @@ class Folder : public Rewriter {
     const Id same = apply_identity(op.code, op.operands[0], op.operands[1]);
     if (same != no_id || element(op.operands[0]) != index) return same;
     return apply_ranges(op.code, op.operands[0], op.operands[1]);
+  }
+
+  /// A float that was widened narrows back to what it was.
+  [[nodiscard]] Id before_round_trip(const Op& narrowing) const {
+    const Op& wide = (*this)[narrowing.operands[0]];
+    const DataType result = narrowing.type.element;
+    const bool undoes = wide.code == Opcode::cast && element(wide.operands[0]) == result &&
+                        is_float(result) && is_float(wide.type.element) &&
+                        size_of(wide.type.element) > size_of(result);
+    return undoes ? wide.operands[0] : no_id;
   }
 
   Id simplify_source(const Op& op) {

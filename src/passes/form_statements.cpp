@@ -30,6 +30,16 @@ struct Demand {
   int depth = 0;
 };
 
+/// With scalar coordinates, a tile's axis that runs along none of the memory's repeats elements.
+bool names_each_element_once(const Access& access) {
+  for (int axis = 0; axis < rank_of(access.shape); ++axis) {
+    if (access.shape[axis] > 1 &&
+        std::ranges::count(access.axes, axis, &AccessAxis::tile_axis) == 0)
+      return false;
+  }
+  return true;
+}
+
 class StatementFormer : public Rewriter {
  public:
   explicit StatementFormer(const Function& from)
@@ -65,10 +75,16 @@ class StatementFormer : public Rewriter {
     return std::min(work, most_repeated_work + 1);
   }
 
+  [[nodiscard]] bool spreads(const Op& op) const {
+    return op.code == Opcode::broadcast &&
+           element_count(op.type.shape) > element_count(source.type(op.operands[0]).shape);
+  }
+
   [[nodiscard]] bool must_store(Id id) const {
     const Op& op = source[id];
     const Demand& demand = demands_[id];
     if (op.code == Opcode::matmul) return false;  // Its write follows it.
+    if (spreads(op)) return false;                // Its operand is smaller to store.
     if (op.code == Opcode::reduce || op.code == Opcode::atomic || op.type.is_scalar()) return true;
     if (work_[id] > most_repeated_work &&
         (demand.is_repeated || demand.depth > deepest_expression)) {
@@ -91,7 +107,7 @@ class StatementFormer : public Rewriter {
     if (user.code != Opcode::store || leaf.code != Opcode::load) return false;
     const auto coordinates = std::span{leaf.operands}.subspan(operand::coordinates);
     return user.operands[operand::memory] == leaf.operands[operand::memory] &&
-           user.attribute == leaf.attribute &&
+           user.attribute == leaf.attribute && names_each_element_once(user.get<Access>()) &&
            std::ranges::equal(coordinates,
                               std::span{user.operands}.subspan(operand::coordinates)) &&
            std::ranges::all_of(coordinates, [&](Id id) { return source.type(id).is_scalar(); });
@@ -103,10 +119,7 @@ class StatementFormer : public Rewriter {
       const Id operand = op.operands[position];
       if (!is_part_of_statement(source, source[operand])) continue;
       const bool is_viewed = op.category() == Category::view && position == 0;
-      const bool is_spread =
-          is_viewed && (op.code == Opcode::gather ||
-                        (op.code == Opcode::broadcast &&
-                         element_count(op.type.shape) > element_count(source.type(operand).shape)));
+      const bool is_spread = is_viewed && (op.code == Opcode::gather || spreads(op));
       const Id frame = is_viewed ? user : wanted.frame;
       const Id loop = nesting_.loop_between(operand, user);
 

@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <array>
+#include <utility>
 
 #include "passes/passes.hpp"
 #include "passes/rewriter.hpp"
@@ -91,9 +92,9 @@ class FloatHider : public Rewriter {
 
 }  // namespace
 
-Function hide_floats(const Function& function, const Target& target) {
+Function hide_floats(Function function, const Target& target) {
   if (!target.faults.float_algebra)
-    return target.faults.float_ranges ? FloatHider{function, target}.run() : function;
+    return target.faults.float_ranges ? FloatHider{function, target}.run() : std::move(function);
   // What `fold` can work out exactly, it must work out before the constants are hidden from it too.
   const Function folded = fold(function, target);
   return FloatHider{folded, target}.run();

@@ -146,7 +146,7 @@ class BarrierHoister : public Rewriter {
 
 }  // namespace
 
-Function hoist_barriers(const Function& function, const Target& target) {
+Function hoist_barriers(Function function, const Target& target) {
   if (!must_serialise(function, target)) return function;
   return remove_dead_code(BarrierHoister{function}.hoist(), target);
 }

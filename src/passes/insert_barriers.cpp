@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <map>
 #include <set>
+#include <utility>
 
 #include "passes/analysis/statement.hpp"
 #include "passes/analysis/writes.hpp"
@@ -46,7 +47,9 @@ class BarrierInserter : public Rewriter {
       Accesses& accesses = accesses_[statement.root];
       for (const Leaf& leaf : statement.leaves) note(from[leaf.id].operands[0], accesses.reads);
       for (const Id id : {statement.root, statement.work}) {
-        if (from[id].effect() == Effect::writes) note(from[id].operands[0], accesses.writes);
+        // A pipeline has barriers of its own for what it fetches.
+        if (from[id].effect() == Effect::writes && from[id].code != Opcode::fetch)
+          note(from[id].operands[0], accesses.writes);
       }
       if (const Op& work = from[statement.work];
           work.code == Opcode::matmul && work.get<Product>().stays_in_flight) {
@@ -137,8 +140,8 @@ class BarrierInserter : public Rewriter {
 
 }  // namespace
 
-Function insert_barriers(const Function& function, const Target& /*target*/) {
-  return items_per_group(function) > 1 ? BarrierInserter{function}.run() : function;
+Function insert_barriers(Function function, const Target& /*target*/) {
+  return items_per_group(function) > 1 ? BarrierInserter{function}.run() : std::move(function);
 }
 
 }  // namespace tw::passes

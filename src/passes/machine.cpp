@@ -1,5 +1,6 @@
 #include "passes/machine.hpp"
 
+#include "support/limits.hpp"
 namespace tw::passes {
 
 using ir::Axis;
@@ -43,6 +44,13 @@ Id emit_offset(Builder& builder, Id memory, const std::vector<Id>& coordinates) 
     offset = builder.add(Opcode::add, {offset, distance});
   }
   return offset;
+}
+
+ir::Id clamp_coordinate(ir::Builder& builder, ir::Id coordinate, Range range, bool is_wide) {
+  const std::int64_t far = is_wide ? std::int64_t{1} << 62 : limits::narrow_offset;
+  if (range.within(-far, far)) return coordinate;
+  const ir::Id raised = builder.add(ir::Opcode::max, {coordinate, builder.index_constant(-far)});
+  return builder.add(ir::Opcode::min, {raised, builder.index_constant(far)});
 }
 
 Id emit_item_number(Builder& builder) {

@@ -3,6 +3,7 @@
 #include <cstdint>
 
 #include "ir/builder.hpp"
+#include "passes/analysis/index_ranges.hpp"
 #include "tilewright/target.hpp"
 
 /// What passes ask about the machine and the launch that a function is lowered for.
@@ -29,6 +30,10 @@ inline constexpr std::int64_t aligned_bytes = 16;
 
 /// The offset of an element from the start of its buffer.
 ir::Id emit_offset(ir::Builder& builder, ir::Id memory, const std::vector<ir::Id>& coordinates);
+
+/// Moves a coordinate that may be far outside any tensor to where it is still outside, but has room
+/// for a tile in 32 bits, or in 64 if `is_wide`.
+ir::Id clamp_coordinate(ir::Builder& builder, ir::Id coordinate, Range range, bool is_wide);
 
 /// A work-item's number in its group, with dimension 0 counting fastest.
 ir::Id emit_item_number(ir::Builder& builder);

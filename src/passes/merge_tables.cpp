@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <map>
+#include <utility>
 
 #include "ir/signature.hpp"
 #include "passes/passes.hpp"
@@ -54,13 +55,13 @@ class TableMerger : public Rewriter {
 
 }  // namespace
 
-Function merge_tables(const Function& function, const Target& target) {
+Function merge_tables(Function function, const Target& target) {
   const auto constants =
       std::ranges::count_if(function.ops, is_table) +
       std::ranges::count(function.signature->arguments, AddressSpace::constant, &Argument::space);
   const bool are_too_many =
       target.api == Target::Api::opencl && constants > target.opencl.constant_arguments;
-  return are_too_many ? TableMerger{function}.run() : function;
+  return are_too_many ? TableMerger{function}.run() : std::move(function);
 }
 
 }  // namespace tw::passes

@@ -13,7 +13,7 @@ constexpr std::int64_t tallest_band = 16;
 
 }  // namespace
 
-Function order_groups(const Function& function, const Target& target) {
+Function order_groups(Function function, const Target& target) {
   const std::optional<Cover>& cover = function.signature->cover;
   if (target.kind != Target::Kind::gpu || !cover || cover->scope != Scope::group ||
       cover->tile.size() < 2) {
@@ -26,12 +26,11 @@ Function order_groups(const Function& function, const Target& target) {
     has_product |= code == Opcode::matmul;
     sees_order |= code == Opcode::group_id || code == Opcode::global_id || code == Opcode::raw;
   });
-  Function ordered = function;
   if (has_product && !sees_order) {
-    ordered.band =
+    function.band =
         std::clamp<std::int64_t>(rows_in_a_band / cover->tile.end()[-2], 1, tallest_band);
   }
-  return ordered;
+  return function;
 }
 
 }  // namespace tw::passes

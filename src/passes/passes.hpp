@@ -4,7 +4,8 @@
 #include "tilewright/target.hpp"
 
 /// Each pass gives a new function with the same meaning, its operations numbered in program order.
-/// compile/compile.cpp lists them in the order in which they run.
+/// compile/compile.cpp lists them in the order in which they run. One that often has nothing to
+/// do takes the function by value, to hand it back without a copy.
 namespace tw::passes {
 
 using ir::Function;
@@ -16,24 +17,36 @@ Function fold(const Function& function, const Target& target);
 Function merge_common_subexpressions(const Function& function, const Target& target);
 Function remove_dead_code(const Function& function, const Target& target);
 
+// Canonical forms, so that later passes need to know only one spelling.
+
+/// Replaces a variable by the values that are written to it, if each read sees just one write.
+Function forward_variables(const Function& function, const Target& target);
+/// Around a product: makes a counting `while` a `for_range`, a variable that steps with a loop a
+/// function of its counter, and a conditional `continue` a branch.
+Function simplify_loops(const Function& function, const Target& target);
+/// Makes a coordinate of the form `start + iota` the start of a rectangle, and computes a product's
+/// gathered coordinates before a loop that does not change them.
+Function simplify_coordinates(const Function& function, const Target& target);
+/// Makes `x + matmul(a, b)` and `x - matmul(a, b)` accumulate onto `x`, and takes operands as they
+/// were before an exact widening.
+Function simplify_products(const Function& function, const Target& target);
+
 // On whole tiles.
 
 /// Keeps one body of each `specialise`: the one that the facts allow.
-Function resolve_specialisations(const Function& function, const Target& target);
+Function resolve_specialisations(Function function, const Target& target);
 /// Rewrites argmin and argmax as two plain reductions.
 Function split_arg_reductions(const Function& function, const Target& target);
-/// Makes `x + matmul(a, b)` accumulate onto `x`.
-Function fuse_accumulation(const Function& function, const Target& target);
 /// Gives each product on group tiles the fastest matrix instruction that fits, if any does, and
 /// the group the size that suits it.
 Function choose_matrix_instructions(const Function& function, const Target& target);
 Function choose_group_size(const Function& function, const Target& target);
 /// Starts at zero each variable and local tile that some path may read before it writes it.
-Function zero_unset_tiles(const Function& function, const Target& target);
+Function zero_unset_tiles(Function function, const Target& target);
 /// Makes the groups that run together share operands, so that they find them in the cache.
-Function order_groups(const Function& function, const Target& target);
+Function order_groups(Function function, const Target& target);
 /// Makes a product stop where both of its operands are only the zeros past their tensors' ends.
-Function trim_products(const Function& function, const Target& target);
+Function trim_products(Function function, const Target& target);
 /// Gives each matmul the form `write(c, matmul(read(a), read(b), read(c)))`, with `a` and `b` slots
 /// of its own, which can be stored as the product likes them.
 Function stage_products(const Function& function, const Target& target);
@@ -41,7 +54,7 @@ Function stage_products(const Function& function, const Target& target);
 /// early, in as much of it as the target has.
 Function pipeline_loops(const Function& function, const Target& target);
 /// Loads the other operands of products into registers one iteration early.
-Function prefetch_operands(const Function& function, const Target& target);
+Function prefetch_operands(Function function, const Target& target);
 /// Passes a product's narrow results through the local memory that its pipeline has left, so that
 /// they reach the tensor in whole lines.
 Function stage_stores(const Function& function, const Target& target);
@@ -56,7 +69,7 @@ Function form_statements(const Function& function, const Target& target);
 Function assign_layouts(const Function& function, const Target& target);
 /// Lets local slots that are not live together use one array.
 Function pool_local_memory(const Function& function, const Target& target);
-Function insert_barriers(const Function& function, const Target& target);
+Function insert_barriers(Function function, const Target& target);
 
 /// Turns statements into what one work-item does: loops over scalars and vectors.
 Function expand_statements(const Function& function, const Target& target);
@@ -64,7 +77,7 @@ Function expand_statements(const Function& function, const Target& target);
 // On scalars and vectors.
 
 /// Joins constant tables, if the target has too few constant arguments for them all.
-Function merge_tables(const Function& function, const Target& target);
+Function merge_tables(Function function, const Target& target);
 /// Computes the origins of covered tiles from ids.
 Function lower_cover(const Function& function, const Target& target);
 /// Makes each access to a tensor with texels move one whole texel, or one channel.
@@ -79,26 +92,26 @@ Function lower_float_atomics(const Function& function, const Target& target);
 Function lower_shuffles(const Function& function, const Target& target);
 /// Prepares raw code for serialise_groups: passes it the ids that it asks the driver for, and
 /// refuses its barriers and the jumps that leave it.
-Function adapt_raw_code(const Function& function, const Target& target);
+Function adapt_raw_code(Function function, const Target& target);
 /// Prepares for serialise_groups: leaves no return, and around barriers only loops and their
 /// breaks, which all work-items take together.
-Function hoist_barriers(const Function& function, const Target& target);
+Function hoist_barriers(Function function, const Target& target);
 /// For a target with faulty barriers, leaves none: a group becomes one work-item, which takes the
 /// turn of each from barrier to barrier.
-Function serialise_groups(const Function& function, const Target& target);
+Function serialise_groups(Function function, const Target& target);
 /// Computes on f16 and bf16 through f32, unless the target can do it directly.
 Function widen_halves(const Function& function, const Target& target);
 /// Spells out what C leaves undefined or drivers get wrong: overflow, division by zero and more.
 Function define_arithmetic(const Function& function, const Target& target);
 /// Where casts cannot saturate or choose their rounding, leaves only those that need neither.
-Function expand_conversions(const Function& function, const Target& target);
+Function expand_conversions(Function function, const Target& target);
 /// Computes from plainer operations the functions that the language lacks: erf, and GLSL's fmod.
 /// On a CPU, also exp2.
-Function expand_math(const Function& function, const Target& target);
+Function expand_math(Function function, const Target& target);
 /// For a target that simplifies floats as if they were real numbers, leaves it nothing to simplify.
-Function hide_floats(const Function& function, const Target& target);
+Function hide_floats(Function function, const Target& target);
 /// For a target with faulty integers, spells the faulty operations in other ways.
-Function avoid_integer_faults(const Function& function, const Target& target);
+Function avoid_integer_faults(Function function, const Target& target);
 /// Declares an array that is only ever accessed by whole vectors as vectors, or as one variable.
 Function retype_arrays(const Function& function, const Target& target);
 

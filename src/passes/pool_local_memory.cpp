@@ -119,7 +119,7 @@ Function pool_local_memory(const Function& function, const Target& target) {
     }
   } else {
     for (const Lifetime& lifetime : lifetimes) {
-      if (storage_of(lifetime).queue == Queue::none) storage_of(lifetime).buffers = 1;
+      if (!storage_of(lifetime).needs_buffers) storage_of(lifetime).buffers = 1;
     }
     fill_pools(pooled, lifetimes);
   }

@@ -1,3 +1,5 @@
+#include <utility>
+
 #include "ir/signature.hpp"
 #include "passes/passes.hpp"
 #include "passes/rewriter.hpp"
@@ -19,8 +21,9 @@ class Specialiser : public Rewriter {
 
 }  // namespace
 
-Function resolve_specialisations(const Function& function, const Target& /*target*/) {
-  return function.signature->specialisations.empty() ? function : Specialiser{function}.run();
+Function resolve_specialisations(Function function, const Target& /*target*/) {
+  return function.signature->specialisations.empty() ? std::move(function)
+                                                     : Specialiser{function}.run();
 }
 
 }  // namespace tw::passes

@@ -190,7 +190,7 @@ class BarrierRemover : public Rewriter {
 
 }  // namespace
 
-Function serialise_groups(const Function& function, const Target& target) {
+Function serialise_groups(Function function, const Target& target) {
   if (target.faults.barriers && items_per_group(function) == 1)
     return BarrierRemover{function}.run();
   if (!must_serialise(function, target)) return function;

@@ -18,17 +18,18 @@ class Stager : public Rewriter {
         written_in_part.insert(from[id].operands[0]);
       }
     });
-    const std::vector<int> uses = count_uses(from);
+    const std::vector<bool> has_single_use = find_single_uses(from);
     from.walk([&](Id id) {
       const Op& op = from[id];
       if (op.code == Opcode::matmul) plan_staging(id);
       if (op.code != Opcode::write) return;
       const Id slot = op.operands[0];
-      const Id value = op.operands[1];
-      if (from[value].code == Opcode::matmul && uses[value] == 1 &&
-          nesting_.parent(value) == nesting_.parent(id) && !written_in_part.contains(slot) &&
-          from.type(value).scope == from.type(slot).scope &&
-          suits(slot, from[value].get<Product>())) {
+      if (written_in_part.contains(slot)) return;
+      // A product whose addend is another lets that one accumulate in the same slot.
+      for (Id value = op.operands[1]; from[value].code == Opcode::matmul && has_single_use[value] &&
+                                      from.type(value).scope == from.type(slot).scope &&
+                                      suits(slot, from[value].get<Product>());
+           value = from[value].operands[2]) {
         assigned_.insert(value);
       }
     });
@@ -44,11 +45,12 @@ class Stager : public Rewriter {
     return manners_.try_emplace(slot, manner).first->second == manner;
   }
 
-  /// An operand that a loop does not change is staged before that loop.
+  /// An operand that a loop does not change is staged before that loop, and any other just before
+  /// its product runs.
   void plan_staging(Id product) {
     for (const int position : {0, 1}) {
       const Id loop = nesting_.loop_between(source[product].operands[position], product);
-      staged_before_.emplace(loop == no_id ? product : loop, Side{product, position});
+      if (loop != no_id) staged_before_.emplace(loop, Side{product, position});
     }
   }
 
@@ -63,16 +65,35 @@ class Stager : public Rewriter {
       return read(product);
     }
     if (op.code == Opcode::write && assigned_.contains(source[id].operands[1])) {
-      const Id product = source[id].operands[1];
-      accumulate(product, op.operands[0],
-                 holds(source[id].operands[0], source[product].operands[2], id));
+      assign(source[id].operands[1], id);
       return no_id;
     }
     return keep(id, std::move(op));
   }
 
+  void assign(Id product, Id write) {
+    const Id slot = source[write].operands[0];
+    const Id addend = source[product].operands[2];
+    if (assigned_.contains(addend)) assign(addend, write);
+    accumulate(product, mapped(slot), assigned_.contains(addend) || holds(slot, addend, write));
+  }
+
+  /// Products of one kind in one region share an operand that they have in common.
+  [[nodiscard]] bool can_share(Side a, Side b) const {
+    const Op& first = source[a.first];
+    const Op& second = source[b.first];
+    return a.second == b.second && first.type == second.type &&
+           first.attribute == second.attribute &&
+           &nesting_.region_of(a.first) == &nesting_.region_of(b.first);
+  }
+
   void stage(Side side) {
     const Op& product = source[side.first];
+    const auto [first, is_new] = first_sides_.try_emplace(product.operands[side.second], side);
+    if (!is_new && can_share(first->second, side)) {
+      staged_[side] = staged_.at(first->second);
+      return;
+    }
     Id value = mapped(product.operands[side.second]);
     // Multiply-adds work in the type of the sums; matrix instructions take their operands as they
     // are.
@@ -89,8 +110,11 @@ class Stager : public Rewriter {
   }
 
   void accumulate(Id product, Id destination, bool holds_addend) {
+    for (const int position : {0, 1}) {
+      if (!staged_.contains({product, position})) stage({product, position});
+    }
     Op op = copy_of(product);
-    if (!type(op.operands[2]).is_scalar()) {
+    if (!source.type(source[product].operands[2]).is_scalar()) {
       if (!holds_addend) write(destination, op.operands[2]);
       op.operands[2] = read(destination);
     }
@@ -105,6 +129,7 @@ class Stager : public Rewriter {
   std::map<Id, std::pair<int, int>> manners_;
   std::multimap<Id, Side> staged_before_;
   std::map<Side, Id> staged_;
+  std::map<Id, Side> first_sides_;  ///< By operand.
 };
 
 }  // namespace

@@ -1,6 +1,7 @@
 #include <algorithm>
 
-#include "passes/analysis/early_loads.hpp"
+#include "passes/analysis/operand_loads.hpp"
+#include "passes/analysis/product_results.hpp"
 #include "passes/passes.hpp"
 #include "passes/rewriter.hpp"
 
@@ -37,11 +38,11 @@ class TransposeStager : public Rewriter {
   [[nodiscard]] int find_turned_rows(const Op& store) const {
     const Id value = store.operands[operand::value];
     const Type& tile = source.type(value);
-    const std::optional<LoadBehind> behind =
-        tile.scope == Scope::group ? load_behind(source, value) : std::nullopt;
+    if (tile.scope != Scope::group || is_product_result_[value]) return -1;
+    const std::vector<OperandLoad> loads = find_operand_loads(source, value);
     const std::vector<AccessAxis>& stored = store.get<Access>().axes;
-    if (!behind || stored.empty()) return -1;
-    const int from = behind->inner_axis;
+    if (loads.size() != 1 || stored.empty()) return -1;
+    const int from = loads.front().inner_axis;
     const int to = stored.back().tile_axis;
     const bool turns = from >= 0 && to >= 0 && from != to &&
                        std::min(tile.shape[from], tile.shape[to]) >= shortest_staged_row;
@@ -60,6 +61,7 @@ class TransposeStager : public Rewriter {
     return layout::Layout{std::move(digits)};
   }
 
+  std::vector<bool> is_product_result_ = find_product_results(source);
   std::int64_t room_;
   /// After each row, it spreads a column over the banks of local memory, or over a cache's sets.
   std::int64_t padding_bytes_;

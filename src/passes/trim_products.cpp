@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <utility>
 
 #include "passes/passes.hpp"
 #include "passes/rewriter.hpp"
@@ -27,7 +28,7 @@ class Trimmer : public Rewriter {
 
   /// Or -1, unless `op` keeps both zeros and that axis.
   [[nodiscard]] int axis_in_operand(const Op& op, int axis) const {
-    if (op.code == Opcode::cast) return axis;
+    if (op.code == Opcode::cast || op.code == Opcode::neg) return axis;
     if (op.code == Opcode::transpose) return op.get<Permutation>().order[axis];
     if (op.code != Opcode::reshape || axis != op.type.rank() - 1) return -1;
     const Shape& from = type(op.operands[0]).shape;
@@ -60,9 +61,9 @@ class Trimmer : public Rewriter {
 
 }  // namespace
 
-Function trim_products(const Function& function, const Target& /*target*/) {
+Function trim_products(Function function, const Target& /*target*/) {
   // Work-items that share a product run its depth unrolled, which is worth more.
-  return items_per_group(function) == 1 ? Trimmer{function}.run() : function;
+  return items_per_group(function) == 1 ? Trimmer{function}.run() : std::move(function);
 }
 
 }  // namespace tw::passes

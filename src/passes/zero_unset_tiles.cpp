@@ -39,9 +39,9 @@ class Zeroer : public Rewriter {
 
 }  // namespace
 
-Function zero_unset_tiles(const Function& function, const Target& /*target*/) {
+Function zero_unset_tiles(Function function, const Target& /*target*/) {
   std::set<Id> unset = find_initialisation(function, function.body).maybe_unset;
-  return unset.empty() ? function : Zeroer{function, std::move(unset)}.run();
+  return unset.empty() ? std::move(function) : Zeroer{function, std::move(unset)}.run();
 }
 
 }  // namespace tw::passes

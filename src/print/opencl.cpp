@@ -306,7 +306,7 @@ class OpenCl final : public Dialect {
     auto [saturate, rounding] = op.get<Conversion>();
     if (from == to) return value;
     if (is_half(to) && target::rounds_in_pairs(target_, op.type.shape, rounding)) {
-      return reinterpret(ptx_.round_pair(to, value), Type::value(u16, {2}), to);
+      return reinterpret(ptx_.round_in_pairs(to, width, value), Type::value(u16, {width}), to);
     }
     if (from == f16 || to == f16) return cast_half(value, width, to == f16, rounding);
     saturate = is_integer(to) && (saturate || is_float(from));

@@ -60,6 +60,8 @@ std::string describe_assumptions(const ir::Function& function, const Target& tar
     if (tensor.disjoint && !facts.disjoint)
       text += fmt::format("\n{} overlaps no tensor where either is written.",
                           to_identifier(argument.name));
+    if (tensor.narrow)
+      text += fmt::format("\nThe offsets of {} fit 32 bits.", to_identifier(argument.name));
     if (tensor.format != TensorFormat{})
       text += fmt::format("\n{} is {}.", to_identifier(argument.name), to_string(tensor.format));
     if (argument.type.rank() == 0 || !tensor.unit_stride || has_texels(tensor.format)) continue;

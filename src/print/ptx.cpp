@@ -94,6 +94,8 @@ Expression Ptx::operation(const Op& op, const Operands& operands) {
                     R"(__asm__ volatile("cp.async.cg.shared.global [%0], [%1], 16, %2;"
       :: "r"((uint)(size_t)to), "l"(from), "r"(wanted ? 16 : 0) : "memory");)",
                     {address(operands, 0), address(operands, 2), operands[4]});
+    case Opcode::commit_products:
+      return instruction("commit_products", "wgmma.commit_group.sync.aligned");
     case Opcode::commit_copies: return instruction("commit_copies", "cp.async.commit_group");
     case Opcode::await_copies:
       return instruction(fmt::format("await_copies_but_{}", op.axis()),
@@ -126,13 +128,18 @@ Expression Ptx::operation(const Op& op, const Operands& operands) {
   }
 }
 
-Expression Ptx::round_pair(DataType half, const Expression& pair) {
-  return define("ushort2", fmt::format("round_to_{}x2", name_of(half)), "float2 x",
-                fmt::format(R"(uint bits;
-  __asm__("cvt.rn.{}x2.f32 %0, %2, %1;" : "=r"(bits) : "f"(x.s0), "f"(x.s1));
-  return as_ushort2(bits);)",
-                            name_of(half)),
-                {pair});
+Expression Ptx::round_in_pairs(DataType half, int width, const Expression& x) {
+  const std::string result = spelling_of(u16, Language::opencl_c, width);
+  std::string body = fmt::format("uint w[{}];", width / 2);
+  for (int word = 0; word < width / 2; ++word) {
+    body += fmt::format(R"(
+  __asm__("cvt.rn.{}x2.f32 %0, %2, %1;" : "=r"(w[{}]) : "f"(x.s{:x}), "f"(x.s{:x}));)",
+                        name_of(half), word, 2 * word, 2 * word + 1);
+  }
+  body +=
+      fmt::format("\n  return ({})({});", result, numbered("as_ushort2(w[{}])", 0, width / 2, " "));
+  return define(result, fmt::format("round_to_{}x{}", name_of(half), width),
+                spelling_of(f32, Language::opencl_c, width) + " x", body, {x});
 }
 
 Expression Ptx::exp2(int width, const Expression& x) {
@@ -206,14 +213,15 @@ Expression Ptx::describe(const Expression& address, const ir::Descriptor& descri
 }
 
 Expression Ptx::wgmma(const Op& op, const Operands& operands) {
-  const auto& [number, columns, lhs, rhs] = op.get<ir::MatrixStep>();
+  const auto& [number, columns, lhs, rhs, negates] = op.get<ir::MatrixStep>();
   const target::MatrixInstruction& row = target::matrix_instructions()[number];
   const DataType sum = accumulator_of(row.operand);
   const std::int64_t sums = columns / 2;
 
-  // It adds to the sums, negates neither operand, and transposes as the descriptors say.
-  std::string modifiers = sum == f32 ? "1, 1, 1" : "1";
-  std::string name = fmt::format("wgmma_{}_n{}_{}", name_of(row.operand), columns, lhs ? "" : "r");
+  // It adds to the sums, may negate the lhs, and transposes as the descriptors say.
+  std::string modifiers = sum == f32 ? fmt::format("1, {}, 1", negates ? -1 : 1) : "1";
+  std::string name = fmt::format("wgmma_{}{}_n{}_{}", negates ? "negated_" : "",
+                                 name_of(row.operand), columns, lhs ? "" : "r");
   for (const std::optional<ir::Descriptor>& descriptor : {lhs, rhs}) {
     if (!descriptor) continue;
     name += descriptor->transposed ? "t" : "n";
@@ -245,8 +253,7 @@ Expression Ptx::around_products(const Op& op, const Expression& sums) {
                   pin + "\n  " + R"(__asm__ volatile("wgmma.fence.sync.aligned;" ::: "memory");)",
                   {sums});
   }
-  const std::string wait =
-      fmt::format("wgmma.commit_group.sync.aligned; wgmma.wait_group.sync.aligned {}", op.axis());
+  const std::string wait = fmt::format("wgmma.wait_group.sync.aligned {}", op.axis());
   if (op.axis() > 0) return instruction(fmt::format("await_products_but_{}", op.axis()), wait);
   return define("void", "await_products_" + suffix, parameter,
                 fmt::format("__asm__ volatile(\"{};\" ::: \"memory\");\n  {}", wait, pin), {sums});

@@ -22,7 +22,7 @@ class Ptx {
   /// What the setup function does for a `describe_tensor`.
   Expression write_tensor_map(const ir::Op& op, const std::vector<Expression>& operands);
   /// A `float2`, rounded to nearest, as the bits of two f16 or bf16 in a `ushort2`.
-  Expression round_pair(DataType half, const Expression& pair);
+  Expression round_in_pairs(DataType half, int width, const Expression& x);
 
   /// Of f32, flushing a denormal result. The driver's own spends three more instructions on that.
   Expression exp2(int width, const Expression& x);

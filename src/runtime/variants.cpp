@@ -42,7 +42,7 @@ LaunchFacts likely_facts(const ir::Signature& signature, std::int64_t size_limit
     const bool aligned =
         !shape.empty() &&
         (shape.back() == dynamic || shape.back() * size_of(argument.type.element) % alignment == 0);
-    facts.tensors.push_back({.aligned = aligned});
+    facts.tensors.push_back({.aligned = aligned, .narrow = true});
   }
   return ir::settle_facts(signature, std::move(facts));
 }
@@ -59,7 +59,8 @@ bool suits(const LaunchFacts& assumed, const LaunchFacts& found,
     const TensorFacts& has = found.tensors[position];
     if (tensor == nullptr || needs == has) continue;
     const bool holds = has.format == needs.format && (has.unit_stride || !needs.unit_stride) &&
-                       (has.aligned || !needs.aligned) && has.disjoint == needs.disjoint;
+                       (has.aligned || !needs.aligned) && (has.narrow || !needs.narrow) &&
+                       has.disjoint == needs.disjoint;
     if (!holds || element_count(tensor->shape) > 1) return false;
   }
   return true;

@@ -35,7 +35,7 @@ bool has(const Target& target, MatrixInstruction::Family family) {
 }
 
 bool rounds_in_pairs(const Target& target, const Shape& shape, Rounding rounding) {
-  return has(target, mma_sync) && shape == Shape{2} &&
+  return has(target, mma_sync) && element_count(shape) % 2 == 0 &&
          (rounding == Rounding::standard || rounding == Rounding::nearest_even);
 }
 

@@ -25,6 +25,9 @@ struct MatrixInstruction {
   int items;               ///< The work-items that perform it together.
   bool reads_transposed;   ///< An operand in local memory need not be contiguous along the depth.
   std::string_view types;  ///< As PTX spells them.
+
+  /// Whether it can subtract the product from the accumulator.
+  [[nodiscard]] bool negates() const { return family == Family::wgmma && is_float(operand); }
 };
 
 /// TMA's limits on the boxes that it copies.
@@ -37,7 +40,7 @@ inline constexpr std::int64_t longest_box = 256;
 [[nodiscard]] std::string_view name_of(MatrixInstruction::Family family);
 [[nodiscard]] bool has(const Target& target, MatrixInstruction::Family family);
 
-/// Whether one instruction rounds a vector of f32 of this shape to f16 or bf16.
+/// Whether a vector of f32 of this shape is rounded to f16 or bf16 two lanes at a time.
 [[nodiscard]] bool rounds_in_pairs(const Target& target, const Shape& shape, Rounding rounding);
 
 }  // namespace tw::target

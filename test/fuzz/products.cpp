@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <optional>
 #include <string>
 
 #include "fuzz/random.hpp"
@@ -28,7 +29,7 @@ class ProductGenerator {
     origin_ = w_.cover(out, tile, Scope::group);
 
     const Value sums = product();
-    w_.store(out, finished(random_.one_in(3) ? chained(sums) : sums), origin_);
+    store(out, finished(random_.one_in(3) ? chained(sums) : sums));
     return {w_.emit_kernel(), std::move(arguments_), {{"out", memory}}, {}};
   }
 
@@ -49,6 +50,11 @@ class ProductGenerator {
     changes_sums_after,
     changes_a_row,
     adds_twice,
+    adds_a_pair,
+    subtracts,
+    widens,
+    follows_a_table,
+    branches_on_data,
     reduces_an_operand,
     has_a_second_product,
     branches,
@@ -101,7 +107,7 @@ class ProductGenerator {
     add_tensor(random_.one_in(10) ? random_.pick({f32, i8, f16}) : type_, rows.size, columns.size,
                batching);
     const TensorOperand tensor = declare("in" + std::to_string(arguments_.size()));
-    const int treatment = random_.between(0, 23);
+    const int treatment = random_.between(0, 19);
     return [=, this](const Operand& row, const Operand& column) {
       Coords at = is_transposed ? Coords{column, row} : Coords{row, column};
       Sampler sampler;
@@ -111,11 +117,18 @@ class ProductGenerator {
       } else if (batching != Batching::none) {
         at.insert(at.begin(), origin_.front());
       }
+      Operand& first_line = at[batching == Batching::none ? 0 : 1];
+      if (treatment == 4 || treatment == 5) {
+        const Value lines = w_.iota({rows.tile, 1}, 0);
+        const Value moved = first_line + (treatment == 4 ? lines : lines * 3 % 7);
+        if (batching != Batching::inner) first_line = moved;
+      }
       if (treatment == 0) sampler = sampler.fill(1);
       if (treatment == 1) sampler = sampler.border(Border::clamp);
       if (treatment == 2) sampler = sampler.mask(w_.iota({columns.tile}, 0) != 3);
       const Value tile = cast(w_.load(tensor, at, {rows.tile, columns.tile}, sampler), type_);
       const Value turned = is_transposed ? transpose(tile) : tile;
+      if (treatment == 6) return select(w_.iota(turned.shape(), 1) < 9, turned, 0);
       return treatment == 3 ? turned + 1 : turned;
     };
   }
@@ -128,6 +141,7 @@ class ProductGenerator {
   }
 
   Value product() {
+    table_ = add_table();
     const Loader lhs = add_operand(rows_, depth_);
     const Loader rhs = add_operand(depth_, columns_);
     const Value start =
@@ -152,6 +166,8 @@ class ProductGenerator {
     const auto form =
         random_.one_in(3) ? plain : static_cast<Loop>(random_.between(1, static_cast<int>(breaks)));
     const auto multiply = [&](const Value& left, const Operand& k) {
+      if (form == widens)
+        return matmul(cast(left, sum_type_), cast(rhs(k, first_column()), sum_type_), precision_);
       return matmul(left, rhs(k, first_column()), precision_);
     };
     if (form == absent) return multiply(lhs(first_row(), start), start);
@@ -160,15 +176,27 @@ class ProductGenerator {
     const bool keeps_lhs_too = form == reduces_an_operand && random_.one_in(2);
     Tile sums = add_sums();
     Tile others = add_sums();
-    w_.for_range(start, end, depth_.tile, [&](const Value& k) {
-      const Value left = form == keeps_lhs || keeps_lhs_too ? fixed_lhs : lhs(first_row(), k);
+    Tile declared = w_.declare_tile("declared", {type_, fixed_lhs.shape()}, 0);
+    const auto entry = [&](const Value& k) {
+      return cast(w_.load(*table_, {k / depth_.tile}), index);
+    };
+    const std::int64_t page = random_.pick({depth_.tile, std::int64_t{4}});
+    over_depth(start, end, form == continues, [&](const Value& k) {
+      declared = lhs(first_row(), form == follows_a_table ? entry(k) * page : k);
+      const Value left = form == keeps_lhs || keeps_lhs_too ? fixed_lhs : declared.value();
       const auto accumulate = [&] {
-        sums += form == keeps_rhs ? matmul(left, fixed_rhs, precision_) : multiply(left, k);
+        const Value term =
+            form == keeps_rhs ? matmul(left, fixed_rhs, precision_) : multiply(left, k);
+        if (form == subtracts) {
+          sums -= term;
+        } else {
+          sums += form == adds_a_pair ? term + multiply(left, k + depth_.tile) : term;
+        }
       };
       if (form == changes_sums_before) sums = -sums;
       if (form == continues) w_.if_then(k == depth_.tile, [&] { w_.continue_loop(); });
-      if (form == branches) {
-        w_.if_then(k != depth_.tile, accumulate);
+      if (form == branches || form == branches_on_data) {
+        w_.if_then(form == branches ? k != depth_.tile : entry(k) > 0, accumulate);
       } else {
         accumulate();
       }
@@ -181,6 +209,54 @@ class ProductGenerator {
     });
     return form == reduces_an_operand || form == has_a_second_product ? sums - others
                                                                       : sums.value();
+  }
+
+  TensorOperand add_table() {
+    std::vector<Scalar> entries(6, 0);
+    for (Scalar& entry : entries) entry = random_.between(-1, 3);
+    arguments_.emplace_back(test::Array{i32, {std::ssize(entries)}, entries});
+    return declare("table" + std::to_string(arguments_.size()));
+  }
+
+  /// One loop, spelled in one of four ways.
+  void over_depth(const Value& start, const Value& end, bool may_continue,
+                  const std::function<void(const Value&)>& body) {
+    const std::int64_t step = depth_.tile;
+    Tile k = w_.declare_tile("k", {index}, start);
+    const auto bump = [&] {
+      const Value now = k.value();
+      if (may_continue) k += step;
+      body(now);
+      if (!may_continue) k += step;
+    };
+    switch (random_.between(0, 5)) {
+      case 0: w_.while_loop([&] { return k < end; }, bump); break;
+      case 1: w_.for_range(start, end, step, [&](const Value& /*unused*/) { bump(); }); break;
+      case 2:
+        w_.for_range(start - 2 * step, end, 2 * step, [&](const Value& outer) {
+          w_.for_range(max(outer, start), min(outer + 2 * step, end), step, body);
+        });
+        break;
+      default: w_.for_range(start, end, step, body);
+    }
+  }
+
+  void store(const TensorOperand& out, const Value& result) {
+    if (!random_.one_in(4)) {
+      w_.store(out, result, origin_);
+      return;
+    }
+    const std::int64_t half = columns_.tile / 2;
+    for (const std::int64_t first : {std::int64_t{0}, half}) {
+      Coords at = origin_;
+      at.back() = first_column() + first;
+      const Value part = result.view({0, first}, {rows_.tile, half});
+      if (random_.one_in(2)) {
+        w_.store(out, part, at);
+      } else {
+        w_.store(out, transpose(part), at, Sampler{}.along({out.rank() - 1, out.rank() - 2}));
+      }
+    }
   }
 
   /// Makes `sums` one operand of another product, with a result of the same shape.
@@ -216,6 +292,7 @@ class ProductGenerator {
   KernelWriter w_{"products"};
   test::Arguments arguments_;
   Coords origin_;
+  std::optional<TensorOperand> table_;
 
   DataType type_ = random_.pick({f16, f16, f16, bf16, i8, u8, f32});
   DataType sum_type_ = accumulator_of(type_);

@@ -133,6 +133,7 @@ struct Product {
       b.add(Opcode::multiply_matrices, {sums, n(0), staged[0], n(k), staged[1], n(k)},
             ir::MatrixStep{row_of(Family::wgmma), columns, descriptor, descriptor});
     }
+    emit("commit", Opcode::commit_products, {});
     emit(round == 0 ? "first wait" : "last wait", Opcode::await_products, {sums}, ir::Axis{0});
     meet("barrier after products");
   }

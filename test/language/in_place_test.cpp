@@ -226,6 +226,12 @@ TEST_CASE_FIXTURE(InPlace, "a piece may add the result itself only if that is st
   }
 }
 
+TEST_CASE_FIXTURE(InPlace, "a scatter that names an element twice stores what was loaded before") {
+  const Coords at{broadcast(w.constant(index, 0), {8, side}), w.iota({8, side}, 1)};
+  w.store(y, w.load(y, at) + 1, at);
+  check_gives([](int i, int j) { return i * side + j + (i == 0 ? 1 : 0); });
+}
+
 TEST_CASE_FIXTURE(InPlace, "a kernel may allow overlap") {
   w.allow_overlap(x, y);
   const auto [row, column] = w.cover(y, {1, 1});

@@ -12,7 +12,7 @@ namespace {
 
 using Family = target::MatrixInstruction::Family;
 
-/// The slowest cores and the fastest copies that lowering has given a kernel.
+/// The slowest cores and the slowest asynchronous copies that lowering has given a kernel.
 struct Used {
   Cores cores = Cores::wgmma;
   Copies copies = Copies::none;
@@ -26,8 +26,8 @@ struct Used {
 
   void note(const ir::Op& op) {
     if (op.code == ir::Opcode::matmul && op.get<ir::Product>().instruction < 0) cores = Cores::none;
-    if (op.code == ir::Opcode::copy_tensor) copies = Copies::tma;
-    if (op.code == ir::Opcode::copy_async) copies = std::min(copies, Copies::cp_async);
+    if (op.code == ir::Opcode::copy_tensor && copies == Copies::none) copies = Copies::tma;
+    if (op.code == ir::Opcode::copy_async) copies = Copies::cp_async;
     if (op.code != ir::Opcode::multiply_matrices) return;
     const auto& step = op.get<ir::MatrixStep>();
     const Family family = target::matrix_instructions()[step.instruction].family;
@@ -61,6 +61,15 @@ Kernel lower_along(const Path& wanted, const Kernel& kernel, const Target& targe
   if (wanted.copies != Copies::any) CHECK(used.copies == std::max(wanted.copies, fastest.copies));
   if (wanted.swizzle_bytes != 0 && used.cores == Cores::wgmma) {
     CHECK(used.swizzles.contains(wanted.swizzle_bytes));
+  }
+  if (wanted.is_fully_pipelined && used.cores != Cores::none) {
+    const auto has_note = [&](std::string_view part) {
+      return std::ranges::any_of(
+          KernelAccess::function(lowered).notes,
+          [&](const std::string& note) { return note.find(part) != std::string::npos; });
+    };
+    CHECK_FALSE(has_note("not copied asynchronously"));
+    CHECK(has_note("each product overlaps the next") == (used.cores == Cores::wgmma));
   }
   return lowered;
 }

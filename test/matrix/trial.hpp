@@ -19,8 +19,11 @@ struct Path {
   Copies copies = Copies::tma;
   /// If not zero: with wgmma, some operand's swizzle is this wide.
   int swizzle_bytes = 0;
+  /// Every operand is copied asynchronously, and with wgmma each product overlaps the next.
+  bool is_fully_pipelined = false;
 };
 
+inline constexpr Path full_pipeline{.is_fully_pipelined = true};
 inline constexpr Path any_copies{.copies = Copies::any};
 
 /// A kernel whose last argument is its result, and what it must do.

@@ -100,9 +100,23 @@ Range IndexRanges::operator[](Id id) {
   while (std::ssize(ranges_) <= id) {
     const Op& op = function_[static_cast<Id>(ranges_.size())];
     const bool is_index = op.type.kind == ir::Type::Kind::value && op.type.element == index;
-    ranges_.push_back(is_index ? compute(op) : Range{});
+    ranges_.push_back(is_index ? compute(op) : of_other_type(op));
   }
   return ranges_[id];
+}
+
+/// An integer that may wrap keeps its low bits, though not its bounds.
+Range IndexRanges::of_other_type(const Op& op) const {
+  if (op.type.kind != ir::Type::Kind::value) return {};
+  const Range all = of_type(op.type.element);
+  if (is_float(op.type.element) || op.type.element == boolean) return all;
+  if (const auto value = splat_of(op)) return exactly(as_int(*value));
+  const bool is_modular = op.code == Opcode::add || op.code == Opcode::sub ||
+                          op.code == Opcode::mul ||
+                          (op.code == Opcode::cast && !op.get<Conversion>().saturate);
+  if (!is_modular) return all;
+  const Range exact = of_arithmetic(op);
+  return exact.within(all.low, all.high) ? exact : Range{all.low, all.high, exact.zero_bits};
 }
 
 Range IndexRanges::compute(const Op& op) const {
@@ -190,7 +204,8 @@ Range IndexRanges::of_arithmetic(const Op& op) const {
     case Opcode::min: return {std::min(a.low, b.low), std::min(a.high, b.high), zero_bits};
     case Opcode::max: return {std::max(a.low, b.low), std::max(a.high, b.high), zero_bits};
     case Opcode::select: return either(ranges_[op.operands[1]], b);
-    case Opcode::cast: return of_type(function_.type(op.operands[0]).element);
+    case Opcode::cast:
+      return op.get<Conversion>().saturate ? of_type(function_.type(op.operands[0]).element) : a;
     case Opcode::bit_not: return {~a.high, ~a.low};
     case Opcode::bit_and:
       if (a.low < 0 && b.low < 0) return same_bits(a, b);
@@ -210,15 +225,8 @@ bool IndexRanges::fits_32_bits(Id id) {
   const Op& op = function_[id];
   if (op.type.kind != ir::Type::Kind::value || op.type.element != index) return true;
   Range range = (*this)[id];
-  if (op.code == Opcode::for_range) {
-    // A counter takes one step past its last value, and a pipeline looks further. A product at any
-    // depth may get one, since branches can fold away.
-    bool has_product = false;
-    function_.walk(op.regions[0],
-                   [&](Id inner) { has_product |= function_[inner].code == Opcode::matmul; });
-    const Range steps{0, has_product ? limits::pipeline_stages : 1};
-    range = sum(range, product(ranges_[op.operands[2]], steps));
-  }
+  // A counter takes one step past its last value.
+  if (op.code == Opcode::for_range) range = sum(range, product(ranges_[op.operands[2]], {0, 1}));
   const bool shifts = op.code == Opcode::shl || op.code == Opcode::shr;
   return range.within(-most_32 - 1, most_32) && (!shifts || ranges_[op.operands[1]].within(0, 31));
 }

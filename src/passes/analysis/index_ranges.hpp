@@ -30,7 +30,7 @@ class IndexRanges {
   /// For a launch with a 32-bit index and no size above `size_limit`.
   IndexRanges(const ir::Function& function, std::int64_t size_limit);
 
-  /// Nothing is known of a value of another type, or of one that is read from a slot.
+  /// A read from a slot may be anything that its type holds.
   [[nodiscard]] Range operator[](ir::Id id);
 
   /// An index that may not fit 32 bits, or `no_id`. This also follows values through slots.
@@ -38,6 +38,7 @@ class IndexRanges {
 
  private:
   [[nodiscard]] Range compute(const ir::Op& op) const;
+  [[nodiscard]] Range of_other_type(const ir::Op& op) const;
   [[nodiscard]] Range of_grid(const ir::Op& op) const;
   [[nodiscard]] Range of_arithmetic(const ir::Op& op) const;
   [[nodiscard]] bool fits_32_bits(ir::Id id);

@@ -20,8 +20,8 @@ struct Leaf {
   Axes axes;  ///< From the statement's axes to its own.
 };
 
-/// A write, store or atomic, with the tile operations that feed it. Those have no place of their
-/// own: the statement computes each of their elements when it needs it.
+/// A write, store, atomic or fetch, with the tile operations that feed it. Those have no place of
+/// their own: the statement computes each of their elements when it needs it.
 struct Statement {
   ir::Id root;
   /// The store, atomic, reduce or matmul that it performs; for a plain write, the root.

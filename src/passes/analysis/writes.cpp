@@ -44,4 +44,9 @@ bool Writes::any_store(Id storage, Id first, Id last) const {
   return writes != by_class_.end() && any_between(writes->second, first, last);
 }
 
+bool Writes::is_read_only(Id memory) const {
+  return function_[memory].code == ir::Opcode::argument &&
+         !by_class_.contains(alias_class(function_, memory));
+}
+
 }  // namespace tw::passes

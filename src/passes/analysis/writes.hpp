@@ -19,6 +19,8 @@ class Writes {
   [[nodiscard]] bool any(ir::Id storage, ir::Id first, ir::Id last) const;
   /// The same without regard to barriers.
   [[nodiscard]] bool any_store(ir::Id storage, ir::Id first, ir::Id last) const;
+  /// Whether it is a tensor argument that the kernel never changes.
+  [[nodiscard]] bool is_read_only(ir::Id memory) const;
 
  private:
   const ir::Function& function_;

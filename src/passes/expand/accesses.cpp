@@ -5,7 +5,6 @@
 #include "passes/expand/elements.hpp"
 #include "passes/expand/prefetch.hpp"
 #include "passes/vectors.hpp"
-#include "support/limits.hpp"
 
 namespace tw::passes {
 namespace {
@@ -15,16 +14,12 @@ bool is_decided_by_start(const Function& function, const Op& access, int axis) {
   return function.type(access.operands[operand::coordinates + axis]).is_scalar();
 }
 
-/// Moves a start that is wildly out of bounds nearer, so that adding to it cannot overflow.
+}  // namespace
+
 Id tame(Expansion& out, Id source_start, Id start) {
   const bool is_wide = bytes_of(out.source, index) == 8;
-  const std::int64_t far = is_wide ? std::int64_t{1} << 62 : limits::narrow_offset;
-  if (out.source_ranges[source_start].within(-far, far)) return start;
-  return out.add(Opcode::min, {out.add(Opcode::max, {start, out.index_constant(-far)}),
-                               out.index_constant(far)});
+  return clamp_coordinate(out, start, out.source_ranges[source_start], is_wide);
 }
-
-}  // namespace
 
 Id lies_inside(Expansion& out, const Op& access) {
   const auto& how = access.get<Access>();

@@ -39,6 +39,9 @@ class Elements {
 /// Where a position in a slice lies in the whole tile.
 [[nodiscard]] Point through_slice(const Slice& slice, Point point);
 
+/// Moves a start that is wildly out of bounds nearer, so that adding to it cannot overflow.
+[[nodiscard]] Id tame(Expansion& out, Id source_start, Id start);
+
 /// Whether a load or store is inside its tensor, as far as its scalar coordinates tell.
 [[nodiscard]] Id lies_inside(Expansion& out, const Op& access);
 

@@ -68,7 +68,8 @@ class Expander : public Expansion {
   void expand_elementwise(const Statement& statement) {
     const Op& root = source[statement.root];
     const Home* home = root.code == Opcode::write ? &home_of(statement.destination) : nullptr;
-    if (home != nullptr && home->buffer != no_id) {
+    if (home != nullptr && home->buffer != no_id &&
+        source[statement.destination].get<Storage>().queue == Queue::none) {
       write(home->buffer, add(Opcode::bit_xor, {read(home->buffer), index_constant(1)}));
     }
     const Id next_store = find_store_to_prefetch(*this, statement);

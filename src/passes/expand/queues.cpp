@@ -1,6 +1,5 @@
 #include "passes/expand/queues.hpp"
 
-#include "layout/arrangements.hpp"
 #include "passes/expand/elements.hpp"
 #include "passes/vectors.hpp"
 #include "target/matrix_instructions.hpp"
@@ -95,10 +94,13 @@ std::vector<Id> Queues::coordinates_of(const Op& fetch, const Point& point) {
   Divider divider{out_};
   const Point in_rectangle = through_reshape(out_.source.type(fetch.operands[0]).shape,
                                              fetch.get<Access>().shape, point, divider);
+  Elements elements{out_, {in_rectangle}, false};
   std::vector<Id> coordinates;
   for (std::size_t axis = 0; axis < axes.size(); ++axis) {
     const Affine within = axes[axis].tile_axis < 0 ? Affine{} : in_rectangle[axes[axis].tile_axis];
-    const Id start = out_.mapped(fetch.operands[operand::coordinates + axis]);
+    const Id given = fetch.operands[operand::coordinates + axis];
+    const Id start = out_.source.type(given).is_tile() ? tame(out_, given, elements.of(given))
+                                                       : out_.mapped(given);
     coordinates.push_back(out_.add(Opcode::add, {start, within.emit(out_)}));
   }
   return coordinates;
@@ -106,17 +108,10 @@ std::vector<Id> Queues::coordinates_of(const Op& fetch, const Point& point) {
 
 void Queues::copy_by_pieces(const Op& fetch, const Ring& ring) {
   const Id tensor = out_.mapped(fetch.operands[operand::value]);
-  const int inner = inner_axis_of(ring.tail.layout);
-  const std::int64_t piece = ring.tail.layout.swizzle().piece;
-  Shape pieces = out_.source.type(fetch.operands[0]).shape;
-  pieces[inner] /= piece;
-  const layout::Layout spread = layout::blocked(
-      pieces, inner, {1, 1}, {items_per_group(out_.source), out_.target.subgroup_size});
-
-  out_.if_then(out_.is_owner(spread), [&] {
-    out_.for_each_vector(spread, pieces, [&](const Lanes& lanes) {
-      Point point = lanes.front();
-      point[inner] = point[inner] * piece;
+  const Shape& shape = out_.source.type(fetch.operands[0]).shape;
+  out_.if_then(out_.is_owner(*fetch.layout), [&] {
+    out_.for_each_vector(*fetch.layout, shape, [&](const Lanes& lanes) {
+      const Point& point = lanes.front();
       const std::vector<Id> coordinates = coordinates_of(fetch, point);
       Id inside = out_.constant(true);
       for (int axis = 0; axis < std::ssize(coordinates); ++axis) {

@@ -111,7 +111,7 @@ class TensorCoreProduct {
   }
 
   void emit_wgmma() {
-    const MatrixStep step{plan_.instruction, columns_, descriptor(0), descriptor(1)};
+    const MatrixStep step{plan_.instruction, columns_, descriptor(0), descriptor(1), plan_.negates};
     // Operands in registers must be ready before the fence.
     std::vector<std::vector<Id>> instructions;
     for (std::int64_t k = 0; k < depth_; k += row_.depth) {
@@ -126,6 +126,7 @@ class TensorCoreProduct {
     out_.add(Opcode::begin_products, {sums_.array});
     for (std::vector<Id>& operands : instructions)
       out_.add(Opcode::multiply_matrices, std::move(operands), step);
+    out_.add(Opcode::commit_products);
     out_.add(Opcode::await_products, {sums_.array}, Axis{plan_.stays_in_flight ? 1 : 0});
   }
 

@@ -2,10 +2,10 @@
 #include <map>
 #include <optional>
 #include <set>
+#include <utility>
 
-#include "passes/analysis/early_loads.hpp"
-#include "passes/analysis/nesting.hpp"
-#include "passes/analysis/writes.hpp"
+#include "passes/analysis/backward_slice.hpp"
+#include "passes/analysis/operand_loads.hpp"
 #include "passes/passes.hpp"
 #include "passes/rewriter.hpp"
 
@@ -28,7 +28,7 @@ class Prefetcher : public Rewriter {
  private:
   struct Prefetch {
     Id loop;
-    Recipe recipe;
+    BackwardSlice operands;
     Id buffer = no_id;
   };
 
@@ -57,8 +57,9 @@ class Prefetcher : public Rewriter {
         double_buffered_.insert(staged);
         const Id load = load_under(staged_values[staged], loop);
         if (load == no_id || prefetches_.contains(load)) continue;
-        if (auto recipe = Recipe::find(source, loop, load)) {
-          prefetches_.emplace(load, Prefetch{loop, std::move(*recipe)});
+        if (auto slice =
+                BackwardSlice::find(source, nesting_, writes_, loop, source[load].operands)) {
+          prefetches_.emplace(load, Prefetch{loop, std::move(*slice)});
           loads_before_[loop].push_back(load);
           loads_before_[id].push_back(load);
         }
@@ -66,11 +67,11 @@ class Prefetcher : public Rewriter {
     }
   }
 
-  /// The load that `value` is a view or a conversion of, if it may run an iteration early.
+  /// The load that `value` is computed from, if it may run an iteration early.
   [[nodiscard]] Id load_under(Id value, Id loop) const {
-    const std::optional<LoadBehind> behind = load_behind(source, value);
-    if (!behind) return no_id;
-    value = behind->load;
+    const std::vector<OperandLoad> loads = find_operand_loads(source, value);
+    if (loads.empty()) return no_id;
+    value = loads.front().load;
     const Op& load = source[value];
     if (load.type.scope != Scope::group) return no_id;
     const Id memory = load.operands[operand::memory];
@@ -113,10 +114,13 @@ class Prefetcher : public Rewriter {
   }
 
   void fetch(const std::vector<Id>& loads, Id counter) {
-    if_then(is_reached(*this, prefetches_.at(loads.front()).loop, counter), [&] {
+    const Op& loop = source[prefetches_.at(loads.front()).loop];
+    if_then(is_before_end(*this, loop, counter, mapped(loop.operands[1])), [&] {
       for (const Id load : loads) {
         const Prefetch& prefetch = prefetches_.at(load);
-        write(prefetch.buffer, add(prefetch.recipe.replay(*this, counter)));
+        Op early = source[load];
+        early.operands = prefetch.operands.replay(*this, {{prefetch.loop, counter}});
+        write(prefetch.buffer, add(std::move(early)));
       }
     });
   }
@@ -131,8 +135,8 @@ class Prefetcher : public Rewriter {
 
 }  // namespace
 
-Function prefetch_operands(const Function& function, const Target& /*target*/) {
-  return items_per_group(function) > 1 ? Prefetcher{function}.run() : function;
+Function prefetch_operands(Function function, const Target& /*target*/) {
+  return items_per_group(function) > 1 ? Prefetcher{function}.run() : std::move(function);
 }
 
 }  // namespace tw::passes
