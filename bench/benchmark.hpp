@@ -46,6 +46,7 @@ struct PeerResult {
 struct Result {
   tw::Shape shape;
   std::string device;
+  std::string label{};  ///< Tells apart several kernels of ours.
   std::optional<examples::Blocks> blocks{};
   double seconds = 0;
   std::optional<double> flops{};
@@ -62,6 +63,7 @@ struct Outcome {
 
 [[nodiscard]] Outcome run_gemm(const Options& options);
 [[nodiscard]] Outcome run_linear_gelu(const Options& options);
+[[nodiscard]] Outcome run_spellings(const Options& options);
 [[nodiscard]] Outcome run_attention(const Options& options);
 [[nodiscard]] Outcome run_nearest(const Options& options);
 [[nodiscard]] Outcome run_models(const Options& options);

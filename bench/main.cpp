@@ -29,6 +29,11 @@ std::vector<Benchmark> benchmarks() {
   return {
       {"gemm", "a matrix product of shape M,N,K", run_gemm, {1536, 1536, 1536}, every_type},
       {"linear_gelu", "the same with a bias and GELU", run_linear_gelu, {8192, 4096, 1024}, floats},
+      {"spellings",
+       "the gemm written in many ways, against the plain one",
+       run_spellings,
+       {4096, 4096, 4096},
+       floats},
       {"attention",
        "fused attention of shape BATCH,HEADS,SEQUENCE,HEAD_SIZE",
        run_attention,

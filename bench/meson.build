@@ -19,6 +19,8 @@ benchmarks = static_library(
   'generation.cpp',
   'launch.cpp',
   'nearest.cpp',
+  'spelled_products.cpp',
+  'spellings.cpp',
   'startup.cpp',
   'streaming.cpp',
   'timing.cpp',

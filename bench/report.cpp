@@ -23,6 +23,7 @@ void print_json(const Options& options, const Result& result) {
   if (result.blocks && !options.blocks.empty()) {
     line["blocks"] = {result.blocks->m, result.blocks->n, result.blocks->k};
   }
+  if (!result.label.empty()) line["label"] = result.label;
   if (options.causal) line["causal"] = true;
   if (options.transpose_b) line["transpose_b"] = true;
   if (result.flops) line["flops"] = *result.flops;
@@ -65,8 +66,8 @@ void print_geometric_means(const std::vector<Result>& results) {
 }
 
 void print_ours(const Result& result) {
-  const std::string label =
-      result.blocks ? "tilewright " + to_string(*result.blocks) : "tilewright";
+  std::string label = result.label.empty() ? "tilewright" : result.label;
+  if (result.blocks) label += " " + to_string(*result.blocks);
   std::string text = columns(label, result.seconds, result.flops, result.relative_error);
   if (result.peak_bytes) text += fmt::format("   peak {} MB", *result.peak_bytes / 1'000'000);
   text += ratios(result);

@@ -31,6 +31,7 @@ bench_runs = {
   'gemm': ['gemm', '--shape', '203,301,141'],
   'gemm-i8': ['gemm', '--shape', '203,301,144', '--dtype', 'i8', '--transpose-b'],
   'linear_gelu': ['linear_gelu', '--shape', '203,301,141', '--dtype', 'f16'],
+  'spellings': ['spellings', '--shape', '70,90,100', '--blocks', '32,32,16'],
   'attention': ['attention', '--shape', '2,2,203,64', '--dtype', 'f16', '--causal'],
   'fusion': ['fusion', '--shape', '203,2301'],
   'conv': ['conv', '--shape', '2,9,11,20,24'],
