@@ -11,6 +11,7 @@
 #include <string_view>
 #include <vector>
 
+#include "tilewright/cache.hpp"
 #include "tilewright/generated_kernel.hpp"
 #include "tilewright/target.hpp"
 
@@ -136,7 +137,10 @@ class Backend {
   virtual ~Backend() = default;
 
   [[nodiscard]] virtual const BackendInfo& info() const = 0;
-  [[nodiscard]] virtual const Target& target() const { return info().reported; }
+  /// What probes have shown may be kept in `cache`, for later processes.
+  [[nodiscard]] virtual const Target& target(const CacheFolder& /*cache*/) const {
+    return info().reported;
+  }
 
   /// `bytes` is a multiple of 4, and not 0. Neither kind of memory need be cleared.
   [[nodiscard]] virtual std::unique_ptr<Memory> allocate(std::size_t bytes) = 0;

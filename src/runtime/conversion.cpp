@@ -58,8 +58,7 @@ CompiledKernel& Converter::kernel_for(DataType type, int rank) {
   const std::scoped_lock lock{mutex_};
   std::unique_ptr<CompiledKernel>& kernel = kernels_[{type, rank}];
   if (!kernel) {
-    kernel = std::make_unique<CompiledKernel>(device_, write_copy(type, rank),
-                                              device_.backend().target());
+    kernel = std::make_unique<CompiledKernel>(device_, write_copy(type, rank), device_.target());
   }
   return *kernel;
 }

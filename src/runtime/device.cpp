@@ -94,7 +94,7 @@ std::vector<Device> Device::all() {
 const std::string& Device::name() const { return state_->info().name; }
 const std::string& Device::platform() const { return state_->info().platform; }
 const std::string& Device::driver_version() const { return state_->info().driver_version; }
-const Target& Device::target() const { return state_->backend().target(); }
+const Target& Device::target() const { return state_->target(); }
 
 Tensor Device::allocate(DataType type, const Shape& shape, TensorFormat format,
                         SourceLocation location) const {

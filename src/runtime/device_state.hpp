@@ -47,6 +47,7 @@ class DeviceState final : public Closable, public std::enable_shared_from_this<D
     enter_driver();
     return programs_;
   }
+  [[nodiscard]] const Target& target() const { return backend().target(programs_.folder()); }
   [[nodiscard]] Converter& converter() { return converter_; }
   /// One for all of the host's scratch memory, since any two launchers may be given the same.
   [[nodiscard]] Turns& host_scratch_turns() { return host_scratch_turns_; }

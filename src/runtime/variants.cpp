@@ -183,8 +183,7 @@ LaunchFacts Variants::without_useless(LaunchFacts facts) const {
 }
 
 Variant& Variants::add(const LaunchFacts& facts) {
-  GeneratedKernel code =
-      compile::generate_to_build(kernel_, target_, facts, device_.backend().target());
+  GeneratedKernel code = compile::generate_to_build(kernel_, target_, facts, device_.target());
   auto known = std::ranges::find_if(
       variants_, [&](const Variant& variant) { return is_same_code(variant.code(), code); });
   if (known == variants_.end()) {

@@ -5,6 +5,7 @@ namespace {
 
 Device device_with_cache(const CacheFolder& folder) {
   Device fresh = Device::best();
+  (void)fresh.target();  // The results of its probes are not to count among the entries.
   fresh.set_cache_folder(folder);
   return fresh;
 }

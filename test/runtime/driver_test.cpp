@@ -4,6 +4,7 @@
 #include "artifact/resources.hpp"
 #include "harness/harness.hpp"
 #include "runtime/call.hpp"
+#include "runtime/fixtures.hpp"
 #include "runtime/opencl/backend.hpp"
 #include "runtime/opencl/probes.hpp"
 
@@ -81,8 +82,30 @@ TEST_CASE("the driver reports on a program") {
 
 TEST_CASE("a local array as large as the target says passes its probe") {
   const auto& backend = dynamic_cast<runtime::opencl::ClBackend&>(runtime::backend_of(device()));
-  const auto probe = runtime::opencl::probes_for(backend.queue().device()).local_array;
+  const auto probe =
+      runtime::opencl::probes_for(backend.queue().device(), backend.info(), {}).local_array;
   CHECK(probe(std::min<std::int64_t>(device().target().local_memory_bytes, 226 << 10)));
+}
+
+TEST_CASE("a probe that has passed does not run again on the same driver") {
+  const auto& backend = dynamic_cast<runtime::opencl::ClBackend&>(runtime::backend_of(device()));
+  const TemporaryFolder folder;
+  const auto passes = [&](const runtime::opencl::DeviceInfo& on,
+                          const runtime::BackendInfo& driver) {
+    const auto probes = runtime::opencl::probes_for(on, driver, {folder.path()});
+    return std::pair{probes.local_array(4096), probes.fast_paths(device().target())};
+  };
+  runtime::opencl::DeviceInfo absent = backend.queue().device();
+  absent.handle = cl::Device{};
+  const std::pair failed{std::optional<std::uint32_t>{}, false};
+  CHECK(passes(absent, backend.info()) == failed);
+  const auto passed = passes(backend.queue().device(), backend.info());
+  CHECK((passed.first && passed.second));
+  CHECK(passes(absent, backend.info()) == passed);
+
+  runtime::BackendInfo updated = backend.info();
+  updated.driver_version += ".1";
+  CHECK(passes(absent, updated) == failed);
 }
 
 }  // namespace

@@ -33,6 +33,7 @@ int count_right(const Work& work) {
 TEST_CASE("threads write, generate and compile, and one source is built once") {
   const TemporaryFolder temporary;
   const Device own = Device::best();
+  (void)own.target();  // The results of its probes are not to count among the entries.
   own.set_cache_folder({temporary.path()});
   const Kernel shared = scale();
   const std::string source = generate(shared, {}).source();

@@ -34,7 +34,7 @@ Offers list_offers() {
 GlBackend::GlBackend(std::shared_ptr<Context> context)
     : context_{std::move(context)}, info_{describe_driver(*context_)} {}
 
-const Target& GlBackend::target() const {
+const Target& GlBackend::target(const CacheFolder& /*cache*/) const {
   std::call_once(probed_, [&] {
     target_ = info_.reported;
     target_.has_ieee_f32 = probe_floats(*context_);

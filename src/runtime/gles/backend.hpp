@@ -16,7 +16,7 @@ class GlBackend final : public Backend {
 
   [[nodiscard]] const BackendInfo& info() const override { return info_; }
   /// The first call runs a probe.
-  [[nodiscard]] const Target& target() const override;
+  [[nodiscard]] const Target& target(const CacheFolder& cache) const override;
   [[nodiscard]] std::unique_ptr<Memory> allocate(std::size_t bytes) override;
   [[nodiscard]] std::unique_ptr<Memory> allocate(const ImageShape& image) override;
   /// A shader names the format that it writes, and always names one of four lanes.

@@ -64,9 +64,10 @@ ClBackend::ClBackend(cl::CommandQueue queue, Queue::Owner owner)
       info_{query_info(queue_)},
       disabled_{parse_disabled(environment("TILEWRIGHT_DISABLE"))} {}
 
-const Target& ClBackend::target() const {
+const Target& ClBackend::target(const CacheFolder& cache) const {
   std::call_once(probed_, [&] {
-    target_ = settle_abilities(info_.reported, disabled_, probes_for(queue_.device()));
+    target_ =
+        settle_abilities(info_.reported, disabled_, probes_for(queue_.device(), info_, cache));
   });
   return target_;
 }

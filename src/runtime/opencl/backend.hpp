@@ -18,7 +18,7 @@ class ClBackend final : public Backend {
 
   [[nodiscard]] const BackendInfo& info() const override { return info_; }
   /// What is reported, and what probes add to it. The first call runs them.
-  [[nodiscard]] const Target& target() const override;
+  [[nodiscard]] const Target& target(const CacheFolder& cache) const override;
 
   [[nodiscard]] std::unique_ptr<Memory> allocate(std::size_t bytes) override;
   [[nodiscard]] std::unique_ptr<Memory> allocate(const ImageShape& image) override;

@@ -2,10 +2,15 @@
 
 #include <fmt/core.h>
 
+#include <array>
+#include <bit>
+#include <cstring>
 #include <memory>
 #include <span>
 #include <string>
 #include <vector>
+
+#include "runtime/cache/folder.hpp"
 
 namespace tw::runtime::opencl {
 namespace {
@@ -106,15 +111,52 @@ bool gives_right_values(Laboratory& laboratory, const ProbeKernel& probe,
   return laboratory.run(source, launch) && probe.is_right(memories);
 }
 
+/// Only a pass is remembered, since a failure may be that of a busy device.
+class Results {
+ public:
+  Results(BackendInfo driver, CacheFolder folder)
+      : driver_{std::move(driver)}, folder_{std::move(folder)} {}
+
+  template <class Probe>
+  std::optional<std::uint32_t> recall_or_run(const std::string& source, const Probe& probe) const {
+    using Word = std::array<std::byte, sizeof(std::uint32_t)>;
+    const cache::Key key = cache::key_of(driver_, "the result of " + source);
+    if (const auto known = cache::read(folder_, key); known && known->size() == sizeof(Word)) {
+      std::uint32_t result = 0;
+      std::memcpy(&result, known->data(), sizeof result);
+      return result;
+    }
+    const std::optional<std::uint32_t> result = probe();
+    if (result) {
+      const auto bytes = std::bit_cast<Word>(*result);
+      cache::write(folder_, {key, {bytes.begin(), bytes.end()}});
+    }
+    return result;
+  }
+
+ private:
+  BackendInfo driver_;
+  CacheFolder folder_;
+};
+
 }  // namespace
 
-Probes probes_for(const DeviceInfo& device) {
+Probes probes_for(const DeviceInfo& device, const BackendInfo& driver, const CacheFolder& folder) {
   const auto laboratory = std::make_shared<Laboratory>(device);
-  return {[laboratory](std::int64_t bytes) { return probe_local_array(*laboratory, bytes); },
-          [laboratory](const Target& target) {
-            const ProbeKernel probe{target};
-            return gives_right_values(*laboratory, probe, probe.code().source());
-          }};
+  const Results results{driver, folder};
+  const auto local_array = [=](std::int64_t bytes) {
+    return results.recall_or_run(fmt::format("{}{}", local_array_source, bytes),
+                                 [&] { return probe_local_array(*laboratory, bytes); });
+  };
+  const auto fast_paths = [=](const Target& target) {
+    const ProbeKernel probe{target};
+    const std::string& source = probe.code().source();
+    const auto run = [&] {
+      return gives_right_values(*laboratory, probe, source) ? std::optional{1U} : std::nullopt;
+    };
+    return results.recall_or_run(source, run).has_value();
+  };
+  return {local_array, fast_paths};
 }
 
 bool passes_as(const DeviceInfo& device, const ProbeKernel& probe, const std::string& source) {
