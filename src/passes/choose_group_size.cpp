@@ -86,9 +86,10 @@ Function choose_group_size(const Function& function, const Target& target) {
     if (!dismisses_spare_items(*function.signature)) return function;
     return Sizer{function, given->front()}.run();
   }
-  const auto most = std::min<std::int64_t>({choose(function, target), limits::chosen_group_size,
-                                            target.max_group_size, target.max_group_extents[0]});
-  return Sizer{function, std::bit_floor(static_cast<unsigned>(most))}.run();
+  const std::int64_t most =
+      std::min({limits::chosen_group_size, target.max_group_size, target.max_group_extents[0]});
+  const auto items = static_cast<unsigned>(std::min(choose(function, target), most));
+  return Sizer{function, std::bit_floor(items)}.run();
 }
 
 }  // namespace tw::passes
