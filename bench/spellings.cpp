@@ -63,6 +63,7 @@ Outcome run_spellings(const Options& options) {
   }
   const std::vector<double> seconds = time_in_alternation(jobs, options.rounds);
 
+  const double plain_error = reference.relative_error(download(results[0]));
   Outcome outcome;
   for (std::size_t i = 1; i < spellings.size(); ++i) {
     const double error = reference.relative_error(download(results[i]));
@@ -76,8 +77,7 @@ Outcome run_spellings(const Options& options) {
                                .seconds = seconds[i],
                                .flops = product.flops(),
                                .relative_error = error,
-                               .peers = {{"plain", "the README's text", seconds[0],
-                                          reference.relative_error(download(results[0]))}}});
+                               .peers = {{"plain", "the README's text", seconds[0], plain_error}}});
   }
   return outcome;
 }

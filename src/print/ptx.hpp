@@ -21,7 +21,7 @@ class Ptx {
   Expression operation(const ir::Op& op, const std::vector<Expression>& operands);
   /// What the setup function does for a `describe_tensor`.
   Expression write_tensor_map(const ir::Op& op, const std::vector<Expression>& operands);
-  /// A `float2`, rounded to nearest, as the bits of two f16 or bf16 in a `ushort2`.
+  /// An even number of floats, rounded to nearest, as the bits of as many f16 or bf16.
   Expression round_in_pairs(DataType half, int width, const Expression& x);
 
   /// Of f32, flushing a denormal result. The driver's own spends three more instructions on that.

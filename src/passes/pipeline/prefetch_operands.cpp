@@ -85,8 +85,7 @@ class Prefetcher : public Rewriter {
 
   /// The loop's own, or earlier ones that a barrier in it publishes.
   [[nodiscard]] bool may_see_new_stores(Id memory, Id loop) const {
-    return writes_.any(memory, loop, nesting_.last(loop)) &&
-           writes_.any_store(memory, 0, static_cast<Id>(source.ops.size()));
+    return writes_.any(memory, loop, nesting_.last(loop)) && !writes_.is_read_only(memory);
   }
 
   Id rewrite(Id id, Op op) override {
