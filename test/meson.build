@@ -26,7 +26,7 @@ foreach folder : [
   'layout',
   'ir',
   'writer',
-  'passes',
+  'lower',
   'print',
   'compile',
   'interpret',

@@ -4,8 +4,8 @@
 #include <limits>
 #include <utility>
 
-#include "passes/analysis/index_ranges.hpp"
-#include "passes/passes.hpp"
+#include "analysis/index_ranges.hpp"
+#include "lower/passes.hpp"
 #include "support/limits.hpp"
 
 namespace tw::compile {
@@ -15,7 +15,7 @@ CanonicalForm with_size_limit(ir::Function function, const Target& target) {
   if (target.api == Target::Api::opengl_es && target.gles.index_fits)
     return {std::move(function), std::numeric_limits<std::int32_t>::max()};
   for (const std::int64_t limit : limits::narrow_sizes) {
-    if (passes::IndexRanges{function, limit}.find_overflow() == ir::no_id)
+    if (ir::IndexRanges{function, limit}.find_overflow() == ir::no_id)
       return {std::move(function), limit};
   }
   return {std::move(function), -1};

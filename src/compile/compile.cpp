@@ -6,12 +6,12 @@
 #include <array>
 #include <string_view>
 
-#include "artifact/generated_kernel_access.hpp"
+#include "abi/generated_kernel_access.hpp"
 #include "compile/canonical_form.hpp"
 #include "ir/kernel_access.hpp"
 #include "ir/launch.hpp"
-#include "passes/glsl/passes.hpp"
-#include "passes/passes.hpp"
+#include "lower/legalise/glsl/passes.hpp"
+#include "lower/passes.hpp"
 #include "print/print.hpp"
 
 namespace tw {

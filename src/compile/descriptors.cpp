@@ -1,8 +1,8 @@
 #include "tilewright/descriptors.hpp"
 
-#include "artifact/resources.hpp"
+#include "abi/resources.hpp"
 #include "ir/kernel_access.hpp"
-#include "passes/passes.hpp"
+#include "lower/passes.hpp"
 
 namespace tw {
 

@@ -23,6 +23,21 @@ TensorFormat format_of(const Function& function, Id memory) {
   return op.code == Opcode::argument ? bound_format(function, op.axis()) : TensorFormat{};
 }
 
+TensorFacts facts_of(const Function& function, Id memory) {
+  if (function[memory].code != Opcode::argument || !function.assumptions) return {};
+  return function.assumptions->facts.tensors[function[memory].axis()];
+}
+
+std::int64_t bytes_of(const Function& function, DataType element) {
+  const bool is_narrow = function.assumptions && !function.assumptions->facts.wide_index;
+  return static_cast<std::int64_t>(size_of(element == index && is_narrow ? i32 : element));
+}
+
+std::int64_t items_per_group(const Function& function) {
+  const auto [x, y, z] = function.group_size.value_or(std::array{1, 1, 1});
+  return std::int64_t{x} * y * z;
+}
+
 std::int64_t items_as_written(const Function& function) {
   const auto [x, y, z] = function.group_size.value_or(std::array{1, 1, 1});
   return function.turns * x * y * z;

@@ -64,6 +64,14 @@ struct Function {
 /// That of an argument or an array.
 [[nodiscard]] TensorFormat format_of(const Function& function, Id memory);
 
+/// What launches promise of a memory. An array is dense, and its alignment is its shape's affair.
+[[nodiscard]] TensorFacts facts_of(const Function& function, Id memory);
+
+/// The size of an element in the device's memory.
+[[nodiscard]] std::int64_t bytes_of(const Function& function, DataType element);
+
+/// The number of work-items in a group, once that is settled.
+[[nodiscard]] std::int64_t items_per_group(const Function& function);
 /// How many work-items of the kernel as written a group stands for.
 [[nodiscard]] std::int64_t items_as_written(const Function& function);
 

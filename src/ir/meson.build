@@ -8,7 +8,6 @@ core_sources += files(
   'function.cpp',
   'host_expression.cpp',
   'in_place.cpp',
-  'initialisation.cpp',
   'kernel.cpp',
   'launch.cpp',
   'opcode.cpp',

@@ -7,8 +7,8 @@
 #include <tuple>
 #include <utility>
 
-#include "artifact/generated_kernel_access.hpp"
-#include "artifact/resources.hpp"
+#include "abi/generated_kernel_access.hpp"
+#include "abi/resources.hpp"
 #include "ir/raw_tokens.hpp"
 #include "ir/signature.hpp"
 #include "print/dialect.hpp"

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <utility>
 
-#include "artifact/resources.hpp"
+#include "abi/resources.hpp"
 
 namespace tw::runtime {
 

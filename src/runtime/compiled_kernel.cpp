@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <utility>
 
-#include "artifact/generated_kernel_access.hpp"
+#include "abi/generated_kernel_access.hpp"
 #include "ir/aliasing.hpp"
 #include "ir/kernel_access.hpp"
 #include "ir/window.hpp"

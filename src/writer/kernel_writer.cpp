@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "ir/initialisation.hpp"
+#include "analysis/initialisation.hpp"
 #include "support/limits.hpp"
 #include "support/packing.hpp"
 #include "writer/divergence.hpp"

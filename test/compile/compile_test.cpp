@@ -6,7 +6,7 @@
 #include <future>
 #include <string>
 
-#include "passes/inspection.hpp"
+#include "lower/inspection.hpp"
 #include "support/limits.hpp"
 
 namespace tw::test {

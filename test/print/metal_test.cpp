@@ -3,7 +3,7 @@
 #include <string>
 #include <string_view>
 
-#include "passes/inspection.hpp"
+#include "lower/inspection.hpp"
 #include "tilewright/descriptors.hpp"
 
 namespace tw::test {

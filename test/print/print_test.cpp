@@ -3,7 +3,7 @@
 #include <string_view>
 
 #include "harness/comma_locale.hpp"
-#include "passes/inspection.hpp"
+#include "lower/inspection.hpp"
 #include "print/expression.hpp"
 #include "print/names.hpp"
 

@@ -9,7 +9,7 @@
 #include <fstream>
 #include <functional>
 
-#include "artifact/generated_kernel_access.hpp"
+#include "abi/generated_kernel_access.hpp"
 #include "runtime/cache/folder.hpp"
 #include "runtime/cache/programs.hpp"
 #include "runtime/fixtures.hpp"

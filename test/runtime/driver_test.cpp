@@ -1,7 +1,7 @@
 // The runtime's inner parts, on hand-written OpenCL C.
 
-#include "artifact/generated_kernel_access.hpp"
-#include "artifact/resources.hpp"
+#include "abi/generated_kernel_access.hpp"
+#include "abi/resources.hpp"
 #include "harness/harness.hpp"
 #include "runtime/call.hpp"
 #include "runtime/fixtures.hpp"

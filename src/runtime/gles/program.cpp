@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cstring>
 
-#include "artifact/resources.hpp"
+#include "abi/resources.hpp"
 #include "runtime/build_log.hpp"
 #include "runtime/driver_faults.hpp"
 #include "runtime/gles/fence.hpp"

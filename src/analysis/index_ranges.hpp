@@ -1,0 +1,53 @@
+#pragma once
+
+#include <cstdint>
+#include <limits>
+#include <unordered_map>
+#include <vector>
+
+#include "ir/function.hpp"
+
+namespace tw::ir {
+
+/// What is known of every element of an `index` value.
+struct Interval {
+  std::int64_t low = std::numeric_limits<std::int64_t>::min();
+  std::int64_t high = std::numeric_limits<std::int64_t>::max();
+  int zero_bits = 0;  ///< It is a multiple of 2 to this power.
+
+  [[nodiscard]] bool within(std::int64_t least, std::int64_t greatest) const {
+    return low >= least && high <= greatest;
+  }
+  [[nodiscard]] bool is_multiple_of(std::int64_t power_of_two) const;
+  friend bool operator==(const Interval&, const Interval&) = default;
+};
+
+/// The ranges of a function's index values. The function may grow between questions.
+class IndexRanges {
+ public:
+  /// Under the function's own assumptions.
+  explicit IndexRanges(const Function& function);
+  /// For a launch with a 32-bit index and no size above `size_limit`.
+  IndexRanges(const Function& function, std::int64_t size_limit);
+
+  /// A read from a slot may be anything that its type holds.
+  [[nodiscard]] Interval operator[](Id id);
+
+  /// An index that may not fit 32 bits, or `no_id`. This also follows values through slots.
+  [[nodiscard]] Id find_overflow();
+
+ private:
+  [[nodiscard]] Interval compute(const Op& op) const;
+  [[nodiscard]] Interval of_other_type(const Op& op) const;
+  [[nodiscard]] Interval of_grid(const Op& op) const;
+  [[nodiscard]] Interval of_arithmetic(const Op& op) const;
+  [[nodiscard]] bool fits_32_bits(Id id);
+
+  const Function& function_;
+  std::int64_t size_limit_;
+  std::int64_t offset_limit_;
+  std::vector<Interval> ranges_;
+  std::unordered_map<Id, Interval> slots_;
+};
+
+}  // namespace tw::ir

@@ -1,0 +1,10 @@
+core_sources += files(
+  'barriers.cpp',
+  'index_ranges.cpp',
+  'initialisation.cpp',
+  'nesting.cpp',
+  'product_results.cpp',
+  'statement.cpp',
+  'texel_stores.cpp',
+  'writes.cpp',
+)

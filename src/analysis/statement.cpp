@@ -1,0 +1,121 @@
+#include "analysis/statement.hpp"
+
+#include <algorithm>
+#include <numeric>
+#include <set>
+
+namespace tw::ir {
+namespace {
+
+using layout::replicated;
+
+std::vector<int> long_axes(const Shape& shape) {
+  std::vector<int> axes;
+  for (int axis = 0; axis < rank_of(shape); ++axis) {
+    if (shape[axis] > 1) axes.push_back(axis);
+  }
+  return axes;
+}
+
+Axes compose(Axes outer, const Axes& inner) {
+  if (!outer || !inner) return {};
+  for (int& axis : *outer) {
+    if (axis != replicated) axis = (*inner)[axis];
+  }
+  return outer;
+}
+
+class LeafFinder {
+ public:
+  explicit LeafFinder(const Function& function) : function_{function} {}
+
+  std::vector<Leaf> find(const Statement& statement) {
+    std::vector<int> identity(statement.shape.size());
+    std::iota(identity.begin(), identity.end(), 0);
+    visit_operands(function_[statement.work], identity);
+    return std::move(leaves_);
+  }
+
+ private:
+  void visit(Id id, const Axes& axes) {
+    const Op& op = function_[id];
+    if (!is_part_of_statement(function_, op) || !seen_.emplace(id, axes).second) return;
+    if (op.code == Opcode::read || op.code == Opcode::load) leaves_.push_back({id, axes});
+    visit_operands(op, axes);
+  }
+
+  void visit_operands(const Op& op, const Axes& axes) {
+    for (std::size_t position = 0; position < op.operands.size(); ++position) {
+      const Id operand = op.operands[position];
+      if (op.category() == Category::view && position == 0) {
+        visit(operand, compose(axes, axes_through(op, function_.type(operand).shape)));
+      } else {
+        visit(operand, op.code == Opcode::matmul && position < 2 ? Axes{} : axes);
+      }
+    }
+  }
+
+  const Function& function_;
+  std::set<std::pair<Id, Axes>> seen_;
+  std::vector<Leaf> leaves_;
+};
+
+Statement describe(const Function& function, Id root) {
+  const Op& op = function[root];
+  Statement statement{root, root, no_id, {}, is_collective(function, op), {}};
+  if (op.code == Opcode::write) {
+    statement.destination = op.operands[0];
+    const Op& value = function[op.operands[1]];
+    statement.shape = op.has<Slice>() ? value.type.shape : function.type(op.operands[0]).shape;
+    if (value.code == Opcode::atomic || value.category() == Category::across) {
+      statement.work = op.operands[1];
+    }
+    if (value.code == Opcode::reduce) statement.shape = function.type(value.operands[0]).shape;
+  } else {
+    statement.shape = op.get<Access>().shape;
+  }
+  statement.leaves = LeafFinder{function}.find(statement);
+  if (op.code == Opcode::load) statement.leaves.push_back({root, {}});
+  return statement;
+}
+
+}  // namespace
+
+Axes axes_through(const Op& view, const Shape& from) {
+  const Shape& to = view.type.shape;
+  std::vector<int> axes(to.size(), replicated);
+  if (view.code == Opcode::transpose) return view.get<Permutation>().order;
+  if (view.code == Opcode::broadcast) {
+    for (const int axis : long_axes(from)) axes[axis + rank_of(to) - rank_of(from)] = axis;
+    return axes;
+  }
+  // What is left is simple only if it does no more than add or drop axes of extent 1.
+  const std::vector<int> sources = long_axes(from);
+  const std::vector<int> results = long_axes(to);
+  const auto same = [&](int source, int result) { return from[source] == to[result]; };
+  if (view.code == Opcode::gather || !std::ranges::equal(sources, results, same)) return {};
+  for (std::size_t next = 0; next < results.size(); ++next) axes[results[next]] = sources[next];
+  return axes;
+}
+
+bool is_part_of_statement(const Function& function, const Op& op) {
+  const auto is_tile = [&](Id id) { return function.type(id).is_tile(); };
+  return op.type.is_tile() || op.code == Opcode::atomic ||
+         (op.type.is_scalar() && std::ranges::any_of(op.operands, is_tile));
+}
+
+std::vector<Statement> find_statements(const Function& function) {
+  const std::vector<int> uses = count_uses(function);
+  std::vector<Statement> statements;
+  function.walk([&](Id id) {
+    const Op& op = function[id];
+    if (op.code == Opcode::write || op.code == Opcode::store || op.code == Opcode::fetch ||
+        (op.code == Opcode::atomic && uses[id] == 0) ||
+        (op.code == Opcode::load && op.type.is_scalar() && is_collective(function, op))) {
+      statements.push_back(describe(function, id));
+    }
+  });
+  return statements;
+}
+
+}  // namespace tw::ir

@@ -1,0 +1,44 @@
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "ir/function.hpp"
+
+namespace tw::ir {
+
+/// For each axis of one tile, the axis of another that runs along it, or `layout::replicated`.
+/// Absent if the two are not related so simply.
+using Axes = std::optional<std::vector<int>>;
+
+/// From a view's axes to those of its operand, which has the shape `from`.
+[[nodiscard]] Axes axes_through(const Op& view, const Shape& from);
+
+/// A read or a load whose elements a statement uses.
+struct Leaf {
+  Id id;
+  Axes axes;  ///< From the statement's axes to its own.
+};
+
+/// A write, store, atomic or fetch, with the tile operations that feed it. Those have no place of
+/// their own: the statement computes each of their elements when it needs it.
+struct Statement {
+  Id root;
+  /// The store, atomic, reduce or matmul that it performs; for a plain write, the root.
+  Id work;
+  /// The slot that it writes, or `no_id`.
+  Id destination;
+  /// What it iterates over: for a reduction, the operand's shape.
+  Shape shape;
+  /// Whether the group performs it together, and not each work-item on its own.
+  bool is_group;
+  std::vector<Leaf> leaves;
+};
+
+/// Whether an operation is computed only as a part of the statements that use it.
+[[nodiscard]] bool is_part_of_statement(const Function& function, const Op& op);
+
+/// In program order. A scalar load at group scope counts as one, with itself as its only leaf.
+[[nodiscard]] std::vector<Statement> find_statements(const Function& function);
+
+}  // namespace tw::ir

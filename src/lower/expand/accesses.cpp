@@ -1,0 +1,124 @@
+#include <algorithm>
+#include <span>
+
+#include "analysis/texel_stores.hpp"
+#include "lower/expand/elements.hpp"
+#include "lower/expand/prefetch.hpp"
+#include "lower/vectors.hpp"
+
+namespace tw::passes {
+namespace {
+
+/// Whether one comparison of the tile's start can stand for those of all its elements on `axis`.
+bool is_decided_by_start(const Function& function, const Op& access, int axis) {
+  return function.type(access.operands[operand::coordinates + axis]).is_scalar();
+}
+
+}  // namespace
+
+Id tame(Expansion& out, Id source_start, Id start) {
+  const bool is_wide = bytes_of(out.source, index) == 8;
+  return clamp_coordinate(out, start, out.source_ranges[source_start], is_wide);
+}
+
+Id lies_inside(Expansion& out, const Op& access) {
+  const auto& how = access.get<Access>();
+  Id inside = out.constant(true);
+  for (int axis = 0; axis < std::ssize(how.axes); ++axis) {
+    if (!is_decided_by_start(out.source, access, axis)) continue;
+    const auto [tile_axis, low, high] = how.axes[axis];
+    const Id start = out.mapped(access.operands[operand::coordinates + axis]);
+    if (low != Border::unchecked) {
+      inside = out.both(inside, out.add(Opcode::ge, {start, out.index_constant(0)}));
+    }
+    if (high != Border::unchecked) {
+      const Id size =
+          out.add(Opcode::size, {out.mapped(access.operands[operand::memory])}, Axis{axis});
+      const Id extent = out.index_constant(tile_axis < 0 ? 1 : how.shape[tile_axis]);
+      inside = out.both(inside, out.add(Opcode::le, {start, out.add(Opcode::sub, {size, extent})}));
+    }
+  }
+  return inside;
+}
+
+Id Elements::access(Id id) {
+  const Op& op = out_.source[id];
+  const std::vector<AccessAxis>& axes = op.get<Access>().axes;
+  const int rank = static_cast<int>(axes.size());
+  std::vector<Id> operands;
+  operands.reserve(op.operands.size());
+  for (const Id operand : op.operands) operands.push_back(of(operand));
+
+  if (channels_stored_together(out_.source, op) > 1) {
+    // check_formats has shown that all channels of a pixel agree on these.
+    for (int position = operand::mask; position < std::ssize(operands); ++position) {
+      if (position != operand::value) operands[position] = lane_of(out_, operands[position], 0);
+    }
+  }
+
+  Access element{{}, Scope::item, axes, op.get<Access>().atomic};
+  const auto is_scalar = [&](Id operand) { return out_.type(operand).is_scalar(); };
+  bool is_contiguous = op.code != Opcode::atomic && rank > 0 &&
+                       is_scalar(operands[operand::mask]) &&
+                       facts_of(out_.function(), operands[operand::memory]).unit_stride;
+  for (int axis = 0; axis < rank; ++axis) {
+    Id& start = operands[operand::coordinates + axis];
+    is_contiguous = is_contiguous && is_scalar(start) &&
+                    common_step(along(axes[axis].tile_axis)) == (axis == rank - 1 ? 1 : 0);
+    if (is_interior_ && is_decided_by_start(out_.source, op, axis)) {
+      element.axes[axis] = {-1, Border::unchecked, Border::unchecked};
+    } else if (axes[axis].tile_axis >= 0) {
+      start = tame(out_, op.operands[operand::coordinates + axis], start);
+      element.axes[axis].tile_axis = -1;
+    }
+  }
+
+  const auto emit = [&](int lane, std::vector<Id> at) {
+    for (int axis = 0; axis < rank; ++axis) {
+      Id& coordinate = at[operand::coordinates + axis];
+      if (axes[axis].tile_axis < 0) continue;
+      coordinate =
+          out_.add(Opcode::add, {coordinate, lanes_[lane][axes[axis].tile_axis].emit(out_)});
+    }
+    return out_.add(Op{op.code, std::move(at), element, {}, {}, {}, {}, op.location});
+  };
+  if (is_contiguous) {
+    if (is_interior_) prefetch_later_row(out_, op, lanes_.front());
+    element.shape = {width()};
+    element.axes.back().tile_axis = 0;
+    return emit(0, operands);
+  }
+  const auto emit_lane = [&](int lane) {
+    std::vector<Id> scalars = operands;
+    for (Id& operand : std::span{scalars}.subspan(operand::mask))
+      operand = lane_of(out_, operand, lane);
+    return emit(lane, std::move(scalars));
+  };
+  if (op.code != Opcode::store) return build_vector(out_, width(), emit_lane);
+  for (int lane = 0; lane < width(); ++lane) emit_lane(lane);
+  return no_id;
+}
+
+void with_interior_version(Expansion& out, const Statement& statement,
+                           const std::function<void(bool)>& body) {
+  const layout::Layout& layout = *out.source[statement.root].layout;
+  // A lone vector's own check is the same as the tile's.
+  if (layout.storage_size() == layout.count(layout::Level::vector)) {
+    body(false);
+    return;
+  }
+
+  Id inside = out.constant(true);
+  std::vector<Id> accesses{statement.work};
+  for (const Leaf& leaf : statement.leaves) accesses.push_back(leaf.id);
+  for (const Id id : accesses) {
+    if (out.source[id].has<Access>()) inside = out.both(inside, lies_inside(out, out.source[id]));
+  }
+  if (out.is_true(inside)) {
+    body(true);
+    return;
+  }
+  out.if_else(inside, [&] { body(true); }, [&] { body(false); });
+}
+
+}  // namespace tw::passes

@@ -1,0 +1,124 @@
+#include "lower/expand/elements.hpp"
+
+#include <algorithm>
+
+#include "lower/vectors.hpp"
+
+namespace tw::passes {
+namespace {
+
+Point through_view(const Op& view, const Shape& from, const Point& point, Divider& divider) {
+  Point inner(from.size());
+  if (const Axes axes = axes_through(view, from)) {
+    for (std::size_t axis = 0; axis < point.size(); ++axis) {
+      if ((*axes)[axis] != layout::replicated) inner[(*axes)[axis]] = point[axis];
+    }
+  } else if (view.code == Opcode::reshape) {
+    inner = through_reshape(view.type.shape, from, point, divider);
+  }
+  return inner;
+}
+
+}  // namespace
+
+Point through_reshape(const Shape& to, const Shape& from, const Point& point, Divider& divider) {
+  if (to == from) return point;
+  const Shape outer_strides = dense_strides(to);
+  const Shape inner_strides = dense_strides(from);
+  Affine number;
+  for (std::size_t axis = 0; axis < point.size(); ++axis)
+    number += point[axis] * outer_strides[axis];
+  Point inner(from.size());
+  for (std::size_t axis = 0; axis < from.size(); ++axis)
+    inner[axis] = divider.remainder(divider.quotient(number, inner_strides[axis]), from[axis]);
+  return inner;
+}
+
+Point through_slice(const Slice& slice, Point point) {
+  for (std::size_t axis = 0; axis < point.size(); ++axis) {
+    point[axis] = point[axis] * slice.step[axis] + slice.start[axis];
+  }
+  return point;
+}
+
+Elements::Elements(Expansion& out, Lanes lanes, bool is_interior)
+    : out_{out}, lanes_{std::move(lanes)}, is_interior_{is_interior} {
+  if (std::ranges::count(lanes_, lanes_.front()) == width()) lanes_.resize(1);
+}
+
+Id Elements::of(Id tile) {
+  if (!is_part_of_statement(out_.source, out_.source[tile])) return out_.mapped(tile);
+  if (const auto known = known_.find(tile); known != known_.end()) return known->second;
+  const Id value = compute(tile);
+  known_[tile] = value;
+  return value;
+}
+
+Id Elements::compute(Id id) {
+  const Op& op = out_.source[id];
+  switch (op.code) {
+    case Opcode::constant: return of_constant(id);
+    case Opcode::iota: return vector_of(along(op.axis()));
+    case Opcode::read: return out_.home_of(op.operands[0]).load(out_, lanes_);
+    case Opcode::load:
+    case Opcode::atomic: return access(id);
+    case Opcode::gather: return of_gather(op);
+    default: break;
+  }
+  if (op.category() == Category::view) return of_view(op);
+  expect(op.category() == Category::elementwise, "a tile cannot be computed element by element");
+  Op scalar{op.code, {}, op.attribute, Type::value(op.type.element), {}, {}, {}, op.location};
+  for (const Id operand : op.operands) scalar.operands.push_back(of(operand));
+  return out_.add(std::move(scalar));
+}
+
+Id Elements::of_constant(Id id) {
+  if (const auto value = splat_of(out_.source[id])) return out_.constant(*value);
+  return out_.bitcast(out_.home_of(id).load(out_, lanes_), out_.source.type(id).element);
+}
+
+Id Elements::of_view(const Op& view) {
+  const Shape& from = out_.source.type(view.operands[0]).shape;
+  Divider divider{out_};
+  Lanes inner;
+  for (const Point& point : lanes_) {
+    inner.push_back(view.code == Opcode::slice ? through_slice(view.get<Slice>(), point)
+                                               : through_view(view, from, point, divider));
+  }
+  return Elements{out_, std::move(inner), is_interior_}.of(view.operands[0]);
+}
+
+Id Elements::of_gather(const Op& gather) {
+  const Shape& from = out_.source.type(gather.operands[0]).shape;
+  Lanes inner(lanes_.size());
+  Id is_inside = out_.constant(true);
+  for (int axis = 0; axis < rank_of(from); ++axis) {
+    const Id wanted = of(gather.operands[axis + 1]);
+    const Id at_least_zero = out_.add(Opcode::max, {wanted, out_.index_constant(0)});
+    const Id nearest = out_.add(Opcode::min, {at_least_zero, out_.index_constant(from[axis] - 1)});
+    is_inside = out_.both(is_inside, out_.add(Opcode::eq, {nearest, wanted}));
+    for (int lane = 0; lane < width(); ++lane) {
+      inner[lane].push_back(Affine::counter(lane_of(out_, nearest, lane), from[axis]));
+    }
+  }
+  const Id found = Elements{out_, std::move(inner), is_interior_}.of(gather.operands[0]);
+  return out_.add(Opcode::select, {is_inside, found, out_.constant(gather.type.element, 0)});
+}
+
+Id Elements::vector_of(const std::vector<Affine>& values) {
+  const std::optional<std::int64_t> step = common_step(values);
+  if (!step) return build_vector(out_, width(), [&](int lane) { return values[lane].emit(out_); });
+  const Id first = values[0].emit(out_);
+  if (*step == 0) return first;
+  return out_.add(Opcode::add, {first, build_vector(out_, width(), [&](int lane) {
+                                  return out_.index_constant(lane * *step);
+                                })});
+}
+
+std::vector<Affine> Elements::along(int axis) const {
+  std::vector<Affine> coordinates;
+  for (const Point& point : lanes_) coordinates.push_back(axis < 0 ? Affine{} : point[axis]);
+  return coordinates;
+}
+
+}  // namespace tw::passes

@@ -1,0 +1,53 @@
+#pragma once
+
+#include <functional>
+#include <map>
+
+#include "lower/expand/expansion.hpp"
+
+namespace tw::passes {
+
+/// Computes the elements that the source's tiles have at one vector's positions.
+class Elements {
+ public:
+  /// `is_interior` promises what `with_interior_version` tests.
+  Elements(Expansion& out, Lanes lanes, bool is_interior);
+
+  /// A vector, or a scalar if all its lanes are equal.
+  Id of(Id tile);
+  /// Performs a load, store or atomic of the source on these positions.
+  Id access(Id id);
+
+ private:
+  Id compute(Id id);
+  Id of_constant(Id id);
+  Id of_view(const Op& view);
+  Id of_gather(const Op& gather);
+  Id vector_of(const std::vector<Affine>& values);
+  [[nodiscard]] std::vector<Affine> along(int axis) const;
+  [[nodiscard]] std::int64_t width() const { return std::ssize(lanes_); }
+
+  Expansion& out_;
+  Lanes lanes_;
+  bool is_interior_;
+  std::map<Id, Id> known_;
+};
+
+/// Where a position in a tile of the shape `to` lay before it was reshaped.
+[[nodiscard]] Point through_reshape(const Shape& to, const Shape& from, const Point& point,
+                                    Divider& divider);
+/// Where a position in a slice lies in the whole tile.
+[[nodiscard]] Point through_slice(const Slice& slice, Point point);
+
+/// Moves a start that is wildly out of bounds nearer, so that adding to it cannot overflow.
+[[nodiscard]] Id tame(Expansion& out, Id source_start, Id start);
+
+/// Whether a load or store is inside its tensor, as far as its scalar coordinates tell.
+[[nodiscard]] Id lies_inside(Expansion& out, const Op& access);
+
+/// Emits `body(true)` for when all the tiles that a statement moves lie inside their tensors, and
+/// `body(false)` for when they may not.
+void with_interior_version(Expansion& out, const Statement& statement,
+                           const std::function<void(bool is_interior)>& body);
+
+}  // namespace tw::passes

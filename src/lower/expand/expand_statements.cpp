@@ -1,0 +1,111 @@
+#include <set>
+#include <unordered_map>
+
+#include "lower/expand/elements.hpp"
+#include "lower/expand/prefetch.hpp"
+#include "lower/expand/queues.hpp"
+#include "lower/passes.hpp"
+
+namespace tw::passes {
+namespace {
+
+class Expander : public Expansion {
+ public:
+  Expander(const Function& from, const Target& machine) : Expansion{from, machine} {
+    for (Statement& statement : find_statements(from)) {
+      if (uses_tensor_cores(statement)) matrix_sums_.insert(statement.destination);
+      statements_.emplace(statement.root, std::move(statement));
+    }
+  }
+
+ private:
+  [[nodiscard]] bool uses_tensor_cores(const Statement& statement) const {
+    const Op& work = source[statement.work];
+    return work.code == Opcode::matmul && work.get<Product>().instruction >= 0;
+  }
+
+  Id rewrite(Id id, Op op) override {
+    if (op.code == Opcode::argument) return at_entry([&] { return add_argument(op.axis()); });
+    if (op.code == Opcode::slot) return declare(id, std::move(op), matrix_sums_.contains(id));
+    if (op.code == Opcode::fetch) queues_.fetch(source[id]);
+    if (op.code == Opcode::await) queues_.await(source[id]);
+    if (op.code == Opcode::fetch || op.code == Opcode::await) return no_id;
+    if (const auto statement = statements_.find(id);
+        statement != statements_.end() && op.code != Opcode::load) {
+      expand(statement->second);
+      return no_id;
+    }
+    if (is_part_of_statement(source, source[id])) return no_id;
+    if (op.code == Opcode::load) return Elements{*this, {Point{}}, false}.access(id);
+    if (op.code == Opcode::read && has_home(source[id].operands[0])) {
+      return home_of(source[id].operands[0]).load(*this, {Point{}});
+    }
+    if (op.code == Opcode::print && op.get<Text>().scope == Scope::group) {
+      std::get<Text>(op.attribute).scope = Scope::item;
+      if_then(add(Opcode::eq, {item_number(), index_constant(0)}), [&] { add(std::move(op)); });
+      return no_id;
+    }
+    return keep(id, std::move(op));
+  }
+
+  void expand(const Statement& statement) {
+    const Op& root = source[statement.root];
+    if (root.code == Opcode::write && !has_home(statement.destination)) {
+      write(mapped(statement.destination), Elements{*this, {Point{}}, false}.of(root.operands[1]));
+      return;
+    }
+    if (uses_tensor_cores(statement)) {
+      expand_tensor_core_product(*this, statement);
+      return;
+    }
+    switch (source[statement.work].code) {
+      case Opcode::matmul: expand_product(*this, statement); break;
+      case Opcode::reduce: expand_reduction(*this, statement); break;
+      default: expand_elementwise(statement); break;
+    }
+  }
+
+  void expand_elementwise(const Statement& statement) {
+    const Op& root = source[statement.root];
+    const Home* home = root.code == Opcode::write ? &home_of(statement.destination) : nullptr;
+    if (home != nullptr && home->buffer != no_id &&
+        source[statement.destination].get<Storage>().queue == Queue::none) {
+      write(home->buffer, add(Opcode::bit_xor, {read(home->buffer), index_constant(1)}));
+    }
+    const Id next_store = find_store_to_prefetch(*this, statement);
+    const auto perform = [&](Lanes lanes, bool is_interior) {
+      if (next_store != no_id) prefetch_element(*this, source[next_store], lanes.front());
+      Elements elements{*this, lanes, is_interior};
+      if (home == nullptr) {
+        elements.access(statement.root);
+        return;
+      }
+      if (root.has<Slice>()) {
+        for (Point& point : lanes) point = through_slice(root.get<Slice>(), point);
+      }
+      home->store(*this, lanes, elements.of(root.operands[1]));
+    };
+
+    // Copies in registers must all be kept up; anything else happens once.
+    const bool keeps_copies = home != nullptr && home->layout.item_count() > 1;
+    if_then(keeps_copies ? constant(true) : is_owner(*root.layout), [&] {
+      with_interior_version(*this, statement, [&](bool is_interior) {
+        for_each_vector(*root.layout, statement.shape,
+                        [&](const Lanes& lanes) { perform(lanes, is_interior); });
+      });
+    });
+    if (home != nullptr && home->layout.is_swizzled() && target.has_wgmma) add(Opcode::fence_async);
+  }
+
+  std::unordered_map<Id, Statement> statements_;
+  std::set<Id> matrix_sums_;
+  Queues queues_{*this};
+};
+
+}  // namespace
+
+Function expand_statements(const Function& function, const Target& target) {
+  return Expander{function, target}.run();
+}
+
+}  // namespace tw::passes

@@ -1,0 +1,186 @@
+#include "lower/expand/expansion.hpp"
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+
+#include "lower/vectors.hpp"
+#include "support/limits.hpp"
+
+namespace tw::passes {
+namespace {
+
+using layout::Digit;
+using layout::Layout;
+using layout::Level;
+
+constexpr std::array<const char*, limits::rank> counter_names{"i", "j", "p", "q", "r", "s"};
+
+}  // namespace
+
+Id Expansion::declare(Id id, Op slot, bool holds_matrix_sums) {
+  const auto& storage = slot.get<Storage>();
+  if (slot.type.rank() == 0 && storage.space == Space::item) {
+    slot.type.scope = Scope::item;
+    slot.layout = nullptr;
+    return add(std::move(slot));
+  }
+  Home home{no_id, *slot.layout, no_id, storage.buffers, holds_matrix_sums};
+  home.array = storage.pool >= 0
+                   ? pool_array(slot)
+                   : array(slot.type.element, {home.layout.storage_size()}, slot.name);
+  if (storage.buffers > 1) {
+    home.buffer = at_entry([&] {
+      return declare_variable(*this, slot.name + "_buffer", index_constant(storage.buffers - 1));
+    });
+  }
+  homes_.emplace(id, std::move(home));
+  return no_id;
+}
+
+Id Expansion::pool_array(const Op& slot) {
+  const auto& storage = slot.get<Storage>();
+  const auto [pool, is_new] = pools_.try_emplace(storage.pool);
+  if (is_new) {
+    pool->second =
+        at_entry([&] { return array(slot.type.element, {1}, slot.name, {storage.space}); });
+  }
+  std::int64_t& size = function()[pool->second].type.shape[0];
+  size = std::max(size, slot.layout->storage_size() * storage.buffers);
+  int& alignment = std::get<Storage>(function()[pool->second].attribute).alignment;
+  alignment = std::max(alignment, static_cast<int>(slot.layout->swizzle().span()));
+  return pool->second;
+}
+
+const Home& Expansion::home_of(Id id) {
+  if (const auto home = homes_.find(id); home != homes_.end()) return home->second;
+  const Op& op = source[id];
+  Storage storage{Space::constant, op.get<Constant>().values};
+  // An initialiser has no way to spell a NaN, an infinity or a half, so those are kept as their
+  // bits.
+  const auto is_special = [](Scalar value) {
+    return is_float(value.type()) && !std::isfinite(as_double(value));
+  };
+  DataType element = op.type.element;
+  if (is_half(element) || std::ranges::any_of(storage.values, is_special)) {
+    element = unsigned_of_size(size_of(element));
+    for (Scalar& value : storage.values) value = Scalar::from_bits(element, value.bits());
+  }
+  const Id table =
+      at_entry([&] { return array(element, {std::ssize(storage.values)}, "table", storage); });
+  function()[table].location = op.location;
+  return homes_.emplace(id, Home{table, Layout::row_major(op.type.shape)}).first->second;
+}
+
+Id Expansion::exchange_array(DataType element) {
+  const auto [exchange, is_new] = exchanges_.try_emplace(element);
+  if (is_new) {
+    const Shape shape{exchanged_at_once * items_per_group(source)};
+    exchange->second = at_entry([&] { return array(element, shape, "exchange", {Space::local}); });
+  }
+  return exchange->second;
+}
+
+Id Expansion::item_number() {
+  if (item_number_ == no_id) item_number_ = at_entry([&] { return emit_item_number(*this); });
+  return item_number_;
+}
+
+Affine Expansion::item_digit(const Layout& layout, std::size_t position) {
+  return item_digit(layout.weight(position), layout.digits()[position].extent);
+}
+
+Affine Expansion::item_digit(std::int64_t weight, std::int64_t extent) {
+  const Id item = item_number();
+  const auto [value, is_new] = item_digits_.try_emplace({weight, extent});
+  if (is_new) {
+    value->second = at_entry([&] {
+      const Id steps = add(Opcode::div, {item, index_constant(weight)});
+      return named(add(Opcode::rem, {steps, index_constant(extent)}),
+                   weight < target.subgroup_size ? "lane" : "subgroup");
+    });
+  }
+  return Affine::counter(value->second, extent);
+}
+
+Affine Expansion::team_digit(std::int64_t weight, std::int64_t extent) {
+  const Affine digit = item_digit(weight, extent);
+  const Id agreed = at_entry([&] {
+    return named(
+        add(Opcode::shuffle, {digit.emit(*this), index_constant(0)}, Axis{target.subgroup_size}),
+        "team");
+  });
+  return Affine::counter(agreed, extent);
+}
+
+Point Expansion::first_point(const Layout& layout, int rank) {
+  Point point(rank);
+  for (std::size_t position = 0; position < layout.digits().size(); ++position) {
+    const Digit& digit = layout.digits()[position];
+    if (digit.counts_items() && digit.axis != layout::replicated) {
+      point[digit.axis] += item_digit(layout, position) * digit.stride;
+    }
+  }
+  return point;
+}
+
+Id Expansion::is_owner(const Layout& layout) {
+  Affine copy;
+  for (std::size_t position = 0; position < layout.digits().size(); ++position) {
+    if (layout.digits()[position].axis == layout::replicated) copy += item_digit(layout, position);
+  }
+  return copy.greatest() == 0 ? constant(true)
+                              : add(Opcode::eq, {copy.emit(*this), index_constant(0)});
+}
+
+void Expansion::for_each_step(const Layout& layout, const Point& from, const DigitFilter& filter,
+                              const std::function<void(const Point&)>& body) {
+  const std::vector<Digit>& digits = layout.digits();
+  const auto is_wanted = [&](const Digit& digit) {
+    return (digit.level == Level::unrolled || digit.level == Level::loop) && filter(digit);
+  };
+  const auto descend = [&](const auto& self, auto first, const Point& point) -> void {
+    const auto digit = std::find_if(first, digits.end(), is_wanted);
+    if (digit == digits.end()) {
+      body(point);
+      return;
+    }
+    // On a CPU an array that a loop indexes costs little, and long code compiles slowly.
+    const bool unrolls = digit->level == Level::unrolled && target.kind == Target::Kind::gpu;
+    const std::int64_t unroll = unrolls ? digit->extent : 0;
+    count_to(*this, digit->extent, counter_names.at(digit->axis), unroll, [&](Id counter) {
+      Point next = point;
+      next[digit->axis] += Affine::counter(counter, digit->extent) * digit->stride;
+      self(self, digit + 1, next);
+    });
+  };
+  descend(descend, digits.begin(), from);
+}
+
+void Expansion::for_each_vector(const Layout& layout, const Shape& shape,
+                                const std::function<void(const Lanes&)>& body) {
+  for_each_step(
+      layout, first_point(layout, rank_of(shape)), [](const Digit&) { return true; },
+      [&](const Point& point) {
+        if_then(is_within(point, shape), [&] { body(lanes_at(layout, point)); });
+      });
+}
+
+Id Expansion::is_within(const Point& point, const Shape& shape) {
+  Id within = constant(true);
+  for (int axis = 0; axis < rank_of(shape); ++axis) {
+    if (point[axis].greatest() < shape[axis]) continue;
+    within = both(within, add(Opcode::lt, {point[axis].emit(*this), index_constant(shape[axis])}));
+  }
+  return within;
+}
+
+Lanes lanes_at(const Layout& layout, const Point& point) {
+  const auto digit = std::ranges::find(layout.digits(), Level::vector, &Digit::level);
+  Lanes lanes(layout.count(Level::vector), point);
+  for (int lane = 1; lane < std::ssize(lanes); ++lane)
+    lanes[lane][digit->axis] += lane * digit->stride;
+  return lanes;
+}
+
+}  // namespace tw::passes

@@ -1,0 +1,72 @@
+#pragma once
+
+#include <functional>
+#include <map>
+
+#include "analysis/index_ranges.hpp"
+#include "analysis/statement.hpp"
+#include "lower/expand/home.hpp"
+#include "lower/rewriter.hpp"
+
+namespace tw::passes {
+
+/// What the parts of `expand_statements` share: where tiles are kept, and how a work-item walks
+/// through its part of one.
+class Expansion : public Rewriter {
+ public:
+  using DigitFilter = std::function<bool(const layout::Digit&)>;
+
+  Expansion(const Function& from, const Target& machine) : Rewriter{from}, target{machine} {}
+
+  /// Of a slot or a constant of the source.
+  const Home& home_of(Id id);
+  /// A local array that is free for an exchange between two barriers.
+  Id exchange_array(DataType element);
+
+  Id item_number();
+  /// This work-item's value of the lane or subgroup digit at `position`.
+  Affine item_digit(const layout::Layout& layout, std::size_t position);
+  /// `item / weight % extent`
+  Affine item_digit(std::int64_t weight, std::int64_t extent);
+  /// The same where `weight` is whole subgroups. A shuffle shows the driver that their lanes agree,
+  /// so that it keeps what follows from it in uniform registers.
+  Affine team_digit(std::int64_t weight, std::int64_t extent);
+  /// The first element of this work-item's part.
+  Point first_point(const layout::Layout& layout, int rank);
+  /// Of the work-items that hold the same elements, whether this is the one that acts on them.
+  Id is_owner(const layout::Layout& layout);
+
+  /// Emits loops over the unrolled and rolled digits that `filter` accepts, starting at `from`.
+  void for_each_step(const layout::Layout& layout, const Point& from, const DigitFilter& filter,
+                     const std::function<void(const Point&)>& body);
+  /// Emits `body` for each vector of this work-item's part of a tile that is not padding.
+  void for_each_vector(const layout::Layout& layout, const Shape& shape,
+                       const std::function<void(const Lanes&)>& body);
+  Id is_within(const Point& point, const Shape& shape);
+
+  const Target& target;
+  IndexRanges source_ranges{source};
+
+ protected:
+  /// Gives a slot of the source its home, or adds the variable that stands for it.
+  Id declare(Id id, Op slot, bool holds_matrix_sums);
+  [[nodiscard]] bool has_home(Id slot) const { return homes_.contains(slot); }
+
+ private:
+  Id pool_array(const Op& slot);
+
+  std::map<Id, Home> homes_;
+  std::map<int, Id> pools_;
+  std::map<DataType, Id> exchanges_;
+  std::map<std::pair<std::int64_t, std::int64_t>, Id> item_digits_;
+  Id item_number_ = no_id;
+};
+
+/// The elements of the vector that starts at `point`.
+[[nodiscard]] Lanes lanes_at(const layout::Layout& layout, const Point& point);
+
+void expand_product(Expansion& out, const Statement& statement);
+void expand_tensor_core_product(Expansion& out, const Statement& statement);
+void expand_reduction(Expansion& out, const Statement& statement);
+
+}  // namespace tw::passes

@@ -1,0 +1,174 @@
+#include <algorithm>
+
+#include "analysis/nesting.hpp"
+#include "analysis/statement.hpp"
+#include "analysis/writes.hpp"
+#include "lower/passes.hpp"
+#include "lower/rewriter.hpp"
+
+namespace tw::passes {
+namespace {
+
+/// Views, coordinates and masks of up to this many operations are computed again at each use.
+constexpr int most_repeated_work = 16;
+/// Bounds the recursion that expands a statement.
+constexpr int deepest_expression = 48;
+
+/// How the statements that would compute a tile need it.
+struct Demand {
+  /// The statement or view at whose positions its elements are wanted.
+  Id frame = no_id;
+  /// The last statement that wants it.
+  Id last_user = no_id;
+  /// The end of any loop in which it is wanted again and again.
+  Id repeated_until = no_id;
+  /// Some element is wanted more than once.
+  bool is_repeated = false;
+  /// Some element is wanted at a position other than its own.
+  bool is_moved = false;
+  bool only_by_group = true;
+  int depth = 0;
+};
+
+/// With scalar coordinates, a tile's axis that runs along none of the memory's repeats elements.
+bool names_each_element_once(const Access& access) {
+  for (int axis = 0; axis < rank_of(access.shape); ++axis) {
+    if (access.shape[axis] > 1 &&
+        std::ranges::count(access.axes, axis, &AccessAxis::tile_axis) == 0)
+      return false;
+  }
+  return true;
+}
+
+class StatementFormer : public Rewriter {
+ public:
+  explicit StatementFormer(const Function& from)
+      : Rewriter{from},
+        work_(from.ops.size()),
+        demands_(from.ops.size()),
+        stored_(from.ops.size()) {
+    from.walk([&](Id id) { work_[id] = work_to_repeat(from[id]); });
+    // Backward, so that an operation has heard from all its users.
+    for (auto id = static_cast<Id>(from.ops.size()) - 1; id >= 0; --id) {
+      const bool is_part = is_part_of_statement(from, from[id]);
+      const bool is_wanted = demands_[id].frame != no_id;
+      stored_[id] = is_part && is_wanted && must_store(id);
+      if (is_part && is_wanted && !stored_[id]) {
+        pass_on(id, demands_[id]);
+      } else if (!is_part || is_wanted || from[id].code == Opcode::atomic) {
+        const bool by_group =
+            stored_[id] ? storage_scope(id) == Scope::group : is_collective(from, from[id]);
+        pass_on(id, {.frame = id, .last_user = id, .only_by_group = by_group});
+      }
+    }
+  }
+
+ private:
+  [[nodiscard]] int work_to_repeat(const Op& op) const {
+    if (!op.type.is_tile() || op.code == Opcode::read || op.category() == Category::source)
+      return 0;
+    const bool is_addressing = op.category() == Category::elementwise &&
+                               (op.type.element == index || op.type.element == boolean);
+    const bool is_view = op.category() == Category::view && op.code != Opcode::gather;
+    int work = is_addressing || is_view ? 1 : most_repeated_work + 1;
+    for (const Id operand : op.operands) work += work_[operand];
+    return std::min(work, most_repeated_work + 1);
+  }
+
+  [[nodiscard]] bool spreads(const Op& op) const {
+    return op.code == Opcode::broadcast &&
+           element_count(op.type.shape) > element_count(source.type(op.operands[0]).shape);
+  }
+
+  [[nodiscard]] bool must_store(Id id) const {
+    const Op& op = source[id];
+    const Demand& demand = demands_[id];
+    if (op.code == Opcode::matmul) return false;  // Its write follows it.
+    if (spreads(op)) return false;                // Its operand is smaller to store.
+    if (op.code == Opcode::reduce || op.code == Opcode::atomic || op.type.is_scalar()) return true;
+    if (work_[id] > most_repeated_work &&
+        (demand.is_repeated || demand.depth > deepest_expression)) {
+      return true;
+    }
+    return op.effect() == Effect::reads && changes_before_use(id);
+  }
+
+  [[nodiscard]] bool changes_before_use(Id id) const {
+    const Demand& demand = demands_[id];
+    const Id user = demand.last_user;
+    const bool user_is_harmless = !demand.is_moved && updates_in_place(source[user], source[id]);
+    const Id until = std::max(demand.repeated_until, user_is_harmless ? user - 1 : user);
+    return writes_.any(source[id].operands[0], id, until);
+  }
+
+  /// Whether each element that `user` writes is the one that `leaf` reads at that position.
+  [[nodiscard]] bool updates_in_place(const Op& user, const Op& leaf) const {
+    if (user.code == Opcode::write) return !user.has<Slice>();
+    if (user.code != Opcode::store || leaf.code != Opcode::load) return false;
+    const auto coordinates = std::span{leaf.operands}.subspan(operand::coordinates);
+    return user.operands[operand::memory] == leaf.operands[operand::memory] &&
+           user.attribute == leaf.attribute && names_each_element_once(user.get<Access>()) &&
+           std::ranges::equal(coordinates,
+                              std::span{user.operands}.subspan(operand::coordinates)) &&
+           std::ranges::all_of(coordinates, [&](Id id) { return source.type(id).is_scalar(); });
+  }
+
+  void pass_on(Id user, const Demand& wanted) {
+    const Op& op = source[user];
+    for (std::size_t position = 0; position < op.operands.size(); ++position) {
+      const Id operand = op.operands[position];
+      if (!is_part_of_statement(source, source[operand])) continue;
+      const bool is_viewed = op.category() == Category::view && position == 0;
+      const bool is_spread = is_viewed && (op.code == Opcode::gather || spreads(op));
+      const Id frame = is_viewed ? user : wanted.frame;
+      const Id loop = nesting_.loop_between(operand, user);
+
+      Demand& demand = demands_[operand];
+      demand.is_repeated |=
+          is_spread || loop != no_id || (demand.frame != no_id && demand.frame != frame);
+      demand.frame = frame;
+      demand.last_user = std::max(demand.last_user, wanted.last_user);
+      demand.repeated_until = std::max({demand.repeated_until, wanted.repeated_until,
+                                        loop == no_id ? no_id : nesting_.last(loop)});
+      demand.is_moved |= is_viewed || wanted.is_moved;
+      demand.only_by_group &= wanted.only_by_group;
+      demand.depth = std::max(demand.depth, wanted.depth + 1);
+    }
+  }
+
+  /// A uniform tile is shared if only the group uses it; otherwise each work-item keeps a copy.
+  [[nodiscard]] Scope storage_scope(Id id) const {
+    const Type& value = source.type(id);
+    if (value.scope == Scope::item) return Scope::item;
+    const bool is_shared =
+        is_collective(source, source[id]) || (value.is_tile() && demands_[id].only_by_group);
+    return is_shared ? Scope::group : Scope::uniform;
+  }
+
+  Id rewrite(Id id, Op op) override {
+    if (!stored_[id]) return keep(id, std::move(op));
+    const Type kept = Type::value(op.type.element, op.type.shape, storage_scope(id));
+    const Id temporary = slot(kept, op.name.empty() ? name_for(op) : op.name);
+    write(temporary, add(std::move(op)));
+    return read(temporary);
+  }
+
+  [[nodiscard]] std::string name_for(const Op& op) const {
+    if (op.effect() == Effect::reads) return (*this)[op.operands[0]].name + "_tile";
+    return op.code == Opcode::reduce ? "reduced" : "tile";
+  }
+
+  Nesting nesting_{source};
+  Writes writes_{source};
+  std::vector<int> work_;
+  std::vector<Demand> demands_;
+  std::vector<bool> stored_;
+};
+
+}  // namespace
+
+Function form_statements(const Function& function, const Target& /*target*/) {
+  return StatementFormer{function}.run();
+}
+
+}  // namespace tw::passes

@@ -1,0 +1,147 @@
+#include <algorithm>
+#include <map>
+#include <set>
+#include <utility>
+
+#include "analysis/statement.hpp"
+#include "analysis/writes.hpp"
+#include "lower/passes.hpp"
+#include "lower/rewriter.hpp"
+
+namespace tw::passes {
+namespace {
+
+/// Memory that the work-items of a group have in common.
+struct Shared {
+  enum class Kind : std::uint8_t { pool, local_tile, tensor };
+  Kind kind;
+  int number;
+  friend auto operator<=>(const Shared&, const Shared&) = default;
+};
+
+struct Accesses {
+  std::set<Shared> reads;
+  std::set<Shared> writes;
+
+  void include(const Accesses& other) {
+    reads.insert(other.reads.begin(), other.reads.end());
+    writes.insert(other.writes.begin(), other.writes.end());
+  }
+  void pass_barrier(Fence fence) {
+    const auto is_fenced = [&](Shared memory) {
+      return fence.global || memory.kind != Shared::Kind::tensor;
+    };
+    std::erase_if(reads, is_fenced);
+    std::erase_if(writes, is_fenced);
+  }
+};
+
+/// Puts a barrier before each group statement that conflicts with an access since the last one.
+class BarrierInserter : public Rewriter {
+ public:
+  explicit BarrierInserter(const Function& from) : Rewriter{from} {
+    // By the slot of their sums: what products read until an await, past any barrier before that.
+    std::map<Id, Accesses> in_flight;
+    for (const Statement& statement : find_statements(from)) {
+      if (!statement.is_group) continue;
+      Accesses& accesses = accesses_[statement.root];
+      for (const Leaf& leaf : statement.leaves) note(from[leaf.id].operands[0], accesses.reads);
+      for (const Id id : {statement.root, statement.work}) {
+        // A pipeline has barriers of its own for what it fetches.
+        if (from[id].effect() == Effect::writes && from[id].code != Opcode::fetch)
+          note(from[id].operands[0], accesses.writes);
+      }
+      if (const Op& work = from[statement.work];
+          work.code == Opcode::matmul && work.get<Product>().stays_in_flight) {
+        in_flight[statement.destination].include({accesses.reads, {}});
+      }
+    }
+    from.walk([&](Id id) {
+      const Op& op = from[id];
+      if (op.code == Opcode::read && op.type.is_scalar()) note(op.operands[0], accesses_[id].reads);
+      if (op.code == Opcode::await) accesses_[id] = in_flight[op.operands[0]];
+    });
+    // The first round learns what each loop leaves pending for its own next iteration.
+    for (int round = 0; round < 2; ++round) {
+      Accesses pending;
+      scan(from.body, no_id, pending);
+    }
+  }
+
+ private:
+  void note(Id storage, std::set<Shared>& into) {
+    const Op& op = source[storage];
+    if (op.code == Opcode::argument) {
+      into.insert({Shared::Kind::tensor, alias_class(source, storage)});
+    } else if (op.code == Opcode::array) {
+      into.insert({Shared::Kind::local_tile, storage});
+    } else if (const auto& slot = op.get<Storage>(); slot.space == Space::local) {
+      into.insert({Shared::Kind::pool, slot.pool});
+      if (slot.buffers > 1 && slot.queue == Queue::none)
+        double_buffered_.insert({Shared::Kind::pool, slot.pool});
+    }
+  }
+
+  void scan(const Region& region, Id loop, Accesses& pending) {
+    for (const Id id : region) {
+      const Op& op = source[id];
+      if (op.is_loop()) {
+        pending.include(left_by_[id]);
+        Accesses inside = pending;
+        scan(op.regions[0], id, inside);
+        left_by_[id].include(inside);
+        pending.include(left_by_[id]);
+      } else if (op.code == Opcode::if_else) {
+        Accesses otherwise = pending;
+        scan(op.regions[0], loop, pending);
+        scan(op.regions[1], loop, otherwise);
+        pending.include(otherwise);
+      } else if (op.code == Opcode::break_loop || op.code == Opcode::continue_loop) {
+        left_by_[loop].include(pending);
+      } else if (op.code == Opcode::barrier) {
+        pending.pass_barrier(op.get<Fence>());
+      } else if (const auto accesses = accesses_.find(id); accesses != accesses_.end()) {
+        order(id, accesses->second, pending);
+      }
+    }
+  }
+
+  void order(Id id, const Accesses& next, Accesses& pending) {
+    const auto require_barrier = [&](Shared memory) {
+      Fence& fence = barriers_.try_emplace(id, Fence{false}).first->second;
+      fence.global |= memory.kind == Shared::Kind::tensor;
+    };
+    for (const Shared memory : next.reads) {
+      if (pending.writes.contains(memory)) require_barrier(memory);
+    }
+    for (const Shared memory : next.writes) {
+      const bool is_being_read =
+          pending.reads.contains(memory) && !double_buffered_.contains(memory);
+      if (is_being_read || pending.writes.contains(memory)) require_barrier(memory);
+    }
+    if (const auto barrier = barriers_.find(id); barrier != barriers_.end()) {
+      pending.pass_barrier(barrier->second);
+    }
+    pending.include(next);
+  }
+
+  Id rewrite(Id id, Op op) override {
+    if (const auto barrier = barriers_.find(id); barrier != barriers_.end()) {
+      add(Opcode::barrier, {}, barrier->second);
+    }
+    return keep(id, std::move(op));
+  }
+
+  std::map<Id, Accesses> accesses_;
+  std::set<Shared> double_buffered_;
+  std::map<Id, Accesses> left_by_;
+  std::map<Id, Fence> barriers_;
+};
+
+}  // namespace
+
+Function insert_barriers(Function function, const Target& /*target*/) {
+  return items_per_group(function) > 1 ? BarrierInserter{function}.run() : std::move(function);
+}
+
+}  // namespace tw::passes

@@ -1,0 +1,151 @@
+#include <array>
+#include <bit>
+#include <span>
+#include <utility>
+
+#include "lower/passes.hpp"
+#include "lower/rewriter.hpp"
+#include "lower/vectors.hpp"
+
+namespace tw::passes {
+namespace {
+
+// Minimax polynomials, highest power first, which together give erf within 3 ulp.
+
+/// erf(x) / x, in the square of x, for x up to 1.
+constexpr std::array erf_near_zero{-0.0005631352f, 0.0049175355f, -0.026711298f,
+                                   0.1128018f,     -0.37612325f,  1.1283791f};
+/// log2(1 - erf(x)), for x from 1 to `erf_saturation`.
+constexpr std::array erf_tail{-0.0016595243f, 0.02131899f, -0.12786832f,
+                              -0.9442332f,    -1.6121194f, -0.003855393f};
+constexpr float erf_saturation = 4;
+
+/// 2^x within 1.2 ulp, for x from -0.5 to 0.5.
+constexpr std::array exp2_near_zero{0.00015353362f, 0.0013398875f, 0.009618437f, 0.055503324f,
+                                    0.24022648f,    0.6931472f,    1.0f};
+
+constexpr std::uint32_t f32_fraction_bits = 23;
+constexpr std::uint32_t f32_bias = 127;
+constexpr std::uint32_t f32_sign = 0x80000000;
+constexpr std::uint32_t f32_infinity = 0x7f800000;
+constexpr std::uint32_t f32_nan = 0x7fc00000;
+
+/// Halves have been widened, and only OpenCL has f64.
+class MathExpander : public Rewriter {
+ public:
+  MathExpander(const Function& from, const Target& target) : Rewriter{from}, target_{target} {}
+
+ private:
+  Id rewrite(Id id, Op op) override {
+    if (op.code == Opcode::exp2 && op.type.element == f32 && target_.kind == Target::Kind::cpu)
+      return named(power_of_two(op.operands[0]), op.name);
+    if (op.code == Opcode::erf && target_.api != Target::Api::opencl)
+      return named(error_function(op.operands[0]), op.name);
+    if (op.code == Opcode::rem && op.type.element == f32 && target_.api == Target::Api::opengl_es) {
+      return build_vector(*this, element_count(op.type.shape), [&](int lane) {
+        const Id x = lane_of(*this, op.operands[0], lane);
+        return exact_remainder(x, lane_of(*this, op.operands[1], lane));
+      });
+    }
+    return keep(id, std::move(op));
+  }
+
+  Id with(Opcode code, Id a, Scalar b) { return add(code, {a, constant(b)}); }
+
+  Id polynomial(std::span<const float> coefficients, Id x) {
+    Id sum = constant(coefficients.front());
+    for (const float next : coefficients.subspan(1)) {
+      sum = with(Opcode::add, add(Opcode::mul, {sum, x}), next);
+    }
+    return sum;
+  }
+
+  /// Shorter than a CPU driver's own, and with no call.
+  Id power_of_two(Id x) {
+    // Past these it is zero or infinite. A NaN fails both comparisons.
+    for (const auto& [passes, bound] :
+         {std::pair{Opcode::lt, -152.0f}, std::pair{Opcode::gt, 129.0f}}) {
+      x = add(Opcode::select, {with(passes, x, bound), constant(bound), x});
+    }
+    // Adding this leaves the nearest integer in the lowest bits.
+    constexpr float rounder = 0x1.8p23f;
+    const Id shifted = with(Opcode::add, x, rounder);
+    const Id near =
+        polynomial(exp2_near_zero, add(Opcode::sub, {x, with(Opcode::sub, shifted, rounder)}));
+    // Two factors, so that each is a normal number.
+    const Id exponents = with(Opcode::sub, bitcast(shifted, u32),
+                              std::bit_cast<std::uint32_t>(rounder) - 2 * f32_bias);
+    const Id first = with(Opcode::shr, exponents, 1U);
+    const auto times = [&](Id value, Id exponent) {
+      return add(Opcode::mul,
+                 {value, bitcast(with(Opcode::shl, exponent, f32_fraction_bits), f32)});
+    };
+    const Id halfway = times(near, first);
+    return times(halfway, add(Opcode::sub, {exponents, first}));
+  }
+
+  Id error_function(Id x) {
+    const Id near = add(Opcode::mul, {polynomial(erf_near_zero, add(Opcode::mul, {x, x})), x});
+    const Id magnitude = add(Opcode::abs, {x});
+    const Id exponent = polynomial(erf_tail, with(Opcode::min, magnitude, erf_saturation));
+    const Id far = add(Opcode::sub, {constant(1.0f), add(Opcode::exp2, {exponent})});
+    const Id signed_far =
+        add(Opcode::select, {with(Opcode::lt, x, 0.0f), add(Opcode::neg, {far}), far});
+    // A NaN fails the comparison, and comes out of the polynomial.
+    return add(Opcode::select, {with(Opcode::ge, magnitude, 1.0f), signed_far, near});
+  }
+
+  /// A float's magnitude is `significand * 2^(exponent - 150)`.
+  struct Parts {
+    Id magnitude;
+    Id exponent;
+    Id significand;
+  };
+
+  Parts take_apart(Id x) {
+    const Id magnitude = with(Opcode::bit_and, bitcast(x, u32), ~f32_sign);
+    const Id exponent = with(Opcode::max, with(Opcode::shr, magnitude, f32_fraction_bits), 1U);
+    const Id surplus = with(Opcode::shl, with(Opcode::sub, exponent, 1U), f32_fraction_bits);
+    return {magnitude, exponent, add(Opcode::sub, {magnitude, surplus})};
+  }
+
+  /// By long division of the significands, since `x - y * trunc(x / y)` rounds.
+  Id exact_remainder(Id x, Id y) {
+    const Parts a = take_apart(x);
+    const Parts b = take_apart(y);
+    const Id divisor = with(Opcode::max, b.significand, 1U);
+    const Id rest = declare_variable(*this, "rest", add(Opcode::rem, {a.significand, divisor}));
+    const Id shifts = add(Opcode::sub, {add(Opcode::max, {a.exponent, b.exponent}), b.exponent});
+    constexpr std::uint32_t spare_bits = 8;
+    const Id zero = index_constant(0);
+    const Id end = cast(cast(shifts, i32), index);
+    for_range(zero, end, index_constant(spare_bits), {}, [&](Id done) {
+      const Id shift = with(Opcode::min, add(Opcode::sub, {shifts, cast(done, u32)}), spare_bits);
+      write(rest, add(Opcode::rem, {add(Opcode::shl, {read(rest), shift}), divisor}));
+    });
+
+    const Id fraction = with(Opcode::mul, cast(read(rest), f32), 0x1p-23f);
+    const Id scale = bitcast(with(Opcode::shl, b.exponent, f32_fraction_bits), f32);
+    const Id scaled = bitcast(add(Opcode::mul, {fraction, scale}), u32);
+    const Id is_small = add(Opcode::lt, {a.magnitude, b.magnitude});
+    const Id magnitude = add(Opcode::select, {is_small, a.magnitude, scaled});
+    const Id sign = with(Opcode::bit_and, bitcast(x, u32), f32_sign);
+
+    // Zero wraps round, and so joins the NaNs.
+    const Id can_divide = with(Opcode::lt, with(Opcode::sub, b.magnitude, 1U), f32_infinity);
+    const Id is_defined = both(with(Opcode::lt, a.magnitude, f32_infinity), can_divide);
+    const Id bits = add(Opcode::bit_or, {magnitude, sign});
+    return bitcast(add(Opcode::select, {is_defined, bits, constant(f32_nan)}), f32);
+  }
+
+  const Target& target_;
+};
+
+}  // namespace
+
+Function expand_math(Function function, const Target& target) {
+  const bool has_all = target.api == Target::Api::opencl && target.kind == Target::Kind::gpu;
+  return has_all ? std::move(function) : MathExpander{function, target}.run();
+}
+
+}  // namespace tw::passes

@@ -1,0 +1,164 @@
+#include <algorithm>
+#include <functional>
+
+#include "analysis/index_ranges.hpp"
+#include "lower/legalise/texels.hpp"
+#include "lower/passes.hpp"
+#include "lower/rewriter.hpp"
+#include "lower/vectors.hpp"
+#include "support/packing.hpp"
+
+namespace tw::passes {
+namespace {
+
+class AccessLowerer : public Rewriter {
+ public:
+  AccessLowerer(const Function& from, const Target& target) : Rewriter{from}, target_{target} {}
+
+ private:
+  /// An element's place, and whether it is to be accessed at all.
+  struct Place {
+    std::vector<Id> coordinates;
+    Id is_wanted;
+  };
+
+  Id rewrite(Id id, Op op) override {
+    if (!op.has<Access>()) return keep(id, std::move(op));
+    const auto& access = op.get<Access>();
+    const auto rank = static_cast<int>(access.axes.size());
+    const std::int64_t width = element_count(access.shape);
+    const auto coordinates = op.operands.begin() + operand::coordinates;
+    Place place{{coordinates, coordinates + rank}, op.operands[operand::mask]};
+    for (int axis = 0; axis < (width > 1 ? rank - 1 : rank); ++axis) apply_border(op, axis, place);
+
+    if (width > 1 && !is_all_or_nothing(op, place, width))
+      return access_straddling(op, place, width);
+    if (width > 1) place.is_wanted = both(place.is_wanted, is_whole_inside(op, place, width));
+    const auto access_it = [&] { return perform(op, place, op.operands[operand::value], width); };
+    if (is_true(place.is_wanted)) return access_it();
+    const Id result = declare_result(op, width);
+    if_then(place.is_wanted, [&] { assign(result, access_it()); });
+    return result == no_id ? no_id : read(result);
+  }
+
+  Id size(const Op& op, int axis) {
+    return add(Opcode::size, {op.operands[operand::memory]}, Axis{axis});
+  }
+
+  void apply_border(const Op& op, int axis, Place& place) {
+    if (has_free_border(function(), target_, op, axis)) return;
+    const auto [tile_axis, low, high] = op.get<Access>().axes[axis];
+    Id& coordinate = place.coordinates[axis];
+    const auto require = [&](Opcode comparison, Id a, Id b) {
+      place.is_wanted = both(place.is_wanted, add(comparison, {a, b}));
+    };
+    const Id zero = index_constant(0);
+    if (low == Border::fill) require(Opcode::ge, coordinate, zero);
+    if (high == Border::fill) require(Opcode::lt, coordinate, size(op, axis));
+    if (low == Border::clamp || high == Border::clamp) require(Opcode::gt, size(op, axis), zero);
+    if (low == Border::clamp) coordinate = add(Opcode::max, {coordinate, zero});
+    if (high == Border::clamp) {
+      coordinate =
+          add(Opcode::min, {coordinate, add(Opcode::sub, {size(op, axis), index_constant(1)})});
+    }
+  }
+
+  Id is_whole_inside(const Op& op, const Place& place, std::int64_t width) {
+    const AccessAxis& inner = op.get<Access>().axes.back();
+    const Id first = place.coordinates.back();
+    Id inside = constant(true);
+    if (inner.low != Border::unchecked) inside = add(Opcode::ge, {first, index_constant(0)});
+    if (inner.high == Border::unchecked) return inside;
+    const Id extent = size(op, static_cast<int>(place.coordinates.size()) - 1);
+    return both(inside,
+                add(Opcode::le, {first, add(Opcode::sub, {extent, index_constant(width)})}));
+  }
+
+  /// Whether a vector starts at a multiple of its width, in a row that is whole vectors long.
+  [[nodiscard]] bool is_aligned(const Op& op, const Place& place, std::int64_t width) {
+    const Id memory = op.operands[operand::memory];
+    if (width == 1 || has_texels(format_of(function(), memory))) return true;
+    const bool rows_are = (*this)[memory].code == Opcode::array
+                              ? type(memory).shape.back() % width == 0
+                              : facts_of(function(), memory).aligned &&
+                                    width * bytes_of(function(), element(memory)) <= aligned_bytes;
+    return rows_are && ranges_[place.coordinates.back()].is_multiple_of(width);
+  }
+
+  [[nodiscard]] bool is_all_or_nothing(const Op& op, const Place& place, std::int64_t width) {
+    const auto [tile_axis, low, high] = op.get<Access>().axes.back();
+    if (low == Border::unchecked && high == Border::unchecked) return true;
+    return low != Border::clamp && high != Border::clamp && is_aligned(op, place, width);
+  }
+
+  /// A vector that may lie across an end of the innermost axis moves lane by lane if it does.
+  Id access_straddling(const Op& op, const Place& place, std::int64_t width) {
+    const Id value = op.operands[operand::value];
+    const Id result = declare_result(op, width);
+    const auto by_lanes = [&] {
+      const Id zero = index_constant(0);
+      const Id lanes = array(element(value), {width}, "lanes");
+      store_flat(*this, lanes, zero, value, width);
+      // On a GPU an array that a loop indexes leaves the registers; on a CPU, short code matters.
+      count_to(*this, width, "l", target_.kind == Target::Kind::gpu ? width : 0, [&](Id lane) {
+        Place one{place.coordinates, constant(true)};
+        one.coordinates.back() = add(Opcode::add, {one.coordinates.back(), lane});
+        apply_border(op, static_cast<int>(one.coordinates.size()) - 1, one);
+        if_then(one.is_wanted, [&] {
+          const Id loaded = perform(op, one, load_flat(*this, lanes, lane), 1);
+          if (loaded != no_id) store_flat(*this, lanes, lane, loaded);
+        });
+      });
+      assign(result, load_flat(*this, lanes, zero, width));
+    };
+    if_then(place.is_wanted, [&] {
+      if_else(
+          is_whole_inside(op, place, width),
+          [&] { assign(result, perform(op, place, value, width)); }, by_lanes);
+    });
+    return result == no_id ? no_id : read(result);
+  }
+
+  /// A variable that holds what the access gives if it does not happen. A store has none.
+  Id declare_result(const Op& op, std::int64_t width) {
+    if (op.code == Opcode::store) return no_id;
+    const Id memory = op.operands[operand::memory];
+    const Id fallback =
+        op.code == Opcode::load ? op.operands[operand::value] : constant(element(memory), 0);
+    return declare_variable(*this, (*this)[memory].name + "_value", fallback, width);
+  }
+
+  void assign(Id result, Id value) {
+    if (result != no_id) write(result, value);
+  }
+
+  Id perform(const Op& op, const Place& place, Id value, std::int64_t width) {
+    const Id memory = op.operands[operand::memory];
+    const TensorFormat format = format_of(function(), memory);
+    if (is_image(format)) return emit_image_access(*this, target_, op, place.coordinates);
+    const Id offset = has_texels(format)
+                          ? emit_texel_offset(*this, memory, place.coordinates, width)
+                          : emit_offset(*this, memory, place.coordinates);
+    if (op.code == Opcode::load)
+      return load_flat(*this, memory, offset, width, is_aligned(op, place, width));
+    if (op.code == Opcode::store) {
+      store_flat(*this, memory, offset, value, width, is_aligned(op, place, width));
+      return no_id;
+    }
+    const Atomic atomic = op.get<Access>().atomic;
+    std::vector<Id> operands{memory, offset, value};
+    if (atomic == Atomic::compare_exchange) operands.push_back(op.operands.back());
+    return add(Opcode::atomic_flat, std::move(operands), Flat{.atomic = atomic});
+  }
+
+  const Target& target_;
+  IndexRanges ranges_{function()};
+};
+
+}  // namespace
+
+Function lower_accesses(const Function& function, const Target& target) {
+  return AccessLowerer{function, target}.run();
+}
+
+}  // namespace tw::passes

@@ -1,0 +1,97 @@
+#include <algorithm>
+#include <unordered_map>
+
+#include "lower/passes.hpp"
+#include "lower/rewriter.hpp"
+#include "lower/vectors.hpp"
+
+namespace tw::passes {
+namespace {
+
+class Retyper : public Rewriter {
+ public:
+  Retyper(const Function& from, const Target& target)
+      : Rewriter{from}, retypes_tables_{target.api == Target::Api::opengl_es} {
+    from.walk([&](Id id) {
+      const Op& op = from[id];
+      for (const Id operand : op.operands) {
+        if (from[operand].code != Opcode::array) continue;
+        const int width = aligned_width(op);
+        const auto [known, is_new] = widths_.try_emplace(operand, width);
+        if (known->second != width) known->second = 0;
+        alignments_[operand] = std::max(alignments_[operand], aligned_width(op));
+      }
+    });
+  }
+
+ private:
+  /// The width of the aligned vector that an operation moves, or 0 if it does something else.
+  [[nodiscard]] int aligned_width(const Op& op) const {
+    if (!op.has<Flat>() || op.code == Opcode::atomic_flat || !op.get<Flat>().aligned) return 0;
+    return static_cast<int>(moved_width(source, op));
+  }
+
+  Id rewrite(Id id, Op op) override {
+    if (op.code == Opcode::array) return declare(id, std::move(op));
+    if (op.code != Opcode::load_flat && op.code != Opcode::store_flat)
+      return keep(id, std::move(op));
+
+    const Id memory = op.operands[0];
+    if ((*this)[memory].code == Opcode::slot) {
+      return op.code == Opcode::load_flat ? named(read(memory), op.name)
+                                          : write(memory, op.operands[2]);
+    }
+    if ((*this)[memory].code == Opcode::array) {
+      op.operands[1] = divide_exactly(op.operands[1], (*this)[memory].get<Storage>().lanes);
+    }
+    return add(std::move(op));
+  }
+
+  Id declare(Id id, Op op) {
+    auto& storage = std::get<Storage>(op.attribute);
+    const int width = widths_[id];
+    const std::int64_t size = element_count(op.type.shape);
+    if (storage.space == Space::item && size == width) {
+      return slot(Type::value(op.type.element, vector_shape(width), Scope::item), op.name);
+    }
+    if (width > 0 && size % width == 0 && (storage.space != Space::constant || retypes_tables_))
+      storage.lanes = width;
+    storage.alignment = std::max(alignments_[id], storage.alignment);
+    return add(std::move(op));
+  }
+
+  /// Whether `divisor` can be taken out of every term of a sum of multiples.
+  [[nodiscard]] bool has_factor(Id id, std::int64_t divisor, int depth = 0) const {
+    constexpr int deepest = 12;
+    const Op& op = (*this)[id];
+    if (const auto value = splat_of(op)) return as_int(*value) % divisor == 0;
+    if (op.code == Opcode::mul)
+      return depth < deepest && has_factor(op.operands[1], divisor, deepest);
+    return op.code == Opcode::add && depth < deepest &&
+           has_factor(op.operands[0], divisor, depth + 1) &&
+           has_factor(op.operands[1], divisor, depth + 1);
+  }
+
+  Id divide_exactly(Id id, std::int64_t divisor) {
+    if (divisor == 1) return id;
+    if (!has_factor(id, divisor)) return add(Opcode::div, {id, index_constant(divisor)});
+    const Op op = (*this)[id];
+    if (const auto value = splat_of(op)) return index_constant(as_int(*value) / divisor);
+    const Id first =
+        op.code == Opcode::add ? divide_exactly(op.operands[0], divisor) : op.operands[0];
+    return add(op.code, {first, divide_exactly(op.operands[1], divisor)});
+  }
+
+  bool retypes_tables_;  ///< Other languages can read a vector from a table of scalars.
+  /// By array: the one width of all its accesses, or 0; and the greatest.
+  std::unordered_map<Id, int> widths_;
+  std::unordered_map<Id, int> alignments_;
+};
+
+}  // namespace
+
+Function retype_arrays(const Function& function, const Target& target) {
+  return Retyper{function, target}.run();
+}
+
+}  // namespace tw::passes

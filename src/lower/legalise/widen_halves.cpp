@@ -1,0 +1,90 @@
+#include <algorithm>
+
+#include "lower/passes.hpp"
+#include "lower/rewriter.hpp"
+#include "target/carriers.hpp"
+#include "target/matrix_instructions.hpp"
+
+namespace tw::passes {
+namespace {
+
+/// Afterwards bf16 and f16 are only moved and reinterpreted, but for casts between f16 and f32
+/// and what the target computes natively.
+class Widener : public Rewriter {
+ public:
+  Widener(const Function& from, const Target& target) : Rewriter{from}, target_{target} {}
+
+ private:
+  Id rewrite(Id id, Op op) override {
+    const bool computes =
+        op.code == Opcode::print || (op.category() == Category::elementwise &&
+                                     op.code != Opcode::select && op.code != Opcode::bitcast);
+    if (!computes || is_native(op)) return keep(id, std::move(op));
+
+    for (Id& operand : op.operands) operand = widen(operand);
+    const DataType result = op.type.element;
+    if (op.code == Opcode::cast && is_half(result)) {
+      return narrow(to_f32_for_rounding(op.operands[0]), result, op.get<Conversion>().rounding);
+    }
+    if (op.code == Opcode::cast) return cast(op.operands[0], result, op.get<Conversion>());
+    const Id wide = add(std::move(op));
+    return is_half(result) ? narrow(wide, result, Rounding::standard) : wide;
+  }
+
+  /// Only what OpenCL requires to be correctly rounded, so that the result is the same.
+  [[nodiscard]] bool is_native(const Op& op) const {
+    const bool is_exact = op.code == Opcode::add || op.code == Opcode::sub ||
+                          op.code == Opcode::mul || op.code == Opcode::neg ||
+                          (op.code >= Opcode::eq && op.code <= Opcode::ge);
+    return target::computes_in_f16(target_) && is_exact && element(op.operands[0]) == f16;
+  }
+
+  Id word(Opcode code, Id a, std::uint32_t b) { return add(code, {a, constant(b)}); }
+
+  Id widen(Id value) {
+    if (element(value) == f16) return cast(value, f32);
+    if (element(value) != bf16) return value;
+    return bitcast(word(Opcode::shl, cast(bitcast(value, u16), u32), 16), f32);
+  }
+
+  /// Rounds to odd: the lowest bit records that some were lost, so a second rounding is right.
+  Id to_f32_for_rounding(Id value) {
+    const DataType from = element(value);
+    if (from == f32 || size_of(from) <= 2) return cast(value, f32);
+    const Id truncated = cast(value, f32, {.rounding = Rounding::toward_zero});
+    const Id is_inexact = add(Opcode::ne, {cast(truncated, from), value});
+    return bitcast(add(Opcode::bit_or, {bitcast(truncated, u32), cast(is_inexact, u32)}), f32);
+  }
+
+  Id narrow(Id value, DataType half, Rounding rounding) {
+    if (half == f16 || target::rounds_in_pairs(target_, type(value).shape, rounding))
+      return cast(value, half, {.rounding = rounding});
+    const Id bits = bitcast(value, u32);
+    const Id rounded = add(Opcode::add, {bits, bf16_carry(bits, rounding)});
+    const Id quiet_nan = word(Opcode::bit_or, bits, 0x400000);
+    const Id chosen = add(Opcode::select, {add(Opcode::is_nan, {value}), quiet_nan, rounded});
+    return bitcast(cast(word(Opcode::shr, chosen, 16), u16), bf16);
+  }
+
+  /// What to add to an f32's bits so that dropping the low half rounds as asked.
+  Id bf16_carry(Id bits, Rounding rounding) {
+    const Id sign = word(Opcode::shr, bits, 31);
+    switch (rounding) {
+      case Rounding::toward_zero: return constant(0U);
+      case Rounding::up: return word(Opcode::mul, word(Opcode::bit_xor, sign, 1), 0xffff);
+      case Rounding::down: return word(Opcode::mul, sign, 0xffff);
+      default:
+        return word(Opcode::add, word(Opcode::bit_and, word(Opcode::shr, bits, 16), 1), 0x7fff);
+    }
+  }
+
+  const Target& target_;
+};
+
+}  // namespace
+
+Function widen_halves(const Function& function, const Target& target) {
+  return Widener{function, target}.run();
+}
+
+}  // namespace tw::passes

@@ -1,0 +1,52 @@
+#include "lower/machine.hpp"
+
+#include "support/limits.hpp"
+namespace tw::passes {
+
+using ir::Axis;
+using ir::Builder;
+using ir::Function;
+using ir::Id;
+using ir::Interval;
+using ir::Opcode;
+
+bool shuffles_natively(const Function& function, const Target& target, std::int64_t size) {
+  // Other GPUs that run Metal do not have one size of SIMD-group.
+  const bool has_simd_shuffle = target.api == Target::Api::metal &&
+                                target.vendor == Target::Vendor::apple && target.generation >= 6;
+  return (target.has_inline_ptx || has_simd_shuffle) && target.subgroup_size % size == 0 &&
+         items_per_group(function) % target.subgroup_size == 0;
+}
+
+Id emit_offset(Builder& builder, Id memory, const std::vector<Id>& coordinates) {
+  const auto rank = static_cast<int>(coordinates.size());
+  Id offset = builder.add(Opcode::offset, {memory});
+  for (int axis = 0; axis < rank; ++axis) {
+    Id distance = coordinates[axis];
+    if (axis < rank - 1 || !facts_of(builder.function(), memory).unit_stride) {
+      distance =
+          builder.add(Opcode::mul, {distance, builder.add(Opcode::stride, {memory}, Axis{axis})});
+    }
+    offset = builder.add(Opcode::add, {offset, distance});
+  }
+  return offset;
+}
+
+ir::Id clamp_coordinate(ir::Builder& builder, ir::Id coordinate, Interval range, bool is_wide) {
+  const std::int64_t far = is_wide ? std::int64_t{1} << 62 : limits::narrow_offset;
+  if (range.within(-far, far)) return coordinate;
+  const ir::Id raised = builder.add(ir::Opcode::max, {coordinate, builder.index_constant(-far)});
+  return builder.add(ir::Opcode::min, {raised, builder.index_constant(far)});
+}
+
+Id emit_item_number(Builder& builder) {
+  Id number = builder.index_constant(0);
+  for (int dimension = 2; dimension >= 0; --dimension) {
+    const Id size = builder.add(Opcode::local_size, {}, Axis{dimension});
+    const Id before = builder.add(Opcode::mul, {number, size});
+    number = builder.add(Opcode::add, {before, builder.add(Opcode::local_id, {}, Axis{dimension})});
+  }
+  return builder.named(number, "item");
+}
+
+}  // namespace tw::passes

@@ -1,0 +1,32 @@
+#pragma once
+
+#include <cstdint>
+
+#include "analysis/index_ranges.hpp"
+#include "ir/builder.hpp"
+#include "tilewright/target.hpp"
+
+/// What passes ask about the machine and the launch that a function is lowered for.
+namespace tw::passes {
+
+/// How many values each work-item offers in one exchange through local memory.
+inline constexpr std::int64_t exchanged_at_once = 4;
+
+/// What `TensorFacts::aligned` promises, and the piece that asynchronous copies move.
+inline constexpr std::int64_t aligned_bytes = 16;
+
+/// Whether the target can shuffle within runs of `size` work-items without local memory.
+[[nodiscard]] bool shuffles_natively(const ir::Function& function, const Target& target,
+                                     std::int64_t size);
+
+/// The offset of an element from the start of its buffer.
+ir::Id emit_offset(ir::Builder& builder, ir::Id memory, const std::vector<ir::Id>& coordinates);
+
+/// Moves a coordinate that may be far outside any tensor to where it is still outside, but has room
+/// for a tile in 32 bits, or in 64 if `is_wide`.
+ir::Id clamp_coordinate(ir::Builder& builder, ir::Id coordinate, ir::Interval range, bool is_wide);
+
+/// A work-item's number in its group, with dimension 0 counting fastest.
+ir::Id emit_item_number(ir::Builder& builder);
+
+}  // namespace tw::passes

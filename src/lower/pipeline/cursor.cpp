@@ -1,0 +1,107 @@
+#include "lower/pipeline/cursor.hpp"
+
+#include <algorithm>
+#include <utility>
+
+namespace tw::passes {
+namespace {
+
+/// Whether something in `root` returns, or jumps in a loop that surrounds `site`.
+bool has_jump_past(const Function& function, const Nesting& nesting, Id root, Id site) {
+  for (Id id = root; id <= nesting.last(root); ++id) {
+    const Opcode code = function[id].code;
+    if (code == Opcode::return_kernel) return true;
+    if (code != Opcode::break_loop && code != Opcode::continue_loop) continue;
+    Id loop = id;
+    while (!function[loop].is_loop()) loop = nesting.parent(loop);
+    if (loop < site && site <= nesting.last(loop)) return true;
+  }
+  return false;
+}
+
+}  // namespace
+
+std::optional<Cursor> Cursor::find(const Function& function, const Nesting& nesting,
+                                   const Writes& writes, Id root, Id site) {
+  if (has_jump_past(function, nesting, root, site)) return {};
+  Cursor cursor;
+  for (Id inner = site; inner != root; inner = nesting.parent(inner)) {
+    const Id id = nesting.parent(inner);
+    const Op& op = function[id];
+    auto operands = BackwardSlice::find(function, nesting, writes, root, op.operands);
+    if (op.code == Opcode::loop || !operands) return {};
+    cursor.levels_.push_back(
+        {id, std::move(*operands), &nesting.region_of(inner) != op.regions.data()});
+  }
+  std::ranges::reverse(cursor.levels_);
+  return cursor;
+}
+
+void Cursor::start(Rewriter& out) {
+  for (Level& level : levels_) {
+    if (!out.source[level.id].is_loop()) continue;
+    level.counter = out.slot(out.source.type(level.id), "ahead");
+    out.write(level.counter, out.index_constant(0));
+  }
+  restart(out, 0);
+  seek(out);
+}
+
+void Cursor::advance(Rewriter& out) const {
+  step(out, levels_.size());
+  seek(out);
+}
+
+Counters Cursor::counters(Rewriter& out) const {
+  Counters counters;
+  for (const Level& level : levels_) {
+    if (level.counter != no_id) counters[level.id] = out.read(level.counter);
+  }
+  return counters;
+}
+
+Id Cursor::operand(Rewriter& out, std::size_t level, int position) const {
+  return levels_[level].operands.replay(out, counters(out))[position];
+}
+
+Id Cursor::enters(Rewriter& out, std::size_t level) const {
+  const auto& [id, operands, is_else, counter] = levels_[level];
+  if (counter != no_id)
+    return is_before_end(out, out.source[id], out.read(counter), operand(out, level, 1));
+  const Id condition = operand(out, level, 0);
+  return is_else ? out.add(Opcode::bit_not, {condition}) : condition;
+}
+
+void Cursor::step(Rewriter& out, std::size_t depth) const {
+  std::size_t level = depth - 1;
+  while (levels_[level].counter == no_id) --level;
+  const Id counter = levels_[level].counter;
+  out.write(counter, out.add(Opcode::add, {out.read(counter), operand(out, level, 2)}));
+  restart(out, level + 1);
+}
+
+void Cursor::restart(Rewriter& out, std::size_t first) const {
+  for (std::size_t level = first; level < levels_.size(); ++level) {
+    if (levels_[level].counter != no_id) out.write(levels_[level].counter, operand(out, level, 0));
+  }
+}
+
+void Cursor::seek(Rewriter& out) const {
+  if (levels_.size() == 1) return;
+  const Id loop = out.add(Opcode::loop);
+  Region body = out.collect([&] { leave_or_step(out, 0); });
+  out.function()[loop].regions = {std::move(body)};
+}
+
+/// The search ends where every level is entered, or not even the outermost.
+void Cursor::leave_or_step(Rewriter& out, std::size_t level) const {
+  if (level == levels_.size()) {
+    out.add(Opcode::break_loop);
+    return;
+  }
+  out.if_else(
+      enters(out, level), [&] { leave_or_step(out, level + 1); },
+      [&] { level == 0 ? leave_or_step(out, levels_.size()) : step(out, level); });
+}
+
+}  // namespace tw::passes

@@ -1,0 +1,49 @@
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "lower/pipeline/backward_slice.hpp"
+
+namespace tw::passes {
+
+/// Walks through the iterations of a nest of loops that reach some region, ahead of the loops
+/// themselves. It skips those in which a branch or an empty loop passes the region by.
+class Cursor {
+ public:
+  /// For the region in which `site` stands, and the loops around it up to `root`. Absent if the
+  /// way through them cannot be known in advance.
+  [[nodiscard]] static std::optional<Cursor> find(const Function& function, const Nesting& nesting,
+                                                  const Writes& writes, Id root, Id site);
+
+  [[nodiscard]] Id root() const { return levels_.front().id; }
+
+  /// Declares its variables, and moves to the first iteration.
+  void start(Rewriter& out);
+  /// Whether it stands at an iteration, and not past the last.
+  Id is_valid(Rewriter& out) const { return enters(out, 0); }
+  /// Moves on from a valid iteration.
+  void advance(Rewriter& out) const;
+  [[nodiscard]] Counters counters(Rewriter& out) const;
+
+ private:
+  /// A loop, or one side of a branch.
+  struct Level {
+    Id id;
+    BackwardSlice operands;
+    bool is_else;
+    Id counter = no_id;  ///< A loop's variable.
+  };
+
+  [[nodiscard]] Id operand(Rewriter& out, std::size_t level, int position) const;
+  Id enters(Rewriter& out, std::size_t level) const;
+  /// Steps the innermost loop among the first `depth` levels.
+  void step(Rewriter& out, std::size_t depth) const;
+  void restart(Rewriter& out, std::size_t first) const;
+  void seek(Rewriter& out) const;
+  void leave_or_step(Rewriter& out, std::size_t level) const;
+
+  std::vector<Level> levels_;  ///< Outermost first.
+};
+
+}  // namespace tw::passes

@@ -1,0 +1,24 @@
+#pragma once
+
+#include <vector>
+
+#include "lower/rewriter.hpp"
+
+namespace tw::passes {
+
+/// A load that gives one element for each element of an operand, such as a product's.
+struct OperandLoad {
+  Id load;
+  /// The load's own, as if it gave the operand's elements in their order. Its shape is the
+  /// operand's, with any axis that a reshape has merged split again.
+  Access access;
+  /// The operand's axis that runs along the memory's innermost one, and along no other; or -1.
+  int inner_axis;
+  /// Element-wise operations stand between the load and the operand.
+  bool is_converted;
+};
+
+/// Those that `tile` is computed from, through transposes, reshapes and element-wise operations.
+[[nodiscard]] std::vector<OperandLoad> find_operand_loads(const Function& function, Id tile);
+
+}  // namespace tw::passes

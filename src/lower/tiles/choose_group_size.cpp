@@ -1,0 +1,95 @@
+#include <algorithm>
+#include <bit>
+#include <optional>
+
+#include "ir/signature.hpp"
+#include "lower/passes.hpp"
+#include "lower/rewriter.hpp"
+#include "support/limits.hpp"
+
+namespace tw::passes {
+namespace {
+
+constexpr std::int64_t for_item_tiles = 128;
+/// A product wants few work-items with much each, to reuse operands; other work wants many.
+constexpr std::int64_t elements_per_item_in_products = 64;
+constexpr std::int64_t elements_per_item = 8;
+/// Yet a small product needs enough of them to hide the latency of its loads. More than it has
+/// elements would pad its operands.
+constexpr std::int64_t enough_for_products = 128;
+constexpr std::int64_t fewest_elements_per_item_in_products = 4;
+
+std::int64_t choose(const Function& function, const Target& target) {
+  std::int64_t largest_tile = 0;
+  std::optional<std::int64_t> smallest_product;
+  bool tells_items_apart = false;
+  bool asks_size = false;
+  function.walk([&](Id id) {
+    const Op& op = function[id];
+    tells_items_apart |=
+        (op.code == Opcode::local_id || op.code == Opcode::global_id) && op.axis() == 0;
+    asks_size |= op.code == Opcode::local_size && op.axis() == 0;
+    if (!is_collective(function, op)) return;
+
+    const Shape& shape = op.has<Access>() ? op.get<Access>().shape : op.type.shape;
+    largest_tile = std::max(largest_tile, element_count(shape));
+    if (op.code == Opcode::matmul && (!smallest_product || element_count(shape) < smallest_product))
+      smallest_product = element_count(shape);
+  });
+
+  const Signature& signature = *function.signature;
+  if (signature.cover && signature.cover->scope == Scope::item) {
+    return signature.cover->tile.empty() ? 1 : for_item_tiles;
+  }
+  if (largest_tile == 0) {
+    // Only a kernel that knows the size can share its work out among any number of work-items.
+    return tells_items_apart && asks_size && !signature.group_counts.empty() ? for_item_tiles : 1;
+  }
+  if (target.kind == Target::Kind::cpu) return 1;
+  const std::int64_t wanted =
+      !smallest_product
+          ? ceil_div(largest_tile, elements_per_item)
+          : std::max(ceil_div(largest_tile, elements_per_item_in_products),
+                     std::min(*smallest_product / fewest_elements_per_item_in_products,
+                              enough_for_products));
+  return std::max<std::int64_t>(
+      static_cast<std::int64_t>(std::bit_ceil(static_cast<std::uint64_t>(wanted))),
+      target.subgroup_size);
+}
+
+class Sizer : public Rewriter {
+ public:
+  Sizer(const Function& from, std::int64_t items) : Rewriter{from} {
+    function().group_size = {static_cast<int>(items), 1, 1};
+    if (dismisses_spare_items(*from.signature) && items > 1) dismiss(*from.signature->cover);
+  }
+
+ private:
+  void dismiss(const Cover& cover) {
+    if_then(is_spare(cover), [&] { add(Opcode::return_kernel); });
+  }
+
+  Id is_spare(const Cover& cover) {
+    if (cover.tile.empty()) {
+      return add(Opcode::gt, {add(Opcode::global_id, {}, Axis{0}), index_constant(0)});
+    }
+    const Id tensor = add_argument(cover.argument);
+    const Id origin = add(Opcode::tile_origin, {}, Axis{0}, Type::value(index, {}, Scope::item));
+    return add(Opcode::ge, {origin, add(Opcode::size, {tensor}, Axis{0})});
+  }
+};
+
+}  // namespace
+
+Function choose_group_size(const Function& function, const Target& target) {
+  if (const auto& given = function.group_size) {
+    if (!dismisses_spare_items(*function.signature)) return function;
+    return Sizer{function, given->front()}.run();
+  }
+  const std::int64_t most =
+      std::min({limits::chosen_group_size, target.max_group_size, target.max_group_extents[0]});
+  const auto items = static_cast<unsigned>(std::min(choose(function, target), most));
+  return Sizer{function, std::bit_floor(items)}.run();
+}
+
+}  // namespace tw::passes

@@ -1,0 +1,141 @@
+#include <map>
+#include <set>
+
+#include "analysis/nesting.hpp"
+#include "analysis/writes.hpp"
+#include "lower/passes.hpp"
+#include "lower/rewriter.hpp"
+
+namespace tw::passes {
+namespace {
+
+class Stager : public Rewriter {
+ public:
+  explicit Stager(const Function& from) : Rewriter{from} {
+    std::set<Id> written_in_part;
+    from.walk([&](Id id) {
+      if (from[id].code == Opcode::write && from[id].has<Slice>()) {
+        written_in_part.insert(from[id].operands[0]);
+      }
+    });
+    const std::vector<bool> has_single_use = find_single_uses(from);
+    from.walk([&](Id id) {
+      const Op& op = from[id];
+      if (op.code == Opcode::matmul) plan_staging(id);
+      if (op.code != Opcode::write) return;
+      const Id slot = op.operands[0];
+      if (written_in_part.contains(slot)) return;
+      // A product whose addend is another lets that one accumulate in the same slot.
+      for (Id value = op.operands[1]; from[value].code == Opcode::matmul && has_single_use[value] &&
+                                      from.type(value).scope == from.type(slot).scope &&
+                                      suits(slot, from[value].get<Product>());
+           value = from[value].operands[2]) {
+        assigned_.insert(value);
+      }
+    });
+  }
+
+ private:
+  /// A matmul and the position of one of its operands.
+  using Side = std::pair<Id, int>;
+
+  /// Products that accumulate in one slot must hold their sums alike.
+  bool suits(Id slot, const Product& product) {
+    const std::pair manner{product.instruction, product.column_parts};
+    return manners_.try_emplace(slot, manner).first->second == manner;
+  }
+
+  /// An operand that a loop does not change is staged before that loop, and any other just before
+  /// its product runs.
+  void plan_staging(Id product) {
+    for (const int position : {0, 1}) {
+      const Id loop = nesting_.loop_between(source[product].operands[position], product);
+      if (loop != no_id) staged_before_.emplace(loop, Side{product, position});
+    }
+  }
+
+  Id rewrite(Id id, Op op) override {
+    const auto [first, last] = staged_before_.equal_range(id);
+    for (auto entry = first; entry != last; ++entry) stage(entry->second);
+
+    if (op.code == Opcode::matmul) {
+      if (assigned_.contains(id)) return no_id;
+      const Id product = slot(op.type, "product");
+      accumulate(id, product, false);
+      return read(product);
+    }
+    if (op.code == Opcode::write && assigned_.contains(source[id].operands[1])) {
+      assign(source[id].operands[1], id);
+      return no_id;
+    }
+    return keep(id, std::move(op));
+  }
+
+  void assign(Id product, Id write) {
+    const Id slot = source[write].operands[0];
+    const Id addend = source[product].operands[2];
+    if (assigned_.contains(addend)) assign(addend, write);
+    accumulate(product, mapped(slot), assigned_.contains(addend) || holds(slot, addend, write));
+  }
+
+  /// Products of one kind in one region share an operand that they have in common.
+  [[nodiscard]] bool can_share(Side a, Side b) const {
+    const Op& first = source[a.first];
+    const Op& second = source[b.first];
+    return a.second == b.second && first.type == second.type &&
+           first.attribute == second.attribute &&
+           &nesting_.region_of(a.first) == &nesting_.region_of(b.first);
+  }
+
+  void stage(Side side) {
+    const Op& product = source[side.first];
+    const auto [first, is_new] = first_sides_.try_emplace(product.operands[side.second], side);
+    if (!is_new && can_share(first->second, side)) {
+      staged_[side] = staged_.at(first->second);
+      return;
+    }
+    Id value = mapped(product.operands[side.second]);
+    // Multiply-adds work in the type of the sums; matrix instructions take their operands as they
+    // are.
+    if (product.get<Product>().instruction < 0) value = cast(value, product.type.element);
+    const Type staged = Type::value(element(value), type(value).shape, product.type.scope);
+    staged_[side] = slot(staged, side.second == 0 ? "lhs" : "rhs");
+    write(staged_[side], value);
+  }
+
+  /// Whether `value` is what `slot` still holds when `user` is reached.
+  [[nodiscard]] bool holds(Id slot, Id value, Id user) const {
+    return source[value].code == Opcode::read && source[value].operands[0] == slot &&
+           nesting_.parent(value) == nesting_.parent(user) && !writes_.any(slot, value, user - 1);
+  }
+
+  void accumulate(Id product, Id destination, bool holds_addend) {
+    for (const int position : {0, 1}) {
+      if (!staged_.contains({product, position})) stage({product, position});
+    }
+    Op op = copy_of(product);
+    if (!source.type(source[product].operands[2]).is_scalar()) {
+      if (!holds_addend) write(destination, op.operands[2]);
+      op.operands[2] = read(destination);
+    }
+    for (const int position : {0, 1}) op.operands[position] = read(staged_.at({product, position}));
+    write(destination, add(std::move(op)));
+  }
+
+  Nesting nesting_{source};
+  Writes writes_{source};
+  /// Products whose only use is to be written to a slot, in which they can accumulate.
+  std::set<Id> assigned_;
+  std::map<Id, std::pair<int, int>> manners_;
+  std::multimap<Id, Side> staged_before_;
+  std::map<Side, Id> staged_;
+  std::map<Id, Side> first_sides_;  ///< By operand.
+};
+
+}  // namespace
+
+Function stage_products(const Function& function, const Target& /*target*/) {
+  return Stager{function}.run();
+}
+
+}  // namespace tw::passes

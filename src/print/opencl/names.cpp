@@ -1,0 +1,27 @@
+#include "print/opencl/names.hpp"
+
+#include "print/c_family.hpp"
+
+namespace tw::print {
+namespace {
+
+constexpr std::string_view words =
+    " complex constant generic global imaginary kernel kernel_exec local pipe private read_only"
+    " read_write uniform vec_step write_only"
+    // Functions that generated code calls, which a variable would hide.
+    " barrier ceil cos erf exp exp2 fabs floor fma fmax fmin fmod isnan log log2 max min pow printf"
+    " round rsqrt select sin sqrt tanh ";
+
+constexpr std::string_view types = " quad uchar ulong ulonglong ushort ";
+
+}  // namespace
+
+bool is_reserved_in_opencl(std::string_view name) {
+  for (const std::string_view start : {"as_", "atomic_", "cl_", "cles_", "CL_", "CLK_", "convert_",
+                                       "get_", "memory_", "pocl_", "vload", "vstore"}) {
+    if (name.starts_with(start)) return true;
+  }
+  return is_reserved_everywhere(name) || is_listed(words, name) || is_listed_type(types, name);
+}
+
+}  // namespace tw::print

@@ -1,0 +1,8 @@
+host_tests += {'lower': files(
+  'clean_up_test.cpp',
+  'indexing_test.cpp',
+  'memory_test.cpp',
+  'prefetch_test.cpp',
+  'remainder_test.cpp',
+  'serialise_test.cpp',
+)}

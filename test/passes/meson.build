@@ -1,8 +1,0 @@
-host_tests += {'passes': files(
-  'clean_up_test.cpp',
-  'indexing_test.cpp',
-  'memory_test.cpp',
-  'prefetch_test.cpp',
-  'remainder_test.cpp',
-  'serialise_test.cpp',
-)}
