@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <cstring>
 
+#include "abi/aliasing.hpp"
 #include "abi/resources.hpp"
-#include "ir/aliasing.hpp"
 #include "ir/kernel_access.hpp"
 #include "support/packing.hpp"
 
@@ -42,32 +42,32 @@ LaunchPlan GeneratedKernel::plan(const std::vector<std::variant<TensorGeometry, 
     fail(location, "a plan for {} tensors takes as many memories, not {}", tensors,
          memories.size());
   auto next_memory = memories.begin();
-  const auto given = ir::insert_owned(signature, arguments, location, [&](int position) {
+  const auto given = abi::insert_owned(signature, arguments, location, [&](int position) {
     return TensorGeometry{signature.arguments[position].type.shape};
   });
-  std::vector<ir::LaunchArgument> described;
+  std::vector<abi::LaunchArgument> described;
   for (const auto& argument : given) {
     const auto position = static_cast<int>(described.size());
     if (const auto* geometry = std::get_if<TensorGeometry>(&argument)) {
       const ir::Argument& declared = signature.arguments[position];
       const void* memory = declared.owned ? declared.owned.get() : *next_memory++;
-      described.emplace_back(ir::describe_tensor(declared.name, declared.type.element, *geometry,
-                                                 ir::assumed_format(function, position), memory,
-                                                 location));
+      described.emplace_back(abi::describe_tensor(declared.name, declared.type.element, *geometry,
+                                                  ir::assumed_format(function, position), memory,
+                                                  location));
     } else {
       described.emplace_back(std::get<Scalar>(argument));
     }
   }
-  ir::check_arguments(signature, described, location);
-  ir::check_aliasing(function, described, location);
-  ir::check_assumptions(function, described, location);
+  abi::check_arguments(signature, described, location);
+  abi::check_aliasing(function, described, location);
+  abi::check_assumptions(function, described, location);
 
-  LaunchPlan plan{ir::count_groups(signature, described, ir::items_as_written(function), location),
-                  std::vector<std::byte>(artifact::scalar_bytes(resources_))};
+  LaunchPlan plan{abi::count_groups(signature, described, ir::items_as_written(function), location),
+                  std::vector<std::byte>(abi::scalar_bytes(resources_))};
   if (function.assumptions && function.assumptions->has_narrow_grid)
     check_narrow_grid(plan.group_counts, group_size_, location);
-  artifact::pack_scalars(resources_, described, plan.scalars);
-  artifact::pack_grid(resources_, {}, plan.group_counts, plan.scalars);
+  abi::pack_scalars(resources_, described, plan.scalars);
+  abi::pack_grid(resources_, {}, plan.group_counts, plan.scalars);
   return plan;
 }
 

@@ -9,7 +9,7 @@
 #include "support/packing.hpp"
 #include "target/carriers.hpp"
 
-namespace tw::artifact {
+namespace tw::abi {
 namespace {
 
 using Kind = Resource::Kind;
@@ -50,9 +50,9 @@ int binding_family(const Resource& resource, Target::Api api) {
   return resource.kind == Kind::scalar || resource.space == AddressSpace::constant ? 1 : 0;
 }
 
-Scalar value_of(const Resource& resource, const ir::LaunchArgument& argument) {
+Scalar value_of(const Resource& resource, const LaunchArgument& argument) {
   if (resource.role == Role::scalar) return std::get<Scalar>(argument);
-  const auto& tensor = std::get<ir::TensorArgument>(argument);
+  const auto& tensor = std::get<TensorArgument>(argument);
   if (resource.role == Role::offset) return tensor.offset;
   return (resource.role == Role::size ? tensor.shape : tensor.strides)[resource.axis];
 }
@@ -123,8 +123,8 @@ std::size_t scalar_bytes(std::span<const Resource> resources) {
   return round_up(bytes, alignment);
 }
 
-void pack_scalars(std::span<const Resource> resources,
-                  std::span<const ir::LaunchArgument> arguments, std::span<std::byte> block) {
+void pack_scalars(std::span<const Resource> resources, std::span<const LaunchArgument> arguments,
+                  std::span<std::byte> block) {
   static_assert(std::endian::native == std::endian::little, "a value is its bits' first bytes");
   for (const Resource& resource : resources) {
     if (resource.kind != Kind::scalar || resource.argument < 0) continue;
@@ -145,4 +145,4 @@ void pack_grid(std::span<const Resource> resources, std::array<std::int64_t, 3> 
   }
 }
 
-}  // namespace tw::artifact
+}  // namespace tw::abi

@@ -6,12 +6,12 @@
 #include <span>
 #include <vector>
 
-#include "ir/launch.hpp"
+#include "abi/launch.hpp"
 #include "tilewright/resource.hpp"
 #include "tilewright/target.hpp"
 
 /// How arguments reach a kernel on each target. Descriptors and printers both ask here.
-namespace tw::artifact {
+namespace tw::abi {
 
 /// The resource in one `role` of the argument at `position`, not yet placed. `function` has its
 /// assumptions.
@@ -28,11 +28,11 @@ void place(std::vector<Resource>& resources, const Target& target);
 [[nodiscard]] std::size_t scalar_bytes(std::span<const Resource> resources);
 
 /// Fills that block from checked arguments.
-void pack_scalars(std::span<const Resource> resources,
-                  std::span<const ir::LaunchArgument> arguments, std::span<std::byte> block);
+void pack_scalars(std::span<const Resource> resources, std::span<const LaunchArgument> arguments,
+                  std::span<std::byte> block);
 
 /// Adds to it a dispatch that starts at the group `first`, of a grid of `counts`.
 void pack_grid(std::span<const Resource> resources, std::array<std::int64_t, 3> first,
                std::array<std::int64_t, 3> counts, std::span<std::byte> block);
 
-}  // namespace tw::artifact
+}  // namespace tw::abi

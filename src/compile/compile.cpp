@@ -7,9 +7,9 @@
 #include <string_view>
 
 #include "abi/generated_kernel_access.hpp"
+#include "abi/launch.hpp"
 #include "compile/canonical_form.hpp"
 #include "ir/kernel_access.hpp"
-#include "ir/launch.hpp"
 #include "lower/legalise/glsl/passes.hpp"
 #include "lower/passes.hpp"
 #include "print/print.hpp"
@@ -29,7 +29,7 @@ class Lowering {
     CanonicalForm canonical = canonicalise(function_, target);
     LaunchFacts facts = options.facts;
     facts.wide_index |= canonical.size_limit < 0;
-    function_.assumptions = {ir::settle_facts(*function_.signature, std::move(facts)),
+    function_.assumptions = {abi::settle_facts(*function_.signature, std::move(facts)),
                              canonical.size_limit, KernelAccess::share(kernel)};
     function_.assumptions->has_narrow_grid = target.api == Target::Api::metal;
     check_features(function_, target_);

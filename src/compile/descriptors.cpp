@@ -18,7 +18,7 @@ std::vector<Resource> detail::declared_resources(const Kernel& kernel, const Tar
       fail(location, "\"{}\" is in constant memory, which cannot be written", argument.name);
     }
   }
-  function.assumptions = {ir::settle_facts(signature, {}), 0};
+  function.assumptions = {abi::settle_facts(signature, {}), 0};
   function.signature = std::make_shared<const ir::Signature>(signature);
   passes::check_features(function, target);
   passes::check_formats(function, target);
@@ -27,7 +27,7 @@ std::vector<Resource> detail::declared_resources(const Kernel& kernel, const Tar
   for (int position = 0; position < std::ssize(signature.arguments); ++position) {
     const ir::Type& type = signature.arguments[position].type;
     const auto add = [&](Role role, int axis = 0) {
-      resources.push_back(artifact::describe(function, target, position, role, axis));
+      resources.push_back(abi::describe(function, target, position, role, axis));
     };
     add(type.is_scalar() ? Role::scalar : Role::memory);
     if (type.is_scalar()) continue;
@@ -38,7 +38,7 @@ std::vector<Resource> detail::declared_resources(const Kernel& kernel, const Tar
       if (is_strided) add(Role::stride, axis);
     }
   }
-  artifact::place(resources, target);
+  abi::place(resources, target);
   return resources;
 }
 

@@ -84,10 +84,10 @@ Scalar updated(ir::Atomic atomic, Scalar old, Scalar value, Scalar expected) {
 }
 
 /// Whether the kernel may write to `tensor`, under its own name or another.
-bool may_change(const ir::TensorArgument& tensor, const ir::Signature& signature,
+bool may_change(const abi::TensorArgument& tensor, const ir::Signature& signature,
                 const Launch& launch) {
   for (std::size_t i = 0; i < launch.arguments.size(); ++i) {
-    const auto* other = std::get_if<ir::TensorArgument>(&launch.arguments[i]);
+    const auto* other = std::get_if<abi::TensorArgument>(&launch.arguments[i]);
     if (other != nullptr && other->buffer == tensor.buffer && signature.arguments[i].written) {
       return true;
     }
@@ -102,7 +102,7 @@ void Machine::declare_memory(Id id) {
   Memory& memory = memories_[id];
   memory.id = id;
   if (op.code == Opcode::argument) {
-    const auto& tensor = std::get<ir::TensorArgument>(launch_.arguments[op.axis()]);
+    const auto& tensor = std::get<abi::TensorArgument>(launch_.arguments[op.axis()]);
     const std::span<std::byte> bytes = launch_.memories[op.axis()];
     memory.shape = tensor.shape;
     memory.strides = tensor.strides;

@@ -108,8 +108,8 @@ std::int64_t Machine::source_index(const Op& op, int item) const {
   if (op.code == Opcode::offset || op.code == Opcode::stride) {
     const Op& memory = function_[op.operands[0]];
     if (memories_.at(op.operands[0]).packing) {
-      ir::refuse_strides(op, memory.name,
-                         std::get<ir::TensorArgument>(launch_.arguments[memory.axis()]).format);
+      abi::refuse_strides(op, memory.name,
+                          std::get<abi::TensorArgument>(launch_.arguments[memory.axis()]).format);
     }
   }
   if (op.code == Opcode::offset) return memories_.at(op.operands[0]).offset;
@@ -130,7 +130,7 @@ std::int64_t Machine::source_index(const Op& op, int item) const {
   const std::optional<ir::Cover>& cover = function_.signature->cover;
   if (op.code != Opcode::tile_origin || !cover) fail_internally("a source has no meaning here");
   std::int64_t tile = cover->scope == ir::Scope::item ? group_[0] * item_count_ + item : group_[0];
-  const auto tiles = [&](int along) { return ir::tiles_along(*cover, along, launch_.arguments); };
+  const auto tiles = [&](int along) { return abi::tiles_along(*cover, along, launch_.arguments); };
   for (int inner = axis + 1; inner < rank_of(cover->tile); ++inner) tile /= tiles(inner).count;
   return (tiles(axis).first + (axis == 0 ? tile : tile % tiles(axis).count)) * cover->tile[axis];
 }

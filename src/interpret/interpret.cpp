@@ -4,17 +4,17 @@
 #include <functional>
 #include <iostream>
 
+#include "abi/aliasing.hpp"
+#include "abi/window.hpp"
 #include "interpret/machine.hpp"
-#include "ir/aliasing.hpp"
 #include "ir/kernel_access.hpp"
-#include "ir/window.hpp"
 #include "support/packing.hpp"
 
 namespace tw {
 namespace {
 
 /// Whether every element of a tensor that is not empty lies within its memory.
-bool fits_in_memory(const ir::TensorArgument& tensor, std::size_t bytes) {
+bool fits_in_memory(const abi::TensorArgument& tensor, std::size_t bytes) {
   std::int64_t room =
       static_cast<std::int64_t>(bytes / size_of(tensor.element)) - 1 - tensor.offset;
   for (int axis = 0; room >= 0 && axis < rank_of(tensor.shape); ++axis) {
@@ -25,9 +25,9 @@ bool fits_in_memory(const ir::TensorArgument& tensor, std::size_t bytes) {
   return room >= 0;
 }
 
-ir::TensorArgument describe(const HostTensor& host, const std::string& name,
-                            SourceLocation location) {
-  ir::TensorArgument tensor = ir::describe_tensor(
+abi::TensorArgument describe(const HostTensor& host, const std::string& name,
+                             SourceLocation location) {
+  abi::TensorArgument tensor = abi::describe_tensor(
       name, host.type, {host.shape, host.strides, host.offset}, host.format, &host, location);
   tensor.origin = reinterpret_cast<std::intptr_t>(host.memory.data());
   if (has_texels(host.format)) {
@@ -58,7 +58,7 @@ bool overlap(std::span<std::byte> a, std::span<std::byte> b) {
 /// Gives tensors whose memory overlaps the same `buffer`.
 void unite_buffers(interpreter::Launch& launch) {
   const auto buffer = [&](std::size_t i) -> const void*& {
-    return std::get<ir::TensorArgument>(launch.arguments[i]).buffer;
+    return std::get<abi::TensorArgument>(launch.arguments[i]).buffer;
   };
   const std::size_t count = launch.arguments.size();
   for (std::size_t a = 0; a < count; ++a) {
@@ -97,11 +97,11 @@ interpreter::Launch prepare(const ir::Function& function,
     }
   }
   unite_buffers(launch);
-  check_arguments(signature, launch.arguments, location);
-  check_aliasing(function, launch.arguments, location);
-  if (function.assumptions) check_assumptions(function, launch.arguments, location);
+  abi::check_arguments(signature, launch.arguments, location);
+  abi::check_aliasing(function, launch.arguments, location);
+  if (function.assumptions) abi::check_assumptions(function, launch.arguments, location);
   launch.group_counts =
-      count_groups(signature, launch.arguments, items_as_written(function), location);
+      abi::count_groups(signature, launch.arguments, items_as_written(function), location);
   return launch;
 }
 
@@ -128,8 +128,8 @@ void interpret(const Kernel& kernel, const std::vector<HostArgument>& arguments,
   });
   const ir::Signature& signature = *function.signature;
   const std::vector<HostArgument> complete =
-      ir::insert_owned(signature, arguments, location,
-                       [&](int position) { return view_of_owned(signature.arguments[position]); });
+      abi::insert_owned(signature, arguments, location,
+                        [&](int position) { return view_of_owned(signature.arguments[position]); });
   interpreter::Launch launch = prepare(function, complete, location);
   launch.output = options.print_to != nullptr ? options.print_to : &std::cout;
   if (!options.window) {
@@ -138,9 +138,9 @@ void interpret(const Kernel& kernel, const std::vector<HostArgument>& arguments,
   }
 
   const std::vector<int> clipped =
-      ir::find_clipped_axes(signature, *options.window, launch.arguments, location);
+      abi::find_clipped_axes(signature, *options.window, launch.arguments, location);
   std::vector<HostArgument> with_window = arguments;
-  for (const Scalar bound : ir::window_arguments(*options.window, clipped))
+  for (const Scalar bound : abi::window_arguments(*options.window, clipped))
     with_window.emplace_back(bound);
   interpret(kernel.with_window(clipped, location), with_window, {options.print_to}, location);
 }

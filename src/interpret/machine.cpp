@@ -59,7 +59,7 @@ void Machine::run_group(std::array<std::int64_t, 3> group) {
   std::int64_t items = item_count_;
   if (const ir::Signature& signature = *function_.signature;
       !is_lowered_ && dismisses_spare_items(signature)) {
-    const std::int64_t tiles = count_groups(signature, launch_.arguments, 1, {})[0];
+    const std::int64_t tiles = abi::count_groups(signature, launch_.arguments, 1, {})[0];
     items = std::min(items, tiles - group[0] * items);
   }
   active_.resize(items);

@@ -11,17 +11,17 @@
 #include <unordered_map>
 #include <vector>
 
+#include "abi/launch.hpp"
 #include "interpret/cells.hpp"
 #include "interpret/history.hpp"
 #include "interpret/in_flight.hpp"
-#include "ir/launch.hpp"
 #include "support/packing.hpp"
 
 namespace tw::interpreter {
 
 /// A launch whose arguments have been checked.
 struct Launch {
-  std::vector<ir::LaunchArgument> arguments;
+  std::vector<abi::LaunchArgument> arguments;
   std::vector<std::span<std::byte>> memories;  ///< By argument; empty for a scalar.
   std::array<int, 3> group_size;
   std::array<std::int64_t, 3> group_counts;

@@ -1,44 +1,12 @@
 #include "tilewright/kernel.hpp"
 
 #include "ir/kernel_access.hpp"
-#include "ir/launch.hpp"
-#include "support/packing.hpp"
 
 namespace tw {
 
 const std::string& Kernel::name() const { return function_->signature->name; }
 
 std::string Kernel::dump() const { return ir::dump(*function_); }
-
-Kernel Kernel::with_owned(std::string_view argument, DataType type,
-                          std::span<const std::byte> bytes, const Shape& shape,
-                          std::optional<TensorFormat> format, SourceLocation location) const {
-  if (function_->assumptions) fail(location, "kernel \"{}\" has been lowered already", name());
-  ir::Signature signature = *function_->signature;
-  const int position = find_tensor(signature, argument, location);
-  ir::Argument& owned = signature.arguments[position];
-  if (owned.written) {
-    fail(location, R"(kernel "{}" writes "{}", and can own only what it reads)", name(), argument);
-  }
-  const TensorFormat dense{Storage::buffer, DataLayout::bhwc};
-  const TensorFormat fallback =
-      find_format_problem(dense, type, shape).empty() ? dense : TensorFormat{};
-  const TensorFormat chosen = format.value_or(owned.format.value_or(fallback));
-  ir::check_tensor(signature, position,
-                   ir::describe_tensor(owned.name, type, {shape}, chosen, nullptr, location),
-                   location);
-
-  owned.format = chosen;
-  owned.type.shape = shape;
-  owned.owned =
-      std::make_shared<const std::vector<std::byte>>(chosen.pack(type, shape, bytes, location));
-  ir::Function function = *function_;
-  for (ir::Op& op : function.ops) {
-    if (op.code == ir::Opcode::argument && op.axis() == position) op.type = owned.type;
-  }
-  function.signature = std::make_shared<const ir::Signature>(std::move(signature));
-  return KernelAccess::wrap(std::move(function));
-}
 
 Kernel Kernel::attributed_to(SourceLocation location) const {
   ir::Signature signature = *function_->signature;

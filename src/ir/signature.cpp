@@ -51,4 +51,9 @@ int find_tensor(const Signature& signature, std::string_view name, SourceLocatio
   return found.front();
 }
 
+const Cover& cover_for_window(const Signature& signature, SourceLocation location) {
+  if (signature.cover) return *signature.cover;
+  fail(location, "kernel \"{}\" has no cover, so a window has nothing to select", signature.name);
+}
+
 }  // namespace tw::ir

@@ -93,4 +93,7 @@ void mark_accesses(Signature& signature, const Function& function, const Region&
 [[nodiscard]] int find_tensor(const Signature& signature, std::string_view name,
                               SourceLocation location);
 
+/// Throws if the kernel has no cover, without which a window selects nothing.
+[[nodiscard]] const Cover& cover_for_window(const Signature& signature, SourceLocation location);
+
 }  // namespace tw::ir

@@ -1,20 +1,12 @@
-#include "ir/window.hpp"
-
 #include <algorithm>
 
 #include "ir/clipping.hpp"
 #include "ir/kernel_access.hpp"
 #include "ir/rewriter.hpp"
-#include "support/windows.hpp"
 
 namespace tw {
 namespace ir {
 namespace {
-
-const Cover& cover_for_window(const Signature& signature, SourceLocation location) {
-  if (signature.cover) return *signature.cover;
-  fail(location, "kernel \"{}\" has no cover, so a window has nothing to select", signature.name);
-}
 
 /// Masks every update of a tensor argument, by the covered positions that it stands for.
 class Clipper : public Rewriter {
@@ -116,31 +108,6 @@ class Clipper : public Rewriter {
 };
 
 }  // namespace
-
-std::vector<int> find_clipped_axes(const Signature& signature, const Window& window,
-                                   std::span<const LaunchArgument> arguments,
-                                   SourceLocation location) {
-  const Shape& shape =
-      std::get<TensorArgument>(arguments[cover_for_window(signature, location).argument]).shape;
-  check_fits(window, shape, location);
-  const Shape selected = window.shape();
-  std::vector<int> axes;
-  for (int axis = 0; axis < rank_of(shape); ++axis) {
-    if (selected[axis] != shape[axis]) axes.push_back(axis);
-  }
-  return axes;
-}
-
-std::vector<Scalar> window_arguments(const Window& window, std::span<const int> clipped_axes) {
-  std::vector<Scalar> arguments;
-  for (const int axis : clipped_axes) {
-    const auto [start, end, step] = window.dimensions()[axis];
-    // A huge step selects no more than this one, and would need a 64-bit index.
-    arguments.insert(arguments.end(),
-                     {start, end, std::min(step, std::max<std::int64_t>(end - start, 1))});
-  }
-  return arguments;
-}
 
 }  // namespace ir
 

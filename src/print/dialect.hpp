@@ -81,7 +81,7 @@ class Dialect {
   [[nodiscard]] virtual Expression splat(const Expression& value, const ir::Type& from,
                                          const Shape& shape) const = 0;
   /// Any operation but a declaration, a read, a write and structured control flow. One on the
-  /// grid has as its operand the resource that `artifact::describe_grid` gives it.
+  /// grid has as its operand the resource that `abi::describe_grid` gives it.
   virtual Expression operation(const ir::Op& op, Operands operands) = 0;
   /// What the setup function does for a `describe_tensor`.
   virtual Expression setup_operation(const ir::Op& /*op*/, const Operands& /*operands*/) {

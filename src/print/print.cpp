@@ -150,7 +150,7 @@ class Printer {
     operands.reserve(op.operands.size());
     for (const Id operand : op.operands) operands.push_back(values_[operand]);
     if (op.code == Opcode::describe_tensor) operands.push_back({scratch_});
-    if (const auto grid = artifact::describe_grid(op, target_))
+    if (const auto grid = abi::describe_grid(op, target_))
       operands.push_back({grid_names_.at(grid->name)});
     return operands;
   }
@@ -174,7 +174,7 @@ class Printer {
       const auto [position, role, axis] = key;
       if (role == Role::memory && !is_accessed[ids.front()]) continue;
       Resource& resource =
-          resources_.emplace_back(artifact::describe(function_, target_, position, role, axis));
+          resources_.emplace_back(abi::describe(function_, target_, position, role, axis));
       resource.name = names_.take(resource.name);
       for (const Id id : ids) values_[id] = {resource.name};
     }
@@ -187,7 +187,7 @@ class Printer {
                             .type = u8,
                             .access = AccessMode::read_write});
     }
-    artifact::place(resources_, target_);
+    abi::place(resources_, target_);
     for (const Resource& resource : resources_) {
       const bool is_scalar = resource.kind == Resource::Kind::scalar;
       (is_scalar ? interface_.scalars : interface_.memories).push_back(resource);
@@ -197,7 +197,7 @@ class Printer {
 
   void name_grid_resources() {
     function_.walk([&](Id id) {
-      std::optional<Resource> grid = artifact::describe_grid(function_[id], target_);
+      std::optional<Resource> grid = abi::describe_grid(function_[id], target_);
       if (!grid || grid_names_.contains(grid->name)) return;
       std::string& name = grid_names_[grid->name];
       name = grid->name = names_.take(grid->name);

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "runtime/fork_watch.hpp"
+#include "runtime/device/fork_watch.hpp"
 #include "tilewright/error.hpp"
 
 namespace tw::runtime {

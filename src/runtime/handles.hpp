@@ -6,8 +6,8 @@
 #include <utility>
 #include <vector>
 
-#include "runtime/allocation.hpp"
-#include "runtime/device_state.hpp"
+#include "runtime/device/device_state.hpp"
+#include "runtime/memory/allocation.hpp"
 #include "tilewright/device.hpp"
 
 /// Between the public handles and a back end's objects.

@@ -1,30 +1,7 @@
-runtime_sources += files(
-  'allocation.cpp',
-  'backend.cpp',
-  'build_log.cpp',
-  'call.cpp',
-  'compiled_kernel.cpp',
-  'conversion.cpp',
-  'device.cpp',
-  'device_state.cpp',
-  'driver_faults.cpp',
-  'event.cpp',
-  'exit_watch.cpp',
-  'extents.cpp',
-  'fork_watch.cpp',
-  'handles.cpp',
-  'launcher.cpp',
-  'scratch.cpp',
-  'sub_buffers.cpp',
-  'tensor.cpp',
-  'texture_turn.cpp',
-  'transfer.cpp',
-  'typed_kernel.cpp',
-  'variants.cpp',
-  'vendors.cpp',
-)
-subdir('cache')
-subdir('opencl')
+runtime_sources += files('backend.cpp', 'build_log.cpp', 'handles.cpp')
+foreach folder : ['device', 'memory', 'launch', 'cache', 'opencl']
+  subdir(folder)
+endforeach
 if build_gles
   subdir('gles')
 endif

@@ -4,9 +4,9 @@
 #include <map>
 #include <utility>
 
-#include "ir/overlap.hpp"
-#include "runtime/extents.hpp"
+#include "abi/overlap.hpp"
 #include "runtime/handles.hpp"
+#include "runtime/memory/extents.hpp"
 #include "support/diagnostics.hpp"
 #include "support/types.hpp"
 
@@ -18,14 +18,14 @@ using Sharers = std::map<std::size_t, Tensor>;
 
 bool is_view(const Tensor& tensor) { return tensor.format() == TensorFormat{}; }
 
-const ir::TensorArgument& place_of(const Tensor& tensor) {
+const abi::TensorArgument& place_of(const Tensor& tensor) {
   return runtime::Access::state(tensor).view;
 }
 
 /// Views stay in one memory even if they are apart, since a launch notices that.
 bool stay_together(const Tensor& a, const Tensor& b) {
   return a.shares_memory_with(b) &&
-         ((is_view(a) && is_view(b)) || ir::overlaps(place_of(a), place_of(b)) != Verdict::no);
+         ((is_view(a) && is_view(b)) || abi::overlaps(place_of(a), place_of(b)) != Verdict::no);
 }
 
 std::vector<Sharers> find_sharers(const std::vector<Argument>& arguments) {

@@ -5,7 +5,7 @@
 #include <sstream>
 
 #include "harness/harness.hpp"
-#include "runtime/driver_faults.hpp"
+#include "runtime/device/driver_faults.hpp"
 
 namespace tw::test {
 namespace {

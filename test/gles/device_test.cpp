@@ -2,9 +2,9 @@
 #include <thread>
 
 #include "harness/harness.hpp"
-#include "runtime/call.hpp"
 #include "runtime/gles/backend.hpp"
 #include "runtime/gles/float_probe.hpp"
+#include "runtime/launch/call.hpp"
 #include "tilewright/tilewright.hpp"
 
 namespace tw::test {

@@ -10,9 +10,9 @@
 #include <stdexcept>
 #include <utility>
 
+#include "abi/launch.hpp"
 #include "compile/compile.hpp"
 #include "ir/kernel_access.hpp"
-#include "ir/launch.hpp"
 #include "metal/host.hpp"
 #include "tilewright/generate.hpp"
 
@@ -122,25 +122,25 @@ std::vector<Backend> select_backends() {
 }  // namespace
 
 LaunchFacts true_facts(const Kernel& kernel, const Arguments& arguments, const Target& target) {
-  std::vector<ir::LaunchArgument> described;
+  std::vector<abi::LaunchArgument> described;
   for (const auto& argument : arguments) {
     if (const auto* array = std::get_if<Array>(&argument)) {
       const HostTensor& tensor = array->tensor();
-      described.emplace_back(ir::TensorArgument{tensor.type, tensor.shape, tensor.strides,
-                                                tensor.offset, tensor.memory.data(),
-                                                tensor.format});
+      described.emplace_back(abi::TensorArgument{tensor.type, tensor.shape, tensor.strides,
+                                                 tensor.offset, tensor.memory.data(),
+                                                 tensor.format});
     } else {
       described.emplace_back(std::get<Scalar>(argument));
     }
   }
   const ir::Signature& signature = *KernelAccess::function(kernel).signature;
-  described = ir::insert_owned(signature, described, {}, [&](int position) {
+  described = abi::insert_owned(signature, described, {}, [&](int position) {
     const ir::Argument& owned = signature.arguments[position];
-    return ir::describe_tensor(owned.name, owned.type.element, {owned.type.shape}, *owned.format,
-                               &owned, {});
+    return abi::describe_tensor(owned.name, owned.type.element, {owned.type.shape}, *owned.format,
+                                &owned, {});
   });
-  ir::check_arguments(signature, described, {});
-  return ir::find_facts(signature, described, compile::size_limit(kernel, target), {});
+  abi::check_arguments(signature, described, {});
+  return abi::find_facts(signature, described, compile::size_limit(kernel, target), {});
 }
 
 void save_shader(const std::string& source) {

@@ -1,4 +1,4 @@
-#include "ir/launch.hpp"
+#include "abi/launch.hpp"
 
 #include "harness/harness.hpp"
 #include "ir/kernel_access.hpp"
@@ -34,9 +34,9 @@ struct Scale {
 
   [[nodiscard]] LaunchFacts facts(const Shape& shape, const Shape& strides, std::int64_t offset = 0,
                                   const void* buffer = nullptr) const {
-    const std::vector<ir::LaunchArgument> arguments{
-        ir::TensorArgument{f32, shape, strides, offset, buffer},
-        ir::TensorArgument{f32, {2, 4}, {4, 1}, 0, &y}, Scalar{1.0f}, Scalar{std::uint8_t{0}}};
+    const std::vector<abi::LaunchArgument> arguments{
+        abi::TensorArgument{f32, shape, strides, offset, buffer},
+        abi::TensorArgument{f32, {2, 4}, {4, 1}, 0, &y}, Scalar{1.0f}, Scalar{std::uint8_t{0}}};
     return find_facts(*KernelAccess::function(kernel).signature, arguments, 1000, {});
   }
 };

@@ -1,7 +1,7 @@
+#include "abi/launch.hpp"
 #include "harness/harness.hpp"
 #include "ir/builder.hpp"
 #include "ir/kernel_access.hpp"
-#include "ir/launch.hpp"
 
 namespace tw::test {
 namespace {
@@ -35,7 +35,7 @@ struct Lowered {
     function.signature = std::make_shared<ir::Signature>(
         ir::Signature{"lowered", {}, {{"out", tensor_type, true, true}}, {}, {}, {}});
     function.group_size = {2, 1, 1};
-    function.assumptions = {ir::settle_facts(*function.signature, facts), 1000};
+    function.assumptions = {abi::settle_facts(*function.signature, facts), 1000};
     tw::interpret(KernelAccess::wrap(std::move(function)), {result.tensor()});
   }
   void fails(const std::vector<std::string_view>& parts, Error::Kind kind = Error::Kind::user) {

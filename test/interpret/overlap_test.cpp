@@ -1,4 +1,4 @@
-#include "ir/overlap.hpp"
+#include "abi/overlap.hpp"
 
 #include <random>
 #include <set>
@@ -10,7 +10,7 @@
 namespace tw::test {
 namespace {
 
-std::set<std::int64_t> bytes_of(const ir::TensorArgument& tensor) {
+std::set<std::int64_t> bytes_of(const abi::TensorArgument& tensor) {
   const auto size = static_cast<std::int64_t>(size_of(tensor.element));
   std::set<std::int64_t> bytes;
   for (std::int64_t number = 0; number < element_count(tensor.shape); ++number) {
@@ -26,8 +26,8 @@ std::set<std::int64_t> bytes_of(const ir::TensorArgument& tensor) {
 
 Verdict verdict(bool holds) { return holds ? Verdict::yes : Verdict::no; }
 
-bool do_overlap(const ir::TensorArgument& a, const ir::TensorArgument& b) {
-  const Verdict found = ir::overlaps(a, b);
+bool do_overlap(const abi::TensorArgument& a, const abi::TensorArgument& b) {
+  const Verdict found = abi::overlaps(a, b);
   REQUIRE(found != Verdict::undecided);
   return found == Verdict::yes;
 }
@@ -36,7 +36,7 @@ TEST_CASE("small views overlap exactly if they have a byte in common") {
   std::mt19937 random{1};  // NOLINT(*-msc32-c,*-msc51-cpp): the same views in every run
   const auto below = [&](unsigned limit) { return static_cast<std::int64_t>(random() % limit); };
   const auto any_view = [&] {
-    ir::TensorArgument view{std::array{u8, f16, f32}.at(below(3)), {}, {}, below(12), nullptr};
+    abi::TensorArgument view{std::array{u8, f16, f32}.at(below(3)), {}, {}, below(12), nullptr};
     view.origin = 4 * below(3);
     for (std::int64_t axes = below(4); axes > 0; --axes) {
       view.shape.push_back(below(5));
@@ -47,13 +47,13 @@ TEST_CASE("small views overlap exactly if they have a byte in common") {
   int overlaps = 0;
   int mistakes = 0;
   for (int round = 0; round < 4000; ++round) {
-    const ir::TensorArgument a = any_view();
-    const ir::TensorArgument b = any_view();
+    const abi::TensorArgument a = any_view();
+    const abi::TensorArgument b = any_view();
     std::set<std::int64_t> all = bytes_of(a);
     std::set<std::int64_t> in_both = bytes_of(b);
     all.merge(in_both);
     if (!in_both.empty()) ++overlaps;
-    if (ir::overlaps(a, b) != verdict(!in_both.empty())) ++mistakes;
+    if (abi::overlaps(a, b) != verdict(!in_both.empty())) ++mistakes;
     const auto separate_bytes = element_count(a.shape) * static_cast<int>(size_of(a.element));
     if (overlaps_itself(a) != verdict(std::ssize(bytes_of(a)) < separate_bytes)) ++mistakes;
   }
@@ -65,23 +65,23 @@ TEST_CASE("large views overlap where their boxes or ranges meet") {
   constexpr std::int64_t side = 100'000;
   const auto box = [](const Shape& shape, const Shape& corner) {
     const std::int64_t offset = (corner[0] * side + corner[1]) * side + corner[2];
-    return ir::TensorArgument{f32, shape, {side * side, side, 1}, offset, nullptr};
+    return abi::TensorArgument{f32, shape, {side * side, side, 1}, offset, nullptr};
   };
-  const ir::TensorArgument left = box({side, 900, 500}, {0, 0, 0});
+  const abi::TensorArgument left = box({side, 900, 500}, {0, 0, 0});
   CHECK_FALSE(do_overlap(left, box({side, 900, side - 500}, {0, 0, 500})));
   CHECK_FALSE(do_overlap(left, box({side, 900, 500}, {0, 900, 0})));
   CHECK(do_overlap(left, box({7, 900, 500}, {side - 7, 899, 499})));
   CHECK(do_overlap(box({7, 900, 500}, {side - 7, 899, 499}), left));
 
-  const ir::TensorArgument texels{f32, {3, 5},  {5, 1},
-                                  0,   nullptr, {Storage::buffer, DataLayout::dhwc4}};
+  const abi::TensorArgument texels{f32, {3, 5},  {5, 1},
+                                   0,   nullptr, {Storage::buffer, DataLayout::dhwc4}};
   CHECK(do_overlap(texels, {f32, {2}, {1}, 20, nullptr}));
   CHECK_FALSE(do_overlap(texels, {f32, {2}, {1}, 24, nullptr}));
 }
 
 TEST_CASE("every column meets the diagonal, and its part above that does not") {
   for (const std::int64_t side : {1024, 1'000'003}) {
-    const ir::TensorArgument diagonal{f32, {side}, {side + 1}, 0, nullptr};
+    const abi::TensorArgument diagonal{f32, {side}, {side + 1}, 0, nullptr};
     for (std::int64_t column = 1; column < side; column += 1 + side / 1500) {
       CHECK(do_overlap(diagonal, {f32, {side}, {side}, column, nullptr}));
       CHECK_FALSE(do_overlap(diagonal, {f32, {column}, {side}, column, nullptr}));

@@ -2,11 +2,11 @@
 #include <array>
 #include <string_view>
 
+#include "abi/launch.hpp"
 #include "harness/harness.hpp"
 #include "interpret/ptx_formats.hpp"
 #include "ir/builder.hpp"
 #include "ir/kernel_access.hpp"
-#include "ir/launch.hpp"
 #include "target/matrix_instructions.hpp"
 
 namespace tw::test {
@@ -161,7 +161,7 @@ struct Product {
                       {},
                       {}});
     function.group_size = {items, 1, 1};
-    function.assumptions = {ir::settle_facts(*function.signature, {}), 1000};
+    function.assumptions = {abi::settle_facts(*function.signature, {}), 1000};
     compare_with_host(KernelAccess::wrap(std::move(function)));
   }
 

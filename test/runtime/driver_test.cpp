@@ -3,8 +3,8 @@
 #include "abi/generated_kernel_access.hpp"
 #include "abi/resources.hpp"
 #include "harness/harness.hpp"
-#include "runtime/call.hpp"
 #include "runtime/fixtures.hpp"
+#include "runtime/launch/call.hpp"
 #include "runtime/opencl/backend.hpp"
 #include "runtime/opencl/probes.hpp"
 
@@ -22,7 +22,7 @@ GeneratedKernel counting_setups() {
                                   {"stride", stride, Resource::Kind::scalar, i32, 0},
                                   {"at", offset, Resource::Kind::scalar, i32, 0},
                                   {"x", scalar, Resource::Kind::scalar, i32, 1}};
-  artifact::place(resources, {});
+  abi::place(resources, {});
   GeneratedKernel code =
       GeneratedKernelAccess::make({},
                                   R"(#define PARAMETERS global int* out, global int* notes, int4 v

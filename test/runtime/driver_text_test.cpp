@@ -1,6 +1,6 @@
 #include "harness/harness.hpp"
 #include "runtime/build_log.hpp"
-#include "runtime/vendors.hpp"
+#include "runtime/device/vendors.hpp"
 
 namespace tw::test {
 namespace {

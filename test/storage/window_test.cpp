@@ -1,6 +1,6 @@
 #include <numeric>
 
-#include "ir/window.hpp"
+#include "abi/window.hpp"
 #include "storage/kernels.hpp"
 
 namespace tw::test {
@@ -26,7 +26,7 @@ std::vector<int> clipped(const Window& window, const Shape& shape, std::vector<i
 /// With one kernel for all windows, which clips the `axes`.
 void run_on(const Window& window, const std::vector<int>& axes, const Kernel& kernel,
             Arguments arguments, const std::function<void()>& check) {
-  for (const Scalar bound : ir::window_arguments(window, axes)) arguments.emplace_back(bound);
+  for (const Scalar bound : abi::window_arguments(window, axes)) arguments.emplace_back(bound);
   run(kernel.with_window(axes), arguments, check);
 }
 

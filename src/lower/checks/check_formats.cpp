@@ -1,5 +1,5 @@
+#include "abi/launch.hpp"
 #include "analysis/texel_stores.hpp"
-#include "ir/launch.hpp"
 #include "lower/passes.hpp"
 #include "lower/rewriter.hpp"
 #include "support/packing.hpp"
@@ -13,7 +13,7 @@ void check_has_strides(const Function& function, const Op& op) {
   for (const Id operand : op.operands) {
     if (function.type(operand).kind != Type::Kind::memory) continue;
     const TensorFormat format = format_of(function, operand);
-    if (has_texels(format)) refuse_strides(op, function[operand].name, format);
+    if (has_texels(format)) abi::refuse_strides(op, function[operand].name, format);
   }
 }
 
@@ -58,7 +58,7 @@ void check_formats(const Function& function, const Target& target) {
     const std::string problem =
         target::find_problem(target, format, argument.type.element, argument.type.shape);
     if (!problem.empty()) fail(signature.location, "argument \"{}\": {}", argument.name, problem);
-    check_one_way(signature, position, format, signature.location);
+    abi::check_one_way(signature, position, format, signature.location);
     const auto [text, location] = find_store_problem(function, target, position, format);
     if (!text.empty()) fail(location, "{}", text);
   }

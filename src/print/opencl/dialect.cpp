@@ -139,7 +139,7 @@ class OpenCl final : public Dialect {
     // Mesa leaves the padding after the last member out of a struct's size, so it is a member too.
     const Resource& last = interface.scalars.back();
     const std::size_t spare =
-        artifact::scalar_bytes(interface.scalars) - last.byte_offset - size_of(last.type);
+        abi::scalar_bytes(interface.scalars) - last.byte_offset - size_of(last.type);
     if (spare > 0) body.insert(body.size() - 1, fmt::format("  uchar tw_padding[{}];\n", spare));
     return fmt::format("typedef struct {} {};\n\n", body, interface.block_type);
   }

@@ -11,7 +11,7 @@
 #include <string>
 #include <string_view>
 
-#include "runtime/fork_watch.hpp"
+#include "runtime/device/fork_watch.hpp"
 
 namespace tw::runtime::gles {
 

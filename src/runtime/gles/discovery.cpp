@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "runtime/driver_faults.hpp"
-#include "runtime/vendors.hpp"
+#include "runtime/device/driver_faults.hpp"
+#include "runtime/device/vendors.hpp"
 
 namespace tw::runtime::gles {
 namespace {

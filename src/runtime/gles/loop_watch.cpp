@@ -2,7 +2,7 @@
 
 #include <array>
 
-#include "runtime/driver_faults.hpp"
+#include "runtime/device/driver_faults.hpp"
 
 namespace tw::runtime::gles {
 namespace {

@@ -5,7 +5,7 @@
 
 #include "abi/resources.hpp"
 #include "runtime/build_log.hpp"
-#include "runtime/driver_faults.hpp"
+#include "runtime/device/driver_faults.hpp"
 #include "runtime/gles/fence.hpp"
 #include "support/types.hpp"
 
@@ -108,7 +108,7 @@ void GlProgram::run_grid(const Dispatch& dispatch) const {
   for (std::int64_t z = 0; z < counts[2]; z += most[2]) {
     for (std::int64_t y = 0; y < counts[1]; y += most[1]) {
       for (std::int64_t x = 0; x < counts[0]; x += most[0]) {
-        artifact::pack_grid(resources, {x, y, z}, counts, block);
+        abi::pack_grid(resources, {x, y, z}, counts, block);
         // New storage, so that nothing waits for the dispatch that reads the old.
         if (!block.empty())
           glBufferData(GL_UNIFORM_BUFFER, std::ssize(block), block.data(), GL_STREAM_DRAW);

@@ -7,7 +7,7 @@
 #include <string>
 
 #include "runtime/backend.hpp"
-#include "runtime/fork_watch.hpp"
+#include "runtime/device/fork_watch.hpp"
 
 namespace tw::runtime::opencl {
 

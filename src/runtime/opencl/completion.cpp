@@ -5,7 +5,7 @@
 #include <thread>
 #include <utility>
 
-#include "runtime/exit_watch.hpp"
+#include "runtime/device/exit_watch.hpp"
 
 namespace tw::runtime::opencl {
 namespace {

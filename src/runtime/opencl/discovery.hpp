@@ -3,7 +3,7 @@
 #include <string>
 #include <vector>
 
-#include "runtime/driver_faults.hpp"
+#include "runtime/device/driver_faults.hpp"
 #include "runtime/opencl/api.hpp"
 
 namespace tw::runtime::opencl {

@@ -6,8 +6,8 @@
 #include <thread>
 
 #include "runtime/errors.hpp"
-#include "runtime/extents.hpp"
 #include "runtime/handles.hpp"
+#include "runtime/memory/extents.hpp"
 #include "runtime/opencl/adoption.hpp"
 #include "runtime/opencl/completion.hpp"
 #include "support/diagnostics.hpp"

@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <climits>
 
-#include "runtime/vendors.hpp"
+#include "runtime/device/vendors.hpp"
 
 namespace tw::runtime::opencl {
 namespace {

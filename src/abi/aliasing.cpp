@@ -1,0 +1,105 @@
+#include "abi/aliasing.hpp"
+
+#include <fmt/format.h>
+
+#include <string>
+#include <utility>
+
+#include "abi/in_place.hpp"
+#include "abi/overlap.hpp"
+
+namespace tw::abi {
+namespace {
+
+class AliasingCheck {
+ public:
+  AliasingCheck(const Function& function, std::span<const LaunchArgument> arguments,
+                SourceLocation location)
+      : function_{function},
+        signature_{*function.signature},
+        arguments_{arguments},
+        location_{location} {}
+
+  void run() const {
+    for (int a = 0; a < std::ssize(arguments_); ++a) {
+      if (!std::holds_alternative<TensorArgument>(arguments_[a])) continue;
+      if (declared(a).written && rule(a, a) != OverlapRule::allowed) check_alone(a);
+      for (int b = 0; b < a; ++b) {
+        const auto* other = std::get_if<TensorArgument>(&arguments_[b]);
+        if (other == nullptr || other->buffer != tensor(a).buffer) continue;
+        declared(b).written && !declared(a).written ? check_pair(b, a) : check_pair(a, b);
+      }
+    }
+  }
+
+ private:
+  [[nodiscard]] const ir::Argument& declared(int position) const {
+    return signature_.arguments[position];
+  }
+  [[nodiscard]] const TensorArgument& tensor(int position) const {
+    return std::get<TensorArgument>(arguments_[position]);
+  }
+  [[nodiscard]] std::optional<OverlapRule> rule(int a, int b) const {
+    const auto found = signature_.overlap_rules.find(std::minmax(a, b));
+    return found == signature_.overlap_rules.end() ? std::nullopt : std::optional{found->second};
+  }
+
+  void check_alone(int position) const {
+    const TensorArgument& written = tensor(position);
+    const Verdict verdict = overlaps_itself(written);
+    if (verdict == Verdict::no) return;
+    fail(location_,
+         R"(kernel "{}" writes "{}", whose elements {} one another: it has the shape {} and the )"
+         "strides {}",
+         signature_.name, declared(position).name,
+         verdict == Verdict::yes ? "overlap" : "may overlap", to_string(written.shape),
+         to_string(written.strides));
+  }
+
+  /// If either is written, the first is.
+  void check_pair(int a, int b) const {
+    const bool must_be_apart = rule(a, b) == OverlapRule::apart;
+    const bool interact = declared(a).written && (declared(b).read || declared(b).written);
+    if (!must_be_apart && (!interact || rule(a, b) == OverlapRule::allowed)) return;
+
+    const Verdict verdict = overlaps(tensor(a), tensor(b));
+    if (verdict == Verdict::no) return;
+    if (verdict == Verdict::undecided)
+      refuse(a, b, "may overlap: their strides are too irregular to tell. Copy one of them");
+    if (must_be_apart) refuse(a, b, "overlap");
+    if (!are_same_view(tensor(a), tensor(b)))
+      refuse(a, b, "overlap, and are not the same view. Copy one of them");
+    if (const std::optional<Conflict> conflict = find_conflict(function_, arguments_, a, b)) {
+      refuse(a, b,
+             fmt::format("overlap: the {} may come before the {} of the same element. Copy one of "
+                         "them; a kernel that means to share memory calls allow_overlap",
+                         describe(conflict->update), describe(conflict->other)));
+    }
+  }
+
+  [[nodiscard]] std::string describe(Id access) const {
+    const Op& op = function_[access];
+    return fmt::format("{} at line {}", op.code == Opcode::raw ? "raw code" : info(op.code).name,
+                       op.location.line());
+  }
+
+  [[noreturn]] void refuse(int a, int b, std::string_view reason) const {
+    fail(location_, R"(kernel "{}" cannot work in place, but its arguments "{}" and "{}" {})",
+         signature_.name, declared(a).name, declared(b).name, reason);
+  }
+
+  const Function& function_;
+  const Signature& signature_;
+  std::span<const LaunchArgument> arguments_;
+  SourceLocation location_;
+};
+
+}  // namespace
+
+void check_aliasing(const Function& function, std::span<const LaunchArgument> arguments,
+                    SourceLocation location) {
+  const bool is_lowered = function.assumptions && function.assumptions->source;
+  AliasingCheck{is_lowered ? *function.assumptions->source : function, arguments, location}.run();
+}
+
+}  // namespace tw::abi

@@ -1,0 +1,89 @@
+#include "runtime/device/exit_watch.hpp"
+
+#include <unistd.h>
+
+#include <algorithm>
+#include <cstdlib>
+#include <mutex>
+#include <thread>
+#include <vector>
+
+#include "runtime/device/fork_watch.hpp"
+
+namespace tw::runtime {
+namespace {
+
+class Watched {
+ public:
+  /// It is never destroyed, since it is needed while static objects are.
+  static Watched& all() {
+    static auto* const instance = new Watched;
+    return *instance;
+  }
+
+  void add(std::weak_ptr<Closable> object) {
+    const std::scoped_lock lock{mutex_};
+    std::erase_if(objects_, [](const auto& other) { return other.expired(); });
+    objects_.push_back(std::move(object));
+  }
+
+  bool has_any() {
+    const std::scoped_lock lock{mutex_};
+    return std::ranges::any_of(objects_, [](const auto& object) { return !object.expired(); });
+  }
+
+  void close(bool can_compile) {
+    if (is_forked_child()) return;
+    // Closing one may add another.
+    while (const std::shared_ptr<Closable> object = take_last()) object->close(can_compile);
+  }
+
+ private:
+  std::shared_ptr<Closable> take_last() {
+    const std::scoped_lock lock{mutex_};
+    std::shared_ptr<Closable> object;
+    for (; !object && !objects_.empty(); objects_.pop_back()) object = objects_.back().lock();
+    return object;
+  }
+
+  std::mutex mutex_;
+  std::vector<std::weak_ptr<Closable>> objects_;
+};
+
+/// Does nothing on any other thread. The main thread's own objects are destroyed in the reverse of
+/// the order in which they were made, and before any static one.
+template <void (*Action)()>
+bool at_end_of_main_thread() {
+#ifdef __linux__
+  struct Watch {
+    ~Watch() { Action(); }
+  };
+  if (gettid() == getpid()) {
+    thread_local const Watch watch;
+    return true;
+  }
+#endif
+  return false;
+}
+
+void close_all() { Watched::all().close(true); }
+
+/// What a driver keeps for the main thread is younger than the library, and so is gone by now.
+void close_all_on_new_thread() {
+  if (!is_forked_child() && Watched::all().has_any()) std::thread{close_all}.join();
+}
+
+// The main thread may never open a device, but it is nearly always the one that loads the library.
+[[maybe_unused]] const bool exit_is_watched = at_end_of_main_thread<close_all_on_new_thread>();
+
+}  // namespace
+
+void close_at_exit(std::weak_ptr<Closable> object) { Watched::all().add(std::move(object)); }
+
+void watch_for_exit() {
+  at_end_of_main_thread<close_all>();
+  // For an exit from another thread. It runs before the static objects that exist by now die.
+  (void)std::atexit([] { Watched::all().close(false); });
+}
+
+}  // namespace tw::runtime

@@ -1,0 +1,65 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+
+#include "abi/launch.hpp"
+#include "runtime/backend.hpp"
+
+namespace tw::runtime {
+
+class DeviceState;
+struct TextureWrites;
+
+/// A memory that tensors share.
+struct Allocation {
+  /// `lender` is released after the memory.
+  Allocation(DeviceState& device, std::unique_ptr<Memory> memory, std::size_t bytes,
+             std::shared_ptr<const void> lender = {});
+
+  std::shared_ptr<DeviceState> device;
+  std::shared_ptr<const void> lender;
+  std::unique_ptr<Memory> memory;
+  Memory::Range range;
+  AccessMode access;
+  std::size_t bytes;  ///< As many as views may reach.
+  std::uint64_t id;   ///< Unlike an address or a handle, it is never used again.
+  int lanes = 0;      ///< Of an image.
+  std::shared_ptr<const Allocation> whole;  ///< Of a host's sub-buffer.
+  std::shared_ptr<TextureWrites> writes;    ///< Of an image.
+};
+
+/// What a `Tensor` is.
+struct TensorState {
+  std::shared_ptr<const Allocation> allocation;
+  abi::TensorArgument view;  ///< Its `buffer` is the allocation.
+};
+
+/// Empty strides stand for the dense ones. Nothing is checked.
+[[nodiscard]] TensorState view_of(std::shared_ptr<const Allocation> allocation, DataType type,
+                                  TensorGeometry geometry, TensorFormat format);
+/// The same, for a geometry that a user gave. It must lie within the allocation.
+[[nodiscard]] TensorState checked_view_of(std::shared_ptr<const Allocation> allocation,
+                                          DataType type, TensorGeometry geometry,
+                                          TensorFormat format, SourceLocation location);
+
+/// Throws unless `device` can hold such a tensor.
+void check_tensor(const DeviceState& device, DataType type, const Shape& shape, TensorFormat format,
+                  SourceLocation location);
+
+/// A dense tensor, whose padding is zero.
+[[nodiscard]] TensorState allocate(DeviceState& device, DataType type, const Shape& shape,
+                                   TensorFormat format, SourceLocation location);
+
+/// Of a dense tensor, with its padding.
+[[nodiscard]] std::size_t stored_bytes(TensorFormat format, DataType type, const Shape& shape);
+
+/// The bytes from its first element to its last.
+[[nodiscard]] Memory::Range range_of(const TensorState& tensor);
+
+[[nodiscard]] inline bool overlap(const Memory::Range& a, const Memory::Range& b) {
+  return a.owner == b.owner && a.begin < b.end && b.begin < a.end;
+}
+
+}  // namespace tw::runtime

@@ -1,0 +1,14 @@
+#pragma once
+
+#include <cstddef>
+#include <span>
+
+#include "runtime/memory/allocation.hpp"
+
+/// Between a tensor and the host's bytes, which are as `TensorFormat::pack` orders them.
+namespace tw::runtime {
+
+void read_packed(const TensorState& tensor, std::span<std::byte> bytes);
+void write_packed(const TensorState& tensor, std::span<const std::byte> bytes);
+
+}  // namespace tw::runtime
