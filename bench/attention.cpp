@@ -1,9 +1,6 @@
 #include "tilewright/kernels/attention.hpp"
 
-#include <algorithm>
 #include <cmath>
-#include <limits>
-#include <map>
 #include <stdexcept>
 
 #include "benchmark.hpp"
@@ -47,30 +44,6 @@ struct Attention {
   }
 };
 
-using Rows = std::map<std::int64_t, std::vector<double>>;
-
-/// Each row is judged by its own magnitude: under a mask, the first rows dwarf the later ones.
-double relative_error(const Rows& expected, const Matrix& result) {
-  if (result.has_nan()) return std::numeric_limits<double>::infinity();
-  double worst = 0;
-  for (const auto& [row, values] : expected) {
-    double error = 0;
-    double magnitude = std::numeric_limits<double>::min();
-    for (std::int64_t column = 0; column < result.columns(); ++column) {
-      error = std::max(error, std::abs(result.at(row, column) - values[column]));
-      magnitude = std::max(magnitude, std::abs(values[column]));
-    }
-    worst = std::max(worst, error / magnitude);
-  }
-  return worst;
-}
-
-/// Both the weights and the result are rounded to the type.
-double tolerance_for(tw::DataType type) {
-  if (type == tw::f16) return 0x1p-9;
-  return type == tw::bf16 ? 0x1p-6 : 0x1p-15;
-}
-
 }  // namespace
 
 Outcome run_attention(const Options& options) {
@@ -102,11 +75,11 @@ Outcome run_attention(const Options& options) {
   return hold({.enter = enter,
                .default_blocks = tw::kernels::attention(device.target(), type, size).defaults(),
                .flops = work.flops(),
-               .tolerance = tolerance_for(type),
+               .tolerance = two_roundings(type),
                .rivals = {python_rival("flash", device, options, task),
                           python_rival("cudnn", device, options, task)},
                .peer_error = error,
-               .peer_tolerance = tolerance_for(type)},
+               .peer_tolerance = two_roundings(type)},
               device, options);
 }
 

@@ -16,6 +16,7 @@ struct Options {
   std::string name;
   tw::DataType type = tw::f32;
   tw::Precision precision = tw::Precision::full;
+  std::string kernel;  ///< One of the fused kernels. Empty for all.
   tw::Shape shape;
   bool transpose_b = false;
   bool causal = false;
@@ -46,7 +47,8 @@ struct PeerResult {
 struct Result {
   tw::Shape shape;
   std::string device;
-  std::string label{};  ///< Tells apart several kernels of ours.
+  std::string kernel{};  ///< Stands for the name of a benchmark that runs unlike kernels.
+  std::string label{};   ///< Tells apart several kernels of ours.
   std::optional<examples::Blocks> blocks{};
   double seconds = 0;
   std::optional<double> flops{};
@@ -59,11 +61,17 @@ struct Outcome {
   std::vector<Result> results;
   /// Why the run counts as failed, though there may be results.
   std::vector<std::string> failures;
+
+  void append(const Outcome& other) {
+    results.insert(results.end(), other.results.begin(), other.results.end());
+    failures.insert(failures.end(), other.failures.begin(), other.failures.end());
+  }
 };
 
 [[nodiscard]] Outcome run_gemm(const Options& options);
 [[nodiscard]] Outcome run_linear_gelu(const Options& options);
 [[nodiscard]] Outcome run_spellings(const Options& options);
+[[nodiscard]] Outcome run_fused(const Options& options);
 [[nodiscard]] Outcome run_attention(const Options& options);
 [[nodiscard]] Outcome run_nearest(const Options& options);
 [[nodiscard]] Outcome run_models(const Options& options);

@@ -73,9 +73,7 @@ Outcome run_models(const Options& options) {
     Options one = options;
     one.shape = layer.shape;
     one.transpose_b = layer.transpose_b;
-    const Outcome each = run_gemm(one);
-    outcome.results.insert(outcome.results.end(), each.results.begin(), each.results.end());
-    outcome.failures.insert(outcome.failures.end(), each.failures.begin(), each.failures.end());
+    outcome.append(run_gemm(one));
   }
   return outcome;
 }

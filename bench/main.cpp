@@ -8,6 +8,7 @@
 #include <stdexcept>
 
 #include "benchmark.hpp"
+#include "fused_workloads.hpp"
 #include "peers/peer.hpp"
 #include "report.hpp"
 
@@ -34,6 +35,7 @@ std::vector<Benchmark> benchmarks() {
        run_spellings,
        {4096, 4096, 4096},
        floats},
+      {"fused", "kernels that no library has, against Triton's", run_fused, {}, floats, true},
       {"attention",
        "fused attention of shape BATCH,HEADS,SEQUENCE,HEAD_SIZE",
        run_attention,
@@ -118,6 +120,8 @@ void add_options(CLI::App& app, Options& options) {
       ->check(CLI::IsMember(names_of(benchmarks(), &Benchmark::name)));
   app.add_option_function<std::string>("--dtype", set_type, "The element type; f32 by default")
       ->check(CLI::IsMember(benchmarks().front().types));
+  app.add_option("--kernel", options.kernel, "For fused: the one kernel to run")
+      ->check(CLI::IsMember(names_of(fused::workloads(), &fused::Workload::name)));
   app.add_option("--shape", options.shape, "The sizes, with commas")
       ->delimiter(',')
       ->check(positive);
@@ -143,6 +147,11 @@ void add_options(CLI::App& app, Options& options) {
     if (!benchmark.default_shape.empty()) {
       list += fmt::format(" [{}]", fmt::join(benchmark.default_shape, ","));
     }
+  }
+  list += "\nFused kernels:";
+  for (const fused::Workload& workload : fused::workloads()) {
+    list += fmt::format("\n  {:<22}{} [{}]", workload.name, workload.sizes,
+                        fmt::join(workload.shape, ","));
   }
   app.footer(list + "\nTILEWRIGHT_PYTHON_PEERS names python_peers.py, if the sources have moved.");
 }
@@ -175,6 +184,9 @@ int run_all(Options options) {
 }
 
 int run(Options options) {
+  if (!options.kernel.empty() && options.name != "fused") {
+    throw std::invalid_argument{"only fused takes --kernel"};
+  }
   if (options.name.empty()) return run_all(options);
   const std::vector<Benchmark> all = benchmarks();
   const Benchmark& benchmark = *std::ranges::find(all, options.name, &Benchmark::name);

@@ -41,9 +41,10 @@ double widen(tw::BFloat16 value) { return static_cast<float>(value); }
 Matrix::Matrix(Values values, std::int64_t rows, std::int64_t columns)
     : values_{std::move(values)}, rows_{rows}, columns_{columns} {}
 
-Matrix Matrix::random(tw::DataType type, std::int64_t rows, std::int64_t columns, unsigned seed) {
+Matrix Matrix::random(tw::DataType type, std::int64_t rows, std::int64_t columns, unsigned seed,
+                      float scale) {
   std::mt19937 engine{seed};
-  const float reach = type == tw::i8 || type == tw::i32 ? 127.9F : 1;
+  const float reach = type == tw::i8 || type == tw::i32 ? 127.9F : scale;
   std::uniform_real_distribution<float> uniform{-reach, reach};
   return {generate_values(type, rows * columns, [&] { return uniform(engine); }), rows, columns};
 }
@@ -91,6 +92,21 @@ bool Matrix::has_nan() const {
   const auto is_nan = [](auto value) { return std::isnan(widen(value)); };
   return std::visit([&](const auto& values) { return std::ranges::any_of(values, is_nan); },
                     values_);
+}
+
+double relative_error(const Rows& expected, const Matrix& result) {
+  if (result.has_nan()) return std::numeric_limits<double>::infinity();
+  double worst = 0;
+  for (const auto& [row, values] : expected) {
+    double error = 0;
+    double magnitude = std::numeric_limits<double>::min();
+    for (std::int64_t column = 0; column < result.columns(); ++column) {
+      error = std::max(error, std::abs(result.at(row, column) - values[column]));
+      magnitude = std::max(magnitude, std::abs(values[column]));
+    }
+    worst = std::max(worst, error / magnitude);
+  }
+  return worst;
 }
 
 }  // namespace bench

@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <map>
 #include <span>
 #include <tilewright/scalar.hpp>
 #include <variant>
@@ -18,9 +19,9 @@ class Matrix {
 
   Matrix(Values values, std::int64_t rows, std::int64_t columns);
 
-  /// Uniform in [-1, 1), or for integers in (-128, 128).
+  /// Uniform in [-scale, scale), or for integers in (-128, 128).
   [[nodiscard]] static Matrix random(tw::DataType type, std::int64_t rows, std::int64_t columns,
-                                     unsigned seed);
+                                     unsigned seed, float scale = 1);
   /// All NaN, or the least integer: an output in which a missed element shows.
   [[nodiscard]] static Matrix poisoned(tw::DataType type, std::int64_t rows, std::int64_t columns);
 
@@ -41,5 +42,12 @@ class Matrix {
   std::int64_t rows_;
   std::int64_t columns_;
 };
+
+/// Some rows of a result, in float64.
+using Rows = std::map<std::int64_t, std::vector<double>>;
+
+/// Judges each row by its own magnitude, since under a mask the first rows dwarf the later ones.
+/// A NaN anywhere in `result` makes the error infinite.
+[[nodiscard]] double relative_error(const Rows& expected, const Matrix& result);
 
 }  // namespace bench

@@ -1,6 +1,6 @@
 bench_reference = static_library(
   'bench-reference',
-  files('matrix.cpp', 'product.cpp'),
+  files('fused_kernels.cpp', 'fused_workloads.cpp', 'matrix.cpp', 'product.cpp'),
   dependencies: [core_dep, fmt],
 )
 bench_reference_dep = declare_dependency(
@@ -14,6 +14,7 @@ benchmarks = static_library(
   'attention.cpp',
   'contest.cpp',
   'convolution.cpp',
+  'fused.cpp',
   'fusion.cpp',
   'gemm.cpp',
   'generation.cpp',

@@ -91,6 +91,11 @@ double tolerance(const Product& product) {
   }
 }
 
+double two_roundings(tw::DataType type) {
+  if (type == tw::f16) return 0x1p-9;
+  return type == tw::bf16 ? 0x1p-6 : 0x1p-15;
+}
+
 std::vector<std::int64_t> sample_indices(std::int64_t count, std::int64_t extra) {
   if (count <= extra + 2) return indices(0, count);
   std::vector<std::int64_t> chosen{0, count - 1};

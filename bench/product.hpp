@@ -55,6 +55,9 @@ class Reference {
 /// The greatest relative error that rounding explains, for a product of random matrices.
 [[nodiscard]] double tolerance(const Product& product);
 
+/// The same where both an intermediate value and the result are rounded to `type`.
+[[nodiscard]] double two_roundings(tw::DataType type);
+
 /// The first and last of `count` indices and `extra` random ones, or all if there are no more.
 [[nodiscard]] std::vector<std::int64_t> sample_indices(std::int64_t count, std::int64_t extra);
 

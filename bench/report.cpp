@@ -14,10 +14,15 @@ namespace {
 
 using Json = nlohmann::ordered_json;
 
+std::string name_of(const Options& options, const Result& result) {
+  return result.kernel.empty() ? options.name : result.kernel;
+}
+
 void print_json(const Options& options, const Result& result) {
-  Json line{{"name", options.name},    {"dtype", options.type_name()}, {"shape", result.shape},
-            {"device", result.device}, {"seconds", result.seconds},    {"rel_error", nullptr},
-            {"peers", Json::object()}};
+  Json line{
+      {"name", name_of(options, result)}, {"dtype", options.type_name()}, {"shape", result.shape},
+      {"device", result.device},          {"seconds", result.seconds},    {"rel_error", nullptr},
+      {"peers", Json::object()}};
   if (result.relative_error) line["rel_error"] = *result.relative_error;
   for (const PeerResult& peer : result.peers) line["peers"][peer.name] = peer.seconds;
   if (result.blocks && !options.blocks.empty()) {
@@ -78,11 +83,11 @@ void print_ours(const Result& result) {
 void print_table(const Options& options, const std::vector<Result>& results) {
   for (auto result = results.begin(); result != results.end();) {
     const Result& first = *result;
-    fmt::print("{} {} {}{}{} on {}\n", options.name, options.type_name(),
+    fmt::print("{} {} {}{}{} on {}\n", name_of(options, first), options.type_name(),
                fmt::join(first.shape, ","), options.causal ? ", causal" : "",
                options.transpose_b ? ", b transposed" : "", first.device);
     while (result != results.end() && result->shape == first.shape &&
-           result->device == first.device) {
+           result->device == first.device && result->kernel == first.kernel) {
       print_ours(*result++);
     }
     for (const PeerResult& peer : first.peers) {
@@ -114,7 +119,7 @@ void print_rows(const Options& options, const std::vector<Result>& results) {
       print_json(options, result);
       continue;
     }
-    fmt::print("{:<13}{:<6}{:<20}{:>12.3f} ms{}\n", options.name, options.type_name(),
+    fmt::print("{:<22}{:<6}{:<20}{:>12.3f} ms{}\n", name_of(options, result), options.type_name(),
                fmt::to_string(fmt::join(result.shape, ",")), result.seconds * 1e3, ratios(result));
   }
   std::fflush(stdout);

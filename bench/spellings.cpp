@@ -63,14 +63,18 @@ Outcome run_spellings(const Options& options) {
   }
   const std::vector<double> seconds = time_in_alternation(jobs, options.rounds);
 
-  const double plain_error = reference.relative_error(download(results[0]));
   Outcome outcome;
-  for (std::size_t i = 1; i < spellings.size(); ++i) {
+  const auto check = [&](std::size_t i) {
     const double error = reference.relative_error(download(results[i]));
     if (error > tolerance(product)) {
       outcome.failures.push_back(
           fmt::format("\"{}\" is wrong: its relative error is {:.1e}", spellings[i].name, error));
     }
+    return error;
+  };
+  const double plain_error = check(0);
+  for (std::size_t i = 1; i < spellings.size(); ++i) {
+    const double error = check(i);
     outcome.results.push_back({.shape = options.shape,
                                .device = device.name(),
                                .label = spellings[i].name,

@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <functional>
 #include <memory>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -78,6 +79,7 @@ struct PythonTask {
   std::vector<const Matrix*> operands;
   std::int64_t rows;  ///< Of the result.
   std::int64_t columns;
+  std::optional<tw::DataType> type{};  ///< Of the result, if it is not the first operand's.
 };
 
 [[nodiscard]] Rival python_rival(const std::string& name, const tw::Device& device,

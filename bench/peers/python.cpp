@@ -43,7 +43,8 @@ class PythonPeer final : public Peer {
   }
 
   [[nodiscard]] Matrix result() const override {
-    Matrix matrix = Matrix::poisoned(task_.operands[0]->type(), task_.rows, task_.columns);
+    Matrix matrix =
+        Matrix::poisoned(task_.type.value_or(task_.operands[0]->type()), task_.rows, task_.columns);
     child_->write_line(Json{{"result", true}}.dump());
     if (read_answer(*child_).at("bytes").get<std::size_t>() != matrix.bytes().size()) {
       throw std::runtime_error{"its result has the wrong size"};
@@ -73,14 +74,15 @@ Rival python_rival(const std::string& name, const tw::Device& device, const Opti
     if (!child) return nullptr;
 
     Json request{{"peer", name},
-                 {"benchmark", options.name},
+                 {"benchmark", options.kernel.empty() ? options.name : options.kernel},
                  {"gpu", is_nvidia ? Json(device.name()) : Json(nullptr)},
                  {"dtype", tw::name_of(options.type)},
                  {"shape", options.shape},
                  {"causal", options.causal},
                  {"transpose_b", options.transpose_b}};
     for (const Matrix* operand : task.operands) {
-      request["operands"].push_back({operand->rows(), operand->columns()});
+      request["operands"].push_back(
+          {operand->rows(), operand->columns(), tw::name_of(operand->type())});
     }
     child->write_line(request.dump());
     if (!read_answer(*child).at("present").get<bool>()) return nullptr;

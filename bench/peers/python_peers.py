@@ -15,7 +15,6 @@ import sys
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import partial
 from importlib.util import find_spec
 from typing import Any, BinaryIO
 
@@ -26,48 +25,8 @@ if HAS_TORCH:
     import torch
     from torch.nn import functional
 
-if HAS_TRITON:
-    import triton
-    import triton.language as tl
 
-    @triton.jit
-    def matmul_kernel(
-        a: tl.tensor,
-        b: tl.tensor,
-        c: tl.tensor,
-        m: tl.tensor,
-        n: tl.tensor,
-        k: tl.tensor,
-        bm: tl.constexpr,
-        bn: tl.constexpr,
-        bk: tl.constexpr,
-        transpose_b: tl.constexpr,
-    ) -> None:
-        # Groups walk bands of 8 block rows, which keeps their operands in the L2 cache.
-        per_band = 8 * tl.cdiv(n, bn)
-        top = tl.program_id(0) // per_band * 8
-        within = tl.program_id(0) % per_band
-        height = tl.minimum(tl.cdiv(m, bm) - top, 8)
-        row = (top + within % height) * bm
-        column = within // height * bn
-        acc = tl.zeros((bm, bn), tl.float32)
-        for step in range(0, k, bk):
-            if transpose_b:
-                acc = tl.dot(a.load([row, step]), b.load([column, step]).T, acc)
-            else:
-                acc = tl.dot(a.load([row, step]), b.load([step, column]), acc)
-        c.store([row, column], acc.to(c.dtype))
-
-
-# Block height, width and depth, warps, and stages.
-TRITON_CONFIGS = [
-    (128, 256, 64, 8, 3),
-    (128, 256, 64, 8, 4),
-    (256, 128, 64, 8, 3),
-    (128, 128, 64, 4, 3),
-    (128, 128, 64, 4, 4),
-]
-DTYPES = {"f16": "float16", "bf16": "bfloat16", "f32": "float32", "f64": "float64"}
+DTYPES = {"f16": "float16", "bf16": "bfloat16", "f32": "float32", "f64": "float64", "i32": "int32"}
 
 # Starts the work, and gives the tensor that will hold its result.
 Launch = Callable[[], "torch.Tensor"]
@@ -82,7 +41,7 @@ class Task:
     shape: list[int]
     causal: bool
     transpose_b: bool
-    operands: list[list[int]]
+    operands: list[tuple[int, int, str]]
 
     def is_served(self) -> bool:
         if not HAS_TORCH or (self.gpu and not torch.cuda.is_available()):
@@ -141,50 +100,19 @@ def convolution(task: Task, operands: list["torch.Tensor"]) -> tuple[Launch, str
     )
 
 
-def triton_gemm(task: Task, operands: list["torch.Tensor"]) -> tuple[Launch, str]:
-    from triton.tools.tensor_descriptor import TensorDescriptor
+def tuned_triton(task: Task, operands: list["torch.Tensor"]) -> tuple[Launch, str]:
+    import triton_kernels
 
-    a, b = operands
-    m, n, k = task.shape
-    c = torch.full((m, n), float("nan"), dtype=a.dtype, device=a.device)
-
-    def configure(bm: int, bn: int, bk: int, warps: int, stages: int) -> Launch:
-        start = partial(
-            matmul_kernel[(triton.cdiv(m, bm) * triton.cdiv(n, bn),)],
-            TensorDescriptor.from_tensor(a, [bm, bk]),
-            TensorDescriptor.from_tensor(b, [bn, bk] if task.transpose_b else [bk, bn]),
-            TensorDescriptor.from_tensor(c, [bm, bn]),
-            *(m, n, k, bm, bn, bk, task.transpose_b),
-            num_warps=warps,
-            num_stages=stages,
-        )
-
-        def launch() -> "torch.Tensor":
-            start()
-            return c
-
-        return launch
-
-    def seconds(config: tuple[int, int, int, int, int]) -> float:
-        launch = configure(*config)
-        try:
-            task.time(launch, 3)
-        except triton.OutOfResources:
-            return float("inf")
-        return min(task.time(launch, 10)[0] for _ in range(3))
-
-    best = min(TRITON_CONFIGS, key=seconds)
-    c.fill_(float("nan"))
-    choice = "blocks {},{},{}, {} warps, {} stages".format(*best)
-    return configure(*best), f"version {triton.__version__}, {choice}"
+    name = "gemm" if task.benchmark == "models" else task.benchmark
+    if name == "gemm" and task.transpose_b:
+        name = "gemm_transposed"
+    return triton_kernels.tune(name, operands, task.shape)
 
 
 BENCHMARKS = {
     "linear_gelu": linear_gelu,
     "attention": attention,
     "conv": convolution,
-    "gemm": triton_gemm,
-    "models": triton_gemm,
 }
 
 
@@ -192,9 +120,9 @@ def read_operands(task: Task, source: BinaryIO) -> list["torch.Tensor"]:
     if task.gpu:
         names = [torch.cuda.get_device_name(i) for i in range(torch.cuda.device_count())]
         torch.cuda.set_device(names.index(task.gpu) if task.gpu in names else 0)
-    dtype = getattr(torch, DTYPES[task.dtype])
     operands = []
-    for rows, columns in task.operands:
+    for rows, columns, name in task.operands:
+        dtype = getattr(torch, DTYPES[name])
         data = bytearray(source.read(rows * columns * dtype.itemsize))
         matrix = torch.frombuffer(data, dtype=dtype).view(rows, columns)
         operands.append(matrix.cuda() if task.gpu else matrix.clone())
@@ -212,7 +140,8 @@ def serve(source: BinaryIO, sink: BinaryIO) -> None:
     answer(sink, {"present": task.is_served()})
     if not task.is_served():
         return
-    launch, description = BENCHMARKS[task.benchmark](task, read_operands(task, source))
+    prepare = tuned_triton if task.peer == "triton" else BENCHMARKS[task.benchmark]
+    launch, description = prepare(task, read_operands(task, source))
     answer(sink, {"description": description})
     for line in source:
         request = json.loads(line)

@@ -2,6 +2,7 @@ examples_test = executable(
   'examples-test',
   files(
     'bench_reference_test.cpp',
+    'fused_test.cpp',
     'gemm_test.cpp',
     'idx_test.cpp',
     'search_test.cpp',
@@ -32,6 +33,7 @@ bench_runs = {
   'gemm-i8': ['gemm', '--shape', '203,301,144', '--dtype', 'i8', '--transpose-b'],
   'linear_gelu': ['linear_gelu', '--shape', '203,301,141', '--dtype', 'f16'],
   'spellings': ['spellings', '--shape', '70,90,100', '--blocks', '32,32,16'],
+  'fused': ['fused', '--kernel', 'swiglu', '--shape', '70,90,100'],
   'attention': ['attention', '--shape', '2,2,203,64', '--dtype', 'f16', '--causal'],
   'fusion': ['fusion', '--shape', '203,2301'],
   'conv': ['conv', '--shape', '2,9,11,20,24'],
