@@ -28,7 +28,7 @@ class PieceWriter {
   [[nodiscard]] Value coordinate(int axis, SourceLocation location = SourceLocation::current());
 
  private:
-  friend struct detail::HandleAccess;
+  friend struct detail::HandleInternals;
   PieceWriter(KernelWriter& writer, const Value& input, int rank)
       : writer_{&writer}, input_{input}, rank_{rank} {}
 

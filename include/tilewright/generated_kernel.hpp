@@ -58,7 +58,7 @@ class GeneratedKernel {
   [[nodiscard]] const std::string& report() const { return report_; }
 
  private:
-  friend struct GeneratedKernelAccess;
+  friend struct GeneratedKernelInternals;
   explicit GeneratedKernel(Kernel interface) : interface_{std::move(interface)} {}
 
   Kernel interface_;  ///< The lowered kernel, without its operations.

@@ -57,7 +57,7 @@ class Kernel {
   [[nodiscard]] Kernel attributed_to(SourceLocation location) const;
 
  private:
-  friend struct KernelAccess;
+  friend struct KernelInternals;
   explicit Kernel(std::shared_ptr<const ir::Function> function) : function_{std::move(function)} {}
 
   std::shared_ptr<const ir::Function> function_;

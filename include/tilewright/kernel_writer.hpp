@@ -52,7 +52,7 @@ class TensorOperand {
   [[nodiscard]] Value offset(SourceLocation location = SourceLocation::current()) const;
 
  private:
-  friend struct detail::HandleAccess;
+  friend struct detail::HandleInternals;
   explicit TensorOperand(detail::Handle handle) : handle_{std::move(handle)} {}
 
   detail::Handle handle_;
@@ -76,7 +76,7 @@ class Branch {
   void otherwise(const Body& body, SourceLocation location = SourceLocation::current()) &&;
 
  private:
-  friend struct detail::HandleAccess;
+  friend struct detail::HandleInternals;
   Branch(detail::Handle first, int links) : first_{std::move(first)}, links_{links} {}
 
   detail::Handle first_;

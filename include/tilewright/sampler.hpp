@@ -50,7 +50,7 @@ class Sampler {
   [[nodiscard]] Sampler scope(Scope scope) const;
 
  private:
-  friend struct detail::HandleAccess;
+  friend struct detail::HandleInternals;
 
   struct AxisBorder {
     int axis;

@@ -14,7 +14,7 @@ namespace tw {
 
 namespace detail {
 struct WriterState;
-struct HandleAccess;
+struct HandleInternals;
 }  // namespace detail
 
 #pragma GCC visibility push(default)
@@ -29,7 +29,7 @@ struct Handle {
 
 /// A rectangle of a variable.
 struct Place {
-  Handle slot;
+  Handle variable;
   Shape start;
   Shape shape;
 };
@@ -82,7 +82,7 @@ class Value : public detail::NotACondition {
                            SourceLocation location = SourceLocation::current()) const;
 
  private:
-  friend struct detail::HandleAccess;
+  friend struct detail::HandleInternals;
   friend class Operand;
   explicit Value(detail::Handle handle) : handle_{std::move(handle)} {}
 
@@ -128,7 +128,7 @@ class Tile : public detail::NotACondition {
                           SourceLocation location = SourceLocation::current()) const;
 
  private:
-  friend struct detail::HandleAccess;
+  friend struct detail::HandleInternals;
   friend class Operand;
   Tile(detail::Place place, SourceLocation location)
       : place_{std::move(place)}, location_{location} {}
@@ -149,7 +149,7 @@ class Operand {
       : Operand{Scalar{literal}, location} {}
 
  private:
-  friend struct detail::HandleAccess;
+  friend struct detail::HandleInternals;
 
   std::variant<Scalar, detail::Handle, detail::Place> content_;
   SourceLocation location_;

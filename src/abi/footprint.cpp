@@ -181,7 +181,7 @@ class FootprintFinder {
     if (op.category() == Category::view)
       return op.code == Opcode::gather ? std::nullopt : values_[op.operands[0]];
     switch (op.code) {
-      case Opcode::argument: return number(std::get<Scalar>(arguments_[op.axis()]));
+      case Opcode::argument: return number(std::get<Scalar>(arguments_[op.position()]));
       case Opcode::constant: return splat_of(op) ? number(*splat_of(op)) : std::nullopt;
       case Opcode::read: return values_[op.operands[0]];
       case Opcode::iota: return positions(op.type.shape[op.axis()]);
@@ -192,14 +192,15 @@ class FootprintFinder {
   }
 
   [[nodiscard]] MaybeAffine grid_value(const Op& op) const {
-    const auto group = [&] { return cover_ ? MaybeAffine{} : follow(op.axis()); };
+    const auto group = [&] { return cover_ ? MaybeAffine{} : follow(op.dimension()); };
     switch (op.code) {
-      case Opcode::local_size: return number(group_size_.at(op.axis()));
-      case Opcode::group_count: return number(group_counts_.at(op.axis()));
-      case Opcode::local_id: return follow(first_local_id + op.axis());
+      case Opcode::local_size: return number(group_size_.at(op.dimension()));
+      case Opcode::group_count: return number(group_counts_.at(op.dimension()));
+      case Opcode::local_id: return follow(first_local_id + op.dimension());
       case Opcode::group_id: return group();
       case Opcode::global_id:
-        return add(follow(first_local_id + op.axis()), group(), group_size_.at(op.axis()));
+        return add(follow(first_local_id + op.dimension()), group(),
+                   group_size_.at(op.dimension()));
       default: return std::nullopt;
     }
   }
@@ -313,7 +314,7 @@ class FootprintFinder {
   // Accesses.
 
   [[nodiscard]] const TensorArgument& tensor(Id memory) const {
-    return std::get<TensorArgument>(arguments_[function_[memory].axis()]);
+    return std::get<TensorArgument>(arguments_[function_[memory].position()]);
   }
 
   void record(Id id) {
@@ -323,7 +324,7 @@ class FootprintFinder {
       if (declaration.code != Opcode::argument || declaration.type.kind != Type::Kind::memory)
         continue;
       footprints_.push_back(
-          {id, declaration.axis(), phase_, loops_, domain_, divisions_, conditions_, {}});
+          {id, declaration.position(), phase_, loops_, domain_, divisions_, conditions_, {}});
       if (op.has<Access>()) find_subscripts(op, tensor(memory), footprints_.back().subscripts);
     }
   }

@@ -5,7 +5,7 @@
 
 #include "abi/aliasing.hpp"
 #include "abi/resources.hpp"
-#include "ir/kernel_access.hpp"
+#include "ir/kernel_internals.hpp"
 #include "support/packing.hpp"
 
 namespace tw {
@@ -34,7 +34,7 @@ LaunchPlan GeneratedKernel::plan(const std::vector<std::variant<TensorGeometry, 
 LaunchPlan GeneratedKernel::plan(const std::vector<std::variant<TensorGeometry, Scalar>>& arguments,
                                  const std::vector<const void*>& memories,
                                  SourceLocation location) const {
-  const ir::Function& function = KernelAccess::function(interface_);
+  const ir::Function& function = KernelInternals::function(interface_);
   const ir::Signature& signature = *function.signature;
   const auto tensors = std::ranges::count_if(
       arguments, [](const auto& each) { return std::holds_alternative<TensorGeometry>(each); });
@@ -73,18 +73,18 @@ LaunchPlan GeneratedKernel::plan(const std::vector<std::variant<TensorGeometry, 
 
 std::vector<std::byte> GeneratedKernel::owned_bytes(const Resource& resource) const {
   const std::vector<ir::Argument>& declared =
-      KernelAccess::function(interface_).signature->arguments;
+      KernelInternals::function(interface_).signature->arguments;
   if (resource.role != Resource::Role::memory || resource.argument < 0 ||
       resource.argument >= std::ssize(declared) || !declared[resource.argument].owned) {
     return {};
   }
   const ir::Argument& argument = declared[resource.argument];
   const std::vector<std::byte>& packed = *argument.owned;
-  const std::size_t texel_bytes = texel_lanes * size_of(argument.type.element);
+  const std::size_t texel_bytes = texel_components * size_of(argument.type.element);
   if (packed.empty()) return std::vector<std::byte>(texel_bytes);  // No API has empty memories.
   if (argument.format != Storage::single_texture_2d) return packed;
 
-  // Only textures of four lanes are everywhere.
+  // Only textures of four components are everywhere.
   const std::size_t pixel_bytes = argument.type.shape.back() * size_of(argument.type.element);
   std::vector<std::byte> texels(packed.size() / pixel_bytes * texel_bytes);
   for (std::size_t pixel = 0; pixel * pixel_bytes < packed.size(); ++pixel)

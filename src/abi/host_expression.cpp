@@ -20,11 +20,11 @@ std::vector<Scalar> evaluate_each(const std::vector<Op>& ops,
   values.reserve(ops.size());
   const auto value_of = [&](const Op& op) -> Scalar {
     const auto tensor = [&]() -> const TensorArgument& {
-      return std::get<TensorArgument>(arguments[ops[op.operands[0]].axis()]);
+      return std::get<TensorArgument>(arguments[ops[op.operands[0]].position()]);
     };
     switch (op.code) {
       case Opcode::argument: {
-        const auto* scalar = std::get_if<Scalar>(&arguments[op.axis()]);
+        const auto* scalar = std::get_if<Scalar>(&arguments[op.position()]);
         return scalar != nullptr ? *scalar : Scalar{false};
       }
       case Opcode::constant: return op.get<Constant>().values.front();
@@ -67,7 +67,7 @@ std::string explain(const HostExpression& expression, const Signature& signature
 
   std::vector<std::string> notes;
   const Op& last = ops.back();
-  const bool is_comparison = last.code >= Opcode::eq && last.code <= Opcode::ge;
+  const bool is_comparison = last.is(ir::Flag::comparison);
   if (is_comparison) {
     notes.push_back(fmt::format("{} vs {}", to_string(values[last.operands[0]]),
                                 to_string(values[last.operands[1]])));
@@ -82,8 +82,8 @@ std::string list_shapes(const HostExpression& expression, const Signature& signa
   std::string text;
   for (const Op& op : expression.ops) {
     if (op.code != Opcode::argument || op.type.is_scalar()) continue;
-    text += fmt::format("; {} has the shape {}", signature.arguments[op.axis()].name,
-                        to_string(std::get<TensorArgument>(arguments[op.axis()]).shape));
+    text += fmt::format("; {} has the shape {}", signature.arguments[op.position()].name,
+                        to_string(std::get<TensorArgument>(arguments[op.position()]).shape));
   }
   return text;
 }

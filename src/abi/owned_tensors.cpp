@@ -1,5 +1,5 @@
 #include "abi/launch.hpp"
-#include "ir/kernel_access.hpp"
+#include "ir/kernel_internals.hpp"
 #include "support/packing.hpp"
 #include "tilewright/kernel.hpp"
 
@@ -29,10 +29,10 @@ Kernel Kernel::with_owned(std::string_view argument, DataType type,
       std::make_shared<const std::vector<std::byte>>(chosen.pack(type, shape, bytes, location));
   ir::Function function = *function_;
   for (ir::Op& op : function.ops) {
-    if (op.code == ir::Opcode::argument && op.axis() == position) op.type = owned.type;
+    if (op.code == ir::Opcode::argument && op.position() == position) op.type = owned.type;
   }
   function.signature = std::make_shared<const ir::Signature>(std::move(signature));
-  return KernelAccess::wrap(std::move(function));
+  return KernelInternals::wrap(std::move(function));
 }
 
 }  // namespace tw

@@ -79,11 +79,12 @@ std::optional<Resource> describe_grid(const ir::Op& op, const Target& target) {
       (!counts && op.code != ir::Opcode::group_id && op.code != ir::Opcode::global_id)) {
     return std::nullopt;
   }
-  return Resource{.name = fmt::format("{}{}", counts ? "group_count" : "first_group", op.axis()),
-                  .role = counts ? Role::group_count : Role::first_group,
-                  .kind = Kind::scalar,
-                  .type = i32,
-                  .axis = op.axis()};
+  return Resource{
+      .name = fmt::format("{}{}", counts ? "group_count" : "first_group", op.dimension()),
+      .role = counts ? Role::group_count : Role::first_group,
+      .kind = Kind::scalar,
+      .type = i32,
+      .axis = op.dimension()};
 }
 
 void place(std::vector<Resource>& resources, const Target& target) {

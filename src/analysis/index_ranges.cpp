@@ -141,8 +141,8 @@ Interval IndexRanges::compute(const Op& op) const {
       return {start.low, end.high > start.low ? end.high - 1 : start.low, zero_bits};
     }
     case Opcode::read: {
-      const auto slot = slots_.find(op.operands[0]);
-      return slot == slots_.end() ? Interval{} : slot->second;
+      const auto variable = variables_.find(op.operands[0]);
+      return variable == variables_.end() ? Interval{} : variable->second;
     }
     case Opcode::broadcast:
     case Opcode::transpose:
@@ -171,7 +171,7 @@ Interval IndexRanges::of_grid(const Op& op) const {
     const Interval overhang = product(tile, {0, has_spares ? largest_group : 0});
     return {0, sum(sizes, overhang).high, tile.zero_bits};
   }
-  const Interval items = function_.group_size ? exactly(function_.group_size->at(op.axis()))
+  const Interval items = function_.group_size ? exactly(function_.group_size->at(op.dimension()))
                                               : Interval{1, largest_group};
   const Interval groups{0, cover ? offset_limit_ : sizes.high};
   const bool covers_by_item = cover && cover->scope == Scope::item;
@@ -229,9 +229,9 @@ bool IndexRanges::fits_32_bits(Id id) {
 
 Id IndexRanges::find_overflow() {
   function_.walk([&](Id id) {
-    if (function_[id].code == Opcode::slot) slots_[id] = exactly(0);
+    if (function_[id].code == Opcode::variable) variables_[id] = exactly(0);
   });
-  // A slot that still grows after these rounds is taken to count without bound.
+  // A variable that still grows after these rounds is taken to count without bound.
   constexpr int rounds = 4;
   Id growing = no_id;
   for (int round = 0; round < rounds; ++round) {
@@ -243,12 +243,14 @@ Id IndexRanges::find_overflow() {
       const Op& op = function_[id];
       if (overflowing == no_id && !fits_32_bits(id)) overflowing = id;
       if (op.code == Opcode::read) was_read[op.operands[0]] = true;
-      for (const Id slot : written_by(function_, op)) {
-        if (function_[slot].code != Opcode::slot || function_.type(slot).element != index) continue;
+      for (const Id variable : written_by(function_, op)) {
+        if (function_[variable].code != Opcode::variable ||
+            function_.type(variable).element != index)
+          continue;
         const Interval written = op.code == Opcode::write ? (*this)[op.operands[1]] : Interval{};
-        const Interval wider = either(slots_[slot], written);
-        if (wider != slots_[slot] && was_read[slot]) growing = id;
-        slots_[slot] = wider;
+        const Interval wider = either(variables_[variable], written);
+        if (wider != variables_[variable] && was_read[variable]) growing = id;
+        variables_[variable] = wider;
       }
     });
     if (overflowing != no_id || growing == no_id) return overflowing;

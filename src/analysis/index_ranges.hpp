@@ -30,10 +30,10 @@ class IndexRanges {
   /// For a launch with a 32-bit index and no size above `size_limit`.
   IndexRanges(const Function& function, std::int64_t size_limit);
 
-  /// A read from a slot may be anything that its type holds.
+  /// A read from a variable may be anything that its type holds.
   [[nodiscard]] Interval operator[](Id id);
 
-  /// An index that may not fit 32 bits, or `no_id`. This also follows values through slots.
+  /// An index that may not fit 32 bits, or `no_id`. This also follows values through variables.
   [[nodiscard]] Id find_overflow();
 
  private:
@@ -47,7 +47,7 @@ class IndexRanges {
   std::int64_t size_limit_;
   std::int64_t offset_limit_;
   std::vector<Interval> ranges_;
-  std::unordered_map<Id, Interval> slots_;
+  std::unordered_map<Id, Interval> variables_;
 };
 
 }  // namespace tw::ir

@@ -74,7 +74,7 @@ class VariableHistory {
 
 /// A value that shows part of a variable, as it was at one time.
 struct Snapshot {
-  Id storage;
+  Id object;
   Part part;
   Time time;
   /// The outermost loop around the read, inside the variable's scope. Its later writes may precede.
@@ -90,7 +90,7 @@ class InitialisationFinder {
     visit(body);
     for (const auto& [user, snapshot] : doubtful_uses_) {
       if (!has_element_nothing_set(snapshot)) continue;
-      result_.certain = {user, snapshot.storage};
+      result_.certain = {user, snapshot.object};
       break;
     }
     return std::move(result_);
@@ -108,9 +108,9 @@ class InitialisationFinder {
     const Op& op = function_[id];
     ++now_;
     for (int position = 0; position < std::ssize(op.operands); ++position) follow(id, position);
-    if (op.code == Opcode::slot) {
+    if (op.code == Opcode::variable) {
       variables_.try_emplace(id, op.type.shape, loops_.size());
-    } else if (op.code == Opcode::array && op.get<Storage>().space == Space::local) {
+    } else if (op.code == Opcode::array && op.get<Placement>().space == Space::local) {
       variables_.try_emplace(id, Shape{}, loops_.size());  // Its coordinates are not known.
     } else if (op.code == Opcode::read) {
       snapshots_.emplace(id, snapshot_of(op.operands[0]));
@@ -154,7 +154,7 @@ class InitialisationFinder {
       snapshot.keeps_axes = false;
       snapshots_.emplace(user, std::move(snapshot));
     } else if (note_if_unset(snapshot)) {
-      variables_.at(snapshot.storage).for_each(snapshot.part, [&](ElementHistory& element) {
+      variables_.at(snapshot.object).for_each(snapshot.part, [&](ElementHistory& element) {
         record(element.used);
       });
       doubtful_uses_.emplace_back(user, std::move(snapshot));
@@ -187,22 +187,22 @@ class InitialisationFinder {
     return true;
   }
 
-  [[nodiscard]] Snapshot snapshot_of(Id storage) const {
-    const VariableHistory& variable = variables_.at(storage);
+  [[nodiscard]] Snapshot snapshot_of(Id object) const {
+    const VariableHistory& variable = variables_.at(object);
     const std::size_t depth = variable.loop_depth();
-    return {storage, whole_of(variable.shape()), now_,
+    return {object, whole_of(variable.shape()), now_,
             depth < loops_.size() ? loops_[depth] : no_id};
   }
 
-  void write(Id storage, const Part& part) {
-    variables_.at(storage).for_each(part, [&](ElementHistory& element) {
+  void write(Id object, const Part& part) {
+    variables_.at(object).for_each(part, [&](ElementHistory& element) {
       if (!dominates(element.used, now_)) element.first_set = std::min(element.first_set, now_);
       record(element.written);
     });
   }
 
-  void maybe_write(Id storage) {
-    const auto found = variables_.find(storage);
+  void maybe_write(Id object) {
+    const auto found = variables_.find(object);
     if (found == variables_.end()) return;
     found->second.for_each(whole_of(found->second.shape()), [&](ElementHistory& element) {
       element.first_set = std::min(element.first_set, now_);
@@ -221,7 +221,7 @@ class InitialisationFinder {
   template <class Predicate>
   [[nodiscard]] bool any_element(const Snapshot& snapshot, const Predicate& holds) {
     bool any = false;
-    variables_.at(snapshot.storage).for_each(snapshot.part, [&](const ElementHistory& element) {
+    variables_.at(snapshot.object).for_each(snapshot.part, [&](const ElementHistory& element) {
       any |= holds(element);
     });
     return any;
@@ -232,7 +232,7 @@ class InitialisationFinder {
     const bool may_be_unset = any_element(snapshot, [&](const ElementHistory& element) {
       return !dominates(element.written, snapshot.time);
     });
-    if (may_be_unset) result_.maybe_unset.insert(snapshot.storage);
+    if (may_be_unset) result_.maybe_unset.insert(snapshot.object);
     return may_be_unset;
   }
 

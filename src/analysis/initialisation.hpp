@@ -11,11 +11,11 @@ namespace tw::ir {
 struct Initialisation {
   struct UnsetUse {
     Id user;
-    Id storage;
+    Id object;
   };
   /// The first operation that, if it runs, needs an element that nothing can have set.
   std::optional<UnsetUse> certain;
-  /// The slots and arrays with a read that not every path leads to by way of a write.
+  /// The variables and arrays with a read that not every path leads to by way of a write.
   std::set<Id> maybe_unset;
 };
 

@@ -26,7 +26,7 @@ struct Statement {
   Id root;
   /// The store, atomic, reduce or matmul that it performs; for a plain write, the root.
   Id work;
-  /// The slot that it writes, or `no_id`.
+  /// The variable that it writes, or `no_id`.
   Id destination;
   /// What it iterates over: for a reduction, the operand's shape.
   Shape shape;

@@ -11,7 +11,7 @@ namespace {
 
 std::int64_t channels_in_texel(const Type& image) {
   const std::int64_t channels = image.shape.back();
-  return channels == 1 || channels == 2 ? channels : texel_lanes;
+  return channels == 1 || channels == 2 ? channels : texel_components;
 }
 
 /// Whether a tile's elements are the same all along `axis`. It gives up after `budget` steps.
@@ -60,7 +60,7 @@ Id find_partial_store(const Function& function, int position) {
     const Op& op = function[id];
     if (found != no_id || op.code != Opcode::store) return;
     const Op& memory = function[op.operands[operand::memory]];
-    if (memory.code != Opcode::argument || memory.axis() != position) return;
+    if (memory.code != Opcode::argument || memory.position() != position) return;
     if (!stores_whole_texels(function, op, ranges)) found = id;
   });
   return found;

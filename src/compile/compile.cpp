@@ -6,10 +6,10 @@
 #include <array>
 #include <string_view>
 
-#include "abi/generated_kernel_access.hpp"
+#include "abi/generated_kernel_internals.hpp"
 #include "abi/launch.hpp"
 #include "compile/canonical_form.hpp"
-#include "ir/kernel_access.hpp"
+#include "ir/kernel_internals.hpp"
 #include "lower/legalise/glsl/passes.hpp"
 #include "lower/passes.hpp"
 #include "print/print.hpp"
@@ -23,14 +23,14 @@ using namespace passes;  // NOLINT(*-using-namespace): the list below is this fi
 class Lowering {
  public:
   Lowering(const Kernel& kernel, const Target& target, const GenerateOptions& options)
-      : function_{KernelAccess::function(kernel)}, target_{target}, options_{options} {
+      : function_{KernelInternals::function(kernel)}, target_{target}, options_{options} {
     if (function_.assumptions)
       fail({}, "the kernel \"{}\" has been lowered already", kernel.name());
     CanonicalForm canonical = canonicalise(function_, target);
     LaunchFacts facts = options.facts;
     facts.wide_index |= canonical.size_limit < 0;
     function_.assumptions = {abi::settle_facts(*function_.signature, std::move(facts)),
-                             canonical.size_limit, KernelAccess::share(kernel)};
+                             canonical.size_limit, KernelInternals::share(kernel)};
     function_.assumptions->has_narrow_grid = target.api == Target::Api::metal;
     check_features(function_, target_);
     check_formats(function_, target_);
@@ -121,10 +121,10 @@ class Lowering {
   void apply(std::string_view name, const auto& pass) { apply(name, pass, target_); }
 
   void apply(std::string_view name, const auto& pass, const Target& target) {
+    const ir::Stage stage = function_.stage;
     function_ = pass(std::move(function_), target);
-    if (!options_.after_pass) return;
-    ir::verify(function_);
-    options_.after_pass(name, KernelAccess::wrap(function_));
+    if (function_.stage != stage || options_.after_pass) ir::verify(function_);
+    if (options_.after_pass) options_.after_pass(name, KernelInternals::wrap(function_));
   }
 
   Function function_;
@@ -159,19 +159,20 @@ GeneratedKernel print_with_report(const Function& lowered, const Target& target)
       local_bytes(lowered));
   for (const std::string& note : lowered.notes) report += note + "\n";
   GeneratedKernel generated = print::print(lowered, target);
-  GeneratedKernelAccess::add_report(generated, std::move(report));
+  GeneratedKernelInternals::add_report(generated, std::move(report));
   return generated;
 }
 
 }  // namespace
 
 std::int64_t size_limit(const Kernel& kernel, const Target& target) {
-  return canonicalise(KernelAccess::function(kernel), target).size_limit;
+  return canonicalise(KernelInternals::function(kernel), target).size_limit;
 }
 
 std::string find_store_problem(const Kernel& kernel, const Target& target, int position,
                                TensorFormat format) {
-  return passes::find_store_problem(KernelAccess::function(kernel), target, position, format).text;
+  return passes::find_store_problem(KernelInternals::function(kernel), target, position, format)
+      .text;
 }
 
 GeneratedKernel generate_to_build(const Kernel& kernel, const Target& target,
@@ -192,7 +193,7 @@ GeneratedKernel generate_to_build(const Kernel& kernel, const Target& target,
 }  // namespace compile
 
 Kernel lower(const Kernel& kernel, const Target& target, const GenerateOptions& options) {
-  return KernelAccess::wrap(compile::lower_to_fit(kernel, target, options));
+  return KernelInternals::wrap(compile::lower_to_fit(kernel, target, options));
 }
 
 GeneratedKernel generate(const Kernel& kernel, const Target& target,

@@ -1,7 +1,7 @@
 #include "tilewright/descriptors.hpp"
 
 #include "abi/resources.hpp"
-#include "ir/kernel_access.hpp"
+#include "ir/kernel_internals.hpp"
 #include "lower/passes.hpp"
 
 namespace tw {
@@ -9,7 +9,7 @@ namespace tw {
 std::vector<Resource> detail::declared_resources(const Kernel& kernel, const Target& target,
                                                  AccessMode access, SourceLocation location) {
   using Role = Resource::Role;
-  ir::Function function = KernelAccess::function(kernel);
+  ir::Function function = KernelInternals::function(kernel);
   ir::Signature signature = *function.signature;
   for (ir::Argument& argument : signature.arguments) {
     argument.read = access != AccessMode::write;

@@ -62,9 +62,9 @@ std::string describe(Touch touch) {
 std::string describe(const ir::Function& function, ir::Id memory) {
   const ir::Op& op = function[memory];
   if (op.code == Opcode::argument) {
-    return fmt::format("the tensor \"{}\"", function.signature->arguments[op.axis()].name);
+    return fmt::format("the tensor \"{}\"", function.signature->arguments[op.position()].name);
   }
-  const bool is_local = op.get<ir::Storage>().space == Space::local;
+  const bool is_local = op.get<ir::Placement>().space == Space::local;
   return fmt::format("the {} \"{}\"", is_local ? "local tile" : "array", op.name);
 }
 
@@ -102,8 +102,8 @@ void Machine::declare_memory(Id id) {
   Memory& memory = memories_[id];
   memory.id = id;
   if (op.code == Opcode::argument) {
-    const auto& tensor = std::get<abi::TensorArgument>(launch_.arguments[op.axis()]);
-    const std::span<std::byte> bytes = launch_.memories[op.axis()];
+    const auto& tensor = std::get<abi::TensorArgument>(launch_.arguments[op.position()]);
+    const std::span<std::byte> bytes = launch_.memories[op.position()];
     memory.shape = tensor.shape;
     memory.strides = tensor.strides;
     memory.offset = tensor.offset;
@@ -119,34 +119,34 @@ void Machine::declare_memory(Id id) {
         item_count_ > 1 && per_word == 1 && may_change(tensor, *function_.signature, launch_);
     return;
   }
-  const auto& storage = op.get<ir::Storage>();
+  const auto& placement = op.get<ir::Placement>();
   memory.shape = op.type.shape;
   memory.strides = dense_strides(memory.shape);
   memory.capacity = element_count(memory.shape);
   memory.is_array = true;
-  memory.can_race = storage.space == Space::local;
-  if (storage.space == Space::local) memory.histories.resize(memory.capacity);
-  if (storage.space == Space::constant) {
-    expect(std::ssize(storage.values) == memory.capacity, "a constant array lacks values");
+  memory.can_race = placement.space == Space::local;
+  if (placement.space == Space::local) memory.histories.resize(memory.capacity);
+  if (placement.space == Space::constant) {
+    expect(std::ssize(placement.values) == memory.capacity, "a constant array lacks values");
     values_[id].reset(memory.capacity, 1);
     for (std::int64_t i = 0; i < memory.capacity; ++i) {
-      values_[id].at(0, i).bits = storage.values[i].bits();
+      values_[id].at(0, i).bits = placement.values[i].bits();
     }
   }
 }
 
 void Machine::run_declaration(Id id, const Op& op) {
-  if (op.code == Opcode::slot) {
+  if (op.code == Opcode::variable) {
     unset(id);
   } else if (op.code == Opcode::array) {
     // Local and constant arrays last as long as the group, wherever they are declared.
-    if (op.get<ir::Storage>().space != Space::item) return;
+    if (op.get<ir::Placement>().space != Space::item) return;
     Memory& memory = memories_.at(id);
     check_no_product_is_in_flight(memory);
     memory.sum_claims.clear();
     unset(id);
     values_[id].spread(item_count_);
-  } else if (const auto* scalar = std::get_if<Scalar>(&launch_.arguments[op.axis()])) {
+  } else if (const auto* scalar = std::get_if<Scalar>(&launch_.arguments[op.position()])) {
     values_[id].reset(1, 1);
     values_[id].at(0, 0) = {convert(*scalar, op.type.element).bits()};
   }
@@ -220,8 +220,8 @@ void Machine::run_texel_access(Id id, const Op& op) {
   const bool stores = op.code == Opcode::store_texel;
   const DataType element = function_.type(image.id).element;
   const DataType held = element == bf16 ? u16 : element;
-  const std::int64_t lanes = image.packing->lanes();
-  if (!stores) values_[id].reset(texel_lanes, item_count_);
+  const std::int64_t components = image.packing->lanes();
+  if (!stores) values_[id].reset(texel_components, item_count_);
   for (const int item : active_) {
     std::int64_t texel = 0;
     bool is_inside = true;
@@ -235,18 +235,19 @@ void Machine::run_texel_access(Id id, const Op& op) {
     if (!is_inside && (stores || !op.get<ir::Texel>().bordered)) {
       fail(op.location, "a texel is out of bounds of {}", describe(function_, image.id));
     }
-    for (std::int64_t lane = 0; lane < texel_lanes; ++lane) {
-      const std::int64_t offset = texel * lanes + lane;
+    for (std::int64_t component = 0; component < texel_components; ++component) {
+      const std::int64_t offset = texel * components + component;
       if (stores) {
-        if (lane < lanes)
+        if (component < components)
           write_element(image.tensor, offset,
-                        convert(consume(op, op.operands[1], item, lane), held));
+                        convert(consume(op, op.operands[1], item, component), held));
         continue;
       }
-      // A lane that the image lacks gives 1, as alpha does on a device.
-      const Scalar value = is_inside && lane < lanes ? read_element(image.tensor, offset, held)
-                                                     : Scalar{lane >= lanes};
-      values_[id].at(item, lane) = {convert(value, op.type.element).bits()};
+      // A component that the image lacks gives 1, as alpha does on a device.
+      const Scalar value = is_inside && component < components
+                               ? read_element(image.tensor, offset, held)
+                               : Scalar{component >= components};
+      values_[id].at(item, component) = {convert(value, op.type.element).bits()};
     }
   }
 }
@@ -255,24 +256,24 @@ void Machine::run_flat_access(Id id, const Op& op) {
   Memory& memory = memories_.at(op.operands[0]);
   const bool stores = op.code == Opcode::store_flat;
   const std::int64_t width = element_count(function_.type(stores ? op.operands[2] : id).shape);
-  const int lanes = memory.is_array ? function_[memory.id].get<ir::Storage>().lanes : 1;
+  const int components = memory.is_array ? function_[memory.id].get<ir::Placement>().width : 1;
   if (!stores) values_[id].reset(width, item_count_);
   for (const int item : active_) {
     const std::int64_t offset = consume_index(op, op.operands[1], item, 0);
-    if (offset < 0 || offset > memory.capacity || offset * lanes + width > memory.capacity) {
+    if (offset < 0 || offset > memory.capacity || offset * components + width > memory.capacity) {
       fail(op.location,
            "a {} is out of bounds: it moves {} from offset {} of {}, whose memory holds {} "
            "elements",
            name_of(kind_of(op.code)), width, offset, describe(function_, memory.id),
            memory.capacity);
     }
-    if (op.get<ir::Flat>().aligned && offset * lanes % width != 0) {
+    if (op.get<ir::Flat>().aligned && offset * components % width != 0) {
       fail_internally(fmt::format("a vector of {} at offset {} of {} is not aligned", width, offset,
                                   describe(function_, memory.id)),
                       op.location);
     }
-    for (std::int64_t lane = 0; lane < width; ++lane) {
-      transfer(id, memory, offset * lanes + lane, item, lane);
+    for (std::int64_t component = 0; component < width; ++component) {
+      transfer(id, memory, offset * components + component, item, component);
     }
   }
 }

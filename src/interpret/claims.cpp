@@ -120,7 +120,7 @@ void Machine::check_span(const Op& op, const Memory& memory, std::int64_t offset
                            count, offset, declaration.name, memory.capacity));
   }
   // A tensor's buffer is aligned for anything.
-  const std::int64_t base = memory.is_array ? declaration.get<ir::Storage>().alignment : 0;
+  const std::int64_t base = memory.is_array ? declaration.get<ir::Placement>().alignment : 0;
   if (base * size % alignment_bytes != 0 || offset * size % alignment_bytes != 0) {
     reject(op, fmt::format("needs offset {} of \"{}\" to be aligned to {} bytes", offset,
                            declaration.name, alignment_bytes));

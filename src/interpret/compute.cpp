@@ -37,7 +37,7 @@ Positions slice_positions(const ir::Slice& slice, const Shape& part, const Shape
 /// Where each element of a view stands in its operand, whose shape is `whole`.
 Positions view_positions(const ir::Op& op, const Shape& whole) {
   const Shape& shape = op.type.shape;
-  if (op.code == Opcode::extract) return {op.axis()};
+  if (op.code == Opcode::extract) return {op.component()};
   if (op.code == Opcode::slice) return slice_positions(op.get<ir::Slice>(), shape, whole);
   const Shape dense = dense_strides(whole);
   Shape strides;
@@ -108,12 +108,13 @@ std::int64_t Machine::source_index(const Op& op, int item) const {
   if (op.code == Opcode::offset || op.code == Opcode::stride) {
     const Op& memory = function_[op.operands[0]];
     if (memories_.at(op.operands[0]).packing) {
-      abi::refuse_strides(op, memory.name,
-                          std::get<abi::TensorArgument>(launch_.arguments[memory.axis()]).format);
+      abi::refuse_strides(
+          op, memory.name,
+          std::get<abi::TensorArgument>(launch_.arguments[memory.position()]).format);
     }
   }
   if (op.code == Opcode::offset) return memories_.at(op.operands[0]).offset;
-  const int axis = op.axis();
+  const int axis = op.has<ir::Dimension>() ? op.dimension() : op.axis();
   const std::array<int, 3>& size = launch_.group_size;
   const std::array<int, 3> local{item % size[0], item / size[0] % size[1],
                                  item / size[0] / size[1]};
@@ -136,9 +137,8 @@ std::int64_t Machine::source_index(const Op& op, int item) const {
 }
 
 void Machine::run_elementwise(Id id, const Op& op) {
-  const bool sees_wrapping =
-      function_.type(op.operands[0]).element == index &&
-      (op.code == Opcode::cast || (op.code >= Opcode::eq && op.code <= Opcode::ge));
+  const bool sees_wrapping = function_.type(op.operands[0]).element == index &&
+                             (op.code == Opcode::cast || op.is(ir::Flag::comparison));
   std::array<Scalar, 3> storage{false, false, false};
   const std::span operands = std::span{storage}.first(op.operands.size());
   Cells& result = values_[id];
@@ -199,8 +199,8 @@ void Machine::run_gather(Id id, const Op& op) {
 void Machine::run_pack(Id id, const Op& op) {
   Cells& result = values_[id];
   for (const int item : begin_result(id)) {
-    for (std::int64_t lane = 0; lane < result.count(); ++lane) {
-      result.at(item, lane) = values_[op.operands[lane]].at(item, 0);
+    for (std::int64_t component = 0; component < result.count(); ++component) {
+      result.at(item, component) = values_[op.operands[component]].at(item, 0);
     }
   }
 }
@@ -237,30 +237,31 @@ template <class Number>
 void Machine::run_matmul(Id id, const Op& op) {
   const std::int64_t rows = op.type.shape[0];
   const std::int64_t columns = op.type.shape[1];
-  const std::int64_t full_depth = function_.type(op.operands[0]).shape[1];
+  const std::int64_t whole_k = function_.type(op.operands[0]).shape[1];
   const auto sign = static_cast<Number>(op.get<ir::Product>().negates ? -1 : 1);
   std::vector<Number> rhs;
-  std::vector<Number> sums(columns);
+  std::vector<Number> accumulators(columns);
   for (const int item : begin_result(id)) {
     const auto element = [&](int operand, std::int64_t position) {
       return number_of<Number>(consume(op, op.operands[operand], item, position));
     };
-    std::int64_t depth = full_depth;
+    std::int64_t k_extent = whole_k;
     if (op.operands.size() > 3) {
-      depth = std::clamp<std::int64_t>(consume_index(op, op.operands[3], item, 0), 0, depth);
+      k_extent = std::clamp<std::int64_t>(consume_index(op, op.operands[3], item, 0), 0, k_extent);
     }
-    rhs.resize(depth * columns);
-    for (std::int64_t i = 0; i < depth * columns; ++i) rhs[i] = element(1, i);
+    rhs.resize(k_extent * columns);
+    for (std::int64_t i = 0; i < k_extent * columns; ++i) rhs[i] = element(1, i);
     for (std::int64_t row = 0; row < rows; ++row) {
-      for (std::int64_t j = 0; j < columns; ++j) sums[j] = element(2, row * columns + j);
-      for (std::int64_t k = 0; k < depth; ++k) {
-        const Number factor = sign * element(0, row * full_depth + k);
+      for (std::int64_t j = 0; j < columns; ++j) accumulators[j] = element(2, row * columns + j);
+      for (std::int64_t k = 0; k < k_extent; ++k) {
+        const Number factor = sign * element(0, row * whole_k + k);
         for (std::int64_t j = 0; j < columns; ++j) {
-          sums[j] = multiply_add(factor, rhs[k * columns + j], sums[j]);
+          accumulators[j] = multiply_add(factor, rhs[k * columns + j], accumulators[j]);
         }
       }
       for (std::int64_t j = 0; j < columns; ++j) {
-        values_[id].at(item, row * columns + j) = {convert(sums[j], op.type.element).bits()};
+        values_[id].at(item,
+                       row * columns + j) = {convert(accumulators[j], op.type.element).bits()};
       }
     }
   }
@@ -280,14 +281,14 @@ void Machine::run_across(Id id, const Op& op) {
 
 void Machine::run_write(Id id, const Op& op) {
   const ir::Type& type = function_.type(op.operands[0]);
-  Cells& slot = values_[op.operands[0]];
+  Cells& variable = values_[op.operands[0]];
   const Cells& value = values_[op.operands[1]];
   const bool items_differ = value.is_per_item() || std::ssize(active_) < item_count_;
-  if (items_differ && type.scope != ir::Scope::group) slot.spread(item_count_);
+  if (items_differ && type.scope != ir::Scope::group) variable.spread(item_count_);
 
   if (!op.has<ir::Slice>()) {
-    for (const int item : actors(slot.is_per_item())) {
-      for (std::int64_t i = 0; i < slot.count(); ++i) slot.at(item, i) = value.at(item, i);
+    for (const int item : actors(variable.is_per_item())) {
+      for (std::int64_t i = 0; i < variable.count(); ++i) variable.at(item, i) = value.at(item, i);
     }
     return;
   }
@@ -296,9 +297,9 @@ void Machine::run_write(Id id, const Op& op) {
     positions =
         slice_positions(op.get<ir::Slice>(), function_.type(op.operands[1]).shape, type.shape);
   }
-  for (const int item : actors(slot.is_per_item())) {
+  for (const int item : actors(variable.is_per_item())) {
     for (std::int64_t i = 0; i < value.count(); ++i)
-      slot.at(item, positions[i]) = value.at(item, i);
+      variable.at(item, positions[i]) = value.at(item, i);
   }
 }
 

@@ -114,7 +114,7 @@ struct TensorDescription {
   friend bool operator==(const TensorDescription&, const TensorDescription&) = default;
 };
 
-/// A tile in a slot's queue.
+/// A tile in a variable's queue.
 struct Fetched {
   std::int64_t number;  ///< Among the group's fetches.
   Cells tile;

@@ -7,7 +7,7 @@
 #include "abi/aliasing.hpp"
 #include "abi/window.hpp"
 #include "interpret/machine.hpp"
-#include "ir/kernel_access.hpp"
+#include "ir/kernel_internals.hpp"
 #include "support/packing.hpp"
 
 namespace tw {
@@ -120,7 +120,7 @@ void run(const ir::Function& function, const interpreter::Launch& launch) {
 
 void interpret(const Kernel& kernel, const std::vector<HostArgument>& arguments,
                const InterpretOptions& options, SourceLocation location) {
-  const ir::Function& function = KernelAccess::function(kernel);
+  const ir::Function& function = KernelInternals::function(kernel);
   function.walk([&](ir::Id id) {
     if (function[id].code != ir::Opcode::raw) return;
     fail(function[id].location,

@@ -118,7 +118,7 @@ void Machine::run_control(Id id, const Op& op) {
       check_all_are_here(op);
       ++epoch_;
       publish_at_barrier();
-      if (op.get<ir::Fence>().global) tensor_histories_.clear();
+      if (op.get<ir::Barrier>().global) tensor_histories_.clear();
       break;
     case Opcode::shuffle: run_shuffle(id, op); break;
     case Opcode::print: run_print(op); break;
@@ -190,7 +190,7 @@ void Machine::advance_counter(Id id, const Op& op) {
 
 void Machine::run_shuffle(Id id, const Op& op) {
   check_all_are_here(op);
-  const int size = op.axis();
+  const int size = op.subgroup_size();
   expect(item_count_ % size == 0, "a subgroup's size does not divide the group's");
   for (const int item : begin_result(id, true)) {
     const std::int64_t lane = as_int(consume(op, op.operands[1], item, 0)) & (size - 1);

@@ -10,8 +10,8 @@ void Machine::run_fetch(Id id, const Op& op) {
   if (consume(op, op.operands[ir::operand::mask], item, 0).bits() == 0) return;
 
   std::deque<Fetched>& queue = in_flight_.queues[op.operands[0]];
-  if (std::ssize(queue) == function_[op.operands[0]].get<ir::Storage>().buffers) {
-    reject(op, "finds every buffer of its slot full");
+  if (std::ssize(queue) == function_[op.operands[0]].get<ir::Placement>().buffers) {
+    reject(op, "finds every buffer of its variable full");
   }
   Memory& tensor = memories_.at(op.operands[2]);
   Cells tile;
@@ -27,17 +27,17 @@ void Machine::run_fetch(Id id, const Op& op) {
 
 void Machine::run_await(const Op& op) {
   check_all_are_here(op);
-  const Id slot = op.operands[0];
-  const ir::Queue kind = function_[slot].get<ir::Storage>().queue;
+  const Id variable = op.operands[0];
+  const ir::Queue kind = function_[variable].get<ir::Placement>().queue;
   if (kind == ir::Queue::none) return;  // Products of whole tiles are done as they start.
 
-  std::deque<Fetched>& queue = in_flight_.queues[slot];
-  if (queue.empty()) reject(op, "finds its slot's queue empty");
+  std::deque<Fetched>& queue = in_flight_.queues[variable];
+  if (queue.empty()) reject(op, "finds its variable's queue empty");
   const std::int64_t later_fetches = in_flight_.fetch_count - 1 - queue.front().number;
   if (kind == ir::Queue::cp_async && later_fetches < op.axis()) {
     reject(op, "leaves its own fetch under way");
   }
-  values_[slot] = std::move(queue.front().tile);
+  values_[variable] = std::move(queue.front().tile);
   queue.pop_front();
 }
 

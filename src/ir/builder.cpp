@@ -8,8 +8,9 @@ Builder::Builder(const Function& like)
     : function_{.signature = like.signature,
                 .ops = {},
                 .body = {},
+                .stage = like.stage,
                 .group_size = like.group_size,
-                .turns = like.turns,
+                .serialised_items = like.serialised_items,
                 .band = like.band,
                 .assumptions = like.assumptions,
                 .notes = like.notes} {
@@ -26,6 +27,7 @@ Id Builder::add(Op op) {
   const auto operand_count = std::ssize(op.operands);
   expect(operand_count >= row.min_operands && operand_count <= row.max_operands,
          "an operation has the wrong number of operands");
+  expect(row.accepts(op.attribute.index()), "an operation has the wrong kind of attribute");
   if (op.location.line() == 0) op.location = location_;
   op.type = row.rule(function_, op);
 
@@ -66,14 +68,14 @@ Id Builder::broadcast(Id value, const Shape& shape) {
   return add(Opcode::broadcast, {value}, {}, Type::value(element(value), shape));
 }
 
-Id Builder::slot(Type like, std::string name, Storage storage) {
-  like.kind = Type::Kind::slot;
-  return named(add(Opcode::slot, {}, std::move(storage), std::move(like)), std::move(name));
+Id Builder::variable(Type like, std::string name, Placement placement) {
+  like.kind = Type::Kind::variable;
+  return named(add(Opcode::variable, {}, std::move(placement), std::move(like)), std::move(name));
 }
 
-Id Builder::array(DataType element, Shape shape, std::string name, Storage storage) {
+Id Builder::array(DataType element, Shape shape, std::string name, Placement placement) {
   Type type{Type::Kind::memory, element, std::move(shape)};
-  return named(add(Opcode::array, {}, std::move(storage), std::move(type)), std::move(name));
+  return named(add(Opcode::array, {}, std::move(placement), std::move(type)), std::move(name));
 }
 
 }  // namespace tw::ir

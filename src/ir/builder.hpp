@@ -11,7 +11,7 @@ namespace tw::ir {
 /// Appends type-checked operations to a function. References into the function do not survive it.
 class Builder {
  public:
-  /// Starts an empty function with the signature, group size and assumptions of `like`.
+  /// Starts an empty function with the signature, stage, group size and assumptions of `like`.
   explicit Builder(const Function& like = {});
 
   [[nodiscard]] Function& function() { return function_; }
@@ -75,11 +75,11 @@ class Builder {
   Id bitcast(Id value, DataType type);
   Id broadcast(Id value, const Shape& shape);
 
-  /// A slot for values of type `like`.
-  Id slot(Type like, std::string name, Storage storage = {});
-  Id array(DataType element, Shape shape, std::string name, Storage storage = {});
-  Id read(Id slot) { return add(Opcode::read, {slot}); }
-  Id write(Id slot, Id value) { return add(Opcode::write, {slot, value}); }
+  /// A variable for values of type `like`.
+  Id variable(Type like, std::string name, Placement placement = {});
+  Id array(DataType element, Shape shape, std::string name, Placement placement = {});
+  Id read(Id variable) { return add(Opcode::read, {variable}); }
+  Id write(Id variable, Id value) { return add(Opcode::write, {variable, value}); }
 
  private:
   Function function_;

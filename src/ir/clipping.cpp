@@ -19,7 +19,7 @@ bool any_op(const Function& function, const Test& test) {
 }
 
 bool accesses_covered(const Function& function, const Op& access) {
-  return function[access.operands[operand::memory]].axis() == cover_of(function).argument;
+  return function[access.operands[operand::memory]].position() == cover_of(function).argument;
 }
 
 /// The run of an access along its own axis `along`, taken for `axis` of the covered tensor.

@@ -31,7 +31,10 @@ std::string describe(Atomic atomic) {
 }
 
 std::string describe(std::monostate /*none*/) { return ""; }
-std::string describe(Axis axis) { return fmt::format(" #{}", axis.value); }
+template <class Meaning>
+std::string describe(Number<Meaning> number) {
+  return fmt::format(" #{}", number.value);
+}
 
 std::string describe(const Constant& constant) {
   std::string text;
@@ -56,13 +59,13 @@ std::string describe(Reduction reduction) {
   return fmt::format(" {} #{}", info(reduction.combiner).name, reduction.axis);
 }
 
-std::string describe(const Storage& storage) {
-  std::string text = pick(storage.space, "", " local", " constant");
-  if (storage.lanes > 1) text += fmt::format(" lanes {}", storage.lanes);
-  if (storage.buffers > 1) text += fmt::format(" buffers {}", storage.buffers);
-  text += pick(storage.queue, "", " cp_async", " tma");
-  if (storage.pool >= 0) text += fmt::format(" pool {}", storage.pool);
-  return text + describe(Constant{storage.values});
+std::string describe(const Placement& placement) {
+  std::string text = pick(placement.space, "", " local", " constant");
+  if (placement.width > 1) text += fmt::format(" width {}", placement.width);
+  if (placement.buffers > 1) text += fmt::format(" buffers {}", placement.buffers);
+  text += pick(placement.queue, "", " cp_async", " tma");
+  if (placement.pool >= 0) text += fmt::format(" pool {}", placement.pool);
+  return text + describe(Constant{placement.values});
 }
 
 std::string describe(const Access& access) {
@@ -84,7 +87,7 @@ std::string describe(Loop loop) {
 
 std::string describe(Specialisation /*mark*/) { return " specialisation"; }
 
-std::string describe(Fence fence) { return fence.global ? " global" : ""; }
+std::string describe(Barrier barrier) { return barrier.global ? " global" : ""; }
 
 std::string describe(const Text& text) {
   return fmt::format(" {} {:?}", describe(text.scope), fmt::join(text.pieces, " "));

@@ -20,12 +20,12 @@ TensorFormat bound_format(const Function& function, int position) {
 
 TensorFormat format_of(const Function& function, Id memory) {
   const Op& op = function[memory];
-  return op.code == Opcode::argument ? bound_format(function, op.axis()) : TensorFormat{};
+  return op.code == Opcode::argument ? bound_format(function, op.position()) : TensorFormat{};
 }
 
 TensorFacts facts_of(const Function& function, Id memory) {
   if (function[memory].code != Opcode::argument || !function.assumptions) return {};
-  return function.assumptions->facts.tensors[function[memory].axis()];
+  return function.assumptions->facts.tensors[function[memory].position()];
 }
 
 std::int64_t bytes_of(const Function& function, DataType element) {
@@ -40,7 +40,7 @@ std::int64_t items_per_group(const Function& function) {
 
 std::int64_t items_as_written(const Function& function) {
   const auto [x, y, z] = function.group_size.value_or(std::array{1, 1, 1});
-  return function.turns * x * y * z;
+  return function.serialised_items * x * y * z;
 }
 
 DataType device_type(const Function& function, DataType element) {

@@ -28,10 +28,11 @@ struct Function {
   std::shared_ptr<const Signature> signature;
   std::vector<Op> ops;
   Region body;
+  Stage stage = Stage::written;
   /// Given by the user or chosen during lowering.
   std::optional<std::array<int, 3>> group_size;
-  /// How many work-items of the kernel as written each one runs, in turns.
-  std::int64_t turns = 1;
+  /// Each work-item runs this many work-items of the kernel as written, one after another.
+  std::int64_t serialised_items = 1;
   /// Groups take the covered tiles in bands of this many rows, each band column by column.
   std::int64_t band = 1;
   /// Present from the start of lowering.
@@ -87,13 +88,13 @@ struct Function {
 /// Whether every work-item of the group must reach this operation together.
 [[nodiscard]] bool is_collective(const Function& function, const Op& op);
 
-/// The slots and memories that an operation may write.
+/// The variables and memories that an operation may write.
 [[nodiscard]] std::vector<Id> written_by(const Function& function, const Op& op);
 
 /// How often each operation is an operand.
 [[nodiscard]] std::vector<int> count_uses(const Function& function);
 
-/// Throws an internal error unless types, operand order and regions are all as they must be.
+/// Throws an internal error unless the function is well formed, and has only what its stage allows.
 void verify(const Function& function);
 
 /// The signature, and then one line per operation, numbered in program order.

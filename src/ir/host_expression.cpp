@@ -38,9 +38,6 @@ std::string_view infix_symbol(Opcode code) {
   return {};
 }
 
-bool is_comparison(const Op& op) { return op.code >= Opcode::eq && op.code <= Opcode::ge; }
-bool is_arithmetic(const Op& op) { return op.code >= Opcode::add && op.code <= Opcode::rem; }
-
 /// The text of `op`, given that of each operation before it.
 std::string text_of(const Op& op, const std::vector<Op>& ops, const std::vector<std::string>& texts,
                     const Signature& signature) {
@@ -48,13 +45,13 @@ std::string text_of(const Op& op, const std::vector<Op>& ops, const std::vector<
   const std::string_view symbol = infix_symbol(op.code);
   const bool is_operator = !symbol.empty() || op.code == Opcode::neg || op.code == Opcode::bit_not;
   for (const Id id : op.operands) {
-    const bool is_loose =
-        !infix_symbol(ops[id].code).empty() && !(is_comparison(op) && is_arithmetic(ops[id]));
+    const bool is_loose = !infix_symbol(ops[id].code).empty() &&
+                          !(op.is(Flag::comparison) && ops[id].is(Flag::arithmetic_operator));
     parts.push_back(is_operator && is_loose ? "(" + texts[id] + ")" : texts[id]);
   }
   if (!symbol.empty()) return fmt::format("{} {} {}", parts[0], symbol, parts[1]);
   switch (op.code) {
-    case Opcode::argument: return signature.arguments[op.axis()].name;
+    case Opcode::argument: return signature.arguments[op.position()].name;
     case Opcode::constant: return to_string(op.get<Constant>().values.front());
     case Opcode::size: return fmt::format("{}.dim({})", parts[0], op.axis());
     case Opcode::stride: return fmt::format("{}.stride({})", parts[0], op.axis());

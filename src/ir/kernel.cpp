@@ -1,6 +1,6 @@
 #include "tilewright/kernel.hpp"
 
-#include "ir/kernel_access.hpp"
+#include "ir/kernel_internals.hpp"
 
 namespace tw {
 
@@ -15,7 +15,7 @@ Kernel Kernel::attributed_to(SourceLocation location) const {
   ir::Function function = *function_;
   for (ir::Op& op : function.ops) op.location = location;
   function.signature = std::make_shared<const ir::Signature>(std::move(signature));
-  return KernelAccess::wrap(std::move(function));
+  return KernelInternals::wrap(std::move(function));
 }
 
 }  // namespace tw

@@ -10,6 +10,7 @@ core_sources += files(
   'raw_tokens.cpp',
   'rewriter.cpp',
   'signature.cpp',
+  'stage.cpp',
   'type_rules.cpp',
   'verify.cpp',
   'window.cpp',

@@ -31,7 +31,7 @@ enum class Scope : std::uint8_t {
 };
 
 struct Type {
-  enum class Kind : std::uint8_t { none, value, slot, memory };
+  enum class Kind : std::uint8_t { none, value, variable, memory };
 
   Kind kind = Kind::none;
   DataType element = boolean;
@@ -53,10 +53,23 @@ using tw::to_string;
 /// "f32[2, 4] group"
 [[nodiscard]] std::string to_string(const Type& type);
 
-struct Axis {
+/// An attribute that is one number. `Meaning` keeps numbers of different meanings apart.
+template <class Meaning>
+struct Number {
   int value;
-  friend bool operator==(const Axis&, const Axis&) = default;
+  friend bool operator==(const Number&, const Number&) = default;
 };
+
+/// An axis of a tile or of a memory.
+using Axis = Number<struct AxisTag>;
+/// An argument's place in the kernel's signature.
+using ArgumentPosition = Number<struct ArgumentPositionTag>;
+/// A dimension of the grid: 0, 1 or 2.
+using Dimension = Number<struct DimensionTag>;
+/// An element of a vector. The word "lane" is kept for a work-item of a subgroup.
+using Component = Number<struct ComponentTag>;
+/// How many neighbouring work-items exchange values in a shuffle.
+using SubgroupSize = Number<struct SubgroupSizeTag>;
 
 /// Row-major elements, or a single one that fills the tile.
 struct Constant {
@@ -92,7 +105,7 @@ struct Product {
   int column_parts = 1;
   /// For each operand, the axis that is contiguous in local memory; -1 if it stays in registers.
   std::array<int, 2> inner_axes{1, 0};
-  /// It may still run while the next one on its slot starts. An `await` ends that.
+  /// It may still run while the next one on its variable starts. An `await` ends that.
   bool stays_in_flight = false;
   bool negates = false;  ///< The product is subtracted from the addend.
   friend bool operator==(const Product&, const Product&) = default;
@@ -123,27 +136,28 @@ struct TensorMap {
   friend bool operator==(const TensorMap&, const TensorMap&) = default;
 };
 
-/// How a slot's queue is filled.
+/// How a variable's queue is filled.
 enum class Queue : std::uint8_t { none, cp_async, tma };
 
 enum class Space : std::uint8_t { item, local, constant };
 
-struct Storage {
+/// Where and how a variable or an array is allocated.
+struct Placement {
   Space space = Space::item;
   /// An array's elements, in constant space.
   std::vector<Scalar> values{};
   /// An array is declared as vectors of this width, and its flat offsets count those.
-  int lanes = 1;
+  int width = 1;
   /// An array starts at a multiple of this many elements.
   int alignment = 1;
-  /// A local slot's writes or fetches take this many buffers in turn, and need not wait for
-  /// readers.
+  /// A local variable's writes or fetches rotate through this many buffers, so that they need
+  /// not wait for readers.
   int buffers = 1;
   bool needs_buffers = false;  ///< It is not right with fewer, since readers are never awaited.
   Queue queue = Queue::none;
-  /// Local slots with the same number, from 0 up, take turns in one array.
+  /// Local variables with the same number, from 0 up, share one array at different times.
   int pool = -1;
-  friend bool operator==(const Storage&, const Storage&) = default;
+  friend bool operator==(const Placement&, const Placement&) = default;
 };
 
 /// What happens past one end of an axis.
@@ -206,9 +220,9 @@ struct Specialisation {
 };
 
 /// A barrier always orders local memory.
-struct Fence {
+struct Barrier {
   bool global = true;
-  friend bool operator==(const Fence&, const Fence&) = default;
+  friend bool operator==(const Barrier&, const Barrier&) = default;
 };
 
 /// Literal pieces that stand before, between and after the operands: one more than there are those.
@@ -218,9 +232,10 @@ struct Text {
   friend bool operator==(const Text&, const Text&) = default;
 };
 
-using Attribute = std::variant<std::monostate, Axis, Constant, Conversion, Permutation, Slice,
-                               Reduction, Storage, Access, Flat, Texel, Loop, Fence, Text, Product,
-                               MatrixStep, TensorMap, Specialisation>;
+using Attribute =
+    std::variant<std::monostate, Axis, ArgumentPosition, Dimension, Component, SubgroupSize,
+                 Constant, Conversion, Permutation, Slice, Reduction, Placement, Access, Flat,
+                 Texel, Loop, Barrier, Text, Product, MatrixStep, TensorMap, Specialisation>;
 
 struct Op {
   Opcode code;
@@ -230,7 +245,7 @@ struct Op {
   /// declaration's type), and the opcode's rule fills in the rest.
   Type type{};
   std::vector<Region> regions{};
-  /// Of a slot: how it is stored. Of a statement: who computes which element, in which order.
+  /// Of a variable: how it is stored. Of a statement: who computes which element, in which order.
   std::shared_ptr<const layout::Layout> layout{};
   std::string name{};  ///< Any text; the printer makes an identifier of it.
   SourceLocation location{};
@@ -244,9 +259,14 @@ struct Op {
     return std::holds_alternative<T>(attribute);
   }
   [[nodiscard]] int axis() const { return get<Axis>().value; }
+  [[nodiscard]] int position() const { return get<ArgumentPosition>().value; }
+  [[nodiscard]] int dimension() const { return get<Dimension>().value; }
+  [[nodiscard]] int component() const { return get<Component>().value; }
+  [[nodiscard]] int subgroup_size() const { return get<SubgroupSize>().value; }
   [[nodiscard]] Category category() const { return info(code).category; }
   [[nodiscard]] Effect effect() const { return info(code).effect; }
-  [[nodiscard]] bool is_loop() const { return code == Opcode::for_range || code == Opcode::loop; }
+  [[nodiscard]] bool is(Flag flag) const { return info(code).is(flag); }
+  [[nodiscard]] bool is_loop() const { return is(Flag::loop); }
 };
 
 }  // namespace tw::ir

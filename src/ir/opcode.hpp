@@ -1,7 +1,10 @@
 #pragma once
 
+#include <cstddef>
 #include <cstdint>
 #include <string_view>
+
+#include "ir/stage.hpp"
 
 namespace tw::ir {
 
@@ -9,9 +12,9 @@ namespace tw::ir {
 /// element, each operand has the result's shape or is a scalar.
 enum class Opcode : std::uint8_t {
   // Declarations.
-  argument,  ///< {Axis: its position}. A tensor (memory) or a scalar.
-  array,     ///< {Storage}. Memory of a static shape: a local tile, or the compiler's own.
-  slot,      ///< {Storage}. A variable that holds one tile.
+  argument,  ///< {ArgumentPosition}. A tensor (memory) or a scalar.
+  array,     ///< {Placement}. Memory of a static shape: a local tile, or the compiler's own.
+  variable,  ///< {Placement}. Holds one tile or scalar.
 
   // Sources.
   constant,     ///< {Constant}
@@ -20,11 +23,11 @@ enum class Opcode : std::uint8_t {
   stride,       ///< memory {Axis}
   offset,       ///< memory
   tile_origin,  ///< {Axis}. Where the covered tile of this item or group starts.
-  global_id,    ///< {Axis}
-  local_id,     ///< {Axis}
-  group_id,     ///< {Axis}
-  local_size,   ///< {Axis}
-  group_count,  ///< {Axis}
+  global_id,    ///< {Dimension}
+  local_id,     ///< {Dimension}
+  group_id,     ///< {Dimension}
+  local_size,   ///< {Dimension}
+  group_count,  ///< {Dimension}
 
   // Element by element.
   neg,
@@ -79,20 +82,23 @@ enum class Opcode : std::uint8_t {
   reduce,  ///< tile {Reduction}
   argmin,  ///< tile {Axis}. NaN is ignored; a line of nothing else gives 0.
   argmax,  ///< tile {Axis}
-  matmul,  ///< lhs, rhs, addend[, depth] {Product}. Sums only `depth` products, if that is given.
+  matmul,  ///< lhs, rhs, addend[, k] {Product}. With `k`, sums only the first k steps along K.
 
   // State. See `operand` below for the order of a memory access's operands.
-  read,    ///< slot
-  write,   ///< slot, value[ {Slice}]. With a slice, writes a rectangle of the value's shape.
+  read,    ///< variable
+  write,   ///< variable, value[ {Slice}]. With a slice, writes a rectangle of the value's shape.
   load,    ///< memory, mask, fill, coordinates... {Access}
   store,   ///< memory, mask, value, coordinates... {Access}
   atomic,  ///< memory, mask, value, coordinates...[, expected] {Access}. The old value, or zero.
-  /// slot, mask, tensor, coordinates... {Access}. If the mask holds, starts a load whose result
-  /// joins the slot's queue, reshaped to the slot's shape. Outside the tensor it gives zero. Its
+  /// variable, mask, tensor, coordinates... {Access}. If the mask holds, starts a load whose result
+  /// joins the variable's queue, reshaped to the variable's shape. Outside the tensor it gives
+  /// zero. Its
   /// coordinates are constant along the tensor's innermost axis.
   fetch,
-  /// slot {Axis}. Makes the first in its queue the slot's value; the number says how many later
-  /// fetches, of any slot, may still be under way. On a slot with no queue: waits for its products.
+  /// variable {Axis}. Makes the first in its queue the variable's value; the number says how many
+  /// later
+  /// fetches, of any variable, may still be under way. On a variable with no queue: waits for its
+  /// products.
   await,
 
   // Control.
@@ -102,22 +108,22 @@ enum class Opcode : std::uint8_t {
   break_loop,
   continue_loop,
   return_kernel,
-  barrier,  ///< {Fence}
-  shuffle,  ///< scalar, lane {Axis: the subgroup's size}. The lane is taken modulo that size.
+  barrier,  ///< {Barrier}
+  shuffle,  ///< scalar, lane {SubgroupSize}. The lane is taken modulo that size.
   comment,  ///< {Text}
   print,    ///< scalars... {Text}
-  raw,      ///< scalars, scalar slots or memories... {Text}
+  raw,      ///< scalars, scalar variables or memories... {Text}
 
   // Made by lowering only. A vector is an item tile of rank 1.
   pack,         ///< scalars...
-  extract,      ///< vector {Axis: the lane}
+  extract,      ///< vector {Component}
   load_flat,    ///< memory, offset {Flat}. Unchecked, from the start of the buffer.
   store_flat,   ///< memory, offset, value {Flat}
   atomic_flat,  ///< memory, offset, value[, expected] {Flat}
   prefetch,     ///< memory, offset. A hint that it will soon be accessed.
-  /// image, x[, y[, z]] {Texel}. Four lanes of the type that target/carriers.hpp gives.
+  /// image, x[, y[, z]] {Texel}. Four components of the type that target/carriers.hpp gives.
   load_texel,
-  store_texel,  ///< image, four such lanes, x[, y[, z]]. Unchecked.
+  store_texel,  ///< image, four such components, x[, y[, z]]. Unchecked.
 
   // NVIDIA's instructions, with the meaning that PTX gives them. Offsets count elements.
   pack_word,      ///< vector of two 16-bit values. A u32, with lane 0 in its low half.
@@ -166,9 +172,25 @@ enum class Category : std::uint8_t {
 enum class Effect : std::uint8_t {
   none,    ///< A function of its operands.
   unique,  ///< Removable if unused, but never equal to another operation.
-  reads,   ///< Reads the slot or memory that is its first operand.
-  writes,  ///< Writes the slot or memory that is its first operand.
+  reads,   ///< Reads the variable or memory that is its first operand.
+  writes,  ///< Writes the variable or memory that is its first operand.
   other,   ///< Must stay where it is.
+};
+
+/// Properties that cut across the categories.
+enum class Flag : std::uint8_t {
+  none = 0,
+  arithmetic_operator = 1 << 0,  ///< It is one of `+`, `-`, `*`, `/` and `%`.
+  comparison = 1 << 1,
+  math_function = 1 << 2,  ///< It is costly, and each math library rounds it differently.
+  loop = 1 << 3,           ///< Its region repeats.
+  leaves_loop = 1 << 4,    ///< It ends the iteration of the innermost loop.
+};
+
+/// The first and the last stage at which an opcode may appear.
+struct Stages {
+  Stage first = Stage::written;
+  Stage last = Stage::addressed;
 };
 
 struct Function;
@@ -186,6 +208,18 @@ struct OpcodeInfo {
   int min_operands;
   int max_operands;
   TypeRule rule;
+  /// Bit `i` is set if the opcode may carry alternative `i` of `Attribute`. The first is "none".
+  std::uint64_t attributes = 1;
+  Stages stages{};
+  Flag flags = Flag::none;
+  int regions = 0;
+
+  [[nodiscard]] bool accepts(std::size_t alternative) const {
+    return (attributes >> alternative & 1U) != 0;
+  }
+  [[nodiscard]] bool is(Flag flag) const {
+    return (static_cast<unsigned>(flags) & static_cast<unsigned>(flag)) != 0;
+  }
 };
 
 [[nodiscard]] const OpcodeInfo& info(Opcode code);

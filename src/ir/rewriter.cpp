@@ -20,7 +20,7 @@ void Rewriter::rewrite_region(const Region& region) {
 }
 
 Id Rewriter::keep(Id id, Op op) {
-  if (op.code == Opcode::argument) return add_argument(op.axis(), op.type);
+  if (op.code == Opcode::argument) return add_argument(op.position(), op.type);
   const Id copy = add(std::move(op));
   map_to(id, copy);
   for (const Region& region : source[id].regions) {
@@ -44,7 +44,7 @@ Id Rewriter::add_argument(int position) {
 Id Rewriter::add_argument(int position, const Type& type) {
   const auto [entry, is_new] = arguments_.try_emplace(position);
   if (is_new) {
-    entry->second = named(add(Opcode::argument, {}, Axis{position}, type),
+    entry->second = named(add(Opcode::argument, {}, ArgumentPosition{position}, type),
                           function().signature->arguments[position].name);
   }
   return entry->second;

@@ -17,6 +17,11 @@ class Rewriter : public Builder {
   virtual ~Rewriter() = default;
 
   [[nodiscard]] Function run();
+  /// Runs a pass that brings the function to a later stage.
+  [[nodiscard]] Function run(Stage reached) {
+    function().stage = reached;
+    return run();
+  }
 
   /// What stands for an operation of the source.
   [[nodiscard]] Id mapped(Id id) const { return mapping_[id]; }

@@ -13,7 +13,7 @@ void mark_accesses(Signature& signature, const Function& function, const Region&
     for (const Id operand : op.operands) {
       const Op& memory = function[operand];
       if (memory.code != Opcode::argument || memory.type.kind != Type::Kind::memory) continue;
-      Argument& argument = signature.arguments[memory.axis()];
+      Argument& argument = signature.arguments[memory.position()];
       const bool is_constant = argument.space == AddressSpace::constant;
       if (is_constant && op.effect() == Effect::writes) {
         fail(op.location, "{}: '{}' is in constant memory", info(op.code).name, argument.name);

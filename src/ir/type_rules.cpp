@@ -170,7 +170,8 @@ Type item_index(const Function& function, const Op& op) {
 }
 
 Type uniform_index(const Function& /*function*/, const Op& op) {
-  if (op.axis() < 0 || op.axis() > 2) refuse(op, "a dimension is 0, 1 or 2, not {}", op.axis());
+  if (op.dimension() < 0 || op.dimension() > 2)
+    refuse(op, "a dimension is 0, 1 or 2, not {}", op.dimension());
   return Type::value(index);
 }
 
@@ -318,21 +319,21 @@ Type matmul(const Function& function, const Op& op) {
 }
 
 Type read(const Function& function, const Op& op) {
-  const Type& slot = operand_type(function, op.operands[0], Type::Kind::slot);
-  return result(op, slot.element, slot.shape, slot.scope);
+  const Type& variable = operand_type(function, op.operands[0], Type::Kind::variable);
+  return result(op, variable.element, variable.shape, variable.scope);
 }
 
 Type write(const Function& function, const Op& op) {
-  const Type& slot = operand_type(function, op.operands[0], Type::Kind::slot);
+  const Type& variable = operand_type(function, op.operands[0], Type::Kind::variable);
   const Type& value = operand_type(function, op.operands[1]);
-  check_element(op, value.element, slot.element);
-  if (common_scope(function, op, op.operands) != slot.scope) {
+  check_element(op, value.element, variable.element);
+  if (common_scope(function, op, op.operands) != variable.scope) {
     refuse(op, "a uniform tile cannot hold {}", to_string(value));
   }
   if (op.has<Slice>()) {
-    check_slice(op, value.shape, slot.shape);
-  } else if (!value.is_scalar() && value.shape != slot.shape) {
-    refuse(op, "the shapes {} and {} differ", to_string(slot.shape), to_string(value.shape));
+    check_slice(op, value.shape, variable.shape);
+  } else if (!value.is_scalar() && value.shape != variable.shape) {
+    refuse(op, "the shapes {} and {} differ", to_string(variable.shape), to_string(value.shape));
   }
   return {};
 }
@@ -400,7 +401,7 @@ Type pack(const Function& function, const Op& op) {
 
 Type extract(const Function& function, const Op& op) {
   const Type& vector = operand_type(function, op.operands[0]);
-  expect(vector.rank() == 1 && op.axis() < vector.shape[0], "a vector has no such lane");
+  expect(vector.rank() == 1 && op.component() < vector.shape[0], "a vector has no such component");
   return result(op, vector.element, {}, vector.scope);
 }
 
@@ -422,7 +423,7 @@ Type texel(const Function& function, const Op& op) {
   for (const Id id : Ids{op.operands}.subspan(stores ? 2 : 1))
     check_scalar(function, op, id, index);
   if (!stores) return result(op, op.type.element, {4}, Scope::item);
-  expect(operand_type(function, op.operands[1]).shape == Shape{4}, "a texel has four lanes");
+  expect(operand_type(function, op.operands[1]).shape == Shape{4}, "a texel has four components");
   return {};
 }
 

@@ -1,3 +1,5 @@
+#include <fmt/core.h>
+
 #include "ir/function.hpp"
 #include "support/diagnostics.hpp"
 
@@ -15,7 +17,8 @@ class Verifier {
       const Op& op = function_[id];
       expect(!seen_[id], "an operation stands in two places");
       seen_[id] = true;
-      check_operation(op, in_loop);
+      check_structure(op, in_loop);
+      check_stage(op);
       // A loop's counter is visible inside it alone; any other result only after it.
       visible_[id] = op.code == Opcode::for_range;
       for (const Region& inner : op.regions) check(inner, in_loop || op.is_loop());
@@ -25,19 +28,26 @@ class Verifier {
   }
 
  private:
-  void check_operation(const Op& op, bool in_loop) const {
+  void require(bool holds, const Op& op, std::string_view problem) const {
+    if (holds) return;
+    fail_internally(fmt::format("at the stage \"{}\", the {} of line {} {}",
+                                stage_name(function_.stage), info(op.code).name, op.location.line(),
+                                problem));
+  }
+
+  void check_structure(const Op& op, bool in_loop) const {
+    const OpcodeInfo& row = info(op.code);
     const auto operands = std::ssize(op.operands);
-    expect(operands >= info(op.code).min_operands && operands <= info(op.code).max_operands,
-           "an operation has the wrong number of operands");
+    require(operands >= row.min_operands && operands <= row.max_operands, op,
+            "has the wrong number of operands");
     for (const Id operand : op.operands) {
-      expect(operand >= 0 && operand < std::ssize(visible_) && visible_[operand],
-             "an operand is not defined where it is used");
+      require(operand >= 0 && operand < std::ssize(visible_) && visible_[operand], op,
+              "has an operand that is not defined where it is used");
     }
-    const std::size_t regions = op.code == Opcode::if_else ? 2 : std::size_t{op.is_loop()};
-    expect(op.regions.size() == regions, "an operation has the wrong number of regions");
-    expect(in_loop || (op.code != Opcode::break_loop && op.code != Opcode::continue_loop),
-           "a break or continue stands outside any loop");
-    expect(type_by_rule(op) == op.type, "an operation's type is not what its rule gives");
+    require(row.accepts(op.attribute.index()), op, "has the wrong kind of attribute");
+    require(std::ssize(op.regions) == row.regions, op, "has the wrong number of regions");
+    require(in_loop || !op.is(Flag::leaves_loop), op, "stands outside any loop");
+    require(type_by_rule(op) == op.type, op, "has a type that is not what its rule gives");
   }
 
   [[nodiscard]] Type type_by_rule(const Op& op) const {
@@ -45,9 +55,67 @@ class Verifier {
       return info(op.code).rule(function_, op);
     } catch (const Error& error) {
       fail_internally(error.what());
-    } catch (const std::bad_variant_access&) {
-      fail_internally("an operation lacks the attribute of its opcode");
     }
+  }
+
+  void check_stage(const Op& op) const {
+    const Stage stage = function_.stage;
+    const auto [first, last] = info(op.code).stages;
+    require(stage >= first && stage <= last, op, "is not allowed");
+    require(stage == Stage::written || !op.has<Specialisation>(), op, "is not resolved");
+    if (stage == Stage::written || stage >= Stage::expanded)
+      require(op.layout == nullptr, op, "has a layout");
+    if (stage >= Stage::expanded) {
+      check_belongs_to_one_item(op);
+      return;
+    }
+    if (stage >= Stage::staged) check_staged_products(op);
+    if (stage >= Stage::statements) check_statement_form(op);
+    if (stage >= Stage::laid_out) {
+      const bool needs_layout =
+          op.code == Opcode::variable || op.code == Opcode::write || op.code == Opcode::store;
+      require(!needs_layout || op.layout != nullptr, op, "has no layout");
+    }
+  }
+
+  void check_staged_products(const Op& op) const {
+    if (op.code == Opcode::matmul) {
+      require(function_[op.operands[0]].code == Opcode::read &&
+                  function_[op.operands[1]].code == Opcode::read,
+              op, "has an operand that is not read from a variable");
+    }
+    for (const Id operand : op.operands) {
+      const Op& product = function_[operand];
+      if (product.code != Opcode::matmul) continue;
+      require(writes_whole_variable(op), op, "uses a product that is not in its accumulator");
+      const Op& addend = function_[product.operands[2]];
+      require(addend.type.is_scalar() ||
+                  (addend.code == Opcode::read && addend.operands[0] == op.operands[0]),
+              op, "does not accumulate a product in place");
+    }
+  }
+
+  void check_statement_form(const Op& op) const {
+    for (const Id operand : op.operands) {
+      const Op& value = function_[operand];
+      const bool needs_variable =
+          value.category() == Category::across || value.code == Opcode::atomic;
+      require(!needs_variable || writes_whole_variable(op), op,
+              "uses a result that must first be written to a variable");
+    }
+  }
+
+  void check_belongs_to_one_item(const Op& op) const {
+    require(!op.has<Slice>(), op, "has a slice");
+    if (op.type.kind == Type::Kind::memory) return;
+    require(op.type.rank() <= 1, op, "is neither a scalar nor a vector");
+    const bool acts_for_group = (op.has<Access>() && op.get<Access>().scope == Scope::group) ||
+                                (op.code == Opcode::print && op.get<Text>().scope == Scope::group);
+    require(op.type.scope != Scope::group && !acts_for_group, op, "has group scope");
+  }
+
+  static bool writes_whole_variable(const Op& op) {
+    return op.code == Opcode::write && !op.has<Slice>();
   }
 
   const Function& function_;
@@ -57,6 +125,10 @@ class Verifier {
 
 }  // namespace
 
-void verify(const Function& function) { Verifier{function}.check(function.body, false); }
+void verify(const Function& function) {
+  expect(function.stage == Stage::written || (function.assumptions && function.group_size),
+         "a function is being lowered without assumptions or without a group size");
+  Verifier{function}.check(function.body, false);
+}
 
 }  // namespace tw::ir

@@ -1,7 +1,7 @@
 #include <algorithm>
 
 #include "ir/clipping.hpp"
-#include "ir/kernel_access.hpp"
+#include "ir/kernel_internals.hpp"
 #include "ir/rewriter.hpp"
 
 namespace tw {
@@ -128,7 +128,7 @@ Kernel Kernel::with_window(const std::vector<int>& dimensions, SourceLocation lo
   if (dimensions.empty()) return *this;
   ir::Function clipped = ir::Clipper{*function_, dimensions, location}.run();
   ir::check_reads_survive_clipping(*function_, dimensions, location);
-  return KernelAccess::wrap(std::move(clipped));
+  return KernelInternals::wrap(std::move(clipped));
 }
 
 }  // namespace tw

@@ -15,7 +15,7 @@ using enum Level;
 
 /// Past this many steps a work-item's part is an array in memory anyway, and unrolling only costs.
 constexpr std::int64_t max_unrolled_alone = 32;
-constexpr std::int64_t max_unrolled_in_team = 128;
+constexpr std::int64_t max_unrolled_in_group = 128;
 
 std::int64_t least_divisor_from(std::int64_t number, std::int64_t from) {
   std::int64_t divisor = std::min(from, number);
@@ -35,7 +35,7 @@ struct Share {
   [[nodiscard]] std::int64_t reach() const { return items * per_item(); }
 };
 
-/// The split with the least work per step in depth: multiply-adds, operand elements and loads.
+/// The split with the least work per step along K: multiply-adds, operand elements and loads.
 std::pair<Share, Share> best_shares(ProductShape shape, int width, std::int64_t items) {
   std::pair<Share, Share> best{{1, 1, 1}, {1, 1, 1}};
   std::int64_t least = std::numeric_limits<std::int64_t>::max();
@@ -57,18 +57,18 @@ std::pair<Share, Share> best_shares(ProductShape shape, int width, std::int64_t 
 
 }  // namespace
 
-Layout blocked(const Shape& shape, int inner_axis, Widths widths, Team team) {
+Layout blocked(const Shape& shape, int inner_axis, Widths widths, Group group) {
   std::vector<int> order;  // Innermost first.
   if (!shape.empty()) order.push_back(inner_axis);
   for (int axis = rank_of(shape) - 1; axis >= 0; --axis) {
     if (axis != inner_axis) order.push_back(axis);
   }
   std::int64_t width = shape.empty() ? 1 : std::gcd(shape[inner_axis], widths.most);
-  while (width > widths.least && element_count(shape) / width < team.items) width /= 2;
+  while (width > widths.least && element_count(shape) / width < group.items) width /= 2;
 
   std::vector<Digit> digits;  // Innermost first.
-  std::int64_t items_left = team.items;
-  std::int64_t lanes_left = team.subgroup_size;
+  std::int64_t items_left = group.items;
+  std::int64_t lanes_left = group.subgroup_size;
   std::int64_t steps = 1;
   for (const int axis : order) {
     const std::int64_t run = axis == inner_axis ? width : 1;
@@ -84,7 +84,7 @@ Layout blocked(const Shape& shape, int inner_axis, Widths widths, Team team) {
     steps *= repeats;
   }
   digits.push_back({subgroup, items_left, replicated, 0});
-  if (steps > (team.items > 1 ? max_unrolled_in_team : max_unrolled_alone)) {
+  if (steps > (group.items > 1 ? max_unrolled_in_group : max_unrolled_alone)) {
     for (Digit& digit : digits) {
       if (digit.level == unrolled) digit.level = loop;
     }
@@ -99,36 +99,35 @@ ProductLayouts serial_product(ProductShape shape, int width, int registers) {
       std::min<std::int64_t>(std::max(registers / 8, 1), ceil_div(shape.columns, run));
   const std::int64_t panel = vectors * run;
   const std::int64_t panels = ceil_div(shape.columns, panel);
-  // Beside the sums there must be room for one row of the rhs and two elements of the lhs.
+  // Beside the accumulators there must be room for one row of the rhs and two elements of the lhs.
   const std::int64_t most_rows = std::max<std::int64_t>((registers - vectors - 2) / vectors, 1);
   const std::int64_t strips = ceil_div(shape.rows, most_rows);
   const std::int64_t rows = ceil_div(shape.rows, strips);
 
   // One panel of the rhs stays in the first-level cache while the strips of the lhs stream past.
   // A spare row keeps the panels from all starting in one cache set.
-  const std::int64_t panel_rows = shape.depth + (panels > 1 ? 1 : 0);
+  const std::int64_t panel_rows = shape.k + (panels > 1 ? 1 : 0);
   return {
       .result = Layout{{{loop, panels, 1, panel},
                         {loop, strips, 0, rows},
                         {unrolled, rows, 0, 1},
                         {unrolled, vectors, 1, run},
                         {vector, run, 1, 1}}},
-      .lhs = Layout::row_major({strips * rows, shape.depth}),
+      .lhs = Layout::row_major({strips * rows, shape.k}),
       .rhs = Layout{{{loop, panels, 1, panel}, {loop, panel_rows, 0, 1}, {loop, panel, 1, 1}}},
   };
 }
 
-ProductLayouts distributed_product(ProductShape shape, int width, Team team) {
-  const auto [rows, columns] = best_shares(shape, width, team.items);
+ProductLayouts distributed_product(ProductShape shape, int width, Group group) {
+  const auto [rows, columns] = best_shares(shape, width, group.items);
   // A subgroup's part is near square too, so that it reads few distinct operand elements.
   const std::int64_t lanes_down = std::gcd(
-      rows.items, team.subgroup_size / std::gcd(columns.items, std::gcd(team.subgroup_size, 8)));
-  const std::int64_t lanes_across = std::gcd(columns.items, team.subgroup_size / lanes_down);
+      rows.items, group.subgroup_size / std::gcd(columns.items, std::gcd(group.subgroup_size, 8)));
+  const std::int64_t lanes_across = std::gcd(columns.items, group.subgroup_size / lanes_down);
 
-  // Both operands have depth outermost. The padding spreads a transposing write over the banks.
-  const auto by_depth = [&](int depth_axis, const Share& share) {
-    return Layout{
-        {{loop, shape.depth, depth_axis, 1}, {loop, share.reach() + share.run, 1 - depth_axis, 1}}};
+  // Both operands have K outermost. The padding spreads a transposing write over the banks.
+  const auto k_outermost = [&](int k_axis, const Share& share) {
+    return Layout{{{loop, shape.k, k_axis, 1}, {loop, share.reach() + share.run, 1 - k_axis, 1}}};
   };
   return {
       .result = Layout{{
@@ -141,8 +140,8 @@ ProductLayouts distributed_product(ProductShape shape, int width, Team team) {
           {unrolled, columns.repeats, 1, columns.run * lanes_across},
           {vector, columns.run, 1, 1},
       }},
-      .lhs = by_depth(1, rows),
-      .rhs = by_depth(0, columns),
+      .lhs = k_outermost(1, rows),
+      .rhs = k_outermost(0, columns),
   };
 }
 

@@ -8,7 +8,7 @@
 namespace tw::layout {
 
 /// The work-items that share a tile.
-struct Team {
+struct Group {
   std::int64_t items;
   std::int64_t subgroup_size;
 };
@@ -22,7 +22,7 @@ struct Widths {
 /// For element-wise work: vectors along `inner_axis`, neighbouring vectors
 /// in neighbouring work-items. The vector's width divides the extent, so no vector is partly
 /// padding.
-[[nodiscard]] Layout blocked(const Shape& shape, int inner_axis, Widths widths, Team team);
+[[nodiscard]] Layout blocked(const Shape& shape, int inner_axis, Widths widths, Group group);
 
 /// How a matrix product is computed with vector multiply-adds, and how its operands are stored.
 struct ProductLayouts {
@@ -34,13 +34,13 @@ struct ProductLayouts {
 struct ProductShape {
   std::int64_t rows;
   std::int64_t columns;
-  std::int64_t depth;
+  std::int64_t k;
 };
 
 /// For one work-item: loops over micro-tiles that fill `registers` vectors of `width`.
 [[nodiscard]] ProductLayouts serial_product(ProductShape shape, int width, int registers);
 
 /// For several: each keeps one near-square part of the result in its registers.
-[[nodiscard]] ProductLayouts distributed_product(ProductShape shape, int width, Team team);
+[[nodiscard]] ProductLayouts distributed_product(ProductShape shape, int width, Group group);
 
 }  // namespace tw::layout

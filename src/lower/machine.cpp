@@ -5,6 +5,7 @@ namespace tw::passes {
 
 using ir::Axis;
 using ir::Builder;
+using ir::Dimension;
 using ir::Function;
 using ir::Id;
 using ir::Interval;
@@ -42,9 +43,10 @@ ir::Id clamp_coordinate(ir::Builder& builder, ir::Id coordinate, Interval range,
 Id emit_item_number(Builder& builder) {
   Id number = builder.index_constant(0);
   for (int dimension = 2; dimension >= 0; --dimension) {
-    const Id size = builder.add(Opcode::local_size, {}, Axis{dimension});
+    const Id size = builder.add(Opcode::local_size, {}, Dimension{dimension});
     const Id before = builder.add(Opcode::mul, {number, size});
-    number = builder.add(Opcode::add, {before, builder.add(Opcode::local_id, {}, Axis{dimension})});
+    number =
+        builder.add(Opcode::add, {before, builder.add(Opcode::local_id, {}, Dimension{dimension})});
   }
   return builder.named(number, "item");
 }

@@ -47,8 +47,8 @@ Function zero_unset_tiles(Function function, const Target& target);
 Function order_groups(Function function, const Target& target);
 /// Makes a product stop where both of its operands are only the zeros past their tensors' ends.
 Function trim_products(Function function, const Target& target);
-/// Gives each matmul the form `write(c, matmul(read(a), read(b), read(c)))`, with `a` and `b` slots
-/// of its own, which can be stored as the product likes them.
+/// Gives each matmul the form `write(c, matmul(read(a), read(b), read(c)))`, with `a` and `b`
+/// variables of its own, which can be stored as the product likes them.
 Function stage_products(const Function& function, const Target& target);
 /// Copies the operands of matrix instructions to local memory asynchronously, several iterations
 /// early, in as much of it as the target has.
@@ -61,13 +61,13 @@ Function stage_stores(const Function& function, const Target& target);
 /// Passes a group tile that is loaded along one axis and stored along another through local memory,
 /// so that both move whole lines.
 Function stage_transposes(const Function& function, const Target& target);
-/// Puts into slots the tiles that cannot, or should not, be computed element by element where they
-/// are used. From here on the function is a list of statements: see analysis/statement.hpp.
+/// Puts into variables the tiles that cannot, or should not, be computed element by element where
+/// they are used. From here on the function is a list of statements: see analysis/statement.hpp.
 Function form_statements(const Function& function, const Target& target);
-/// Gives every slot and statement a layout, and moves to local memory what work-items must
+/// Gives every variable and statement a layout, and moves to local memory what work-items must
 /// exchange.
 Function assign_layouts(const Function& function, const Target& target);
-/// Lets local slots that are not live together use one array.
+/// Lets local variables that are not live together use one array.
 Function pool_local_memory(const Function& function, const Target& target);
 Function insert_barriers(Function function, const Target& target);
 

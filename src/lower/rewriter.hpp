@@ -10,6 +10,5 @@ using namespace ir;
 using ir::Atomic;
 using ir::Border;
 using ir::Scope;
-using ir::Storage;
 
 }  // namespace tw::passes

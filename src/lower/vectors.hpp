@@ -4,7 +4,7 @@
 
 #include "ir/builder.hpp"
 
-/// In lowered code a value is a vector, or a scalar that stands for any number of equal lanes.
+/// In lowered code a value is a vector, or a scalar that stands for any number of equal components.
 namespace tw::passes {
 
 /// The shape of a vector of `width`, or of a scalar.
@@ -12,25 +12,25 @@ namespace tw::passes {
   return width > 1 ? Shape{width} : Shape{};
 }
 
-inline ir::Id lane_of(ir::Builder& builder, ir::Id value, int lane) {
+inline ir::Id component_of(ir::Builder& builder, ir::Id value, int component) {
   if (builder.type(value).is_scalar()) return value;
-  return builder.add(ir::Opcode::extract, {value}, ir::Axis{lane});
+  return builder.add(ir::Opcode::extract, {value}, ir::Component{component});
 }
 
-/// The vector whose lanes `make(lane)` gives.
+/// The vector whose components `make(component)` gives.
 template <class Make>
 ir::Id build_vector(ir::Builder& builder, std::int64_t width, const Make& make) {
-  std::vector<ir::Id> lanes;
-  lanes.reserve(width);
-  for (int lane = 0; lane < width; ++lane) lanes.push_back(make(lane));
-  return width == 1 ? lanes.front() : builder.add(ir::Opcode::pack, std::move(lanes));
+  std::vector<ir::Id> components;
+  components.reserve(width);
+  for (int component = 0; component < width; ++component) components.push_back(make(component));
+  return width == 1 ? components.front() : builder.add(ir::Opcode::pack, std::move(components));
 }
 
-/// An element-wise operation on vectors, as one on each lane.
-inline ir::Id lane_by_lane(ir::Builder& builder, const ir::Op& op) {
-  return build_vector(builder, op.type.shape[0], [&](int lane) {
+/// An element-wise operation on vectors, as one on each component.
+inline ir::Id by_components(ir::Builder& builder, const ir::Op& op) {
+  return build_vector(builder, op.type.shape[0], [&](int component) {
     std::vector<ir::Id> operands = op.operands;
-    for (ir::Id& operand : operands) operand = lane_of(builder, operand, lane);
+    for (ir::Id& operand : operands) operand = component_of(builder, operand, component);
     return builder.add(op.code, std::move(operands));
   });
 }
@@ -40,9 +40,9 @@ inline ir::Id declare_variable(ir::Builder& builder, std::string name, ir::Id in
                                std::int64_t width = 1) {
   const ir::Type type =
       ir::Type::value(builder.element(initial), vector_shape(width), ir::Scope::item);
-  const ir::Id slot = builder.slot(type, std::move(name));
-  builder.write(slot, initial);
-  return slot;
+  const ir::Id variable = builder.variable(type, std::move(name));
+  builder.write(variable, initial);
+  return variable;
 }
 
 inline ir::Id load_flat(ir::Builder& builder, ir::Id memory, ir::Id offset, std::int64_t width = 1,
@@ -53,23 +53,23 @@ inline ir::Id load_flat(ir::Builder& builder, ir::Id memory, ir::Id offset, std:
 
 inline void store_flat(ir::Builder& builder, ir::Id memory, ir::Id offset, ir::Id value,
                        std::int64_t width = 1, bool aligned = true) {
-  const ir::Id lanes = builder.broadcast(value, vector_shape(width));
-  builder.add(ir::Opcode::store_flat, {memory, offset, lanes}, ir::Flat{aligned});
+  const ir::Id components = builder.broadcast(value, vector_shape(width));
+  builder.add(ir::Opcode::store_flat, {memory, offset, components}, ir::Flat{aligned});
 }
 
-/// A flat load or store as one for each lane: `load(offset)` or `store(offset, value)`.
+/// A flat load or store as one for each component: `load(offset)` or `store(offset, value)`.
 template <class Load, class Store>
-ir::Id access_by_lanes(ir::Builder& builder, const ir::Op& access, const Load& load,
-                       const Store& store) {
+ir::Id access_by_components(ir::Builder& builder, const ir::Op& access, const Load& load,
+                            const Store& store) {
   const std::int64_t width = moved_width(builder.function(), access);
-  const auto offset_of = [&](int lane) {
-    return builder.add(ir::Opcode::add, {access.operands[1], builder.index_constant(lane)});
+  const auto offset_of = [&](int component) {
+    return builder.add(ir::Opcode::add, {access.operands[1], builder.index_constant(component)});
   };
   if (access.code == ir::Opcode::load_flat)
-    return build_vector(builder, width, [&](int lane) { return load(offset_of(lane)); });
-  for (int lane = 0; lane < width; ++lane) {
-    const ir::Id offset = offset_of(lane);
-    store(offset, lane_of(builder, access.operands[2], lane));
+    return build_vector(builder, width, [&](int component) { return load(offset_of(component)); });
+  for (int component = 0; component < width; ++component) {
+    const ir::Id offset = offset_of(component);
+    store(offset, component_of(builder, access.operands[2], component));
   }
   return ir::no_id;
 }

@@ -54,8 +54,8 @@ Expression subscript(const Operands& operands) {
   return {fmt::format("{}[{}]", operands[0].text, operands[1].text)};
 }
 
-Expression component(const Expression& vector, int lane) {
-  return {vector.within(Binding::primary) + "." + std::string_view{"xyzw"}.at(lane)};
+Expression component_of(const Expression& vector, int component) {
+  return {vector.within(Binding::primary) + "." + std::string_view{"xyzw"}.at(component)};
 }
 
 std::string table(const std::vector<Scalar>& values,

@@ -19,13 +19,13 @@ namespace tw::print {
 /// "4" for a vector of four, and nothing for a scalar.
 [[nodiscard]] std::string digits_of(int width);
 
-/// The operands of `op`, each with as many lanes as its result has.
+/// The operands of `op`, each with as many components as its result has.
 [[nodiscard]] Operands splat_all(const Dialect& dialect, const ir::Function& function,
                                  const ir::Op& op, Operands operands);
 /// `memory[offset]`, of the first two operands of an access.
 [[nodiscard]] Expression subscript(const Operands& operands);
-/// A lane of a vector of at most four.
-[[nodiscard]] Expression component(const Expression& vector, int lane);
+/// A component of a vector of at most four.
+[[nodiscard]] Expression component_of(const Expression& vector, int component);
 
 /// Indented lines of comma-separated entries, to stand between brackets.
 [[nodiscard]] std::string table(const std::vector<Scalar>& values,

@@ -77,7 +77,7 @@ class Dialect {
                                                    const std::string& member) const {
     return {member};
   }
-  /// `value`, of type `from`, with as many lanes as `shape` has.
+  /// `value`, of type `from`, with as many components as `shape` has.
   [[nodiscard]] virtual Expression splat(const Expression& value, const ir::Type& from,
                                          const Shape& shape) const = 0;
   /// Any operation but a declaration, a read, a write and structured control flow. One on the

@@ -7,7 +7,7 @@
 #include <tuple>
 #include <utility>
 
-#include "abi/generated_kernel_access.hpp"
+#include "abi/generated_kernel_internals.hpp"
 #include "abi/resources.hpp"
 #include "ir/raw_tokens.hpp"
 #include "ir/signature.hpp"
@@ -32,11 +32,11 @@ using ResourceKey = std::tuple<int, Role, int>;
 /// The resource that an operation stands for, if it does.
 std::optional<ResourceKey> resource_for(const ir::Function& function, const Op& op) {
   const auto of_tensor = [&](Role role, int axis) {
-    return ResourceKey{function[op.operands[0]].axis(), role, axis};
+    return ResourceKey{function[op.operands[0]].position(), role, axis};
   };
   switch (op.code) {
     case Opcode::argument:
-      return ResourceKey{op.axis(), op.type.is_scalar() ? Role::scalar : Role::memory, 0};
+      return ResourceKey{op.position(), op.type.is_scalar() ? Role::scalar : Role::memory, 0};
     case Opcode::size: return of_tensor(Role::size, op.axis());
     case Opcode::stride: return of_tensor(Role::stride, op.axis());
     case Opcode::offset: return of_tensor(Role::offset, 0);
@@ -111,11 +111,11 @@ class Printer {
     const std::string setup = maps_.empty() ? "" : print_setup();
 
     GeneratedKernel kernel =
-        GeneratedKernelAccess::make(function_, heading + dialect_->prelude() + "\n" + text_,
-                                    entry_point, std::move(resources_));
+        GeneratedKernelInternals::make(function_, heading + dialect_->prelude() + "\n" + text_,
+                                       entry_point, std::move(resources_));
     if (!maps_.empty()) {
       const std::int64_t maps = function_[maps_.back()].get<ir::TensorMap>().number + 1;
-      GeneratedKernelAccess::add_setup(kernel, setup, maps * tensor_map_bytes);
+      GeneratedKernelInternals::add_setup(kernel, setup, maps * tensor_map_bytes);
     }
     return kernel;
   }
@@ -217,7 +217,7 @@ class Printer {
   void declare_arrays(ir::Space space) {
     function_.walk([&](Id id) {
       const Op& op = function_[id];
-      if (op.code == Opcode::array && op.get<ir::Storage>().space == space) declare_array(id);
+      if (op.code == Opcode::array && op.get<ir::Placement>().space == space) declare_array(id);
     });
   }
 
@@ -243,7 +243,7 @@ class Printer {
     ++depth_;
     for (std::size_t position = 0; position < region.size(); ++position) {
       const Id id = region[position];
-      if (function_[id].code != Opcode::slot) {
+      if (function_[id].code != Opcode::variable) {
         statement(id);
         continue;
       }
@@ -286,7 +286,7 @@ class Printer {
     if (resource_for(function_, op)) return;
     switch (op.code) {
       case Opcode::array:
-        if (op.get<ir::Storage>().space == ir::Space::item) declare_array(id);
+        if (op.get<ir::Placement>().space == ir::Space::item) declare_array(id);
         return;
       case Opcode::read: define(id, values_[op.operands[0]]); return;
       case Opcode::write: line(assignment(op) + ";"); return;

@@ -74,7 +74,7 @@ Expression Ptx::operation(const Op& op, const Operands& operands) {
   __asm__ volatile("shfl.sync.idx.b32 %0, %1, %2, %3, -1;"
       : "=r"(y) : "r"(x), "r"(lane), "r"((32 - size) << 8 | 31));
   return y;)",
-                    {operands[0], operands[1], {fmt::to_string(op.axis())}});
+                    {operands[0], operands[1], {fmt::to_string(op.subgroup_size())}});
     case Opcode::pack_word: return call("as_uint", operands);
     case Opcode::load_matrices:
       return define("uint4", op.axis() == 0 ? "load_matrices" : "load_matrices_transposed",

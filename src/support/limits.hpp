@@ -12,7 +12,7 @@ inline constexpr std::int64_t item_tile_elements = std::int64_t{1} << 12;
 inline constexpr std::int64_t group_tile_elements = std::int64_t{1} << 20;
 inline constexpr std::int64_t shuffled_tile_elements = 64;
 /// Of a matrix product's result, in one work-item of a group that shares it.
-inline constexpr std::int64_t product_sums = std::int64_t{1} << 12;
+inline constexpr std::int64_t product_accumulators = std::int64_t{1} << 12;
 /// After lowering, with loops unrolled as the driver is asked to.
 inline constexpr std::int64_t unrolled_operations = std::int64_t{1} << 20;
 /// Of a kernel that a device is to build, with each operation weighed by what it costs a driver.

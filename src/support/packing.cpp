@@ -50,7 +50,7 @@ std::string find_format_problem(TensorFormat format, DataType type, const Shape&
     return fmt::format("{} cannot hold {}: images have no 64-bit types", to_string(format),
                        name_of(type));
   }
-  if (format.storage() == Storage::single_texture_2d && shape.back() > texel_lanes) {
+  if (format.storage() == Storage::single_texture_2d && shape.back() > texel_components) {
     return fmt::format("{} holds at most 4 channels, not {}", to_string(format), shape.back());
   }
   return {};
@@ -69,7 +69,7 @@ std::vector<std::vector<int>> texel_digits(TensorFormat format, int rank) {
 }
 
 Packing::Packing(TensorFormat format, const Shape& shape)
-    : lanes_{format.storage() == Storage::single_texture_2d ? shape.back() : texel_lanes},
+    : lanes_{format.storage() == Storage::single_texture_2d ? shape.back() : texel_components},
       element_count_{lanes_},
       strides_(shape.size(), 0) {
   const int rank = rank_of(shape);
@@ -77,7 +77,7 @@ Packing::Packing(TensorFormat format, const Shape& shape)
   for (std::vector<int>& digits : texel_digits(format, rank)) {
     std::ranges::reverse(digits);
     for (const int axis : digits) {
-      const std::int64_t size = ceil_div(shape[axis], axis == rank - 1 ? texel_lanes : 1);
+      const std::int64_t size = ceil_div(shape[axis], axis == rank - 1 ? texel_components : 1);
       strides_[axis] = element_count_;
       element_count_ = multiply_add(element_count_, size, 0);
       *extent = multiply_add(*extent, size, 0);
@@ -100,7 +100,7 @@ std::array<std::int64_t, 3> image_extents(TensorFormat format, const Shape& shap
 
 std::int64_t Packing::distance(int axis, std::int64_t coordinate) const {
   if (axis < rank_of(strides_) - 1) return coordinate * strides_[axis];
-  return coordinate / texel_lanes * strides_[axis] + coordinate % texel_lanes;
+  return coordinate / texel_components * strides_[axis] + coordinate % texel_components;
 }
 
 }  // namespace tw

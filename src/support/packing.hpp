@@ -10,7 +10,7 @@
 /// Where a format puts each element. The host, the compiler and the interpreter all read it here.
 namespace tw {
 
-inline constexpr int texel_lanes = 4;
+inline constexpr int texel_components = 4;
 
 [[nodiscard]] inline bool is_image(TensorFormat format) {
   return format.storage() != Storage::buffer;

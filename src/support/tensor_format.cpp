@@ -42,11 +42,11 @@ std::vector<std::byte> reorder(TensorFormat format, DataType type, const Shape& 
     for (int axis = inner - 1; axis >= 0; rest /= shape[axis--]) {
       start += packing.distance(axis, rest % shape[axis]);
     }
-    for (std::int64_t channel = 0; channel < shape[inner]; channel += texel_lanes) {
+    for (std::int64_t channel = 0; channel < shape[inner]; channel += texel_components) {
       const std::int64_t dense = (pixel * shape[inner] + channel) * size;
       const std::int64_t texel = (start + packing.distance(inner, channel)) * size;
       std::memcpy(&to[packs ? texel : dense], &from[packs ? dense : texel],
-                  std::min<std::int64_t>(texel_lanes, shape[inner] - channel) * size);
+                  std::min<std::int64_t>(texel_components, shape[inner] - channel) * size);
     }
   }
   return to;

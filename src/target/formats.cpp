@@ -91,7 +91,7 @@ TensorFormat choose_format(const Target& target, DataType type, const Shape& sha
       rank_of(shape) == 1 ? best_for_linear(target) : best_for_activations(target, preference);
   std::vector<TensorFormat> candidates;
   if (object_type_of(best) == ObjectType::texture) {
-    if (rank_of(shape) > 1 && shape.back() < texel_lanes) {
+    if (rank_of(shape) > 1 && shape.back() < texel_components) {
       candidates.emplace_back(Storage::single_texture_2d);
     }
     candidates.emplace_back(best);

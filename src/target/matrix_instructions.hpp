@@ -40,7 +40,7 @@ inline constexpr std::int64_t longest_box = 256;
 [[nodiscard]] std::string_view name_of(MatrixInstruction::Family family);
 [[nodiscard]] bool has(const Target& target, MatrixInstruction::Family family);
 
-/// Whether a vector of f32 of this shape is rounded to f16 or bf16 two lanes at a time.
+/// Whether a vector of f32 of this shape is rounded to f16 or bf16 two components at a time.
 [[nodiscard]] bool rounds_in_pairs(const Target& target, const Shape& shape, Rounding rounding);
 
 }  // namespace tw::target

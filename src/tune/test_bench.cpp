@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <chrono>
 
-#include "ir/kernel_access.hpp"
+#include "ir/kernel_internals.hpp"
 #include "ir/signature.hpp"
 #include "support/diagnostics.hpp"
 #include "support/scalars.hpp"
@@ -14,7 +14,7 @@ namespace {
 
 /// Those that a launch passes.
 std::vector<ir::Argument> parameters_of(const Kernel& kernel) {
-  std::vector<ir::Argument> parameters = KernelAccess::function(kernel).signature->arguments;
+  std::vector<ir::Argument> parameters = KernelInternals::function(kernel).signature->arguments;
   std::erase_if(parameters, [](const ir::Argument& each) { return each.owned != nullptr; });
   return parameters;
 }

@@ -17,11 +17,11 @@ std::vector<Id> use_coordinates(const Emitter& emit, const Coords& at) {
 /// The sampler's scope, or else that of an operand that has one, or else the default.
 ir::Scope choose_scope(const Emitter& emit, const Sampler& sampler,
                        const std::vector<Id>& operands) {
-  if (const auto& scope = HandleAccess::settings(sampler).scope) return scope_in_ir(*scope);
+  if (const auto& scope = HandleInternals::settings(sampler).scope) return scope_in_ir(*scope);
   for (const Id id : operands) {
     if (emit.scope(id) != ir::Scope::uniform) return emit.scope(id);
     // The only uniform variables that a user holds are the scalars of a group.
-    if (emit.builder()[id].code == Opcode::slot) return ir::Scope::group;
+    if (emit.builder()[id].code == Opcode::variable) return ir::Scope::group;
   }
   return emit.state().default_scope;
 }
@@ -42,7 +42,7 @@ void check_element(const Emitter& emit, Id memory, Id value, std::string_view ro
 Id emit_load(const Emitter& emit, const AccessRequest& request, const Sampler& sampler,
              const Place* destination) {
   const DataType type = emit.element(request.memory);
-  const std::optional<Operand>& given_fill = HandleAccess::settings(sampler).fill;
+  const std::optional<Operand>& given_fill = HandleInternals::settings(sampler).fill;
   const Id fill = given_fill ? emit.use(*given_fill, type) : emit.builder().constant(type, 0);
   check_element(emit, request.memory, fill, "the fill value");
 
@@ -50,7 +50,7 @@ Id emit_load(const Emitter& emit, const AccessRequest& request, const Sampler& s
   std::vector<Id> operands =
       operands_of(request.memory, emit.fit(fill, request.shape, "a fill value"), addressing);
   std::vector<Id> scoped = operands;
-  if (destination != nullptr) scoped.insert(scoped.begin(), emit.use(destination->slot));
+  if (destination != nullptr) scoped.insert(scoped.begin(), emit.use(destination->variable));
   ir::Access access{request.shape, choose_scope(emit, sampler, scoped), std::move(addressing.axes)};
 
   const Id loaded = emit.builder().add(Opcode::load, std::move(operands), std::move(access));
@@ -121,10 +121,10 @@ Value KernelWriter::load(const TensorOperand& tensor, const Coords& at, const Sh
 void KernelWriter::load(const Tile& destination, const TensorOperand& tensor, const Coords& at,
                         const Sampler& sampler, SourceLocation location) {
   const Emitter emit{"load", state_, location};
-  const Place& place = HandleAccess::place(destination);
+  const Place& place = HandleInternals::place(destination);
   const AccessRequest request{Direction::to_tile, emit.use(tensor), use_coordinates(emit, at),
                               place.shape};
-  check_element(emit, request.memory, emit.use(place.slot), "the tile");
+  check_element(emit, request.memory, emit.use(place.variable), "the tile");
   emit.write(place, emit_load(emit, request, sampler, &place));
 }
 

@@ -32,7 +32,7 @@ class Addresser {
   Addresser(const Emitter& emit, const AccessRequest& request, const Sampler& sampler)
       : emit_{emit},
         request_{request},
-        sampler_{HandleAccess::settings(sampler)},
+        sampler_{HandleInternals::settings(sampler)},
         result_{.axes = {}, .coordinates = {}, .mask = user_mask(), .replaces = {}} {}
 
   Addressing run() && {
@@ -305,7 +305,7 @@ class Addresser {
 
   const Emitter& emit_;
   const AccessRequest& request_;
-  const HandleAccess::SamplerSettings& sampler_;
+  const HandleInternals::SamplerSettings& sampler_;
   std::vector<Dimension> dimensions_;
   Addressing result_;
 };

@@ -122,7 +122,7 @@ void write_jump(const Emitter& emit, Opcode code) {
 
 Branch KernelWriter::if_then(const Operand& condition, const Body& body) {
   const Emitter emit{"if_then", state_, {condition}};
-  return HandleAccess::branch(emit.handle(write_if(emit, condition, body)));
+  return HandleInternals::branch(emit.handle(write_if(emit, condition, body)));
 }
 
 void KernelWriter::specialise(const Operand& condition, const Body& special, const Body& general) {
@@ -155,8 +155,8 @@ void KernelWriter::for_range(const Operand& start, const Operand& end, const Ope
   Range range{emit.use_as_scalar_index(start, "the start"),
               emit.use_as_scalar_index(end, "the end"), emit.use_as_scalar_index(step, "the step")};
   ir::Loop loop;
-  if (HandleAccess::literal(step) != nullptr) {
-    const std::int64_t known = as_int(*HandleAccess::literal(step));
+  if (HandleInternals::literal(step) != nullptr) {
+    const std::int64_t known = as_int(*HandleInternals::literal(step));
     if (known == 0) emit.refuse("the step must not be 0");
     loop.descending = known < 0;
   } else {
@@ -196,7 +196,7 @@ void KernelWriter::return_now(SourceLocation location) {
 }
 
 void KernelWriter::barrier(SourceLocation location) {
-  Emitter{"barrier", state_, location}.builder().add(Opcode::barrier, {}, ir::Fence{});
+  Emitter{"barrier", state_, location}.builder().add(Opcode::barrier, {}, ir::Barrier{});
 }
 
 }  // namespace tw

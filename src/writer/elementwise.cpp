@@ -21,7 +21,7 @@ Value compare(Opcode code, Operands operands) {
 Value shift(Opcode code, const Operand& x, const Operand& count) {
   const Emitter emit{ir::info(code).name, {x, count}};
   const Id shifted = emit.apply(code, emit.use_together({x, count}));
-  if (const Scalar* literal = HandleAccess::literal(count)) {
+  if (const Scalar* literal = HandleInternals::literal(count)) {
     const DataType type = emit.element(shifted);
     if (as_int(*literal) < 0) emit.refuse("the count {} is negative", to_string(*literal));
     if (as_int(*literal) >= bit_width_of(type)) {
@@ -90,8 +90,8 @@ Value operator!(const Operand& x) {
   return emit.value(emit.apply(Opcode::eq, {id, emit.constant(type, 0)}));
 }
 
-Value operator!(const Value& x) { return !Operand{x, line_of(HandleAccess::handle(x))}; }
-Value operator!(const Tile& x) { return !Operand{x, HandleAccess::location(x)}; }
+Value operator!(const Value& x) { return !Operand{x, line_of(HandleInternals::handle(x))}; }
+Value operator!(const Tile& x) { return !Operand{x, HandleInternals::location(x)}; }
 Value operator~(const Operand& x) { return elementwise(Opcode::bit_not, {x}); }
 Value operator&(const Operand& a, const Operand& b) { return elementwise(Opcode::bit_and, {a, b}); }
 Value operator|(const Operand& a, const Operand& b) { return elementwise(Opcode::bit_or, {a, b}); }

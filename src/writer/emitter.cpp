@@ -9,14 +9,14 @@ namespace {
 /// The coordinates that `cover` returns have no line, since they are used on other lines.
 SourceLocation location_of(Operands operands) {
   for (const Operand& operand : operands) {
-    if (HandleAccess::location(operand).line() != 0) return HandleAccess::location(operand);
+    if (HandleInternals::location(operand).line() != 0) return HandleInternals::location(operand);
   }
   return {};
 }
 
 const Handle* first_handle(Operands operands) {
   for (const Operand& operand : operands) {
-    if (const Handle* handle = HandleAccess::handle(operand)) return handle;
+    if (const Handle* handle = HandleInternals::handle(operand)) return handle;
   }
   return nullptr;
 }
@@ -95,16 +95,17 @@ Id Emitter::use(const Handle& handle) const {
   return handle.id;
 }
 
-Id Emitter::use(const TensorOperand& tensor) const { return use(HandleAccess::handle(tensor)); }
+Id Emitter::use(const TensorOperand& tensor) const { return use(HandleInternals::handle(tensor)); }
 
 Id Emitter::use(const Operand& operand) const {
-  if (const Scalar* literal = HandleAccess::literal(operand)) return builder().constant(*literal);
-  if (const Place* place = HandleAccess::place(operand)) return read(*place);
-  return use(*HandleAccess::handle(operand));
+  if (const Scalar* literal = HandleInternals::literal(operand))
+    return builder().constant(*literal);
+  if (const Place* place = HandleInternals::place(operand)) return read(*place);
+  return use(*HandleInternals::handle(operand));
 }
 
 Id Emitter::use(const Operand& operand, DataType type_of_literal) const {
-  const Scalar* literal = HandleAccess::literal(operand);
+  const Scalar* literal = HandleInternals::literal(operand);
   return literal != nullptr ? constant(type_of_literal, *literal) : use(operand);
 }
 
@@ -112,7 +113,7 @@ std::vector<Id> Emitter::use_together(Operands operands, Purpose purpose) const 
   const Handle* typed = first_handle(operands);
   std::vector<Id> ids;
   for (const Operand& operand : operands) {
-    const Scalar* literal = HandleAccess::literal(operand);
+    const Scalar* literal = HandleInternals::literal(operand);
     if (literal != nullptr && typed != nullptr) {
       const DataType type = element(use(*typed));
       check_literal(*literal, type, purpose);
@@ -139,7 +140,7 @@ void Emitter::check_literal(Scalar literal, DataType type, Purpose purpose) cons
 }
 
 Id Emitter::use_as_index(const Operand& operand, std::string_view role) const {
-  const Scalar* literal = HandleAccess::literal(operand);
+  const Scalar* literal = HandleInternals::literal(operand);
   const Id id =
       literal != nullptr && is_integer(literal->type()) ? constant(index, *literal) : use(operand);
   if (!is_integer(element(id))) refuse("{} must be an integer, not {}", role, name_of(element(id)));
@@ -234,30 +235,31 @@ Id Emitter::view(Id tile, const Shape& start, const Shape& shape) const {
 }
 
 Id Emitter::read(const Place& place) const {
-  const Id slot = use(place.slot);
-  return view(builder().read(slot), place.start, place.shape);
+  const Id variable = use(place.variable);
+  return view(builder().read(variable), place.start, place.shape);
 }
 
 void Emitter::write(const Place& place, Id value) const {
-  const Id slot = use(place.slot);
-  if (element(value) != element(slot)) {
-    refuse("the tile '{}' holds {}, not {}; convert with cast", builder()[slot].name,
-           name_of(element(slot)), name_of(element(value)));
+  const Id variable = use(place.variable);
+  if (element(value) != element(variable)) {
+    refuse("the tile '{}' holds {}, not {}; convert with cast", builder()[variable].name,
+           name_of(element(variable)), name_of(element(value)));
   }
-  const bool is_item_tile = scope(slot) == ir::Scope::item;
+  const bool is_item_tile = scope(variable) == ir::Scope::item;
   if (scope(value) == (is_item_tile ? ir::Scope::group : ir::Scope::item)) {
     refuse(
         "the tile '{}' has {} scope and cannot hold {}; pass values from one scope to the other "
         "through a local tile",
-        builder()[slot].name, is_item_tile ? "item" : "group", to_string(builder().type(value)));
+        builder()[variable].name, is_item_tile ? "item" : "group",
+        to_string(builder().type(value)));
   }
   value = fit(value, place.shape, "a value");
   const Shape extents = place.shape.empty() ? Shape(place.start.size(), 1) : place.shape;
-  if (extents == shape(slot)) {
-    builder().write(slot, value);
+  if (extents == shape(variable)) {
+    builder().write(variable, value);
   } else {
     const Id rectangle = builder().broadcast(value, extents);
-    builder().add(Opcode::write, {slot, rectangle}, dense_slice(place.start));
+    builder().add(Opcode::write, {variable, rectangle}, dense_slice(place.start));
   }
 }
 

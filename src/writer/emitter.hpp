@@ -7,13 +7,13 @@
 #include <utility>
 #include <vector>
 
-#include "writer/handle_access.hpp"
+#include "writer/handle_internals.hpp"
 #include "writer/state.hpp"
 
 namespace tw::writer {
 
 using detail::Handle;
-using detail::HandleAccess;
+using detail::HandleInternals;
 using detail::Place;
 using detail::WriterState;
 using ir::Id;
@@ -74,7 +74,7 @@ class Emitter {
   [[nodiscard]] Id use_as_scalar_index(const Operand& operand, std::string_view role) const;
   [[nodiscard]] Id use_as_condition(const Operand& operand) const;
   [[nodiscard]] Handle handle(Id id) const { return {state_, id}; }
-  [[nodiscard]] Value value(Id id) const { return HandleAccess::value(handle(id)); }
+  [[nodiscard]] Value value(Id id) const { return HandleInternals::value(handle(id)); }
 
   // Operations.
 

@@ -24,7 +24,7 @@ Id nearest_integer(const Emitter& emit, Id x) {
 }
 
 Tap split_coordinate(const Emitter& emit, const Operand& coordinate, Filter filter) {
-  const Scalar* literal = HandleAccess::literal(coordinate);
+  const Scalar* literal = HandleInternals::literal(coordinate);
   Id at = literal != nullptr && is_float(literal->type()) ? emit.use(coordinate, f32)
                                                           : emit.use(coordinate);
   if (!is_float(emit.element(at))) return {emit.use_as_index(emit.value(at), "a coordinate"), {}};

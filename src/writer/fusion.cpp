@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "ir/kernel_access.hpp"
+#include "ir/kernel_internals.hpp"
 #include "ir/rewriter.hpp"
 #include "ir/signature.hpp"
 #include "writer/piece.hpp"
@@ -22,8 +22,8 @@ ir::HostExpression equal_sizes(const ir::Signature& signature,
   ir::Builder builder;
   std::vector<Id> sizes;
   for (const auto& [position, axis] : sides) {
-    const Id tensor =
-        builder.add(Opcode::argument, {}, ir::Axis{position}, signature.arguments[position].type);
+    const Id tensor = builder.add(Opcode::argument, {}, ir::ArgumentPosition{position},
+                                  signature.arguments[position].type);
     sizes.push_back(builder.add(Opcode::size, {tensor}, ir::Axis{axis}));
   }
   builder.add(Opcode::eq, std::move(sizes));
@@ -74,7 +74,7 @@ class Linker : public ir::Rewriter {
   }
 
   [[nodiscard]] bool is_linked(Id id) const {
-    return source[id].code == Opcode::argument && source[id].axis() == position_;
+    return source[id].code == Opcode::argument && source[id].position() == position_;
   }
 
   Id rewrite(Id id, Op op) override {
@@ -104,9 +104,9 @@ class Linker : public ir::Rewriter {
   }
 
   Id through_variable(Id value, const ir::Type& like) {
-    const Id variable = slot(like, "linked");
-    write(variable, value);
-    return read(variable);
+    const Id linked = variable(like, "linked");
+    write(linked, value);
+    return read(linked);
   }
 
   Id splice(const Op& access, Id input) {
@@ -114,7 +114,7 @@ class Linker : public ir::Rewriter {
     for (Op op : trace_.function.ops) {
       for (Id& each : op.operands) each = values[each];
       if (op.code == Opcode::argument) {
-        values.push_back(op.axis() == 0 ? input : add_extra(op.axis()));
+        values.push_back(op.position() == 0 ? input : add_extra(op.position()));
       } else if (op.code == Opcode::load) {
         values.push_back(load_beside(access, op.operands[operand::memory]));
       } else if (op.code == Opcode::tile_origin) {
@@ -195,7 +195,7 @@ class Linker : public ir::Rewriter {
 Kernel link(const Kernel& kernel, std::string_view tensor, Opcode hooked,
             const std::vector<Piece>& pieces, std::optional<DataType> stored,
             SourceLocation location) {
-  const ir::Function& function = KernelAccess::function(kernel);
+  const ir::Function& function = KernelInternals::function(kernel);
   if (function.assumptions) fail(location, "kernel \"{}\" has been lowered already", kernel.name());
   const int position = find_tensor(*function.signature, tensor, location);
   const ir::Argument& linked = function.signature->arguments[position];
@@ -213,7 +213,8 @@ Kernel link(const Kernel& kernel, std::string_view tensor, Opcode hooked,
   if (result == index || stored == index) {
     fail(location, "\"{}\" cannot hold index, whose width varies; use i32 or i64", tensor);
   }
-  return KernelAccess::wrap(Linker{function, position, hooked, std::move(traced), location}.run());
+  return KernelInternals::wrap(
+      Linker{function, position, hooked, std::move(traced), location}.run());
 }
 
 }  // namespace

@@ -30,7 +30,7 @@ void check_dimensions(const Emitter& emit, std::size_t count) {
 Value query(Opcode code, const std::shared_ptr<WriterState>& state, int dimension,
             SourceLocation location) {
   const Emitter emit{ir::info(code).name, state, location};
-  return emit.value(emit.builder().add(code, {}, ir::Axis{dimension}));
+  return emit.value(emit.builder().add(code, {}, ir::Dimension{dimension}));
 }
 
 }  // namespace
@@ -56,7 +56,7 @@ std::vector<Value> KernelWriter::cover_origin(const TensorOperand& tensor, const
   if (const auto& size = emit.builder().function().group_size) check_suits_cover(emit, *size);
 
   state_->default_scope = scope_in_ir(scope);
-  state_->signature.cover = ir::Cover{covered.axis(), tile, state_->default_scope};
+  state_->signature.cover = ir::Cover{covered.position(), tile, state_->default_scope};
   const auto type =
       ir::Type::value(index, {}, scope == Scope::group ? ir::Scope::uniform : ir::Scope::item);
   std::vector<Value> origin;

@@ -16,7 +16,7 @@ using ir::Opcode;
 
 // The compiler spreads work-items along dimension 0 only.
 
-bool asks(const Op& op, Opcode code) { return op.code == code && op.axis() == 0; }
+bool asks(const Op& op, Opcode code) { return op.code == code && op.dimension() == 0; }
 bool is_item_id(const Op& op) { return asks(op, Opcode::local_id) || asks(op, Opcode::global_id); }
 bool is_group_size(const Op& op) { return asks(op, Opcode::local_size); }
 
@@ -108,7 +108,7 @@ class CrowdChecker {
 
   /// What a comparison of an id with a constant gives in all work-items but the first.
   [[nodiscard]] std::optional<bool> compare_in_others(const Op& op) const {
-    if (op.code < Opcode::eq || op.code > Opcode::ge) return std::nullopt;
+    if (!op.is(ir::Flag::comparison)) return std::nullopt;
     const bool is_swapped = !is_item_id(function_[op.operands[0]]);
     const std::optional<Scalar> bound = ir::splat_of(function_[op.operands[is_swapped ? 0 : 1]]);
     if (!bound || !is_item_id(function_[op.operands[is_swapped ? 1 : 0]])) return std::nullopt;
@@ -206,8 +206,8 @@ class CrowdChecker {
          "{}: every work-item of a group would repeat it, and their number differs between "
          "devices, since {} at line {} has item scope; {}, or call set_group_size",
          ir::info(function_[repeated].code).name,
-         op.code == Opcode::slot ? fmt::format("the tile '{}'", op.name)
-                                 : fmt::format("the {}", ir::info(op.code).name),
+         op.code == Opcode::variable ? fmt::format("the tile '{}'", op.name)
+                                     : fmt::format("the {}", ir::info(op.code).name),
          op.location.line(),
          is_above_cover ? "move that line below the cover"
                         : "use Scope::group there, or test local_id(0) == 0");

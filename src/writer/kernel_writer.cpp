@@ -18,7 +18,7 @@ using namespace writer;
 Id declare_argument(const Emitter& emit, std::string name, const ir::Type& type) {
   emit.check_top_level();
   std::vector<ir::Argument>& arguments = emit.state().signature.arguments;
-  const ir::Axis position{static_cast<int>(arguments.size())};
+  const ir::ArgumentPosition position{static_cast<int>(arguments.size())};
   const Id id = emit.builder().add(Opcode::argument, {}, position, type);
   arguments.push_back({name, type});
   return emit.builder().named(id, std::move(name));
@@ -49,7 +49,7 @@ void set_overlap_rule(const Emitter& emit, const TensorOperand& a, const TensorO
     const ir::Op& memory = emit.builder()[emit.use(tensor)];
     if (memory.code != Opcode::argument)
       emit.refuse("'{}' is a local tile, and not an argument", memory.name);
-    return memory.axis();
+    return memory.position();
   };
   const auto [first, second] = std::minmax({position_of(a), position_of(b)});
   ir::Signature& signature = emit.state().signature;
@@ -65,16 +65,16 @@ void set_overlap_rule(const Emitter& emit, const TensorOperand& a, const TensorO
 Place declare_variable(const Emitter& emit, std::string name, const TileInfo& info) {
   ir::Scope scope = info.scope ? scope_in_ir(*info.scope) : emit.state().default_scope;
   if (scope == ir::Scope::group && info.shape.empty()) scope = ir::Scope::uniform;
-  const Id slot =
-      emit.builder().slot(ir::Type::value(info.type, info.shape, scope), std::move(name));
-  return {emit.handle(slot), Shape(info.shape.size(), 0), info.shape};
+  const Id variable =
+      emit.builder().variable(ir::Type::value(info.type, info.shape, scope), std::move(name));
+  return {emit.handle(variable), Shape(info.shape.size(), 0), info.shape};
 }
 
 void check_tiles_are_set(const ir::Function& function, const ir::Region& body) {
   const auto unset = ir::find_initialisation(function, body).certain;
   if (!unset) return;
   const ir::Op& user = function[unset->user];
-  const ir::Op& tile = function[unset->storage];
+  const ir::Op& tile = function[unset->object];
   const bool is_local = tile.code == Opcode::array;
   fail(user.location, R"({} reads an unset element of the {} "{}"; {})", info(user.code).name,
        is_local ? "local tile" : "tile", tile.name,
@@ -130,8 +130,8 @@ Kernel KernelWriter::emit_kernel(SourceLocation location) {
 
   ir::Function function = emit.builder().finish();
   function.signature = std::make_shared<const ir::Signature>(state_->signature);
-  const Kernel& kernel = state_->emitted.emplace(KernelAccess::wrap(std::move(function)));
-  ir::verify(KernelAccess::function(kernel));
+  const Kernel& kernel = state_->emitted.emplace(KernelInternals::wrap(std::move(function)));
+  ir::verify(KernelInternals::function(kernel));
   return kernel;
 }
 
@@ -152,7 +152,7 @@ TensorOperand KernelWriter::declare_tensor_argument(std::string name, const Tens
   const Id id = declare_argument(emit, std::move(name), type);
   state_->signature.arguments.back().format = info.format;
   state_->signature.arguments.back().space = info.space;
-  return HandleAccess::tensor(emit.handle(id));
+  return HandleInternals::tensor(emit.handle(id));
 }
 
 Value KernelWriter::declare_scalar_argument(std::string name, DataType type,
@@ -181,7 +181,7 @@ void KernelWriter::allow_overlap(const TensorOperand& a, const TensorOperand& b,
 
 Tile KernelWriter::declare_tile(std::string name, const TileInfo& info, SourceLocation location) {
   const Emitter emit{"declare_tile", state_, location};
-  return HandleAccess::tile(declare_variable(emit, std::move(name), info), location);
+  return HandleInternals::tile(declare_variable(emit, std::move(name), info), location);
 }
 
 Tile KernelWriter::declare_tile(std::string name, const TileInfo& info, const Operand& initial) {
@@ -189,7 +189,7 @@ Tile KernelWriter::declare_tile(std::string name, const TileInfo& info, const Op
   const Id value = emit.use(initial, info.type);
   Place place = declare_variable(emit, std::move(name), info);
   emit.write(place, value);
-  return HandleAccess::tile(std::move(place), emit.location());
+  return HandleInternals::tile(std::move(place), emit.location());
 }
 
 Value KernelWriter::declare_constant_tile(const ConstantData& data, SourceLocation location) {
@@ -224,7 +224,7 @@ TensorOperand KernelWriter::declare_local_tile(std::string name, const TensorInf
     emit.refuse("'{}' is a local tile, which takes no format or address space", name);
   const Id array =
       emit.builder().array(info.type, info.shape, std::move(name), {.space = ir::Space::local});
-  return HandleAccess::tensor(emit.handle(array));
+  return HandleInternals::tensor(emit.handle(array));
 }
 
 }  // namespace tw

@@ -25,7 +25,8 @@ Value PieceWriter::constant(DataType type, Scalar value, SourceLocation location
 }
 
 Value PieceWriter::coordinate(int axis, SourceLocation location) {
-  const writer::Emitter emit{"coordinate", detail::HandleAccess::handle(input_).writer, location};
+  const writer::Emitter emit{"coordinate", detail::HandleInternals::handle(input_).writer,
+                             location};
   return emit.value(emit.builder().add(ir::Opcode::tile_origin, {},
                                        ir::Axis{emit.axis(axis, rank_)}, ir::Type::value(index)));
 }
@@ -34,15 +35,15 @@ writer::Trace writer::trace(const std::vector<Piece>& pieces, DataType input, in
                             SourceLocation location) {
   KernelWriter w{"piece", location};
   const Value x = w.declare_scalar_argument("x", input, location);
-  const Emitter emit{"link", HandleAccess::handle(x).writer, location};
-  PieceWriter piece_writer = HandleAccess::piece_writer(w, x, rank);
+  const Emitter emit{"link", HandleInternals::handle(x).writer, location};
+  PieceWriter piece_writer = HandleInternals::piece_writer(w, x, rank);
   Id result = emit.use(Operand{x});
   for (const Piece& piece : pieces) {
     if (!piece) emit.refuse("a piece is empty");
     result = emit.use(Operand{piece(piece_writer, emit.value(result))});
   }
 
-  ir::Function function = KernelAccess::function(w.emit_kernel(location));
+  ir::Function function = KernelInternals::function(w.emit_kernel(location));
   for (const ir::Op& op : function.ops) {
     if (!op.type.is_tile()) continue;
     fail(op.location, "a piece works on one element, so it cannot {} to the shape {}",

@@ -60,7 +60,7 @@ Value scan_by_doubling(Lines& lines, const Combine& combine) {
   const std::int64_t length = lines.length();
   if (length == 1) return emit.value(lines.tile);
 
-  const Id partial = emit.builder().slot(emit.builder().type(lines.tile), "scan");
+  const Id partial = emit.builder().variable(emit.builder().type(lines.tile), "scan");
   emit.builder().write(partial, lines.tile);
   for (std::int64_t distance = 1; distance < length; distance *= 2) {
     const Id earlier = lines.take(length - distance, 0);

@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "ir/builder.hpp"
-#include "ir/kernel_access.hpp"
+#include "ir/kernel_internals.hpp"
 #include "ir/signature.hpp"
 
 namespace tw::detail {
@@ -21,7 +21,7 @@ struct WriterState {
   std::optional<Kernel> emitted;
 
   [[nodiscard]] const ir::Function& function() const {
-    return emitted ? KernelAccess::function(*emitted) : builder.function();
+    return emitted ? KernelInternals::function(*emitted) : builder.function();
   }
 };
 

@@ -50,10 +50,11 @@ class Subgroups {
 
   [[nodiscard]] Id shuffle(Id value, Id lane) const {
     const Shape shape = emit_.shape(value);
-    if (shape.empty()) return emit_.builder().add(Opcode::shuffle, {value, lane}, ir::Axis{size_});
+    if (shape.empty())
+      return emit_.builder().add(Opcode::shuffle, {value, lane}, ir::SubgroupSize{size_});
 
     const auto type = ir::Type::value(emit_.element(value), shape, ir::Scope::item);
-    const Id shuffled = emit_.builder().slot(type, "shuffled");
+    const Id shuffled = emit_.builder().variable(type, "shuffled");
     for (std::int64_t flat = 0; flat < element_count(shape); ++flat) {
       Shape at = dense_strides(shape);
       for (int axis = 0; axis < rank_of(shape); ++axis) at[axis] = flat / at[axis] % shape[axis];
@@ -76,7 +77,7 @@ class Subgroups {
 
  private:
   [[nodiscard]] Id local_id(int dimension) const {
-    return emit_.builder().add(Opcode::local_id, {}, ir::Axis{dimension});
+    return emit_.builder().add(Opcode::local_id, {}, ir::Dimension{dimension});
   }
 
   const Emitter& emit_;

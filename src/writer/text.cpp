@@ -101,9 +101,9 @@ Id use_raw_operand(const Emitter& emit, const KernelWriter::RawOperand& operand)
   const auto* value = std::get_if<Value>(&operand);
   const Id id = value != nullptr
                     ? emit.use(*value)
-                    : emit.use(HandleAccess::place(
+                    : emit.use(HandleInternals::place(
                                    std::get<std::reference_wrapper<const Tile>>(operand).get())
-                                   .slot);
+                                   .variable);
   if (!emit.shape(id).empty()) {
     emit.refuse("an operand must be a scalar, not a tile of shape {} or a view of one",
                 to_string(emit.shape(id)));

@@ -56,13 +56,13 @@ Value part_of(const Emitter& emit, const Handle& tile, const Rectangle& part) {
 }
 
 Tile part_of(const Emitter& emit, const Place& tile, const Rectangle& part) {
-  Place place{emit.handle(emit.use(tile.slot)), tile.start, part.shape};
+  Place place{emit.handle(emit.use(tile.variable)), tile.start, part.shape};
   for (int axis = 0; axis < rank_of(part.start); ++axis) place.start[axis] += part.start[axis];
-  return HandleAccess::tile(std::move(place), emit.location());
+  return HandleInternals::tile(std::move(place), emit.location());
 }
 
 Tile& update(Tile& tile, Value (&operation)(const Operand&, const Operand&), const Operand& value) {
-  const SourceLocation location = HandleAccess::location(value);
+  const SourceLocation location = HandleInternals::location(value);
   return tile = Operand{operation(Operand{tile, location}, value), location};
 }
 
@@ -92,7 +92,7 @@ Value Value::view(const Shape& start, const Shape& shape, SourceLocation locatio
 }
 
 Tile& Tile::operator=(const Operand& value) {
-  const Emitter emit{"assignment", place_.slot.writer, {value}};
+  const Emitter emit{"assignment", place_.variable.writer, {value}};
   emit.write(place_, emit.use(value, type()));
   return *this;
 }
@@ -114,31 +114,31 @@ Tile& Tile::operator^=(const Operand& value) { return update(*this, operator^, v
 Tile& Tile::operator<<=(const Operand& value) { return update(*this, operator<<, value); }
 Tile& Tile::operator>>=(const Operand& value) { return update(*this, operator>>, value); }
 
-DataType Tile::type() const { return type_of(place_.slot).element; }
+DataType Tile::type() const { return type_of(place_.variable).element; }
 Shape Tile::shape() const { return place_.shape; }
 
 Value Tile::value(SourceLocation location) const {
-  const Emitter emit{"value", place_.slot.writer, location};
+  const Emitter emit{"value", place_.variable.writer, location};
   return emit.value(emit.read(place_));
 }
 
 Tile Tile::row(std::int64_t row, SourceLocation location) const {
-  const Emitter emit{"row", place_.slot.writer, location};
+  const Emitter emit{"row", place_.variable.writer, location};
   return part_of(emit, place_, line_in(emit, place_.shape, 0, row));
 }
 
 Tile Tile::column(std::int64_t column, SourceLocation location) const {
-  const Emitter emit{"column", place_.slot.writer, location};
+  const Emitter emit{"column", place_.variable.writer, location};
   return part_of(emit, place_, line_in(emit, place_.shape, 1, column));
 }
 
 Tile Tile::element(const Shape& position, SourceLocation location) const {
-  const Emitter emit{"element", place_.slot.writer, location};
+  const Emitter emit{"element", place_.variable.writer, location};
   return part_of(emit, place_, element_in(emit, place_.shape, position));
 }
 
 Tile Tile::view(const Shape& start, const Shape& shape, SourceLocation location) const {
-  const Emitter emit{"view", place_.slot.writer, location};
+  const Emitter emit{"view", place_.variable.writer, location};
   return part_of(emit, place_, rectangle_in(emit, place_.shape, start, shape));
 }
 

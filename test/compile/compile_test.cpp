@@ -97,7 +97,7 @@ TEST_CASE_FIXTURE(Excessive, "a product too large for its group is refused befor
   const Value column = w.load(data, {0, 0}, {1024, 1});
   const unsigned line = __LINE__ + 1;
   w.store(data, matmul(column, transpose(column)), {0, 0});
-  CHECK(refusal(gpu(), {"524288 sums", "smaller tiles"}) == line);
+  CHECK(refusal(gpu(), {"524288 accumulators", "smaller tiles"}) == line);
 }
 
 TEST_CASE_FIXTURE(Excessive, "too long a kernel is refused") {

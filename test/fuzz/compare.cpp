@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "ir/kernel_access.hpp"
+#include "ir/kernel_internals.hpp"
 #include "support/diagnostics.hpp"
 #include "support/packing.hpp"
 #include "support/scalars.hpp"
@@ -66,8 +66,8 @@ bool has_barriers(const Sample& sample, const test::Backend& backend) {
   const Kernel lowered =
       lower(sample.kernel, *backend.target,
             {.facts = test::true_facts(sample.kernel, sample.arguments, *backend.target)});
-  const ir::Function& function = KernelAccess::function(lowered);
-  return function.turns > 1 ||
+  const ir::Function& function = KernelInternals::function(lowered);
+  return function.serialised_items > 1 ||
          std::ranges::count(function.ops, ir::Opcode::barrier, &ir::Op::code) > 0;
 }
 

@@ -3,7 +3,7 @@
 #include <array>
 #include <tuple>
 
-#include "ir/kernel_access.hpp"
+#include "ir/kernel_internals.hpp"
 #include "target/matrix_instructions.hpp"
 #include "tilewright/generate.hpp"
 
@@ -19,7 +19,7 @@ bool is_for_tensor_cores(const ir::OpcodeInfo& row) {
 
 Coverage Coverage::of(const Sample& sample) {
   Coverage used;
-  const ir::Function& function = KernelAccess::function(sample.kernel);
+  const ir::Function& function = KernelInternals::function(sample.kernel);
   function.walk([&](ir::Id id) {
     const ir::Op& op = function[id];
     used.opcodes.set(static_cast<std::size_t>(op.code));
@@ -39,7 +39,7 @@ Coverage Coverage::of(const Sample& sample) {
 Coverage Coverage::of_lowering(const Sample& sample, const Target& target) {
   Coverage used;
   const auto note = [&](std::string_view /*pass*/, const Kernel& kernel) {
-    const ir::Function& function = KernelAccess::function(kernel);
+    const ir::Function& function = KernelInternals::function(kernel);
     function.walk([&](ir::Id id) {
       const ir::Op& op = function[id];
       used.opcodes.set(static_cast<std::size_t>(op.code));

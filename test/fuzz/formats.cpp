@@ -3,7 +3,7 @@
 #include "compile/compile.hpp"
 #include "fuzz/random.hpp"
 #include "fuzz/sample.hpp"
-#include "ir/kernel_access.hpp"
+#include "ir/kernel_internals.hpp"
 #include "ir/signature.hpp"
 #include "support/packing.hpp"
 
@@ -13,7 +13,7 @@ namespace {
 bool asks_for_strides(const ir::Function& function, int position) {
   return std::ranges::any_of(function.ops, [&](const ir::Op& op) {
     return (op.code == ir::Opcode::stride || op.code == ir::Opcode::offset) &&
-           function[op.operands[0]].axis() == position;
+           function[op.operands[0]].position() == position;
   });
 }
 
@@ -24,7 +24,7 @@ bool share_memory(const test::Array& a, const test::Array& b) {
 /// Those in which a device with only OpenCL 1.2's images takes the argument directly.
 std::vector<TensorFormat> formats_for(const Kernel& kernel, int position,
                                       const test::Array& array) {
-  const ir::Argument& declared = KernelAccess::function(kernel).signature->arguments[position];
+  const ir::Argument& declared = KernelInternals::function(kernel).signature->arguments[position];
   std::vector<TensorFormat> formats = test::all_formats();
   std::erase_if(formats, [&](TensorFormat format) {
     const bool is_texture = object_type_of(format.storage()) == ObjectType::texture;
@@ -41,7 +41,7 @@ Sample with_random_formats(Sample sample, std::uint64_t seed) {
   Random random{seed};
   for (int position = 0; position < std::ssize(sample.arguments); ++position) {
     auto* array = std::get_if<test::Array>(&sample.arguments[position]);
-    if (array == nullptr || asks_for_strides(KernelAccess::function(sample.kernel), position))
+    if (array == nullptr || asks_for_strides(KernelInternals::function(sample.kernel), position))
       continue;
     const auto sharers = std::ranges::count_if(sample.arguments, [&](const auto& argument) {
       const auto* other = std::get_if<test::Array>(&argument);

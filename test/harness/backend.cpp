@@ -12,7 +12,7 @@
 
 #include "abi/launch.hpp"
 #include "compile/compile.hpp"
-#include "ir/kernel_access.hpp"
+#include "ir/kernel_internals.hpp"
 #include "metal/host.hpp"
 #include "tilewright/generate.hpp"
 
@@ -133,7 +133,7 @@ LaunchFacts true_facts(const Kernel& kernel, const Arguments& arguments, const T
       described.emplace_back(std::get<Scalar>(argument));
     }
   }
-  const ir::Signature& signature = *KernelAccess::function(kernel).signature;
+  const ir::Signature& signature = *KernelInternals::function(kernel).signature;
   described = abi::insert_owned(signature, described, {}, [&](int position) {
     const ir::Argument& owned = signature.arguments[position];
     return abi::describe_tensor(owned.name, owned.type.element, {owned.type.shape}, *owned.format,

@@ -3,7 +3,7 @@
 
 #include "compile/compile.hpp"
 #include "harness/harness.hpp"
-#include "ir/kernel_access.hpp"
+#include "ir/kernel_internals.hpp"
 #include "ir/signature.hpp"
 #include "target/formats.hpp"
 
@@ -43,13 +43,13 @@ bool is_refusal(const Error& error, const Kernel& kernel, const Target& target) 
     return is_missing && std::string_view{error.what()}.find(name_of(type)) != std::string::npos;
   };
   return error.kind() == Error::Kind::user &&
-         std::ranges::any_of(KernelAccess::function(kernel).ops, is_refused);
+         std::ranges::any_of(KernelInternals::function(kernel).ops, is_refused);
 }
 
 /// Whether `error` rightly says that a back end cannot have an argument in its format.
 bool is_format_refusal(const Error& error, const Kernel& kernel, const Arguments& arguments,
                        const Backend& backend) {
-  const auto& declared = KernelAccess::function(kernel).signature->arguments;
+  const auto& declared = KernelInternals::function(kernel).signature->arguments;
   auto argument = arguments.begin();
   for (int position = 0; position < std::ssize(declared) && argument != arguments.end();
        ++position) {

@@ -1,7 +1,7 @@
 #include "abi/launch.hpp"
 
 #include "harness/harness.hpp"
-#include "ir/kernel_access.hpp"
+#include "ir/kernel_internals.hpp"
 #include "tilewright/tilewright.hpp"
 
 namespace tw::test {
@@ -37,7 +37,7 @@ struct Scale {
     const std::vector<abi::LaunchArgument> arguments{
         abi::TensorArgument{f32, shape, strides, offset, buffer},
         abi::TensorArgument{f32, {2, 4}, {4, 1}, 0, &y}, Scalar{1.0f}, Scalar{std::uint8_t{0}}};
-    return find_facts(*KernelAccess::function(kernel).signature, arguments, 1000, {});
+    return find_facts(*KernelInternals::function(kernel).signature, arguments, 1000, {});
   }
 };
 

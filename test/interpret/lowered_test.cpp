@@ -1,7 +1,7 @@
 #include "abi/launch.hpp"
 #include "harness/harness.hpp"
 #include "ir/builder.hpp"
-#include "ir/kernel_access.hpp"
+#include "ir/kernel_internals.hpp"
 
 namespace tw::test {
 namespace {
@@ -13,8 +13,8 @@ using ir::Opcode;
 struct Lowered {
   ir::Type tensor_type{ir::Type::Kind::memory, i32, {dynamic}};
   ir::Builder b;
-  Id out = b.add(Opcode::argument, {}, ir::Axis{0}, tensor_type);
-  Id id = b.add(Opcode::local_id, {}, ir::Axis{0});
+  Id out = b.add(Opcode::argument, {}, ir::ArgumentPosition{0}, tensor_type);
+  Id id = b.add(Opcode::local_id, {}, ir::Dimension{0});
   Id number = b.cast(id, i32);
   Array result{i32, {4}, std::vector{0}};
   LaunchFacts facts;
@@ -36,7 +36,7 @@ struct Lowered {
         ir::Signature{"lowered", {}, {{"out", tensor_type, true, true}}, {}, {}, {}});
     function.group_size = {2, 1, 1};
     function.assumptions = {abi::settle_facts(*function.signature, facts), 1000};
-    tw::interpret(KernelAccess::wrap(std::move(function)), {result.tensor()});
+    tw::interpret(KernelInternals::wrap(std::move(function)), {result.tensor()});
   }
   void fails(const std::vector<std::string_view>& parts, Error::Kind kind = Error::Kind::user) {
     check_error([&] { interpret(); }, parts, kind);
@@ -44,9 +44,9 @@ struct Lowered {
 };
 
 TEST_CASE_FIXTURE(Lowered, "offsets into an array of vectors count vectors") {
-  const Id shared = b.array(i32, {4}, "shared", {.space = ir::Space::local, .lanes = 2});
+  const Id shared = b.array(i32, {4}, "shared", {.space = ir::Space::local, .width = 2});
   store(shared, id, pair());
-  b.add(Opcode::barrier, {}, ir::Fence{.global = false});
+  b.add(Opcode::barrier, {}, ir::Barrier{.global = false});
   store(out, times(id, 2), load(shared, other(), {2}));
   interpret();
   check_values(result, {1, 7, 0, 7});
@@ -60,13 +60,13 @@ TEST_CASE_FIXTURE(Lowered, "memory that was never set holds junk") {
 
 TEST_CASE_FIXTURE(Lowered, "a barrier that orders only local memory leaves a race on a tensor") {
   store(out, id, number);
-  b.add(Opcode::barrier, {}, ir::Fence{.global = false});
+  b.add(Opcode::barrier, {}, ir::Barrier{.global = false});
   load(out, other());
   fails({"race", "\"out\""});
 }
 
 TEST_CASE_FIXTURE(Lowered, "a barrier that only some reach is reported") {
-  b.if_then(b.cast(number, boolean), [&] { b.add(Opcode::barrier, {}, ir::Fence{}); });
+  b.if_then(b.cast(number, boolean), [&] { b.add(Opcode::barrier, {}, ir::Barrier{}); });
   fails({"only 1 of the group's 2 work-items", "barrier"});
 }
 

@@ -6,7 +6,7 @@
 #include "harness/harness.hpp"
 #include "interpret/ptx_formats.hpp"
 #include "ir/builder.hpp"
-#include "ir/kernel_access.hpp"
+#include "ir/kernel_internals.hpp"
 #include "target/matrix_instructions.hpp"
 
 namespace tw::test {
@@ -31,15 +31,15 @@ struct Product {
   ir::Builder b;
   ir::Type input_type{ir::Type::Kind::memory, f16, {dynamic, dynamic}};
   ir::Type output_type{ir::Type::Kind::memory, f32, {dynamic, dynamic}};
-  std::array<Id, 2> inputs{b.add(Opcode::argument, {}, ir::Axis{0}, input_type),
-                           b.add(Opcode::argument, {}, ir::Axis{1}, input_type)};
-  Id out = b.add(Opcode::argument, {}, ir::Axis{2}, output_type);
+  std::array<Id, 2> inputs{b.add(Opcode::argument, {}, ir::ArgumentPosition{0}, input_type),
+                           b.add(Opcode::argument, {}, ir::ArgumentPosition{1}, input_type)};
+  Id out = b.add(Opcode::argument, {}, ir::ArgumentPosition{2}, output_type);
   std::array<int, 2> lines{rows, columns};
-  ir::Storage local{.space = ir::Space::local, .alignment = omitted == "alignment" ? 64 : 512};
+  ir::Placement local{.space = ir::Space::local, .alignment = omitted == "alignment" ? 64 : 512};
   std::array<Id, 2> staged{b.array(f16, {rows * step}, "lhs", local),
                            b.array(f16, {columns * step}, "rhs", local)};
   Id sums = b.array(f32, {columns / 2}, "sums");
-  Id id = b.add(Opcode::local_id, {}, ir::Axis{0});
+  Id id = b.add(Opcode::local_id, {}, ir::Dimension{0});
 
   Id n(std::int64_t value) { return b.index_constant(value); }
   /// `(of / divisor) % modulus * scale`
@@ -58,7 +58,7 @@ struct Product {
             ir::Attribute attribute = {}) {
     if (name != omitted) b.add(code, std::move(operands), std::move(attribute));
   }
-  void meet(std::string_view name) { emit(name, Opcode::barrier, {}, ir::Fence{}); }
+  void meet(std::string_view name) { emit(name, Opcode::barrier, {}, ir::Barrier{}); }
   static int row_of(Family family) {
     const auto table = target::matrix_instructions();
     const auto is_wanted = [&](const auto& row) {
@@ -117,8 +117,8 @@ struct Product {
           fragments(1, plus(digit(id, 1, 8), digit(id, 16, 2, 8)), plus(digit(id, 8, 2), n(chunk)));
       for (int half = 0; half < 2; ++half) {
         const Id pair =
-            b.add(Opcode::pack, {b.add(Opcode::extract, {rhs}, ir::Axis{half * 2}),
-                                 b.add(Opcode::extract, {rhs}, ir::Axis{half * 2 + 1})});
+            b.add(Opcode::pack, {b.add(Opcode::extract, {rhs}, ir::Component{half * 2}),
+                                 b.add(Opcode::extract, {rhs}, ir::Component{half * 2 + 1})});
         b.add(Opcode::multiply_matrices, {sums, n(half * 4), lhs, n(0), pair, n(0)},
               ir::MatrixStep{row_of(Family::mma_sync), 8});
       }
@@ -162,7 +162,7 @@ struct Product {
                       {}});
     function.group_size = {items, 1, 1};
     function.assumptions = {abi::settle_facts(*function.signature, {}), 1000};
-    compare_with_host(KernelAccess::wrap(std::move(function)));
+    compare_with_host(KernelInternals::wrap(std::move(function)));
   }
 
   void compare_with_host(const Kernel& kernel) const {

@@ -24,7 +24,7 @@ struct Sample {
     ir::Builder b;
     const Id one = b.index_constant(1);
     const Id nine = b.index_constant(9);
-    total = b.slot(ir::Type::value(index, {2}, ir::Scope::item), "total");
+    total = b.variable(ir::Type::value(index, {2}, ir::Scope::item), "total");
     b.for_range(one, nine, one, {.unroll = 2}, [&](Id k) {
       counter = b.named(k, "k");
       is_large = b.add(Opcode::gt, {k, nine});
@@ -101,7 +101,7 @@ TEST_CASE_FIXTURE(Sample, "the dump has a line for each operation") {
   CHECK(dump(function) == R"(kernel  {
   %0 = constant 1 : index
   %1 = constant 9 : index
-  %total.2 = slot : index[2] item
+  %total.2 = variable : index[2] item
   %k.3 = for_range %0 %1 %0 unroll 2 : index {
     %4 = gt %k.3 %1 : bool
     if_else %4 {
@@ -122,6 +122,13 @@ TEST_CASE("an operation that its rule refuses leaves the builder as it was") {
   const Id number = b.constant(1.0F);
   CHECK_THROWS_AS(b.add(Opcode::shl, {number, number}), Error);
   CHECK(b.finish().ops.size() == 1);
+}
+
+TEST_CASE("the builder refuses a number that has another meaning") {
+  ir::Builder b;
+  check_error([&] { b.add(Opcode::local_id, {}, ir::Dimension{0}); }, {"kind of attribute"},
+              Error::Kind::internal);
+  CHECK(b[b.add(Opcode::local_id, {}, ir::Dimension{2})].dimension() == 2);
 }
 
 TEST_CASE("the opcode table is in the order of the opcodes") {

@@ -38,7 +38,7 @@ bool holds_each_once(const Layout& layout, const Shape& shape) {
   return std::ranges::count(holders, replicas) == std::ssize(holders);
 }
 
-constexpr std::array<Team, 7> teams{
+constexpr std::array<Group, 7> teams{
     {{1, 1}, {2, 32}, {7, 16}, {32, 32}, {48, 32}, {96, 64}, {256, 32}}};
 
 TEST_CASE("a layout expresses the accumulator of mma.sync m16n8k16") {
@@ -92,12 +92,12 @@ TEST_CASE("a blocked layout holds each element once, in whole vectors") {
   const std::vector<Shape> shapes{{},      {1},     {13},     {300},     {1, 1},      {7, 1},
                                   {3, 20}, {33, 8}, {17, 31}, {5, 3, 6}, {2, 1, 9, 4}};
   for (const Shape& shape : shapes) {
-    for (const Team team : teams) {
+    for (const Group group : teams) {
       for (int axis = 0; axis < std::max(rank_of(shape), 1); ++axis) {
         for (const int width : {1, 4, 16}) {
-          const Layout layout = blocked(shape, axis, {1, width}, team);
+          const Layout layout = blocked(shape, axis, {1, width}, group);
           INFO(tw::to_string(shape), " as ", to_string(layout));
-          CHECK(layout.item_count() == team.items);
+          CHECK(layout.item_count() == group.items);
           CHECK(holds_each_once(layout, shape));
           CHECK((shape.empty() ? 1 : shape[axis]) % layout.count(vector) == 0);
         }
@@ -109,12 +109,12 @@ TEST_CASE("a blocked layout holds each element once, in whole vectors") {
 TEST_CASE("the layouts of a product hold each element once") {
   for (const std::int64_t rows : {1, 5, 12, 37}) {
     for (const std::int64_t columns : {1, 3, 20, 64}) {
-      for (const Team team : teams) {
+      for (const Group group : teams) {
         const ProductShape shape{rows, columns, 3};
         const auto [result, lhs, rhs] =
-            team.items == 1 ? serial_product(shape, 8, 16) : distributed_product(shape, 4, team);
+            group.items == 1 ? serial_product(shape, 8, 16) : distributed_product(shape, 4, group);
         INFO(rows, " x ", columns, " as ", to_string(result));
-        CHECK(result.item_count() == team.items);
+        CHECK(result.item_count() == group.items);
         CHECK(holds_each_once(result, {rows, columns}));
         // The operands have room for the padding of the result.
         CHECK(holds_each_once(lhs, {result.reach(0), 3}));

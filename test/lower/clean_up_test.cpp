@@ -109,7 +109,7 @@ TEST_CASE_FIXTURE(Rows, "dead code goes, even a variable that feeds itself in a 
   w.atomic(Atomic::add, out, 3, {0});
   const Kernel kernel = w.emit_kernel();
   const Kernel cleaned = after("remove_dead_code", kernel, gpu());
-  for (const Opcode gone : {Opcode::slot, Opcode::for_range, Opcode::load, Opcode::mul}) {
+  for (const Opcode gone : {Opcode::variable, Opcode::for_range, Opcode::load, Opcode::mul}) {
     CHECK(count(cleaned, gone) == 0);
   }
   check_results(kernel, {2}, {7});

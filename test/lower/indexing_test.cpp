@@ -84,8 +84,8 @@ TEST_CASE("a tile that starts at either end of i32 is outside the tensor") {
 /// Two counters, `i` below 5 and `j` below 4, and what is computed from them.
 struct Counters {
   ir::Builder b;
-  ir::Id i_id = b.add(Opcode::local_id, {}, ir::Axis{0});
-  ir::Id j_id = b.add(Opcode::local_id, {}, ir::Axis{1});
+  ir::Id i_id = b.add(Opcode::local_id, {}, ir::Dimension{0});
+  ir::Id j_id = b.add(Opcode::local_id, {}, ir::Dimension{1});
   Affine i = Affine::counter(i_id, 5);
   Affine j = Affine::counter(j_id, 4);
   passes::Divider divider{b};

@@ -7,7 +7,7 @@
 
 #include "harness/harness.hpp"
 #include "ir/function.hpp"
-#include "ir/kernel_access.hpp"
+#include "ir/kernel_internals.hpp"
 #include "tilewright/generate.hpp"
 #include "tilewright/kernel_writer.hpp"
 #include "tilewright/operations.hpp"
@@ -53,7 +53,7 @@ inline std::vector<ir::Op> find(const ir::Function& function, const ir::Region& 
 }
 
 inline std::vector<ir::Op> find(const Kernel& kernel, Opcode code) {
-  const ir::Function& function = KernelAccess::function(kernel);
+  const ir::Function& function = KernelInternals::function(kernel);
   return find(function, function.body, code);
 }
 

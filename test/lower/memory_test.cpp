@@ -10,7 +10,7 @@ namespace {
 std::int64_t local_elements(const Kernel& lowered) {
   std::int64_t elements = 0;
   for (const ir::Op& array : find(lowered, Opcode::array)) {
-    if (array.get<ir::Storage>().space == ir::Space::local) elements += array.type.shape[0];
+    if (array.get<ir::Placement>().space == ir::Space::local) elements += array.type.shape[0];
   }
   return elements;
 }
@@ -18,7 +18,8 @@ std::int64_t local_elements(const Kernel& lowered) {
 /// In the loop that the kernel's author wrote.
 std::size_t barriers_in_loop(const Kernel& lowered) {
   for (const ir::Op& loop : find(lowered, Opcode::for_range)) {
-    const auto barriers = find(KernelAccess::function(lowered), loop.regions[0], Opcode::barrier);
+    const auto barriers =
+        find(KernelInternals::function(lowered), loop.regions[0], Opcode::barrier);
     if (!barriers.empty()) return barriers.size();
   }
   return 0;
@@ -56,7 +57,7 @@ TEST_CASE("loads are as wide as what is known of the tensor allows") {
 TEST_CASE("one test finds an interior tile, which then moves with no guard") {
   for (const Target& target : {cpu(), gpu()}) {
     const Kernel lowered = lower(copy({4, 16}), target, {{.disjoint = true}});
-    const ir::Function& function = KernelAccess::function(lowered);
+    const ir::Function& function = KernelInternals::function(lowered);
     const ir::Op& choice = function[function.body.back()];
     REQUIRE(choice.code == Opcode::if_else);
     CHECK(find(function, choice.regions[0], Opcode::store_flat).size() == 1);
@@ -210,7 +211,7 @@ TEST_CASE("an element-wise update in place needs no copy and no barrier") {
     w.store(a, w.load(a, {0, 0}, {12, 12}) * 2, {0, 0});
   };
   const Kernel planned = after("insert_barriers", in_place(Scope::group, change), gpu());
-  CHECK(count(planned, Opcode::slot) == 0);
+  CHECK(count(planned, Opcode::variable) == 0);
   CHECK(count(planned, Opcode::barrier) == 0);
   check_in_place(change, [](int row, int column) { return (row * 12 + column) * 2; });
 }

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <set>
 
-#include "ir/kernel_access.hpp"
+#include "ir/kernel_internals.hpp"
 #include "target/matrix_instructions.hpp"
 #include "tilewright/generate.hpp"
 
@@ -20,7 +20,7 @@ struct Used {
   bool has_instructions = false;
 
   void note(const Kernel& kernel) {
-    const ir::Function& function = KernelAccess::function(kernel);
+    const ir::Function& function = KernelInternals::function(kernel);
     function.walk([&](ir::Id id) { note(function[id]); });
   }
 
@@ -65,7 +65,7 @@ Kernel lower_along(const Path& wanted, const Kernel& kernel, const Target& targe
   if (wanted.is_fully_pipelined && used.cores != Cores::none) {
     const auto has_note = [&](std::string_view part) {
       return std::ranges::any_of(
-          KernelAccess::function(lowered).notes,
+          KernelInternals::function(lowered).notes,
           [&](const std::string& note) { return note.find(part) != std::string::npos; });
     };
     CHECK_FALSE(has_note("not copied asynchronously"));

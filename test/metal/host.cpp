@@ -9,7 +9,7 @@
 #include <variant>
 #include <vector>
 
-#include "ir/kernel_access.hpp"
+#include "ir/kernel_internals.hpp"
 #include "ir/signature.hpp"
 #include "metal/dispatch.hpp"
 #include "support/types.hpp"
@@ -33,7 +33,7 @@ std::map<int, HostTensor> tensors_of(const Kernel& kernel, const Arguments& argu
   std::map<int, HostTensor> tensors;
   auto given = arguments.begin();
   int position = 0;
-  for (const ir::Argument& declared : KernelAccess::function(kernel).signature->arguments) {
+  for (const ir::Argument& declared : KernelInternals::function(kernel).signature->arguments) {
     if (const auto* array = declared.owned ? nullptr : std::get_if<Array>(&*given++))
       tensors.emplace(position, array->tensor());
     ++position;

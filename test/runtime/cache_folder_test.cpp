@@ -9,7 +9,7 @@
 #include <fstream>
 #include <functional>
 
-#include "abi/generated_kernel_access.hpp"
+#include "abi/generated_kernel_internals.hpp"
 #include "runtime/cache/folder.hpp"
 #include "runtime/cache/programs.hpp"
 #include "runtime/fixtures.hpp"
@@ -76,7 +76,7 @@ struct RecordingDriver : runtime::Backend {
 /// Launches `source` once, and gives whether that took a compilation.
 bool compiles(cache::Programs& programs, const std::string& source) {
   const std::int64_t before = programs.statistics().compiled;
-  const GeneratedKernel code = GeneratedKernelAccess::make({}, source, "main", {});
+  const GeneratedKernel code = GeneratedKernelInternals::make({}, source, "main", {});
   programs.launch(programs.get(code), {code, {}, {}, {1, 1, 1}});
   programs.save();
   return programs.statistics().compiled > before;

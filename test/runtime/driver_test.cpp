@@ -1,6 +1,6 @@
 // The runtime's inner parts, on hand-written OpenCL C.
 
-#include "abi/generated_kernel_access.hpp"
+#include "abi/generated_kernel_internals.hpp"
 #include "abi/resources.hpp"
 #include "harness/harness.hpp"
 #include "runtime/fixtures.hpp"
@@ -23,13 +23,13 @@ GeneratedKernel counting_setups() {
                                   {"at", offset, Resource::Kind::scalar, i32, 0},
                                   {"x", scalar, Resource::Kind::scalar, i32, 1}};
   abi::place(resources, {});
-  GeneratedKernel code =
-      GeneratedKernelAccess::make({},
-                                  R"(#define PARAMETERS global int* out, global int* notes, int4 v
+  GeneratedKernel code = GeneratedKernelInternals::make(
+      {},
+      R"(#define PARAMETERS global int* out, global int* notes, int4 v
          kernel void note(PARAMETERS) { notes[0] += 1; notes[1] = v.x * 100 + v.y * 10 + v.z; }
          kernel void tell(PARAMETERS) { out[0] = notes[0]; out[1] = notes[1]; out[2] = v.w; })",
-                                  "tell", resources);
-  GeneratedKernelAccess::add_setup(code, "note", 8);
+      "tell", resources);
+  GeneratedKernelInternals::add_setup(code, "note", 8);
   return code;
 }
 

@@ -1,4 +1,4 @@
-#include "ir/kernel_access.hpp"
+#include "ir/kernel_internals.hpp"
 #include "ir/signature.hpp"
 #include "writer/fixture.hpp"
 
@@ -95,7 +95,7 @@ TEST_CASE_FIXTURE(Fixture, "grids that contradict themselves") {
 TEST_CASE_FIXTURE(Fixture, "the signature tells which tensors are written") {
   w.if_then(n > 0, [&] { w.store(bytes, 1, {0}); });
   const Kernel kernel = w.emit_kernel();
-  const auto& arguments = KernelAccess::function(kernel).signature->arguments;
+  const auto& arguments = KernelInternals::function(kernel).signature->arguments;
   CHECK_FALSE(arguments.at(0).written);
   CHECK(arguments.at(1).written);
 }

@@ -87,9 +87,9 @@ void check_bindings(const Function& function, const Target& target) {
     for (const Id operand : op.operands) {
       const Op& memory = function[operand];
       if (memory.code == Opcode::argument && !memory.type.is_scalar()) {
-        if (arguments.insert(memory.axis()).second)
-          count(binding_of(function, memory.axis()), memory, op);
-      } else if (memory.code == Opcode::array && memory.get<Storage>().space == Space::constant) {
+        if (arguments.insert(memory.position()).second)
+          count(binding_of(function, memory.position()), memory, op);
+      } else if (memory.code == Opcode::array && memory.get<Placement>().space == Space::constant) {
         if (tables.insert(operand).second) count(Binding::table, memory, op);
       }
     }

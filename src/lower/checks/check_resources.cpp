@@ -10,7 +10,7 @@ namespace tw::passes {
 namespace {
 
 std::int64_t bytes_in(Space space, const Function& function, const Op& op) {
-  if (op.code != Opcode::array || op.get<Storage>().space != space) return 0;
+  if (op.code != Opcode::array || op.get<Placement>().space != space) return 0;
   return element_count(op.type.shape) * bytes_of(function, op.type.element);
 }
 
@@ -103,7 +103,7 @@ constexpr int cpu_barrier_effort = 160;
 int effort_of(const Op& op, const Target& device) {
   if (!op.regions.empty()) return branch_effort;
   if (op.code == Opcode::barrier && device.kind == Target::Kind::cpu) return cpu_barrier_effort;
-  return op.code >= Opcode::pow && op.code <= Opcode::erf ? math_effort : length_of(op);
+  return op.is(Flag::math_function) ? math_effort : length_of(op);
 }
 
 }  // namespace

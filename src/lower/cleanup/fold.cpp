@@ -9,9 +9,6 @@
 namespace tw::passes {
 namespace {
 
-/// The host's math library must not reach the generated text.
-bool is_exact(Opcode code) { return code < Opcode::pow || code > Opcode::erf; }
-
 class Folder : public Rewriter {
  public:
   using Rewriter::Rewriter;
@@ -36,7 +33,7 @@ class Folder : public Rewriter {
     switch (op.category()) {
       case Category::source: return simplify_source(op);
       case Category::view: return simplify_view(op);
-      case Category::lowered: return simplify_lanes(op);
+      case Category::lowered: return simplify_components(op);
       case Category::elementwise: break;
       default: return no_id;
     }
@@ -44,7 +41,8 @@ class Folder : public Rewriter {
     for (const Id operand : op.operands) {
       if (const auto value = splat(operand)) values.push_back(*value);
     }
-    if (values.size() == op.operands.size() && is_exact(op.code)) {
+    // Inexact results of the host's math library must not reach the generated text.
+    if (values.size() == op.operands.size() && !op.is(Flag::math_function)) {
       return constant(evaluate(op, values));
     }
     if (op.code == Opcode::cast) return before_round_trip(op);
@@ -108,10 +106,10 @@ class Folder : public Rewriter {
     return op.code != Opcode::transpose && inner.type.shape == op.type.shape ? tile : no_id;
   }
 
-  [[nodiscard]] Id simplify_lanes(const Op& op) const {
+  [[nodiscard]] Id simplify_components(const Op& op) const {
     const Op& first = (*this)[op.operands[0]];
     if (op.code == Opcode::extract) {
-      if (first.code == Opcode::pack) return first.operands[op.axis()];
+      if (first.code == Opcode::pack) return first.operands[op.component()];
       return first.code == Opcode::broadcast ? first.operands[0] : no_id;
     }
     return std::ranges::count(op.operands, op.operands[0]) == std::ssize(op.operands)

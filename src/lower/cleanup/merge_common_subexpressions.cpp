@@ -23,6 +23,7 @@ struct ByMeaning {
     std::ranges::for_each(op.operands, mix);
     std::ranges::for_each(op.type.shape, mix);
     if (op.has<Axis>()) mix(op.axis());
+    if (op.has<Component>()) mix(op.component());
     if (op.has<Slice>()) std::ranges::for_each(op.get<Slice>().start, mix);
     if (op.has<Constant>()) std::ranges::for_each(op.get<Constant>().values, mix, &Scalar::bits);
     return hash;

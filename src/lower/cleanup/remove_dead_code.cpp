@@ -11,7 +11,7 @@ bool is_observable(const Function& function, const Op& op) {
 }
 
 /// What is observable is live, and so are its operands, what it stands in, and the writers of any
-/// slot or array among those.
+/// variable or array among those.
 std::vector<bool> find_live(const Function& function) {
   const Nesting nesting{function};
   std::vector<std::vector<Id>> writers(function.ops.size());

@@ -52,7 +52,8 @@ Id Elements::access(Id id) {
   if (channels_stored_together(out_.source, op) > 1) {
     // check_formats has shown that all channels of a pixel agree on these.
     for (int position = operand::mask; position < std::ssize(operands); ++position) {
-      if (position != operand::value) operands[position] = lane_of(out_, operands[position], 0);
+      if (position != operand::value)
+        operands[position] = component_of(out_, operands[position], 0);
     }
   }
 
@@ -73,29 +74,29 @@ Id Elements::access(Id id) {
     }
   }
 
-  const auto emit = [&](int lane, std::vector<Id> at) {
+  const auto emit = [&](int component, std::vector<Id> at) {
     for (int axis = 0; axis < rank; ++axis) {
       Id& coordinate = at[operand::coordinates + axis];
       if (axes[axis].tile_axis < 0) continue;
       coordinate =
-          out_.add(Opcode::add, {coordinate, lanes_[lane][axes[axis].tile_axis].emit(out_)});
+          out_.add(Opcode::add, {coordinate, points_[component][axes[axis].tile_axis].emit(out_)});
     }
     return out_.add(Op{op.code, std::move(at), element, {}, {}, {}, {}, op.location});
   };
   if (is_contiguous) {
-    if (is_interior_) prefetch_later_row(out_, op, lanes_.front());
+    if (is_interior_) prefetch_later_row(out_, op, points_.front());
     element.shape = {width()};
     element.axes.back().tile_axis = 0;
     return emit(0, operands);
   }
-  const auto emit_lane = [&](int lane) {
+  const auto emit_component = [&](int component) {
     std::vector<Id> scalars = operands;
     for (Id& operand : std::span{scalars}.subspan(operand::mask))
-      operand = lane_of(out_, operand, lane);
-    return emit(lane, std::move(scalars));
+      operand = component_of(out_, operand, component);
+    return emit(component, std::move(scalars));
   };
-  if (op.code != Opcode::store) return build_vector(out_, width(), emit_lane);
-  for (int lane = 0; lane < width(); ++lane) emit_lane(lane);
+  if (op.code != Opcode::store) return build_vector(out_, width(), emit_component);
+  for (int component = 0; component < width(); ++component) emit_component(component);
   return no_id;
 }
 

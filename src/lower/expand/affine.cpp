@@ -117,8 +117,8 @@ Id Divider::emit(Opcode code, const Affine& a, const Affine& b) {
 std::optional<std::int64_t> common_step(const std::vector<Affine>& values) {
   if (values.size() < 2) return 0;
   const std::optional<std::int64_t> step = values[1].distance_from(values[0]);
-  for (std::size_t lane = 2; lane < values.size(); ++lane) {
-    if (values[lane].distance_from(values[lane - 1]) != step) return std::nullopt;
+  for (std::size_t component = 2; component < values.size(); ++component) {
+    if (values[component].distance_from(values[component - 1]) != step) return std::nullopt;
   }
   return step;
 }

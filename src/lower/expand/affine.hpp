@@ -76,7 +76,7 @@ class Divider {
 /// An element's coordinates in a tile.
 using Point = std::vector<Affine>;
 /// The elements that make one vector.
-using Lanes = std::vector<Point>;
+using Points = std::vector<Point>;
 
 /// 0 if all of `values` are equal, 1 if they count up by one, and so on; absent if they are uneven.
 [[nodiscard]] std::optional<std::int64_t> common_step(const std::vector<Affine>& values);

@@ -41,9 +41,9 @@ Point through_slice(const Slice& slice, Point point) {
   return point;
 }
 
-Elements::Elements(Expansion& out, Lanes lanes, bool is_interior)
-    : out_{out}, lanes_{std::move(lanes)}, is_interior_{is_interior} {
-  if (std::ranges::count(lanes_, lanes_.front()) == width()) lanes_.resize(1);
+Elements::Elements(Expansion& out, Points points, bool is_interior)
+    : out_{out}, points_{std::move(points)}, is_interior_{is_interior} {
+  if (std::ranges::count(points_, points_.front()) == width()) points_.resize(1);
 }
 
 Id Elements::of(Id tile) {
@@ -59,7 +59,7 @@ Id Elements::compute(Id id) {
   switch (op.code) {
     case Opcode::constant: return of_constant(id);
     case Opcode::iota: return vector_of(along(op.axis()));
-    case Opcode::read: return out_.home_of(op.operands[0]).load(out_, lanes_);
+    case Opcode::read: return out_.storage_of(op.operands[0]).load(out_, points_);
     case Opcode::load:
     case Opcode::atomic: return access(id);
     case Opcode::gather: return of_gather(op);
@@ -74,14 +74,14 @@ Id Elements::compute(Id id) {
 
 Id Elements::of_constant(Id id) {
   if (const auto value = splat_of(out_.source[id])) return out_.constant(*value);
-  return out_.bitcast(out_.home_of(id).load(out_, lanes_), out_.source.type(id).element);
+  return out_.bitcast(out_.storage_of(id).load(out_, points_), out_.source.type(id).element);
 }
 
 Id Elements::of_view(const Op& view) {
   const Shape& from = out_.source.type(view.operands[0]).shape;
   Divider divider{out_};
-  Lanes inner;
-  for (const Point& point : lanes_) {
+  Points inner;
+  for (const Point& point : points_) {
     inner.push_back(view.code == Opcode::slice ? through_slice(view.get<Slice>(), point)
                                                : through_view(view, from, point, divider));
   }
@@ -90,15 +90,16 @@ Id Elements::of_view(const Op& view) {
 
 Id Elements::of_gather(const Op& gather) {
   const Shape& from = out_.source.type(gather.operands[0]).shape;
-  Lanes inner(lanes_.size());
+  Points inner(points_.size());
   Id is_inside = out_.constant(true);
   for (int axis = 0; axis < rank_of(from); ++axis) {
     const Id wanted = of(gather.operands[axis + 1]);
     const Id at_least_zero = out_.add(Opcode::max, {wanted, out_.index_constant(0)});
     const Id nearest = out_.add(Opcode::min, {at_least_zero, out_.index_constant(from[axis] - 1)});
     is_inside = out_.both(is_inside, out_.add(Opcode::eq, {nearest, wanted}));
-    for (int lane = 0; lane < width(); ++lane) {
-      inner[lane].push_back(Affine::counter(lane_of(out_, nearest, lane), from[axis]));
+    for (int component = 0; component < width(); ++component) {
+      inner[component].push_back(
+          Affine::counter(component_of(out_, nearest, component), from[axis]));
     }
   }
   const Id found = Elements{out_, std::move(inner), is_interior_}.of(gather.operands[0]);
@@ -107,17 +108,18 @@ Id Elements::of_gather(const Op& gather) {
 
 Id Elements::vector_of(const std::vector<Affine>& values) {
   const std::optional<std::int64_t> step = common_step(values);
-  if (!step) return build_vector(out_, width(), [&](int lane) { return values[lane].emit(out_); });
+  if (!step)
+    return build_vector(out_, width(), [&](int component) { return values[component].emit(out_); });
   const Id first = values[0].emit(out_);
   if (*step == 0) return first;
-  return out_.add(Opcode::add, {first, build_vector(out_, width(), [&](int lane) {
-                                  return out_.index_constant(lane * *step);
+  return out_.add(Opcode::add, {first, build_vector(out_, width(), [&](int component) {
+                                  return out_.index_constant(component * *step);
                                 })});
 }
 
 std::vector<Affine> Elements::along(int axis) const {
   std::vector<Affine> coordinates;
-  for (const Point& point : lanes_) coordinates.push_back(axis < 0 ? Affine{} : point[axis]);
+  for (const Point& point : points_) coordinates.push_back(axis < 0 ? Affine{} : point[axis]);
   return coordinates;
 }
 

@@ -11,9 +11,9 @@ namespace tw::passes {
 class Elements {
  public:
   /// `is_interior` promises what `with_interior_version` tests.
-  Elements(Expansion& out, Lanes lanes, bool is_interior);
+  Elements(Expansion& out, Points points, bool is_interior);
 
-  /// A vector, or a scalar if all its lanes are equal.
+  /// A vector, or a scalar if all its components are equal.
   Id of(Id tile);
   /// Performs a load, store or atomic of the source on these positions.
   Id access(Id id);
@@ -25,10 +25,10 @@ class Elements {
   Id of_gather(const Op& gather);
   Id vector_of(const std::vector<Affine>& values);
   [[nodiscard]] std::vector<Affine> along(int axis) const;
-  [[nodiscard]] std::int64_t width() const { return std::ssize(lanes_); }
+  [[nodiscard]] std::int64_t width() const { return std::ssize(points_); }
 
   Expansion& out_;
-  Lanes lanes_;
+  Points points_;
   bool is_interior_;
   std::map<Id, Id> known_;
 };

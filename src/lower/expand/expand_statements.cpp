@@ -13,7 +13,7 @@ class Expander : public Expansion {
  public:
   Expander(const Function& from, const Target& machine) : Expansion{from, machine} {
     for (Statement& statement : find_statements(from)) {
-      if (uses_tensor_cores(statement)) matrix_sums_.insert(statement.destination);
+      if (uses_tensor_cores(statement)) matrix_accumulators_.insert(statement.destination);
       statements_.emplace(statement.root, std::move(statement));
     }
   }
@@ -25,8 +25,9 @@ class Expander : public Expansion {
   }
 
   Id rewrite(Id id, Op op) override {
-    if (op.code == Opcode::argument) return at_entry([&] { return add_argument(op.axis()); });
-    if (op.code == Opcode::slot) return declare(id, std::move(op), matrix_sums_.contains(id));
+    if (op.code == Opcode::argument) return at_entry([&] { return add_argument(op.position()); });
+    if (op.code == Opcode::variable)
+      return declare(id, std::move(op), matrix_accumulators_.contains(id));
     if (op.code == Opcode::fetch) queues_.fetch(source[id]);
     if (op.code == Opcode::await) queues_.await(source[id]);
     if (op.code == Opcode::fetch || op.code == Opcode::await) return no_id;
@@ -37,8 +38,8 @@ class Expander : public Expansion {
     }
     if (is_part_of_statement(source, source[id])) return no_id;
     if (op.code == Opcode::load) return Elements{*this, {Point{}}, false}.access(id);
-    if (op.code == Opcode::read && has_home(source[id].operands[0])) {
-      return home_of(source[id].operands[0]).load(*this, {Point{}});
+    if (op.code == Opcode::read && has_storage(source[id].operands[0])) {
+      return storage_of(source[id].operands[0]).load(*this, {Point{}});
     }
     if (op.code == Opcode::print && op.get<Text>().scope == Scope::group) {
       std::get<Text>(op.attribute).scope = Scope::item;
@@ -50,7 +51,7 @@ class Expander : public Expansion {
 
   void expand(const Statement& statement) {
     const Op& root = source[statement.root];
-    if (root.code == Opcode::write && !has_home(statement.destination)) {
+    if (root.code == Opcode::write && !has_storage(statement.destination)) {
       write(mapped(statement.destination), Elements{*this, {Point{}}, false}.of(root.operands[1]));
       return;
     }
@@ -67,45 +68,47 @@ class Expander : public Expansion {
 
   void expand_elementwise(const Statement& statement) {
     const Op& root = source[statement.root];
-    const Home* home = root.code == Opcode::write ? &home_of(statement.destination) : nullptr;
-    if (home != nullptr && home->buffer != no_id &&
-        source[statement.destination].get<Storage>().queue == Queue::none) {
-      write(home->buffer, add(Opcode::bit_xor, {read(home->buffer), index_constant(1)}));
+    const TileStorage* storage =
+        root.code == Opcode::write ? &storage_of(statement.destination) : nullptr;
+    if (storage != nullptr && storage->buffer != no_id &&
+        source[statement.destination].get<Placement>().queue == Queue::none) {
+      write(storage->buffer, add(Opcode::bit_xor, {read(storage->buffer), index_constant(1)}));
     }
     const Id next_store = find_store_to_prefetch(*this, statement);
-    const auto perform = [&](Lanes lanes, bool is_interior) {
-      if (next_store != no_id) prefetch_element(*this, source[next_store], lanes.front());
-      Elements elements{*this, lanes, is_interior};
-      if (home == nullptr) {
+    const auto perform = [&](Points points, bool is_interior) {
+      if (next_store != no_id) prefetch_element(*this, source[next_store], points.front());
+      Elements elements{*this, points, is_interior};
+      if (storage == nullptr) {
         elements.access(statement.root);
         return;
       }
       if (root.has<Slice>()) {
-        for (Point& point : lanes) point = through_slice(root.get<Slice>(), point);
+        for (Point& point : points) point = through_slice(root.get<Slice>(), point);
       }
-      home->store(*this, lanes, elements.of(root.operands[1]));
+      storage->store(*this, points, elements.of(root.operands[1]));
     };
 
     // Copies in registers must all be kept up; anything else happens once.
-    const bool keeps_copies = home != nullptr && home->layout.item_count() > 1;
+    const bool keeps_copies = storage != nullptr && storage->layout.item_count() > 1;
     if_then(keeps_copies ? constant(true) : is_owner(*root.layout), [&] {
       with_interior_version(*this, statement, [&](bool is_interior) {
         for_each_vector(*root.layout, statement.shape,
-                        [&](const Lanes& lanes) { perform(lanes, is_interior); });
+                        [&](const Points& points) { perform(points, is_interior); });
       });
     });
-    if (home != nullptr && home->layout.is_swizzled() && target.has_wgmma) add(Opcode::fence_async);
+    if (storage != nullptr && storage->layout.is_swizzled() && target.has_wgmma)
+      add(Opcode::fence_async);
   }
 
   std::unordered_map<Id, Statement> statements_;
-  std::set<Id> matrix_sums_;
+  std::set<Id> matrix_accumulators_;
   Queues queues_{*this};
 };
 
 }  // namespace
 
 Function expand_statements(const Function& function, const Target& target) {
-  return Expander{function, target}.run();
+  return Expander{function, target}.run(Stage::expanded);
 }
 
 }  // namespace tw::passes

@@ -18,58 +18,59 @@ constexpr std::array<const char*, limits::rank> counter_names{"i", "j", "p", "q"
 
 }  // namespace
 
-Id Expansion::declare(Id id, Op slot, bool holds_matrix_sums) {
-  const auto& storage = slot.get<Storage>();
-  if (slot.type.rank() == 0 && storage.space == Space::item) {
-    slot.type.scope = Scope::item;
-    slot.layout = nullptr;
-    return add(std::move(slot));
+Id Expansion::declare(Id id, Op variable, bool is_matrix_accumulator) {
+  const auto& placement = variable.get<Placement>();
+  if (variable.type.rank() == 0 && placement.space == Space::item) {
+    variable.type.scope = Scope::item;
+    variable.layout = nullptr;
+    return add(std::move(variable));
   }
-  Home home{no_id, *slot.layout, no_id, storage.buffers, holds_matrix_sums};
-  home.array = storage.pool >= 0
-                   ? pool_array(slot)
-                   : array(slot.type.element, {home.layout.storage_size()}, slot.name);
-  if (storage.buffers > 1) {
-    home.buffer = at_entry([&] {
-      return declare_variable(*this, slot.name + "_buffer", index_constant(storage.buffers - 1));
+  TileStorage storage{no_id, *variable.layout, no_id, placement.buffers, is_matrix_accumulator};
+  storage.array = placement.pool >= 0 ? pool_array(variable)
+                                      : array(variable.type.element,
+                                              {storage.layout.storage_size()}, variable.name);
+  if (placement.buffers > 1) {
+    storage.buffer = at_entry([&] {
+      return declare_variable(*this, variable.name + "_buffer",
+                              index_constant(placement.buffers - 1));
     });
   }
-  homes_.emplace(id, std::move(home));
+  storages_.emplace(id, std::move(storage));
   return no_id;
 }
 
-Id Expansion::pool_array(const Op& slot) {
-  const auto& storage = slot.get<Storage>();
-  const auto [pool, is_new] = pools_.try_emplace(storage.pool);
+Id Expansion::pool_array(const Op& variable) {
+  const auto& placement = variable.get<Placement>();
+  const auto [pool, is_new] = pools_.try_emplace(placement.pool);
   if (is_new) {
-    pool->second =
-        at_entry([&] { return array(slot.type.element, {1}, slot.name, {storage.space}); });
+    pool->second = at_entry(
+        [&] { return array(variable.type.element, {1}, variable.name, {placement.space}); });
   }
   std::int64_t& size = function()[pool->second].type.shape[0];
-  size = std::max(size, slot.layout->storage_size() * storage.buffers);
-  int& alignment = std::get<Storage>(function()[pool->second].attribute).alignment;
-  alignment = std::max(alignment, static_cast<int>(slot.layout->swizzle().span()));
+  size = std::max(size, variable.layout->storage_size() * placement.buffers);
+  int& alignment = std::get<Placement>(function()[pool->second].attribute).alignment;
+  alignment = std::max(alignment, static_cast<int>(variable.layout->swizzle().span()));
   return pool->second;
 }
 
-const Home& Expansion::home_of(Id id) {
-  if (const auto home = homes_.find(id); home != homes_.end()) return home->second;
+const TileStorage& Expansion::storage_of(Id id) {
+  if (const auto storage = storages_.find(id); storage != storages_.end()) return storage->second;
   const Op& op = source[id];
-  Storage storage{Space::constant, op.get<Constant>().values};
+  Placement placement{Space::constant, op.get<Constant>().values};
   // An initialiser has no way to spell a NaN, an infinity or a half, so those are kept as their
   // bits.
   const auto is_special = [](Scalar value) {
     return is_float(value.type()) && !std::isfinite(as_double(value));
   };
   DataType element = op.type.element;
-  if (is_half(element) || std::ranges::any_of(storage.values, is_special)) {
+  if (is_half(element) || std::ranges::any_of(placement.values, is_special)) {
     element = unsigned_of_size(size_of(element));
-    for (Scalar& value : storage.values) value = Scalar::from_bits(element, value.bits());
+    for (Scalar& value : placement.values) value = Scalar::from_bits(element, value.bits());
   }
   const Id table =
-      at_entry([&] { return array(element, {std::ssize(storage.values)}, "table", storage); });
+      at_entry([&] { return array(element, {std::ssize(placement.values)}, "table", placement); });
   function()[table].location = op.location;
-  return homes_.emplace(id, Home{table, Layout::row_major(op.type.shape)}).first->second;
+  return storages_.emplace(id, TileStorage{table, Layout::row_major(op.type.shape)}).first->second;
 }
 
 Id Expansion::exchange_array(DataType element) {
@@ -103,12 +104,12 @@ Affine Expansion::item_digit(std::int64_t weight, std::int64_t extent) {
   return Affine::counter(value->second, extent);
 }
 
-Affine Expansion::team_digit(std::int64_t weight, std::int64_t extent) {
+Affine Expansion::uniform_digit(std::int64_t weight, std::int64_t extent) {
   const Affine digit = item_digit(weight, extent);
   const Id agreed = at_entry([&] {
-    return named(
-        add(Opcode::shuffle, {digit.emit(*this), index_constant(0)}, Axis{target.subgroup_size}),
-        "team");
+    return named(add(Opcode::shuffle, {digit.emit(*this), index_constant(0)},
+                     SubgroupSize{target.subgroup_size}),
+                 "uniform");
   });
   return Affine::counter(agreed, extent);
 }
@@ -158,11 +159,11 @@ void Expansion::for_each_step(const Layout& layout, const Point& from, const Dig
 }
 
 void Expansion::for_each_vector(const Layout& layout, const Shape& shape,
-                                const std::function<void(const Lanes&)>& body) {
+                                const std::function<void(const Points&)>& body) {
   for_each_step(
       layout, first_point(layout, rank_of(shape)), [](const Digit&) { return true; },
       [&](const Point& point) {
-        if_then(is_within(point, shape), [&] { body(lanes_at(layout, point)); });
+        if_then(is_within(point, shape), [&] { body(points_at(layout, point)); });
       });
 }
 
@@ -175,12 +176,12 @@ Id Expansion::is_within(const Point& point, const Shape& shape) {
   return within;
 }
 
-Lanes lanes_at(const Layout& layout, const Point& point) {
+Points points_at(const Layout& layout, const Point& point) {
   const auto digit = std::ranges::find(layout.digits(), Level::vector, &Digit::level);
-  Lanes lanes(layout.count(Level::vector), point);
-  for (int lane = 1; lane < std::ssize(lanes); ++lane)
-    lanes[lane][digit->axis] += lane * digit->stride;
-  return lanes;
+  Points points(layout.count(Level::vector), point);
+  for (int component = 1; component < std::ssize(points); ++component)
+    points[component][digit->axis] += component * digit->stride;
+  return points;
 }
 
 }  // namespace tw::passes

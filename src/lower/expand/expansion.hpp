@@ -5,7 +5,7 @@
 
 #include "analysis/index_ranges.hpp"
 #include "analysis/statement.hpp"
-#include "lower/expand/home.hpp"
+#include "lower/expand/tile_storage.hpp"
 #include "lower/rewriter.hpp"
 
 namespace tw::passes {
@@ -18,8 +18,8 @@ class Expansion : public Rewriter {
 
   Expansion(const Function& from, const Target& machine) : Rewriter{from}, target{machine} {}
 
-  /// Of a slot or a constant of the source.
-  const Home& home_of(Id id);
+  /// Of a variable or a constant of the source.
+  const TileStorage& storage_of(Id id);
   /// A local array that is free for an exchange between two barriers.
   Id exchange_array(DataType element);
 
@@ -30,7 +30,7 @@ class Expansion : public Rewriter {
   Affine item_digit(std::int64_t weight, std::int64_t extent);
   /// The same where `weight` is whole subgroups. A shuffle shows the driver that their lanes agree,
   /// so that it keeps what follows from it in uniform registers.
-  Affine team_digit(std::int64_t weight, std::int64_t extent);
+  Affine uniform_digit(std::int64_t weight, std::int64_t extent);
   /// The first element of this work-item's part.
   Point first_point(const layout::Layout& layout, int rank);
   /// Of the work-items that hold the same elements, whether this is the one that acts on them.
@@ -41,21 +41,21 @@ class Expansion : public Rewriter {
                      const std::function<void(const Point&)>& body);
   /// Emits `body` for each vector of this work-item's part of a tile that is not padding.
   void for_each_vector(const layout::Layout& layout, const Shape& shape,
-                       const std::function<void(const Lanes&)>& body);
+                       const std::function<void(const Points&)>& body);
   Id is_within(const Point& point, const Shape& shape);
 
   const Target& target;
   IndexRanges source_ranges{source};
 
  protected:
-  /// Gives a slot of the source its home, or adds the variable that stands for it.
-  Id declare(Id id, Op slot, bool holds_matrix_sums);
-  [[nodiscard]] bool has_home(Id slot) const { return homes_.contains(slot); }
+  /// Gives a variable of the source its storage, or adds the variable that stands for it.
+  Id declare(Id id, Op variable, bool is_matrix_accumulator);
+  [[nodiscard]] bool has_storage(Id variable) const { return storages_.contains(variable); }
 
  private:
-  Id pool_array(const Op& slot);
+  Id pool_array(const Op& variable);
 
-  std::map<Id, Home> homes_;
+  std::map<Id, TileStorage> storages_;
   std::map<int, Id> pools_;
   std::map<DataType, Id> exchanges_;
   std::map<std::pair<std::int64_t, std::int64_t>, Id> item_digits_;
@@ -63,7 +63,7 @@ class Expansion : public Rewriter {
 };
 
 /// The elements of the vector that starts at `point`.
-[[nodiscard]] Lanes lanes_at(const layout::Layout& layout, const Point& point);
+[[nodiscard]] Points points_at(const layout::Layout& layout, const Point& point);
 
 void expand_product(Expansion& out, const Statement& statement);
 void expand_tensor_core_product(Expansion& out, const Statement& statement);

@@ -25,7 +25,7 @@ bool takes_hints(const Expansion& out, const Op& access) {
   const auto is_scalar = [&](Id id) { return function.type(id).is_scalar(); };
   return out.target.kind == Target::Kind::cpu && out.target.api == Target::Api::opencl &&
          access.code != Opcode::atomic && function[memory].code == Opcode::argument &&
-         function.signature->arguments[function[memory].axis()].space == AddressSpace::global &&
+         function.signature->arguments[function[memory].position()].space == AddressSpace::global &&
          format_of(function, memory) == TensorFormat{} && facts_of(function, memory).unit_stride &&
          !axes.empty() && axes.back().tile_axis >= 0 &&
          std::ranges::all_of(std::span{access.operands}.subspan(operand::coordinates), is_scalar);
@@ -57,7 +57,7 @@ bool is_costly(const Function& function, Id tile) {
   for (std::set<Id> pending{tile}; !pending.empty();) {
     const Op& op = function[pending.extract(std::prev(pending.end())).value()];
     if (!op.type.is_tile() || op.category() != Category::elementwise) continue;
-    if (op.code >= Opcode::pow && op.code <= Opcode::erf) return true;
+    if (op.is(Flag::math_function)) return true;
     pending.insert(op.operands.begin(), op.operands.end());
   }
   return false;

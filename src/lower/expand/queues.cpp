@@ -21,14 +21,14 @@ Shape box_of(const Shape& shape, const layout::Layout& layout) {
 
 }  // namespace
 
-Queues::Ring& Queues::ring_of(Id slot) {
-  const auto [entry, is_new] = rings_.try_emplace(slot, Ring{out_.home_of(slot)});
+Queues::Ring& Queues::ring_of(Id variable) {
+  const auto [entry, is_new] = rings_.try_emplace(variable, Ring{out_.storage_of(variable)});
   Ring& ring = entry->second;
   if (!is_new) return ring;
-  const Op& declaration = out_.source[slot];
+  const Op& declaration = out_.source[variable];
   ring.tail.buffer = out_.at_entry(
       [&] { return declare_variable(out_, declaration.name + "_tail", out_.index_constant(0)); });
-  if (declaration.get<Storage>().queue != Queue::tma) return ring;
+  if (declaration.get<Placement>().queue != Queue::tma) return ring;
 
   const Shape& shape = declaration.type.shape;
   const auto boxes =
@@ -48,7 +48,7 @@ Queues::Ring& Queues::ring_of(Id slot) {
   return ring;
 }
 
-Id Queues::advance(const Home& end) {
+Id Queues::advance(const TileStorage& end) {
   const Id now = out_.read(end.buffer);
   const Id wraps = out_.add(Opcode::eq, {now, out_.index_constant(end.buffers - 1)});
   const Id next = out_.add(Opcode::add, {now, out_.index_constant(1)});
@@ -72,8 +72,8 @@ void Queues::fetch(const Op& op) {
 }
 
 void Queues::await(const Op& op) {
-  const Home& head = out_.home_of(op.operands[0]);
-  if (out_.source[op.operands[0]].get<Storage>().queue == Queue::none) {
+  const TileStorage& head = out_.storage_of(op.operands[0]);
+  if (out_.source[op.operands[0]].get<Placement>().queue == Queue::none) {
     out_.add(Opcode::await_products, {head.array}, Axis{0});
     return;
   }
@@ -110,8 +110,8 @@ void Queues::copy_by_pieces(const Op& fetch, const Ring& ring) {
   const Id tensor = out_.mapped(fetch.operands[operand::value]);
   const Shape& shape = out_.source.type(fetch.operands[0]).shape;
   out_.if_then(out_.is_owner(*fetch.layout), [&] {
-    out_.for_each_vector(*fetch.layout, shape, [&](const Lanes& lanes) {
-      const Point& point = lanes.front();
+    out_.for_each_vector(*fetch.layout, shape, [&](const Points& points) {
+      const Point& point = points.front();
       const std::vector<Id> coordinates = coordinates_of(fetch, point);
       Id inside = out_.constant(true);
       for (int axis = 0; axis < std::ssize(coordinates); ++axis) {

@@ -7,7 +7,7 @@
 
 namespace tw::passes {
 
-/// Expands `fetch` and `await`. A slot's buffers are a ring, with a counter at each end.
+/// Expands `fetch` and `await`. A variable's buffers are a ring, with a counter at each end.
 class Queues {
  public:
   explicit Queues(Expansion& out) : out_{out} {}
@@ -17,16 +17,16 @@ class Queues {
 
  private:
   struct Ring {
-    /// The slot's home, but at the buffer that the next fetch fills.
-    Home tail;
+    /// The variable's storage, but at the buffer that the next fetch fills.
+    TileStorage tail;
     /// With TMA: one mbarrier for each buffer, and the parity of the head's current phase.
     Id signals = no_id;
     Id parity = no_id;
   };
 
-  Ring& ring_of(Id slot);
+  Ring& ring_of(Id variable);
   /// Moves a ring's counter on, and gives whether it started over.
-  Id advance(const Home& end);
+  Id advance(const TileStorage& end);
   void copy_by_pieces(const Op& fetch, const Ring& ring);
   void copy_by_boxes(const Op& fetch, const Ring& ring);
   Id tensor_map(Id tensor, const Shape& box, int swizzle_bytes);

@@ -37,10 +37,10 @@ class Reducer {
         reduce_{out.source[statement.work]},
         axis_{reduce_.get<Reduction>().axis},
         layout_{*out.source[statement.root].layout},
-        partial_{out.home_of(statement.destination)} {}
+        partial_{out.storage_of(statement.destination)} {}
 
   void emit() {
-    const Home destination = partial_;
+    const TileStorage destination = partial_;
     const bool is_shared = layout_.item_count() > 1 && destination.layout.item_count() == 1;
     if (is_shared) {
       const Layout part = layout_.without_axis(axis_);
@@ -60,8 +60,8 @@ class Reducer {
 
     if (!is_shared) return;
     out_.if_then(out_.is_owner(partial_.layout), [&] {
-      out_.for_each_vector(partial_.layout, reduce_.type.shape, [&](const Lanes& lanes) {
-        destination.store(out_, lanes, partial_.load(out_, lanes));
+      out_.for_each_vector(partial_.layout, reduce_.type.shape, [&](const Points& points) {
+        destination.store(out_, points, partial_.load(out_, points));
       });
     });
   }
@@ -86,18 +86,18 @@ class Reducer {
             point[axis_] += offsets[chain];
             out_.if_then(out_.is_within(point, statement_.shape), [&] {
               const Id next =
-                  Elements{out_, lanes_at(layout_, point), is_interior}.of(reduce_.operands[0]);
+                  Elements{out_, points_at(layout_, point), is_interior}.of(reduce_.operands[0]);
               out_.write(chains[chain], combine(out_.read(chains[chain]), next));
             });
           }
         });
 
-    Lanes results = lanes_at(layout_, start);
+    Points results = points_at(layout_, start);
     for (Point& point : results) point[axis_] = 0;
     Id value = out_.read(chains.front());
     for (const Id chain : std::span{chains}.subspan(1)) value = combine(value, out_.read(chain));
     if (results.front() == results.back()) {
-      value = combine_lanes(value, 0, static_cast<int>(width));
+      value = combine_components(value, 0, static_cast<int>(width));
       results.resize(1);
     }
     partial_.store(out_, results, value);
@@ -122,10 +122,10 @@ class Reducer {
     return offsets;
   }
 
-  Id combine_lanes(Id vector, int first, int count) {
-    if (count == 1) return lane_of(out_, vector, first);
-    const Id low = combine_lanes(vector, first, count / 2);
-    return combine(low, combine_lanes(vector, first + count / 2, count / 2));
+  Id combine_components(Id vector, int first, int count) {
+    if (count == 1) return component_of(out_, vector, first);
+    const Id low = combine_components(vector, first, count / 2);
+    return combine(low, combine_components(vector, first + count / 2, count / 2));
   }
 
   void combine_across(std::size_t position) {
@@ -144,8 +144,8 @@ class Reducer {
       for (std::int64_t distance = nearest; distance < span; distance *= 2) {
         const Id partner =
             out_.add(Opcode::bit_xor, {out_.item_number(), out_.index_constant(distance)});
-        value = combine(
-            value, out_.add(Opcode::shuffle, {value, partner}, Axis{out_.target.subgroup_size}));
+        value = combine(value, out_.add(Opcode::shuffle, {value, partner},
+                                        SubgroupSize{out_.target.subgroup_size}));
       }
       store_flat(out_, partial_.array, offset, value);
     });
@@ -170,11 +170,11 @@ class Reducer {
           body((Affine::counter(round, count / batch) * batch + value).emit(out_), value * items);
         });
       };
-      out_.add(Opcode::barrier, {}, Fence{false});
+      out_.add(Opcode::barrier, {}, Barrier{false});
       for_each_in_batch([&](Id offset, const Affine& row) {
         store_flat(out_, exchange, (row + me).emit(out_), load_flat(out_, partial_.array, offset));
       });
-      out_.add(Opcode::barrier, {}, Fence{false});
+      out_.add(Opcode::barrier, {}, Barrier{false});
       // All take the same order, so that all get the same rounding.
       for_each_in_batch([&](Id offset, const Affine& row) {
         const Id running =
@@ -195,7 +195,7 @@ class Reducer {
   int axis_;
   const Layout& layout_;
   /// This work-item's own results.
-  Home partial_;
+  TileStorage partial_;
 };
 
 }  // namespace

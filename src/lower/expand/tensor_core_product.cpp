@@ -16,19 +16,19 @@ class TensorCoreProduct {
         op_{out.source[statement.work]},
         plan_{op_.get<Product>()},
         row_{target::matrix_instructions()[plan_.instruction]},
-        sums_{out.home_of(statement.destination)},
+        sums_{out.storage_of(statement.destination)},
         depth_{out.source.type(op_.operands[0]).shape[1]},
         row_parts_{items_per_group(out.source) / row_.items / plan_.column_parts},
         rows_{op_.type.shape[0] / row_parts_},
         columns_{op_.type.shape[1] / plan_.column_parts},
-        first_row_{out.team_digit(std::int64_t{row_.items} * plan_.column_parts, row_parts_) *
+        first_row_{out.uniform_digit(std::int64_t{row_.items} * plan_.column_parts, row_parts_) *
                    rows_},
         first_column_{out.item_digit(row_.items, plan_.column_parts) * columns_} {}
 
   void emit() {
     if (const Id addend = op_.operands[2]; out_.source.type(addend).is_scalar()) {
-      out_.for_each_vector(sums_.layout, op_.type.shape, [&](const Lanes& lanes) {
-        sums_.store(out_, lanes, out_.mapped(addend));
+      out_.for_each_vector(sums_.layout, op_.type.shape, [&](const Points& points) {
+        sums_.store(out_, points, out_.mapped(addend));
       });
     }
     if (row_.family == MatrixInstruction::Family::wgmma) {
@@ -39,8 +39,8 @@ class TensorCoreProduct {
   }
 
  private:
-  [[nodiscard]] const Home& home(int position) const {
-    return out_.home_of(out_.source[op_.operands[position]].operands[0]);
+  [[nodiscard]] const TileStorage& storage(int position) const {
+    return out_.storage_of(out_.source[op_.operands[position]].operands[0]);
   }
   [[nodiscard]] int inner_axis(int position) const { return plan_.inner_axes.at(position); }
   [[nodiscard]] bool is_transposed(int position) const { return inner_axis(position) == position; }
@@ -53,10 +53,11 @@ class TensorCoreProduct {
   }
 
   Id lhs_from_registers(std::int64_t row, std::int64_t k) {
-    const Point first = out_.first_point(home(0).layout, 2);
+    const Point first = out_.first_point(storage(0).layout, 2);
     const Id words = build_vector(out_, 4, [&](int word) {
       const Point pair{first[0] + (row + word % 2 * 8), first[1] + (k + word / 2 * 8)};
-      return out_.add(Opcode::pack_word, {home(0).load(out_, lanes_at(home(0).layout, pair))}, {},
+      return out_.add(Opcode::pack_word,
+                      {storage(0).load(out_, points_at(storage(0).layout, pair))}, {},
                       Type::value(u32));
     });
     return out_.named(words, "a");
@@ -71,7 +72,7 @@ class TensorCoreProduct {
     corner[1] += across * (depth_axis == 1 ? row_.depth / 2 : 8);
     corner[1 - inner_axis(position)] += out_.item_digit(1, 8);
     const Id words = out_.add(Opcode::load_matrices,
-                              {home(position).array, home(position).offset_of(out_, corner)},
+                              {storage(position).array, storage(position).offset_of(out_, corner)},
                               Axis{is_transposed(position) ? 1 : 0}, Type::value(u32, {4}));
     return out_.named(words, position == 0 ? "a" : "b");
   }
@@ -88,7 +89,7 @@ class TensorCoreProduct {
       const Id both_halves = load_blocks(1, {k, first_column_ + column});
       for (const int half : {0, 1}) {
         const Id rhs = build_vector(
-            out_, 2, [&](int word) { return lane_of(out_, both_halves, 2 * half + word); });
+            out_, 2, [&](int word) { return component_of(out_, both_halves, 2 * half + word); });
         for (std::int64_t block = 0; block < std::ssize(lhs); ++block) {
           const Id sums = sums_at(block * row_.rows, column + half * row_.max_columns);
           out_.add(Opcode::multiply_matrices, {sums_.array, sums, lhs[block], zero, rhs, zero},
@@ -100,7 +101,7 @@ class TensorCoreProduct {
 
   [[nodiscard]] std::optional<Descriptor> descriptor(int position) const {
     if (inner_axis(position) < 0) return std::nullopt;
-    const Layout& layout = home(position).layout;
+    const Layout& layout = storage(position).layout;
     const std::int64_t line_bytes = layout.swizzle().pieces * aligned_bytes;
     const std::int64_t band_bytes = line_bytes * layout.reach(1 - inner_axis(position));
     // Along the depth an instruction never leaves its band, so the distance to the next is unused.
@@ -116,11 +117,11 @@ class TensorCoreProduct {
     std::vector<std::vector<Id>> instructions;
     for (std::int64_t k = 0; k < depth_; k += row_.depth) {
       for (std::int64_t row = 0; row < rows_; row += row_.rows) {
-        const Id lhs = step.lhs ? home(0).array : lhs_from_registers(row, k);
+        const Id lhs = step.lhs ? storage(0).array : lhs_from_registers(row, k);
         const Id lhs_offset =
-            step.lhs ? home(0).offset_of(out_, {first_row_ + row, k}) : out_.index_constant(0);
-        instructions.push_back({sums_.array, sums_at(row, 0), lhs, lhs_offset, home(1).array,
-                                home(1).offset_of(out_, {k, 0})});
+            step.lhs ? storage(0).offset_of(out_, {first_row_ + row, k}) : out_.index_constant(0);
+        instructions.push_back({sums_.array, sums_at(row, 0), lhs, lhs_offset, storage(1).array,
+                                storage(1).offset_of(out_, {k, 0})});
       }
     }
     out_.add(Opcode::begin_products, {sums_.array});
@@ -134,7 +135,7 @@ class TensorCoreProduct {
   const Op& op_;
   const Product& plan_;
   const MatrixInstruction& row_;
-  const Home& sums_;
+  const TileStorage& sums_;
   std::int64_t depth_;
   std::int64_t row_parts_;
   /// Of this team's part.

@@ -22,14 +22,14 @@ using layout::replicated;
 constexpr std::int64_t least_local_elements = 512;
 
 /// Chooses layouts. They spread from products, and then from the largest statement that has none,
-/// through the slots that statements share.
+/// through the variables that statements share.
 class Planner {
  public:
   Planner(const Function& function, const Target& target)
       : layouts(function.ops.size()),
         function_{function},
         target_{target},
-        team_{items_per_group(function), target.subgroup_size},
+        group_{items_per_group(function), target.subgroup_size},
         statements_{find_statements(function)} {
     function.walk([&](Id id) {
       // An earlier pass has placed it in local memory.
@@ -61,24 +61,25 @@ class Planner {
     for (const Statement& statement : statements_) resolve_conflicts(statement);
   }
 
-  /// By slot and by statement root. A slot that has none is row-major.
+  /// By variable and by statement root. A variable that has none is row-major.
   std::vector<std::shared_ptr<const Layout>> layouts;
-  /// Slots that all work-items reach.
+  /// Variables that all work-items reach.
   std::set<Id> shared;
   /// By statement root: accumulators that it needs from other work-items, through a shared copy.
   std::map<Id, std::set<Id>> copies;
 
  private:
   [[nodiscard]] bool is_distributed(const Statement& statement) const {
-    return statement.is_group && team_.items > 1;
+    return statement.is_group && group_.items > 1;
   }
 
-  [[nodiscard]] bool is_in_registers(Id slot) const {
-    return function_[slot].code == Opcode::slot && function_.type(slot).scope == Scope::group &&
-           function_.type(slot).rank() > 0 && team_.items > 1 && !shared.contains(slot);
+  [[nodiscard]] bool is_in_registers(Id variable) const {
+    return function_[variable].code == Opcode::variable &&
+           function_.type(variable).scope == Scope::group && function_.type(variable).rank() > 0 &&
+           group_.items > 1 && !shared.contains(variable);
   }
 
-  [[nodiscard]] Id storage_of(const Leaf& leaf) const { return function_[leaf.id].operands[0]; }
+  [[nodiscard]] Id object_of(const Leaf& leaf) const { return function_[leaf.id].operands[0]; }
 
   [[nodiscard]] bool matches_one_to_one(const Leaf& leaf, const Statement& statement) const {
     return leaf.axes &&
@@ -101,7 +102,7 @@ class Planner {
       }
       if (function_[statement.work].code == Opcode::reduce) reduced_.insert(statement.destination);
     }
-    for (const Leaf& leaf : statement.leaves) users_[storage_of(leaf)].push_back(&statement);
+    for (const Leaf& leaf : statement.leaves) users_[object_of(leaf)].push_back(&statement);
   }
 
   void plan_product(const Statement& statement) {
@@ -112,7 +113,7 @@ class Planner {
                                      function_.type(lhs).shape[1]};
     const int width = width_for(size_of(product.type.element));
     const layout::ProductLayouts plan =
-        is_distributed(statement) ? distributed_product(shape, width, team_)
+        is_distributed(statement) ? distributed_product(shape, width, group_)
                                   : serial_product(shape, width, target_.vector_registers);
     layouts[lhs] = std::make_shared<Layout>(plan.lhs);
     layouts[rhs] = std::make_shared<Layout>(plan.rhs);
@@ -130,24 +131,24 @@ class Planner {
     const Op& op = function_[statement.work];
     const auto& product = op.get<Product>();
     const target::MatrixInstruction& row = target::matrix_instructions()[product.instruction];
-    const layout::Partition partition{row.rows, team_.items / row.items / product.column_parts,
+    const layout::Partition partition{row.rows, group_.items / row.items / product.column_parts,
                                       product.column_parts};
     for (const int position : {0, 1}) {
-      const Id slot = function_[op.operands[position]].operands[0];
-      const Type& type = function_.type(slot);
+      const Id variable = function_[op.operands[position]].operands[0];
+      const Type& type = function_.type(variable);
       if (const int inner_axis = product.inner_axes.at(position); inner_axis < 0) {
-        offer(slot, fragments(type.shape, partition));
+        offer(variable, fragments(type.shape, partition));
       } else {
-        layouts[slot] = std::make_shared<Layout>(
+        layouts[variable] = std::make_shared<Layout>(
             layout::swizzled(type.shape, inner_axis, bytes_of(function_, type.element)));
-        shared.insert(slot);
+        shared.insert(variable);
       }
     }
     accumulators_.insert(statement.destination);
     settle(statement, fragments(statement.shape, partition));
   }
 
-  /// Gives a statement its layout, and its slots the ones that follow from that.
+  /// Gives a statement its layout, and its variables the ones that follow from that.
   void settle(const Statement& statement, const Layout& wanted) {
     const Layout layout =
         holds_whole_texels(statement, wanted) ? wanted : natural_layout(statement);
@@ -160,8 +161,8 @@ class Planner {
     }
     for (const Leaf& leaf : statement.leaves) {
       // A reduction's result has no say in its layout, which follows from the operand's.
-      if (leaf.axes && !reduced_.contains(storage_of(leaf))) {
-        offer(storage_of(leaf), layout.map_axes(*leaf.axes));
+      if (leaf.axes && !reduced_.contains(object_of(leaf))) {
+        offer(object_of(leaf), layout.map_axes(*leaf.axes));
       }
     }
   }
@@ -177,35 +178,36 @@ class Planner {
            statement.shape[vector->axis] % vector->extent == 0;
   }
 
-  void offer(Id slot, Layout layout) {
-    if (!is_in_registers(slot) || layouts[slot]) return;
-    layouts[slot] = std::make_shared<Layout>(std::move(layout));
-    newly_laid_out_.push_back(slot);
+  void offer(Id variable, Layout layout) {
+    if (!is_in_registers(variable) || layouts[variable]) return;
+    layouts[variable] = std::make_shared<Layout>(std::move(layout));
+    newly_laid_out_.push_back(variable);
   }
 
   void spread() {
     for (; !newly_laid_out_.empty(); newly_laid_out_.pop_front()) {
-      const Id slot = newly_laid_out_.front();
-      for (const Statement* statement : users_[slot]) {
-        if (!layouts[statement->root]) follow(*statement, slot);
+      const Id variable = newly_laid_out_.front();
+      for (const Statement* statement : users_[variable]) {
+        if (!layouts[statement->root]) follow(*statement, variable);
       }
     }
   }
 
-  /// Settles a statement if the layout of `slot` says where all its elements are.
-  void follow(const Statement& statement, Id slot) {
+  /// Settles a statement if the layout of `variable` says where all its elements are.
+  void follow(const Statement& statement, Id variable) {
     const Id destination = statement.destination;
     if (destination != no_id && is_in_registers(destination) && layouts[destination]) {
       settle(statement, *layouts[destination]);
       return;
     }
     for (const Leaf& leaf : statement.leaves) {
-      if (!leaf.axes || storage_of(leaf) != slot || !matches_one_to_one(leaf, statement)) continue;
-      std::vector<int> inverse(function_.type(slot).shape.size(), replicated);
+      if (!leaf.axes || object_of(leaf) != variable || !matches_one_to_one(leaf, statement))
+        continue;
+      std::vector<int> inverse(function_.type(variable).shape.size(), replicated);
       for (int axis = 0; axis < rank_of(statement.shape); ++axis) {
         if ((*leaf.axes)[axis] != replicated) inverse[(*leaf.axes)[axis]] = axis;
       }
-      settle(statement, layouts[slot]->map_axes(inverse));
+      settle(statement, layouts[variable]->map_axes(inverse));
       return;
     }
   }
@@ -227,10 +229,10 @@ class Planner {
     };
     const bool has_texel_access = moves_texels(statement.root) ||
                                   std::ranges::any_of(statement.leaves, moves_texels, &Leaf::id);
-    const int least = has_texel_access ? texel_lanes : 1;
+    const int least = has_texel_access ? texel_components : 1;
     return blocked(statement.shape, contiguous_axis(statement),
                    {least, std::max(least, width_for(element_bytes))},
-                   is_distributed(statement) ? team_ : layout::Team{1, 1});
+                   is_distributed(statement) ? group_ : layout::Group{1, 1});
   }
 
   [[nodiscard]] int contiguous_axis(const Statement& statement) const {
@@ -241,7 +243,7 @@ class Planner {
     std::vector<std::int64_t> candidates;
     if (function_[statement.work].has<Access>()) candidates.push_back(innermost(statement.work));
     for (const Leaf& leaf : statement.leaves) {
-      const std::shared_ptr<const Layout>& stored = function_[storage_of(leaf)].layout;
+      const std::shared_ptr<const Layout>& stored = function_[object_of(leaf)].layout;
       int inner = function_[leaf.id].code == Opcode::load ? innermost(leaf.id) : -1;
       if (stored && stored->is_swizzled()) inner = stored->digits().back().axis;
       if (leaf.axes && inner >= 0)
@@ -260,16 +262,16 @@ class Planner {
     if (!is_distributed(statement) || function_[statement.work].code == Opcode::matmul) return;
     const Layout& layout = *layouts[statement.root];
     for (const Leaf& leaf : statement.leaves) {
-      const Id slot = storage_of(leaf);
-      if (!is_in_registers(slot)) continue;
-      if (layouts[slot] &&
-          layouts[slot]->provides(leaf.axes ? layout.map_axes(*leaf.axes) : Layout{})) {
+      const Id variable = object_of(leaf);
+      if (!is_in_registers(variable)) continue;
+      if (layouts[variable] &&
+          layouts[variable]->provides(leaf.axes ? layout.map_axes(*leaf.axes) : Layout{})) {
         continue;
       }
-      if (accumulators_.contains(slot)) {
-        copies[statement.root].insert(slot);
+      if (accumulators_.contains(variable)) {
+        copies[statement.root].insert(variable);
       } else {
-        share(slot);
+        share(variable);
       }
     }
     // Every work-item that holds an element of the destination must compute it.
@@ -281,14 +283,14 @@ class Planner {
     }
   }
 
-  void share(Id slot) {
-    shared.insert(slot);
-    layouts[slot] = nullptr;
+  void share(Id variable) {
+    shared.insert(variable);
+    layouts[variable] = nullptr;
   }
 
   const Function& function_;
   const Target& target_;
-  layout::Team team_;
+  layout::Group group_;
   std::vector<Statement> statements_;
   std::map<Id, std::vector<const Statement*>> users_;
   std::set<Id> reduced_;
@@ -305,7 +307,7 @@ class LayoutWriter : public Rewriter {
     op.layout = plan_.layouts[id];
     if (op.code == Opcode::write && source[source[id].operands[1]].code == Opcode::matmul)
       note_layouts(id);
-    if (op.code == Opcode::slot) return declare(std::move(op), plan_.shared.contains(id));
+    if (op.code == Opcode::variable) return declare(std::move(op), plan_.shared.contains(id));
     if (const auto copies = plan_.copies.find(id); copies != plan_.copies.end()) {
       return with_copies(id, copies->second);
     }
@@ -326,19 +328,19 @@ class LayoutWriter : public Rewriter {
     if (!op.layout) op.layout = std::make_shared<Layout>(Layout::row_major(op.type.shape));
     const bool is_large = op.type.scope == Scope::group && items_per_group(source) == 1 &&
                           op.layout->storage_size() >= least_local_elements;
-    if (is_shared || is_large) std::get<Storage>(op.attribute).space = Space::local;
+    if (is_shared || is_large) std::get<Placement>(op.attribute).space = Space::local;
     return add(std::move(op));
   }
 
-  /// Adds a statement that reads shared copies of `slots` in place of those.
-  Id with_copies(Id root, const std::set<Id>& slots) {
+  /// Adds a statement that reads shared copies of `variables` in place of those.
+  Id with_copies(Id root, const std::set<Id>& variables) {
     std::map<Id, Id> replaced;
-    for (const Id slot : slots) {
-      Op copy = copy_of(slot);
+    for (const Id variable : variables) {
+      Op copy = copy_of(variable);
       copy.name += "_shared";
-      replaced[slot] = declare(std::move(copy), true);
-      const Id filling = write(replaced[slot], read(mapped(slot)));
-      function()[filling].layout = plan_.layouts[slot];
+      replaced[variable] = declare(std::move(copy), true);
+      const Id filling = write(replaced[variable], read(mapped(variable)));
+      function()[filling].layout = plan_.layouts[variable];
     }
     const Id statement = clone(root, replaced);
     function()[statement].layout = plan_.layouts[root];
@@ -366,7 +368,7 @@ class LayoutWriter : public Rewriter {
 }  // namespace
 
 Function assign_layouts(const Function& function, const Target& target) {
-  const Function with_gaps = LayoutWriter{function, target}.run();
+  const Function with_gaps = LayoutWriter{function, target}.run(Stage::laid_out);
   return Rewriter{with_gaps}.run();
 }
 

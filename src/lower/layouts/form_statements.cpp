@@ -148,7 +148,7 @@ class StatementFormer : public Rewriter {
   Id rewrite(Id id, Op op) override {
     if (!stored_[id]) return keep(id, std::move(op));
     const Type kept = Type::value(op.type.element, op.type.shape, storage_scope(id));
-    const Id temporary = slot(kept, op.name.empty() ? name_for(op) : op.name);
+    const Id temporary = variable(kept, op.name.empty() ? name_for(op) : op.name);
     write(temporary, add(std::move(op)));
     return read(temporary);
   }
@@ -168,7 +168,7 @@ class StatementFormer : public Rewriter {
 }  // namespace
 
 Function form_statements(const Function& function, const Target& /*target*/) {
-  return StatementFormer{function}.run();
+  return StatementFormer{function}.run(Stage::statements);
 }
 
 }  // namespace tw::passes

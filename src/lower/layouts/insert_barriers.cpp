@@ -27,12 +27,12 @@ struct Accesses {
     reads.insert(other.reads.begin(), other.reads.end());
     writes.insert(other.writes.begin(), other.writes.end());
   }
-  void pass_barrier(Fence fence) {
-    const auto is_fenced = [&](Shared memory) {
-      return fence.global || memory.kind != Shared::Kind::tensor;
+  void pass_barrier(Barrier barrier) {
+    const auto is_ordered = [&](Shared memory) {
+      return barrier.global || memory.kind != Shared::Kind::tensor;
     };
-    std::erase_if(reads, is_fenced);
-    std::erase_if(writes, is_fenced);
+    std::erase_if(reads, is_ordered);
+    std::erase_if(writes, is_ordered);
   }
 };
 
@@ -40,7 +40,7 @@ struct Accesses {
 class BarrierInserter : public Rewriter {
  public:
   explicit BarrierInserter(const Function& from) : Rewriter{from} {
-    // By the slot of their sums: what products read until an await, past any barrier before that.
+    // By their accumulator: what products read until an await, past any barrier before that.
     std::map<Id, Accesses> in_flight;
     for (const Statement& statement : find_statements(from)) {
       if (!statement.is_group) continue;
@@ -69,16 +69,16 @@ class BarrierInserter : public Rewriter {
   }
 
  private:
-  void note(Id storage, std::set<Shared>& into) {
-    const Op& op = source[storage];
+  void note(Id object, std::set<Shared>& into) {
+    const Op& op = source[object];
     if (op.code == Opcode::argument) {
-      into.insert({Shared::Kind::tensor, alias_class(source, storage)});
+      into.insert({Shared::Kind::tensor, alias_class(source, object)});
     } else if (op.code == Opcode::array) {
-      into.insert({Shared::Kind::local_tile, storage});
-    } else if (const auto& slot = op.get<Storage>(); slot.space == Space::local) {
-      into.insert({Shared::Kind::pool, slot.pool});
-      if (slot.buffers > 1 && slot.queue == Queue::none)
-        double_buffered_.insert({Shared::Kind::pool, slot.pool});
+      into.insert({Shared::Kind::local_tile, object});
+    } else if (const auto& placement = op.get<Placement>(); placement.space == Space::local) {
+      into.insert({Shared::Kind::pool, placement.pool});
+      if (placement.buffers > 1 && placement.queue == Queue::none)
+        double_buffered_.insert({Shared::Kind::pool, placement.pool});
     }
   }
 
@@ -99,7 +99,7 @@ class BarrierInserter : public Rewriter {
       } else if (op.code == Opcode::break_loop || op.code == Opcode::continue_loop) {
         left_by_[loop].include(pending);
       } else if (op.code == Opcode::barrier) {
-        pending.pass_barrier(op.get<Fence>());
+        pending.pass_barrier(op.get<Barrier>());
       } else if (const auto accesses = accesses_.find(id); accesses != accesses_.end()) {
         order(id, accesses->second, pending);
       }
@@ -108,8 +108,8 @@ class BarrierInserter : public Rewriter {
 
   void order(Id id, const Accesses& next, Accesses& pending) {
     const auto require_barrier = [&](Shared memory) {
-      Fence& fence = barriers_.try_emplace(id, Fence{false}).first->second;
-      fence.global |= memory.kind == Shared::Kind::tensor;
+      Barrier& barrier = barriers_.try_emplace(id, Barrier{false}).first->second;
+      barrier.global |= memory.kind == Shared::Kind::tensor;
     };
     for (const Shared memory : next.reads) {
       if (pending.writes.contains(memory)) require_barrier(memory);
@@ -135,7 +135,7 @@ class BarrierInserter : public Rewriter {
   std::map<Id, Accesses> accesses_;
   std::set<Shared> double_buffered_;
   std::map<Id, Accesses> left_by_;
-  std::map<Id, Fence> barriers_;
+  std::map<Id, Barrier> barriers_;
 };
 
 }  // namespace

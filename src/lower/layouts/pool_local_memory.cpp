@@ -10,7 +10,7 @@ namespace tw::passes {
 namespace {
 
 struct Lifetime {
-  Id slot;
+  Id variable;
   Id first;
   Id last;
 };
@@ -21,17 +21,18 @@ struct Pool {
   Id busy_until;
 };
 
-/// Of the local slots, ordered by their start.
+/// Of the local variables, ordered by their start.
 std::vector<Lifetime> find_lifetimes(const Function& function) {
   const Nesting nesting{function};
-  std::map<Id, Lifetime> by_slot;
-  const auto touch = [&](Id slot, Id at) {
-    if (slot == no_id || function[slot].code != Opcode::slot) return;
-    if (function[slot].get<Storage>().space != Space::local) return;
-    const Id loop = nesting.loop_between(slot, at);
-    const Lifetime here{slot, loop == no_id ? at : loop, loop == no_id ? at : nesting.last(loop)};
-    Lifetime& lifetime = by_slot.try_emplace(slot, here).first->second;
-    lifetime = {slot, std::min(lifetime.first, here.first), std::max(lifetime.last, here.last)};
+  std::map<Id, Lifetime> by_variable;
+  const auto touch = [&](Id variable, Id at) {
+    if (variable == no_id || function[variable].code != Opcode::variable) return;
+    if (function[variable].get<Placement>().space != Space::local) return;
+    const Id loop = nesting.loop_between(variable, at);
+    const Lifetime here{variable, loop == no_id ? at : loop,
+                        loop == no_id ? at : nesting.last(loop)};
+    Lifetime& lifetime = by_variable.try_emplace(variable, here).first->second;
+    lifetime = {variable, std::min(lifetime.first, here.first), std::max(lifetime.last, here.last)};
   };
   for (const Statement& statement : find_statements(function)) {
     touch(statement.destination, statement.root);
@@ -42,26 +43,27 @@ std::vector<Lifetime> find_lifetimes(const Function& function) {
   });
 
   std::vector<Lifetime> lifetimes;
-  lifetimes.reserve(by_slot.size());
-  for (const auto& [slot, lifetime] : by_slot) lifetimes.push_back(lifetime);
-  std::ranges::sort(lifetimes, {}, [](Lifetime each) { return std::pair{each.first, each.slot}; });
+  lifetimes.reserve(by_variable.size());
+  for (const auto& [variable, lifetime] : by_variable) lifetimes.push_back(lifetime);
+  std::ranges::sort(lifetimes, {},
+                    [](Lifetime each) { return std::pair{each.first, each.variable}; });
   return lifetimes;
 }
 
-/// Puts each slot into the tightest free pool, or the one that must grow least, or a new one.
+/// Puts each variable into the tightest free pool, or the one that must grow least, or a new one.
 std::vector<Pool> fill_pools(Function& function, const std::vector<Lifetime>& lifetimes) {
   constexpr Id forever = std::numeric_limits<Id>::max();
   constexpr std::int64_t growth_penalty = std::int64_t{1} << 40;
   const Nesting nesting{function};
   std::vector<Pool> pools;
-  for (const auto& [slot, first, last] : lifetimes) {
-    auto& storage = std::get<Storage>(function[slot].attribute);
-    const DataType element = function.type(slot).element;
+  for (const auto& [variable, first, last] : lifetimes) {
+    auto& placement = std::get<Placement>(function[variable].attribute);
+    const DataType element = function.type(variable).element;
     const std::int64_t bytes =
-        function[slot].layout->storage_size() * bytes_of(function, element) * storage.buffers;
+        function[variable].layout->storage_size() * bytes_of(function, element) * placement.buffers;
     const auto misfit = [&, start = first](const Pool& pool) {
       const bool is_free =
-          pool.element == element && pool.busy_until < start && storage.buffers == 1;
+          pool.element == element && pool.busy_until < start && placement.buffers == 1;
       if (!is_free) return std::numeric_limits<std::int64_t>::max();
       return pool.bytes >= bytes ? pool.bytes - bytes : growth_penalty + bytes - pool.bytes;
     };
@@ -71,10 +73,11 @@ std::vector<Pool> fill_pools(Function& function, const std::vector<Lifetime>& li
     }
     // Buffers that are taken in turn need no barrier, and so cannot be shared; but a queue that
     // is never used again is done with.
-    const bool is_done = storage.queue != Queue::none && nesting.loop_between(no_id, slot) == no_id;
+    const bool is_done =
+        placement.queue != Queue::none && nesting.loop_between(no_id, variable) == no_id;
     *pool = {element, std::max(pool->bytes, bytes),
-             storage.buffers == 1 || is_done ? last : forever};
-    storage.pool = static_cast<int>(pool - pools.begin());
+             placement.buffers == 1 || is_done ? last : forever};
+    placement.pool = static_cast<int>(pool - pools.begin());
   }
   return pools;
 }
@@ -102,8 +105,8 @@ Function pool_local_memory(const Function& function, const Target& target) {
   Function pooled = function;
   const std::vector<Lifetime> lifetimes = find_lifetimes(function);
   const std::int64_t available = available_bytes(function, target);
-  const auto storage_of = [&](const Lifetime& lifetime) -> Storage& {
-    return std::get<Storage>(pooled[lifetime.slot].attribute);
+  const auto placement_of = [&](const Lifetime& lifetime) -> Placement& {
+    return std::get<Placement>(pooled[lifetime.variable].attribute);
   };
 
   std::vector<std::int64_t> ends;
@@ -115,11 +118,11 @@ Function pool_local_memory(const Function& function, const Target& target) {
   if (items_per_group(function) == 1) {
     // To a lone work-item, its own memory is as good.
     for (const Lifetime& lifetime : lifetimes) {
-      if (ends[storage_of(lifetime).pool] > available) storage_of(lifetime).space = Space::item;
+      if (ends[placement_of(lifetime).pool] > available) placement_of(lifetime).space = Space::item;
     }
   } else {
     for (const Lifetime& lifetime : lifetimes) {
-      if (!storage_of(lifetime).needs_buffers) storage_of(lifetime).buffers = 1;
+      if (!placement_of(lifetime).needs_buffers) placement_of(lifetime).buffers = 1;
     }
     fill_pools(pooled, lifetimes);
   }

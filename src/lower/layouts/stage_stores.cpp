@@ -32,9 +32,9 @@ class StoreStager : public Rewriter {
  private:
   Id rewrite(Id id, Op op) override {
     if (nesting_.loop_between(no_id, id) != no_id) return keep(id, std::move(op));
-    if (op.code == Opcode::slot && op.get<Storage>().queue != Queue::none) {
+    if (op.code == Opcode::variable && op.get<Placement>().queue != Queue::none) {
       std::int64_t& room = spare_elements_[op.type.element];
-      room = std::max(room, element_count(op.type.shape) * op.get<Storage>().buffers);
+      room = std::max(room, element_count(op.type.shape) * op.get<Placement>().buffers);
     }
     if (op.code == Opcode::store) {
       const Epilogue epilogue = epilogue_of(id);
@@ -80,7 +80,7 @@ class StoreStager : public Rewriter {
   Id stage(const Epilogue& epilogue) {
     if (!staged_ || !is_alike(staged_->first, epilogue)) {
       const Id value = apply(epilogue.steps, mapped(epilogue.result));
-      const Id staged = slot(type(value), "staged", {Space::local});
+      const Id staged = variable(type(value), "staged", {Space::local});
       function()[staged].layout = std::make_shared<layout::Layout>(layout::swizzled(
           type(value).shape, epilogue.inner_axis, bytes_of(source, epilogue.element)));
       staged_ = {epilogue, staged};
@@ -116,7 +116,7 @@ class StoreStager : public Rewriter {
   std::vector<bool> is_product_result_ = find_product_results(source);
   /// By type: the most that a finished pipeline leaves free.
   std::map<DataType, std::int64_t> spare_elements_;
-  std::optional<std::pair<Epilogue, Id>> staged_;  ///< The latest, and its slot.
+  std::optional<std::pair<Epilogue, Id>> staged_;  ///< The latest, and its variable.
 };
 
 }  // namespace

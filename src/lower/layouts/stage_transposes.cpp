@@ -20,14 +20,14 @@ class TransposeStager : public Rewriter {
 
  private:
   Id rewrite(Id id, Op op) override {
-    const int inner_axis = op.code == Opcode::store ? find_turned_rows(source[id]) : -1;
+    const int inner_axis = op.code == Opcode::store ? find_transposed_rows(source[id]) : -1;
     if (inner_axis < 0) return keep(id, std::move(op));
     Id& value = op.operands[operand::value];
     const layout::Layout rows = padded_rows(type(value), inner_axis);
     const std::int64_t bytes = rows.storage_size() * bytes_of(source, element(value));
     if (bytes > room_) return add(std::move(op));
     room_ -= bytes;
-    const Id staged = slot(type(value), "turned", {Space::local});
+    const Id staged = variable(type(value), "transposed", {Space::local});
     function()[staged].layout = std::make_shared<layout::Layout>(rows);
     write(staged, value);
     value = read(staged);
@@ -35,7 +35,7 @@ class TransposeStager : public Rewriter {
   }
 
   /// The tile's axis along which the value was loaded, if it is stored along another. Else -1.
-  [[nodiscard]] int find_turned_rows(const Op& store) const {
+  [[nodiscard]] int find_transposed_rows(const Op& store) const {
     const Id value = store.operands[operand::value];
     const Type& tile = source.type(value);
     if (tile.scope != Scope::group || is_product_result_[value]) return -1;
@@ -44,9 +44,9 @@ class TransposeStager : public Rewriter {
     if (loads.size() != 1 || stored.empty()) return -1;
     const int from = loads.front().inner_axis;
     const int to = stored.back().tile_axis;
-    const bool turns = from >= 0 && to >= 0 && from != to &&
-                       std::min(tile.shape[from], tile.shape[to]) >= shortest_staged_row;
-    return turns ? from : -1;
+    const bool transposes = from >= 0 && to >= 0 && from != to &&
+                            std::min(tile.shape[from], tile.shape[to]) >= shortest_staged_row;
+    return transposes ? from : -1;
   }
 
   [[nodiscard]] layout::Layout padded_rows(const Type& tile, int inner_axis) const {

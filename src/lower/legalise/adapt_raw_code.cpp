@@ -143,11 +143,11 @@ class RawCodeAdapter : public Rewriter {
   }
 
   Id answer(std::string_view query, int dimension) {
-    if (query == "get_local_id") return add(Opcode::local_id, {}, Axis{dimension});
-    if (query == "get_global_id") return add(Opcode::global_id, {}, Axis{dimension});
+    if (query == "get_local_id") return add(Opcode::local_id, {}, Dimension{dimension});
+    if (query == "get_global_id") return add(Opcode::global_id, {}, Dimension{dimension});
     const Id items = index_constant(source.group_size.value_or(std::array{1, 1, 1}).at(dimension));
     if (query == "get_local_size") return items;
-    return add(Opcode::mul, {add(Opcode::group_count, {}, Axis{dimension}), items});
+    return add(Opcode::mul, {add(Opcode::group_count, {}, Dimension{dimension}), items});
   }
 
   const Target& target_;

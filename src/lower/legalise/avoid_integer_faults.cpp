@@ -24,7 +24,7 @@ class Avoider : public Rewriter {
     // A choice between vectors widens its mask to their elements' size.
     const bool widens_mask =
         type(op.operands[0]).is_tile() && bytes_of(source, op.type.element) == 8;
-    return widens_mask ? lane_by_lane(*this, op) : add(std::move(op));
+    return widens_mask ? by_components(*this, op) : add(std::move(op));
   }
 
   [[nodiscard]] bool extends_sign_to_64_bits(const Op& op) const {

@@ -9,8 +9,9 @@ namespace {
 /// Past this tanh is 1 in every float type, and some drivers overflow on their way there.
 constexpr int tanh_saturation = 20;
 
-/// In PoCL one huge lane spoils the sine and cosine of the small ones beside it. With AVX-512 the
-/// remainder of a vector of f64 is inexact, and a lane of 0, infinity or NaN spoils its powers.
+/// In PoCL one huge component spoils the sine and cosine of the small ones beside it. With AVX-512
+/// the remainder of a vector of f64 is inexact, and a component of 0, infinity or NaN spoils its
+/// powers.
 bool is_wrong_on_vectors(const Op& op) {
   if (!op.type.is_tile()) return false;
   if (op.code == Opcode::sin || op.code == Opcode::cos) return true;
@@ -27,7 +28,7 @@ class Definer : public Rewriter {
     if (op.code == Opcode::cast) return define_cast(std::move(op));
     const Id x = op.operands[0];
     if (op.code == Opcode::tanh) op.operands[0] = saturate(x);
-    if (is_wrong_on_vectors(op)) return lane_by_lane(*this, op);
+    if (is_wrong_on_vectors(op)) return by_components(*this, op);
     if (!is_integer(op.type.element)) return add(std::move(op));
 
     switch (op.code) {

@@ -42,9 +42,9 @@ class MathExpander : public Rewriter {
     if (op.code == Opcode::erf && target_.api != Target::Api::opencl)
       return named(error_function(op.operands[0]), op.name);
     if (op.code == Opcode::rem && op.type.element == f32 && target_.api == Target::Api::opengl_es) {
-      return build_vector(*this, element_count(op.type.shape), [&](int lane) {
-        const Id x = lane_of(*this, op.operands[0], lane);
-        return exact_remainder(x, lane_of(*this, op.operands[1], lane));
+      return build_vector(*this, element_count(op.type.shape), [&](int component) {
+        const Id x = component_of(*this, op.operands[0], component);
+        return exact_remainder(x, component_of(*this, op.operands[1], component));
       });
     }
     return keep(id, std::move(op));

@@ -53,7 +53,7 @@ class FloatHider : public Rewriter {
       return !is_computed_float(type(op.operands[0]));
     if (op.code != Opcode::load_flat) return op.code == Opcode::constant;
     const Op& memory = (*this)[op.operands[0]];
-    return memory.code == Opcode::array && !memory.get<Storage>().values.empty();
+    return memory.code == Opcode::array && !memory.get<Placement>().values.empty();
   }
 
   /// Each position has a zero of its own, or the driver would still see that `x - x` has one `x`.
@@ -77,8 +77,9 @@ class FloatHider : public Rewriter {
     Id& zero = zeros_.at(dimension);
     if (zero != no_id) return zero;
     zero = at_entry([&] {
-      const Id groups = add(Opcode::group_count, {}, Axis{dimension});
-      const Id below = is_glsl_ ? index_constant(0) : add(Opcode::group_id, {}, Axis{dimension});
+      const Id groups = add(Opcode::group_count, {}, Dimension{dimension});
+      const Id below =
+          is_glsl_ ? index_constant(0) : add(Opcode::group_id, {}, Dimension{dimension});
       const Id never = add(Opcode::le, {groups, below});
       return named(add(Opcode::select, {never, constant(1U), constant(0U)}), "unknown_zero");
     });

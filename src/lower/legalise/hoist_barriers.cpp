@@ -124,7 +124,8 @@ class BarrierHoister : public Rewriter {
     for (const Id id : piece) {
       if (uses_[id] == 0) continue;
       const Type& value = source.type(id);
-      variables[id] = slot(Type::value(value.element, value.shape, Scope::item), source[id].name);
+      variables[id] =
+          variable(Type::value(value.element, value.shape, Scope::item), source[id].name);
       write(variables[id], constant(value.element, 0));
     }
     if_then(guard, [&] {

@@ -91,30 +91,31 @@ class AccessLowerer : public Rewriter {
     return low != Border::clamp && high != Border::clamp && is_aligned(op, place, width);
   }
 
-  /// A vector that may lie across an end of the innermost axis moves lane by lane if it does.
+  /// A vector that may lie across an end of the innermost axis moves component by component if it
+  /// does.
   Id access_straddling(const Op& op, const Place& place, std::int64_t width) {
     const Id value = op.operands[operand::value];
     const Id result = declare_result(op, width);
-    const auto by_lanes = [&] {
+    const auto by_components = [&] {
       const Id zero = index_constant(0);
-      const Id lanes = array(element(value), {width}, "lanes");
-      store_flat(*this, lanes, zero, value, width);
+      const Id components = array(element(value), {width}, "components");
+      store_flat(*this, components, zero, value, width);
       // On a GPU an array that a loop indexes leaves the registers; on a CPU, short code matters.
-      count_to(*this, width, "l", target_.kind == Target::Kind::gpu ? width : 0, [&](Id lane) {
+      count_to(*this, width, "l", target_.kind == Target::Kind::gpu ? width : 0, [&](Id component) {
         Place one{place.coordinates, constant(true)};
-        one.coordinates.back() = add(Opcode::add, {one.coordinates.back(), lane});
+        one.coordinates.back() = add(Opcode::add, {one.coordinates.back(), component});
         apply_border(op, static_cast<int>(one.coordinates.size()) - 1, one);
         if_then(one.is_wanted, [&] {
-          const Id loaded = perform(op, one, load_flat(*this, lanes, lane), 1);
-          if (loaded != no_id) store_flat(*this, lanes, lane, loaded);
+          const Id loaded = perform(op, one, load_flat(*this, components, component), 1);
+          if (loaded != no_id) store_flat(*this, components, component, loaded);
         });
       });
-      assign(result, load_flat(*this, lanes, zero, width));
+      assign(result, load_flat(*this, components, zero, width));
     };
     if_then(place.is_wanted, [&] {
       if_else(
           is_whole_inside(op, place, width),
-          [&] { assign(result, perform(op, place, value, width)); }, by_lanes);
+          [&] { assign(result, perform(op, place, value, width)); }, by_components);
     });
     return result == no_id ? no_id : read(result);
   }
@@ -158,7 +159,7 @@ class AccessLowerer : public Rewriter {
 }  // namespace
 
 Function lower_accesses(const Function& function, const Target& target) {
-  return AccessLowerer{function, target}.run();
+  return AccessLowerer{function, target}.run(Stage::addressed);
 }
 
 }  // namespace tw::passes

@@ -32,9 +32,9 @@ class CoverLowerer : public Rewriter {
           add(Opcode::add, {at_least_one(size), index_constant(cover.tile[axis] - 1)});
       counts[axis] = named(add(Opcode::div, {overhang, tile}), fmt::format("tiles{}", axis));
     }
-    Id number =
-        named(add(cover.scope == Scope::item ? Opcode::global_id : Opcode::group_id, {}, Axis{0}),
-              "tile_number");
+    Id number = named(
+        add(cover.scope == Scope::item ? Opcode::global_id : Opcode::group_id, {}, Dimension{0}),
+        "tile_number");
     for (int axis = rank - 1; axis >= 0; --axis) {
       steps[axis] = axis == 0 ? number : add(Opcode::rem, {number, counts[axis]});
       number = add(Opcode::div, {number, counts[axis]});

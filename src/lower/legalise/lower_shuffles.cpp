@@ -14,7 +14,7 @@ class ShuffleLowerer : public Rewriter {
  private:
   Id rewrite(Id id, Op op) override {
     if (op.code != Opcode::shuffle) return keep(id, std::move(op));
-    const int size = op.axis();
+    const int size = op.subgroup_size();
     const Id lane = add(Opcode::bit_and, {op.operands[1], index_constant(size - 1)});
     if (!shuffles_natively(source, target_, size))
       return through_memory(op.operands[0], lane, size);
@@ -30,7 +30,7 @@ class ShuffleLowerer : public Rewriter {
     const DataType original = element(value);
     const auto bytes = static_cast<std::size_t>(bytes_of(source, original));
     const auto move = [&](Id word) {
-      return add(Opcode::shuffle, {cast(word, u32), lane}, Axis{size});
+      return add(Opcode::shuffle, {cast(word, u32), lane}, SubgroupSize{size});
     };
     const Id bits = is_float(original) ? bitcast(value, unsigned_of_size(bytes)) : value;
     Id moved = move(bits);
@@ -52,9 +52,9 @@ class ShuffleLowerer : public Rewriter {
       });
     }
     const Id item = emit_item_number(*this);
-    add(Opcode::barrier, {}, Fence{false});
+    add(Opcode::barrier, {}, Barrier{false});
     store_flat(*this, exchange->second, item, value);
-    add(Opcode::barrier, {}, Fence{false});
+    add(Opcode::barrier, {}, Barrier{false});
     const Id first = add(Opcode::bit_and, {item, index_constant(-size)});
     return load_flat(*this, exchange->second, add(Opcode::add, {first, lane}));
   }

@@ -13,7 +13,7 @@ namespace {
 constexpr std::int64_t table_alignment = 16;
 
 bool is_table(const Op& op) {
-  return op.code == Opcode::array && op.get<Storage>().space == Space::constant;
+  return op.code == Opcode::array && op.get<Placement>().space == Space::constant;
 }
 
 /// Numbers of one size share a table of their bits.
@@ -31,7 +31,7 @@ class TableMerger : public Rewriter {
       std::vector<Scalar>& values = contents[carrier];
       starts_[id] = ceil_div(std::ssize(values), table_alignment) * table_alignment;
       values.resize(starts_[id], convert(0, carrier));
-      for (const Scalar value : from[id].get<Storage>().values)
+      for (const Scalar value : from[id].get<Placement>().values)
         values.push_back(Scalar::from_bits(carrier, value.bits()));
     });
     for (const auto& [carrier, values] : contents)

@@ -37,26 +37,26 @@ class Retyper : public Rewriter {
       return keep(id, std::move(op));
 
     const Id memory = op.operands[0];
-    if ((*this)[memory].code == Opcode::slot) {
+    if ((*this)[memory].code == Opcode::variable) {
       return op.code == Opcode::load_flat ? named(read(memory), op.name)
                                           : write(memory, op.operands[2]);
     }
     if ((*this)[memory].code == Opcode::array) {
-      op.operands[1] = divide_exactly(op.operands[1], (*this)[memory].get<Storage>().lanes);
+      op.operands[1] = divide_exactly(op.operands[1], (*this)[memory].get<Placement>().width);
     }
     return add(std::move(op));
   }
 
   Id declare(Id id, Op op) {
-    auto& storage = std::get<Storage>(op.attribute);
+    auto& placement = std::get<Placement>(op.attribute);
     const int width = widths_[id];
     const std::int64_t size = element_count(op.type.shape);
-    if (storage.space == Space::item && size == width) {
-      return slot(Type::value(op.type.element, vector_shape(width), Scope::item), op.name);
+    if (placement.space == Space::item && size == width) {
+      return variable(Type::value(op.type.element, vector_shape(width), Scope::item), op.name);
     }
-    if (width > 0 && size % width == 0 && (storage.space != Space::constant || retypes_tables_))
-      storage.lanes = width;
-    storage.alignment = std::max(alignments_[id], storage.alignment);
+    if (width > 0 && size % width == 0 && (placement.space != Space::constant || retypes_tables_))
+      placement.width = width;
+    placement.alignment = std::max(alignments_[id], placement.alignment);
     return add(std::move(op));
   }
 

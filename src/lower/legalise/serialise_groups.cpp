@@ -33,7 +33,7 @@ class GroupSerialiser : public Rewriter {
         uses_{count_uses(from)},
         is_common_(from.ops.size()) {
     function().group_size = {1, 1, 1};
-    function().turns = items_;
+    function().serialised_items = items_;
     function().notes.push_back(
         fmt::format("the driver gets barriers wrong, so one work-item runs {} in turns", items_));
   }
@@ -60,7 +60,7 @@ class GroupSerialiser : public Rewriter {
   /// Whether once will do for the whole group, ahead of the stretch that it stands in.
   [[nodiscard]] bool is_common(const Op& op) const {
     if (op.code == Opcode::argument) return true;
-    if (op.code == Opcode::array) return op.get<Storage>().space != Space::item;
+    if (op.code == Opcode::array) return op.get<Placement>().space != Space::item;
     return op.effect() == Effect::none && !is_item_id(op) &&
            std::ranges::all_of(op.operands, [&](Id operand) { return is_common_[operand]; });
   }
@@ -83,7 +83,7 @@ class GroupSerialiser : public Rewriter {
     for (const Id id : stretch) {
       if (uses_[id] > 0 && !is_item_id(source[id])) rows_[id] = declare_rows(source[id]);
     }
-    count_to(*this, items_, "turn", 0, [&](Id item) {
+    count_to(*this, items_, "item", 0, [&](Id item) {
       item_ = item;
       for (const Id id : taken) restore(id);
       rewrite_region(stretch);
@@ -107,12 +107,12 @@ class GroupSerialiser : public Rewriter {
       op.operands[position] = visible(operands[position]);
     if (op.has<Flat>() && rows_.contains(operands[0])) {
       const Op& memory = source[operands[0]];
-      const Id length = index_constant(row_length(memory) / memory.get<Storage>().lanes);
+      const Id length = index_constant(row_length(memory) / memory.get<Placement>().width);
       op.operands[1] = add(Opcode::add, {add(Opcode::mul, {item_, length}), op.operands[1]});
     }
     const Id copy = keep(id, std::move(op));
     // It may be saved before its first write, and C does not allow reading it unset.
-    if (has_rows && source[id].code == Opcode::slot) write(copy, constant(element(copy), 0));
+    if (has_rows && source[id].code == Opcode::variable) write(copy, constant(element(copy), 0));
     return copy;
   }
 
@@ -126,27 +126,27 @@ class GroupSerialiser : public Rewriter {
   }
 
   Id id_of(Id item, const Op& op) {
-    for (int axis = 0; axis < op.axis(); ++axis)
+    for (int axis = 0; axis < op.dimension(); ++axis)
       item = add(Opcode::div, {item, index_constant(extents_.at(axis))});
-    const Id extent = index_constant(extents_.at(op.axis()));
+    const Id extent = index_constant(extents_.at(op.dimension()));
     const Id local = add(Opcode::rem, {item, extent});
     if (op.code == Opcode::local_id) return local;
-    const Id group = add(Opcode::group_id, {}, Axis{op.axis()});
+    const Id group = add(Opcode::group_id, {}, Dimension{op.dimension()});
     return add(Opcode::add, {add(Opcode::mul, {group, extent}), local});
   }
 
   /// In elements. Every row of an array is aligned as the array was.
   [[nodiscard]] static std::int64_t row_length(const Op& op) {
-    const int alignment = op.code == Opcode::array ? op.get<Storage>().alignment : 1;
+    const int alignment = op.code == Opcode::array ? op.get<Placement>().alignment : 1;
     return round_up(element_count(op.type.shape), alignment);
   }
 
   Id declare_rows(const Op& op) {
     const auto width = static_cast<int>(row_length(op));
     set_location(op.location);
-    return array(
-        op.type.element, {items_ * width}, op.name.empty() ? "kept" : op.name,
-        op.code == Opcode::array ? op.get<Storage>() : Storage{.lanes = width, .alignment = width});
+    return array(op.type.element, {items_ * width}, op.name.empty() ? "kept" : op.name,
+                 op.code == Opcode::array ? op.get<Placement>()
+                                          : Placement{.width = width, .alignment = width});
   }
 
   Id load_row(Id id, Id item) { return load_flat(*this, rows_[id], item, row_length(source[id])); }
@@ -156,14 +156,15 @@ class GroupSerialiser : public Rewriter {
     const Op& op = source[id];
     if (op.code == Opcode::array) return;
     const Id value = load_row(id, item_);
-    restored_[id] =
-        op.code == Opcode::slot ? declare_variable(*this, op.name, value, row_length(op)) : value;
+    restored_[id] = op.code == Opcode::variable
+                        ? declare_variable(*this, op.name, value, row_length(op))
+                        : value;
   }
 
   void save(Id id, Id copy) {
     const Op& op = source[id];
     if (op.code == Opcode::array) return;
-    store_flat(*this, rows_[id], item_, op.code == Opcode::slot ? read(copy) : copy,
+    store_flat(*this, rows_[id], item_, op.code == Opcode::variable ? read(copy) : copy,
                row_length(op));
   }
 

@@ -20,44 +20,45 @@ class TexelSplitter : public Rewriter {
     }
     const std::int64_t width = element_count(op.get<Access>().shape);
     const std::int64_t in_texel = channels_per_texel(op, width);
-    std::vector<Id> lanes;
+    std::vector<Id> components;
     for (int first = 0; first < width;
          first += static_cast<int>(std::max<std::int64_t>(in_texel, 1))) {
       Op part = op;
       part.operands.back() = add(Opcode::add, {op.operands.back(), index_constant(first)});
       Id& value = part.operands[operand::value];
       if (in_texel == 0) {
-        value = lane_of(*this, value, first);
-        lanes.push_back(access_channel(std::move(part)));
+        value = component_of(*this, value, first);
+        components.push_back(access_channel(std::move(part)));
         continue;
       }
       value = as_texel(value, first, in_texel, width);
       const Id texel = access_texel(std::move(part));
       if (width == in_texel) return texel;
-      for (int lane = 0; op.code == Opcode::load && lane < texel_lanes; ++lane)
-        lanes.push_back(lane_of(*this, texel, lane));
+      for (int component = 0; op.code == Opcode::load && component < texel_components; ++component)
+        components.push_back(component_of(*this, texel, component));
     }
     if (op.code == Opcode::store) return no_id;
-    return build_vector(*this, width, [&](int lane) { return lanes[lane]; });
+    return build_vector(*this, width, [&](int component) { return components[component]; });
   }
 
-  /// How many of the access's lanes make a texel, or 0 if they must move one by one.
+  /// How many of the access's components make a texel, or 0 if they must move one by one.
   [[nodiscard]] std::int64_t channels_per_texel(const Op& op, std::int64_t width) {
     if (op.code == Opcode::store && is_image(format_of(function(), op.operands[operand::memory]))) {
       return channels_stored_together(function(), op);
     }
     const auto [tile_axis, low, high] = op.get<Access>().axes.back();
-    const bool is_whole = width % texel_lanes == 0 && low != Border::clamp &&
+    const bool is_whole = width % texel_components == 0 && low != Border::clamp &&
                           high != Border::clamp &&
-                          ranges_[op.operands.back()].is_multiple_of(texel_lanes);
-    return is_whole ? texel_lanes : 0;
+                          ranges_[op.operands.back()].is_multiple_of(texel_components);
+    return is_whole ? texel_components : 0;
   }
 
-  /// `count` lanes of `value` from `first` on, and zeros after them.
+  /// `count` components of `value` from `first` on, and zeros after them.
   Id as_texel(Id value, int first, std::int64_t count, std::int64_t width) {
-    if (count == texel_lanes && (width == count || type(value).is_scalar())) return value;
-    return build_vector(*this, texel_lanes, [&](int lane) {
-      return lane < count ? lane_of(*this, value, first + lane) : constant(element(value), 0);
+    if (count == texel_components && (width == count || type(value).is_scalar())) return value;
+    return build_vector(*this, texel_components, [&](int component) {
+      return component < count ? component_of(*this, value, first + component)
+                               : constant(element(value), 0);
     });
   }
 
@@ -68,11 +69,11 @@ class TexelSplitter : public Rewriter {
     return add(std::move(op));
   }
 
-  /// Lanes past the last channel are padding: a load gives the fill value, and a store zero.
+  /// Components past the last channel are padding: a load gives the fill value, and a store zero.
   Id access_texel(Op op) {
     auto& access = std::get<Access>(op.attribute);
     const auto [tile_axis, low, high] = access.axes.back();
-    access.shape = {texel_lanes};
+    access.shape = {texel_components};
     access.axes.back() = {0, Border::unchecked, Border::unchecked};
 
     const Id memory = op.operands[operand::memory];
@@ -81,12 +82,12 @@ class TexelSplitter : public Rewriter {
     Id& mask = op.operands[operand::mask];
     if (low == Border::fill) mask = both(mask, add(Opcode::ge, {first, index_constant(0)}));
     if (high == Border::fill) mask = both(mask, add(Opcode::lt, {first, channels}));
-    if (high != Border::fill || ranges_[channels].is_multiple_of(texel_lanes))
+    if (high != Border::fill || ranges_[channels].is_multiple_of(texel_components))
       return add(std::move(op));
 
-    const Id lanes =
-        build_vector(*this, texel_lanes, [&](int lane) { return index_constant(lane); });
-    const Id is_channel = add(Opcode::lt, {add(Opcode::add, {first, lanes}), channels});
+    const Id components = build_vector(*this, texel_components,
+                                       [&](int component) { return index_constant(component); });
+    const Id is_channel = add(Opcode::lt, {add(Opcode::add, {first, components}), channels});
     Id& value = op.operands[operand::value];
     if (op.code == Opcode::load) return add(Opcode::select, {is_channel, add(op), value});
     value = add(Opcode::select, {is_channel, value, constant(element(value), 0)});

@@ -10,8 +10,8 @@
 namespace tw::passes {
 namespace {
 
-constexpr std::int64_t lane_bits = 2;
-static_assert(1 << lane_bits == texel_lanes);
+constexpr std::int64_t component_bits = 2;
+static_assert(1 << component_bits == texel_components);
 
 std::vector<std::vector<int>> digits_of(const Function& function, Id memory) {
   return texel_digits(format_of(function, memory), function.type(memory).rank());
@@ -21,7 +21,7 @@ std::vector<std::vector<int>> digits_of(const Function& function, Id memory) {
 std::vector<Id> locate_texel(Builder& builder, Id memory, const std::vector<Id>& coordinates) {
   const int channel_axis = builder.type(memory).rank() - 1;
   const auto slice_of = [&](Id channel) {
-    return builder.add(Opcode::shr, {channel, builder.index_constant(lane_bits)});
+    return builder.add(Opcode::shr, {channel, builder.index_constant(component_bits)});
   };
   std::vector<Id> position;
   for (const std::vector<int>& digits : digits_of(builder.function(), memory)) {
@@ -30,7 +30,8 @@ std::vector<Id> locate_texel(Builder& builder, Id memory, const std::vector<Id>&
       Id size = builder.add(Opcode::size, {memory}, Axis{axis});
       Id digit = coordinates[axis];
       if (axis == channel_axis) {
-        size = slice_of(builder.add(Opcode::add, {size, builder.index_constant(texel_lanes - 1)}));
+        size = slice_of(
+            builder.add(Opcode::add, {size, builder.index_constant(texel_components - 1)}));
         digit = slice_of(digit);
       }
       number = builder.add(Opcode::add, {builder.add(Opcode::mul, {number, size}), digit});
@@ -40,15 +41,15 @@ std::vector<Id> locate_texel(Builder& builder, Id memory, const std::vector<Id>&
   return position;
 }
 
-Id lane_number(Builder& builder, Id channel) {
-  return builder.add(Opcode::bit_and, {channel, builder.index_constant(texel_lanes - 1)});
+Id component_number(Builder& builder, Id channel) {
+  return builder.add(Opcode::bit_and, {channel, builder.index_constant(texel_components - 1)});
 }
 
-Id pick_lane(Builder& builder, Id texel, Id lane) {
-  Id picked = lane_of(builder, texel, 0);
-  for (int other = 1; other < texel_lanes; ++other) {
-    const Id is_it = builder.add(Opcode::eq, {lane, builder.index_constant(other)});
-    picked = builder.add(Opcode::select, {is_it, lane_of(builder, texel, other), picked});
+Id pick_component(Builder& builder, Id texel, Id component) {
+  Id picked = component_of(builder, texel, 0);
+  for (int other = 1; other < texel_components; ++other) {
+    const Id is_it = builder.add(Opcode::eq, {component, builder.index_constant(other)});
+    picked = builder.add(Opcode::select, {is_it, component_of(builder, texel, other), picked});
   }
   return picked;
 }
@@ -90,9 +91,10 @@ bool has_free_border(const Function& function, const Target& target, const Op& a
 Id emit_texel_offset(Builder& builder, Id memory, const std::vector<Id>& coordinates,
                      std::int64_t width) {
   const Id texel = locate_texel(builder, memory, coordinates).front();
-  const Id start = builder.add(Opcode::mul, {texel, builder.index_constant(texel_lanes)});
-  return width > 1 ? start
-                   : builder.add(Opcode::add, {start, lane_number(builder, coordinates.back())});
+  const Id start = builder.add(Opcode::mul, {texel, builder.index_constant(texel_components)});
+  return width > 1
+             ? start
+             : builder.add(Opcode::add, {start, component_number(builder, coordinates.back())});
 }
 
 Id emit_image_access(Builder& builder, const Target& target, const Op& access,
@@ -100,7 +102,7 @@ Id emit_image_access(Builder& builder, const Target& target, const Op& access,
   const Id image = access.operands[operand::memory];
   const DataType element = builder.element(image);
   const DataType held = element == bf16 ? u16 : element;
-  const DataType lanes = target::texel_of(element, target);
+  const DataType components = target::texel_of(element, target);
   Texel texel;
   for (int axis = 0; axis < std::ssize(coordinates); ++axis) {
     if (!has_free_border(builder.function(), target, access, axis)) continue;
@@ -109,15 +111,16 @@ Id emit_image_access(Builder& builder, const Target& target, const Op& access,
   }
   std::vector<Id> operands = locate_texel(builder, image, coordinates);
   if (access.code == Opcode::store) {
-    const Id value = builder.cast(builder.bitcast(access.operands[operand::value], held), lanes);
-    operands.insert(operands.begin(), {image, builder.broadcast(value, {texel_lanes})});
+    const Id value =
+        builder.cast(builder.bitcast(access.operands[operand::value], held), components);
+    operands.insert(operands.begin(), {image, builder.broadcast(value, {texel_components})});
     builder.add(Opcode::store_texel, std::move(operands));
     return no_id;
   }
   operands.insert(operands.begin(), image);
-  Id loaded = builder.add(Opcode::load_texel, std::move(operands), texel, Type::value(lanes));
+  Id loaded = builder.add(Opcode::load_texel, std::move(operands), texel, Type::value(components));
   if (access.get<Access>().shape.empty())
-    loaded = pick_lane(builder, loaded, lane_number(builder, coordinates.back()));
+    loaded = pick_component(builder, loaded, component_number(builder, coordinates.back()));
   return builder.bitcast(builder.cast(loaded, held), element);
 }
 

@@ -35,7 +35,7 @@ class Widener : public Rewriter {
   [[nodiscard]] bool is_native(const Op& op) const {
     const bool is_exact = op.code == Opcode::add || op.code == Opcode::sub ||
                           op.code == Opcode::mul || op.code == Opcode::neg ||
-                          (op.code >= Opcode::eq && op.code <= Opcode::ge);
+                          op.is(Flag::comparison);
     return target::computes_in_f16(target_) && is_exact && element(op.operands[0]) == f16;
   }
 

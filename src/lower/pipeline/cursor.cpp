@@ -40,7 +40,7 @@ std::optional<Cursor> Cursor::find(const Function& function, const Nesting& nest
 void Cursor::start(Rewriter& out) {
   for (Level& level : levels_) {
     if (!out.source[level.id].is_loop()) continue;
-    level.counter = out.slot(out.source.type(level.id), "ahead");
+    level.counter = out.variable(out.source.type(level.id), "ahead");
     out.write(level.counter, out.index_constant(0));
   }
   restart(out, 0);

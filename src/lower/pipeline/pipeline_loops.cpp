@@ -46,8 +46,8 @@ class Pipeliner : public Rewriter {
     if (op.code == Opcode::write && operands_.contains(source[id].operands[0])) return no_id;
     if (in_flight_.contains(id) && op.code == Opcode::matmul)
       std::get<Product>(op.attribute).stays_in_flight = true;
-    if (in_flight_.contains(id) && op.code == Opcode::slot)
-      op.attribute = Storage{.buffers = 2, .needs_buffers = true};
+    if (in_flight_.contains(id) && op.code == Opcode::variable)
+      op.attribute = Placement{.buffers = 2, .needs_buffers = true};
     return op.is_loop() ? rewrite_loop(id, std::move(op)) : keep(id, std::move(op));
   }
 
@@ -73,7 +73,7 @@ class Pipeliner : public Rewriter {
       return;
     }
     await(*pipeline, Queue::cp_async);
-    add(Opcode::barrier, {}, Fence{false});
+    add(Opcode::barrier, {}, Barrier{false});
     if (!pipeline->fetches_last) fetch(*pipeline);
     await(*pipeline, Queue::tma);
     Rewriter::rewrite_region(region);
@@ -83,7 +83,7 @@ class Pipeliner : public Rewriter {
   void fill(Pipeline& pipeline) {
     for (const Stream& stream : pipeline.streams) {
       const Op& load = source[stream.load];
-      const Id queue = slot(
+      const Id queue = variable(
           Type::value(load.type.element, stream.shape, Scope::group),
           source[load.operands[operand::memory]].name + "_stages",
           {.buffers = pipeline.buffers_of(stream), .needs_buffers = true, .queue = stream.queue});
@@ -92,7 +92,7 @@ class Pipeliner : public Rewriter {
       queues_[&stream] = queue;
     }
     pipeline.cursor.start(*this);
-    add(Opcode::barrier, {}, Fence{false});
+    add(Opcode::barrier, {}, Barrier{false});
     count_to(*this, pipeline.lead, "stage", 0, [&](Id /*stage*/) { fetch(pipeline); });
   }
 
@@ -160,7 +160,7 @@ class Pipeliner : public Rewriter {
     Id tile = reshape(in_queue_order(stream, read(queues_.at(&stream))), load.type.shape);
     if (stream.operand_write == no_id) {
       // All its reads are then under way before the first converted element is written.
-      const Id registers = slot(type(tile), "unconverted");
+      const Id registers = variable(type(tile), "unconverted");
       write(registers, tile);
       tile = read(registers);
     }
@@ -179,7 +179,7 @@ class Pipeliner : public Rewriter {
       load.operands[operand::value] = constant(load.type.element, 0);
       load.attribute = stream.access;
       write(queues_.at(&stream), reshape(add(std::move(load)), stream.shape));
-      add(Opcode::barrier, {}, Fence{false});
+      add(Opcode::barrier, {}, Barrier{false});
     });
   }
 
@@ -189,7 +189,7 @@ class Pipeliner : public Rewriter {
   std::vector<Pipeline> pipelines_;
   /// By the operation before which a stream's tile must be ready.
   std::multimap<Id, const Stream*> first_uses_;
-  std::map<Id, const Stream*> operands_;  ///< By the slot that a queue replaces.
+  std::map<Id, const Stream*> operands_;  ///< By the variable that a queue replaces.
   std::set<Id> in_flight_;  ///< Products, and the operands that are computed for them.
   std::map<const Stream*, Id> queues_;
 };

@@ -50,7 +50,7 @@ class PipelinePlanner {
     note_load(load, fmt::format("is not copied asynchronously: {}", reason));
   }
 
-  [[nodiscard]] Id slot_of(Id product, int position) const {
+  [[nodiscard]] Id variable_of(Id product, int position) const {
     return function_[function_[product].operands[position]].operands[0];
   }
 
@@ -110,7 +110,7 @@ class PipelinePlanner {
     std::set<Id> seen;
     for (const Id product : products_.at(&region)) {
       for (const int position : {0, 1}) {
-        const Id write = last_writes_.at(slot_of(product, position));
+        const Id write = last_writes_.at(variable_of(product, position));
         if (&nesting_.region_of(write) != &region || !seen.insert(write).second) continue;
         for (const OperandLoad& behind :
              find_operand_loads(function_, function_[write].operands[1]))
@@ -192,15 +192,15 @@ class PipelinePlanner {
     std::int64_t bytes = 0;
     for (const Id product : pipeline.products) {
       for (const int position : {0, 1}) {
-        const Id slot = slot_of(product, position);
-        const Id write = last_writes_.at(slot);
+        const Id variable = variable_of(product, position);
+        const Id write = last_writes_.at(variable);
         if (function_[product].get<Product>().inner_axes.at(position) < 0 ||
             &nesting_.region_of(write) != pipeline.site ||
             std::ranges::count(pipeline.streams, write, &Stream::operand_write) > 0 ||
-            std::ranges::count(pipeline.computed_operands, slot) > 0)
+            std::ranges::count(pipeline.computed_operands, variable) > 0)
           continue;
-        pipeline.computed_operands.push_back(slot);
-        bytes += bytes_in(function_.type(slot).element, function_.type(slot).shape);
+        pipeline.computed_operands.push_back(variable);
+        bytes += bytes_in(function_.type(variable).element, function_.type(variable).shape);
       }
     }
     return bytes;
@@ -222,9 +222,9 @@ class PipelinePlanner {
       const Op& product = function_[id];
       const Op& addend = function_[product.operands[2]];
       const auto is_steady = [&](int position) {
-        const Id slot = slot_of(id, position);
+        const Id variable = variable_of(id, position);
         return product.get<Product>().inner_axes.at(position) >= 0 &&
-               (slot < loop || &nesting_.region_of(slot) == pipeline.site);
+               (variable < loop || &nesting_.region_of(variable) == pipeline.site);
       };
       if (target::matrix_instructions()[product.get<Product>().instruction].family !=
               target::MatrixInstruction::Family::wgmma ||
@@ -250,7 +250,7 @@ class PipelinePlanner {
   Writes writes_{function_};
   StreamPlanner stream_planner_{function_, writes_};
   std::vector<int> uses_ = count_uses(function_);
-  std::map<Id, Id> last_writes_;                       ///< By slot. An operand has only one.
+  std::map<Id, Id> last_writes_;                       ///< By variable. An operand has only one.
   std::map<const Region*, std::vector<Id>> products_;  ///< Those on matrix instructions.
   PipelinePlan plan_;
 };

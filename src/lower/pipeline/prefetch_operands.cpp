@@ -92,7 +92,7 @@ class Prefetcher : public Rewriter {
     if (const auto prefetch = prefetches_.find(id); prefetch != prefetches_.end()) {
       return read(prefetch->second.buffer);
     }
-    if (double_buffered_.contains(id)) std::get<Storage>(op.attribute).buffers = 2;
+    if (double_buffered_.contains(id)) std::get<Placement>(op.attribute).buffers = 2;
     if (const auto loads = loads_before_.find(id); loads != loads_before_.end()) {
       if (op.code == Opcode::for_range) {
         fetch_first(loads->second, op.operands[0]);
@@ -107,7 +107,7 @@ class Prefetcher : public Rewriter {
   void fetch_first(const std::vector<Id>& loads, Id start) {
     for (const Id load : loads) {
       const std::string& tensor = source[source[load].operands[operand::memory]].name;
-      prefetches_.at(load).buffer = slot(source.type(load), "next_" + tensor);
+      prefetches_.at(load).buffer = variable(source.type(load), "next_" + tensor);
     }
     fetch(loads, start);
   }

@@ -27,8 +27,8 @@ std::int64_t choose(const Function& function, const Target& target) {
   function.walk([&](Id id) {
     const Op& op = function[id];
     tells_items_apart |=
-        (op.code == Opcode::local_id || op.code == Opcode::global_id) && op.axis() == 0;
-    asks_size |= op.code == Opcode::local_size && op.axis() == 0;
+        (op.code == Opcode::local_id || op.code == Opcode::global_id) && op.dimension() == 0;
+    asks_size |= op.code == Opcode::local_size && op.dimension() == 0;
     if (!is_collective(function, op)) return;
 
     const Shape& shape = op.has<Access>() ? op.get<Access>().shape : op.type.shape;
@@ -71,7 +71,7 @@ class Sizer : public Rewriter {
 
   Id is_spare(const Cover& cover) {
     if (cover.tile.empty()) {
-      return add(Opcode::gt, {add(Opcode::global_id, {}, Axis{0}), index_constant(0)});
+      return add(Opcode::gt, {add(Opcode::global_id, {}, Dimension{0}), index_constant(0)});
     }
     const Id tensor = add_argument(cover.argument);
     const Id origin = add(Opcode::tile_origin, {}, Axis{0}, Type::value(index, {}, Scope::item));

@@ -23,12 +23,12 @@ class Stager : public Rewriter {
       const Op& op = from[id];
       if (op.code == Opcode::matmul) plan_staging(id);
       if (op.code != Opcode::write) return;
-      const Id slot = op.operands[0];
-      if (written_in_part.contains(slot)) return;
-      // A product whose addend is another lets that one accumulate in the same slot.
+      const Id variable = op.operands[0];
+      if (written_in_part.contains(variable)) return;
+      // A product whose addend is another lets that one accumulate in the same variable.
       for (Id value = op.operands[1]; from[value].code == Opcode::matmul && has_single_use[value] &&
-                                      from.type(value).scope == from.type(slot).scope &&
-                                      suits(slot, from[value].get<Product>());
+                                      from.type(value).scope == from.type(variable).scope &&
+                                      suits(variable, from[value].get<Product>());
            value = from[value].operands[2]) {
         assigned_.insert(value);
       }
@@ -39,10 +39,10 @@ class Stager : public Rewriter {
   /// A matmul and the position of one of its operands.
   using Side = std::pair<Id, int>;
 
-  /// Products that accumulate in one slot must hold their sums alike.
-  bool suits(Id slot, const Product& product) {
+  /// Products that accumulate in one variable must agree on its layout.
+  bool suits(Id variable, const Product& product) {
     const std::pair manner{product.instruction, product.column_parts};
-    return manners_.try_emplace(slot, manner).first->second == manner;
+    return manners_.try_emplace(variable, manner).first->second == manner;
   }
 
   /// An operand that a loop does not change is staged before that loop, and any other just before
@@ -60,7 +60,7 @@ class Stager : public Rewriter {
 
     if (op.code == Opcode::matmul) {
       if (assigned_.contains(id)) return no_id;
-      const Id product = slot(op.type, "product");
+      const Id product = variable(op.type, "product");
       accumulate(id, product, false);
       return read(product);
     }
@@ -72,10 +72,11 @@ class Stager : public Rewriter {
   }
 
   void assign(Id product, Id write) {
-    const Id slot = source[write].operands[0];
+    const Id variable = source[write].operands[0];
     const Id addend = source[product].operands[2];
     if (assigned_.contains(addend)) assign(addend, write);
-    accumulate(product, mapped(slot), assigned_.contains(addend) || holds(slot, addend, write));
+    accumulate(product, mapped(variable),
+               assigned_.contains(addend) || holds(variable, addend, write));
   }
 
   /// Products of one kind in one region share an operand that they have in common.
@@ -95,18 +96,19 @@ class Stager : public Rewriter {
       return;
     }
     Id value = mapped(product.operands[side.second]);
-    // Multiply-adds work in the type of the sums; matrix instructions take their operands as they
+    // Multiply-adds work in the accumulator's type; matrix instructions take their operands as they
     // are.
     if (product.get<Product>().instruction < 0) value = cast(value, product.type.element);
     const Type staged = Type::value(element(value), type(value).shape, product.type.scope);
-    staged_[side] = slot(staged, side.second == 0 ? "lhs" : "rhs");
+    staged_[side] = variable(staged, side.second == 0 ? "lhs" : "rhs");
     write(staged_[side], value);
   }
 
-  /// Whether `value` is what `slot` still holds when `user` is reached.
-  [[nodiscard]] bool holds(Id slot, Id value, Id user) const {
-    return source[value].code == Opcode::read && source[value].operands[0] == slot &&
-           nesting_.parent(value) == nesting_.parent(user) && !writes_.any(slot, value, user - 1);
+  /// Whether `value` is what `variable` still holds when `user` is reached.
+  [[nodiscard]] bool holds(Id variable, Id value, Id user) const {
+    return source[value].code == Opcode::read && source[value].operands[0] == variable &&
+           nesting_.parent(value) == nesting_.parent(user) &&
+           !writes_.any(variable, value, user - 1);
   }
 
   void accumulate(Id product, Id destination, bool holds_addend) {
@@ -124,7 +126,7 @@ class Stager : public Rewriter {
 
   Nesting nesting_{source};
   Writes writes_{source};
-  /// Products whose only use is to be written to a slot, in which they can accumulate.
+  /// Products whose only use is to be written to a variable, in which they can accumulate.
   std::set<Id> assigned_;
   std::map<Id, std::pair<int, int>> manners_;
   std::multimap<Id, Side> staged_before_;
@@ -135,7 +137,7 @@ class Stager : public Rewriter {
 }  // namespace
 
 Function stage_products(const Function& function, const Target& /*target*/) {
-  return Stager{function}.run();
+  return Stager{function}.run(Stage::staged);
 }
 
 }  // namespace tw::passes

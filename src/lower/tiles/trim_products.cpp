@@ -18,9 +18,9 @@ class Trimmer : public Rewriter {
       const Id rhs = filled_length(op.operands[1], 0);
       // Only where both are zero: zero times the other's infinity would be NaN.
       if (lhs != no_id && rhs != no_id) {
-        const Id depth = index_constant(type(op.operands[0]).shape[1]);
+        const Id k_extent = index_constant(type(op.operands[0]).shape[1]);
         op.operands.push_back(
-            named(add(Opcode::min, {add(Opcode::max, {lhs, rhs}), depth}), "depth"));
+            named(add(Opcode::min, {add(Opcode::max, {lhs, rhs}), k_extent}), "k_extent"));
       }
     }
     return keep(id, std::move(op));
@@ -62,7 +62,7 @@ class Trimmer : public Rewriter {
 }  // namespace
 
 Function trim_products(Function function, const Target& /*target*/) {
-  // Work-items that share a product run its depth unrolled, which is worth more.
+  // Work-items that share a product run K unrolled, which is worth more.
   return items_per_group(function) == 1 ? Trimmer{function}.run() : std::move(function);
 }
 

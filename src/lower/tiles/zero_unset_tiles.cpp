@@ -17,9 +17,9 @@ class Zeroer : public Rewriter {
     if (!unset_.contains(id)) return keep(id, std::move(op));
     // A local tile may be declared in a branch that only some work-items take.
     if (op.code == Opcode::array) return at_entry([&] { return zero_local_tile(add(op)); });
-    const Id slot = add(op);
-    write(slot, constant(op.type.element, 0));
-    return slot;
+    const Id variable = add(op);
+    write(variable, constant(op.type.element, 0));
+    return variable;
   }
 
   Id zero_local_tile(Id tile) {
@@ -30,7 +30,7 @@ class Zeroer : public Rewriter {
       operands.push_back(index_constant(0));
     }
     add(Opcode::store, std::move(operands), std::move(access));
-    add(Opcode::barrier, {}, Fence{.global = false});
+    add(Opcode::barrier, {}, Barrier{.global = false});
     return tile;
   }
 

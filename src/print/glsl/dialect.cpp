@@ -81,15 +81,16 @@ class Glsl final : public Dialect {
 
   [[nodiscard]] std::string array_declaration(const Op& array,
                                               const std::string& name) const override {
-    const auto& storage = array.get<ir::Storage>();
+    const auto& placement = array.get<ir::Placement>();
     const DataType element = array.type.element;
-    const std::string extent = fmt::format("[{}]", element_count(array.type.shape) / storage.lanes);
-    if (storage.space == ir::Space::item)
-      return declared(element, storage.lanes) + " " + name + extent;
-    const std::string type = spell(element, storage.lanes);
-    if (storage.space == ir::Space::local) return "shared " + type + " " + name + extent;
+    const std::string extent =
+        fmt::format("[{}]", element_count(array.type.shape) / placement.width);
+    if (placement.space == ir::Space::item)
+      return declared(element, placement.width) + " " + name + extent;
+    const std::string type = spell(element, placement.width);
+    if (placement.space == ir::Space::local) return "shared " + type + " " + name + extent;
     return fmt::format("const {0} {1}{2} = {0}{2}({3})", type, name, extent,
-                       entries_of(storage, type));
+                       entries_of(placement, type));
   }
 
   [[nodiscard]] std::string unroll_hint(std::int64_t /*count*/) const override { return {}; }
@@ -123,7 +124,7 @@ class Glsl final : public Dialect {
                      id("gl_GlobalInvocationID", op));
       case Opcode::broadcast: return splat_all(*this, function_, op, std::move(operands))[0];
       case Opcode::pack: return call(spell(op.type), operands);
-      case Opcode::extract: return component(operands[0], op.axis());
+      case Opcode::extract: return component_of(operands[0], op.component());
       case Opcode::cast: return cast(op, operands[0]);
       case Opcode::bitcast: return reinterpret(op, operands[0]);
       case Opcode::select: return select(op, std::move(operands));
@@ -135,8 +136,8 @@ class Glsl final : public Dialect {
       case Opcode::store_texel:
         return call("imageStore", {operands[0], position(operands, 2), operands[1]});
       case Opcode::barrier:
-        return {op.get<ir::Fence>().global ? "groupMemoryBarrier(); barrier()"
-                                           : "memoryBarrierShared(); barrier()"};
+        return {op.get<ir::Barrier>().global ? "groupMemoryBarrier(); barrier()"
+                                             : "memoryBarrierShared(); barrier()"};
       default: return elementwise(op, std::move(operands));
     }
   }
@@ -193,20 +194,21 @@ class Glsl final : public Dialect {
   }
 
   /// Of a constant array, whose elements have this `type`.
-  [[nodiscard]] std::string entries_of(const ir::Storage& storage, const std::string& type) const {
-    if (storage.lanes == 1)
-      return table(storage.values, [&](Scalar value) { return literal(value).text; });
+  [[nodiscard]] std::string entries_of(const ir::Placement& placement,
+                                       const std::string& type) const {
+    if (placement.width == 1)
+      return table(placement.values, [&](Scalar value) { return literal(value).text; });
     std::vector<std::string> vectors;
-    for (auto value = storage.values.begin(); value != storage.values.end();) {
-      Operands lanes;
-      while (std::ssize(lanes) < storage.lanes) lanes.push_back(literal(*value++));
-      vectors.push_back(call(type, lanes).text);
+    for (auto value = placement.values.begin(); value != placement.values.end();) {
+      Operands components;
+      while (std::ssize(components) < placement.width) components.push_back(literal(*value++));
+      vectors.push_back(call(type, components).text);
     }
     return fmt::format("\n    {}\n", fmt::join(vectors, ",\n    "));
   }
 
   [[nodiscard]] static Expression id(const std::string& variable, const Op& op) {
-    return call("int", {component({variable}, op.axis())});
+    return call("int", {component_of({variable}, op.dimension())});
   }
 
   [[nodiscard]] Expression elementwise(const Op& op, Operands operands) const {
@@ -244,7 +246,7 @@ class Glsl final : public Dialect {
     if (from == to) return value;
     if (op.type.element == f16) return unpack_halves(op.type, value);
     if (type.element == f16)
-      return by_lanes("tw_to_half", type, op.type, "packHalf2x16(vec2({}, 0.0))", value);
+      return by_components("tw_to_half", type, op.type, "packHalf2x16(vec2({}, 0.0))", value);
     if (from == f32) return call(to == u32 ? "floatBitsToUint" : "floatBitsToInt", {value});
     if (to == f32) return call(from == u32 ? "uintBitsToFloat" : "intBitsToFloat", {value});
     return call(spell(op.type), {value});
@@ -252,19 +254,20 @@ class Glsl final : public Dialect {
 
   /// In a function, which also raises the result from mediump.
   Expression unpack_halves(const Type& to, const Expression& bits) {
-    return by_lanes("tw_from_half", Type::value(u32, to.shape), to, "unpackHalf2x16({}).x", bits);
+    return by_components("tw_from_half", Type::value(u32, to.shape), to, "unpackHalf2x16({}).x",
+                         bits);
   }
 
-  /// Calls a helper that fills each lane into `pattern`.
-  Expression by_lanes(std::string_view name, const Type& from, const Type& to,
-                      std::string_view pattern, const Expression& value) {
-    Operands lanes;
-    for (int lane = 0; lane < width_of(from); ++lane) {
-      const Expression part = from.is_scalar() ? Expression{"x"} : component({"x"}, lane);
-      lanes.push_back({fmt::format(fmt::runtime(pattern), part.text)});
+  /// Calls a helper that fills each component into `pattern`.
+  Expression by_components(std::string_view name, const Type& from, const Type& to,
+                           std::string_view pattern, const Expression& value) {
+    Operands components;
+    for (int component = 0; component < width_of(from); ++component) {
+      const Expression part = from.is_scalar() ? Expression{"x"} : component_of({"x"}, component);
+      components.push_back({fmt::format(fmt::runtime(pattern), part.text)});
     }
     helpers_.insert(fmt::format("{}{} {}({} x) {{\n  return {};\n}}\n", precision_of(to.element),
-                                spell(to), name, spell(from), call(spell(to), lanes).text));
+                                spell(to), name, spell(from), call(spell(to), components).text));
     return call(name, {value});
   }
 

@@ -21,7 +21,7 @@ class GlslResources {
   /// A tensor as the lowered code uses it.
   struct Use {
     DataType element = u32;
-    int lanes = 1;
+    int components = 1;
     bool is_atomic = false;
   };
 

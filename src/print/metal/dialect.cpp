@@ -112,19 +112,19 @@ class Metal final : public Dialect {
 
   [[nodiscard]] std::string array_declaration(const Op& array,
                                               const std::string& name) const override {
-    const auto& storage = array.get<ir::Storage>();
+    const auto& placement = array.get<ir::Placement>();
     const DataType element = stored_as(array.type.element);
     std::string text;
-    if (storage.alignment > storage.lanes)
-      text = fmt::format("alignas({}) ", storage.alignment * size_of(element));
-    if (storage.space != ir::Space::item) text += fmt::format("{} ", space_of(array));
-    text += fmt::format("{} {}[{}]", spell(element, storage.lanes), name,
-                        element_count(array.type.shape) / storage.lanes);
-    if (storage.values.empty()) return text;
+    if (placement.alignment > placement.width)
+      text = fmt::format("alignas({}) ", placement.alignment * size_of(element));
+    if (placement.space != ir::Space::item) text += fmt::format("{} ", space_of(array));
+    text += fmt::format("{} {}[{}]", spell(element, placement.width), name,
+                        element_count(array.type.shape) / placement.width);
+    if (placement.values.empty()) return text;
     const auto entry = [&](Scalar value) {
       return size_of(element) < 4 ? fmt::to_string(as_int(value)) : literal(value).text;
     };
-    return text + " = {" + table(storage.values, entry) + "}";
+    return text + " = {" + table(placement.values, entry) + "}";
   }
 
   [[nodiscard]] Expression splat(const Expression& value, const Type& from,
@@ -141,10 +141,10 @@ class Metal final : public Dialect {
       case Opcode::local_id:
       case Opcode::group_id:
       case Opcode::group_count:
-        return call(spell(index), {component(input_for(op.code), op.axis())});
+        return call(spell(index), {component_of(input_for(op.code), op.dimension())});
       case Opcode::broadcast: return splat(operands[0], operand_type(op, 0), op.type.shape);
       case Opcode::pack: return call(type_name(op.type), operands);
-      case Opcode::extract: return component(operands[0], op.axis());
+      case Opcode::extract: return component_of(operands[0], op.component());
       case Opcode::cast:
         expect(op.get<Conversion>() == Conversion{}, "a conversion was not expanded");
         return convert(operands[0], operand_type(op, 0), op.type.element);
@@ -157,9 +157,10 @@ class Metal final : public Dialect {
       case Opcode::store_texel: return texel_access("write", op, operands, 2);
       case Opcode::barrier:
         return {fmt::format("threadgroup_barrier(mem_flags::mem_threadgroup{})",
-                            op.get<ir::Fence>().global ? " | mem_flags::mem_device" : "")};
+                            op.get<ir::Barrier>().global ? " | mem_flags::mem_device" : "")};
       case Opcode::shuffle:
-        expect(op.axis() == target_.subgroup_size, "a shuffle does not span its SIMD-group");
+        expect(op.subgroup_size() == target_.subgroup_size,
+               "a shuffle does not span its SIMD-group");
         return call("simd_shuffle", {operands[0], call("ushort", {operands[1]})});
       default: return elementwise(op, std::move(operands));
     }
@@ -244,7 +245,7 @@ class Metal final : public Dialect {
   /// The library's function for an element-wise operation, unless an operator does it.
   [[nodiscard]] static std::string function_for(Opcode code, DataType element) {
     const std::string_view name = info(code).name;
-    if (code >= Opcode::pow && code <= Opcode::tanh) return fmt::format("precise::{}", name);
+    if (info(code).is(ir::Flag::math_function)) return fmt::format("precise::{}", name);
     switch (code) {
       case Opcode::abs: return "fabs";
       case Opcode::is_nan: return "isnan";
@@ -278,11 +279,11 @@ class Metal final : public Dialect {
 
   [[nodiscard]] std::string_view space_of(const Op& memory) const {
     if (memory.code == Opcode::argument) {
-      const AddressSpace space = function_.signature->arguments[memory.axis()].space;
+      const AddressSpace space = function_.signature->arguments[memory.position()].space;
       return space == AddressSpace::constant ? "constant" : "device";
     }
     return std::array{"thread", "threadgroup", "constant"}.at(
-        static_cast<std::size_t>(memory.get<ir::Storage>().space));
+        static_cast<std::size_t>(memory.get<ir::Placement>().space));
   }
 
   /// The address of an access, as a pointer to `pointee`.
@@ -297,7 +298,7 @@ class Metal final : public Dialect {
   /// The element or vector at an offset, as something that can be assigned.
   [[nodiscard]] Expression place(const Op& op, const Operands& operands, int width) const {
     const Op& memory = function_[op.operands[0]];
-    if (width == (memory.code == Opcode::array ? memory.get<ir::Storage>().lanes : 1))
+    if (width == (memory.code == Opcode::array ? memory.get<ir::Placement>().width : 1))
       return subscript(operands);
     const DataType element = stored_as(memory.type.element);
     std::string vector = spell(element, width);

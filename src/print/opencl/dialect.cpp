@@ -70,8 +70,8 @@ class OpenCl final : public Dialect {
   [[nodiscard]] Expression splat(const Expression& value, const Type& from,
                                  const Shape& shape) const override {
     if (from.shape == shape) return value;
-    const Expression lane = from.element == boolean ? prefix("-(int)", value) : value;
-    return literal_vector(from.element, shape[0], {lane});
+    const Expression component = from.element == boolean ? prefix("-(int)", value) : value;
+    return literal_vector(from.element, shape[0], {component});
   }
 
   Expression operation(const Op& op, Operands operands) override {
@@ -96,8 +96,8 @@ class OpenCl final : public Dialect {
       case Opcode::load_texel: return load_texel(op, operands);
       case Opcode::store_texel: return store_texel(op, operands);
       case Opcode::barrier:
-        return {op.get<ir::Fence>().global ? "barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE)"
-                                           : "barrier(CLK_LOCAL_MEM_FENCE)"};
+        return {op.get<ir::Barrier>().global ? "barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE)"
+                                             : "barrier(CLK_LOCAL_MEM_FENCE)"};
       case Opcode::shuffle: return ptx_.operation(op, operands);
       case Opcode::exp2:
         if (op.type.element == f32 && target_.has_inline_ptx)
@@ -118,18 +118,19 @@ class OpenCl final : public Dialect {
 
   [[nodiscard]] std::string array_declaration(const Op& array,
                                               const std::string& name) const override {
-    const auto& storage = array.get<ir::Storage>();
+    const auto& placement = array.get<ir::Placement>();
     const std::int64_t size = element_count(array.type.shape);
-    std::string text =
-        fmt::format("{}{} {}[{}]", space_of(array), spell_stored(array.type.element, storage.lanes),
-                    name, size / storage.lanes);
-    if (storage.alignment > storage.lanes) {
-      text += fmt::format(" __attribute__((aligned({})))",
-                          storage.alignment * size_of(device_type(function_, array.type.element)));
+    std::string text = fmt::format("{}{} {}[{}]", space_of(array),
+                                   spell_stored(array.type.element, placement.width), name,
+                                   size / placement.width);
+    if (placement.alignment > placement.width) {
+      text +=
+          fmt::format(" __attribute__((aligned({})))",
+                      placement.alignment * size_of(device_type(function_, array.type.element)));
     }
-    if (storage.values.empty()) return text;
+    if (placement.values.empty()) return text;
     const auto entry = [&](Scalar value) { return table_entry(value); };
-    return text + " = {" + table(storage.values, entry) + "}";
+    return text + " = {" + table(placement.values, entry) + "}";
   }
 
   [[nodiscard]] std::string file_declarations(const Interface& interface) const override {
@@ -218,8 +219,9 @@ class OpenCl final : public Dialect {
   }
 
   [[nodiscard]] Expression literal_vector(DataType element, std::int64_t width,
-                                          const Operands& lanes) const {
-    return {call("(" + spell(element, static_cast<int>(width)) + ")", lanes).text, Binding::unary};
+                                          const Operands& components) const {
+    return {call("(" + spell(element, static_cast<int>(width)) + ")", components).text,
+            Binding::unary};
   }
 
   [[nodiscard]] Expression literal(Scalar value) const {
@@ -250,19 +252,20 @@ class OpenCl final : public Dialect {
   }
 
   [[nodiscard]] Expression query(std::string_view name, const Op& op) const {
-    return c_cast(index, {fmt::format("{}({})", name, op.axis())});
+    return c_cast(index, {fmt::format("{}({})", name, op.dimension())});
   }
 
-  [[nodiscard]] Expression pack(const Op& op, Operands lanes) const {
+  [[nodiscard]] Expression pack(const Op& op, Operands components) const {
     if (op.type.element == boolean) {
-      for (Expression& lane : lanes) lane = prefix("-(int)", lane);
+      for (Expression& component : components) component = prefix("-(int)", component);
     }
-    return literal_vector(op.type.element, op.type.shape[0], lanes);
+    return literal_vector(op.type.element, op.type.shape[0], components);
   }
 
   [[nodiscard]] static Expression extract(const Op& op, const Expression& vector) {
-    const Expression lane{fmt::format("{}.s{:x}", vector.within(Binding::primary), op.axis())};
-    return op.type.element == boolean ? infix(lane, "!=", {"0"}) : lane;
+    const Expression component{
+        fmt::format("{}.s{:x}", vector.within(Binding::primary), op.component())};
+    return op.type.element == boolean ? infix(component, "!=", {"0"}) : component;
   }
 
   [[nodiscard]] Expression elementwise(const Op& op, Operands operands) const {
@@ -340,18 +343,18 @@ class OpenCl final : public Dialect {
 
   [[nodiscard]] std::string_view space_of(const Op& memory) const {
     if (memory.code == Opcode::argument) {
-      const AddressSpace space = function_.signature->arguments[memory.axis()].space;
+      const AddressSpace space = function_.signature->arguments[memory.position()].space;
       return space == AddressSpace::constant ? "constant " : "global ";
     }
     return std::array{"", "local ", "constant "}.at(
-        static_cast<std::size_t>(memory.get<ir::Storage>().space));
+        static_cast<std::size_t>(memory.get<ir::Placement>().space));
   }
 
   /// The element or aligned vector at an offset, as something that can be assigned.
   [[nodiscard]] Expression place(const Op& op, const Operands& operands, int width) const {
     const Op& memory = function_[op.operands[0]];
     Expression element = subscript(operands);
-    if (width == (memory.code == Opcode::array ? memory.get<ir::Storage>().lanes : 1))
+    if (width == (memory.code == Opcode::array ? memory.get<ir::Placement>().width : 1))
       return element;
     const bool is_const = op.code == Opcode::load_flat && space_of(memory) == "global ";
     return {fmt::format("*({}{}{}*)&{}", space_of(memory), is_const ? "const " : "",

@@ -6,7 +6,7 @@
 #include <bit>
 
 #include "compile/compile.hpp"
-#include "ir/kernel_access.hpp"
+#include "ir/kernel_internals.hpp"
 #include "support/diagnostics.hpp"
 #include "support/packing.hpp"
 #include "support/types.hpp"
@@ -23,14 +23,14 @@ Kernel with_open_outputs(const Kernel& kernel) {
   const auto is_fixed = [](const ir::Argument& argument) {
     return argument.written && argument.format && is_texture(*argument.format);
   };
-  ir::Signature signature = *KernelAccess::function(kernel).signature;
+  ir::Signature signature = *KernelInternals::function(kernel).signature;
   if (std::ranges::none_of(signature.arguments, is_fixed)) return kernel;
   for (ir::Argument& argument : signature.arguments) {
     if (is_fixed(argument)) argument.format.reset();
   }
-  ir::Function function = KernelAccess::function(kernel);
+  ir::Function function = KernelInternals::function(kernel);
   function.signature = std::make_shared<const ir::Signature>(std::move(signature));
-  return KernelAccess::wrap(std::move(function));
+  return KernelInternals::wrap(std::move(function));
 }
 
 /// The facts of separate dense tensors whose dynamic extents are round numbers.
@@ -125,7 +125,7 @@ std::shared_ptr<const Fence> Variant::launch(const Dispatch& dispatch) {
 
 Variants::Variants(DeviceState& device, const Kernel& kernel, Target target)
     : device_{device},
-      signature_{KernelAccess::function(kernel).signature},
+      signature_{KernelInternals::function(kernel).signature},
       kernel_{with_open_outputs(kernel)},
       target_{std::move(target)},
       size_limit_{compile::size_limit(kernel_, target_)} {
@@ -148,9 +148,15 @@ const std::string& Variants::store_problem(int position, TensorFormat format) {
   return known->second;
 }
 
+<<<<<<< HEAD:src/runtime/launch/variants.cpp
 Variant& Variants::choose(std::span<const abi::LaunchArgument> arguments, SourceLocation location) {
   const LaunchFacts facts = without_useless(abi::find_facts(
-      *KernelAccess::function(kernel_).signature, arguments, size_limit_, location));
+      *KernelInternals::function(kernel_).signature, arguments, size_limit_, location));
+=======
+Variant& Variants::choose(std::span<const ir::LaunchArgument> arguments, SourceLocation location) {
+  const LaunchFacts facts = without_useless(ir::find_facts(
+      *KernelInternals::function(kernel_).signature, arguments, size_limit_, location));
+>>>>>>> 613bd76 (Give the IR stages, typed attributes and flags):src/runtime/variants.cpp
   for (const auto& [assumed, variant] : choices_) {
     if (suits(assumed, facts, arguments)) return *variant;
   }
@@ -167,7 +173,7 @@ void Variants::anticipate() {
 }
 
 bool Variants::reject(Variant& variant) {
-  if (variant.fits() || KernelAccess::function(kernel_).group_size) return false;
+  if (variant.fits() || KernelInternals::function(kernel_).group_size) return false;
   const auto limit = static_cast<unsigned>(variant.program().group_limit());
   target_.max_group_size = static_cast<int>(std::bit_floor(limit));
   choices_.clear();

@@ -19,7 +19,7 @@ int choose_lanes(const Backend& backend, DataType type, const Shape& shape, Tens
   const bool is_narrow = format.storage() == Storage::single_texture_2d &&
                          (channels == 1 || channels == 2) &&
                          backend.has_narrow_texels(type, static_cast<int>(channels));
-  return is_narrow ? static_cast<int>(channels) : texel_lanes;
+  return is_narrow ? static_cast<int>(channels) : texel_components;
 }
 
 std::shared_ptr<Allocation> make_allocation(DeviceState& device, DataType type, const Shape& shape,

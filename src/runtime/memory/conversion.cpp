@@ -22,7 +22,7 @@ Kernel write_copy(DataType type, int rank) {
   Shape tile(rank, 1);
   Coords at;
   if (rank > 0) {
-    tile.back() = texel_lanes;
+    tile.back() = texel_components;
     at = w.cover(destination, tile);
   }
   w.store(destination, w.load(source, at, tile), at);

@@ -26,7 +26,7 @@ Term from_word(const Term& word, DataType type) {
 }
 
 bool is_local_array(const Op& op) {
-  return op.code == Opcode::array && op.get<Storage>().space == Space::local;
+  return op.code == Opcode::array && op.get<Placement>().space == Space::local;
 }
 
 /// A table's values, from the low bits of each word up.
@@ -97,7 +97,7 @@ class WordPacker : public Rewriter {
     const Words words{op.operands[0], source.type(original).element, per_word_.at(original)};
     if (words.per_word == 1) return access_words(words.element, std::move(op));
     if (!op.get<Flat>().aligned) {
-      return access_by_lanes(
+      return access_by_components(
           *this, op, [&](Id offset) { return load(words, offset, 1); },
           [&](Id offset, Id value) { store(words, offset, value); });
     }
@@ -111,8 +111,8 @@ class WordPacker : public Rewriter {
     op.type.element = u32;
     if (op.code == Opcode::array) {
       op.type.shape = {ceil_div(element_count(op.type.shape), per_word_.at(id))};
-      const auto& storage = op.get<Storage>();
-      op.attribute = Storage{storage.space, in_words(storage.values, per_word_.at(id))};
+      const auto& placement = op.get<Placement>();
+      op.attribute = Placement{placement.space, in_words(placement.values, per_word_.at(id))};
     }
     return keep(id, std::move(op));
   }
@@ -138,23 +138,23 @@ class WordPacker : public Rewriter {
     Id loaded =
         load_flat(*this, words.memory, word_offset(words, offset), ceil_div(width, words.per_word));
     if (width < words.per_word) loaded = (Term::of(loaded) >> first_bit(words, offset)).emit(*this);
-    const Id lanes = build_vector(*this, width, [&](int lane) {
-      const Term word = Term::of(lane_of(*this, loaded, lane / words.per_word));
-      return (word >> lane % words.per_word * bit_width_of(words.element)).emit(*this);
+    const Id components = build_vector(*this, width, [&](int component) {
+      const Term word = Term::of(component_of(*this, loaded, component / words.per_word));
+      return (word >> component % words.per_word * bit_width_of(words.element)).emit(*this);
     });
-    return from_word(Term::of(lanes), words.element).emit(*this);
+    return from_word(Term::of(components), words.element).emit(*this);
   }
 
   void store(const Words& words, Id offset, Id value) {
     const auto width = static_cast<int>(element_count(type(value).shape));
     const auto count = static_cast<int>(ceil_div(width, words.per_word));
     const int bits = bit_width_of(words.element);
-    const Id lanes = to_word(Term::of(value), words.element).emit(*this);
+    const Id components = to_word(Term::of(value), words.element).emit(*this);
     const Id packed = build_vector(*this, count, [&](int number) {
       Term word = 0U;
       for (int part = 0; part < width / count; ++part)
-        word =
-            word | (Term::of(lane_of(*this, lanes, number * words.per_word + part)) << part * bits);
+        word = word | (Term::of(component_of(*this, components, number * words.per_word + part))
+                       << part * bits);
       return word.emit(*this);
     });
     const Id at = word_offset(words, offset);

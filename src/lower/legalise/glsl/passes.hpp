@@ -15,7 +15,8 @@ Function round_to_halves(const Function& function, const Target& target);
 Function pack_words(const Function& function, const Target& target);
 /// Reads large constant tables only by whole vectors of four, so that they are declared as those.
 Function vectorise_tables(const Function& function, const Target& target);
-/// Moves vectors lane by lane, unless their memory can be declared as an array of just those.
+/// Moves vectors component by component, unless their memory can be declared as an array of just
+/// those.
 Function split_accesses(const Function& function, const Target& target);
 /// Computes on 8-bit and 16-bit integers in 32 bits, and wraps the results.
 Function widen_integers(const Function& function, const Target& target);

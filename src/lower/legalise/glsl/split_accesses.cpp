@@ -29,8 +29,8 @@ class AccessSplitter : public Rewriter {
  private:
   [[nodiscard]] bool can_be_vectors(const Op& memory, std::int64_t width) const {
     if (memory.code == Opcode::argument) {
-      return width == uniform_lanes ||
-             source.signature->arguments[memory.axis()].space != AddressSpace::constant;
+      return width == uniform_components ||
+             source.signature->arguments[memory.position()].space != AddressSpace::constant;
     }
     return element_count(memory.type.shape) % width == 0;
   }
@@ -40,13 +40,13 @@ class AccessSplitter : public Rewriter {
         moved_width(source, source[id]) == 1) {
       return keep(id, std::move(op));
     }
-    return access_by_lanes(
+    return access_by_components(
         *this, op, [&](Id offset) { return load_flat(*this, op.operands[0], offset); },
         [&](Id offset, Id value) { store_flat(*this, op.operands[0], offset, value); });
   }
 
   /// An array in a uniform block has elements of 16 bytes.
-  static constexpr int uniform_lanes = 4;
+  static constexpr int uniform_components = 4;
 
   std::set<Id> of_scalars_;
 };

@@ -9,7 +9,7 @@ namespace tw::passes {
 [[nodiscard]] inline bool is_large_table(const ir::Op& op) {
   constexpr std::int64_t most_in_a_small_one = 64;
   return op.code == ir::Opcode::array &&
-         std::ssize(op.get<ir::Storage>().values) > most_in_a_small_one;
+         std::ssize(op.get<ir::Placement>().values) > most_in_a_small_one;
 }
 
 }  // namespace tw::passes

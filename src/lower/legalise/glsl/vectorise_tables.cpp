@@ -12,30 +12,32 @@ class TableVectoriser : public Rewriter {
   using Rewriter::Rewriter;
 
  private:
-  static constexpr int lanes = 4;
+  static constexpr int components = 4;
 
   Id rewrite(Id id, Op op) override {
     if (is_large_table(op)) {
-      std::vector<Scalar>& values = std::get<Storage>(op.attribute).values;
-      values.resize(round_up(std::ssize(values), lanes), Scalar::from_bits(op.type.element, 0));
+      std::vector<Scalar>& values = std::get<Placement>(op.attribute).values;
+      values.resize(round_up(std::ssize(values), components),
+                    Scalar::from_bits(op.type.element, 0));
       op.type.shape = {std::ssize(values)};
     }
     if (op.code != Opcode::load_flat || !is_large_table(source[source[id].operands[0]]) ||
-        (op.get<Flat>().aligned && op.type.shape == Shape{lanes})) {
+        (op.get<Flat>().aligned && op.type.shape == Shape{components})) {
       return keep(id, std::move(op));
     }
-    return access_by_lanes(
+    return access_by_components(
         *this, op, [&](Id offset) { return load_element(op.operands[0], offset); },
         [](Id /*offset*/, Id /*value*/) { fail_internally("a table is stored to"); });
   }
 
   Id load_element(Id table, Id offset) {
     const Term at = Term::of(offset);
-    const Id vector = load_flat(*this, table, ((at >> 2) * lanes).emit(*this), lanes);
-    Term element = Term::of(lane_of(*this, vector, 0));
-    const Term wanted = at & (lanes - 1);
-    for (int lane = 1; lane < lanes; ++lane)
-      element = (wanted == lane).choose(Term::of(lane_of(*this, vector, lane)), element);
+    const Id vector = load_flat(*this, table, ((at >> 2) * components).emit(*this), components);
+    Term element = Term::of(component_of(*this, vector, 0));
+    const Term wanted = at & (components - 1);
+    for (int component = 1; component < components; ++component)
+      element =
+          (wanted == component).choose(Term::of(component_of(*this, vector, component)), element);
     return element.emit(*this);
   }
 };

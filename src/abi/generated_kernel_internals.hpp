@@ -2,21 +2,21 @@
 
 #include <utility>
 
-#include "ir/kernel_access.hpp"
+#include "ir/kernel_internals.hpp"
 #include "tilewright/generated_kernel.hpp"
 
 namespace tw {
 
 /// The printer's way to make a `GeneratedKernel`.
-struct GeneratedKernelAccess {
+struct GeneratedKernelInternals {
   static GeneratedKernel make(const ir::Function& lowered, std::string source,
                               std::string entry_point, std::vector<Resource> resources) {
     ir::Function interface;
     interface.signature = lowered.signature;
     interface.group_size = lowered.group_size;
-    interface.turns = lowered.turns;
+    interface.serialised_items = lowered.serialised_items;
     interface.assumptions = lowered.assumptions;
-    GeneratedKernel kernel{KernelAccess::wrap(std::move(interface))};
+    GeneratedKernel kernel{KernelInternals::wrap(std::move(interface))};
     kernel.source_ = std::move(source);
     kernel.entry_point_ = std::move(entry_point);
     kernel.resources_ = std::move(resources);
@@ -24,7 +24,7 @@ struct GeneratedKernelAccess {
     return kernel;
   }
   static std::int64_t items_as_written(const GeneratedKernel& kernel) {
-    return ir::items_as_written(KernelAccess::function(kernel.interface_));
+    return ir::items_as_written(KernelInternals::function(kernel.interface_));
   }
   static void add_setup(GeneratedKernel& kernel, std::string entry_point,
                         std::int64_t scratch_bytes) {

@@ -1,4 +1,4 @@
-#include "lower/expand/home.hpp"
+#include "lower/expand/tile_storage.hpp"
 
 #include "lower/vectors.hpp"
 
@@ -6,19 +6,19 @@ namespace tw::passes {
 
 using ir::Id;
 
-std::vector<Affine> Home::offsets(ir::Builder& builder, const Lanes& lanes) const {
+std::vector<Affine> TileStorage::offsets(ir::Builder& builder, const Points& points) const {
   const Affine start = buffer == ir::no_id
                            ? Affine{}
                            : Affine::counter(builder.read(buffer), buffers) * layout.storage_size();
-  std::vector<Affine> offsets(lanes.size(), start);
+  std::vector<Affine> offsets(points.size(), start);
   Divider divider{builder};
   for (std::size_t position = 0; position < layout.digits().size(); ++position) {
     const layout::Digit& digit = layout.digits()[position];
     if (digit.counts_items()) continue;
     const bool is_highest = digit.stride * digit.extent >= layout.reach(digit.axis);
-    for (std::size_t lane = 0; lane < lanes.size(); ++lane) {
-      const Affine steps = divider.quotient(lanes[lane][digit.axis], digit.stride);
-      offsets[lane] +=
+    for (std::size_t component = 0; component < points.size(); ++component) {
+      const Affine steps = divider.quotient(points[component][digit.axis], digit.stride);
+      offsets[component] +=
           (is_highest ? steps : divider.remainder(steps, digit.extent)) * layout.weight(position);
     }
   }
@@ -33,25 +33,27 @@ std::vector<Affine> Home::offsets(ir::Builder& builder, const Lanes& lanes) cons
   return offsets;
 }
 
-Id Home::load(ir::Builder& builder, const Lanes& lanes) const {
-  const std::vector<Affine> at = offsets(builder, lanes);
+Id TileStorage::load(ir::Builder& builder, const Points& points) const {
+  const std::vector<Affine> at = offsets(builder, points);
   const std::int64_t width = common_step(at) == 0 ? 1 : std::ssize(at);
   if (common_step(at) == 1 && !is_scalar) {
     return load_flat(builder, array, at[0].emit(builder), width, at[0].is_multiple_of(width));
   }
-  return build_vector(builder, width,
-                      [&](int lane) { return load_flat(builder, array, at[lane].emit(builder)); });
+  return build_vector(builder, width, [&](int component) {
+    return load_flat(builder, array, at[component].emit(builder));
+  });
 }
 
-void Home::store(ir::Builder& builder, const Lanes& lanes, Id value) const {
-  const std::vector<Affine> at = offsets(builder, lanes);
+void TileStorage::store(ir::Builder& builder, const Points& points, Id value) const {
+  const std::vector<Affine> at = offsets(builder, points);
   const std::int64_t width = std::ssize(at);
   if (common_step(at) == 1 && !is_scalar) {
     store_flat(builder, array, at[0].emit(builder), value, width, at[0].is_multiple_of(width));
     return;
   }
-  for (int lane = 0; lane < width; ++lane) {
-    store_flat(builder, array, at[lane].emit(builder), lane_of(builder, value, lane));
+  for (int component = 0; component < width; ++component) {
+    store_flat(builder, array, at[component].emit(builder),
+               component_of(builder, value, component));
   }
 }
 

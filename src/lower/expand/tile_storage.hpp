@@ -5,8 +5,8 @@
 
 namespace tw::passes {
 
-/// The array in which a tile, or a work-item's part of it, is kept.
-struct Home {
+/// The buffer and layout that back a tile, or a work-item's part of it.
+struct TileStorage {
   ir::Id array;
   layout::Layout layout;
   /// If the array has room for the tile several times: the variable that says which is current.
@@ -18,12 +18,12 @@ struct Home {
   ir::Id offset_of(ir::Builder& builder, const Point& point) const {
     return offsets(builder, {point}).front().emit(builder);
   }
-  /// A vector, or a scalar if all lanes are one element.
-  ir::Id load(ir::Builder& builder, const Lanes& lanes) const;
-  void store(ir::Builder& builder, const Lanes& lanes, ir::Id value) const;
+  /// A vector, or a scalar if all components are one element.
+  ir::Id load(ir::Builder& builder, const Points& points) const;
+  void store(ir::Builder& builder, const Points& points, ir::Id value) const;
 
  private:
-  [[nodiscard]] std::vector<Affine> offsets(ir::Builder& builder, const Lanes& lanes) const;
+  [[nodiscard]] std::vector<Affine> offsets(ir::Builder& builder, const Points& points) const;
 };
 
 }  // namespace tw::passes

@@ -9,7 +9,7 @@
 namespace tw {
 
 /// The library's way into a `Kernel`.
-struct KernelAccess {
+struct KernelInternals {
   static Kernel wrap(ir::Function function) {
     return Kernel{std::make_shared<const ir::Function>(std::move(function))};
   }

@@ -9,7 +9,7 @@
 namespace tw::detail {
 
 /// The writer's way into the public handles.
-struct HandleAccess {
+struct HandleInternals {
   using SamplerSettings = Sampler::Settings;
 
   static Value value(Handle handle) { return Value{std::move(handle)}; }
@@ -37,7 +37,7 @@ struct HandleAccess {
   /// Of a value, or of a tile's variable.
   static const Handle* handle(const Operand& operand) {
     const Place* variable = place(operand);
-    return variable != nullptr ? &variable->slot : std::get_if<Handle>(&operand.content_);
+    return variable != nullptr ? &variable->variable : std::get_if<Handle>(&operand.content_);
   }
 };
 
