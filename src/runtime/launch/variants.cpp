@@ -148,15 +148,9 @@ const std::string& Variants::store_problem(int position, TensorFormat format) {
   return known->second;
 }
 
-<<<<<<< HEAD:src/runtime/launch/variants.cpp
 Variant& Variants::choose(std::span<const abi::LaunchArgument> arguments, SourceLocation location) {
   const LaunchFacts facts = without_useless(abi::find_facts(
       *KernelInternals::function(kernel_).signature, arguments, size_limit_, location));
-=======
-Variant& Variants::choose(std::span<const ir::LaunchArgument> arguments, SourceLocation location) {
-  const LaunchFacts facts = without_useless(ir::find_facts(
-      *KernelInternals::function(kernel_).signature, arguments, size_limit_, location));
->>>>>>> 613bd76 (Give the IR stages, typed attributes and flags):src/runtime/variants.cpp
   for (const auto& [assumed, variant] : choices_) {
     if (suits(assumed, facts, arguments)) return *variant;
   }
