@@ -111,26 +111,43 @@ Outcome run_launch(const Options& options) {
     return is_right ? 0.0 : 1.0;
   };
 
-  const std::array<tw::Tensor, 2> ours = make_tensors();
+  const std::array tensors{make_tensors(), make_tensors(), make_tensors()};
   const std::array<tw::Tensor, 2> theirs = make_tensors();
   const tw::Launcher launch = device.compile(scale_by_factor());
+  const std::array<tw::Tensor, 2>& ours = tensors[0];
   print_insides(options, launch, {ours[0], ours[1], 1.0f});
+  const auto prepare = [&](const std::array<tw::Tensor, 2>& pair, int turn) {
+    return launch.prepare(pair[turn], pair[1 - turn], factors[turn]);
+  };
+  const std::array prepared{prepare(tensors[1], 0), prepare(tensors[1], 1)};
+  const tw::LaunchList list{device, {prepare(tensors[2], 0), prepare(tensors[2], 1)}};
   const RawLauncher raw{device, theirs};
+
+  const auto wait = [&] { device.wait(); };
   const std::vector<Job> jobs{
-      there_and_back([&](int turn) { launch(ours[turn], ours[1 - turn], factors[turn]); },
-                     [&] { device.wait(); }),
+      there_and_back([&](int turn) { launch(ours[turn], ours[1 - turn], factors[turn]); }, wait),
+      there_and_back([&](int turn) { prepared[turn](); }, wait),
+      back_to_back([&] { list(); }, wait),
       there_and_back([&](int turn) { raw.launch(turn); }, [&] { raw.wait(); })};
   for (const Job& job : jobs) job(1);
   const std::vector<double> seconds = time_in_alternation(jobs, options.rounds);
 
   Outcome outcome;
-  outcome.results.push_back({.shape = options.shape,
-                             .device = device.name(),
-                             .seconds = seconds[0] / 2,
-                             .relative_error = error_of(ours),
-                             .peers = {{"raw", "clSetKernelArg and clEnqueueNDRangeKernel",
-                                        seconds[1] / 2, error_of(theirs)}}});
-  if (error_of(ours) + error_of(theirs) > 0) outcome.failures.emplace_back("the values are wrong");
+  double errors = error_of(theirs);
+  const PeerResult peer{"raw", "clSetKernelArg and clEnqueueNDRangeKernel", seconds.back() / 2,
+                        errors};
+  constexpr std::array labels{"ordinary", "prepared", "in a list"};
+  for (std::size_t number = 0; number < labels.size(); ++number) {
+    const double error = error_of(tensors[number]);
+    errors += error;
+    outcome.results.push_back({.shape = options.shape,
+                               .device = device.name(),
+                               .label = labels[number],
+                               .seconds = seconds[number] / 2,
+                               .relative_error = error,
+                               .peers = {peer}});
+  }
+  if (errors > 0) outcome.failures.emplace_back("the values are wrong");
   return outcome;
 }
 

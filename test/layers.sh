@@ -48,7 +48,7 @@ for folder in src/*/; do
     grep -rn '^#include <CL/' "$folder"
   )
   [[ $allowed == *runtime* ]] || forbid "the core does not see the runtime" < <(
-    grep -rnE '^#include "tilewright/(device|event|launcher|tensor|tilewright|tuner)\.hpp' "$folder" \
+    grep -rnE '^#include "tilewright/(device|event|launcher|prepared_launch|stages|tensor|tilewright|tuner)\.hpp' "$folder" \
       --exclude='*_launcher.cpp'
   )
 done

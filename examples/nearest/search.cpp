@@ -39,34 +39,36 @@ std::int64_t queries_per_launch(const tw::Target& target, std::int64_t queries) 
 
 Search::Search(const tw::Device& device, const tw::Target& target, const Images& queries,
                const Images& train)
-    : measure_{device.compile(squared_norms(pixel_type(target)), target)},
+    : device_{device},
+      measure_{device.compile(squared_norms(pixel_type(target)), target)},
       search_{device.compile(nearest_neighbour(pixel_type(target), search_blocks(target)), target)},
       queries_{upload_centred(device, target, queries)},
       train_{upload_centred(device, target, train)},
       norms_{device.allocate(tw::f32, {train.count})},
       nearest_{device.allocate(tw::i32, {queries.count, 1})},
-      queries_per_launch_{queries_per_launch(target, queries.count)} {}
+      queries_per_launch_{queries_per_launch(target, queries.count)} {
+  for (std::int64_t first = 0; first < queries.count; first += queries_per_launch_)
+    batches_.push_back(prepare(first, std::min(first + queries_per_launch_, queries.count)));
+}
 
 std::string Search::source() const { return search_.source({queries_, train_, norms_, nearest_}); }
 
-void Search::warm_up() const {
-  measure_(train_, norms_);
-  launch(0, 1).wait();
-}
+void Search::warm_up() const { prepare(0, 1)().wait(); }
 
 std::vector<std::int32_t> Search::run(const std::function<void(std::int64_t)>& progress) const {
-  measure_(train_, norms_);
-  const std::int64_t count = queries_.shape()[0];
-  for (std::int64_t first = 0; first < count; first += queries_per_launch_) {
-    const std::int64_t end = std::min(first + queries_per_launch_, count);
-    launch(first, end).wait();
-    progress(end);
+  for (std::int64_t done = 0; const tw::PreparedLaunch& batch : batches_) {
+    batch().wait();
+    done = std::min(done + queries_per_launch_, queries_.shape()[0]);
+    progress(done);
   }
   return nearest_.download<std::int32_t>();
 }
 
-tw::Event Search::launch(std::int64_t first, std::int64_t end) const {
-  return search_(queries_.slice(0, first, end), train_, norms_, nearest_.slice(0, first, end));
+tw::PreparedLaunch Search::prepare(std::int64_t first, std::int64_t end) const {
+  tw::PreparedLaunch search =
+      search_.prepare(queries_.slice(0, first, end), train_, norms_, nearest_.slice(0, first, end));
+  if (first > 0) return search;
+  return tw::LaunchList{device_, {measure_.prepare(train_, norms_), search}};
 }
 
 }  // namespace examples

@@ -20,15 +20,17 @@ class Search {
 
   /// The OpenCL C of the search kernel.
   [[nodiscard]] std::string source() const;
-  /// Makes the driver build the kernels, which the first `run` would otherwise wait for.
+  /// Launches the kernels once, since some drivers finish compiling only then.
   void warm_up() const;
   /// The index of each query's nearest training image. `progress` hears how many are done.
   [[nodiscard]] std::vector<std::int32_t> run(
       const std::function<void(std::int64_t done)>& progress) const;
 
  private:
-  [[nodiscard]] tw::Event launch(std::int64_t first, std::int64_t end) const;
+  /// The batch that starts at the first query also computes the norms, which all batches read.
+  [[nodiscard]] tw::PreparedLaunch prepare(std::int64_t first, std::int64_t end) const;
 
+  tw::Device device_;
   tw::Launcher measure_;
   tw::Launcher search_;
   tw::Tensor queries_;
@@ -36,6 +38,7 @@ class Search {
   tw::Tensor norms_;
   tw::Tensor nearest_;
   std::int64_t queries_per_launch_;
+  std::vector<tw::PreparedLaunch> batches_;
 };
 
 }  // namespace examples

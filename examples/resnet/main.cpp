@@ -42,13 +42,15 @@ std::map<std::string, tw::Storage> storages_by_name() {
   return storages;
 }
 
-/// The driver builds a kernel at its first launch.
-void warm_up(const Network& network) {
-  Progress progress{std::ssize(network.steps())};
-  for (std::int64_t done = 0; const Network::Step& step : network.steps()) {
-    step.launcher(step.arguments).wait();
-    progress(++done, " layers built");
-  }
+/// Launches each layer once, since some drivers finish compiling only then.
+Network build_network(const tw::Device& device, const std::vector<Layer>& layers,
+                      tw::Storage storage) {
+  Progress progress{std::ssize(layers)};
+  std::int64_t done = 0;
+  return {device, layers, {1, side, side, 3}, storage, [&](const Network::Step& step) {
+            step.launch().wait();
+            progress(++done, " layers built");
+          }};
 }
 
 template <class Measure>
@@ -100,8 +102,7 @@ void classify(const Options& options) {
   const std::vector<std::string> names = read_class_names(options.names, layers.back().bias.size());
 
   const tw::Device device = tw::Device::best();
-  const Network network{device, layers, {1, side, side, 3}, storages_by_name().at(options.storage)};
-  warm_up(network);
+  const Network network = build_network(device, layers, storages_by_name().at(options.storage));
   std::vector<std::vector<float>> logits;
   for (const std::vector<float>& input : inputs) {
     logits.push_back(network(input));

@@ -20,18 +20,23 @@ kernels::Sliding centred(int side, int stride) {
 }  // namespace
 
 Network::Network(tw::Device device, const std::vector<Layer>& layers, const tw::Shape& pictures,
-                 tw::TensorFormat format)
+                 tw::TensorFormat format, const std::function<void(const Step&)>& on_ready)
     : device_{std::move(device)},
       format_{format},
-      pictures_{device_.allocate(tw::f32, pictures, format)} {
+      pictures_{device_.allocate(tw::f32, pictures, format)},
+      whole_{device_, {}} {
+  std::vector<tw::PreparedLaunch> launches;
   for (const Layer& layer : layers) {
     steps_.push_back(layer.kind == Layer::Kind::convolution ? convolution(layer) : pool(layer));
+    launches.push_back(steps_.back().launch);
+    if (on_ready) on_ready(steps_.back());
   }
+  whole_ = tw::LaunchList{device_, launches};
 }
 
 std::vector<float> Network::operator()(const std::vector<float>& pictures) const {
   pictures_.upload(pictures);
-  for (const Step& step : steps_) step.launcher(step.arguments);
+  whole_();
   return steps_.back().result.download<float>();
 }
 
@@ -55,7 +60,7 @@ Network::Step Network::convolution(const Layer& layer) {
   const auto recipe =
       kernels::convolution(device_.target(), {tw::f32, src.shape()}, shape, options);
   const double flops = 2.0 * dst.element_count() * shape[0] * shape[1] * shape[2];
-  return {layer.name, share(recipe.kernel()), std::move(arguments), dst, flops};
+  return {layer.name, share(recipe.kernel()).prepare(arguments), dst, flops};
 }
 
 Network::Step Network::pool(const Layer& layer) {
@@ -70,7 +75,7 @@ Network::Step Network::pool(const Layer& layer) {
   const auto recipe =
       kernels::pool(device_.target(), {tw::f32, shape},
                     is_max ? kernels::Pooling::max : kernels::Pooling::average, window, sliding);
-  return {layer.name, share(recipe.kernel()), {src, dst}, dst};
+  return {layer.name, share(recipe.kernel()).prepare(src, dst), dst};
 }
 
 const tw::Tensor& Network::result(int number) const {
@@ -87,7 +92,7 @@ const tw::Launcher& Network::share(const tw::Kernel& kernel) {
 
 double Network::Step::time() const {
   const auto start = std::chrono::steady_clock::now();
-  const tw::Event event = launcher.timed()(arguments);
+  const tw::Event event = launch.timed()();
   event.wait();
   const std::chrono::duration<double> on_host = std::chrono::steady_clock::now() - start;
   try {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <map>
 #include <string>
 #include <tilewright/tilewright.hpp>
@@ -14,8 +15,7 @@ class Network {
  public:
   struct Step {
     std::string name;
-    tw::Launcher launcher;
-    std::vector<tw::Argument> arguments;
+    tw::PreparedLaunch launch;
     tw::Tensor result;
     double flops = 0;
 
@@ -23,9 +23,10 @@ class Network {
     [[nodiscard]] double time() const;
   };
 
-  /// For pictures of the shape [batch, height, width, 3].
+  /// For pictures of the shape [batch, height, width, 3]. The driver builds the kernels here, and
+  /// `on_ready` gets each step in turn.
   Network(tw::Device device, const std::vector<Layer>& layers, const tw::Shape& pictures,
-          tw::TensorFormat format = {});
+          tw::TensorFormat format = {}, const std::function<void(const Step&)>& on_ready = {});
 
   /// The logits of each picture.
   [[nodiscard]] std::vector<float> operator()(const std::vector<float>& pictures) const;
@@ -44,6 +45,7 @@ class Network {
   tw::Tensor pictures_;
   std::vector<Step> steps_;
   std::map<std::string, tw::Launcher> launchers_;
+  tw::LaunchList whole_;
 };
 
 }  // namespace examples

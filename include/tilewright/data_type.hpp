@@ -34,6 +34,13 @@ enum class Language : std::uint8_t { opencl_c, glsl_es, metal };
 /// Bytes that one element takes in memory. On the host an `index` takes 8.
 [[nodiscard]] std::size_t size_of(DataType type);
 
+/// The type in which sums and matrix products of `type` are formed.
+[[nodiscard]] constexpr DataType accumulator_of(DataType type) {
+  if (type == f16 || type == bf16) return f32;
+  if (type == u16) return u32;  // One product of two may pass i32.
+  return type == i8 || type == u8 || type == i16 ? i32 : type;
+}
+
 /// The name that messages use: "f32", "bool".
 [[nodiscard]] std::string_view name_of(DataType type);
 

@@ -4,7 +4,6 @@
 #include <concepts>
 #include <cstdint>
 #include <memory>
-
 #include <span>
 #include <string>
 #include <utility>
@@ -12,19 +11,20 @@
 #include <vector>
 
 #include "tilewright/event.hpp"
+#include "tilewright/prepared_launch.hpp"
 #include "tilewright/tensor.hpp"
 #include "tilewright/window.hpp"
 
 namespace tw {
 
 namespace runtime {
-class CompiledKernel;
+class Launchable;
 struct LaunchOptions;
 }  // namespace runtime
 
 #pragma GCC visibility push(default)
 
-/// What a launch takes: a `Tensor` or a scalar, with the caller's line.
+/// One argument of a launch: a `Tensor` or a scalar. It records the caller's line, for errors.
 class Argument {
  public:
   /// These are implicit, so that a launch takes tensors and numbers as they are.
@@ -36,7 +36,7 @@ class Argument {
   Argument(T scalar, SourceLocation location = SourceLocation::current())
       : value_{Scalar{scalar}}, location_{location} {}
 
-  /// What it was made from.
+  /// The tensor or the scalar.
   [[nodiscard]] const std::variant<Scalar, Tensor>& value() const { return value_; }
 
  private:
@@ -61,35 +61,47 @@ class Launcher {
     return launch(arguments, location);
   }
 
-  /// A copy whose launches also wait for `events`, which may come from any device.
+  /// Does all that a launch does before it is enqueued, so that the result can be run many times or
+  /// put in a `LaunchList`. The options below carry over to it.
+  template <std::convertible_to<Argument>... Rest>
+  [[nodiscard]] PreparedLaunch prepare(const Argument& first, const Rest&... rest) const {
+    return prepare(std::vector<Argument>{first, rest...}, first.location_);
+  }
+  [[nodiscard]] PreparedLaunch prepare(const std::vector<Argument>& arguments = {},
+                                       SourceLocation location = SourceLocation::current()) const;
+
+  /// Returns a copy whose launches also wait for `events`, which may come from any device.
   [[nodiscard]] Launcher after(const std::vector<Event>& events) const;
-  /// A copy whose launches store only within `window` of the covered tensor.
+  /// Returns a copy whose launches store only within `window` of the covered tensor.
   [[nodiscard]] Launcher on(const Window& window) const;
-  /// A copy whose events have `seconds()`. On some drivers that doubles the cost of a launch.
+  /// Returns a copy whose events have `seconds()`. On some drivers that doubles the cost of a
+  /// launch.
   [[nodiscard]] Launcher timed() const;
-  /// A copy whose launches allocate nothing: they work in `scratch`, dense and apart from tensors.
+  /// Returns a copy whose launches allocate no device memory, and work in `scratch` instead. That
+  /// must be dense, and must not overlap their tensors.
   [[nodiscard]] Launcher with_scratch(const Tensor& scratch,
                                       SourceLocation location = SourceLocation::current()) const;
 
-  /// How much scratch memory a launch with these arguments needs. Most need none.
+  /// Returns the scratch memory, temporaries included, that a launch with these arguments needs.
+  /// Most need none.
   [[nodiscard]] std::int64_t scratch_bytes(
       const std::vector<Argument>& arguments,
       SourceLocation location = SourceLocation::current()) const;
-  /// The source of the variant that a launch with these arguments runs.
+  /// Returns the source that a launch with these arguments runs, stage after stage.
   [[nodiscard]] std::string source(const std::vector<Argument>& arguments,
                                    SourceLocation location = SourceLocation::current()) const;
-  /// For people: that variant's `GeneratedKernel::report()`, and what the driver tells of its
-  /// registers and memory. The driver builds it for this.
+  /// Returns that source's `GeneratedKernel::report()`, and what the driver tells of its registers
+  /// and memory. The driver builds the source for this.
   [[nodiscard]] std::string report(const std::vector<Argument>& arguments,
                                    SourceLocation location = SourceLocation::current()) const;
 
  private:
   friend struct runtime::Access;
-  Launcher(std::shared_ptr<runtime::CompiledKernel> kernel, runtime::LaunchOptions options);
+  Launcher(std::shared_ptr<runtime::Launchable> kernel, runtime::LaunchOptions options);
 
   [[nodiscard]] Event launch(std::span<const Argument> arguments, SourceLocation location) const;
 
-  std::shared_ptr<runtime::CompiledKernel> kernel_;
+  std::shared_ptr<runtime::Launchable> kernel_;
   std::shared_ptr<const runtime::LaunchOptions> options_;
 };
 

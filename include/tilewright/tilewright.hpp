@@ -6,4 +6,5 @@
 #include "tilewright/generate.hpp"       // IWYU pragma: export
 #include "tilewright/interpret.hpp"      // IWYU pragma: export
 #include "tilewright/kernel_writer.hpp"  // IWYU pragma: export
+#include "tilewright/stages.hpp"         // IWYU pragma: export
 #include "tilewright/typed_kernel.hpp"   // IWYU pragma: export

@@ -208,7 +208,10 @@ class TypedLauncher {
     return launcher_();
   }
 
-  /// These three are as in `Launcher`.
+  // These are as in `Launcher`.
+  [[nodiscard]] PreparedLaunch prepare(const detail::ArgumentFor<Parameters>&... arguments) const {
+    return launcher_.prepare(static_cast<const Argument&>(arguments)...);
+  }
   [[nodiscard]] TypedLauncher after(const std::vector<Event>& events) const {
     return TypedLauncher{launcher_.after(events)};
   }

@@ -124,15 +124,18 @@ std::size_t scalar_bytes(std::span<const Resource> resources) {
   return round_up(bytes, alignment);
 }
 
+void pack_scalar(const Resource& resource, Scalar value, std::span<std::byte> block) {
+  static_assert(std::endian::native == std::endian::little, "a value is its bits' first bytes");
+  const bool is_widened = value.type() != resource.type && is_float(value.type());
+  const std::uint64_t bits = (is_widened ? convert(value, resource.type) : value).bits();
+  std::memcpy(&block[resource.byte_offset], &bits, size_of(resource.type));
+}
+
 void pack_scalars(std::span<const Resource> resources, std::span<const LaunchArgument> arguments,
                   std::span<std::byte> block) {
-  static_assert(std::endian::native == std::endian::little, "a value is its bits' first bytes");
   for (const Resource& resource : resources) {
-    if (resource.kind != Kind::scalar || resource.argument < 0) continue;
-    const Scalar value = value_of(resource, arguments[resource.argument]);
-    const bool is_widened = is_float(value.type()) && value.type() != resource.type;
-    const std::uint64_t bits = (is_widened ? convert(value, resource.type) : value).bits();
-    std::memcpy(&block[resource.byte_offset], &bits, size_of(resource.type));
+    if (resource.kind == Kind::scalar && resource.argument >= 0)
+      pack_scalar(resource, value_of(resource, arguments[resource.argument]), block);
   }
 }
 

@@ -27,6 +27,9 @@ void place(std::vector<Resource>& resources, const Target& target);
 /// The size of the block of scalars, which is 0 if there are none.
 [[nodiscard]] std::size_t scalar_bytes(std::span<const Resource> resources);
 
+/// Writes one scalar into that block.
+void pack_scalar(const Resource& resource, Scalar value, std::span<std::byte> block);
+
 /// Fills that block from checked arguments.
 void pack_scalars(std::span<const Resource> resources, std::span<const LaunchArgument> arguments,
                   std::span<std::byte> block);

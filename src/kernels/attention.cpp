@@ -149,7 +149,8 @@ Blocks shrink_to_fit(const Target& target, Blocks wanted,
 
 Recipe attention(const Target& target, DataType type, int head_size,
                  const AttentionOptions& options, SourceLocation location) {
-  check(sum_type(type) == f32, location, "attention takes f16, bf16 or f32, not {}", name_of(type));
+  check(accumulator_of(type) == f32, location, "attention takes f16, bf16 or f32, not {}",
+        name_of(type));
   check(head_size > 0, location, "attention needs a positive head size, not {}", head_size);
   const auto write = [=](Blocks blocks) {
     return write_for(location, [&] {

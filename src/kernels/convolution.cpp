@@ -26,7 +26,7 @@ struct Pictures {
   Pictures(KernelWriter& w, const Convolution& how)
       : src{w.declare_tensor_argument("src", any_sizes(how.type, 4))},
         weights{w.declare_tensor_argument("weights", {how.type, how.weights})},
-        dst{w.declare_tensor_argument("dst", any_sizes(sum_type(how.type), 4))} {
+        dst{w.declare_tensor_argument("dst", any_sizes(accumulator_of(how.type), 4))} {
     const std::string misfit =
         fmt::format("the weights [{}] do not suit ", fmt::join(how.weights, ", "));
     w.require(src.dim(3) == how.inputs_per_group() * how.options.groups, misfit + "src's channels");
@@ -89,7 +89,7 @@ Kernel write_dense(const Convolution& how, Blocks blocks) {
   const Value first_input =
       is_grouped ? at[3] / how.outputs_per_group() * how.inputs_per_group() : w.constant(index, 0);
   const Sampler strided = Sampler{}.dilation(1, sliding.stride[0]).dilation(2, sliding.stride[1]);
-  const TileInfo sum{sum_type(how.type), {pixels, outputs}};
+  const TileInfo sum{accumulator_of(how.type), {pixels, outputs}};
   // One loop over taps and channels keeps the pipeline full from each tap to the next.
   const std::int64_t steps_per_tap = count_blocks(how.inputs_per_group(), inputs);
   const auto run = [&](const Operand& first, const Operand& end) {
@@ -121,7 +121,7 @@ Kernel write_depthwise(const Convolution& how, Blocks blocks) {
   const Operand channel =
       multiplier == 1 ? at[3] : Operand{(at[3] + w.iota({blocks.n}, 0)) / multiplier};
   const Sampler strided = Sampler{}.dilation(2, how.options.sliding.stride[1]);
-  const TileInfo sum{sum_type(how.type), {blocks.m, blocks.n}};
+  const TileInfo sum{accumulator_of(how.type), {blocks.m, blocks.n}};
   const auto term = [&](const Tap& tap) {
     const Value pixels = w.load(pictures.src, {at[0], tap.y, tap.x, channel}, sum.shape, strided);
     const Value factors = w.load(pictures.weights, {tap.down, tap.across, 0, at[3]}, {blocks.n});
@@ -180,7 +180,7 @@ Recipe convolution(const Target& target, const TensorInfo& src, const Shape& wei
           : make_recipe(
                 options.groups > 1 ? fmt::format("{}_groups{}", name, options.groups) : name,
                 dense_blocks(target, how), write, location);
-  return keyed_by(recipe, options.epilogue, any_sizes(sum_type(src.type), 4), location);
+  return keyed_by(recipe, options.epilogue, any_sizes(accumulator_of(src.type), 4), location);
 }
 
 }  // namespace tw::kernels

@@ -101,7 +101,7 @@ Value combine(Binary operation, const Value& a, const Value& b) {
 
 Value activated(Activation activation, const Value& x) {
   // A formula of several steps rounds only once.
-  const Value wide = is_float_type(x.type()) ? cast(x, sum_type(x.type())) : x;
+  const Value wide = is_float_type(x.type()) ? cast(x, accumulator_of(x.type())) : x;
   switch (activation) {
     // `max` and `clamp` would drop a NaN.
     case Activation::relu: return select(x < 0, 0, x);

@@ -92,7 +92,7 @@ class Operands {
   [[nodiscard]] Value product(const Coords& at, const Operand& first, const Operand& end,
                               const Operand& step) const {
     if (is_vector()) return vector_product(at, first, end, step);
-    auto acc = w_.declare_tile("acc", {sum_type(options_.type), {blocks_.m, blocks_.n}}, 0);
+    auto acc = w_.declare_tile("acc", {accumulator_of(options_.type), {blocks_.m, blocks_.n}}, 0);
     w_.for_range(first, end, step, [&](const Value& k) {
       const Value lhs = left(at, k);
       acc += matmul(lhs, right(at, k), options_.precision);
@@ -107,7 +107,7 @@ class Operands {
     const bool is_row = blocks_.m == 1;
     const std::int64_t outputs = is_row ? blocks_.n : blocks_.m;
     const bool has_depth_inside = is_row ? options_.transpose_b : !options_.transpose_a;
-    const DataType type = sum_type(options_.type);
+    const DataType type = accumulator_of(options_.type);
     auto terms = w_.declare_tile(
         "terms", {type, has_depth_inside ? Shape{outputs, blocks_.k} : Shape{blocks_.k, outputs}},
         0);
@@ -152,8 +152,8 @@ Kernel with_epilogue(const Kernel& kernel, const GemmOptions& options) {
 Kernel write_gemm(const GemmOptions& options, Blocks blocks) {
   KernelWriter w{"gemm"};
   const Operands operands{w, options, blocks};
-  const auto c =
-      w.declare_tensor_argument("c", any_sizes(sum_type(options.type), options.batched ? 3 : 2));
+  const auto c = w.declare_tensor_argument(
+      "c", any_sizes(accumulator_of(options.type), options.batched ? 3 : 2));
   operands.require_shapes(c);
   const Coords at = w.cover(c, innermost_tile(c.rank(), blocks), Scope::group);
   if (options.zero_points) {
@@ -204,7 +204,7 @@ Blocks gemm_blocks(const Target& target, const GemmOptions& options, GemmShape s
 Kernel gemm_parts(const GemmOptions& options, Blocks blocks) {
   KernelWriter w{"gemm_parts"};
   const Operands operands{w, options, blocks};
-  const auto parts = w.declare_tensor_argument("c", any_sizes(sum_type(options.type), 3));
+  const auto parts = w.declare_tensor_argument("c", any_sizes(accumulator_of(options.type), 3));
   operands.require_shapes(parts);
   const Coords at = w.cover(parts, innermost_tile(3, blocks), Scope::group);
   operands.store_product(parts, at, cast(at[0], index), parts.dim(0));
@@ -213,7 +213,7 @@ Kernel gemm_parts(const GemmOptions& options, Blocks blocks) {
 
 Kernel gemm_sum_of_parts(const GemmOptions& options) {
   KernelWriter w{"gemm_sum_of_parts"};
-  const DataType type = sum_type(options.type);
+  const DataType type = accumulator_of(options.type);
   const Operands operands{w, options, {}};
   const auto parts = w.declare_tensor_argument("parts", any_sizes(type, 3));
   const auto c = w.declare_tensor_argument("c", any_sizes(type, 2));
@@ -240,7 +240,7 @@ Recipe gemm(const Target& target, const GemmOptions& options, GemmShape shape,
       name_of_gemm(options), gemm_blocks(target, options, shape),
       [options](Blocks chosen) { return write_gemm(options, chosen); }, location, fixed);
   return keyed_by(recipe, options.epilogue,
-                  any_sizes(sum_type(options.type), options.batched ? 3 : 2), location);
+                  any_sizes(accumulator_of(options.type), options.batched ? 3 : 2), location);
 }
 
 }  // namespace tw::kernels

@@ -81,7 +81,7 @@ class Rows {
   }
 
  private:
-  [[nodiscard]] DataType type() const { return sum_type(src_.type()); }
+  [[nodiscard]] DataType type() const { return accumulator_of(src_.type()); }
 
   [[nodiscard]] Shape one_for_each_row() const {
     Shape shape = tile_;
@@ -172,7 +172,7 @@ Kernel write_norm(const TensorInfo& info, bool centres, Blocks blocks) {
   std::vector per_column{w.declare_tensor_argument("scale", any_sizes(info.type, 1))};
   if (centres) per_column.push_back(w.declare_tensor_argument("shift", any_sizes(info.type, 1)));
   const auto dst = w.declare_tensor_argument("dst", info);
-  const Value epsilon = w.declare_scalar_argument("epsilon", sum_type(info.type));
+  const Value epsilon = w.declare_scalar_argument("epsilon", accumulator_of(info.type));
   for (const TensorOperand& tensor : per_column)
     w.require(tensor.dim(0) == src.dim(-1), "it needs an element for each column");
 

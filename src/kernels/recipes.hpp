@@ -47,12 +47,6 @@ template <class Enum>
 [[nodiscard]] inline bool is_float_type(DataType type) {
   return type == f16 || type == bf16 || type == f32 || type == f64;
 }
-/// What sums of `type` are formed in.
-[[nodiscard]] inline DataType sum_type(DataType type) {
-  if (type == f16 || type == bf16) return f32;
-  if (type == u16) return u32;
-  return type == i8 || type == u8 || type == i16 ? i32 : type;
-}
 [[nodiscard]] inline std::int64_t count_blocks(std::int64_t extent, std::int64_t block) {
   return (extent + block - 1) / block;
 }

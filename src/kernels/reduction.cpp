@@ -36,7 +36,7 @@ Kernel write_reduce(DataType type, int rank, Reduction reduction, int axis, Bloc
   const float nothing = adds ? 0 : farthest;
   const Value length = src.dim(axis);
   const auto reduce_run = [&](const Operand& first, const Operand& end) {
-    auto partial = w.declare_tile("partial", {sum_type(type), tile}, nothing);
+    auto partial = w.declare_tile("partial", {accumulator_of(type), tile}, nothing);
     w.for_range(first, end, blocks.k, [&](const Value& k) {
       Coords at = origin;
       at[axis] = k;
@@ -59,7 +59,9 @@ Kernel write_reduce(DataType type, int rank, Reduction reduction, int axis, Bloc
   };
   const auto in_one_run = [&] { store(reduce_run(0, length)); };
   const Steps steps{length, blocks.k};
-  const auto in_runs = [&] { store(sum_in_runs(w, {sum_type(type), results}, steps, reduce_run)); };
+  const auto in_runs = [&] {
+    store(sum_in_runs(w, {accumulator_of(type), results}, steps, reduce_run));
+  };
   if (adds) {
     // Drivers make faster code of a single loop.
     w.if_then(length <= steps_per_run * steps.step, in_one_run).otherwise(in_runs);
@@ -75,7 +77,7 @@ int elements_per_step(const Target& target, DataType type, Reduction reduction) 
   const int items = std::min(target.max_group_size, 256);
   if (is_sum(reduction)) return 16 * items;
   // An extreme ends in two reductions. At worst each passes all its elements through local memory.
-  const std::size_t room = target.local_memory_bytes / (2 * size_of(sum_type(type)));
+  const std::size_t room = target.local_memory_bytes / (2 * size_of(accumulator_of(type)));
   return std::max(std::min(8 * items, static_cast<int>(std::bit_floor(room))), 32);
 }
 

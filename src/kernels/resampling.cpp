@@ -14,7 +14,7 @@ Kernel write_pool(DataType type, Pooling pooling, std::array<std::int64_t, 2> wi
   w.require_apart(dst, src);
 
   const Coords at = w.cover(dst, innermost_tile(4, blocks));
-  const TileInfo pooled{sum_type(type), {blocks.m, blocks.n}};
+  const TileInfo pooled{accumulator_of(type), {blocks.m, blocks.n}};
   const auto pixels = [&](const Tap& tap, float outside) {
     const Sampler sampler = Sampler{}.fill(outside).dilation(2, sliding.stride[1]);
     return cast(w.load(src, {at[0], tap.y, tap.x, at[3]}, pooled.shape, sampler), pooled.type);

@@ -32,8 +32,9 @@ class Fence {
   virtual void wait() const = 0;
   /// Without waiting. It matters only where a driver compiles at a program's first launch.
   [[nodiscard]] virtual bool has_finished() const { return true; }
-  /// How long the command ran, which is 0 for a mark. It was timed, and has been waited for.
-  [[nodiscard]] virtual double seconds() const = 0;
+  /// Returns the time from the start of `first` to the end of this command, or 0 for a mark. Both
+  /// were timed, and have finished.
+  [[nodiscard]] virtual double seconds_since(const Fence& first) const = 0;
 };
 
 /// What a command waits for. A queue that is in order can ignore those of its own.
@@ -93,6 +94,13 @@ class Memory {
   [[nodiscard]] virtual std::unique_ptr<Memory> whole() const { return nullptr; }
 };
 
+/// What the caller of a command wants to know of its end. Each costs more than the one before.
+enum class Completion : std::uint8_t {
+  none,  ///< The command may return no fence.
+  fence,
+  timed,
+};
+
 struct Dispatch {
   /// It has the source that the program was built from.
   const GeneratedKernel& code;
@@ -101,7 +109,7 @@ struct Dispatch {
   std::span<const std::byte> scalars;  ///< Their block, which may be empty.
   std::array<std::int64_t, 3> groups;  ///< None is 0.
   Fences after{};
-  bool is_timed = false;
+  Completion completion = Completion::fence;
   bool runs_setup = false;  ///< One work-item of the setup function runs in the kernel's place.
 };
 

@@ -8,17 +8,24 @@
 
 #include "runtime/device/device_state.hpp"
 #include "runtime/memory/allocation.hpp"
+#include "runtime/memory/placeholder.hpp"
 #include "tilewright/device.hpp"
 
-/// Between the public handles and a back end's objects.
+/// Connects the public handles to the objects behind them.
 namespace tw::runtime {
 
 class Scratch;
 
+/// The commands from whose start to whose end an event measures. Both are null if it is not timed.
+struct Duration {
+  std::shared_ptr<const Fence> first{};
+  std::shared_ptr<const Fence> last{};
+};
+
 struct EventState {
   std::shared_ptr<DeviceState> device;
   std::shared_ptr<const Fence> fence;
-  std::shared_ptr<const Fence> timed;  ///< The command whose time it gives, if it gives any.
+  Duration duration;
 };
 
 struct LaunchOptions {
@@ -35,15 +42,23 @@ struct Access {
   static Tensor make_tensor(TensorState state) {
     return Tensor{std::make_shared<const TensorState>(std::move(state))};
   }
-  static Event make_event(DeviceState& device, std::shared_ptr<const Fence> fence,
-                          std::shared_ptr<const Fence> timed = {}) {
+  static Event make_event(std::shared_ptr<DeviceState> device, std::shared_ptr<const Fence> fence,
+                          Duration duration = {}) {
     return Event{std::make_shared<const EventState>(
-        EventState{device.shared_from_this(), std::move(fence), std::move(timed)})};
+        EventState{std::move(device), std::move(fence), std::move(duration)})};
   }
-  static Launcher make_launcher(std::shared_ptr<CompiledKernel> kernel) {
+  static Launcher make_launcher(std::shared_ptr<Launchable> kernel) {
     return {std::move(kernel), {}};
   }
+  static PreparedLaunch make_prepared(std::shared_ptr<const CommandList> commands,
+                                      std::vector<Event> after, bool is_timed) {
+    return {std::move(commands), std::move(after), is_timed};
+  }
 
+  static const std::shared_ptr<Launchable>& kernel(const Launcher& launcher) {
+    return launcher.kernel_;
+  }
+  static const LaunchOptions& options(const Launcher& launcher) { return *launcher.options_; }
   static DeviceState& state(const Device& device) { return *device.state_; }
   static const TensorState& state(const Tensor& tensor) { return *tensor.state_; }
   static DeviceState& device(const Tensor& tensor) { return *tensor.state_->allocation->device; }
@@ -57,23 +72,39 @@ struct Access {
   return Access::state(device).backend();
 }
 [[nodiscard]] inline const Memory& memory_of(const Tensor& tensor) {
-  return *Access::state(tensor).allocation->memory;
+  const Allocation& allocation = *Access::state(tensor).allocation;
+  if (allocation.is_placeholder) refuse_placeholder();
+  return *allocation.memory;
 }
 
-/// A tensor in a host's buffer of `bytes`. `lender` is released once no tensor uses that.
+/// Makes an `Object` whose pointer also keeps `device` alive. A kernel cannot hold its device by
+/// itself, since the device has kernels of its own.
+template <class Object, class... Arguments>
+[[nodiscard]] std::shared_ptr<Object> make_on_device(DeviceState& device,
+                                                     Arguments&&... arguments) {
+  struct Holder {
+    std::shared_ptr<DeviceState> device;
+    std::optional<Object> object;
+  };
+  const auto holder = std::make_shared<Holder>();
+  holder->device = device.shared_from_this();
+  return {holder, &holder->object.emplace(device, std::forward<Arguments>(arguments)...)};
+}
+
+/// Returns a tensor in a host's buffer of `bytes`. `lender` is released once no tensor uses that.
 [[nodiscard]] Tensor adopt_buffer(const Device& device, std::unique_ptr<Memory> memory,
                                   std::size_t bytes, DataType type, const TensorGeometry& geometry,
                                   TensorFormat format, SourceLocation location,
                                   std::shared_ptr<const void> lender = {});
 
-/// A tensor in a host's `image`. Throws unless that is the image which `shape` needs.
+/// Returns a tensor in a host's `image`. Throws unless that is the image which `shape` needs.
 [[nodiscard]] Tensor adopt_image(const Device& device, std::unique_ptr<Memory> memory,
                                  const ImageShape& image, const Shape& shape,
                                  SourceLocation location);
 
 using FenceList = std::vector<std::shared_ptr<const Fence>>;
 
-/// Those of `events` that the commands of `device` can wait for. The host waits for the others.
+/// Returns the fences of the `events` that `device` can wait for, and waits for the others itself.
 [[nodiscard]] FenceList fences_for(const DeviceState& device, std::span<const Event> events);
 
 }  // namespace tw::runtime

@@ -29,13 +29,6 @@ constexpr DataType unsigned_of_size(std::size_t bytes) {
   return bytes == 4 ? u32 : u64;
 }
 
-/// The type in which sums and matrix products of `type` are formed.
-constexpr DataType accumulator_of(DataType type) {
-  if (is_half(type)) return f32;
-  if (type == u16) return u32;  // One product of two may pass i32.
-  return type == i8 || type == u8 || type == i16 ? i32 : type;
-}
-
 inline int rank_of(const Shape& shape) { return static_cast<int>(shape.size()); }
 
 inline std::int64_t element_count(const Shape& shape) {

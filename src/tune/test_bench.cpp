@@ -99,11 +99,12 @@ double TestBench::time(const Launcher& launch, double seconds_to_beat) const {
   constexpr double enough_seconds = 0.1;
   constexpr double hopeless_ratio = 3;
 
+  const PreparedLaunch prepared = launch.timed().prepare(arguments_, location_);
   std::vector<double> times;
   double total = 0;
   while (times.size() < fewest_launches ||
          (times.size() < most_launches && total < enough_seconds)) {
-    total += times.emplace_back(time_once(launch));
+    total += times.emplace_back(time_once(prepared));
     // One slow launch could be chance, but hardly a long one.
     if (total > enough_seconds && std::ranges::min(times) > hopeless_ratio * seconds_to_beat) break;
   }
@@ -125,13 +126,13 @@ bool TestBench::is_overwritten_input(const Operand& operand) const {
   });
 }
 
-double TestBench::time_once(const Launcher& launch) const {
+double TestBench::time_once(const PreparedLaunch& launch) const {
   // A kernel's time may depend on its data.
   for (const Operand& operand : operands_) {
     if (is_overwritten_input(operand)) operand.initial.upload_to(operand.scratch);
   }
   const auto start = std::chrono::steady_clock::now();
-  const Event event = launch.timed()(arguments_, location_);
+  const Event event = launch(location_);
   event.wait();
   const std::chrono::duration<double> on_host = std::chrono::steady_clock::now() - start;
   try {

@@ -40,7 +40,7 @@ class TestBench {
   };
 
   [[nodiscard]] bool is_overwritten_input(const Operand& operand) const;
-  [[nodiscard]] double time_once(const Launcher& launch) const;
+  [[nodiscard]] double time_once(const PreparedLaunch& launch) const;
 
   std::vector<Argument> arguments_;
   std::vector<Operand> operands_;

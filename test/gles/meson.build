@@ -24,7 +24,7 @@ test(
   env: on_gles,
   timeout: 600,
 )
-foreach name : ['exit', 'fork']
+foreach name : ['exit', 'fork', 'prepared']
   test(
     name + ' on OpenGL ES',
     lifetime_test,

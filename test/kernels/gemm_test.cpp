@@ -303,6 +303,29 @@ TEST_CASE("Gemm splits a long K, and applies its options once" * doctest::test_s
               {"cannot work in place"});
 }
 
+TEST_CASE("a split product can be prepared, timed and given its scratch memory" *
+          doctest::test_suite("device")) {
+  const Product product{{.alpha = true}, {3, 5, 13001}};
+  const kernels::Gemm multiply{device(), product.options};
+  const Tensor a = on_device(product.a, f32);
+  const Tensor b = on_device(product.b, f32);
+  const Tensor c = device().allocate(f32, product.c.shape);
+  const std::int64_t bytes = multiply.scratch_bytes(a, b, c, {2.0F});
+  CHECK((bytes > 0) == (device().target().compute_units > 1));
+  CHECK(multiply.scratch_bytes(a.slice(1, 0, 9), b.slice(0, 0, 9), c, {2.0F}) == 0);
+
+  const Tensor scratch = device().allocate(u8, {bytes});
+  const PreparedLaunch doubled = multiply.with_scratch(scratch).prepare(a, b, c, {2.0F});
+  CHECK(multiply.timed()(a, b, c, {1.0F}).seconds() > 0);
+  check_tensor(c, product.c);
+  CHECK(doubled.timed()().seconds() > 0);
+  check_tensor(c, product.c.map([](double sum) { return 2 * sum; }));
+  if (bytes > 0) {
+    check_error([&] { multiply.with_scratch(scratch.slice(0, 0, 8))(a, b, c, {2.0F}); },
+                {"bytes of scratch memory"});
+  }
+}
+
 TEST_CASE("Gemm splits products of halves and of bytes, with a vector" *
           doctest::test_suite("device")) {
   for (const Product& product : {Product{{.type = f16, .transpose_b = true}, {1, 5, 13001}},

@@ -33,7 +33,7 @@ Bytes binary_of(const std::string& source) {
 
 struct FinishedFence : runtime::Fence {
   void wait() const override {}
-  [[nodiscard]] double seconds() const override { return 0; }
+  [[nodiscard]] double seconds_since(const runtime::Fence& /*first*/) const override { return 0; }
 };
 
 struct RecordedProgram : runtime::Program {

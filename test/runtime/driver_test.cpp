@@ -4,7 +4,7 @@
 #include "abi/resources.hpp"
 #include "harness/harness.hpp"
 #include "runtime/fixtures.hpp"
-#include "runtime/launch/call.hpp"
+#include "runtime/launch/plan.hpp"
 #include "runtime/opencl/backend.hpp"
 #include "runtime/opencl/probes.hpp"
 
@@ -33,15 +33,46 @@ GeneratedKernel counting_setups() {
   return code;
 }
 
-std::vector<int> tell(runtime::Variant& variant, const Tensor& out, int x,
-                      const std::shared_ptr<runtime::Scratch>& scratch = {}) {
-  runtime::Call call{Access::device(out)};
-  call.arguments = {Access::state(out).view, Scalar{x}};
-  call.tensors = {&out, nullptr};
-  call.variant = &variant;
-  call.groups = {1, 1, 1};
-  call.enqueue({.scratch = scratch}, {}, {});
+using Purpose = runtime::Plan::Purpose;
+
+runtime::CommandList record(runtime::Variant& variant, const Tensor& out, int x,
+                            runtime::Scratch& scratch, Purpose purpose) {
+  REQUIRE(variant.build());
+  runtime::CheckedLaunch checked{
+      .arguments = {Access::state(out).view, Scalar{x}}, .variant = &variant, .groups = {1, 1, 1}};
+  std::vector<std::byte> scalars(abi::scalar_bytes(variant.code().resources()));
+  abi::pack_scalars(variant.code().resources(), checked.arguments, scalars);
+  runtime::Plan plan{Access::device(out), purpose};
+  plan.add({std::make_shared<const runtime::CheckedLaunch>(std::move(checked)),
+            {Access::state(out).allocation, nullptr},
+            std::move(scalars)});
+  runtime::CommandList commands{Access::device(out)};
+  std::move(plan).record(commands, scratch, {});
+  return commands;
+}
+
+std::vector<int> tell(const runtime::CommandList& commands, const Tensor& out) {
+  CHECK(commands.enqueue({}, true, {}).seconds() >= 0);
   return out.view({3}, {1}).download<int>();
+}
+
+std::vector<int> tell(runtime::Variant& variant, const Tensor& out, int x,
+                      const std::shared_ptr<runtime::Scratch>& lent = {}) {
+  runtime::Scratch own{Access::device(out)};
+  return tell(record(variant, out, x, lent ? *lent : own, Purpose::launch_once), out);
+}
+
+TEST_CASE("prepared launches that alternate run the setup function once each") {
+  runtime::Variant variant{Access::state(device()), counting_setups(), {}};
+  runtime::Scratch own{Access::state(device())};
+  const Tensor a = device().allocate(i32, {9});
+  const Tensor b = device().allocate(i32, {4});
+  const runtime::CommandList first = record(variant, a, 7, own, Purpose::replay);
+  const runtime::CommandList second = record(variant, b, 8, own, Purpose::replay);
+  for (int round = 0; round < 3; ++round) {
+    CHECK(tell(first, a) == std::vector{1, 910, 7});
+    CHECK(tell(second, b) == std::vector{1, 410, 8});
+  }
 }
 
 TEST_CASE("the setup function runs when a tensor has changed, and only then") {

@@ -42,6 +42,42 @@ TEST_CASE("an empty launch on an out-of-order queue waits for nothing") {
   guest.wait();
 }
 
+TEST_CASE("a list keeps its order on an out-of-order queue, and waits for its members' events") {
+  const Host host{CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE | CL_QUEUE_PROFILING_ENABLE};
+  const Device guest = opencl::adopt(host.queue());
+  constexpr int count = 1 << 16;
+  const Launcher launch = guest.compile(scale());
+  std::vector<Tensor> chain{guest.upload(Floats(count), {count})};
+  std::vector<PreparedLaunch> launches;
+  cl::UserEvent gate{host.context};
+  const Event filled = chain[0].copy_from(counting(count, guest), {opencl::adopt(guest, gate())});
+  for (int link = 0; link < 8; ++link) {
+    chain.push_back(guest.allocate(f32, {count}));
+    launches.push_back(launch.prepare(chain[link], chain[link + 1], 2.0f));
+  }
+  launches[0] = launches[0].after({filled});
+  const Event done = LaunchList{guest, launches}.timed()();
+  gate.setStatus(CL_COMPLETE);
+  CHECK(host.read(cl::Buffer{opencl::memory_of(chain.back()), true}, {event_for_host(done)}) ==
+        multiples(256, count));
+  CHECK(done.seconds() > 0);
+}
+
+TEST_CASE("a list's duration spans what the device does between its ends") {
+  const Host host{CL_QUEUE_PROFILING_ENABLE};
+  const Device guest = opencl::adopt(host.queue());
+  const Tensor x = counting(8, guest);
+  const Launcher launch = guest.compile(scale());
+  const PreparedLaunch twice = launch.prepare(x, x, 2.0f);
+  const Event done = LaunchList{guest, {twice, twice, twice}}.timed()();
+  const double seconds = done.seconds();
+  const cl::Event last = event_for_host(done);
+  const cl_ulong of_last = last.getProfilingInfo<CL_PROFILING_COMMAND_END>() -
+                           last.getProfilingInfo<CL_PROFILING_COMMAND_START>();
+  CHECK(seconds > static_cast<double>(of_last) * 1e-9);
+  CHECK(x.download<float>() == multiples(8, 8));
+}
+
 TEST_CASE("a device ends without waiting for a user event, and its launches still run") {
   const Host host;
   const cl::Buffer buffer = host.buffer(multiples(1, 8));
@@ -49,6 +85,13 @@ TEST_CASE("a device ends without waiting for a user event, and its launches stil
   cl::UserEvent gate{host.context};
   std::optional<Event> awaited = opencl::adopt(*guest, gate());
   SUBCASE("with a queue of its own") {}
+  SUBCASE("behind a command of the host") {
+    const std::vector<cl::Event> gates{gate};
+    cl::Event marker;
+    host.queue.enqueueMarkerWithWaitList(&gates, &marker);
+    host.queue.flush();
+    awaited = opencl::adopt(*guest, marker());
+  }
   SUBCASE("behind another device") {
     const Device first = opencl::adopt(host.context(), host.id());
     const Tensor empty = first.allocate(f32, {0});

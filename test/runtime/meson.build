@@ -41,10 +41,12 @@ lifetime_test = executable(
   'threads_test.cpp',
   'exit_test.cpp',
   'fork_test.cpp',
+  'prepared_test.cpp',
   dependencies: harness_dep,
   override_options: test_options,
 )
 test('threads', lifetime_test, args: '--source-file=*threads_test*', suite: 'threads', timeout: 600)
+test('prepared', lifetime_test, args: '--source-file=*prepared_test*', suite: 'threads', timeout: 600)
 test('fork', lifetime_test, args: '--source-file=*fork_test*', suite: 'device', timeout: 600)
 foreach name, case : {'exit': 'static handles*', 'gated exit': 'the process exits*'}
   test(name, lifetime_test, args: '--test-case=' + case, suite: 'device', timeout: 600)

@@ -1,6 +1,7 @@
 #pragma once
 
-#include <memory>
+#include <cstdint>
+#include <utility>
 #include <vector>
 
 #include "tilewright/device.hpp"
@@ -9,27 +10,52 @@
 namespace tw::kernels {
 #pragma GCC visibility push(default)
 
-/// Multiplies matrices of any shape, with the kernels that suit each. A result with too few blocks
-/// to fill the device is summed in parts along K. Copies share their kernels, and any thread may
-/// call it.
+/// Multiplies matrices of any shape, with the kernels that suit each. If the result has too few
+/// blocks to fill the device, it uses split-K: one stage sums parts of K into a temporary, and a
+/// second adds those up. Copies share their kernels, and any thread may call it.
 class Gemm {
  public:
   /// Each kernel is compiled when a shape first needs it.
-  explicit Gemm(Device device, GemmOptions options = {},
+  explicit Gemm(const Device& device, GemmOptions options = {},
                 SourceLocation location = SourceLocation::current());
 
-  /// `rest` are the arguments that the options add. The event is that of the last launch.
+  /// Launches the product. `rest` are the arguments that the options add.
   Event operator()(const Tensor& a, const Tensor& b, const Tensor& c,
                    const std::vector<Argument>& rest = {},
-                   SourceLocation location = SourceLocation::current()) const;
+                   SourceLocation location = SourceLocation::current()) const {
+    return rest.empty() ? launcher_({a, location}, b, c) : launcher_(join(a, b, c, rest), location);
+  }
 
-  /// A copy whose launches also wait for `events`, as `Launcher::after` does.
-  [[nodiscard]] Gemm after(const std::vector<Event>& events) const;
+  // The rest are as in `Launcher`.
+
+  [[nodiscard]] PreparedLaunch prepare(const Tensor& a, const Tensor& b, const Tensor& c,
+                                       const std::vector<Argument>& rest = {},
+                                       SourceLocation location = SourceLocation::current()) const {
+    return launcher_.prepare(join(a, b, c, rest), location);
+  }
+  [[nodiscard]] std::int64_t scratch_bytes(
+      const Tensor& a, const Tensor& b, const Tensor& c, const std::vector<Argument>& rest = {},
+      SourceLocation location = SourceLocation::current()) const {
+    return launcher_.scratch_bytes(join(a, b, c, rest), location);
+  }
+  [[nodiscard]] Gemm after(const std::vector<Event>& events) const {
+    return Gemm{launcher_.after(events)};
+  }
+  [[nodiscard]] Gemm timed() const { return Gemm{launcher_.timed()}; }
+  [[nodiscard]] Gemm with_scratch(const Tensor& scratch,
+                                  SourceLocation location = SourceLocation::current()) const {
+    return Gemm{launcher_.with_scratch(scratch, location)};
+  }
+  /// The same product as a launcher that takes a, b, c and the rest, to be a stage of another.
+  [[nodiscard]] const Launcher& launcher() const { return launcher_; }
 
  private:
-  struct State;
-  std::shared_ptr<State> state_;
-  std::vector<Event> after_;
+  explicit Gemm(Launcher launcher) : launcher_{std::move(launcher)} {}
+
+  [[nodiscard]] static std::vector<Argument> join(const Tensor& a, const Tensor& b, const Tensor& c,
+                                                  const std::vector<Argument>& rest);
+
+  Launcher launcher_;
 };
 
 #pragma GCC visibility pop

@@ -38,9 +38,10 @@ std::shared_ptr<Programs::Slot> Programs::get(const GeneratedKernel& code) {
 std::shared_ptr<const Fence> Programs::launch(const std::shared_ptr<Slot>& slot,
                                               Dispatch dispatch) {
   // Only a timed launch can tell at once that it has finished.
-  dispatch.is_timed |= slot->is_new;
+  const bool is_new = slot->is_new;
+  if (is_new) dispatch.completion = Completion::timed;
   std::shared_ptr<const Fence> fence = slot->program->launch(dispatch);
-  if (slot->is_new && !dispatch.runs_setup && slot->is_new.exchange(false)) {
+  if (is_new && !dispatch.runs_setup && slot->is_new.exchange(false)) {
     const std::scoped_lock lock{mutex_};
     if (is_on(folder_)) {
       unsaved_.emplace_back(slot, fence);

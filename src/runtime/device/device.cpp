@@ -111,16 +111,9 @@ Tensor Device::upload(DataType type, std::span<const std::byte> bytes, const Sha
 Launcher Device::compile(const Kernel& kernel) const { return compile(kernel, target()); }
 
 Launcher Device::compile(const Kernel& kernel, const Target& target) const {
-  // The device holds kernels of its own, so a kernel cannot keep it alive.
-  struct Holder {
-    std::shared_ptr<runtime::DeviceState> device;
-    std::optional<runtime::CompiledKernel> kernel;
-  };
-  const auto holder = std::make_shared<Holder>();
-  holder->device = state_;
-  runtime::CompiledKernel& compiled = holder->kernel.emplace(*state_, kernel, target);
-  compiled.anticipate();
-  return runtime::Access::make_launcher({holder, &compiled});
+  auto compiled = runtime::make_on_device<runtime::CompiledKernel>(*state_, kernel, target);
+  compiled->anticipate();
+  return runtime::Access::make_launcher(std::move(compiled));
 }
 
 bool Device::is_in_order() const { return state_->info().is_in_order; }

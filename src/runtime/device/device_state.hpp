@@ -9,16 +9,10 @@
 #include "runtime/cache/programs.hpp"
 #include "runtime/device/exit_watch.hpp"
 #include "runtime/device/fork_watch.hpp"
-#include "runtime/launch/texture_turn.hpp"
+#include "runtime/launch/use_order.hpp"
 #include "runtime/memory/conversion.hpp"
 
 namespace tw::runtime {
-
-/// Launches that use the same scratch memory follow each other, on any kind of queue.
-struct Turns {
-  std::mutex mutex;
-  std::shared_ptr<const Fence> last;
-};
 
 /// What copies of a `Device` share. Every public handle keeps it alive, so they may die in any
 /// order, and what they hold may point to it.
@@ -32,7 +26,7 @@ class DeviceState final : public Closable, public std::enable_shared_from_this<D
   void close(bool can_compile) override;
   [[nodiscard]] bool is_closed() const { return is_closed_ || is_forked_child(); }
 
-  /// For all commands so far.
+  /// Waits for all commands so far.
   void wait() {
     backend().wait();
     programs_.save();
@@ -49,18 +43,18 @@ class DeviceState final : public Closable, public std::enable_shared_from_this<D
   }
   [[nodiscard]] const Target& target() const { return backend().target(programs_.folder()); }
   [[nodiscard]] Converter& converter() { return converter_; }
-  /// One for all of the host's scratch memory, since any two launchers may be given the same.
-  [[nodiscard]] Turns& host_scratch_turns() { return host_scratch_turns_; }
+  /// All scratch memory of the host has one order, since any two launchers may be given the same.
+  [[nodiscard]] UseOrder& host_scratch_order() { return host_scratch_order_; }
   [[nodiscard]] TextureRegistry& textures() { return textures_; }
 
-  /// A number that no other memory of this device has had.
+  /// Returns a number that no other memory of this device has had.
   [[nodiscard]] std::uint64_t new_memory_id() { return memories_made_++; }
 
  private:
   std::unique_ptr<Backend> backend_;
   cache::Programs programs_{*backend_};
   Converter converter_{*this};
-  Turns host_scratch_turns_;
+  UseOrder host_scratch_order_;
   TextureRegistry textures_;
   std::atomic<std::uint64_t> memories_made_ = 0;
   std::atomic<bool> is_closed_ = false;

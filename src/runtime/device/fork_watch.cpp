@@ -2,24 +2,17 @@
 
 #include <pthread.h>
 
-#include <atomic>
-
 #include "runtime/backend.hpp"
 
 namespace tw::runtime {
-namespace {
 
-// Asking for the process's id would add a system call to every launch.
-std::atomic<bool> was_forked = false;
-
-}  // namespace
-
-bool is_forked_child() noexcept { return was_forked; }
-
-void enter_driver() {
-  [[maybe_unused]] static const int watch =
-      pthread_atfork(nullptr, nullptr, [] { was_forked = true; });
-  if (!was_forked) return;
+void enter_driver_for_first_time() {
+  [[maybe_unused]] static const bool is_watching = [] {
+    pthread_atfork(nullptr, nullptr, [] { driver_use = DriverUse::in_parent; });
+    driver_use = DriverUse::in_this_process;
+    return true;
+  }();
+  if (!is_forked_child()) return;
   fail_on_device(
       "this process was forked after its parent had used a device, and drivers do not survive a "
       "fork: fork before the first Device is opened, or start the child with exec");

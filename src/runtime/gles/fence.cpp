@@ -18,9 +18,9 @@ GLuint64 nanoseconds_of(const Object& timestamp) {
 GlFence::GlFence(Context& context, const std::function<void()>& command) : context_{context} {
   if (context.abilities().is_llvmpipe) {
     // It runs a dispatch within the call, and its timestamps are those of its rasteriser.
-    const auto start = std::chrono::steady_clock::now();
+    host_start_ = std::chrono::steady_clock::now();
     command();
-    seconds_ = std::chrono::duration<double>{std::chrono::steady_clock::now() - start}.count();
+    host_end_ = std::chrono::steady_clock::now();
   } else if (context.abilities().has_timestamps) {
     glQueryCounterEXT(start_.emplace(context, Object::Kind::query).name(), GL_TIMESTAMP_EXT);
     command();
@@ -31,7 +31,7 @@ GlFence::GlFence(Context& context, const std::function<void()>& command) : conte
   sync_ = insert_fence();
 }
 
-GlFence::GlFence(Context& context) : context_{context}, seconds_{0} {
+GlFence::GlFence(Context& context) : context_{context}, host_start_{std::in_place} {
   const Current current{context};
   sync_ = insert_fence();
 }
@@ -51,13 +51,15 @@ void GlFence::wait() const {
   }
 }
 
-double GlFence::seconds() const {
-  if (seconds_) return *seconds_;
-  if (!start_ || !end_)
+double GlFence::seconds_since(const Fence& first) const {
+  const auto& earlier = static_cast<const GlFence&>(first);  // NOLINT(*-static-cast-downcast)
+  if (earlier.host_start_)
+    return std::chrono::duration<double>{host_end_ - *earlier.host_start_}.count();
+  if (!earlier.start_ || !end_)
     fail_on_device(
         "this driver cannot time a launch: it has no timestamps of GL_EXT_disjoint_timer_query");
   const Current current{context_};
-  return static_cast<double>(nanoseconds_of(*end_) - nanoseconds_of(*start_)) * 1e-9;
+  return static_cast<double>(nanoseconds_of(*end_) - nanoseconds_of(*earlier.start_)) * 1e-9;
 }
 
 }  // namespace tw::runtime::gles

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <chrono>
 #include <optional>
 
 #include "runtime/backend.hpp"
@@ -9,22 +10,23 @@ namespace tw::runtime::gles {
 
 class GlFence final : public Fence {
  public:
-  /// Enqueues what `command` does, and a fence behind it. The context is current.
+  /// Enqueues what `command` does, timed, and a fence behind it. The context is current.
   GlFence(Context& context, const std::function<void()>& command);
-  /// Only a fence.
+  /// Enqueues only a fence.
   explicit GlFence(Context& context);
   GlFence(const GlFence&) = delete;
   GlFence& operator=(const GlFence&) = delete;
   ~GlFence() override;
 
   void wait() const override;
-  [[nodiscard]] double seconds() const override;
+  [[nodiscard]] double seconds_since(const Fence& first) const override;
 
  private:
   Context& context_;
   GLsync sync_ = nullptr;
-  /// The time, if the host knows it. Otherwise the driver's timestamps, if it has any.
-  std::optional<double> seconds_;
+  /// The host's clock times a mark, and a command of llvmpipe. The driver's timestamps time others.
+  std::optional<std::chrono::steady_clock::time_point> host_start_;
+  std::chrono::steady_clock::time_point host_end_;
   std::optional<Object> start_;
   std::optional<Object> end_;
 };

@@ -89,7 +89,13 @@ std::shared_ptr<const Fence> GlProgram::launch(const Dispatch& dispatch) {
         ->bind(dispatch.code.resources()[number]);
   }
   Current::check("bind a kernel's tensors");
-  auto fence = std::make_shared<GlFence>(context_, [&] { run_grid(dispatch); });
+  std::shared_ptr<const Fence> fence;
+  if (dispatch.completion == Completion::timed) {
+    fence = std::make_shared<GlFence>(context_, [&] { run_grid(dispatch); });
+  } else {
+    run_grid(dispatch);
+    if (dispatch.completion == Completion::fence) fence = std::make_shared<GlFence>(context_);
+  }
   glMemoryBarrier(GL_ALL_BARRIER_BITS);
   Current::check("launch a kernel");
   if (watch_) watch_->check();

@@ -1,80 +1,58 @@
 #pragma once
 
-#include <array>
-#include <cstdint>
 #include <map>
 #include <memory>
 #include <mutex>
+#include <optional>
 #include <span>
-#include <string>
 #include <vector>
 
-#include "runtime/launch/call.hpp"
-#include "runtime/launch/variants.hpp"
-#include "tilewright/launcher.hpp"
+#include "runtime/launch/launchable.hpp"
+#include "runtime/launch/plan.hpp"
 
 namespace tw::runtime {
 
-/// What copies of a `Launcher` share: a kernel's variants and the tensors that it owns.
-class CompiledKernel {
+/// One kernel on one device: its variants, the tensors that it owns, and its latest checks.
+class CompiledKernel final : public Launchable {
  public:
   CompiledKernel(DeviceState& device, Kernel kernel, Target target);
-
-  [[nodiscard]] DeviceState& device() const { return device_; }
 
   /// Generates the likeliest variant, so that errors of lowering come at once.
   void anticipate();
   /// Whether the kernel itself can write such a tensor at `position`.
   [[nodiscard]] bool can_write(int position, TensorFormat format);
 
-  /// `after` stands for the events of the `options`.
-  Launched launch(std::span<const Argument> arguments, const LaunchOptions& options, Fences after,
-                  SourceLocation location);
-
-  [[nodiscard]] std::int64_t scratch_bytes(std::span<const Argument> arguments,
-                                           const LaunchOptions& options, SourceLocation location);
-  [[nodiscard]] std::string source(std::span<const Argument> arguments,
-                                   const LaunchOptions& options, SourceLocation location);
-  [[nodiscard]] std::string report(std::span<const Argument> arguments,
-                                   const LaunchOptions& options, SourceLocation location);
+  void add_to(Plan& plan, std::span<const Argument> arguments, const std::optional<Window>& window,
+              SourceLocation location) override;
+  Event launch(std::span<const Argument> arguments, const LaunchOptions& options,
+               SourceLocation location) override;
 
  private:
-  /// Two arguments whose memories overlap.
-  struct Alias {
-    std::array<std::size_t, 2> positions;
-    std::array<std::int64_t, 2> origins;
-    friend bool operator==(const Alias&, const Alias&) = default;
-  };
+  /// Checks each tensor's device and access. Temporaries must be those of `plan`, if there is one.
+  void gather(Operands& operands, std::span<const Argument> arguments, const Plan* plan,
+              SourceLocation location) const;
+  /// Returns a recent check that matches, or else makes one.
+  [[nodiscard]] std::shared_ptr<const CheckedLaunch> find_or_check(
+      const Operands& operands, const std::optional<Window>& window, bool builds,
+      SourceLocation location);
 
-  /// Fills in `call_`, and gives the variants that it chose from.
-  Variants& prepare(std::span<const Argument> arguments, const LaunchOptions& options,
-                    SourceLocation location);
-  /// The same, with a variant whose program can run its groups.
-  Variants& prepare_and_build(std::span<const Argument> arguments, const LaunchOptions& options,
-                              SourceLocation location);
-  /// Gives whether they differ from the last ones only in what no check and no choice looks at.
-  bool gather(std::span<const Argument> arguments, SourceLocation location);
-  /// Gives arguments whose memories overlap one buffer id. Returns true if those are the same
-  /// arguments as in the last launch, at the same places.
-  bool merge_aliased_buffers();
-  void check_sub_buffers(SourceLocation location) const;
-  Variants& apply(const Window& window, SourceLocation location);
-  void stage_textures(Variants& variants);
+  // These are called with the mutex held.
+  [[nodiscard]] CheckedLaunch check(const Operands& operands, const std::optional<Window>& window,
+                                    bool builds, SourceLocation location);
+  /// Returns the variants for `window`, and appends its bounds to `arguments`.
+  Variants& apply(const Window& window, std::vector<abi::LaunchArgument>& arguments,
+                  SourceLocation location);
 
-  DeviceState& device_;
   Kernel kernel_;
   Target target_;
-  std::map<int, Tensor> owned_;  ///< By position.
-  bool host_reads_scalars_;
+  std::vector<std::optional<Tensor>> owned_;  ///< By position.
+  std::size_t passed_count_ = 0;              ///< The number of arguments that it does not own.
+  std::vector<bool> is_read_by_host_;  ///< By position: a check or a choice reads the scalar.
 
-  std::mutex mutex_;  ///< Guards what follows. A driver's kernel takes one launch at a time anyway.
+  std::mutex mutex_;  ///< Guards what follows.
   Variants whole_;
-  std::map<std::vector<int>, Variants> windowed_;  ///< By the axes that are clipped.
-  Call call_;
-  std::vector<Alias> aliases_;
-  std::vector<Alias> previous_aliases_;
-  /// `call_` holds a checked launch with no window and no staging.
-  bool can_repeat_ = false;
+  std::map<std::vector<int>, Variants> windowed_;             ///< By the axes that are clipped.
+  std::vector<std::shared_ptr<const CheckedLaunch>> recent_;  ///< The latest is first.
 };
 
 }  // namespace tw::runtime

@@ -12,10 +12,10 @@ void Event::wait() const {
 }
 
 double Event::seconds() const {
-  if (!state_->timed)
-    fail({}, "this event has no time: only those of `launcher.timed()(...)` have one");
+  const auto& [first, last] = state_->duration;
+  if (!first) fail({}, "this event has no time: only those of `launcher.timed()(...)` have one");
   wait();
-  return state_->timed->seconds();
+  return last->seconds_since(*first);
 }
 
 }  // namespace tw

@@ -1,22 +1,48 @@
 #include "tilewright/launcher.hpp"
 
 #include "runtime/errors.hpp"
-#include "runtime/launch/compiled_kernel.hpp"
+#include "runtime/launch/launchable.hpp"
+#include "runtime/launch/plan.hpp"
 #include "support/diagnostics.hpp"
 
 namespace tw {
+namespace {
 
-Launcher::Launcher(std::shared_ptr<runtime::CompiledKernel> kernel, runtime::LaunchOptions options)
+using runtime::Plan;
+
+Plan plan_launch(const Launcher& launcher, std::span<const Argument> arguments,
+                 Plan::Purpose purpose, SourceLocation location) {
+  runtime::Launchable& kernel = *runtime::Access::kernel(launcher);
+  Plan plan{kernel.device(), purpose};
+  kernel.add_to(plan, arguments, runtime::Access::options(launcher).window, location);
+  return plan;
+}
+
+}  // namespace
+
+Launcher::Launcher(std::shared_ptr<runtime::Launchable> kernel, runtime::LaunchOptions options)
     : kernel_{std::move(kernel)},
       options_{std::make_shared<const runtime::LaunchOptions>(std::move(options))} {}
 
 Event Launcher::launch(std::span<const Argument> arguments, SourceLocation location) const {
-  runtime::DeviceState& device = kernel_->device();
   return runtime::blame(location, [&] {
-    device.programs().save();  // A host may do all its waiting by itself.
-    const runtime::FenceList after = fences_for(device, options_->after);
-    auto [end, timed] = kernel_->launch(arguments, *options_, after, location);
-    return runtime::Access::make_event(device, std::move(end), std::move(timed));
+    kernel_->device().programs().save();  // A host may never call one of our waits.
+    return kernel_->launch(arguments, *options_, location);
+  });
+}
+
+PreparedLaunch Launcher::prepare(const std::vector<Argument>& arguments,
+                                 SourceLocation location) const {
+  return runtime::blame(location, [&] {
+    Plan plan = plan_launch(*this, arguments, Plan::Purpose::replay, location);
+    plan.wait_for(options_->after);
+    std::vector<Event> after = plan.events();
+    auto commands = std::make_shared<runtime::CommandList>(kernel_->device());
+    std::move(plan).record(*commands, kernel_->scratch_for(*options_), location);
+    commands->retain(kernel_);
+    commands->retain(options_->scratch);
+    return runtime::Access::make_prepared(std::move(commands), std::move(after),
+                                          options_->is_timed);
   });
 }
 
@@ -49,18 +75,35 @@ Launcher Launcher::with_scratch(const Tensor& scratch, SourceLocation location) 
 
 std::int64_t Launcher::scratch_bytes(const std::vector<Argument>& arguments,
                                      SourceLocation location) const {
-  return runtime::blame(location,
-                        [&] { return kernel_->scratch_bytes(arguments, *options_, location); });
+  return runtime::blame(location, [&] {
+    return plan_launch(*this, arguments, Plan::Purpose::query, location).scratch_bytes();
+  });
 }
 
 std::string Launcher::source(const std::vector<Argument>& arguments,
                              SourceLocation location) const {
-  return runtime::blame(location, [&] { return kernel_->source(arguments, *options_, location); });
+  return runtime::blame(location, [&] {
+    Plan plan = plan_launch(*this, arguments, Plan::Purpose::query, location);
+    std::string text;
+    for (const runtime::Stage& stage : plan.stages())
+      text += stage.checked->variant->code().source();
+    return text;
+  });
 }
 
 std::string Launcher::report(const std::vector<Argument>& arguments,
                              SourceLocation location) const {
-  return runtime::blame(location, [&] { return kernel_->report(arguments, *options_, location); });
+  return runtime::blame(location, [&] {
+    Plan plan = plan_launch(*this, arguments, Plan::Purpose::launch_once, location);
+    std::string text;
+    for (const runtime::Stage& stage : plan.stages()) {
+      const runtime::Variant& variant = *stage.checked->variant;
+      text += variant.code().report();
+      for (const auto& stand_in : stage.checked->stand_ins) text += stand_in.report;
+      if (!stage.checked->is_empty()) text += variant.program().report(variant.code());
+    }
+    return text;
+  });
 }
 
 }  // namespace tw

@@ -1,10 +1,15 @@
 runtime_sources += files(
-  'call.cpp',
+  'checked_launch.cpp',
+  'commands.cpp',
   'compiled_kernel.cpp',
   'event.cpp',
+  'launchable.cpp',
   'launcher.cpp',
+  'plan.cpp',
+  'prepared_launch.cpp',
   'scratch.cpp',
+  'stages.cpp',
   'sub_buffers.cpp',
-  'texture_turn.cpp',
+  'use_order.cpp',
   'variants.cpp',
 )

@@ -1,61 +1,57 @@
 #pragma once
 
 #include <cstddef>
-#include <cstdint>
-#include <map>
 #include <memory>
+#include <mutex>
 #include <optional>
 #include <span>
 #include <vector>
 
 #include "runtime/device/device_state.hpp"
+#include "runtime/launch/sub_buffers.hpp"
 #include "runtime/memory/allocation.hpp"
 #include "tilewright/tensor.hpp"
 
 namespace tw::runtime {
 
-/// The buffers that a launch needs beside its arguments. They are kept for the next one.
+/// Provides the buffers that a launch needs beside its arguments, and keeps them for the next
+/// launch. Any thread may call it.
 class Scratch {
  public:
-  /// Allocates them.
+  using Buffers = std::vector<std::shared_ptr<const Allocation>>;
+
+  /// The buffers will be allocated.
   explicit Scratch(DeviceState& device) : device_{device} {}
-  /// Makes them parts of the host's tensor. Throws unless that is dense and aligned.
+  /// The buffers will be parts of the host's tensor. Throws unless that is dense and aligned.
   Scratch(const Tensor& host, SourceLocation location);
 
-  /// What a host must supply for buffers of these sizes.
+  /// Returns the bytes that a host must supply for buffers of these sizes.
   [[nodiscard]] static std::size_t total(const DeviceState& device,
                                          std::span<const std::size_t> sizes);
 
-  /// Its mutex guards all that follows.
-  [[nodiscard]] Turns& turns() { return host_ ? device_.host_scratch_turns() : turns_; }
+  /// Whether the memory is the host's, which may use it between launches.
+  [[nodiscard]] bool is_lent() const { return host_.has_value(); }
+  [[nodiscard]] UseOrder& order() { return host_ ? device_.host_scratch_order() : order_; }
 
-  /// Buffers of at least these sizes.
-  const std::vector<std::shared_ptr<const Allocation>>& provide(std::span<const std::size_t> sizes,
-                                                                SourceLocation location);
+  /// Returns buffers of at least these sizes.
+  [[nodiscard]] Buffers provide(std::span<const std::size_t> sizes, SourceLocation location);
 
-  /// OpenCL leaves a kernel undefined that uses both a buffer and a part of it. So for a tensor
-  /// whose memory holds the provided buffers too, this gives the same elements in a part beside
-  /// them. It throws if there is no such part; `name` is for that.
-  [[nodiscard]] std::optional<Tensor> set_apart(const Tensor& tensor, std::string_view name,
-                                                SourceLocation location);
-
-  /// What a setup function has left in the last buffer, in terms of its caller's choosing. Empty
-  /// if nothing is known: the buffer is new, or the host may have used it.
-  [[nodiscard]] const std::vector<std::uint64_t>& contents() const { return contents_; }
-  void set_contents(std::vector<std::uint64_t> contents) {
-    if (!host_) contents_ = std::move(contents);
-  }
+  /// If the memory of `tensor` also holds the lent `buffers`, returns the same elements in a
+  /// sub-buffer beside them. Throws if the elements do not lie wholly before or after them.
+  [[nodiscard]] std::optional<TensorState> set_apart(const TensorState& tensor,
+                                                     const Buffers& buffers, std::string_view name,
+                                                     SourceLocation location);
 
  private:
+  void grow(std::span<const std::size_t> sizes, SourceLocation location);
   void divide_host_memory(std::span<const std::size_t> sizes, SourceLocation location);
 
   DeviceState& device_;
   std::optional<Tensor> host_;
-  Turns turns_;
-  std::vector<std::shared_ptr<const Allocation>> buffers_;
-  /// What `set_apart` has made, by where it begins and ends.
-  std::map<std::pair<std::size_t, std::size_t>, std::shared_ptr<const Allocation>> neighbours_;
-  std::vector<std::uint64_t> contents_;
+  UseOrder order_;
+  std::mutex mutex_;  ///< Guards what follows.
+  Buffers buffers_;
+  Neighbours neighbours_;
 };
 
 }  // namespace tw::runtime

@@ -18,7 +18,7 @@ bool is_texture(TensorFormat format) {
   return object_type_of(format.storage()) == ObjectType::texture;
 }
 
-/// Leaves it to the facts whether a declared texture is written, or a buffer in its place.
+/// Drops the declared format of each written texture, so that a buffer can stand in for it.
 Kernel with_open_outputs(const Kernel& kernel) {
   const auto is_fixed = [](const ir::Argument& argument) {
     return argument.written && argument.format && is_texture(*argument.format);
@@ -71,17 +71,15 @@ bool is_same_code(const GeneratedKernel& a, const GeneratedKernel& b) {
          a.group_size() == b.group_size();
 }
 
-Variant::Needs needs_of(const GeneratedKernel& code) {
-  Variant::Needs needs;
-  needs.scratch = code.scratch_bytes() > 0;
+Variant::Bindings bindings_of(const GeneratedKernel& code) {
+  Variant::Bindings bindings;
   for (const Resource& resource : code.resources()) {
-    if (resource.role == Resource::Role::scalar) needs.scalar_arguments.push_back(resource);
     if (resource.kind == Resource::Kind::scalar) continue;
-    needs.memories.push_back(resource.role == Resource::Role::scratch ? -1 : resource.argument);
+    bindings.memories.push_back(resource.role == Resource::Role::scratch ? -1 : resource.argument);
     if (resource.access != AccessMode::read && resource.kind != Resource::Kind::buffer)
-      needs.written_textures.push_back(resource.argument);
+      bindings.written_textures.push_back(resource.argument);
   }
-  return needs;
+  return bindings;
 }
 
 std::string_view language_of(Target::Api api) {
@@ -92,7 +90,7 @@ std::string_view language_of(Target::Api api) {
 }  // namespace
 
 Variant::Variant(DeviceState& device, GeneratedKernel code, SourceLocation location)
-    : device_{device}, code_{std::move(code)}, needs_{needs_of(code_)}, scratch_{device} {
+    : device_{device}, code_{std::move(code)}, bindings_{bindings_of(code_)} {
   const Target& limits = device.info().reported;
   const std::array<int, 3> size = code_.group_size();
   bool fits = std::int64_t{size[0]} * size[1] * size[2] <= limits.max_group_size;
@@ -106,21 +104,23 @@ Variant::Variant(DeviceState& device, GeneratedKernel code, SourceLocation locat
   }
 }
 
-Program& Variant::program() {
-  if (!slot_) slot_ = device_.programs().get(code_);
-  return *slot_->program;
-}
-
-bool Variant::fits() {
+bool Variant::build() {
   if (is_known_to_fit_) return true;
+  if (!cached_) cached_ = device_.programs().get(code_);
   const std::array<int, 3> size = code_.group_size();
   is_known_to_fit_ = size[0] * size[1] * size[2] <= program().group_limit();
   return is_known_to_fit_;
 }
 
-std::shared_ptr<const Fence> Variant::launch(const Dispatch& dispatch) {
-  (void)program();
-  return device_.programs().launch(slot_, dispatch);
+std::shared_ptr<SetupBuffer> Variant::new_setup_buffer(SourceLocation location) const {
+  return std::make_shared<SetupBuffer>(
+      allocate(device_, u8, {code_.scratch_bytes()}, {}, location).allocation, false);
+}
+
+std::shared_ptr<SetupBuffer> Variant::shared_setup_buffer(SourceLocation location) {
+  const std::scoped_lock lock{setup_mutex_};
+  if (!shared_setup_) shared_setup_ = new_setup_buffer(location);
+  return shared_setup_;
 }
 
 Variants::Variants(DeviceState& device, const Kernel& kernel, Target target)
@@ -166,12 +166,13 @@ void Variants::anticipate() {
   add(facts);
 }
 
-bool Variants::reject(Variant& variant) {
-  if (variant.fits() || KernelInternals::function(kernel_).group_size) return false;
+bool Variants::build(Variant& variant) {
+  // Groups that the user chose cannot shrink, so their launch reports the limit.
+  if (variant.build() || KernelInternals::function(kernel_).group_size) return true;
   const auto limit = static_cast<unsigned>(variant.program().group_limit());
   target_.max_group_size = static_cast<int>(std::bit_floor(limit));
   choices_.clear();
-  return true;
+  return false;
 }
 
 LaunchFacts Variants::without_useless(LaunchFacts facts) const {

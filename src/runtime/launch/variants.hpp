@@ -4,50 +4,69 @@
 #include <list>
 #include <map>
 #include <memory>
+#include <mutex>
 #include <span>
 #include <string>
 #include <utility>
 #include <vector>
 
 #include "abi/launch.hpp"
-#include "runtime/launch/scratch.hpp"
+#include "runtime/device/device_state.hpp"
+#include "runtime/memory/allocation.hpp"
 #include "tilewright/generated_kernel.hpp"
 
 namespace tw::runtime {
 
-/// What a kernel writes in place of a texture that it cannot.
+/// The format of the buffer that stands in for a texture which a kernel cannot write.
 [[nodiscard]] inline TensorFormat staging_format() { return {Storage::buffer, DataLayout::dhwc4}; }
 
-/// One generated source.
+/// The buffer that a kernel's setup function fills, with TMA descriptors for example.
+struct SetupBuffer {
+  SetupBuffer(std::shared_ptr<const Allocation> allocation, bool is_lent)
+      : allocation{std::move(allocation)}, is_lent{is_lent} {}
+
+  std::shared_ptr<const Allocation> allocation;
+  bool is_lent;  ///< It is the host's memory, so its contents do not last between launches.
+  UseOrder order;
+  /// The tensors that it describes, or nothing if it must be cleared first. `order` guards this.
+  std::vector<std::uint64_t> tensors;
+};
+
+/// One generated source and its program. Once it is built, any thread may launch it.
 class Variant {
  public:
-  /// The code's resources, sorted once for all its launches.
-  struct Needs {
-    std::vector<int> memories;  ///< Positions of arguments, or -1 for the scratch buffer.
+  /// The positions of the arguments behind the code's resources.
+  struct Bindings {
+    std::vector<int> memories;  ///< In the order of the resources, with -1 for the setup buffer.
     std::vector<int> written_textures;
-    std::vector<Resource> scalar_arguments;  ///< Sizes, strides and offsets are not among them.
-    bool scratch = false;
   };
 
   /// Throws if the device does not allow the code's group size.
   Variant(DeviceState& device, GeneratedKernel code, SourceLocation location);
 
   [[nodiscard]] const GeneratedKernel& code() const { return code_; }
-  [[nodiscard]] const Needs& needs() const { return needs_; }
-  /// The first call takes it from the cache, or has the driver build it.
-  [[nodiscard]] Program& program();
-  /// Whether the built program can have groups as large as the code's.
-  [[nodiscard]] bool fits();
-  std::shared_ptr<const Fence> launch(const Dispatch& dispatch);
-  [[nodiscard]] Scratch& scratch() { return scratch_; }
+  [[nodiscard]] const Bindings& bindings() const { return bindings_; }
+
+  /// Takes the program from the cache, or has the driver build it. Returns whether the program can
+  /// run groups as large as the code's.
+  [[nodiscard]] bool build();
+  [[nodiscard]] Program& program() const { return *cached_->program; }
+  std::shared_ptr<const Fence> launch(const Dispatch& dispatch) const {
+    return device_.programs().launch(cached_, dispatch);
+  }
+
+  [[nodiscard]] std::shared_ptr<SetupBuffer> new_setup_buffer(SourceLocation location) const;
+  /// Returns the one for all launches that are not prepared.
+  [[nodiscard]] std::shared_ptr<SetupBuffer> shared_setup_buffer(SourceLocation location);
 
  private:
   DeviceState& device_;
   GeneratedKernel code_;
-  Needs needs_;
-  std::shared_ptr<cache::Programs::Slot> slot_;
+  Bindings bindings_;
+  std::shared_ptr<cache::Programs::Slot> cached_;
   bool is_known_to_fit_ = false;
-  Scratch scratch_;
+  std::mutex setup_mutex_;
+  std::shared_ptr<SetupBuffer> shared_setup_;
 };
 
 /// A kernel's variants on one device: one for each set of launch facts that has been seen.
@@ -55,20 +74,21 @@ class Variants {
  public:
   Variants(DeviceState& device, const Kernel& kernel, Target target);
 
-  /// As it was written, for checking arguments.
+  /// The signature as the user wrote it, against which arguments are checked.
   [[nodiscard]] const ir::Signature& signature() const { return *signature_; }
 
-  /// Why the kernel cannot write such a tensor at `position`, or nothing.
+  /// Returns why the kernel cannot write such a tensor at `position`, or an empty string.
   [[nodiscard]] const std::string& store_problem(int position, TensorFormat format);
 
-  /// For checked arguments, none of which has such a problem. It lives as long as this object.
+  /// Returns the variant for checked arguments that have no store problem. It lives as long as
+  /// this object.
   [[nodiscard]] Variant& choose(std::span<const abi::LaunchArgument> arguments,
                                 SourceLocation location);
-  /// Generates the likeliest one, so that errors of lowering come at once.
+  /// Generates the likeliest variant, so that errors of lowering come at once.
   void anticipate();
-  /// Builds `variant`. If the compiler chose groups that are too large for the program, gives true,
-  /// and `choose` gives variants with smaller ones from now on.
-  [[nodiscard]] bool reject(Variant& variant);
+  /// Builds `variant`. Returns false if the compiler chose groups that are too large for the built
+  /// program: `choose` then gives variants with smaller groups.
+  [[nodiscard]] bool build(Variant& variant);
 
  private:
   [[nodiscard]] LaunchFacts without_useless(LaunchFacts facts) const;

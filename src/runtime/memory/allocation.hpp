@@ -10,7 +10,7 @@
 namespace tw::runtime {
 
 class DeviceState;
-struct TextureWrites;
+struct UseOrder;
 
 /// A memory that tensors share.
 struct Allocation {
@@ -23,11 +23,12 @@ struct Allocation {
   std::unique_ptr<Memory> memory;
   Memory::Range range;
   AccessMode access;
-  std::size_t bytes;  ///< As many as views may reach.
-  std::uint64_t id;   ///< Unlike an address or a handle, it is never used again.
-  int lanes = 0;      ///< Of an image.
-  std::shared_ptr<const Allocation> whole;  ///< Of a host's sub-buffer.
-  std::shared_ptr<TextureWrites> writes;    ///< Of an image.
+  std::size_t bytes;            ///< Views may reach this many.
+  std::uint64_t id;             ///< Unlike an address or a handle, it is never used again.
+  int lanes = 0;                ///< The channels in a texel, if it is an image.
+  bool is_placeholder = false;  ///< It stands for a temporary, and has no memory.
+  std::shared_ptr<const Allocation> whole;  ///< The parent, if it is a host's sub-buffer.
+  std::shared_ptr<UseOrder> writes;         ///< Orders the writes, if it is an image.
 };
 
 /// What a `Tensor` is.

@@ -34,24 +34,19 @@ Kernel write_copy(DataType type, int rank) {
 Converter::Converter(DeviceState& device) : device_{device} {}
 Converter::~Converter() = default;
 
-std::shared_ptr<const Fence> Converter::copy(const Tensor& source, const Tensor& destination,
-                                             Fences after, SourceLocation location) {
-  if (source.element_count() == 0) return device_.backend().mark(after);
-  // A staged launch holds this as it comes here, so all must take it before the kernel's own.
-  std::unique_lock<std::recursive_mutex> lock;
-  if (object_type_of(destination.format().storage()) == ObjectType::texture)
-    lock = std::unique_lock{Access::state(destination).allocation->writes->mutex};
+void Converter::record(CommandList& commands, const Tensor& source, const Tensor& destination,
+                       SourceLocation location) {
+  if (source.element_count() == 0) return;
   CompiledKernel& kernel = kernel_for(source.type(), rank_of(source.shape()));
-  if (kernel.can_write(destination_position, destination.format())) {
-    const std::array<Argument, 2> arguments{source, destination};
-    return kernel.launch(arguments, {}, after, location).end;
+  if (!kernel.can_write(destination_position, destination.format())) {
+    commands.use(*Access::state(destination).allocation->writes);
+    commands.add(HostCopyCommand{source, destination});
+    return;
   }
-  // No kernel of this device can write such a texture.
-  device_.backend().mark(after)->wait();
-  std::vector<std::byte> bytes(source.element_count() * size_of(source.type()));
-  source.download(source.type(), bytes, location);
-  destination.upload(source.type(), bytes, location);
-  return device_.backend().mark({});
+  Plan plan{device_, Plan::Purpose::launch_once};
+  plan.time_all_commands();
+  kernel.add_to(plan, std::array<Argument, 2>{source, destination}, {}, location);
+  std::move(plan).record(commands, kernel.scratch_for({}), location);
 }
 
 CompiledKernel& Converter::kernel_for(DataType type, int rank) {

@@ -10,6 +10,7 @@
 
 namespace tw::runtime {
 
+class CommandList;
 class CompiledKernel;
 class DeviceState;
 
@@ -19,9 +20,10 @@ class Converter {
   explicit Converter(DeviceState& device);
   ~Converter();
 
-  /// The tensors have the same type and shape, and no element in common.
-  std::shared_ptr<const Fence> copy(const Tensor& source, const Tensor& destination, Fences after,
-                                    SourceLocation location);
+  /// Appends the copy to `commands`. The tensors have the same type and shape, and no element in
+  /// common.
+  void record(CommandList& commands, const Tensor& source, const Tensor& destination,
+              SourceLocation location);
 
  private:
   CompiledKernel& kernel_for(DataType type, int rank);

@@ -5,6 +5,7 @@
 #include "abi/overlap.hpp"
 #include "runtime/errors.hpp"
 #include "runtime/handles.hpp"
+#include "runtime/launch/commands.hpp"
 #include "runtime/memory/extents.hpp"
 #include "runtime/memory/transfer.hpp"
 #include "support/diagnostics.hpp"
@@ -141,8 +142,9 @@ Event Tensor::copy_from(const Tensor& source, const std::vector<Event>& after,
     return copy_from(between, {between.copy_from(source, after, location)}, location);
   }
   return blame(location, [&] {
-    return Access::make_event(
-        device, device.converter().copy(source, *this, fences_for(device, after), location));
+    runtime::CommandList commands{device};
+    device.converter().record(commands, source, *this, location);
+    return commands.enqueue(fences_for(device, after), false, location);
   });
 }
 

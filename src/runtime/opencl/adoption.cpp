@@ -132,7 +132,7 @@ Event adopt(const Device& device, cl_event event, SourceLocation location) {
     return std::make_shared<const ClFence>(queue, std::move(held), ClFence::Origin::host);
   };
   const auto fence = call_driver(wrap, location);
-  return Access::make_event(Access::state(device), fence, fence);
+  return Access::make_event(Access::state(device).shared_from_this(), fence, {fence, fence});
 }
 
 cl_context context_of(const Device& device, SourceLocation location) {

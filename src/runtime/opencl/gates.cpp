@@ -1,21 +1,41 @@
 #include "runtime/opencl/gates.hpp"
 
 #include <algorithm>
+#include <chrono>
+#include <thread>
 
 namespace tw::runtime::opencl {
 namespace {
 
-bool is_pending(const cl::Event& event) noexcept {
+cl_int status_of(const cl::Event& event) noexcept {
   cl_int status = CL_COMPLETE;
   clGetEventInfo(event(), CL_EVENT_COMMAND_EXECUTION_STATUS, sizeof status, &status, nullptr);
-  return status > CL_COMPLETE;
+  return status;
+}
+
+bool is_pending(const cl::Event& event) noexcept { return status_of(event) > CL_COMPLETE; }
+
+/// Waits for a host's command to start, and returns whether it has. OpenCL cannot tell whether it
+/// waits for a user event, so one that stays queued for long is taken to do so.
+bool starts_soon(const cl::Event& event) noexcept {
+  constexpr std::chrono::seconds patience{2};
+  cl_command_queue queue = nullptr;
+  clGetEventInfo(event(), CL_EVENT_COMMAND_QUEUE, sizeof(cl_command_queue),
+                 static_cast<void*>(&queue), nullptr);
+  if (queue == nullptr) return !is_pending(event);  // It is a user event.
+  const auto deadline = std::chrono::steady_clock::now() + patience;
+  while (status_of(event) > CL_RUNNING) {
+    if (std::chrono::steady_clock::now() > deadline) return false;
+    std::this_thread::sleep_for(std::chrono::milliseconds{1});
+  }
+  return true;
 }
 
 }  // namespace
 
 void Gates::note(const cl::CommandQueue& queue, const cl::Event& event) {
-  if (event.getInfo<CL_EVENT_COMMAND_TYPE>() != CL_COMMAND_USER || !is_pending(event)) return;
-  std::erase_if(gates_, [](const Gate& gate) { return !is_pending(gate.event); });
+  if (!is_pending(event)) return;
+  while (!gates_.empty() && !is_pending(gates_.front().event)) gates_.pop_front();
   if (std::ranges::any_of(gates_, [&](const Gate& gate) { return gate.event() == event(); }))
     return;
   cl::Event marker;
@@ -35,7 +55,7 @@ void Gates::finish_ungated(const cl::CommandQueue& queue) const noexcept {
   for (const Gate& gate : gates_) {
     if (!is_pending(gate.event)) continue;
     clWaitForEvents(1, &gate.earlier_commands());
-    if (is_pending(gate.event)) return;
+    if (!starts_soon(gate.event)) return;
   }
   clFinish(queue());
 }

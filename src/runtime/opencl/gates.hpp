@@ -7,13 +7,13 @@
 
 namespace tw::runtime::opencl {
 
-/// The user events that a queue's commands wait for. The host may set one late or never, so no
-/// destructor may wait for the commands behind it.
+/// The host's events that a queue's commands wait for. Each is a user event or may stand behind
+/// one. The host may set that late or never, so no destructor may wait for the commands behind it.
 class Gates {
  public:
-  /// The next command of `queue` waits for `event`, which may be of any kind.
+  /// Notes that the next command of `queue` waits for `event`.
   void note(const cl::CommandQueue& queue, const cl::Event& event);
-  /// Those that have not been set.
+  /// Returns the events that have not completed.
   [[nodiscard]] std::vector<cl::Event> shut() const;
   /// Waits for the commands of an in-order `queue`, up to the first that such an event holds up.
   void finish_ungated(const cl::CommandQueue& queue) const noexcept;

@@ -203,7 +203,7 @@ std::shared_ptr<const Fence> ClMemory::zero(Fences after) const {
                                        cleared);
     }
   };
-  return call_driver([&] { return queue_.submit(after, false, fill); });
+  return call_driver([&] { return queue_.submit(after, Completion::fence, fill); });
 }
 
 std::unique_ptr<Memory> ClMemory::part(std::size_t offset, std::size_t bytes) const {

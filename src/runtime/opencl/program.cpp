@@ -71,7 +71,7 @@ std::shared_ptr<const Fence> ClProgram::launch(const Dispatch& dispatch) {
   return call_driver([&] {
     try {
       entry.bind(dispatch);
-      return queue_.submit(dispatch.after, dispatch.is_timed, enqueue);
+      return queue_.submit(dispatch.after, dispatch.completion, enqueue);
     } catch (const cl::Error& error) {
       explain_failed_launch(error, dispatch.code);
     }

@@ -83,8 +83,11 @@ void Queue::mark_last_command() const {
   unmarked_.reset();
 }
 
-std::shared_ptr<const Fence> Queue::make_fence(cl::Event event) const {
-  if (event() != nullptr) return std::make_shared<const ClFence>(*this, std::move(event));
+std::shared_ptr<const Fence> Queue::fence_of(cl::Event event) const {
+  return std::make_shared<const ClFence>(*this, std::move(event));
+}
+
+std::shared_ptr<const Fence> Queue::unmarked_fence() const {
   if (!unmarked_) unmarked_ = std::make_shared<ClFence>(*this, cl::Event{});
   return unmarked_;
 }
@@ -119,10 +122,11 @@ bool ClFence::has_finished() const {
          CL_COMPLETE;
 }
 
-double ClFence::seconds() const {
+double ClFence::seconds_since(const Fence& first) const {
   if (origin_ == Origin::mark) return 0;
   try {
-    const cl_ulong start = event_.getProfilingInfo<CL_PROFILING_COMMAND_START>();
+    const cl_ulong start =
+        static_cast<const ClFence&>(first).event_.getProfilingInfo<CL_PROFILING_COMMAND_START>();
     const cl_ulong end = event_.getProfilingInfo<CL_PROFILING_COMMAND_END>();
     return static_cast<double>(end - start) * 1e-9;
   } catch (const cl::Error& error) {

@@ -29,21 +29,28 @@ class Queue {
   [[nodiscard]] const DeviceInfo& device() const { return device_; }
   [[nodiscard]] bool is_in_order() const { return is_in_order_; }
 
-  /// Calls `enqueue(events to wait for, where to put its event)`, and the latter may be null.
+  /// Enqueues a command by calling `enqueue(events to wait for, where to put its event or null)`.
   ///
-  /// An event costs NVIDIA's driver as much as a launch, and most fences are dropped at once. So in
-  /// order, a command gets none unless it `needs_event`. A marker stands in for it, once its fence
-  /// is used or is found to be alive at the next command. That will not do on a queue that others
-  /// can enqueue on: the marker would follow their commands.
+  /// An event costs NVIDIA's driver as much as a launch, and most fences are dropped at once. So an
+  /// untimed command on an in-order queue gets no event. If its fence is used, or is still alive at
+  /// the next command, a marker is enqueued to stand in for it. That does not work on a queue that
+  /// others can enqueue on, where the marker would also follow their commands.
   template <class Enqueue>
-  std::shared_ptr<const Fence> submit(Fences after, bool needs_event,
+  std::shared_ptr<const Fence> submit(Fences after, Completion completion,
                                       const Enqueue& enqueue) const {
-    const std::vector<cl::Event> events = wait_list(after);
+    const std::vector<cl::Event> events =
+        after.empty() ? std::vector<cl::Event>{} : wait_list(after);
     const std::scoped_lock lock{mutex_};
-    mark_last_command();
-    cl::Event event;
-    enqueue(events, needs_event || is_shared_ || !events.empty() ? &event : nullptr);
-    return make_fence(std::move(event));
+    if (unmarked_.use_count() > 1) mark_last_command();
+    const bool needs_event = completion == Completion::timed ||
+                             (completion == Completion::fence && (is_shared_ || !events.empty()));
+    if (needs_event) {
+      cl::Event event;
+      enqueue(events, &event);
+      return fence_of(std::move(event));
+    }
+    enqueue(events, nullptr);
+    return completion == Completion::none ? nullptr : unmarked_fence();
   }
   /// Enqueues a command that does nothing.
   [[nodiscard]] std::shared_ptr<const Fence> mark(Fences after) const;
@@ -76,9 +83,10 @@ class Queue {
   /// The events of `after` that the queue's own order does not see to. It notes their gates.
   [[nodiscard]] std::vector<cl::Event> wait_list(Fences after) const;
   [[nodiscard]] Gates gates() const;
+  [[nodiscard]] std::shared_ptr<const Fence> fence_of(cl::Event event) const;
   // The mutex is held for these two.
   void mark_last_command() const;
-  [[nodiscard]] std::shared_ptr<const Fence> make_fence(cl::Event event) const;
+  [[nodiscard]] std::shared_ptr<const Fence> unmarked_fence() const;
 
   cl::CommandQueue handle_;
   cl::Context context_;
@@ -111,7 +119,7 @@ class ClFence final : public Fence {
 
   void wait() const override;
   [[nodiscard]] bool has_finished() const override;
-  [[nodiscard]] double seconds() const override;
+  [[nodiscard]] double seconds_since(const Fence& first) const override;
 
  private:
   friend class Queue;
