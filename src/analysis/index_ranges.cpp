@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <bit>
 
+#include "ir/combiner.hpp"
 #include "ir/signature.hpp"
 #include "support/limits.hpp"
 
@@ -153,13 +154,31 @@ Interval IndexRanges::compute(const Op& op) const {
     case Opcode::gather: return either(operand(0), exactly(0));
     case Opcode::argmin:
     case Opcode::argmax: return {0, function_.type(op.operands[0]).shape[op.axis()]};
-    case Opcode::reduce: {
-      const auto [combiner, axis] = op.get<Reduction>();
-      if (combiner != Opcode::add) return operand(0);
-      return product(operand(0), {1, function_.type(op.operands[0]).shape[axis]});
-    }
+    case Opcode::reduce:
+    case Opcode::scan: return of_reduction(op);
     default: return op.category() == Category::source ? of_grid(op) : of_arithmetic(op);
   }
+}
+
+Interval IndexRanges::of_reduction(const Op& op) const {
+  const auto& [combiner, axis] = op.get<Reduction>();
+  const std::int64_t length = function_.type(op.operands[0]).shape[axis];
+  Interval range = ranges_[op.operands[0]];
+  const CombinerRegion* region = combiner_region(op);
+  if (region == nullptr)
+    return std::get<Opcode>(combiner) == Opcode::add ? product(range, {1, length}) : range;
+  // The combiner is associative, so any order gives what a balanced tree does.
+  for (std::int64_t combined = 1; combined < length; combined *= 2)
+    range = either(range, in_combiner(op, range)[region->result]);
+  return range;
+}
+
+IndexRanges IndexRanges::in_combiner(const Op& op, Interval elements) const {
+  IndexRanges inner{combiner_region(op)->function, size_limit_};
+  inner.ranges_ = {elements, elements};
+  for (const Id capture : std::span{op.operands}.subspan(1))
+    inner.ranges_.push_back(ranges_[capture]);
+  return inner;
 }
 
 Interval IndexRanges::of_grid(const Op& op) const {
@@ -219,6 +238,11 @@ Interval IndexRanges::of_arithmetic(const Op& op) const {
 
 bool IndexRanges::fits_32_bits(Id id) {
   const Op& op = function_[id];
+  if (const CombinerRegion* region = combiner_region(op)) {
+    IndexRanges inner = in_combiner(op, (*this)[id]);
+    const auto fits = [&](Id step) { return inner.fits_32_bits(step); };
+    if (!std::ranges::all_of(region->function.body, fits)) return false;
+  }
   if (op.type.kind != Type::Kind::value || op.type.element != index) return true;
   Interval range = (*this)[id];
   // A counter takes one step past its last value.

@@ -39,6 +39,9 @@ class IndexRanges {
  private:
   [[nodiscard]] Interval compute(const Op& op) const;
   [[nodiscard]] Interval of_other_type(const Op& op) const;
+  [[nodiscard]] Interval of_reduction(const Op& op) const;
+  /// The ranges in the combiner's region of `op`, when both its operands lie in `elements`.
+  [[nodiscard]] IndexRanges in_combiner(const Op& op, Interval elements) const;
   [[nodiscard]] Interval of_grid(const Op& op) const;
   [[nodiscard]] Interval of_arithmetic(const Op& op) const;
   [[nodiscard]] bool fits_32_bits(Id id);

@@ -24,7 +24,7 @@ struct Leaf {
 /// their own: the statement computes each of their elements when it needs it.
 struct Statement {
   Id root;
-  /// The store, atomic, reduce or matmul that it performs; for a plain write, the root.
+  /// The store, atomic, reduce, scan or matmul that it performs; for a plain write, the root.
   Id work;
   /// The variable that it writes, or `no_id`.
   Id destination;

@@ -3,6 +3,7 @@
 #include <type_traits>
 
 #include "interpret/machine.hpp"
+#include "ir/combiner.hpp"
 #include "ir/evaluate.hpp"
 
 namespace tw::interpreter {
@@ -55,6 +56,19 @@ std::int64_t stride_of(const Shape& shape, int axis) {
   for (int inner = axis + 1; inner < rank_of(shape); ++inner) stride *= shape[inner];
   return stride;
 }
+
+/// The lines of a tile along one axis, numbered in row-major order.
+struct Lines {
+  std::int64_t length;
+  std::int64_t stride;
+  std::int64_t count;
+
+  Lines(const Shape& shape, int axis)
+      : length{shape[axis]}, stride{stride_of(shape, axis)}, count{element_count(shape) / length} {}
+  [[nodiscard]] std::int64_t position(std::int64_t line, std::int64_t along) const {
+    return (line / stride * length + along) * stride + line % stride;
+  }
+};
 
 Scalar apply(const ir::Op& op, Scalar a, Scalar b) { return evaluate(op, std::array{a, b}); }
 
@@ -206,29 +220,47 @@ void Machine::run_pack(Id id, const Op& op) {
 }
 
 void Machine::run_reduction(Id id, const Op& op) {
-  const bool finds_index = op.code != Opcode::reduce;
-  const int axis = finds_index ? op.axis() : op.get<ir::Reduction>().axis;
-  const Op beats{op.code == Opcode::argmin ? Opcode::lt : Opcode::gt};
-  const Op combiner{finds_index ? Opcode::add : op.get<ir::Reduction>().combiner};
+  const auto& [combiner, axis] = op.get<ir::Reduction>();
+  const ir::CombinerRegion* region = combiner_region(op);
+  const Op plain{region == nullptr ? std::get<Opcode>(combiner) : op.code};
   const Id tile = op.operands[0];
-  const std::int64_t length = function_.type(tile).shape[axis];
-  const std::int64_t stride = stride_of(op.type.shape, axis);
+  const Lines lines{function_.type(tile).shape, axis};
   Cells& result = values_[id];
   for (const int item : begin_result(id)) {
-    for (std::int64_t line = 0; line < result.count(); ++line) {
-      const std::int64_t first = line / stride * stride * length + line % stride;
-      Scalar kept = consume(op, tile, item, first);
-      std::uint64_t kept_index = 0;
-      for (std::int64_t i = 1; i < length; ++i) {
-        const Scalar next = consume(op, tile, item, first + i * stride);
-        if (!finds_index) {
-          kept = apply(combiner, kept, next);
-        } else if (is_nan(kept) ? !is_nan(next) : apply(beats, next, kept).bits() != 0) {
-          kept = next;
-          kept_index = i;
+    const auto combine = [&](Scalar earlier, Scalar later) {
+      if (region == nullptr) return apply(plain, earlier, later);
+      std::vector arguments{earlier, later};
+      for (const Id capture : std::span{op.operands}.subspan(1))
+        arguments.push_back(consume(op, capture, item, 0));
+      return evaluate(*region, std::move(arguments));
+    };
+    for (std::int64_t line = 0; line < lines.count; ++line) {
+      Scalar total = false;
+      for (std::int64_t i = 0; i < lines.length; ++i) {
+        const Scalar next = consume(op, tile, item, lines.position(line, i));
+        total = i == 0 ? next : combine(total, next);
+        result.at(item, op.code == Opcode::scan ? lines.position(line, i) : line) = {total.bits()};
+      }
+    }
+  }
+}
+
+void Machine::run_arg_reduction(Id id, const Op& op) {
+  const Op beats{op.code == Opcode::argmin ? Opcode::lt : Opcode::gt};
+  const Id tile = op.operands[0];
+  const Lines lines{function_.type(tile).shape, op.axis()};
+  for (const int item : begin_result(id)) {
+    for (std::int64_t line = 0; line < lines.count; ++line) {
+      Scalar best = consume(op, tile, item, lines.position(line, 0));
+      std::uint64_t best_index = 0;
+      for (std::int64_t i = 1; i < lines.length; ++i) {
+        const Scalar next = consume(op, tile, item, lines.position(line, i));
+        if (is_nan(best) ? !is_nan(next) : apply(beats, next, best).bits() != 0) {
+          best = next;
+          best_index = i;
         }
       }
-      result.at(item, line) = {finds_index ? kept_index : kept.bits()};
+      values_[id].at(item, line) = {best_index};
     }
   }
 }
@@ -268,8 +300,10 @@ void Machine::run_matmul(Id id, const Op& op) {
 }
 
 void Machine::run_across(Id id, const Op& op) {
-  if (op.code != Opcode::matmul) {
+  if (op.has<ir::Reduction>()) {
     run_reduction(id, op);
+  } else if (op.code != Opcode::matmul) {
+    run_arg_reduction(id, op);
   } else if (op.type.element == f32) {
     run_matmul<float>(id, op);
   } else if (op.type.element == f64) {

@@ -106,6 +106,7 @@ class Machine {
   void run_gather(Id id, const Op& op);
   void run_pack(Id id, const Op& op);
   void run_reduction(Id id, const Op& op);
+  void run_arg_reduction(Id id, const Op& op);
   template <class Number>
   void run_matmul(Id id, const Op& op);
   void run_across(Id id, const Op& op);

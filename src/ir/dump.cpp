@@ -4,6 +4,7 @@
 #include <functional>
 #include <string_view>
 
+#include "ir/combiner.hpp"
 #include "ir/function.hpp"
 #include "ir/host_expression.hpp"
 #include "ir/signature.hpp"
@@ -55,8 +56,9 @@ std::string describe(const Slice& slice) {
   return fmt::format(" from {} step {}", to_string(slice.start), to_string(slice.step));
 }
 
-std::string describe(Reduction reduction) {
-  return fmt::format(" {} #{}", info(reduction.combiner).name, reduction.axis);
+std::string describe(const Reduction& reduction) {
+  const Opcode* plain = std::get_if<Opcode>(&reduction.combiner);
+  return fmt::format(" {} #{}", plain != nullptr ? info(*plain).name : "custom", reduction.axis);
 }
 
 std::string describe(const Placement& placement) {
@@ -159,6 +161,11 @@ class Dumper {
       text += indent + line(id);
       for (const Region& inner : function_[id].regions) {
         text += " {\n" + dump(inner, depth + 1) + indent + "}";
+      }
+      if (const CombinerRegion* combiner = combiner_region(function_[id])) {
+        Dumper inner{combiner->function};
+        text += " {\n" + inner.dump(combiner->function.body, depth + 1);
+        text += fmt::format("{0}  yield {1}\n{0}}}", indent, inner.reference(combiner->result));
       }
       text += "\n";
     }

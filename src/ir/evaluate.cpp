@@ -2,6 +2,8 @@
 
 #include <cmath>
 
+#include "ir/combiner.hpp"
+
 namespace tw::ir {
 namespace {
 
@@ -132,6 +134,17 @@ Scalar evaluate(const Op& op, std::span<const Scalar> operands) {
       if (is_float(a.type())) return evaluate_float(op.code, operands);
       return Scalar::from_bits(a.type(), integer_result(op.code, a, operands.back()));
   }
+}
+
+Scalar evaluate(const CombinerRegion& region, std::vector<Scalar> arguments) {
+  std::vector<Scalar> values = std::move(arguments);
+  std::vector<Scalar> operands;
+  for (const Op& op : std::span{region.function.ops}.subspan(values.size())) {
+    operands.clear();
+    for (const Id operand : op.operands) operands.push_back(values[operand]);
+    values.push_back(op.code == Opcode::constant ? *splat_of(op) : evaluate(op, operands));
+  }
+  return values[region.result];
 }
 
 }  // namespace tw::ir

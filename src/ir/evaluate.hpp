@@ -10,4 +10,7 @@ namespace tw::ir {
 /// and the interpreter all use it, so they cannot disagree.
 [[nodiscard]] Scalar evaluate(const Op& op, std::span<const Scalar> operands);
 
+/// The result of a combiner's region for the values of its arguments.
+[[nodiscard]] Scalar evaluate(const CombinerRegion& region, std::vector<Scalar> arguments);
+
 }  // namespace tw::ir

@@ -90,8 +90,13 @@ struct Slice {
   friend bool operator==(const Slice&, const Slice&) = default;
 };
 
+struct CombinerRegion;
+using SharedCombinerRegion = std::shared_ptr<const CombinerRegion>;
+
+/// How a `reduce` or a `scan` combines the elements along an axis.
 struct Reduction {
-  Opcode combiner;  ///< add, min or max.
+  /// add, min or max; or the user's own, as ir/combiner.hpp describes.
+  std::variant<Opcode, SharedCombinerRegion> combiner;
   int axis;
   friend bool operator==(const Reduction&, const Reduction&) = default;
 };

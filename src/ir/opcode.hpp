@@ -79,7 +79,8 @@ enum class Opcode : std::uint8_t {
   gather,     ///< tile, one index per axis of it. Zero outside the tile.
 
   // Across elements. A reduced axis stays, with extent 1.
-  reduce,  ///< tile {Reduction}
+  reduce,  ///< tile, scalars that its region captures... {Reduction}
+  scan,    ///< The same operands. Each element is combined with all before it on the axis.
   argmin,  ///< tile {Axis}. NaN is ignored; a line of nothing else gives 0.
   argmax,  ///< tile {Axis}
   matmul,  ///< lhs, rhs, addend[, k] {Product}. With `k`, sums only the first k steps along K.

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <span>
 
+#include "ir/combiner.hpp"
 #include "support/diagnostics.hpp"
 #include "support/limits.hpp"
 
@@ -125,12 +126,10 @@ Type elementwise(const Function& function, const Op& op, DataType element) {
                 common_scope(function, op, op.operands));
 }
 
-Type reduced(const Op& op, const Type& tile, int axis, DataType element) {
-  check_number(op, tile.element);
+Type reduced(const Op& op, Type tile, int axis, DataType element) {
   check_axis(op, axis, tile.shape);
-  Shape shape = tile.shape;
-  shape[axis] = 1;
-  return result(op, element, std::move(shape), tile.scope);
+  tile.shape[axis] = 1;
+  return result(op, element, std::move(tile.shape), tile.scope);
 }
 
 }  // namespace
@@ -293,12 +292,21 @@ Type gather(const Function& function, const Op& op) {
 }
 
 Type reduce(const Function& function, const Op& op) {
-  const Type& tile = operand_type(function, op.operands[0]);
+  const Type tile = scan(function, op);
   return reduced(op, tile, op.get<Reduction>().axis, tile.element);
 }
 
+Type scan(const Function& function, const Op& op) {
+  const Type& tile = operand_type(function, op.operands[0]);
+  check_axis(op, op.get<Reduction>().axis, tile.shape);
+  if (combiner_region(op) == nullptr) check_number(op, tile.element);
+  return result(op, tile.element, tile.shape, common_scope(function, op, op.operands));
+}
+
 Type arg_reduce(const Function& function, const Op& op) {
-  return reduced(op, operand_type(function, op.operands[0]), op.axis(), index);
+  const Type& tile = operand_type(function, op.operands[0]);
+  check_number(op, tile.element);
+  return reduced(op, tile, op.axis(), index);
 }
 
 Type matmul(const Function& function, const Op& op) {

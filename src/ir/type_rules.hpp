@@ -33,6 +33,7 @@ Type reshape(const Function& function, const Op& op);
 Type slice(const Function& function, const Op& op);
 Type gather(const Function& function, const Op& op);
 Type reduce(const Function& function, const Op& op);
+Type scan(const Function& function, const Op& op);
 Type arg_reduce(const Function& function, const Op& op);
 Type matmul(const Function& function, const Op& op);
 

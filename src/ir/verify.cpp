@@ -1,5 +1,8 @@
 #include <fmt/core.h>
 
+#include <algorithm>
+
+#include "ir/combiner.hpp"
 #include "ir/function.hpp"
 #include "support/diagnostics.hpp"
 
@@ -48,6 +51,30 @@ class Verifier {
     require(std::ssize(op.regions) == row.regions, op, "has the wrong number of regions");
     require(in_loop || !op.is(Flag::leaves_loop), op, "stands outside any loop");
     require(type_by_rule(op) == op.type, op, "has a type that is not what its rule gives");
+    if (const CombinerRegion* region = combiner_region(op)) check_combiner(op, *region);
+  }
+
+  void check_combiner(const Op& owner, const CombinerRegion& region) const {
+    const Function& inner = region.function;
+    verify(inner);
+    const auto arguments = static_cast<Id>(owner.operands.size()) + 1;
+    require(arguments <= std::ssize(inner.ops), owner, "has a combiner with too few arguments");
+    for (Id id = 0; id < std::ssize(inner.ops); ++id) {
+      const Op& op = inner[id];
+      if (id < arguments) {
+        const Type& given = function_.type(owner.operands[std::max(id - 1, 0)]);
+        require(op.code == Opcode::argument && op.type == Type::value(given.element) &&
+                    (id < CombinerRegion::first_capture || given.is_scalar()),
+                owner, "does not match its combiner's arguments");
+      } else {
+        require(op.type.is_scalar() &&
+                    (op.code == Opcode::constant || op.category() == Category::elementwise),
+                owner, "has a combiner that does more than compute on scalars");
+      }
+    }
+    require(region.result >= 0 && region.result < std::ssize(inner.ops) &&
+                inner.type(region.result).element == owner.type.element,
+            owner, "has a combiner that does not give its element type");
   }
 
   [[nodiscard]] Type type_by_rule(const Op& op) const {

@@ -1,5 +1,6 @@
 core_sources += files(
   'arrangements.cpp',
   'layout.cpp',
+  'scans.cpp',
   'tensor_cores.cpp',
 )

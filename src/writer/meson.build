@@ -2,6 +2,7 @@ core_sources += files(
   'access.cpp',
   'addressing.cpp',
   'combiner.cpp',
+  'combiner_region.cpp',
   'constant_data.cpp',
   'control.cpp',
   'divergence.cpp',

@@ -151,6 +151,8 @@ class Generator {
   // tiles.cpp
   std::optional<Term> make_view(DataType type, const Shape& shape, Need need);
   std::optional<Term> make_reduction(DataType type, const Shape& shape, Need need);
+  /// An exact combiner of that type, which is not `boolean`.
+  Combiner any_combiner(DataType type);
   std::optional<Term> make_scan(DataType type, const Shape& shape, Need need);
   std::optional<Term> make_product(DataType type, const Shape& shape, Need need);
   std::optional<Term> make_subgroup_operation(DataType type, const Shape& shape, Need need);

@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <functional>
 #include <numeric>
 
 #include "fuzz/generator.hpp"
@@ -9,6 +10,13 @@ namespace {
 /// Associative but not commutative, so it shows a wrong order.
 Value last_nonzero(const Value& earlier, const Value& later) {
   return select(later != 0, later, earlier);
+}
+
+/// Composes maps `x -> a * x + b` on a word's two halves, so that every element and the order of
+/// all show in the result. `a` is made odd, so that no product ends at zero.
+Value compose_affine(const Value& earlier, const Value& later) {
+  const Value scale = (later >> 16) | 1;
+  return ((((earlier >> 16) | 1) * scale) << 16) | (((earlier & 0xffff) * scale + later) & 0xffff);
 }
 
 /// `value` is a sum of `count` elements of `x`, in any order.
@@ -80,6 +88,18 @@ DataType Generator::any_summand_of(DataType type) {
   return type == i32 ? random_.pick({i32, i8, u8, i16}) : type;
 }
 
+Combiner Generator::any_combiner(DataType type) {
+  if (is_float(type) || type == index) return last_nonzero;
+  switch (random_.between(0, 4)) {
+    case 0: return random_.one_in(2) ? Combiner{std::bit_and{}} : Combiner{std::multiplies{}};
+    case 1: {
+      const Value offset = make(type, {}).value;
+      return [offset](const Value& a, const Value& b) { return a + b + offset; };
+    }
+    default: return type == u32 ? compose_affine : last_nonzero;
+  }
+}
+
 std::optional<Term> Generator::make_reduction(DataType type, const Shape& shape, Need need) {
   Shape source = shape;
   auto line = std::ranges::find(source, 1);
@@ -100,7 +120,7 @@ std::optional<Term> Generator::make_reduction(DataType type, const Shape& shape,
   }
   const Term x = make(type, source, need);
   const Value reduced = [&] {
-    if (choice == 2 && need == Need::exact) return reduce(x.value, axis, last_nonzero);
+    if (choice == 2 && need == Need::exact) return reduce(x.value, axis, any_combiner(type));
     return choice % 2 == 0 ? reduce_min(x.value, axis) : reduce_max(x.value, axis);
   }();
   return Term{reshape(reduced, shape), x.bound, x.error};
@@ -115,7 +135,8 @@ std::optional<Term> Generator::make_scan(DataType type, const Shape& shape, Need
     return sum_of(scan_sum(x.value, axis), x, shape[axis], need);
   }
   const Term x = make(type, shape, need);
-  if (choice == 1 && need == Need::exact) return Term{scan(x.value, axis, last_nonzero), x.bound};
+  if (choice == 1 && need == Need::exact)
+    return Term{scan(x.value, axis, any_combiner(type)), x.bound};
   return Term{choice == 2 ? scan_min(x.value, axis) : scan_max(x.value, axis), x.bound, x.error};
 }
 

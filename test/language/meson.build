@@ -9,6 +9,7 @@ language_tests += files(
   'programs_test.cpp',
   'reduction_test.cpp',
   'sampler_test.cpp',
+  'scan_test.cpp',
   'text_test.cpp',
   'tile_test.cpp',
   'unset_test.cpp',

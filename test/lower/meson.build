@@ -4,5 +4,6 @@ host_tests += {'lower': files(
   'memory_test.cpp',
   'prefetch_test.cpp',
   'remainder_test.cpp',
+  'scan_test.cpp',
   'serialise_test.cpp',
 )}

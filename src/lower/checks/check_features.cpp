@@ -1,6 +1,7 @@
 #include <bit>
 
 #include "analysis/index_ranges.hpp"
+#include "ir/combiner.hpp"
 #include "ir/signature.hpp"
 #include "lower/passes.hpp"
 #include "lower/rewriter.hpp"
@@ -78,13 +79,11 @@ bool computes_with_floats(const Function& function, const Op& op) {
   return is_narrow_float(op.type.element) || is_narrow_float(function.type(op.operands[0]).element);
 }
 
-}  // namespace
-
-void check_features(const Function& function, const Target& target) {
-  check_description(target);
-  check_group_size(function, target);
+void check_operations(const Function& function, const Target& target) {
   function.walk([&](Id id) {
     const Op& op = function[id];
+    if (const CombinerRegion* region = combiner_region(op))
+      check_operations(region->function, target);
     if (op.code == Opcode::print && target.api != Target::Api::opencl)
       fail(op.location, "{} has no print: only OpenCL kernels can write text", target.name);
     if (!target.has_ieee_f32 && computes_with_floats(function, op)) {
@@ -100,6 +99,14 @@ void check_features(const Function& function, const Target& target) {
     if (element == f64 && (!target.has_f64 || target.api != Target::Api::opencl))
       fail(op.location, "{} has no f64", target.name);
   });
+}
+
+}  // namespace
+
+void check_features(const Function& function, const Target& target) {
+  check_description(target);
+  check_group_size(function, target);
+  check_operations(function, target);
   check_index_width(function, target);
 }
 

@@ -62,6 +62,7 @@ class Expander : public Expansion {
     switch (source[statement.work].code) {
       case Opcode::matmul: expand_product(*this, statement); break;
       case Opcode::reduce: expand_reduction(*this, statement); break;
+      case Opcode::scan: expand_scan(*this, statement); break;
       default: expand_elementwise(statement); break;
     }
   }

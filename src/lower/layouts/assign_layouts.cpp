@@ -6,6 +6,7 @@
 #include "analysis/statement.hpp"
 #include "analysis/texel_stores.hpp"
 #include "layout/arrangements.hpp"
+#include "layout/scans.hpp"
 #include "layout/tensor_cores.hpp"
 #include "lower/passes.hpp"
 #include "lower/rewriter.hpp"
@@ -230,9 +231,13 @@ class Planner {
     const bool has_texel_access = moves_texels(statement.root) ||
                                   std::ranges::any_of(statement.leaves, moves_texels, &Leaf::id);
     const int least = has_texel_access ? texel_components : 1;
-    return blocked(statement.shape, contiguous_axis(statement),
-                   {least, std::max(least, width_for(element_bytes))},
-                   is_distributed(statement) ? group_ : layout::Group{1, 1});
+    const layout::Widths widths{least, std::max(least, width_for(element_bytes))};
+    const layout::Group holders = is_distributed(statement) ? group_ : layout::Group{1, 1};
+    if (const Op& work = function_[statement.work]; work.code == Opcode::scan) {
+      return blocked_for_scan(statement.shape, work.get<Reduction>().axis,
+                              contiguous_axis(statement), widths, holders);
+    }
+    return blocked(statement.shape, contiguous_axis(statement), widths, holders);
   }
 
   [[nodiscard]] int contiguous_axis(const Statement& statement) const {

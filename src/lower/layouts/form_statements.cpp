@@ -85,7 +85,7 @@ class StatementFormer : public Rewriter {
     const Demand& demand = demands_[id];
     if (op.code == Opcode::matmul) return false;  // Its write follows it.
     if (spreads(op)) return false;                // Its operand is smaller to store.
-    if (op.code == Opcode::reduce || op.code == Opcode::atomic || op.type.is_scalar()) return true;
+    if (op.has<Reduction>() || op.code == Opcode::atomic || op.type.is_scalar()) return true;
     if (work_[id] > most_repeated_work &&
         (demand.is_repeated || demand.depth > deepest_expression)) {
       return true;
@@ -155,6 +155,7 @@ class StatementFormer : public Rewriter {
 
   [[nodiscard]] std::string name_for(const Op& op) const {
     if (op.effect() == Effect::reads) return (*this)[op.operands[0]].name + "_tile";
+    if (op.code == Opcode::scan) return "scanned";
     return op.code == Opcode::reduce ? "reduced" : "tile";
   }
 

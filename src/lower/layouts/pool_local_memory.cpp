@@ -90,8 +90,7 @@ std::int64_t available_bytes(const Function& function, const Target& target) {
     const Op& op = function[id];
     const std::int64_t element_bytes = bytes_of(function, op.type.element);
     if (op.code == Opcode::array) bytes -= element_count(op.type.shape) * element_bytes;
-    if (op.code == Opcode::shuffle ||
-        (op.code == Opcode::reduce && op.type.scope == Scope::group)) {
+    if (op.code == Opcode::shuffle || (op.has<Reduction>() && op.type.scope != Scope::item)) {
       exchanges[op.type.element] = exchanged_at_once * items_per_group(function) * element_bytes;
     }
   });
