@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <numeric>
 #include <set>
+#include <tuple>
 
 namespace tw::ir {
 namespace {
@@ -29,34 +30,58 @@ class LeafFinder {
  public:
   explicit LeafFinder(const Function& function) : function_{function} {}
 
-  std::vector<Leaf> find(const Statement& statement) {
-    std::vector<int> identity(statement.shape.size());
+  std::vector<Leaf> find(const Op& user, int rank) && {
+    std::vector<int> identity(rank);
     std::iota(identity.begin(), identity.end(), 0);
-    visit_operands(function_[statement.work], identity);
+    visit_operands(user, {no_id, identity});
     return std::move(leaves_);
   }
 
  private:
-  void visit(Id id, const Axes& axes) {
-    const Op& op = function_[id];
-    if (!is_part_of_statement(function_, op) || !seen_.emplace(id, axes).second) return;
-    if (op.code == Opcode::read || op.code == Opcode::load) leaves_.push_back({id, axes});
-    visit_operands(op, axes);
+  /// `path` says how the statement reaches the operation `path.id`.
+  void visit(const Leaf& path) {
+    const Op& op = function_[path.id];
+    if (!is_part_of_statement(function_, op) ||
+        !seen_.emplace(path.id, path.axes, path.start).second)
+      return;
+    if (op.code == Opcode::read || op.code == Opcode::load) leaves_.push_back(path);
+    visit_operands(op, path);
   }
 
-  void visit_operands(const Op& op, const Axes& axes) {
+  void visit_operands(const Op& op, const Leaf& path) {
     for (std::size_t position = 0; position < op.operands.size(); ++position) {
       const Id operand = op.operands[position];
       if (op.category() == Category::view && position == 0) {
-        visit(operand, compose(axes, axes_through(op, function_.type(operand).shape)));
+        visit(through_view(op, path));
+      } else if (op.code == Opcode::matmul && position < 2) {
+        visit({operand, {}});
       } else {
-        visit(operand, op.code == Opcode::matmul && position < 2 ? Axes{} : axes);
+        visit({operand, path.axes, path.start});
       }
     }
   }
 
+  [[nodiscard]] Leaf through_view(const Op& view, const Leaf& path) const {
+    const Id operand = view.operands[0];
+    const Shape& from = function_.type(operand).shape;
+    if (view.code == Opcode::slice) {
+      auto [start, step] = view.get<Slice>();
+      if (std::ranges::count(step, 1) < std::ssize(step)) return {operand, {}};
+      for (std::size_t axis = 0; axis < path.start.size(); ++axis) start[axis] += path.start[axis];
+      return {operand, path.axes, std::move(start)};
+    }
+    const Axes axes = axes_through(view, from);
+    Leaf inner{operand, compose(path.axes, axes)};
+    if (!inner.axes || path.start.empty()) return inner;
+    inner.start.resize(from.size());
+    for (std::size_t axis = 0; axis < path.start.size(); ++axis) {
+      if ((*axes)[axis] != replicated) inner.start[(*axes)[axis]] = path.start[axis];
+    }
+    return inner;
+  }
+
   const Function& function_;
-  std::set<std::pair<Id, Axes>> seen_;
+  std::set<std::tuple<Id, Axes, Shape>> seen_;
   std::vector<Leaf> leaves_;
 };
 
@@ -74,7 +99,7 @@ Statement describe(const Function& function, Id root) {
   } else {
     statement.shape = op.get<Access>().shape;
   }
-  statement.leaves = LeafFinder{function}.find(statement);
+  statement.leaves = LeafFinder{function}.find(function[statement.work], rank_of(statement.shape));
   if (op.code == Opcode::load) statement.leaves.push_back({root, {}});
   return statement;
 }
@@ -102,6 +127,10 @@ bool is_part_of_statement(const Function& function, const Op& op) {
   const auto is_tile = [&](Id id) { return function.type(id).is_tile(); };
   return op.type.is_tile() || op.code == Opcode::atomic ||
          (op.type.is_scalar() && std::ranges::any_of(op.operands, is_tile));
+}
+
+std::vector<Leaf> find_leaves(const Function& function, std::span<const Id> tiles, int rank) {
+  return LeafFinder{function}.find({Opcode::pack, {tiles.begin(), tiles.end()}}, rank);
 }
 
 std::vector<Statement> find_statements(const Function& function) {

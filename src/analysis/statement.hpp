@@ -1,6 +1,7 @@
 #pragma once
 
 #include <optional>
+#include <span>
 #include <vector>
 
 #include "ir/function.hpp"
@@ -18,6 +19,8 @@ using Axes = std::optional<std::vector<int>>;
 struct Leaf {
   Id id;
   Axes axes;  ///< From the statement's axes to its own.
+  /// If the statement takes a rectangle of it: where that starts. Otherwise empty.
+  Shape start{};
 };
 
 /// A write, store, atomic or fetch, with the tile operations that feed it. Those have no place of
@@ -37,6 +40,10 @@ struct Statement {
 
 /// Whether an operation is computed only as a part of the statements that use it.
 [[nodiscard]] bool is_part_of_statement(const Function& function, const Op& op);
+
+/// The leaves of `tiles`, which all have the same axes, `rank` of them.
+[[nodiscard]] std::vector<Leaf> find_leaves(const Function& function, std::span<const Id> tiles,
+                                            int rank);
 
 /// In program order. A scalar load at group scope counts as one, with itself as its only leaf.
 [[nodiscard]] std::vector<Statement> find_statements(const Function& function);

@@ -56,11 +56,10 @@ class Lowering {
     apply("stage_products", stage_products);
     apply("pipeline_loops", pipeline_loops, for_pipelines);
     apply("prefetch_operands", prefetch_operands);
-    apply("stage_stores", stage_stores);
-    apply("stage_transposes", stage_transposes);
     apply("remove_dead_code", remove_dead_code);
     apply("form_statements", form_statements);
     apply("assign_layouts", assign_layouts);
+    apply("convert_layouts", convert_layouts);
     apply("pool_local_memory", pool_local_memory);
     apply("insert_barriers", insert_barriers);
 

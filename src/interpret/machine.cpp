@@ -82,6 +82,7 @@ void Machine::run(const ir::Region& region) {
       case Opcode::select: run_select(id, op); continue;
       case Opcode::gather: run_gather(id, op); continue;
       case Opcode::pack: run_pack(id, op); continue;
+      case Opcode::convert_layout: values_[id] = values_[op.operands[0]]; continue;
       case Opcode::extract:
       case Opcode::read: run_view(id, op); continue;
       case Opcode::write: run_write(id, op); continue;

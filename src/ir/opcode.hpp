@@ -84,6 +84,8 @@ enum class Opcode : std::uint8_t {
   argmin,  ///< tile {Axis}. NaN is ignored; a line of nothing else gives 0.
   argmax,  ///< tile {Axis}
   matmul,  ///< lhs, rhs, addend[, k] {Product}. With `k`, sums only the first k steps along K.
+  /// tile. The same tile, which lanes hand from its statement's layout to its variable's.
+  convert_layout,
 
   // State. See `operand` below for the order of a memory access's operands.
   read,    ///< variable

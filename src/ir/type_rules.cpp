@@ -303,6 +303,8 @@ Type scan(const Function& function, const Op& op) {
   return result(op, tile.element, tile.shape, common_scope(function, op, op.operands));
 }
 
+Type same(const Function& function, const Op& op) { return operand_type(function, op.operands[0]); }
+
 Type arg_reduce(const Function& function, const Op& op) {
   const Type& tile = operand_type(function, op.operands[0]);
   check_number(op, tile.element);

@@ -36,6 +36,7 @@ Type reduce(const Function& function, const Op& op);
 Type scan(const Function& function, const Op& op);
 Type arg_reduce(const Function& function, const Op& op);
 Type matmul(const Function& function, const Op& op);
+Type same(const Function& function, const Op& op);
 
 // State and control.
 Type read(const Function& function, const Op& op);

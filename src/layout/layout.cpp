@@ -57,7 +57,7 @@ std::int64_t Layout::reach(int axis) const {
 }
 
 Shape Layout::element_at(std::int64_t item, std::int64_t offset, int rank) const {
-  offset ^= offset / swizzle_.period % swizzle_.pieces * swizzle_.piece;
+  offset = swizzle_.apply(offset);
   Shape coordinates(rank, 0);
   for (std::size_t position = 0; position < digits_.size(); ++position) {
     const Digit& digit = digits_[position];
@@ -85,10 +85,31 @@ Layout Layout::without_axis(int axis) const {
   return map_axes(axes);
 }
 
-bool Layout::provides(const Layout& wanted) const {
+std::optional<Layout> Layout::cropped(const Shape& start, const Shape& shape) const {
+  std::vector<Digit> digits = digits_;
+  for (int axis = 0; axis < rank_of(shape); ++axis) {
+    // The pattern of work-items and vectors repeats after this many elements.
+    std::int64_t period = 1;
+    for (const Digit& digit : digits) {
+      if (digit.axis == axis && (digit.counts_items() || digit.level == Level::vector))
+        period = std::max(period, digit.stride * digit.extent);
+    }
+    if (start[axis] % period != 0 || shape[axis] % period != 0) return {};
+    std::int64_t repeats = shape[axis] / period;
+    for (Digit& digit : digits) {
+      if (digit.axis == axis && digit.stride >= period)
+        digit = {digit.level, std::exchange(repeats, 1), axis, period};
+    }
+  }
+  return Layout{std::move(digits)};
+}
+
+bool Layout::provides(const Layout& wanted, const Shape& start) const {
   for (std::size_t mine = 0; mine < digits_.size(); ++mine) {
     if (!digits_[mine].counts_items() || digits_[mine].axis == replicated) continue;
-    const auto match = std::ranges::find(wanted.digits_, digits_[mine]);
+    const Digit& digit = digits_[mine];
+    if (!start.empty() && start[digit.axis] % (digit.stride * digit.extent) != 0) return false;
+    const auto match = std::ranges::find(wanted.digits_, digit);
     if (match == wanted.digits_.end()) return false;
     if (wanted.weight(match - wanted.digits_.begin()) != weight(mine)) return false;
   }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <span>
 #include <string>
 #include <vector>
@@ -40,9 +41,14 @@ struct Swizzle {
   std::int64_t piece = 1;
   std::int64_t pieces = 1;
   std::int64_t period = 1;
+  /// Hardware applies the pattern to addresses, and not to offsets in the array.
+  bool is_of_addresses = true;
 
-  /// After this many elements the pattern repeats. The array must start at a multiple of it.
-  [[nodiscard]] std::int64_t span() const { return pieces * period; }
+  /// The array must start at a multiple of this many elements.
+  [[nodiscard]] std::int64_t span() const { return is_of_addresses ? pieces * period : 1; }
+  [[nodiscard]] std::int64_t apply(std::int64_t offset) const {
+    return offset ^ (offset / period % pieces * piece);
+  }
   friend bool operator==(const Swizzle&, const Swizzle&) = default;
 };
 
@@ -81,8 +87,13 @@ class Layout {
   /// The arrangement of a reduction's result.
   [[nodiscard]] Layout without_axis(int axis) const;
 
-  /// Whether each work-item holds, in this layout, every element that it has in `wanted`.
-  [[nodiscard]] bool provides(const Layout& wanted) const;
+  /// The arrangement of the rectangle of `shape` at `start`, if all work-items hold equal parts of
+  /// that.
+  [[nodiscard]] std::optional<Layout> cropped(const Shape& start, const Shape& shape) const;
+
+  /// Whether each work-item holds, in this layout, every element that it has in `wanted`. With a
+  /// `start`, `wanted` arranges a rectangle that begins there.
+  [[nodiscard]] bool provides(const Layout& wanted, const Shape& start = {}) const;
 
   friend bool operator==(const Layout&, const Layout&) = default;
 

@@ -1,6 +1,8 @@
 core_sources += files(
   'arrangements.cpp',
+  'banks.cpp',
   'layout.cpp',
   'scans.cpp',
+  'shuffles.cpp',
   'tensor_cores.cpp',
 )

@@ -55,18 +55,14 @@ Function stage_products(const Function& function, const Target& target);
 Function pipeline_loops(const Function& function, const Target& target);
 /// Loads the other operands of products into registers one iteration early.
 Function prefetch_operands(Function function, const Target& target);
-/// Passes a product's narrow results through the local memory that its pipeline has left, so that
-/// they reach the tensor in whole lines.
-Function stage_stores(const Function& function, const Target& target);
-/// Passes a group tile that is loaded along one axis and stored along another through local memory,
-/// so that both move whole lines.
-Function stage_transposes(const Function& function, const Target& target);
 /// Puts into variables the tiles that cannot, or should not, be computed element by element where
 /// they are used. From here on the function is a list of statements: see analysis/statement.hpp.
 Function form_statements(const Function& function, const Target& target);
-/// Gives every variable and statement a layout, and moves to local memory what work-items must
-/// exchange.
+/// Gives every variable and statement a layout.
 Function assign_layouts(const Function& function, const Target& target);
+/// Converts each tile that a statement needs in another layout, and each that a tensor would give
+/// or take in scattered pieces: by shuffles if it stays within subgroups, or else in local memory.
+Function convert_layouts(const Function& function, const Target& target);
 /// Lets local variables that are not live together use one array.
 Function pool_local_memory(const Function& function, const Target& target);
 Function insert_barriers(Function function, const Target& target);

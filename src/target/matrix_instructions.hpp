@@ -3,6 +3,7 @@
 #include <span>
 #include <string_view>
 
+#include "support/types.hpp"
 #include "tilewright/target.hpp"
 
 namespace tw::target {

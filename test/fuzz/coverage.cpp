@@ -12,7 +12,7 @@ namespace {
 
 bool is_for_tensor_cores(const ir::OpcodeInfo& row) {
   return row.category == ir::Category::ptx || row.code == ir::Opcode::fetch ||
-         row.code == ir::Opcode::await;
+         row.code == ir::Opcode::await || row.code == ir::Opcode::convert_layout;
 }
 
 }  // namespace

@@ -242,6 +242,11 @@ class ProductGenerator {
   }
 
   void store(const TensorOperand& out, const Value& result) {
+    if (random_.one_in(8)) {
+      w_.for_range(0, scalar_argument(2), 1,
+                   [&](const Value& /*round*/) { w_.store(out, result, origin_); });
+      return;
+    }
     if (!random_.one_in(4)) {
       w_.store(out, result, origin_);
       return;
@@ -279,8 +284,19 @@ class ProductGenerator {
       case 4:
         return sums + cast(add_operand(rows_, columns_)(first_row(), first_column()), sum_type_);
       case 5: return sums - (axis == 0 ? sums.row(3) : sums.column(5));
+      case 6: return sums + folded(sums, axis);
+      case 7: return rows_.tile == columns_.tile ? sums + transpose(sums) : sums;
       default: return sums;
     }
+  }
+
+  /// Along `axis`, the sums of the products of a tile's two halves.
+  Value folded(const Value& sums, int axis) {
+    Shape half = sums.shape();
+    Shape middle{0, 0};
+    middle[axis] = half[axis] /= 2;
+    const Value small = clamp(sums, -9, 9);
+    return reduce_sum(small.view({0, 0}, half) * small.view(middle, half), axis);
   }
 
   Value scalar_argument(std::int64_t value) {

@@ -59,9 +59,9 @@ TEST_CASE("a large tile turns in local memory") {
 
   const kernels::Recipe recipe = kernels::transpose({}, {f32, {64, 64}});
   const auto is_staged = [&](kernels::Blocks blocks) {
-    return generate(recipe.kernel(blocks), {}).source().find("turned") != std::string::npos;
+    return generate(recipe.kernel(blocks), {}).source().find("exchanged") != std::string::npos;
   };
-  CHECK(is_staged({16, 16}));
+  CHECK(is_staged({32, 32}));
   CHECK_FALSE(is_staged({4, 16}));
 }
 

@@ -1,1 +1,1 @@
-host_tests += {'layout': files('layout_test.cpp')}
+host_tests += {'layout': files('layout_test.cpp', 'shuffles_test.cpp')}

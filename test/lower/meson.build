@@ -1,5 +1,6 @@
 host_tests += {'lower': files(
   'clean_up_test.cpp',
+  'conversion_test.cpp',
   'indexing_test.cpp',
   'memory_test.cpp',
   'prefetch_test.cpp',

@@ -61,6 +61,7 @@ class Expander : public Expansion {
     }
     switch (source[statement.work].code) {
       case Opcode::matmul: expand_product(*this, statement); break;
+      case Opcode::convert_layout: expand_conversion(*this, statement); break;
       case Opcode::reduce: expand_reduction(*this, statement); break;
       case Opcode::scan: expand_scan(*this, statement); break;
       default: expand_elementwise(statement); break;
@@ -97,7 +98,7 @@ class Expander : public Expansion {
                         [&](const Points& points) { perform(points, is_interior); });
       });
     });
-    if (storage != nullptr && storage->layout.is_swizzled() && target.has_wgmma)
+    if (storage != nullptr && storage->layout.swizzle().span() > 1 && target.has_wgmma)
       add(Opcode::fence_async);
   }
 

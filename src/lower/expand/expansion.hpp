@@ -67,6 +67,7 @@ class Expansion : public Rewriter {
 
 void expand_product(Expansion& out, const Statement& statement);
 void expand_tensor_core_product(Expansion& out, const Statement& statement);
+void expand_conversion(Expansion& out, const Statement& statement);
 void expand_reduction(Expansion& out, const Statement& statement);
 void expand_scan(Expansion& out, const Statement& statement);
 

@@ -23,7 +23,7 @@ std::vector<Affine> TileStorage::offsets(ir::Builder& builder, const Points& poi
     }
   }
   if (!layout.is_swizzled()) return offsets;
-  const auto [piece, pieces, period] = layout.swizzle();
+  const auto [piece, pieces, period, is_of_addresses] = layout.swizzle();
   for (Affine& offset : offsets) {
     const Affine place = divider.remainder(divider.quotient(offset, piece), pieces);
     const Affine twist = divider.remainder(divider.quotient(offset, period), pieces);

@@ -3,14 +3,14 @@
 #include <map>
 #include <set>
 
+#include "analysis/nesting.hpp"
 #include "analysis/statement.hpp"
 #include "analysis/texel_stores.hpp"
 #include "layout/arrangements.hpp"
-#include "layout/scans.hpp"
 #include "layout/tensor_cores.hpp"
+#include "lower/layouts/natural_layouts.hpp"
 #include "lower/passes.hpp"
 #include "lower/rewriter.hpp"
-#include "support/packing.hpp"
 #include "target/matrix_instructions.hpp"
 
 namespace tw::passes {
@@ -30,7 +30,7 @@ class Planner {
       : layouts(function.ops.size()),
         function_{function},
         target_{target},
-        group_{items_per_group(function), target.subgroup_size},
+        natural_{function, target},
         statements_{find_statements(function)} {
     function.walk([&](Id id) {
       // An earlier pass has placed it in local memory.
@@ -56,24 +56,17 @@ class Planner {
       return std::pair{-element_count(statement->shape), statement->root};
     });
     for (const Statement* statement : by_size) {
-      if (!layouts[statement->root]) settle(*statement, natural_layout(*statement));
+      if (!layouts[statement->root]) settle(*statement, natural_.of(*statement));
       spread();
     }
-    for (const Statement& statement : statements_) resolve_conflicts(statement);
   }
 
   /// By variable and by statement root. A variable that has none is row-major.
   std::vector<std::shared_ptr<const Layout>> layouts;
   /// Variables that all work-items reach.
   std::set<Id> shared;
-  /// By statement root: accumulators that it needs from other work-items, through a shared copy.
-  std::map<Id, std::set<Id>> copies;
 
  private:
-  [[nodiscard]] bool is_distributed(const Statement& statement) const {
-    return statement.is_group && group_.items > 1;
-  }
-
   [[nodiscard]] bool is_in_registers(Id variable) const {
     return function_[variable].code == Opcode::variable &&
            function_.type(variable).scope == Scope::group && function_.type(variable).rank() > 0 &&
@@ -82,18 +75,16 @@ class Planner {
 
   [[nodiscard]] Id object_of(const Leaf& leaf) const { return function_[leaf.id].operands[0]; }
 
-  [[nodiscard]] bool matches_one_to_one(const Leaf& leaf, const Statement& statement) const {
-    return leaf.axes &&
-           element_count(function_.type(leaf.id).shape) == element_count(statement.shape);
-  }
-
-  [[nodiscard]] int width_for(std::size_t element_bytes) const {
-    const int widest = target_.api == Target::Api::opencl ? 16 : 4;
-    return std::clamp(target_.vector_bytes / static_cast<int>(element_bytes), 1, widest);
+  /// Whether the leaf gives another of its elements for each of the statement's.
+  [[nodiscard]] static bool is_one_to_one(const Leaf& leaf, const Statement& statement) {
+    for (int axis = 0; leaf.axes && axis < rank_of(statement.shape); ++axis) {
+      if (statement.shape[axis] > 1 && (*leaf.axes)[axis] == replicated) return false;
+    }
+    return leaf.axes.has_value();
   }
 
   void survey(const Statement& statement) {
-    if (!is_distributed(statement)) return;
+    if (!natural_.is_distributed(statement)) return;
     if (statement.destination != no_id) {
       users_[statement.destination].push_back(&statement);
       // Only one of the work-items that hold copies performs an atomic, and so sees its result.
@@ -112,15 +103,14 @@ class Planner {
     const Id rhs = function_[product.operands[1]].operands[0];
     const layout::ProductShape shape{statement.shape[0], statement.shape[1],
                                      function_.type(lhs).shape[1]};
-    const int width = width_for(size_of(product.type.element));
+    const int width = natural_.width_for(size_of(product.type.element));
     const layout::ProductLayouts plan =
-        is_distributed(statement) ? distributed_product(shape, width, group_)
-                                  : serial_product(shape, width, target_.vector_registers);
+        natural_.is_distributed(statement) ? distributed_product(shape, width, group_)
+                                           : serial_product(shape, width, target_.vector_registers);
     layouts[lhs] = std::make_shared<Layout>(plan.lhs);
     layouts[rhs] = std::make_shared<Layout>(plan.rhs);
-    if (is_distributed(statement)) {
+    if (natural_.is_distributed(statement)) {
       shared.insert({lhs, rhs});
-      accumulators_.insert(statement.destination);
     } else {
       layouts[statement.destination] =
           std::make_shared<Layout>(Layout::row_major({plan.result.reach(0), plan.result.reach(1)}));
@@ -145,27 +135,38 @@ class Planner {
         shared.insert(variable);
       }
     }
-    accumulators_.insert(statement.destination);
     settle(statement, fragments(statement.shape, partition));
   }
 
   /// Gives a statement its layout, and its variables the ones that follow from that.
   void settle(const Statement& statement, const Layout& wanted) {
-    const Layout layout =
-        holds_whole_texels(statement, wanted) ? wanted : natural_layout(statement);
+    const Layout layout = holds_whole_texels(statement, wanted) ? wanted : natural_.of(statement);
     layouts[statement.root] = std::make_shared<Layout>(layout);
-    if (!is_distributed(statement)) return;
+    if (!natural_.is_distributed(statement)) return;
     const Op& work = function_[statement.work];
     if (statement.destination != no_id) {
       offer(statement.destination,
             work.code == Opcode::reduce ? layout.without_axis(work.get<Reduction>().axis) : layout);
     }
     for (const Leaf& leaf : statement.leaves) {
-      // A reduction's result has no say in its layout, which follows from the operand's.
-      if (leaf.axes && !reduced_.contains(object_of(leaf))) {
-        offer(object_of(leaf), layout.map_axes(*leaf.axes));
-      }
+      if (has_say(statement, leaf)) offer(object_of(leaf), layout.map_axes(*leaf.axes));
     }
+  }
+
+  /// Whether a statement may choose the layout of a variable that it reads.
+  [[nodiscard]] bool has_say(const Statement& statement, const Leaf& leaf) {
+    const Id variable = object_of(leaf);
+    // The layout of a reduction's result follows from its operand's.
+    if (!leaf.axes || !leaf.start.empty() || reduced_.contains(variable)) return false;
+    // A small tile is converted where it is spread, if that spares each iteration of an earlier
+    // loop a conversion, or lets a scan have the layout that suits it.
+    const auto chooses = [&](const Statement* user) {
+      if (user->destination != variable) return false;
+      const Id loop = nesting_.loop_between(variable, user->root);
+      return function_[user->work].code == Opcode::scan ||
+             (loop != no_id && nesting_.last(loop) < statement.root);
+    };
+    return is_one_to_one(leaf, statement) || std::ranges::none_of(users_[variable], chooses);
   }
 
   /// A store to an image needs each texel within one vector.
@@ -174,7 +175,7 @@ class Planner {
     if (together == 1) return true;
     const auto vector =
         std::ranges::find(layout.digits(), layout::Level::vector, &layout::Digit::level);
-    return vector != layout.digits().end() && vector->axis == contiguous_axis(statement) &&
+    return vector != layout.digits().end() && vector->axis == natural_.contiguous_axis(statement) &&
            vector->stride == 1 && vector->extent % together == 0 &&
            statement.shape[vector->axis] % vector->extent == 0;
   }
@@ -202,104 +203,31 @@ class Planner {
       return;
     }
     for (const Leaf& leaf : statement.leaves) {
-      if (!leaf.axes || object_of(leaf) != variable || !matches_one_to_one(leaf, statement))
-        continue;
-      std::vector<int> inverse(function_.type(variable).shape.size(), replicated);
+      if (object_of(leaf) != variable || !is_one_to_one(leaf, statement)) continue;
+      const int rank = function_.type(variable).rank();
+      std::vector<int> inverse(rank, replicated);
+      Shape taken(rank, 1);
       for (int axis = 0; axis < rank_of(statement.shape); ++axis) {
-        if ((*leaf.axes)[axis] != replicated) inverse[(*leaf.axes)[axis]] = axis;
+        if ((*leaf.axes)[axis] == replicated) continue;
+        inverse[(*leaf.axes)[axis]] = axis;
+        taken[(*leaf.axes)[axis]] = statement.shape[axis];
       }
-      settle(statement, layouts[variable]->map_axes(inverse));
+      const std::optional<Layout> part =
+          leaf.start.empty() ? *layouts[variable] : layouts[variable]->cropped(leaf.start, taken);
+      if (!part) continue;
+      settle(statement, part->map_axes(inverse));
       return;
     }
   }
 
-  /// The layout that suits a statement's memory accesses.
-  [[nodiscard]] Layout natural_layout(const Statement& statement) const {
-    std::size_t element_bytes = 1;
-    const auto note_element = [&](Id id) {
-      const DataType element = function_.type(id).element;
-      element_bytes =
-          std::max(element_bytes, element == index || element == boolean ? 4 : size_of(element));
-    };
-    note_element(function_[statement.root].operands[0]);
-    for (const Leaf& leaf : statement.leaves) note_element(leaf.id);
-    // A work-item that moves less than a texel wastes the rest, or cannot store at all.
-    const auto moves_texels = [&](Id id) {
-      return function_[id].has<Access>() &&
-             has_texels(format_of(function_, function_[id].operands[0]));
-    };
-    const bool has_texel_access = moves_texels(statement.root) ||
-                                  std::ranges::any_of(statement.leaves, moves_texels, &Leaf::id);
-    const int least = has_texel_access ? texel_components : 1;
-    const layout::Widths widths{least, std::max(least, width_for(element_bytes))};
-    const layout::Group holders = is_distributed(statement) ? group_ : layout::Group{1, 1};
-    if (const Op& work = function_[statement.work]; work.code == Opcode::scan) {
-      return blocked_for_scan(statement.shape, work.get<Reduction>().axis,
-                              contiguous_axis(statement), widths, holders);
-    }
-    return blocked(statement.shape, contiguous_axis(statement), widths, holders);
-  }
-
-  [[nodiscard]] int contiguous_axis(const Statement& statement) const {
-    const auto innermost = [&](Id access) {
-      const std::vector<AccessAxis>& axes = function_[access].get<Access>().axes;
-      return axes.empty() ? -1 : axes.back().tile_axis;
-    };
-    std::vector<std::int64_t> candidates;
-    if (function_[statement.work].has<Access>()) candidates.push_back(innermost(statement.work));
-    for (const Leaf& leaf : statement.leaves) {
-      const std::shared_ptr<const Layout>& stored = function_[object_of(leaf)].layout;
-      int inner = function_[leaf.id].code == Opcode::load ? innermost(leaf.id) : -1;
-      if (stored && stored->is_swizzled()) inner = stored->digits().back().axis;
-      if (leaf.axes && inner >= 0)
-        candidates.push_back(std::ranges::find(*leaf.axes, inner) - leaf.axes->begin());
-    }
-    for (int axis = rank_of(statement.shape) - 1; axis >= 0; --axis) candidates.push_back(axis);
-    for (const std::int64_t axis : candidates) {
-      if (axis >= 0 && axis < rank_of(statement.shape) && statement.shape[axis] > 1) {
-        return static_cast<int>(axis);
-      }
-    }
-    return 0;
-  }
-
-  void resolve_conflicts(const Statement& statement) {
-    if (!is_distributed(statement) || function_[statement.work].code == Opcode::matmul) return;
-    const Layout& layout = *layouts[statement.root];
-    for (const Leaf& leaf : statement.leaves) {
-      const Id variable = object_of(leaf);
-      if (!is_in_registers(variable)) continue;
-      if (layouts[variable] &&
-          layouts[variable]->provides(leaf.axes ? layout.map_axes(*leaf.axes) : Layout{})) {
-        continue;
-      }
-      if (accumulators_.contains(variable)) {
-        copies[statement.root].insert(variable);
-      } else {
-        share(variable);
-      }
-    }
-    // Every work-item that holds an element of the destination must compute it.
-    const Id destination = statement.destination;
-    if (destination != no_id && is_in_registers(destination) && !reduced_.contains(destination) &&
-        *layouts[destination] != layout) {
-      expect(!accumulators_.contains(destination), "an accumulator is written in another layout");
-      share(destination);
-    }
-  }
-
-  void share(Id variable) {
-    shared.insert(variable);
-    layouts[variable] = nullptr;
-  }
-
   const Function& function_;
   const Target& target_;
-  layout::Group group_;
+  NaturalLayouts natural_;
+  layout::Group group_ = natural_.group;
+  Nesting nesting_{function_};
   std::vector<Statement> statements_;
   std::map<Id, std::vector<const Statement*>> users_;
   std::set<Id> reduced_;
-  std::set<Id> accumulators_;
   std::deque<Id> newly_laid_out_;
 };
 
@@ -313,9 +241,6 @@ class LayoutWriter : public Rewriter {
     if (op.code == Opcode::write && source[source[id].operands[1]].code == Opcode::matmul)
       note_layouts(id);
     if (op.code == Opcode::variable) return declare(std::move(op), plan_.shared.contains(id));
-    if (const auto copies = plan_.copies.find(id); copies != plan_.copies.end()) {
-      return with_copies(id, copies->second);
-    }
     return keep(id, std::move(op));
   }
 
@@ -337,44 +262,13 @@ class LayoutWriter : public Rewriter {
     return add(std::move(op));
   }
 
-  /// Adds a statement that reads shared copies of `variables` in place of those.
-  Id with_copies(Id root, const std::set<Id>& variables) {
-    std::map<Id, Id> replaced;
-    for (const Id variable : variables) {
-      Op copy = copy_of(variable);
-      copy.name += "_shared";
-      replaced[variable] = declare(std::move(copy), true);
-      const Id filling = write(replaced[variable], read(mapped(variable)));
-      function()[filling].layout = plan_.layouts[variable];
-    }
-    const Id statement = clone(root, replaced);
-    function()[statement].layout = plan_.layouts[root];
-    return statement;
-  }
-
-  Id clone(Id id, std::map<Id, Id>& replaced) {
-    Op op = copy_of(id);
-    for (std::size_t position = 0; position < op.operands.size(); ++position) {
-      const Id operand = source[id].operands[position];
-      if (is_part_of_statement(source, source[operand]) && !replaced.contains(operand)) {
-        replaced[operand] = clone(operand, replaced);
-      }
-      const bool is_destination = op.code == Opcode::write && position == 0;
-      if (replaced.contains(operand) && !is_destination) op.operands[position] = replaced[operand];
-    }
-    // An atomic must not stay behind to happen twice.
-    if (op.code == Opcode::atomic && mapped(id) != no_id) std::erase(current(), mapped(id));
-    return add(std::move(op));
-  }
-
   Planner plan_;
 };
 
 }  // namespace
 
 Function assign_layouts(const Function& function, const Target& target) {
-  const Function with_gaps = LayoutWriter{function, target}.run(Stage::laid_out);
-  return Rewriter{with_gaps}.run();
+  return LayoutWriter{function, target}.run(Stage::laid_out);
 }
 
 }  // namespace tw::passes

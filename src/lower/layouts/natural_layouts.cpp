@@ -1,0 +1,93 @@
+#include "lower/layouts/natural_layouts.hpp"
+
+#include <algorithm>
+
+#include "layout/scans.hpp"
+#include "support/packing.hpp"
+
+namespace tw::passes {
+namespace {
+
+std::size_t bytes_in_vector(DataType element) {
+  return element == index || element == boolean ? 4 : size_of(element);
+}
+
+}  // namespace
+
+NaturalLayouts::NaturalLayouts(const Function& function, const Target& target)
+    : group{items_per_group(function), target.subgroup_size}, function_{function}, target_{target} {
+  function.walk([&](Id id) {
+    const Op& op = function[id];
+    if (op.code == Opcode::matmul) {
+      for (const int position : {0, 1})
+        product_operands_.insert(function[op.operands[position]].operands[0]);
+    }
+    if (!op.has<Access>()) return;
+    std::size_t& widest = widest_moved_[element_count(op.get<Access>().shape)];
+    widest = std::max(widest, bytes_in_vector(function.type(op.operands[operand::memory]).element));
+  });
+}
+
+layout::Layout NaturalLayouts::of(const Statement& statement) const {
+  // A work-item that moves less than a texel wastes the rest, or cannot store at all.
+  const auto moves_texels = [&](Id id) {
+    return function_[id].has<Access>() &&
+           has_texels(format_of(function_, function_[id].operands[0]));
+  };
+  const bool has_texel_access = moves_texels(statement.root) ||
+                                std::ranges::any_of(statement.leaves, moves_texels, &Leaf::id);
+  const int least = has_texel_access ? texel_components : 1;
+  const layout::Widths widths{least, std::max(least, width_for(widest_element(statement)))};
+  const layout::Group holders = is_distributed(statement) ? group : layout::Group{1, 1};
+  if (const Op& work = function_[statement.work]; work.code == Opcode::scan) {
+    return blocked_for_scan(statement.shape, work.get<Reduction>().axis, contiguous_axis(statement),
+                            widths, holders);
+  }
+  return blocked(statement.shape, contiguous_axis(statement), widths, holders);
+}
+
+std::size_t NaturalLayouts::widest_element(const Statement& statement) const {
+  const Id destination = function_[statement.root].operands[0];
+  std::size_t widest = bytes_in_vector(function_.type(destination).element);
+  // A GPU's registers have no width, so the tensors alone decide that of a tile which stays there.
+  const auto moved = widest_moved_.find(element_count(statement.shape));
+  if (is_distributed(statement) && moved != widest_moved_.end() && statement.destination != no_id &&
+      !product_operands_.contains(destination))
+    widest = std::min(widest, moved->second);
+  for (const Leaf& leaf : statement.leaves)
+    widest = std::max(widest, bytes_in_vector(function_.type(leaf.id).element));
+  return widest;
+}
+
+int NaturalLayouts::contiguous_axis(const Statement& statement) const {
+  std::vector<std::int64_t> candidates;
+  if (function_[statement.work].has<Access>())
+    candidates.push_back(inner_axis_of(function_[statement.work]));
+  for (const Leaf& leaf : statement.leaves) {
+    const Op& op = function_[leaf.id];
+    const std::shared_ptr<const layout::Layout>& stored = function_[op.operands[0]].layout;
+    int inner = op.code == Opcode::load ? inner_axis_of(op) : -1;
+    if (stored && stored->is_swizzled()) inner = stored->digits().back().axis;
+    if (leaf.axes && inner >= 0)
+      candidates.push_back(std::ranges::find(*leaf.axes, inner) - leaf.axes->begin());
+  }
+  for (int axis = rank_of(statement.shape) - 1; axis >= 0; --axis) candidates.push_back(axis);
+  for (const std::int64_t axis : candidates) {
+    if (axis >= 0 && axis < rank_of(statement.shape) && statement.shape[axis] > 1) {
+      return static_cast<int>(axis);
+    }
+  }
+  return 0;
+}
+
+int NaturalLayouts::width_for(std::size_t element_bytes) const {
+  const int widest = target_.api == Target::Api::opencl ? 16 : 4;
+  return std::clamp(target_.vector_bytes / static_cast<int>(element_bytes), 1, widest);
+}
+
+int inner_axis_of(const Op& access) {
+  const std::vector<AccessAxis>& axes = access.get<Access>().axes;
+  return axes.empty() ? -1 : axes.back().tile_axis;
+}
+
+}  // namespace tw::passes

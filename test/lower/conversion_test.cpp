@@ -1,0 +1,140 @@
+// Tiles that change their layout keep their values, and take the cheapest way.
+
+#include <algorithm>
+#include <set>
+
+#include "layout/banks.hpp"
+#include "lower/inspection.hpp"
+
+namespace tw::test {
+namespace {
+
+constexpr int side = 64;
+
+/// A kernel in which `product` is the tile `row * side + column`, as the tensor cores hold it.
+struct AfterProduct {
+  explicit AfterProduct(DataType element) : type{element} {}
+
+  Value make_product() {
+    (void)w.cover(out, {side, side}, Scope::group);
+    const Value k = w.iota({side, 16}, 1);
+    const Value zeros = cast(w.load(in, {side, 0}, {side, 16}), f16);  // They belong to the group.
+    const Value own = zeros + cast(w.iota({side, 16}, 0), f16);
+    const Value lhs = select(k == 0, own, cast(k == 1, f16));
+    const Value rhs = select(k == 1, own, cast(k == 0, f16) * side);
+    return cast(matmul(lhs, transpose(rhs)), i32);
+  }
+
+  /// Gives the kernel after its conversions. `in` holds `(row + 3 * column) % 50`.
+  Kernel check(const std::function<int(int, int)>& expected_at) {
+    const Kernel kernel = w.emit_kernel();
+    std::vector<int> given = counting(side * side);
+    std::vector<int> expected = given;
+    for (int& number : given) number = (number / side + 3 * (number % side)) % 50;
+    for (int& number : expected) number = expected_at(number / side, number % side);
+    const Array result{type, {side, side}};
+    const Arguments arguments{Array{type, {side, side}, given}, result};
+    for (const Backend& backend : matrix_backends()) {
+      INFO(backend.name, ", ", name_of(type));
+      std::ranges::fill(result.tensor().memory, std::byte{0xA5});
+      backend.run(kernel, arguments);
+      check_values(result, expected);
+    }
+    return after("convert_layouts", kernel, gpu(), true_facts(kernel, arguments));
+  }
+
+  DataType type;
+  KernelWriter w{"converts"};
+  TensorOperand in = w.declare_tensor_argument("in", {type, {dynamic, dynamic}});
+  TensorOperand out = w.declare_tensor_argument("out", {type, {dynamic, dynamic}});
+  Value product = make_product();
+};
+
+/// Beside the two operands of the product.
+int tiles_in_local_memory(const Kernel& kernel) {
+  const auto is_local = [](const ir::Op& op) {
+    return op.get<ir::Placement>().space == ir::Space::local;
+  };
+  return static_cast<int>(std::ranges::count_if(find(kernel, Opcode::variable), is_local)) - 2;
+}
+
+TEST_CASE("narrow elements reach and leave a product's layout in wide vectors, by shuffles") {
+  for (const DataType type : {f16, u8}) {
+    AfterProduct t{type};
+    const Value residual = cast(t.w.load(t.in, {0, 0}, {side, side}), i32);
+    t.w.store(t.out, cast(t.product % 199 + residual, type), {0, 0});
+    const Kernel kernel = t.check(
+        [](int row, int column) { return (row * side + column) % 199 + (row + 3 * column) % 50; });
+    CHECK(count(kernel, Opcode::convert_layout) == 2);
+    CHECK(tiles_in_local_memory(kernel) == 0);
+    CHECK(find(kernel, Opcode::store).at(0).layout->count(layout::Level::vector) * size_of(type) ==
+          16);
+  }
+}
+
+TEST_CASE("rows that are scattered by an index are stored in wide vectors too") {
+  AfterProduct t{f16};
+  const Value rows = cast(t.w.load(t.in, {0, 0}, {side, 1}), index) * 0 + t.w.iota({side, 1}, 0);
+  t.w.store(t.out, cast(t.product % 199, f16), {side - 1 - rows, 0});
+  const Kernel kernel =
+      t.check([](int row, int column) { return ((side - 1 - row) * side + column) % 199; });
+  CHECK(count(kernel, Opcode::convert_layout) == 1);
+}
+
+TEST_CASE("blocks of a product's columns meet in registers") {
+  AfterProduct t{i32};
+  const Value left = t.product.view({0, 0}, {side, side / 2});
+  const Value right = t.product.view({0, side / 2}, {side, side / 2});
+  t.w.store(t.out, left + 2 * right, {0, 0});
+  t.w.store(t.out, right - left, {0, side / 2});
+  const Kernel kernel = t.check([](int row, int column) {
+    return column < side / 2 ? 3 * (row * side + column) + side : side / 2;
+  });
+  CHECK(count(kernel, Opcode::convert_layout) == 0);
+  CHECK(tiles_in_local_memory(kernel) == 0);
+}
+
+TEST_CASE("a tile that changes subgroups passes through local memory") {
+  AfterProduct t{i32};
+  t.w.store(t.out, t.product + 2 * transpose(t.product), {0, 0});
+  const Kernel kernel =
+      t.check([](int row, int column) { return row * side + column + 2 * (column * side + row); });
+  CHECK(tiles_in_local_memory(kernel) == 1);
+}
+
+TEST_CASE("a tile within one subgroup is transposed by shuffles") {
+  for (const DataType type : {u8, f16, i32, i64}) {
+    KernelWriter w{"transposes"};
+    const auto data = w.declare_tensor_argument("data", {type, {dynamic, dynamic}});
+    (void)w.cover(data, {16, 16}, Scope::group);
+    Tile tile = w.declare_tile("tile", {type, {16, 16}}, w.load(data, {0, 0}, {16, 16}));
+    w.for_range(0, 3, 1, [&](const Value& /*round*/) { tile = transpose(tile); });
+    w.store(data, tile, {0, 0});
+    const Kernel kernel = w.emit_kernel();
+    std::vector<int> expected = counting(256);
+    for (int& number : expected) number = number % 16 * 16 + number / 16;
+    const Array values{type, {16, 16}, counting(256)};
+    Backend{"lowered for a GPU", gpu()}.run(kernel, {values});
+    check_values(values, expected);
+    CHECK(count(lower(kernel, gpu()), Opcode::shuffle) > 0);
+    CHECK(tiles_in_local_memory(after("convert_layouts", kernel, gpu())) == -2);
+  }
+}
+
+TEST_CASE("an exchange in local memory is swizzled to avoid bank conflicts") {
+  using layout::Level;
+  // Each lane has a row to itself, so that without a swizzle all meet in one bank.
+  const layout::Layout by_rows{{{Level::lane, 32, 0, 1}, {Level::unrolled, 32, 1, 1}}};
+  const layout::Layout by_columns{{{Level::lane, 32, 1, 1}, {Level::unrolled, 32, 0, 1}}};
+  const layout::Layout array =
+      layout::with_fewest_conflicts({32, 32}, 4, {by_rows, by_columns}, {32, 32});
+  std::set<std::int64_t> banks_of_a_column;
+  for (std::int64_t offset = 0; offset < array.storage_size(); ++offset) {
+    if (array.element_at(0, offset, 2)[1] == 5) banks_of_a_column.insert(offset % 32);
+  }
+  CHECK(banks_of_a_column.size() == 32);
+  CHECK(array.storage_size() == 32 * 32);
+}
+
+}  // namespace
+}  // namespace tw::test
