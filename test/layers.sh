@@ -16,6 +16,7 @@ declare -A rests_on=(
   [print]="abi"
   [compile]="lower print"
   [interpret]="abi"
+  [vendors]="lower print interpret"
   [runtime]="compile"
   [tune]="runtime"
   [kernels]=""

@@ -1,4 +1,5 @@
 #include "analysis/barriers.hpp"
+#include "target/features.hpp"
 
 #include <algorithm>
 
@@ -33,7 +34,7 @@ bool mark_control(const Function& function, const Region& region, bool in_marked
 }
 
 bool needs_own_item(const Op& op) {
-  return op.code == Opcode::shuffle || op.category() == Category::ptx;
+  return op.code == Opcode::shuffle || op.code == Opcode::intrinsic;
 }
 
 }  // namespace
@@ -45,8 +46,7 @@ std::vector<bool> find_barrier_control(const Function& function) {
 }
 
 bool has_faulty_barriers(const Function& function, const Target& target) {
-  return target.faults.barriers && target.api == Target::Api::opencl &&
-         items_per_group(function) > 1;
+  return target::features_of(target).serialises_groups && items_per_group(function) > 1;
 }
 
 bool must_serialise(const Function& function, const Target& target) {

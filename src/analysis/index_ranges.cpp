@@ -77,10 +77,6 @@ Interval of_type(DataType type) {
 
 }  // namespace
 
-bool Interval::is_multiple_of(std::int64_t power_of_two) const {
-  return zero_bits >= std::countr_zero(static_cast<std::uint64_t>(power_of_two));
-}
-
 IndexRanges::IndexRanges(const Function& function)
     : IndexRanges{function, function.assumptions ? function.assumptions->size_limit : 0} {
   if (!function.assumptions || function.assumptions->facts.wide_index) {
@@ -127,6 +123,7 @@ Interval IndexRanges::compute(const Op& op) const {
       for (const Scalar value : values) range = either(range, exactly(as_int(value)));
       return range;
     }
+    case Opcode::assume: return op.get<Interval>();
     case Opcode::iota: return {0, op.type.shape[op.axis()] - 1};
     case Opcode::size: {
       const std::int64_t extent = function_.type(op.operands[0]).shape[op.axis()];

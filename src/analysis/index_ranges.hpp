@@ -9,19 +9,6 @@
 
 namespace tw::ir {
 
-/// What is known of every element of an `index` value.
-struct Interval {
-  std::int64_t low = std::numeric_limits<std::int64_t>::min();
-  std::int64_t high = std::numeric_limits<std::int64_t>::max();
-  int zero_bits = 0;  ///< It is a multiple of 2 to this power.
-
-  [[nodiscard]] bool within(std::int64_t least, std::int64_t greatest) const {
-    return low >= least && high <= greatest;
-  }
-  [[nodiscard]] bool is_multiple_of(std::int64_t power_of_two) const;
-  friend bool operator==(const Interval&, const Interval&) = default;
-};
-
 /// The ranges of a function's index values. The function may grow between questions.
 class IndexRanges {
  public:

@@ -4,6 +4,7 @@ core_sources += files(
   'initialisation.cpp',
   'nesting.cpp',
   'product_results.cpp',
+  'products.cpp',
   'statement.cpp',
   'texel_stores.cpp',
   'writes.cpp',

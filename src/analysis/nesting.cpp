@@ -21,6 +21,11 @@ Nesting::Nesting(const Function& function)
   }
 }
 
+Id Nesting::enclosing_loop(Id id) const {
+  for (id = parent(id); id != no_id && !function_[id].is_loop();) id = parent(id);
+  return id;
+}
+
 Id Nesting::loop_between(Id definition, Id use) const {
   Id loop = no_id;
   for (Id around = parent_[use]; around > definition; around = parent_[around]) {

@@ -21,6 +21,8 @@ class Nesting {
   }
   /// The region that `id` stands in.
   [[nodiscard]] const Region& region_of(Id id) const { return *region_[id]; }
+  /// The innermost loop around `id`, or `no_id`.
+  [[nodiscard]] Id enclosing_loop(Id id) const;
   /// The outermost loop that repeats `use` without repeating `definition`, or `no_id`.
   [[nodiscard]] Id loop_between(Id definition, Id use) const;
 

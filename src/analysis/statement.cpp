@@ -138,7 +138,7 @@ std::vector<Statement> find_statements(const Function& function) {
   std::vector<Statement> statements;
   function.walk([&](Id id) {
     const Op& op = function[id];
-    if (op.code == Opcode::write || op.code == Opcode::store || op.code == Opcode::fetch ||
+    if (op.code == Opcode::write || op.code == Opcode::store || op.code == Opcode::copy ||
         (op.code == Opcode::atomic && uses[id] == 0) ||
         (op.code == Opcode::load && op.type.is_scalar() && is_collective(function, op))) {
       statements.push_back(describe(function, id));

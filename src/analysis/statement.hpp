@@ -23,7 +23,7 @@ struct Leaf {
   Shape start{};
 };
 
-/// A write, store, atomic or fetch, with the tile operations that feed it. Those have no place of
+/// A write, store, atomic or copy, with the tile operations that feed it. Those have no place of
 /// their own: the statement computes each of their elements when it needs it.
 struct Statement {
   Id root;

@@ -7,12 +7,13 @@
 #include "analysis/index_ranges.hpp"
 #include "lower/passes.hpp"
 #include "support/limits.hpp"
+#include "target/features.hpp"
 
 namespace tw::compile {
 namespace {
 
 CanonicalForm with_size_limit(ir::Function function, const Target& target) {
-  if (target.api == Target::Api::opengl_es && target.gles.index_fits)
+  if (target::features_of(target).trusts_narrow_index)
     return {std::move(function), std::numeric_limits<std::int32_t>::max()};
   for (const std::int64_t limit : limits::narrow_sizes) {
     if (ir::IndexRanges{function, limit}.find_overflow() == ir::no_id)

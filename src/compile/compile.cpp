@@ -13,6 +13,7 @@
 #include "lower/legalise/glsl/passes.hpp"
 #include "lower/passes.hpp"
 #include "print/print.hpp"
+#include "target/features.hpp"
 
 namespace tw {
 namespace compile {
@@ -31,15 +32,14 @@ class Lowering {
     facts.wide_index |= canonical.size_limit < 0;
     function_.assumptions = {abi::settle_facts(*function_.signature, std::move(facts)),
                              canonical.size_limit, KernelInternals::share(kernel)};
-    function_.assumptions->has_narrow_grid = target.api == Target::Api::metal;
+    function_.assumptions->has_narrow_grid = features_.has_narrow_grid;
     check_features(function_, target_);
     check_formats(function_, target_);
     canonical.function.assumptions = std::move(function_.assumptions);
     function_ = std::move(canonical.function);
   }
 
-  /// Pipelines may take the local memory that `for_pipelines` has.
-  const Function& run(const Target& for_pipelines) {
+  Function run() && {
     // Whole tiles: decide what is computed where, and by whom.
     apply("resolve_specialisations", resolve_specialisations);
     apply("simplify_coordinates", simplify_coordinates);
@@ -50,17 +50,19 @@ class Lowering {
     apply("choose_matrix_instructions", choose_matrix_instructions);
     apply("choose_group_size", choose_group_size);
     apply("zero_unset_tiles", zero_unset_tiles);
-    apply("order_groups", order_groups);
+    apply("schedule_tiles", schedule_tiles);
     apply("trim_products", trim_products);
     apply("remove_dead_code", remove_dead_code);
     apply("stage_products", stage_products);
-    apply("pipeline_loops", pipeline_loops, for_pipelines);
-    apply("prefetch_operands", prefetch_operands);
+    apply("pipeline_loops", pipeline_loops);
+    apply("convert_operands", convert_operands);
+    apply("overlap_products", overlap_products);
     apply("remove_dead_code", remove_dead_code);
     apply("form_statements", form_statements);
     apply("assign_layouts", assign_layouts);
     apply("convert_layouts", convert_layouts);
-    apply("pool_local_memory", pool_local_memory);
+    apply("allocate_local_memory", allocate_local_memory);
+    apply("synchronise_pipelines", synchronise_pipelines);
     apply("insert_barriers", insert_barriers);
 
     apply("expand_statements", expand_statements);
@@ -70,7 +72,7 @@ class Lowering {
     apply("split_into_texels", split_into_texels);
     apply("lower_accesses", lower_accesses);
     apply("fold", fold);
-    apply("lower_cover", lower_cover);
+    apply("drop_assumptions", drop_assumptions);
     apply("carry_scalars", carry_scalars);
     apply("lower_float_atomics", lower_float_atomics);
     apply("lower_shuffles", lower_shuffles);
@@ -78,18 +80,14 @@ class Lowering {
     apply("define_arithmetic", define_arithmetic);
     apply("expand_conversions", expand_conversions);
     apply("expand_math", expand_math);
-    const bool is_glsl = target_.api == Target::Api::opengl_es;
-    if (is_glsl) apply("tighten_math", tighten_math);
+    if (!features_.has_bounded_math) apply("tighten_math", tighten_math);
     apply("hide_floats", hide_floats);
-    if (is_glsl) legalise_for_glsl();
+    if (!features_.has_narrow_types) legalise_for_glsl();
     apply("avoid_integer_faults", avoid_integer_faults);
     apply("remove_dead_code", remove_dead_code);
     apply("retype_arrays", retype_arrays);
     clean_up();
-    return function_;
-  }
 
-  Function finish() && {
     check_resources(function_, target_);
     check_bindings(function_, target_);
     // After the checks, whose limits are for the work-items that the kernel has asked for.
@@ -117,39 +115,18 @@ class Lowering {
     apply("replace_operators", replace_operators);
   }
 
-  void apply(std::string_view name, const auto& pass) { apply(name, pass, target_); }
-
-  void apply(std::string_view name, const auto& pass, const Target& target) {
+  void apply(std::string_view name, const auto& pass) {
     const ir::Stage stage = function_.stage;
-    function_ = pass(std::move(function_), target);
+    function_ = pass(std::move(function_), target_);
     if (function_.stage != stage || options_.after_pass) ir::verify(function_);
     if (options_.after_pass) options_.after_pass(name, KernelInternals::wrap(function_));
   }
 
   Function function_;
   const Target& target_;
+  target::Features features_ = target::features_of(target_);
   const GenerateOptions& options_;
 };
-
-bool has_pipeline(const Function& function) {
-  return std::ranges::any_of(function.ops, [](const ir::Op& op) {
-    return op.code == ir::Opcode::copy_async || op.code == ir::Opcode::copy_tensor;
-  });
-}
-
-/// Pipelines are planned before it is known what else needs local memory. If that turns out not to
-/// fit, they are planned again with less.
-Function lower_to_fit(const Kernel& kernel, const Target& target, const GenerateOptions& options) {
-  constexpr std::int64_t least_step = 8192;
-  Target for_pipelines = target;
-  while (true) {
-    Lowering lowering{kernel, target, options};
-    const Function& lowered = lowering.run(for_pipelines);
-    const std::int64_t excess = local_bytes(lowered) - target.local_memory_bytes;
-    if (excess <= 0 || !has_pipeline(lowered)) return std::move(lowering).finish();
-    for_pipelines.local_memory_bytes -= std::max(excess, least_step);
-  }
-}
 
 GeneratedKernel print_with_report(const Function& lowered, const Target& target) {
   std::string report = fmt::format(
@@ -183,7 +160,7 @@ GeneratedKernel generate_to_build(const Kernel& kernel, const Target& target,
   heeded.faults.float_algebra |= device.faults.float_algebra;
   heeded.faults.float_ranges |= device.faults.float_ranges;
   heeded.faults.split_fma |= device.faults.split_fma;
-  const Function lowered = lower_to_fit(kernel, heeded, {.facts = facts});
+  const Function lowered = Lowering{kernel, heeded, {.facts = facts}}.run();
   check_for_device(lowered, device);
   check_fast_paths(lowered, device);
   return print_with_report(lowered, target);
@@ -192,12 +169,12 @@ GeneratedKernel generate_to_build(const Kernel& kernel, const Target& target,
 }  // namespace compile
 
 Kernel lower(const Kernel& kernel, const Target& target, const GenerateOptions& options) {
-  return KernelInternals::wrap(compile::lower_to_fit(kernel, target, options));
+  return KernelInternals::wrap(compile::Lowering{kernel, target, options}.run());
 }
 
 GeneratedKernel generate(const Kernel& kernel, const Target& target,
                          const GenerateOptions& options) {
-  return compile::print_with_report(compile::lower_to_fit(kernel, target, options), target);
+  return compile::print_with_report(compile::Lowering{kernel, target, options}.run(), target);
 }
 
 }  // namespace tw

@@ -124,13 +124,32 @@ void Machine::declare_memory(Id id) {
   memory.strides = dense_strides(memory.shape);
   memory.capacity = element_count(memory.shape);
   memory.is_array = true;
-  memory.can_race = placement.space == Space::local;
-  if (placement.space == Space::local) memory.histories.resize(memory.capacity);
+  memory.can_race = memory.is_local = placement.space == Space::local;
   if (placement.space == Space::constant) {
     expect(std::ssize(placement.values) == memory.capacity, "a constant array lacks values");
     values_[id].reset(memory.capacity, 1);
     for (std::int64_t i = 0; i < memory.capacity; ++i) {
       values_[id].at(0, i).bits = placement.values[i].bits();
+    }
+  }
+}
+
+void Machine::assign_sites() {
+  std::map<Id, std::vector<Id>> by_base;
+  for (const auto& [id, memory] : memories_) {
+    const std::vector<Id>& base = function_[id].operands;
+    if (memory.is_local) by_base[base.empty() ? id : base[0]].push_back(id);
+  }
+  const auto bytes = [&](Id array) { return bytes_of(function_, function_.type(array).element); };
+  for (const auto& [base, arrays] : by_base) {
+    const std::int64_t site_bytes = bytes(std::ranges::min(arrays, {}, bytes));
+    const std::int64_t first = local_sites();
+    for (const Id id : arrays) {
+      Memory& memory = memories_.at(id);
+      memory.first_site = first;
+      memory.sites_per_element = bytes(id) / site_bytes;
+      std::ranges::remove_copy(arrays, std::back_inserter(memory.overlays), id);
+      local_histories_.resize(std::max(local_sites(), memory.site_of(memory.capacity)));
     }
   }
 }
@@ -141,9 +160,7 @@ void Machine::run_declaration(Id id, const Op& op) {
   } else if (op.code == Opcode::array) {
     // Local and constant arrays last as long as the group, wherever they are declared.
     if (op.get<ir::Placement>().space != Space::item) return;
-    Memory& memory = memories_.at(id);
-    check_no_product_is_in_flight(memory);
-    memory.sum_claims.clear();
+    if (emulator_) emulator_->redeclare(memories_.at(id));
     unset(id);
     values_[id].spread(item_count_);
   } else if (const auto* scalar = std::get_if<Scalar>(&launch_.arguments[op.position()])) {
@@ -284,7 +301,7 @@ void Machine::transfer(Id id, Memory& memory, std::int64_t offset, int item,
   const auto* access = std::get_if<ir::Access>(&op.attribute);
   const bool is_group = access != nullptr && access->scope == ir::Scope::group;
   const Touch touch{kind_of(op.code), is_group ? whole_group : item, id};
-  if (has_ptx_) note_plain_access(memory, offset, touch);
+  if (emulator_) emulator_->note_access(memory, offset, touch);
   const Cell old = peek(memory, offset, item);
   if (touch.kind == Touch::Kind::load) {
     check_for_race(memory, offset, touch, false);
@@ -320,6 +337,15 @@ Cell Machine::peek(const Memory& memory, std::int64_t offset, int item) const {
 void Machine::poke(const Memory& memory, std::int64_t offset, int item, Scalar value) {
   if (memory.is_array) {
     values_[memory.id].at(item, offset) = {value.bits()};
+    // What was stored on these bytes as another type is gone.
+    constexpr std::uint64_t clobbered = 0x7b7b7b7b7b7b7b7b;
+    for (const Id id : memory.overlays) {
+      const Memory& other = memories_.at(id);
+      for (std::int64_t at = offset * memory.sites_per_element / other.sites_per_element;
+           at < other.capacity && other.site_of(at) < memory.site_of(offset + 1); ++at)
+        values_[id].at(item,
+                       at) = {Scalar::from_bits(function_.type(id).element, clobbered).bits()};
+    }
     return;
   }
   const std::size_t start = offset * size_of(value.type());
@@ -336,7 +362,7 @@ void Machine::check_for_race(Memory& memory, std::int64_t offset, Touch touch,
   const std::size_t size = size_of(function_.type(memory.id).element);
   const std::optional<Touch> earlier =
       memory.is_array
-          ? memory.histories[offset].record(touch, epoch_, redundant)
+          ? local_histories_[memory.site_of(offset)].record(touch, epoch_, redundant)
           : tensor_histories_[memory.tensor + offset * size].record(touch, 1, redundant);
   if (!earlier) return;
   fail(function_[touch.op].location,

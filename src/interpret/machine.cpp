@@ -1,4 +1,5 @@
 #include "interpret/machine.hpp"
+#include "target/extension.hpp"
 
 #include <fmt/format.h>
 
@@ -50,8 +51,10 @@ Machine::Machine(const ir::Function& function, const Launch& launch)
       unfinished_lines_(item_count_) {
   function.walk([&](Id id) {
     if (function.type(id).kind == ir::Type::Kind::memory) declare_memory(id);
-    has_ptx_ = has_ptx_ || function[id].category() == Category::ptx;
+    if (function[id].code == Opcode::intrinsic && !emulator_)
+      emulator_ = function[id].intrinsic().extension().make_emulator(*this);
   });
+  assign_sites();
 }
 
 void Machine::run_group(std::array<std::int64_t, 3> group) {
@@ -67,11 +70,12 @@ void Machine::run_group(std::array<std::int64_t, 3> group) {
   ++epoch_;
   tensor_histories_.clear();
   for (const auto& [id, memory] : memories_) {
-    if (!memory.histories.empty()) unset(id);
+    if (memory.is_local) unset(id);
   }
-  reset_claims();
+  queues_.clear();
+  if (emulator_) emulator_->start_group();
   run(function_.body);
-  check_nothing_is_in_flight();
+  if (emulator_) emulator_->finish_group();
 }
 
 void Machine::run(const ir::Region& region) {
@@ -86,9 +90,17 @@ void Machine::run(const ir::Region& region) {
       case Opcode::extract:
       case Opcode::read: run_view(id, op); continue;
       case Opcode::write: run_write(id, op); continue;
+      case Opcode::wait_products:  // Products of whole tiles are done as they start.
       case Opcode::prefetch: continue;
-      case Opcode::fetch: run_fetch(id, op); continue;
-      case Opcode::await: run_await(op); continue;
+      case Opcode::copy: run_copy(id, op); continue;
+      case Opcode::wait_copy: run_wait_copy(op); continue;
+      case Opcode::queue_lead:
+        values_[id].reset(1, 1);
+        values_[id].at(0, 0) = {
+            static_cast<std::uint64_t>(function_[op.operands[0]].get<ir::Placement>().queue->lead)};
+        continue;
+      case Opcode::assume: run_assume(id, op); continue;
+      case Opcode::intrinsic: emulator_->run(id); continue;
       case Opcode::load_texel:
       case Opcode::store_texel: run_texel_access(id, op); continue;
       default: break;
@@ -101,7 +113,6 @@ void Machine::run(const ir::Region& region) {
       case Category::across: run_across(id, op); break;
       case Category::state: run_access(id, op); break;
       case Category::control: run_control(id, op); break;
-      case Category::ptx: run_ptx(id, op); break;
       case Category::lowered: run_flat_access(id, op); break;
     }
   }
@@ -112,13 +123,14 @@ void Machine::run_control(Id id, const Op& op) {
     case Opcode::if_else: run_if(op); break;
     case Opcode::for_range:
     case Opcode::loop: run_loop(id, op); break;
+    case Opcode::on_subgroups: run_on_subgroups(op); break;
     case Opcode::break_loop: join(loops_.back().broken, active_); break;
     case Opcode::continue_loop: join(loops_.back().continued, active_); break;
     case Opcode::return_kernel: active_.clear(); break;
     case Opcode::barrier:
       check_all_are_here(op);
       ++epoch_;
-      publish_at_barrier();
+      if (emulator_) emulator_->pass_barrier();
       if (op.get<ir::Barrier>().global) tensor_histories_.clear();
       break;
     case Opcode::shuffle: run_shuffle(id, op); break;
@@ -142,6 +154,30 @@ void Machine::run_if(const Op& op) {
   std::swap(active_, waiting);
   run(op.regions[1]);
   join(active_, waiting);
+}
+
+void Machine::run_on_subgroups(const Op& op) {
+  const auto& subgroups = op.get<ir::Subgroups>();
+  const auto is_outside = [&](int item) {
+    const int number = item / subgroups.size - subgroups.first;
+    return number < 0 || number >= subgroups.count;
+  };
+  Items waiting;
+  std::ranges::copy_if(active_, std::back_inserter(waiting), is_outside);
+  std::erase_if(active_, is_outside);
+  run(op.regions[0]);
+  join(active_, waiting);
+}
+
+void Machine::run_assume(Id id, const Op& op) {
+  const auto& range = op.get<ir::Interval>();
+  for (const int item : begin_result(id)) {
+    const std::int64_t value = consume_index(op, op.operands[0], item, 0);
+    const auto bits = static_cast<std::uint64_t>(value);
+    if (value < range.low || value > range.high || std::countr_zero(bits) < range.zero_bits)
+      fail_internally(fmt::format("the index {} is not what was assumed", value), op.location);
+    values_[id].at(item, 0) = {bits};
+  }
 }
 
 void Machine::run_loop(Id id, const Op& op) {

@@ -11,7 +11,6 @@ Builder::Builder(const Function& like)
                 .stage = like.stage,
                 .group_size = like.group_size,
                 .serialised_items = like.serialised_items,
-                .band = like.band,
                 .assumptions = like.assumptions,
                 .notes = like.notes} {
   function_.ops.reserve(like.ops.size());

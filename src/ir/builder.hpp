@@ -63,6 +63,13 @@ class Builder {
     function_[id].regions = {std::move(region)};
   }
 
+  template <class Body>
+  void on_subgroups(Subgroups subgroups, const Body& body) {
+    const Id id = add(Opcode::on_subgroups, {}, subgroups);
+    Region region = collect(body);
+    function_[id].regions = {std::move(region)};
+  }
+
   Id constant(Scalar value);
   /// `value`, converted to `type`.
   Id constant(DataType type, Scalar value) { return constant(convert(value, type)); }

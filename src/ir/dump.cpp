@@ -65,8 +65,9 @@ std::string describe(const Placement& placement) {
   std::string text = pick(placement.space, "", " local", " constant");
   if (placement.width > 1) text += fmt::format(" width {}", placement.width);
   if (placement.buffers > 1) text += fmt::format(" buffers {}", placement.buffers);
-  text += pick(placement.queue, "", " cp_async", " tma");
-  if (placement.pool >= 0) text += fmt::format(" pool {}", placement.pool);
+  if (const auto& queue = placement.queue)
+    text += fmt::format(" pipeline {} lead {}", queue->pipeline, queue->lead);
+  if (placement.pool >= 0) text += fmt::format(" pool {} at {}", placement.pool, placement.offset);
   return text + describe(Constant{placement.values});
 }
 
@@ -97,19 +98,21 @@ std::string describe(const Text& text) {
 
 std::string describe(const Product& product) {
   std::string text = product.allows_tf32 ? " tf32" : "";
-  if (product.instruction >= 0) text += fmt::format(" instruction {}", product.instruction);
+  if (product.instruction != nullptr) text += " matrix";
+  if (product.is_transposed) text += " transposed";
   if (product.negates) text += " negated";
   return text + (product.stays_in_flight ? " in_flight" : "");
 }
 
-std::string describe(const MatrixStep& step) {
-  return fmt::format(" instruction {} columns {}{}", step.instruction, step.columns,
-                     step.negates ? " negated" : "");
+std::string describe(Interval range) {
+  return fmt::format(" {} to {}, {} zero bits", range.low, range.high, range.zero_bits);
 }
 
-std::string describe(const TensorMap& map) {
-  return fmt::format(" #{} box {} swizzle {}", map.number, to_string(map.box), map.swizzle_bytes);
+std::string describe(Subgroups subgroups) {
+  return fmt::format(" {} from {}", subgroups.count, subgroups.first);
 }
+
+std::string describe(const SharedIntrinsic& intrinsic) { return intrinsic->immediates(); }
 
 std::string describe_argument(const Argument& argument) {
   std::string text = fmt::format("{:?} : {}", argument.name, to_string(argument.type));
@@ -146,7 +149,6 @@ std::string describe_launch(const Function& function, const Signature& signature
     text += fmt::format("  grid {}\n", on_one_line(spell(count, signature)));
   if (function.group_size)
     text += fmt::format("  group_size [{}]\n", fmt::join(*function.group_size, ", "));
-  if (function.band > 1) text += fmt::format("  band {}\n", function.band);
   return text;
 }
 
@@ -181,7 +183,7 @@ class Dumper {
       numbers_[id] = next_number_++;
       text = reference(id) + " = ";
     }
-    text += info(op.code).name;
+    text += name_of(op);
     if (op.code == Opcode::atomic) text += " " + describe(op.get<Access>().atomic);
     if (op.code == Opcode::atomic_flat) text += " " + describe(op.get<Flat>().atomic);
     for (const Id operand : op.operands) text += " " + reference(operand);

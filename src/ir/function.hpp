@@ -33,8 +33,6 @@ struct Function {
   std::optional<std::array<int, 3>> group_size;
   /// Each work-item runs this many work-items of the kernel as written, one after another.
   std::int64_t serialised_items = 1;
-  /// Groups take the covered tiles in bands of this many rows, each band column by column.
-  std::int64_t band = 1;
   /// Present from the start of lowering.
   std::optional<Assumptions> assumptions;
   /// What lowering chose and why, for the kernel's report.

@@ -1,19 +1,27 @@
 #pragma once
 
 #include <array>
+#include <bit>
 #include <cstdint>
+#include <limits>
 #include <memory>
 #include <optional>
 #include <string>
 #include <variant>
 #include <vector>
 
+#include "ir/intrinsic.hpp"
 #include "ir/opcode.hpp"
 #include "layout/layout.hpp"
 #include "support/diagnostics.hpp"
 #include "support/scalars.hpp"
 #include "support/types.hpp"
 #include "tilewright/error.hpp"
+
+namespace tw::target {
+struct CopyEngine;
+struct MatrixInstruction;
+}  // namespace tw::target
 
 namespace tw::ir {
 
@@ -104,45 +112,53 @@ struct Reduction {
 /// What is allowed for a matmul, and what lowering has decided for it.
 struct Product {
   bool allows_tf32 = false;
-  /// A row of the table of matrix instructions, or -1 for vector multiply-adds.
-  int instruction = -1;
-  /// How many subgroups share out the columns.
+  /// Null for vector multiply-adds.
+  const target::MatrixInstruction* instruction = nullptr;
+  /// The instruction computes the transposed result, and so takes the rhs as its lhs.
+  bool is_transposed = false;
+  /// The columns that the instruction sees are split between this many parts of the group.
   int column_parts = 1;
   /// For each operand, the axis that is contiguous in local memory; -1 if it stays in registers.
   std::array<int, 2> inner_axes{1, 0};
-  /// It may still run while the next one on its variable starts. An `await` ends that.
+  /// It may run on until the next product has started, or until a `wait_products`.
   bool stays_in_flight = false;
   bool negates = false;  ///< The product is subtracted from the addend.
   friend bool operator==(const Product&, const Product&) = default;
 };
 
-/// The fields of a wgmma matrix descriptor, but for its address.
-struct Descriptor {
-  int swizzle_bytes;
-  std::int64_t leading_bytes;
-  std::int64_t stride_bytes;
-  bool transposed;  ///< Rows or columns are contiguous, and not the depth.
-  friend bool operator==(const Descriptor&, const Descriptor&) = default;
+/// What is known of every element of an `index` value.
+struct Interval {
+  std::int64_t low = std::numeric_limits<std::int64_t>::min();
+  std::int64_t high = std::numeric_limits<std::int64_t>::max();
+  int zero_bits = 0;  ///< It is a multiple of 2 to this power.
+
+  [[nodiscard]] bool within(std::int64_t least, std::int64_t greatest) const {
+    return low >= least && high <= greatest;
+  }
+  [[nodiscard]] bool is_multiple_of(std::int64_t power_of_two) const {
+    return zero_bits >= std::countr_zero(static_cast<std::uint64_t>(power_of_two));
+  }
+  friend bool operator==(const Interval&, const Interval&) = default;
 };
 
-struct MatrixStep {
-  int instruction;
-  std::int64_t columns;
-  std::optional<Descriptor> lhs{};  ///< Absent for an operand in registers.
-  std::optional<Descriptor> rhs{};
-  bool negates = false;
-  friend bool operator==(const MatrixStep&, const MatrixStep&) = default;
+/// Some neighbouring subgroups of a group.
+struct Subgroups {
+  int first;
+  int count;
+  int size;  ///< Of each, in work-items.
+  friend bool operator==(const Subgroups&, const Subgroups&) = default;
 };
 
-struct TensorMap {
-  int number;  ///< Its place in the kernel's scratch buffer.
-  Shape box;   ///< Outermost first. Its innermost extent is `swizzle_bytes` long.
-  int swizzle_bytes;
-  friend bool operator==(const TensorMap&, const TensorMap&) = default;
-};
+/// How many later copies of the same engine may still be under way after a wait.
+using Pending = Number<struct PendingTag>;
 
-/// How a variable's queue is filled.
-enum class Queue : std::uint8_t { none, cp_async, tma };
+/// Makes a local variable a queue of tiles, which `copy` appends to and `wait_copy` takes from.
+struct CopyQueue {
+  const target::CopyEngine* engine;
+  int pipeline;  ///< Queues with the same number are filled together, and have the same lead.
+  int lead = 1;  ///< Each tile's copy starts this many iterations before its use.
+  friend bool operator==(const CopyQueue&, const CopyQueue&) = default;
+};
 
 enum class Space : std::uint8_t { item, local, constant };
 
@@ -155,13 +171,13 @@ struct Placement {
   int width = 1;
   /// An array starts at a multiple of this many elements.
   int alignment = 1;
-  /// A local variable's writes or fetches rotate through this many buffers, so that they need
-  /// not wait for readers.
+  /// A local variable's writes or copies rotate through this many buffers, so that they need not
+  /// wait for readers. Until local memory is allocated, that is only a wish.
   int buffers = 1;
-  bool needs_buffers = false;  ///< It is not right with fewer, since readers are never awaited.
-  Queue queue = Queue::none;
-  /// Local variables with the same number, from 0 up, share one array at different times.
+  std::optional<CopyQueue> queue{};
+  /// Local variables with the same number, from 0 up, share one block of memory.
   int pool = -1;
+  std::int64_t offset = 0;  ///< Where it starts in its pool, in bytes.
   friend bool operator==(const Placement&, const Placement&) = default;
 };
 
@@ -237,10 +253,10 @@ struct Text {
   friend bool operator==(const Text&, const Text&) = default;
 };
 
-using Attribute =
-    std::variant<std::monostate, Axis, ArgumentPosition, Dimension, Component, SubgroupSize,
-                 Constant, Conversion, Permutation, Slice, Reduction, Placement, Access, Flat,
-                 Texel, Loop, Barrier, Text, Product, MatrixStep, TensorMap, Specialisation>;
+using Attribute = std::variant<std::monostate, Axis, ArgumentPosition, Dimension, Component,
+                               SubgroupSize, Constant, Conversion, Permutation, Slice, Reduction,
+                               Placement, Access, Flat, Texel, Loop, Barrier, Text, Product,
+                               Interval, Subgroups, Pending, SharedIntrinsic, Specialisation>;
 
 struct Op {
   Opcode code;
@@ -269,9 +285,17 @@ struct Op {
   [[nodiscard]] int component() const { return get<Component>().value; }
   [[nodiscard]] int subgroup_size() const { return get<SubgroupSize>().value; }
   [[nodiscard]] Category category() const { return info(code).category; }
-  [[nodiscard]] Effect effect() const { return info(code).effect; }
+  [[nodiscard]] const Intrinsic& intrinsic() const { return *get<SharedIntrinsic>(); }
+  [[nodiscard]] Effect effect() const {
+    return code == Opcode::intrinsic ? intrinsic().effect() : info(code).effect;
+  }
   [[nodiscard]] bool is(Flag flag) const { return info(code).is(flag); }
   [[nodiscard]] bool is_loop() const { return is(Flag::loop); }
 };
+
+/// That of its opcode, or of its intrinsic.
+[[nodiscard]] inline std::string_view name_of(const Op& op) {
+  return op.code == Opcode::intrinsic ? op.intrinsic().name() : info(op.code).name;
+}
 
 }  // namespace tw::ir

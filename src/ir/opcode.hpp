@@ -13,7 +13,9 @@ namespace tw::ir {
 enum class Opcode : std::uint8_t {
   // Declarations.
   argument,  ///< {ArgumentPosition}. A tensor (memory) or a scalar.
-  array,     ///< {Placement}. Memory of a static shape: a local tile, or the compiler's own.
+  /// [base] {Placement}. Memory of a static shape: a local tile, or the compiler's own. With a
+  /// base, it overlays the first bytes of that local array.
+  array,
   variable,  ///< {Placement}. Holds one tile or scalar.
 
   // Sources.
@@ -93,21 +95,23 @@ enum class Opcode : std::uint8_t {
   load,    ///< memory, mask, fill, coordinates... {Access}
   store,   ///< memory, mask, value, coordinates... {Access}
   atomic,  ///< memory, mask, value, coordinates...[, expected] {Access}. The old value, or zero.
-  /// variable, mask, tensor, coordinates... {Access}. If the mask holds, starts a load whose result
-  /// joins the variable's queue, reshaped to the variable's shape. Outside the tensor it gives
-  /// zero. Its
-  /// coordinates are constant along the tensor's innermost axis.
-  fetch,
-  /// variable {Axis}. Makes the first in its queue the variable's value; the number says how many
-  /// later
-  /// fetches, of any variable, may still be under way. On a variable with no queue: waits for its
-  /// products.
-  await,
+
+  // Pipelines. A queue is a variable whose placement has a `CopyQueue`.
+  /// queue, mask, tensor, coordinates... {Access}. If the mask holds, starts a load whose result
+  /// joins the queue, in the queue's shape. Outside the tensor it gives zero. Its coordinates are
+  /// constant along the tensor's innermost axis.
+  copy,
+  wait_copy,      ///< queue {Pending}. Makes the queue's oldest tile its value.
+  queue_lead,     ///< queue. Its lead, which is not final until local memory is allocated.
+  wait_products,  ///< accumulator. Waits for the products in flight, which add to it.
 
   // Control.
   if_else,    ///< condition. Two regions.
   for_range,  ///< start, end, step {Loop}. One region, in which the operation is the counter.
   loop,       ///< One region, repeated until a break.
+  /// {Subgroups}. One region, which only those run. Unless they are the whole group, it has
+  /// nothing that needs the whole group.
+  on_subgroups,
   break_loop,
   continue_loop,
   return_kernel,
@@ -128,29 +132,10 @@ enum class Opcode : std::uint8_t {
   load_texel,
   store_texel,  ///< image, four such components, x[, y[, z]]. Unchecked.
 
-  // NVIDIA's instructions, with the meaning that PTX gives them. Offsets count elements.
-  pack_word,      ///< vector of two 16-bit values. A u32, with lane 0 in its low half.
-  load_matrices,  ///< local array, offset {Axis: 1 to transpose}. ldmatrix.x4, as u32[4].
-  /// sums, offset, lhs, offset, rhs, offset {MatrixStep}. mma.sync or wgmma, onto a private array.
-  /// An operand is a local array and where its descriptor starts, or a vector of u32 and 0.
-  multiply_matrices,
-  begin_products,   ///< sums. wgmma.fence.
-  commit_products,  ///< wgmma.commit_group
-  await_products,   ///< sums {Axis: n}. wgmma.wait_group n.
-  /// local array, offset, tensor, offset, wanted. cp.async of 16 bytes, which are zero if unwanted.
-  copy_async,
-  commit_copies,  ///< cp.async.commit_group
-  await_copies,   ///< {Axis: n}. cp.async.wait_group n.
-  fence_async,    ///< Lets wgmma and TMA see this work-item's stores to local memory.
-  /// tensor, its offset, its sizes..., its strides... {TensorMap}. A u64 that stands for the map.
-  describe_tensor,
-  /// local array, offset, signals, which, map, coordinates... Arrives at an mbarrier, expecting one
-  /// box of bytes, and starts the TMA copy of that box. Coordinates are outermost first.
-  copy_tensor,
-  init_signal,   ///< signals, which {Axis: arrivals in each phase}. `signals` is a local u64 array.
-  await_signal,  ///< signals, which, parity. Waits until the phase of that parity is complete.
+  assume,     ///< index {Interval}. The same index, which is known to lie in that interval.
+  intrinsic,  ///< operands... {SharedIntrinsic}. A vendor's instruction.
 };
-inline constexpr int opcode_count = static_cast<int>(Opcode::await_signal) + 1;
+inline constexpr int opcode_count = static_cast<int>(Opcode::intrinsic) + 1;
 
 /// Positions of the operands of load, store and atomic.
 namespace operand {
@@ -169,7 +154,6 @@ enum class Category : std::uint8_t {
   state,
   control,
   lowered,
-  ptx,
 };
 
 enum class Effect : std::uint8_t {

@@ -438,8 +438,10 @@ Type texel(const Function& function, const Op& op) {
 }
 
 /// The creator gives the element type and the shape.
-Type of_item(const Function& /*function*/, const Op& op) {
-  return result(op, op.type.element, op.type.shape, Scope::item);
+Type assume(const Function& function, const Op& op) { return function.type(op.operands[0]); }
+
+Type intrinsic(const Function& function, const Op& op) {
+  return op.intrinsic().result_type(function, op);
 }
 
 }  // namespace tw::ir::rules

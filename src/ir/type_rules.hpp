@@ -53,6 +53,7 @@ Type pack(const Function& function, const Op& op);
 Type extract(const Function& function, const Op& op);
 Type flat(const Function& function, const Op& op);
 Type texel(const Function& function, const Op& op);
-Type of_item(const Function& function, const Op& op);
+Type assume(const Function& function, const Op& op);
+Type intrinsic(const Function& function, const Op& op);
 
 }  // namespace tw::ir::rules

@@ -96,6 +96,7 @@ class Verifier {
       check_belongs_to_one_item(op);
       return;
     }
+    if (op.code == Opcode::on_subgroups) check_subgroups(op);
     if (stage >= Stage::staged) check_staged_products(op);
     if (stage >= Stage::statements) check_statement_form(op);
     if (stage >= Stage::laid_out) {
@@ -107,9 +108,8 @@ class Verifier {
 
   void check_staged_products(const Op& op) const {
     if (op.code == Opcode::matmul) {
-      require(function_[op.operands[0]].code == Opcode::read &&
-                  function_[op.operands[1]].code == Opcode::read,
-              op, "has an operand that is not read from a variable");
+      require(reads_variable(op.operands[0]) && reads_variable(op.operands[1]), op,
+              "has an operand that is not read from a variable");
     }
     for (const Id operand : op.operands) {
       const Op& product = function_[operand];
@@ -139,6 +139,28 @@ class Verifier {
     const bool acts_for_group = (op.has<Access>() && op.get<Access>().scope == Scope::group) ||
                                 (op.code == Opcode::print && op.get<Text>().scope == Scope::group);
     require(op.type.scope != Scope::group && !acts_for_group, op, "has group scope");
+  }
+
+  /// A matrix instruction can also read a part of a variable, or its transpose.
+  [[nodiscard]] bool reads_variable(Id id) const {
+    while (function_[id].code == Opcode::slice || function_[id].code == Opcode::transpose)
+      id = function_[id].operands[0];
+    return function_[id].code == Opcode::read;
+  }
+
+  void check_subgroups(const Op& op) const {
+    const auto [first, count, size] = op.get<Subgroups>();
+    const std::int64_t items = items_per_group(function_);
+    require(first >= 0 && count > 0 && (first + count) * size <= items, op,
+            "names subgroups that the group does not have");
+    if (count * size == items) return;
+    function_.walk(op.regions[0], [&](Id id) {
+      const Op& inner = function_[id];
+      const bool needs_group = inner.code == Opcode::barrier || inner.code == Opcode::shuffle ||
+                               inner.code == Opcode::store ||
+                               (inner.type.is_tile() && inner.type.scope == Scope::group);
+      require(!needs_group, inner, "needs the whole group, and only some subgroups reach it");
+    });
   }
 
   static bool writes_whole_variable(const Op& op) {

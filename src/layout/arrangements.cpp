@@ -145,4 +145,33 @@ ProductLayouts distributed_product(ProductShape shape, int width, Group group) {
   };
 }
 
+Layout tiled(const Layout& layout, const Shape& block, const Shape& shape, Parts parts) {
+  const std::int64_t rows = shape[0] / parts.rows;
+  const std::int64_t columns = shape[1] / parts.columns;
+  std::vector<Digit> digits{{subgroup, parts.rows, 0, rows}, {subgroup, parts.columns, 1, columns}};
+  std::ranges::copy_if(layout.digits(), std::back_inserter(digits), &Digit::counts_items);
+  digits.push_back({unrolled, rows / block[0], 0, block[0]});
+  digits.push_back({unrolled, columns / block[1], 1, block[1]});
+  for (const Digit& digit : layout.digits()) {
+    if (digit.counts_items()) continue;
+    // Digits that count on from each other become one, so that equal arrangements compare equal.
+    Digit& outer = digits.back();
+    if (outer == Digit{digit.level, outer.extent, digit.axis, digit.extent * digit.stride}) {
+      outer = {digit.level, outer.extent * digit.extent, digit.axis, digit.stride};
+    } else {
+      digits.push_back(digit);
+    }
+  }
+  return Layout{std::move(digits)};
+}
+
+Layout swizzled(const Shape& shape, int inner_axis, std::int64_t element_bytes) {
+  const std::int64_t piece = 16 / element_bytes;
+  const std::int64_t panel = std::gcd(shape[inner_axis], 8 * piece);
+  return Layout{{{loop, shape[inner_axis] / panel, inner_axis, panel},
+                 {loop, shape[1 - inner_axis], 1 - inner_axis, 1},
+                 {loop, panel, inner_axis, 1}},
+                Swizzle{.piece = piece, .pieces = panel / piece, .period = 8 * piece}};
+}
+
 }  // namespace tw::layout

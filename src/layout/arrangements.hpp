@@ -43,4 +43,20 @@ struct ProductShape {
 /// For several: each keeps one near-square part of the result in its registers.
 [[nodiscard]] ProductLayouts distributed_product(ProductShape shape, int width, Group group);
 
+/// A matrix is split into this many parts down and across, for as many sets of subgroups.
+struct Parts {
+  std::int64_t rows;
+  std::int64_t columns;
+};
+
+/// Covers a matrix with blocks of the shape `block`, each of which one set of subgroups holds as
+/// `layout` says. That is how matrix instructions hold whole tiles.
+[[nodiscard]] Layout tiled(const Layout& layout, const Shape& block, const Shape& shape,
+                           Parts parts);
+
+/// A matrix in local memory: panels of up to 128 bytes along `inner_axis`, each stored line by
+/// line, with the 16-byte pieces of a line exchanged so that eight lines meet no bank twice.
+/// The extent along `inner_axis` must be a multiple of 32 bytes.
+[[nodiscard]] Layout swizzled(const Shape& shape, int inner_axis, std::int64_t element_bytes);
+
 }  // namespace tw::layout

@@ -78,6 +78,8 @@ Layout Layout::map_axes(std::span<const int> axes) const {
   return Layout{std::move(mapped)};
 }
 
+Layout Layout::transposed() const { return Layout{map_axes(std::array{1, 0}).digits_, swizzle_}; }
+
 Layout Layout::without_axis(int axis) const {
   std::array<int, limits::rank> axes{};
   std::iota(axes.begin(), axes.end(), 0);

@@ -84,6 +84,8 @@ class Layout {
   /// axis is gone: its work-items hold copies.
   [[nodiscard]] Layout map_axes(std::span<const int> axes) const;
 
+  /// For a matrix: the same arrangement, swizzle included, with its two axes exchanged.
+  [[nodiscard]] Layout transposed() const;
   /// The arrangement of a reduction's result.
   [[nodiscard]] Layout without_axis(int axis) const;
 

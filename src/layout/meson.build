@@ -4,5 +4,4 @@ core_sources += files(
   'layout.cpp',
   'scans.cpp',
   'shuffles.cpp',
-  'tensor_cores.cpp',
 )

@@ -12,11 +12,8 @@ using ir::Interval;
 using ir::Opcode;
 
 bool shuffles_natively(const Function& function, const Target& target, std::int64_t size) {
-  // Other GPUs that run Metal do not have one size of SIMD-group.
-  const bool has_simd_shuffle = target.api == Target::Api::metal &&
-                                target.vendor == Target::Vendor::apple && target.generation >= 6;
-  return (target.has_inline_ptx || has_simd_shuffle) && target.subgroup_size % size == 0 &&
-         items_per_group(function) % target.subgroup_size == 0;
+  return target::features_of(target).shuffles != target::Shuffles::none &&
+         target.subgroup_size % size == 0 && items_per_group(function) % target.subgroup_size == 0;
 }
 
 Id emit_offset(Builder& builder, Id memory, const std::vector<Id>& coordinates) {

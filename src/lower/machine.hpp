@@ -4,7 +4,7 @@
 
 #include "analysis/index_ranges.hpp"
 #include "ir/builder.hpp"
-#include "tilewright/target.hpp"
+#include "target/features.hpp"  // IWYU pragma: export
 
 /// What passes ask about the machine and the launch that a function is lowered for.
 namespace tw::passes {

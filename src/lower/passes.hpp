@@ -39,22 +39,24 @@ Function resolve_specialisations(Function function, const Target& target);
 Function split_arg_reductions(const Function& function, const Target& target);
 /// Gives each product on group tiles the fastest matrix instruction that fits, if any does, and
 /// the group the size that suits it.
-Function choose_matrix_instructions(const Function& function, const Target& target);
+Function choose_matrix_instructions(Function function, const Target& target);
 Function choose_group_size(const Function& function, const Target& target);
 /// Starts at zero each variable and local tile that some path may read before it writes it.
 Function zero_unset_tiles(Function function, const Target& target);
-/// Makes the groups that run together share operands, so that they find them in the cache.
-Function order_groups(Function function, const Target& target);
+/// Computes which covered tile a group or work-item takes, in an order that suits the cache.
+Function schedule_tiles(Function function, const Target& target);
 /// Makes a product stop where both of its operands are only the zeros past their tensors' ends.
 Function trim_products(Function function, const Target& target);
 /// Gives each matmul the form `write(c, matmul(read(a), read(b), read(c)))`, with `a` and `b`
 /// variables of its own, which can be stored as the product likes them.
 Function stage_products(const Function& function, const Target& target);
-/// Copies the operands of matrix instructions to local memory asynchronously, several iterations
-/// early, in as much of it as the target has.
-Function pipeline_loops(const Function& function, const Target& target);
-/// Loads the other operands of products into registers one iteration early.
-Function prefetch_operands(Function function, const Target& target);
+/// Starts the loads of a loop around a product ahead of their iteration: as copies into queues if
+/// the target has an engine for them, and otherwise into registers.
+Function pipeline_loops(Function function, const Target& target);
+/// Computes an operand from its queues straight into the registers that its instruction reads.
+Function convert_operands(Function function, const Target& target);
+/// Leaves asynchronous products in flight for as long as nothing needs their results.
+Function overlap_products(Function function, const Target& target);
 /// Puts into variables the tiles that cannot, or should not, be computed element by element where
 /// they are used. From here on the function is a list of statements: see analysis/statement.hpp.
 Function form_statements(const Function& function, const Target& target);
@@ -63,8 +65,11 @@ Function assign_layouts(const Function& function, const Target& target);
 /// Converts each tile that a statement needs in another layout, and each that a tensor would give
 /// or take in scattered pieces: by shuffles if it stays within subgroups, or else in local memory.
 Function convert_layouts(const Function& function, const Target& target);
-/// Lets local variables that are not live together use one array.
-Function pool_local_memory(const Function& function, const Target& target);
+/// Gives each local variable its bytes, which it shares with those that are not live with it. What
+/// is left goes to the pipelines, as more stages.
+Function allocate_local_memory(Function function, const Target& target);
+/// Puts the copies, waits and barriers of each pipeline into the order that its lead allows.
+Function synchronise_pipelines(Function function, const Target& target);
 Function insert_barriers(Function function, const Target& target);
 
 /// Turns statements into what one work-item does: loops over scalars and vectors.
@@ -74,8 +79,8 @@ Function expand_statements(const Function& function, const Target& target);
 
 /// Joins constant tables, if the target has too few constant arguments for them all.
 Function merge_tables(Function function, const Target& target);
-/// Computes the origins of covered tiles from ids.
-Function lower_cover(const Function& function, const Target& target);
+/// Removes each `assume`, once the accesses have made use of it.
+Function drop_assumptions(const Function& function, const Target& target);
 /// Makes each access to a tensor with texels move one whole texel, or one channel.
 Function split_into_texels(const Function& function, const Target& target);
 /// Turns coordinates and borders into guards and offsets.

@@ -61,6 +61,12 @@ class Dialect {
   }
   [[nodiscard]] virtual std::string array_declaration(const ir::Op& array,
                                                       const std::string& name) const = 0;
+  /// Of a local array on the same bytes as `base`.
+  [[nodiscard]] virtual std::string overlay_declaration(const ir::Op& /*array*/,
+                                                        const std::string& /*name*/,
+                                                        const Expression& /*base*/) const {
+    fail_internally("the language cannot overlay arrays");
+  }
   /// The line that asks for the next loop to be unrolled, if there is such a line.
   [[nodiscard]] virtual std::string unroll_hint(std::int64_t count) const {
     return "#pragma unroll " + std::to_string(count);
@@ -83,9 +89,9 @@ class Dialect {
   /// Any operation but a declaration, a read, a write and structured control flow. One on the
   /// grid has as its operand the resource that `abi::describe_grid` gives it.
   virtual Expression operation(const ir::Op& op, Operands operands) = 0;
-  /// What the setup function does for a `describe_tensor`.
+  /// What the setup kernel does for an intrinsic that uses the scratch buffer.
   virtual Expression setup_operation(const ir::Op& /*op*/, const Operands& /*operands*/) {
-    expect(false, "the language has no tensor maps");
+    expect(false, "the language has no setup kernel");
     return {};
   }
 };

@@ -10,5 +10,4 @@ core_sources += files(
   'opencl/dialect.cpp',
   'opencl/names.cpp',
   'print.cpp',
-  'ptx.cpp',
 )

@@ -24,7 +24,9 @@ using ir::Op;
 using ir::Opcode;
 using Role = Resource::Role;
 
-constexpr std::int64_t tensor_map_bytes = 128;
+bool uses_scratch(const Op& op) {
+  return op.code == Opcode::intrinsic && op.intrinsic().scratch_end() > 0;
+}
 
 /// An argument's position, and which of its resources.
 using ResourceKey = std::tuple<int, Role, int>;
@@ -108,14 +110,16 @@ class Printer {
     --depth_;
     block(function_.body);
     line("}");
-    const std::string setup = maps_.empty() ? "" : print_setup();
+    const std::string setup = prepared_.empty() ? "" : print_setup();
 
     GeneratedKernel kernel =
         GeneratedKernelInternals::make(function_, heading + dialect_->prelude() + "\n" + text_,
                                        entry_point, std::move(resources_));
-    if (!maps_.empty()) {
-      const std::int64_t maps = function_[maps_.back()].get<ir::TensorMap>().number + 1;
-      GeneratedKernelInternals::add_setup(kernel, setup, maps * tensor_map_bytes);
+    if (!prepared_.empty()) {
+      std::int64_t bytes = 0;
+      for (const Id id : prepared_)
+        bytes = std::max(bytes, function_[id].intrinsic().scratch_end());
+      GeneratedKernelInternals::add_setup(kernel, setup, bytes);
     }
     return kernel;
   }
@@ -138,7 +142,7 @@ class Printer {
     std::string name = names_.take(function_.signature->name + "_setup");
     line("");
     open_entry_point(name, {1, 1, 1});
-    for (const Id id : maps_)
+    for (const Id id : prepared_)
       line(dialect_->setup_operation(function_[id], operands_of(function_[id])).text + ";");
     --depth_;
     line("}");
@@ -149,7 +153,7 @@ class Printer {
     std::vector<Expression> operands;
     operands.reserve(op.operands.size());
     for (const Id operand : op.operands) operands.push_back(values_[operand]);
-    if (op.code == Opcode::describe_tensor) operands.push_back({scratch_});
+    if (uses_scratch(op)) operands.push_back({scratch_});
     if (const auto grid = abi::describe_grid(op, target_))
       operands.push_back({grid_names_.at(grid->name)});
     return operands;
@@ -160,7 +164,7 @@ class Printer {
     std::map<ResourceKey, std::vector<Id>> used;
     function_.walk([&](Id id) {
       const Op& op = function_[id];
-      if (op.code == Opcode::describe_tensor) maps_.push_back(id);
+      if (uses_scratch(op)) prepared_.push_back(id);
       if (const auto key = resource_for(function_, op)) used[*key].push_back(id);
     });
     // A tensor whose sizes alone are used needs no memory.
@@ -179,7 +183,7 @@ class Printer {
       for (const Id id : ids) values_[id] = {resource.name};
     }
     name_grid_resources();
-    if (!maps_.empty()) {
+    if (!prepared_.empty()) {
       scratch_ = names_.take("maps");
       resources_.push_back({.name = scratch_,
                             .role = Role::scratch,
@@ -215,14 +219,27 @@ class Printer {
 
   /// Those of a space whose arrays cannot be declared where they are first needed.
   void declare_arrays(ir::Space space) {
+    std::vector<Id> arrays;
     function_.walk([&](Id id) {
       const Op& op = function_[id];
-      if (op.code == Opcode::array && op.get<ir::Placement>().space == space) declare_array(id);
+      if (op.code == Opcode::array && op.get<ir::Placement>().space == space) arrays.push_back(id);
     });
+    // The most aligned come first, so that none needs padding. Overlays follow their bases.
+    std::ranges::stable_sort(arrays, std::greater{}, [&](Id id) {
+      const Op& op = function_[id];
+      return op.operands.empty()
+                 ? op.get<ir::Placement>().alignment * bytes_of(function_, op.type.element)
+                 : 0;
+    });
+    for (const Id id : arrays) declare_array(id);
   }
 
   void declare_array(Id id) {
-    line(dialect_->array_declaration(function_[id], name(id, "array")) + ";");
+    const Op& op = function_[id];
+    const std::string& own = name(id, "array");
+    line((op.operands.empty() ? dialect_->array_declaration(op, own)
+                              : dialect_->overlay_declaration(op, own, values_[op.operands[0]])) +
+         ";");
   }
 
   const std::string& name(Id id, std::string_view fallback) {
@@ -365,7 +382,7 @@ class Printer {
   std::vector<bool> inlined_;
   std::vector<int> uses_;
   std::vector<Expression> values_;
-  std::vector<Id> maps_;
+  std::vector<Id> prepared_;  ///< The intrinsics that the setup kernel prepares.
   std::vector<Resource> resources_;
   Interface interface_;
   std::map<std::string, std::string> grid_names_;  ///< By the names that they wished for.

@@ -1,5 +1,6 @@
 core_sources += files(
+  'bindings.cpp',
+  'features.cpp',
   'formats.cpp',
-  'matrix_instructions.cpp',
   'target.cpp',
 )

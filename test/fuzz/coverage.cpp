@@ -4,15 +4,25 @@
 #include <tuple>
 
 #include "ir/kernel_internals.hpp"
-#include "target/matrix_instructions.hpp"
 #include "tilewright/generate.hpp"
+#include "vendors/nvidia/instructions.hpp"
+#include "vendors/nvidia/nvidia.hpp"
 
 namespace tw::fuzz {
 namespace {
 
 bool is_for_tensor_cores(const ir::OpcodeInfo& row) {
-  return row.category == ir::Category::ptx || row.code == ir::Opcode::fetch ||
-         row.code == ir::Opcode::await || row.code == ir::Opcode::convert_layout;
+  return row.stages.first == ir::Stage::staged || row.code == ir::Opcode::intrinsic ||
+         row.code == ir::Opcode::convert_layout;
+}
+
+std::span<const target::MatrixInstruction> table() {
+  return nvidia::extension().matrix_instructions;
+}
+
+template <class... Instructions>
+std::vector<std::string_view> names_of(const std::variant<Instructions...>* /*all*/) {
+  return {Instructions::form.name...};
 }
 
 }  // namespace
@@ -43,7 +53,9 @@ Coverage Coverage::of_lowering(const Sample& sample, const Target& target) {
     function.walk([&](ir::Id id) {
       const ir::Op& op = function[id];
       used.opcodes.set(static_cast<std::size_t>(op.code));
-      if (op.has<ir::MatrixStep>()) used.instructions.set(op.get<ir::MatrixStep>().instruction);
+      if (op.has<ir::Product>() && op.get<ir::Product>().instruction != nullptr)
+        used.instructions.set(op.get<ir::Product>().instruction - table().data());
+      if (op.code == ir::Opcode::intrinsic) used.intrinsics.set(nvidia::instruction_of(op).index());
     });
   };
   std::ignore =
@@ -58,6 +70,7 @@ Coverage& Coverage::operator|=(const Coverage& other) {
   borders |= other.borders;
   storages |= other.storages;
   instructions |= other.instructions;
+  intrinsics |= other.intrinsics;
   return *this;
 }
 
@@ -96,10 +109,13 @@ std::vector<std::string> Coverage::tensor_core_gaps() const {
     const ir::OpcodeInfo& row = info(static_cast<ir::Opcode>(i));
     if (is_for_tensor_cores(row) && !opcodes[i]) gaps.push_back(fmt::format("opcode {}", row.name));
   }
-  const std::span table = target::matrix_instructions();
-  for (std::size_t i = 0; i < table.size(); ++i) {
-    if (instructions.test(i)) continue;
-    gaps.push_back(fmt::format("{} on {}", name_of(table[i].family), name_of(table[i].operand)));
+  for (std::size_t i = 0; const target::MatrixInstruction& row : table()) {
+    if (instructions.test(i++)) continue;
+    gaps.push_back(fmt::format("{} on {}", row.family->name, name_of(row.lhs.element)));
+  }
+  for (std::size_t i = 0;
+       const auto name : names_of(static_cast<const nvidia::Instruction*>(nullptr))) {
+    if (!intrinsics.test(i++)) gaps.push_back(fmt::format("intrinsic {}", name));
   }
   return gaps;
 }

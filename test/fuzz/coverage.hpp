@@ -16,7 +16,8 @@ struct Coverage {
   std::bitset<2> scopes;
   std::bitset<4> borders;
   std::bitset<static_cast<int>(Storage::single_texture_2d) + 1> storages;
-  std::bitset<64> instructions;  ///< By row of the table of matrix instructions.
+  std::bitset<64> instructions;  ///< By row of NVIDIA's table of matrix instructions.
+  std::bitset<64> intrinsics;    ///< By alternative of `nvidia::Instruction`.
 
   [[nodiscard]] static Coverage of(const Sample& sample);
   /// What any pass makes of the sample, which must also print.

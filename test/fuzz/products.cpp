@@ -108,6 +108,11 @@ class ProductGenerator {
                batching);
     const TensorOperand tensor = declare("in" + std::to_string(arguments_.size()));
     const int treatment = random_.between(0, 19);
+    std::optional<TensorOperand> scales;
+    if (treatment == 7) {
+      add_tensor(type_, 1, columns.size, Batching::none);
+      scales = declare("scales" + std::to_string(arguments_.size()));
+    }
     return [=, this](const Operand& row, const Operand& column) {
       Coords at = is_transposed ? Coords{column, row} : Coords{row, column};
       Sampler sampler;
@@ -126,9 +131,13 @@ class ProductGenerator {
       if (treatment == 0) sampler = sampler.fill(1);
       if (treatment == 1) sampler = sampler.border(Border::clamp);
       if (treatment == 2) sampler = sampler.mask(w_.iota({columns.tile}, 0) != 3);
-      const Value tile = cast(w_.load(tensor, at, {rows.tile, columns.tile}, sampler), type_);
+      const Value loaded = cast(w_.load(tensor, at, {rows.tile, columns.tile}, sampler), type_);
+      const Value tile =
+          scales ? loaded * min(max(w_.load(*scales, {0, at.back()}, {1, columns.tile}), 0), 1)
+                 : loaded;
       const Value turned = is_transposed ? transpose(tile) : tile;
       if (treatment == 6) return select(w_.iota(turned.shape(), 1) < 9, turned, 0);
+      if (treatment == 8) return 1 - turned;
       return treatment == 3 ? turned + 1 : turned;
     };
   }

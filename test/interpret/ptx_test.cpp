@@ -4,17 +4,16 @@
 
 #include "abi/launch.hpp"
 #include "harness/harness.hpp"
-#include "interpret/ptx_formats.hpp"
 #include "ir/builder.hpp"
 #include "ir/kernel_internals.hpp"
-#include "target/matrix_instructions.hpp"
+#include "vendors/nvidia/emulation/formats.hpp"
+#include "vendors/nvidia/nvidia.hpp"
 
 namespace tw::test {
 namespace {
 
 using ir::Id;
 using ir::Opcode;
-using Family = target::MatrixInstruction::Family;
 
 /// out = x times transpose(y), in lowered code that is written by hand. The depth takes two rounds
 /// through one buffer, and the second is ragged. One named step can be left out.
@@ -38,7 +37,7 @@ struct Product {
   ir::Placement local{.space = ir::Space::local, .alignment = omitted == "alignment" ? 64 : 512};
   std::array<Id, 2> staged{b.array(f16, {rows * step}, "lhs", local),
                            b.array(f16, {columns * step}, "rhs", local)};
-  Id sums = b.array(f32, {columns / 2}, "sums");
+  Id accumulator = b.array(f32, {columns / 2}, "accumulator");
   Id id = b.add(Opcode::local_id, {}, ir::Dimension{0});
 
   Id n(std::int64_t value) { return b.index_constant(value); }
@@ -54,17 +53,17 @@ struct Product {
     return plus(b.add(Opcode::mul, {row, n(step)}),
                 digit(b.add(Opcode::bit_xor, {chunk, digit(row, 1, 8)}), 1, 8, 8));
   }
-  void emit(std::string_view name, Opcode code, std::vector<Id> operands = {},
-            ir::Attribute attribute = {}) {
-    if (name != omitted) b.add(code, std::move(operands), std::move(attribute));
+  void emit(std::string_view name, nvidia::Instruction instruction, std::vector<Id> operands = {}) {
+    if (name != omitted) nvidia::emit(b, std::move(instruction), std::move(operands));
   }
-  void meet(std::string_view name) { emit(name, Opcode::barrier, {}, ir::Barrier{}); }
-  static int row_of(Family family) {
-    const auto table = target::matrix_instructions();
-    const auto is_wanted = [&](const auto& row) {
-      return row.family == family && row.operand == f16;
-    };
-    return static_cast<int>(std::ranges::find_if(table, is_wanted) - table.begin());
+  void meet(std::string_view name) {
+    if (name != omitted) b.add(Opcode::barrier, {}, ir::Barrier{});
+  }
+
+  static const target::MatrixInstruction* row_of(const target::MatrixFamily& family) {
+    return &*std::ranges::find_if(nvidia::extension().matrix_instructions, [&](const auto& row) {
+      return row.family == &family && row.lhs.element == f16;
+    });
   }
 
   void copy_by_chunks(int round) {
@@ -72,44 +71,43 @@ struct Product {
       for (int first = 0; first < lines.at(side); first += items / 8) {
         const Id row = plus(digit(id, 8, items), n(first));
         const Id k = plus(digit(id, 1, 8, 8), n(round * step));
-        b.add(Opcode::copy_async,
-              {staged.at(side), place(row, digit(id, 1, 8)), inputs.at(side),
-               plus(b.add(Opcode::mul, {row, n(depth)}), k), b.add(Opcode::lt, {k, n(depth)})});
+        nvidia::emit(
+            b, nvidia::CpAsync{},
+            {staged.at(side), place(row, digit(id, 1, 8)), inputs.at(side),
+             plus(b.add(Opcode::mul, {row, n(depth)}), k), b.add(Opcode::lt, {k, n(depth)})});
       }
     }
-    emit("commit", Opcode::commit_copies);
-    emit("wait for copies", Opcode::await_copies, {}, ir::Axis{0});
-    emit("fence", Opcode::fence_async);
+    emit("commit", nvidia::CpAsyncCommit{});
+    emit("wait for copies", nvidia::CpAsyncWait{0});
+    emit("fence", nvidia::ProxyFence{});
     meet("barrier after copies");
   }
 
-  Id prepare_signal() {
-    const Id signals = b.array(u64, {1}, "signals", {.space = ir::Space::local});
+  Id prepare_mbarrier() {
+    const Id mbarriers = b.array(u64, {1}, "mbarriers", {.space = ir::Space::local});
     b.if_then(b.add(Opcode::eq, {id, n(0)}), [&] {
-      emit("init", Opcode::init_signal, {signals, n(0)}, ir::Axis{2});
-      emit("fence after init", Opcode::fence_async);
+      emit("init", nvidia::MbarrierInit{2}, {mbarriers, n(0)});
+      emit("fence after init", nvidia::ProxyFence{});
     });
     meet("barrier after init");
-    return signals;
+    return mbarriers;
   }
 
-  void copy_by_boxes(Id signals, int round) {
+  void copy_by_boxes(Id mbarriers, int round) {
     for (int side = 0; side < 2; ++side) {
       const Id map =
-          b.add(Opcode::describe_tensor,
-                {inputs.at(side), n(0), n(lines.at(side)), n(depth), n(depth), n(1)},
-                ir::TensorMap{round * 2 + side, {lines.at(side), step}, 128}, ir::Type::value(u64));
+          nvidia::emit(b, nvidia::TensorMap{round * 2 + side, {lines.at(side), step}, 128},
+                       {inputs.at(side), n(0), n(lines.at(side)), n(depth), n(depth), n(1)}, u64);
       b.if_then(b.add(Opcode::eq, {id, n(0)}), [&] {
-        emit(side == 0 ? "first box" : "second box", Opcode::copy_tensor,
-             {staged.at(side), n(0), signals, n(0), map, n(0), n(round * step)});
+        emit(side == 0 ? "first box" : "second box", nvidia::TmaLoad{},
+             {staged.at(side), n(0), mbarriers, n(0), map, n(0), n(round * step)});
       });
     }
   }
 
   void multiply_by_warp() {
     const auto fragments = [&](int side, Id row, Id chunk) {
-      return b.add(Opcode::load_matrices, {staged.at(side), place(row, chunk)}, ir::Axis{0},
-                   ir::Type::value(u32, {4}));
+      return nvidia::emit(b, nvidia::Ldmatrix{false}, {staged.at(side), place(row, chunk)});
     };
     for (int chunk = 0; chunk < step / 8; chunk += 2) {
       const Id lhs = fragments(0, digit(id, 1, 16), plus(digit(id, 16, 2), n(chunk)));
@@ -119,36 +117,36 @@ struct Product {
         const Id pair =
             b.add(Opcode::pack, {b.add(Opcode::extract, {rhs}, ir::Component{half * 2}),
                                  b.add(Opcode::extract, {rhs}, ir::Component{half * 2 + 1})});
-        b.add(Opcode::multiply_matrices, {sums, n(half * 4), lhs, n(0), pair, n(0)},
-              ir::MatrixStep{row_of(Family::mma_sync), 8});
+        nvidia::emit(b, nvidia::Mma{row_of(nvidia::mma_sync)},
+                     {accumulator, n(half * 4), lhs, pair});
       }
     }
     meet("barrier after products");
   }
 
   void multiply_by_warpgroup(int round) {
-    const ir::Descriptor descriptor{128, 16, 1024, false};
-    emit("begin", Opcode::begin_products, {sums});
+    const nvidia::Descriptor descriptor{128, 16, 1024, false};
+    emit("begin", nvidia::WgmmaFence{}, {accumulator});
     for (int k = 0; k < step; k += 16) {
-      b.add(Opcode::multiply_matrices, {sums, n(0), staged[0], n(k), staged[1], n(k)},
-            ir::MatrixStep{row_of(Family::wgmma), columns, descriptor, descriptor});
+      nvidia::emit(b, nvidia::Wgmma{row_of(nvidia::wgmma), columns, descriptor, descriptor},
+                   {accumulator, n(0), staged[0], n(k), staged[1], n(k)});
     }
-    emit("commit", Opcode::commit_products, {});
-    emit(round == 0 ? "first wait" : "last wait", Opcode::await_products, {sums}, ir::Axis{0});
+    emit("commit", nvidia::WgmmaCommit{});
+    emit(round == 0 ? "first wait" : "last wait", nvidia::WgmmaWait{0}, {accumulator});
     meet("barrier after products");
   }
 
   void run(const std::function<void(int)>& round) {
     for (int i = 0; i < columns / 2; ++i) {
-      b.add(Opcode::store_flat, {sums, n(i), b.constant(0.0F)}, ir::Flat{});
+      b.add(Opcode::store_flat, {accumulator, n(i), b.constant(0.0F)}, ir::Flat{});
     }
     round(0);
     round(1);
     const Id corner =
         plus(plus(digit(id, 32, 4, 16 * columns), digit(id, 4, 8, columns)), digit(id, 1, 4, 2));
     for (int pair = 0; pair < columns / 4; ++pair) {
-      const Id two =
-          b.add(Opcode::load_flat, {sums, n(pair * 2)}, ir::Flat{}, ir::Type::value(f32, {2}));
+      const Id two = b.add(Opcode::load_flat, {accumulator, n(pair * 2)}, ir::Flat{},
+                           ir::Type::value(f32, {2}));
       b.add(Opcode::store_flat, {out, plus(corner, n(pair % 2 * 8 * columns + pair / 2 * 8)), two},
             ir::Flat{});
     }
@@ -200,14 +198,14 @@ void wgmma_after_cp_async(std::string_view omitted) {
 
 void wgmma_after_tma(std::string_view omitted) {
   Product product{128, omitted};
-  const Id signals = product.prepare_signal();
+  const Id mbarriers = product.prepare_mbarrier();
   product.run([&](int round) {
-    product.copy_by_boxes(signals, round);
+    product.copy_by_boxes(mbarriers, round);
     const int parity = omitted == "flip" ? 0 : round;
-    product.emit("wait for signal", Opcode::await_signal,
-                 {signals, product.n(0), product.n(parity)});
+    product.emit("wait for mbarrier", nvidia::MbarrierWait{},
+                 {mbarriers, product.n(0), product.n(parity)});
     product.multiply_by_warpgroup(round);
-    if (omitted == "stop" && round == 1) product.copy_by_boxes(signals, 2);
+    if (omitted == "stop" && round == 1) product.copy_by_boxes(mbarriers, 2);
   });
 }
 
@@ -227,32 +225,32 @@ TEST_CASE("cp.async, ldmatrix and mma.sync give a product, and need every wait")
 
 TEST_CASE("wgmma sees what work-items have copied after a fence and a barrier") {
   wgmma_after_cp_async("nothing");
-  check_needs(wgmma_after_cp_async, "fence", "no fence_async and barrier");
-  check_needs(wgmma_after_cp_async, "barrier after copies", "no fence_async and barrier");
+  check_needs(wgmma_after_cp_async, "fence", "no proxy fence and barrier");
+  check_needs(wgmma_after_cp_async, "barrier after copies", "no proxy fence and barrier");
 }
 
-TEST_CASE("wgmma holds its operands and its sums until it is waited for") {
-  check_needs(wgmma_after_cp_async, "begin", "since their begin_products");
+TEST_CASE("wgmma holds its operands and its accumulator until it is waited for") {
+  check_needs(wgmma_after_cp_async, "begin", "since its wgmma.fence");
   check_needs(wgmma_after_cp_async, "first wait", "a product in flight is reading");
-  check_needs(wgmma_after_cp_async, "last wait", "a sum of a product in flight");
+  check_needs(wgmma_after_cp_async, "last wait", "a product in flight adds to");
   check_needs(wgmma_after_cp_async, "barrier after products", "race");
   check_needs(wgmma_after_cp_async, "alignment", "aligned to 1024 bytes");
 }
 
-TEST_CASE("TMA delivers to those who wait for its signal") {
+TEST_CASE("TMA delivers to those who wait for its mbarrier") {
   wgmma_after_tma("nothing");
-  check_needs(wgmma_after_tma, "init", "before its init_signal");
-  check_needs(wgmma_after_tma, "fence after init", "no fence_async");
+  check_needs(wgmma_after_tma, "init", "before its mbarrier.init");
+  check_needs(wgmma_after_tma, "fence after init", "no proxy fence");
   check_needs(wgmma_after_tma, "barrier after init", "race");
   check_needs(wgmma_after_tma, "second box", "can never complete");
-  check_needs(wgmma_after_tma, "wait for signal", "a copy in flight");
+  check_needs(wgmma_after_tma, "wait for mbarrier", "a copy in flight");
   check_needs(wgmma_after_tma, "flip", "a past phase");
   check_needs(wgmma_after_tma, "barrier after products", "race");
   check_needs(wgmma_after_tma, "stop", "when the kernel ends");
 }
 
 TEST_CASE("descriptors address the canonical layouts") {
-  using interpreter::ptx::operand_address;
+  using nvidia::ptx::operand_address;
   // Row 11 is the fourth of the second pattern, and its third chunk trades places by that number.
   CHECK(operand_address({128, 16, 1024, false}, 32, 11, 1, 2) == 1024 + 3 * 128 + (2 ^ 3) * 16 + 2);
   CHECK(operand_address({64, 16, 512, false}, 32, 11, 1, 2) == 512 + 3 * 64 + (2 ^ 1) * 16 + 2);

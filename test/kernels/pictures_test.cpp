@@ -165,7 +165,7 @@ TEST_CASE("convolution takes patches that span pictures, by TMA if there is any"
   const Kernel kernel = problem.recipe(*h100.target).kernel(blocks);
   const std::string source =
       generate(kernel, *h100.target, {.facts = true_facts(kernel, problem.arguments)}).source();
-  CHECK(source.find("tw_copy_tensor_4d(&src_stages") != std::string::npos);
+  CHECK(source.find("tw_tma_load_4d(&src_stages") != std::string::npos);
   for (const Backend& backend : matrix_backends()) solve(backend, problem, blocks);
 }
 

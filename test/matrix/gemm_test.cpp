@@ -5,8 +5,8 @@
 
 #include "matrix/trial.hpp"
 #include "support/types.hpp"
-#include "target/matrix_instructions.hpp"
 #include "tilewright/generate.hpp"
+#include "vendors/nvidia/nvidia.hpp"
 
 namespace tw::test {
 namespace {
@@ -95,7 +95,7 @@ constexpr Path any_path{Cores::any, Copies::any};
 
 TEST_CASE("every row of the table of instructions") {
   std::set<DataType> types;
-  for (const auto& row : target::matrix_instructions()) types.insert(row.operand);
+  for (const auto& row : nvidia::extension().matrix_instructions) types.insert(row.lhs.element);
   for (const DataType type : types) {
     INFO(name_of(type));
     check_gemm({.type = type, .precision = type == f32 ? Precision::tf32 : Precision::full});
@@ -287,17 +287,17 @@ TEST_CASE("every pass keeps a pipelined product's meaning") {
     const auto arguments_with = [&](const Array& c) {
       return Arguments{trial.inputs[0], trial.inputs[1], c};
     };
-    bool has_fetched = false;
+    bool has_copied = false;
     const auto interpret_result = [&](std::string_view pass, const Kernel& result) {
       INFO(std::string{name}, ", after ", pass);
-      has_fetched = has_fetched || result.dump().find("fetch") != std::string::npos;
+      has_copied = has_copied || result.dump().find("wait_copy") != std::string::npos;
       const Array c{f32, {56, 24}};
       Backend{}.run(result, arguments_with(c));
       check_values(c, trial.expected.front().values);
     };
     const LaunchFacts facts = true_facts(trial.kernel, arguments_with(Array{f32, {56, 24}}));
     std::ignore = lower(trial.kernel, Target::named(name), {facts, interpret_result});
-    CHECK(has_fetched);
+    CHECK(has_copied);
   }
 }
 

@@ -4,13 +4,11 @@
 #include <set>
 
 #include "ir/kernel_internals.hpp"
-#include "target/matrix_instructions.hpp"
 #include "tilewright/generate.hpp"
+#include "vendors/nvidia/instructions.hpp"
 
 namespace tw::test {
 namespace {
-
-using Family = target::MatrixInstruction::Family;
 
 /// The slowest cores and the slowest asynchronous copies that lowering has given a kernel.
 struct Used {
@@ -25,23 +23,28 @@ struct Used {
   }
 
   void note(const ir::Op& op) {
-    if (op.code == ir::Opcode::matmul && op.get<ir::Product>().instruction < 0) cores = Cores::none;
-    if (op.code == ir::Opcode::copy_tensor && copies == Copies::none) copies = Copies::tma;
-    if (op.code == ir::Opcode::copy_async) copies = Copies::cp_async;
-    if (op.code != ir::Opcode::multiply_matrices) return;
-    const auto& step = op.get<ir::MatrixStep>();
-    const Family family = target::matrix_instructions()[step.instruction].family;
-    cores = std::max(cores, family == Family::wgmma ? Cores::wgmma : Cores::mma_sync);
-    has_instructions = true;
-    for (const auto& descriptor : {step.lhs, step.rhs}) {
-      if (descriptor) swizzles.insert(descriptor->swizzle_bytes);
+    if (op.code == ir::Opcode::matmul && op.get<ir::Product>().instruction == nullptr)
+      cores = Cores::none;
+    if (op.code != ir::Opcode::intrinsic) return;
+    const nvidia::Instruction& instruction = nvidia::instruction_of(op);
+    if (std::holds_alternative<nvidia::TmaLoad>(instruction) && copies == Copies::none)
+      copies = Copies::tma;
+    if (std::holds_alternative<nvidia::CpAsync>(instruction)) copies = Copies::cp_async;
+    if (std::holds_alternative<nvidia::Mma>(instruction)) {
+      cores = std::max(cores, Cores::mma_sync);
+      has_instructions = true;
+    }
+    if (const auto* wgmma = std::get_if<nvidia::Wgmma>(&instruction)) {
+      has_instructions = true;
+      swizzles.insert(wgmma->rhs.swizzle_bytes);
+      if (wgmma->lhs) swizzles.insert(wgmma->lhs->swizzle_bytes);
     }
   }
 };
 
 Path fastest_on(const Target& target) {
-  if (target::has(target, Family::wgmma)) return {Cores::wgmma, Copies::tma};
-  if (target::has(target, Family::mma_sync)) return {Cores::mma_sync, Copies::cp_async};
+  if (has(target, nvidia::Architecture::sm_90a)) return {Cores::wgmma, Copies::tma};
+  if (has(target, nvidia::Architecture::sm_80)) return {Cores::mma_sync, Copies::cp_async};
   return {Cores::none, Copies::none};
 }
 

@@ -11,6 +11,7 @@ namespace {
 
 std::int64_t bytes_in(Space space, const Function& function, const Op& op) {
   if (op.code != Opcode::array || op.get<Placement>().space != space) return 0;
+  if (!op.operands.empty()) return 0;  // It overlays another.
   return element_count(op.type.shape) * bytes_of(function, op.type.element);
 }
 
@@ -50,8 +51,9 @@ class MemoryUse {
 void check_constant_memory(const Function& function, const Target& target) {
   MemoryUse use{function, Space::constant};
   for (const Argument& argument : function.signature->arguments) {
-    // Only OpenCL keeps tables and arguments in one memory.
-    if (argument.space != AddressSpace::constant || target.api != Target::Api::opencl) continue;
+    if (argument.space != AddressSpace::constant ||
+        !target::features_of(target).tables_are_arguments)
+      continue;
     use.add(stored_elements(*argument.format, argument.type.shape) *
                 bytes_of(function, argument.type.element),
             argument.name, function.signature->location);

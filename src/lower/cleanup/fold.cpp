@@ -33,7 +33,9 @@ class Folder : public Rewriter {
     switch (op.category()) {
       case Category::source: return simplify_source(op);
       case Category::view: return simplify_view(op);
-      case Category::lowered: return simplify_components(op);
+      case Category::lowered:
+        return op.code == Opcode::assume || op.code == Opcode::intrinsic ? no_id
+                                                                         : simplify_components(op);
       case Category::elementwise: break;
       default: return no_id;
     }

@@ -5,6 +5,7 @@
 #include "lower/expand/prefetch.hpp"
 #include "lower/expand/queues.hpp"
 #include "lower/passes.hpp"
+#include "target/extension.hpp"
 
 namespace tw::passes {
 namespace {
@@ -13,27 +14,36 @@ class Expander : public Expansion {
  public:
   Expander(const Function& from, const Target& machine) : Expansion{from, machine} {
     for (Statement& statement : find_statements(from)) {
-      if (uses_tensor_cores(statement)) matrix_accumulators_.insert(statement.destination);
+      if (uses_tensor_cores(statement))
+        matrix_accumulators_.emplace(statement.destination,
+                                     from[statement.work].get<Product>().instruction->family);
       statements_.emplace(statement.root, std::move(statement));
+    }
+    for (const Op& op : from.ops) {
+      if (op.code == Opcode::variable && op.layout->swizzle().span() > 1)
+        swizzled_pools_.insert(op.get<Placement>().pool);
     }
   }
 
  private:
   [[nodiscard]] bool uses_tensor_cores(const Statement& statement) const {
     const Op& work = source[statement.work];
-    return work.code == Opcode::matmul && work.get<Product>().instruction >= 0;
+    return work.code == Opcode::matmul && work.get<Product>().instruction != nullptr;
   }
 
   Id rewrite(Id id, Op op) override {
     if (op.code == Opcode::argument) return at_entry([&] { return add_argument(op.position()); });
     if (op.code == Opcode::variable)
       return declare(id, std::move(op), matrix_accumulators_.contains(id));
-    if (op.code == Opcode::fetch) queues_.fetch(source[id]);
-    if (op.code == Opcode::await) queues_.await(source[id]);
-    if (op.code == Opcode::fetch || op.code == Opcode::await) return no_id;
+    if (op.code == Opcode::copy || op.code == Opcode::wait_copy ||
+        op.code == Opcode::wait_products || op.code == Opcode::on_subgroups) {
+      expand_pipeline_step(source[id]);
+      return no_id;
+    }
     if (const auto statement = statements_.find(id);
         statement != statements_.end() && op.code != Opcode::load) {
       expand(statement->second);
+      publish(statement->second.destination);
       return no_id;
     }
     if (is_part_of_statement(source, source[id])) return no_id;
@@ -49,6 +59,32 @@ class Expander : public Expansion {
     return keep(id, std::move(op));
   }
 
+  void expand_pipeline_step(const Op& op) {
+    switch (op.code) {
+      case Opcode::copy: queues_.copy(op); break;
+      case Opcode::wait_copy: queues_.wait(op); break;
+      case Opcode::wait_products:
+        matrix_accumulators_.at(op.operands[0])->wait(*this, storage_of(op.operands[0]).array);
+        break;
+      default: if_then(is_among(op.get<Subgroups>()), [&] { rewrite_region(op.regions[0]); });
+    }
+  }
+
+  Id is_among(Subgroups subgroups) {
+    const std::int64_t all = items_per_group(source) / subgroups.size;
+    if (subgroups.count == all) return constant(true);
+    const Id own = uniform_digit(subgroups.size, all).emit(*this);
+    return both(add(Opcode::ge, {own, index_constant(subgroups.first)}),
+                add(Opcode::lt, {own, index_constant(subgroups.first + subgroups.count)}));
+  }
+
+  /// Matrix instructions and copy engines may not see a plain write without more ado.
+  void publish(Id variable) {
+    if (extension_ == nullptr || extension_->publish_local_writes == nullptr) return;
+    if (variable != no_id && swizzled_pools_.contains(source[variable].get<Placement>().pool))
+      extension_->publish_local_writes(*this);
+  }
+
   void expand(const Statement& statement) {
     const Op& root = source[statement.root];
     if (root.code == Opcode::write && !has_storage(statement.destination)) {
@@ -56,9 +92,12 @@ class Expander : public Expansion {
       return;
     }
     if (uses_tensor_cores(statement)) {
-      expand_tensor_core_product(*this, statement);
+      expand_matrix_product(*this, statement);
       return;
     }
+    if (extension_ != nullptr && extension_->expand_statement != nullptr &&
+        extension_->expand_statement(*this, statement))
+      return;
     switch (source[statement.work].code) {
       case Opcode::matmul: expand_product(*this, statement); break;
       case Opcode::convert_layout: expand_conversion(*this, statement); break;
@@ -73,7 +112,7 @@ class Expander : public Expansion {
     const TileStorage* storage =
         root.code == Opcode::write ? &storage_of(statement.destination) : nullptr;
     if (storage != nullptr && storage->buffer != no_id &&
-        source[statement.destination].get<Placement>().queue == Queue::none) {
+        !source[statement.destination].get<Placement>().queue) {
       write(storage->buffer, add(Opcode::bit_xor, {read(storage->buffer), index_constant(1)}));
     }
     const Id next_store = find_store_to_prefetch(*this, statement);
@@ -98,12 +137,12 @@ class Expander : public Expansion {
                         [&](const Points& points) { perform(points, is_interior); });
       });
     });
-    if (storage != nullptr && storage->layout.swizzle().span() > 1 && target.has_wgmma)
-      add(Opcode::fence_async);
   }
 
   std::unordered_map<Id, Statement> statements_;
-  std::set<Id> matrix_accumulators_;
+  std::map<Id, const target::MatrixFamily*> matrix_accumulators_;
+  std::set<int> swizzled_pools_;
+  const target::Extension* extension_ = target::extension_of(target);
   Queues queues_{*this};
 };
 

@@ -4,6 +4,7 @@
 #include <array>
 #include <cmath>
 
+#include "lower/layouts/local_memory.hpp"
 #include "lower/vectors.hpp"
 #include "support/limits.hpp"
 
@@ -29,6 +30,7 @@ Id Expansion::declare(Id id, Op variable, bool is_matrix_accumulator) {
   storage.array = placement.pool >= 0 ? pool_array(variable)
                                       : array(variable.type.element,
                                               {storage.layout.storage_size()}, variable.name);
+  storage.start = placement.offset / bytes_of(source, variable.type.element);
   if (placement.buffers > 1) {
     storage.buffer = at_entry([&] {
       return declare_variable(*this, variable.name + "_buffer",
@@ -41,16 +43,20 @@ Id Expansion::declare(Id id, Op variable, bool is_matrix_accumulator) {
 
 Id Expansion::pool_array(const Op& variable) {
   const auto& placement = variable.get<Placement>();
-  const auto [pool, is_new] = pools_.try_emplace(placement.pool);
-  if (is_new) {
-    pool->second = at_entry(
-        [&] { return array(variable.type.element, {1}, variable.name, {placement.space}); });
-  }
-  std::int64_t& size = function()[pool->second].type.shape[0];
-  size = std::max(size, variable.layout->storage_size() * placement.buffers);
-  int& alignment = std::get<Placement>(function()[pool->second].attribute).alignment;
-  alignment = std::max(alignment, static_cast<int>(variable.layout->swizzle().span()));
-  return pool->second;
+  const DataType element = variable.type.element;
+  const auto [known, is_new] = pool_arrays_.try_emplace({placement.pool, element});
+  if (!is_new) return known->second;
+  const PoolExtent extent = extent_of_pool(source, placement.pool);
+  const std::int64_t bytes = bytes_of(source, element);
+  Op pool{Opcode::array,
+          {},
+          Placement{.space = placement.space,
+                    .alignment = static_cast<int>(ceil_div(extent.alignment, bytes))},
+          {Type::Kind::memory, element, {ceil_div(extent.bytes, bytes)}}};
+  if (pool_bases_.contains(placement.pool)) pool.operands = {pool_bases_.at(placement.pool)};
+  known->second = at_entry([&] { return named(add(std::move(pool)), variable.name); });
+  pool_bases_.try_emplace(placement.pool, known->second);
+  return known->second;
 }
 
 const TileStorage& Expansion::storage_of(Id id) {

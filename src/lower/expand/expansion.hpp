@@ -53,10 +53,12 @@ class Expansion : public Rewriter {
   [[nodiscard]] bool has_storage(Id variable) const { return storages_.contains(variable); }
 
  private:
+  /// The array through which a pool is seen as elements of a variable's type.
   Id pool_array(const Op& variable);
 
   std::map<Id, TileStorage> storages_;
-  std::map<int, Id> pools_;
+  std::map<std::pair<int, DataType>, Id> pool_arrays_;
+  std::map<int, Id> pool_bases_;  ///< The array that the others of a pool overlay.
   std::map<DataType, Id> exchanges_;
   std::map<std::pair<std::int64_t, std::int64_t>, Id> item_digits_;
   Id item_number_ = no_id;
@@ -66,7 +68,7 @@ class Expansion : public Rewriter {
 [[nodiscard]] Points points_at(const layout::Layout& layout, const Point& point);
 
 void expand_product(Expansion& out, const Statement& statement);
-void expand_tensor_core_product(Expansion& out, const Statement& statement);
+void expand_matrix_product(Expansion& out, const Statement& statement);
 void expand_conversion(Expansion& out, const Statement& statement);
 void expand_reduction(Expansion& out, const Statement& statement);
 void expand_scan(Expansion& out, const Statement& statement);

@@ -1,41 +1,67 @@
 #pragma once
 
 #include <map>
-#include <tuple>
+#include <memory>
+#include <vector>
 
 #include "lower/expand/expansion.hpp"
+#include "target/copy_engine.hpp"
 
 namespace tw::passes {
 
-/// Expands `fetch` and `await`. A variable's buffers are a ring, with a counter at each end.
+/// A `copy` of the source, at the buffer that it fills.
+struct QueuedCopy {
+  Expansion& out;
+  const Op& op;
+  const Shape& shape;
+  Id tensor;
+  const TileStorage& to;
+  Id buffer;  ///< That buffer's number.
+
+  /// Of the tile's element at `point`, in the tensor.
+  [[nodiscard]] std::vector<Id> coordinates_of(const Point& point) const;
+};
+
+/// A `wait_copy` of the source, at the buffer that it takes.
+struct QueueWait {
+  Id queue;
+  Id buffer;  ///< That buffer's number.
+  Id wraps;   ///< Whether it is the first of a new round through the buffers.
+  int pending;
+};
+
+/// Emits the instructions of one copy engine.
+class CopyExpander {
+ public:
+  CopyExpander() = default;
+  CopyExpander(const CopyExpander&) = delete;
+  CopyExpander& operator=(const CopyExpander&) = delete;
+  virtual ~CopyExpander() = default;
+
+  virtual void start(const QueuedCopy& copy) = 0;
+  /// Follows every copy, also one whose mask has kept it from starting.
+  virtual void commit() {}
+  virtual void wait(const QueueWait& wait) = 0;
+};
+
+/// Expands `copy` and `wait_copy`. A queue's buffers are a ring, with a counter at each end.
 class Queues {
  public:
   explicit Queues(Expansion& out) : out_{out} {}
 
-  void fetch(const Op& op);
-  void await(const Op& op);
+  void copy(const Op& op);
+  void wait(const Op& op);
 
  private:
-  struct Ring {
-    /// The variable's storage, but at the buffer that the next fetch fills.
-    TileStorage tail;
-    /// With TMA: one mbarrier for each buffer, and the parity of the head's current phase.
-    Id signals = no_id;
-    Id parity = no_id;
-  };
-
-  Ring& ring_of(Id variable);
+  CopyExpander& expander_of(Id queue);
+  /// The queue's storage, at the buffer that the next copy fills.
+  const TileStorage& tail_of(Id queue);
   /// Moves a ring's counter on, and gives whether it started over.
   Id advance(const TileStorage& end);
-  void copy_by_pieces(const Op& fetch, const Ring& ring);
-  void copy_by_boxes(const Op& fetch, const Ring& ring);
-  Id tensor_map(Id tensor, const Shape& box, int swizzle_bytes);
-  /// Of the tile's element at `point`, in the tensor.
-  std::vector<Id> coordinates_of(const Op& fetch, const Point& point);
 
   Expansion& out_;
-  std::map<Id, Ring> rings_;
-  std::map<std::pair<Id, Shape>, Id> maps_;
+  std::map<const target::CopyEngine*, std::unique_ptr<CopyExpander>> expanders_;
+  std::map<Id, TileStorage> tails_;
 };
 
 }  // namespace tw::passes

@@ -7,10 +7,10 @@ namespace tw::passes {
 using ir::Id;
 
 std::vector<Affine> TileStorage::offsets(ir::Builder& builder, const Points& points) const {
-  const Affine start = buffer == ir::no_id
-                           ? Affine{}
-                           : Affine::counter(builder.read(buffer), buffers) * layout.storage_size();
-  std::vector<Affine> offsets(points.size(), start);
+  Affine base = layout.is_swizzled() ? 0 : start;
+  if (buffer != ir::no_id)
+    base += Affine::counter(builder.read(buffer), buffers) * layout.storage_size();
+  std::vector<Affine> offsets(points.size(), base);
   Divider divider{builder};
   for (std::size_t position = 0; position < layout.digits().size(); ++position) {
     const layout::Digit& digit = layout.digits()[position];
@@ -28,7 +28,8 @@ std::vector<Affine> TileStorage::offsets(ir::Builder& builder, const Points& poi
     const Affine place = divider.remainder(divider.quotient(offset, piece), pieces);
     const Affine twist = divider.remainder(divider.quotient(offset, period), pieces);
     offset = divider.quotient(offset, piece * pieces) * (piece * pieces) +
-             divider.exclusive_or(place, twist, pieces) * piece + divider.remainder(offset, piece);
+             divider.exclusive_or(place, twist, pieces) * piece + divider.remainder(offset, piece) +
+             start;
   }
   return offsets;
 }

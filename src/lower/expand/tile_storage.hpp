@@ -14,6 +14,7 @@ struct TileStorage {
   int buffers = 1;
   /// Matrix instructions name its elements one by one, so everything else does too.
   bool is_scalar = false;
+  std::int64_t start = 0;  ///< Where the first buffer starts in the array.
 
   ir::Id offset_of(ir::Builder& builder, const Point& point) const {
     return offsets(builder, {point}).front().emit(builder);

@@ -4,14 +4,14 @@
 #include <set>
 
 #include "analysis/nesting.hpp"
+#include "analysis/products.hpp"
 #include "analysis/statement.hpp"
 #include "analysis/texel_stores.hpp"
 #include "layout/arrangements.hpp"
-#include "layout/tensor_cores.hpp"
 #include "lower/layouts/natural_layouts.hpp"
 #include "lower/passes.hpp"
+#include "lower/product_layouts.hpp"
 #include "lower/rewriter.hpp"
-#include "target/matrix_instructions.hpp"
 
 namespace tw::passes {
 namespace {
@@ -41,7 +41,7 @@ class Planner {
     for (const Statement& statement : statements_) {
       const Op& work = function[statement.work];
       if (work.code != Opcode::matmul) continue;
-      if (work.get<Product>().instruction < 0) {
+      if (work.get<Product>().instruction == nullptr) {
         plan_product(statement);
       } else {
         plan_tensor_core_product(statement);
@@ -120,22 +120,18 @@ class Planner {
 
   void plan_tensor_core_product(const Statement& statement) {
     const Op& op = function_[statement.work];
-    const auto& product = op.get<Product>();
-    const target::MatrixInstruction& row = target::matrix_instructions()[product.instruction];
-    const layout::Partition partition{row.rows, group_.items / row.items / product.column_parts,
-                                      product.column_parts};
     for (const int position : {0, 1}) {
-      const Id variable = function_[op.operands[position]].operands[0];
-      const Type& type = function_.type(variable);
-      if (const int inner_axis = product.inner_axes.at(position); inner_axis < 0) {
-        offer(variable, fragments(type.shape, partition));
-      } else {
-        layouts[variable] = std::make_shared<Layout>(
-            layout::swizzled(type.shape, inner_axis, bytes_of(function_, type.element)));
+      const Id variable = operand_variable(function_, op, position);
+      if (function_[variable].layout) continue;  // A queue has its own.
+      Layout layout = operand_layout(function_, op, position, function_.type(variable));
+      if (layout.is_swizzled()) {
+        layouts[variable] = std::make_shared<Layout>(std::move(layout));
         shared.insert(variable);
+      } else {
+        offer(variable, std::move(layout));
       }
     }
-    settle(statement, fragments(statement.shape, partition));
+    settle(statement, accumulator_layout(function_, op));
   }
 
   /// Gives a statement its layout, and its variables the ones that follow from that.
@@ -247,7 +243,7 @@ class LayoutWriter : public Rewriter {
   void note_layouts(Id root) {
     const Op& product = source[source[root].operands[1]];
     const auto of_operand = [&](int position) {
-      return to_string(*plan_.layouts[source[product.operands[position]].operands[0]]);
+      return to_string(*plan_.layouts[operand_variable(source, product, position)]);
     };
     function().notes.push_back(fmt::format(
         "line {}: the product's layouts\n  result {}\n  lhs {}\n  rhs {}", product.location.line(),

@@ -54,14 +54,13 @@ bool is_transposed(const Op& access, const layout::Layout& layout) {
 }
 
 SpareLocalMemory::SpareLocalMemory(const Function& function, const Target& target)
-    : function_{function}, room_{target.local_memory_bytes / 2} {
+    : function_{function}, limit_{target.local_memory_bytes / 2} {
   function.walk([&](Id id) {
     const Op& op = function[id];
     if (!op.has<Placement>() || op.get<Placement>().space != Space::local) return;
     const std::int64_t bytes = bytes_in(op.type) * op.get<Placement>().buffers;
     if (items_per_group(function) > 1) room_ -= bytes;  // One work-item can use its own memory.
-    if (op.get<Placement>().queue != Queue::none && nesting_.loop_between(no_id, id) == no_id)
-      stages_[id] = bytes;
+    if (op.get<Placement>().queue && nesting_.loop_between(no_id, id) == no_id) stages_[id] = bytes;
   });
 }
 
@@ -70,11 +69,11 @@ std::int64_t SpareLocalMemory::bytes_in(const Type& tile) const {
 }
 
 bool SpareLocalMemory::is_free(const Type& tile, Id at) const {
-  return nesting_.loop_between(no_id, at) == no_id &&
-         std::ranges::any_of(stages_, [&](const auto& stages) {
-           return stages.first < at && stages.second >= bytes_in(tile) &&
-                  function_.type(stages.first).element == tile.element;
-         });
+  std::int64_t freed = 0;
+  for (const auto& [queue, bytes] : stages_) freed += queue < at ? bytes : 0;
+  // A pipeline grows from its two stages into what is left.
+  const std::int64_t room = std::min(freed + std::max<std::int64_t>(room_, 0), limit_);
+  return nesting_.loop_between(no_id, at) == no_id && freed > 0 && bytes_in(tile) <= room;
 }
 
 bool SpareLocalMemory::take(const Type& tile, Id at) {

@@ -33,7 +33,8 @@ class SpareLocalMemory {
   const Function& function_;
   Nesting nesting_{function_};
   std::map<Id, std::int64_t> stages_;  ///< Their bytes, by variable.
-  std::int64_t room_;
+  std::int64_t limit_;
+  std::int64_t room_ = limit_;
 };
 
 }  // namespace tw::passes

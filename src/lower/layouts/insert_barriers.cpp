@@ -5,6 +5,7 @@
 
 #include "analysis/statement.hpp"
 #include "analysis/writes.hpp"
+#include "lower/layouts/local_memory.hpp"
 #include "lower/passes.hpp"
 #include "lower/rewriter.hpp"
 
@@ -13,7 +14,7 @@ namespace {
 
 /// Memory that the work-items of a group have in common.
 struct Shared {
-  enum class Kind : std::uint8_t { pool, local_tile, tensor };
+  enum class Kind : std::uint8_t { variable, local_tile, tensor };
   Kind kind;
   int number;
   friend auto operator<=>(const Shared&, const Shared&) = default;
@@ -40,15 +41,15 @@ struct Accesses {
 class BarrierInserter : public Rewriter {
  public:
   explicit BarrierInserter(const Function& from) : Rewriter{from} {
-    // By their accumulator: what products read until an await, past any barrier before that.
+    // By their accumulator: what products read until a wait, past any barrier before that.
     std::map<Id, Accesses> in_flight;
     for (const Statement& statement : find_statements(from)) {
       if (!statement.is_group) continue;
       Accesses& accesses = accesses_[statement.root];
       for (const Leaf& leaf : statement.leaves) note(from[leaf.id].operands[0], accesses.reads);
       for (const Id id : {statement.root, statement.work}) {
-        // A pipeline has barriers of its own for what it fetches.
-        if (from[id].effect() == Effect::writes && from[id].code != Opcode::fetch)
+        // A pipeline has barriers of its own for what it copies.
+        if (from[id].effect() == Effect::writes && from[id].code != Opcode::copy)
           note(from[id].operands[0], accesses.writes);
       }
       if (const Op& work = from[statement.work];
@@ -59,7 +60,7 @@ class BarrierInserter : public Rewriter {
     from.walk([&](Id id) {
       const Op& op = from[id];
       if (op.code == Opcode::read && op.type.is_scalar()) note(op.operands[0], accesses_[id].reads);
-      if (op.code == Opcode::await) accesses_[id] = in_flight[op.operands[0]];
+      if (op.code == Opcode::wait_products) accesses_[id] = in_flight[op.operands[0]];
     });
     // The first round learns what each loop leaves pending for its own next iteration.
     for (int round = 0; round < 2; ++round) {
@@ -76,9 +77,7 @@ class BarrierInserter : public Rewriter {
     } else if (op.code == Opcode::array) {
       into.insert({Shared::Kind::local_tile, object});
     } else if (const auto& placement = op.get<Placement>(); placement.space == Space::local) {
-      into.insert({Shared::Kind::pool, placement.pool});
-      if (placement.buffers > 1 && placement.queue == Queue::none)
-        double_buffered_.insert({Shared::Kind::pool, placement.pool});
+      into.insert({Shared::Kind::variable, object});
     }
   }
 
@@ -98,6 +97,8 @@ class BarrierInserter : public Rewriter {
         pending.include(otherwise);
       } else if (op.code == Opcode::break_loop || op.code == Opcode::continue_loop) {
         left_by_[loop].include(pending);
+      } else if (op.code == Opcode::on_subgroups) {
+        scan(op.regions[0], loop, pending);
       } else if (op.code == Opcode::barrier) {
         pending.pass_barrier(op.get<Barrier>());
       } else if (const auto accesses = accesses_.find(id); accesses != accesses_.end()) {
@@ -106,18 +107,32 @@ class BarrierInserter : public Rewriter {
     }
   }
 
+  [[nodiscard]] bool overlap(Shared a, Shared b) const {
+    if (a.kind != Shared::Kind::variable || b.kind != a.kind) return a == b;
+    return share_bytes(source, a.number, b.number);
+  }
+
+  [[nodiscard]] bool is_double_buffered(Shared memory) const {
+    if (memory.kind != Shared::Kind::variable) return false;
+    const auto& placement = source[memory.number].get<Placement>();
+    return placement.buffers > 1 && !placement.queue;
+  }
+
   void order(Id id, const Accesses& next, Accesses& pending) {
     const auto require_barrier = [&](Shared memory) {
       Barrier& barrier = barriers_.try_emplace(id, Barrier{false}).first->second;
       barrier.global |= memory.kind == Shared::Kind::tensor;
     };
+    const auto meets = [&](const std::set<Shared>& earlier, Shared memory) {
+      return std::ranges::any_of(earlier, [&](Shared other) { return overlap(other, memory); });
+    };
     for (const Shared memory : next.reads) {
-      if (pending.writes.contains(memory)) require_barrier(memory);
+      if (meets(pending.writes, memory)) require_barrier(memory);
     }
     for (const Shared memory : next.writes) {
-      const bool is_being_read =
-          pending.reads.contains(memory) && !double_buffered_.contains(memory);
-      if (is_being_read || pending.writes.contains(memory)) require_barrier(memory);
+      std::set<Shared> reads = pending.reads;
+      if (is_double_buffered(memory)) reads.erase(memory);
+      if (meets(reads, memory) || meets(pending.writes, memory)) require_barrier(memory);
     }
     if (const auto barrier = barriers_.find(id); barrier != barriers_.end()) {
       pending.pass_barrier(barrier->second);
@@ -133,7 +148,6 @@ class BarrierInserter : public Rewriter {
   }
 
   std::map<Id, Accesses> accesses_;
-  std::set<Shared> double_buffered_;
   std::map<Id, Accesses> left_by_;
   std::map<Id, Barrier> barriers_;
 };

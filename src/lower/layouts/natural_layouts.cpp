@@ -4,6 +4,7 @@
 
 #include "layout/scans.hpp"
 #include "support/packing.hpp"
+#include "target/features.hpp"
 
 namespace tw::passes {
 namespace {
@@ -81,7 +82,7 @@ int NaturalLayouts::contiguous_axis(const Statement& statement) const {
 }
 
 int NaturalLayouts::width_for(std::size_t element_bytes) const {
-  const int widest = target_.api == Target::Api::opencl ? 16 : 4;
+  const int widest = target::features_of(target_).max_vector_width;
   return std::clamp(target_.vector_bytes / static_cast<int>(element_bytes), 1, widest);
 }
 

@@ -99,8 +99,8 @@ class ConversionExpander : public Rewriter {
 }  // namespace
 
 Function expand_conversions(Function function, const Target& target) {
-  return target.api == Target::Api::opencl ? std::move(function)
-                                           : ConversionExpander{function}.run();
+  return target::features_of(target).has_conversion_modes ? std::move(function)
+                                                          : ConversionExpander{function}.run();
 }
 
 }  // namespace tw::passes

@@ -39,9 +39,9 @@ class MathExpander : public Rewriter {
   Id rewrite(Id id, Op op) override {
     if (op.code == Opcode::exp2 && op.type.element == f32 && target_.kind == Target::Kind::cpu)
       return named(power_of_two(op.operands[0]), op.name);
-    if (op.code == Opcode::erf && target_.api != Target::Api::opencl)
+    if (op.code == Opcode::erf && !features_.has_erf)
       return named(error_function(op.operands[0]), op.name);
-    if (op.code == Opcode::rem && op.type.element == f32 && target_.api == Target::Api::opengl_es) {
+    if (op.code == Opcode::rem && op.type.element == f32 && !features_.has_exact_fmod) {
       return build_vector(*this, element_count(op.type.shape), [&](int component) {
         const Id x = component_of(*this, op.operands[0], component);
         return exact_remainder(x, component_of(*this, op.operands[1], component));
@@ -139,12 +139,15 @@ class MathExpander : public Rewriter {
   }
 
   const Target& target_;
+  target::Features features_ = target::features_of(target_);
 };
 
 }  // namespace
 
 Function expand_math(Function function, const Target& target) {
-  const bool has_all = target.api == Target::Api::opencl && target.kind == Target::Kind::gpu;
+  const target::Features features = target::features_of(target);
+  const bool has_all =
+      features.has_erf && features.has_exact_fmod && target.kind == Target::Kind::gpu;
   return has_all ? std::move(function) : MathExpander{function, target}.run();
 }
 

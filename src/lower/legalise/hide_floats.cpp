@@ -12,8 +12,7 @@ namespace {
 /// A value is hidden by combining its bits with a zero that only the launch knows.
 class FloatHider : public Rewriter {
  public:
-  FloatHider(const Function& from, const Target& target)
-      : Rewriter{from}, target_{target}, is_glsl_{target.api == Target::Api::opengl_es} {}
+  FloatHider(const Function& from, const Target& target) : Rewriter{from}, target_{target} {}
 
  private:
   Id rewrite(Id id, Op op) override {
@@ -21,7 +20,7 @@ class FloatHider : public Rewriter {
       hide_bounds(op);
       return keep(id, std::move(op));
     }
-    if (is_glsl_ && !target_.gles.has_gpu_shader5) {
+    if (!features_.keeps_float_order) {
       if (op.category() == Category::elementwise && op.operands.size() > 1) hide_operands(op);
       return keep(id, std::move(op));
     }
@@ -42,9 +41,8 @@ class FloatHider : public Rewriter {
   }
 
   [[nodiscard]] bool is_computed_float(const Type& value) const {
-    return value.kind == Type::Kind::value &&
-           (value.element == f32 || value.element == f64 ||
-            (value.element == f16 && target::computes_in_f16(target_)));
+    return value.kind == Type::Kind::value && (value.element == f32 || value.element == f64 ||
+                                               (value.element == f16 && features_.computes_in_f16));
   }
 
   /// Every other float comes from a tensor, from an argument or from other floats.
@@ -78,8 +76,9 @@ class FloatHider : public Rewriter {
     if (zero != no_id) return zero;
     zero = at_entry([&] {
       const Id groups = add(Opcode::group_count, {}, Dimension{dimension});
-      const Id below =
-          is_glsl_ ? index_constant(0) : add(Opcode::group_id, {}, Dimension{dimension});
+      const Id below = features_.has_builtin_group_id
+                           ? add(Opcode::group_id, {}, Dimension{dimension})
+                           : index_constant(0);
       const Id never = add(Opcode::le, {groups, below});
       return named(add(Opcode::select, {never, constant(1U), constant(0U)}), "unknown_zero");
     });
@@ -87,7 +86,7 @@ class FloatHider : public Rewriter {
   }
 
   const Target& target_;
-  bool is_glsl_;
+  target::Features features_ = target::features_of(target_);
   std::array<Id, 3> zeros_{no_id, no_id, no_id};
 };
 

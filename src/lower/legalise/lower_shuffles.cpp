@@ -18,8 +18,8 @@ class ShuffleLowerer : public Rewriter {
     const Id lane = add(Opcode::bit_and, {op.operands[1], index_constant(size - 1)});
     if (!shuffles_natively(source, target_, size))
       return through_memory(op.operands[0], lane, size);
-    if (target_.has_inline_ptx) return by_words(op.operands[0], lane, size);
-    // Metal counts lanes from the start of the SIMD-group, and not of the run.
+    if (target::features_of(target_).shuffles == target::Shuffles::within_segments)
+      return by_words(op.operands[0], lane, size);
     const int whole = target_.subgroup_size;
     const Id first = add(Opcode::bit_and, {emit_item_number(*this), index_constant(whole - size)});
     return by_words(op.operands[0], add(Opcode::add, {first, lane}), whole);

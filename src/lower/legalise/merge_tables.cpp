@@ -59,8 +59,8 @@ Function merge_tables(Function function, const Target& target) {
   const auto constants =
       std::ranges::count_if(function.ops, is_table) +
       std::ranges::count(function.signature->arguments, AddressSpace::constant, &Argument::space);
-  const bool are_too_many =
-      target.api == Target::Api::opencl && constants > target.opencl.constant_arguments;
+  const bool are_too_many = target::features_of(target).tables_are_arguments &&
+                            constants > target.opencl.constant_arguments;
   return are_too_many ? TableMerger{function}.run() : std::move(function);
 }
 

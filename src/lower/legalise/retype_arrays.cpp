@@ -11,7 +11,7 @@ namespace {
 class Retyper : public Rewriter {
  public:
   Retyper(const Function& from, const Target& target)
-      : Rewriter{from}, retypes_tables_{target.api == Target::Api::opengl_es} {
+      : Rewriter{from}, retypes_tables_{!target::features_of(target).has_narrow_types} {
     from.walk([&](Id id) {
       const Op& op = from[id];
       for (const Id operand : op.operands) {
@@ -51,6 +51,7 @@ class Retyper : public Rewriter {
     auto& placement = std::get<Placement>(op.attribute);
     const int width = widths_[id];
     const std::int64_t size = element_count(op.type.shape);
+    if (!op.operands.empty()) return add(std::move(op));
     if (placement.space == Space::item && size == width) {
       return variable(Type::value(op.type.element, vector_shape(width), Scope::item), op.name);
     }

@@ -3,7 +3,6 @@
 #include "lower/passes.hpp"
 #include "lower/rewriter.hpp"
 #include "target/carriers.hpp"
-#include "target/matrix_instructions.hpp"
 
 namespace tw::passes {
 namespace {
@@ -12,7 +11,8 @@ namespace {
 /// and what the target computes natively.
 class Widener : public Rewriter {
  public:
-  Widener(const Function& from, const Target& target) : Rewriter{from}, target_{target} {}
+  Widener(const Function& from, const Target& target)
+      : Rewriter{from}, features_{target::features_of(target)} {}
 
  private:
   Id rewrite(Id id, Op op) override {
@@ -33,10 +33,12 @@ class Widener : public Rewriter {
 
   /// Only what OpenCL requires to be correctly rounded, so that the result is the same.
   [[nodiscard]] bool is_native(const Op& op) const {
-    const bool is_exact = op.code == Opcode::add || op.code == Opcode::sub ||
-                          op.code == Opcode::mul || op.code == Opcode::neg ||
-                          op.is(Flag::comparison);
-    return target::computes_in_f16(target_) && is_exact && element(op.operands[0]) == f16;
+    const bool is_binary =
+        op.code == Opcode::add || op.code == Opcode::sub || op.code == Opcode::mul;
+    if (is_binary && is_half(op.type.element) && target::packs_halves(features_, op.type.shape))
+      return true;
+    const bool is_exact = is_binary || op.code == Opcode::neg || op.is(Flag::comparison);
+    return features_.computes_in_f16 && is_exact && element(op.operands[0]) == f16;
   }
 
   Id word(Opcode code, Id a, std::uint32_t b) { return add(code, {a, constant(b)}); }
@@ -57,7 +59,7 @@ class Widener : public Rewriter {
   }
 
   Id narrow(Id value, DataType half, Rounding rounding) {
-    if (half == f16 || target::rounds_in_pairs(target_, type(value).shape, rounding))
+    if (half == f16 || target::rounds_in_pairs(features_, type(value).shape, rounding))
       return cast(value, half, {.rounding = rounding});
     const Id bits = bitcast(value, u32);
     const Id rounded = add(Opcode::add, {bits, bf16_carry(bits, rounding)});
@@ -78,7 +80,7 @@ class Widener : public Rewriter {
     }
   }
 
-  const Target& target_;
+  target::Features features_;
 };
 
 }  // namespace

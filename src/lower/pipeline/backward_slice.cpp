@@ -28,6 +28,7 @@ std::optional<BackwardSlice> BackwardSlice::find(const Function& function, const
     const Id id = values.back();
     const Op& op = function[id];
     values.pop_back();
+    slice.has_tiles_ |= op.type.is_tile();
     if (id >= loop && op.code == Opcode::for_range) {
       slice.needs_counters_ = true;
     } else if (id > loop && slice.steps_.insert(id).second) {

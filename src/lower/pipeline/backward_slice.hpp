@@ -26,6 +26,8 @@ class BackwardSlice {
 
   /// Whether the values are the same in every iteration.
   [[nodiscard]] bool is_invariant() const { return !needs_counters_; }
+  /// Whether it computes no tile on the way.
+  [[nodiscard]] bool is_scalar() const { return !has_tiles_; }
 
   /// Adds the operations to `out`, which is rewriting the function, and gives the values.
   /// The iteration need not be one that runs: loads are checked against their tensors' bounds.
@@ -38,6 +40,7 @@ class BackwardSlice {
   std::vector<Id> values_;
   std::set<Id> steps_;
   bool needs_counters_ = false;
+  bool has_tiles_ = false;
 };
 
 /// Whether `counter` has yet to pass `end`, in the direction of `loop`.

@@ -12,8 +12,7 @@ bool has_jump_past(const Function& function, const Nesting& nesting, Id root, Id
     const Opcode code = function[id].code;
     if (code == Opcode::return_kernel) return true;
     if (code != Opcode::break_loop && code != Opcode::continue_loop) continue;
-    Id loop = id;
-    while (!function[loop].is_loop()) loop = nesting.parent(loop);
+    const Id loop = nesting.enclosing_loop(id);
     if (loop < site && site <= nesting.last(loop)) return true;
   }
   return false;
@@ -58,6 +57,18 @@ Counters Cursor::counters(Rewriter& out) const {
     if (level.counter != no_id) counters[level.id] = out.read(level.counter);
   }
   return counters;
+}
+
+Counters Cursor::own_counters(const Rewriter& out) const {
+  Counters counters;
+  for (const Level& level : levels_) {
+    if (level.counter != no_id) counters[level.id] = out.mapped(level.id);
+  }
+  return counters;
+}
+
+bool Cursor::is_scalar() const {
+  return std::ranges::all_of(levels_, &BackwardSlice::is_scalar, &Level::operands);
 }
 
 Id Cursor::operand(Rewriter& out, std::size_t level, int position) const {

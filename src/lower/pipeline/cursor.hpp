@@ -25,6 +25,10 @@ class Cursor {
   /// Moves on from a valid iteration.
   void advance(Rewriter& out) const;
   [[nodiscard]] Counters counters(Rewriter& out) const;
+  /// Those of the loops themselves, from within them.
+  [[nodiscard]] Counters own_counters(const Rewriter& out) const;
+  /// Whether it finds its way with scalars alone.
+  [[nodiscard]] bool is_scalar() const;
 
  private:
   /// A loop, or one side of a branch.

@@ -1,6 +1,5 @@
 #include "lower/pipeline/operand_loads.hpp"
 
-#include <map>
 #include <optional>
 #include <set>
 #include <utility>
@@ -29,19 +28,12 @@ std::optional<std::vector<Run>> runs_through(const Op& view, const Shape& from) 
 
 OperandLoad seen_through(const std::vector<Run>& runs, Id id, const Access& load,
                          bool is_converted) {
-  OperandLoad behind{id, {{}, load.scope, load.axes}, -1, is_converted};
-  std::map<int, int> places;
+  OperandLoad behind{id, {}, -1, is_converted};
   for (int axis = 0; axis < std::ssize(runs); ++axis) {
     if (!load.axes.empty() && runs[axis] == Run{load.axes.back().tile_axis})
       behind.inner_axis = axis;
-    if (runs[axis].empty()) behind.access.shape.push_back(1);
-    for (const int part : runs[axis]) {
-      places[part] = rank_of(behind.access.shape);
-      behind.access.shape.push_back(load.shape[part]);
-    }
+    behind.order.insert(behind.order.end(), runs[axis].begin(), runs[axis].end());
   }
-  for (AccessAxis& axis : behind.access.axes)
-    axis.tile_axis = places.contains(axis.tile_axis) ? places[axis.tile_axis] : -1;
   return behind;
 }
 

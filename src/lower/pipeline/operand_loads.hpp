@@ -9,9 +9,8 @@ namespace tw::passes {
 /// A load that gives one element for each element of an operand, such as a product's.
 struct OperandLoad {
   Id load;
-  /// The load's own, as if it gave the operand's elements in their order. Its shape is the
-  /// operand's, with any axis that a reshape has merged split again.
-  Access access;
+  /// The axes of the load's tile that are longer than 1, in the order that the operand has them.
+  std::vector<int> order;
   /// The operand's axis that runs along the memory's innermost one, and along no other; or -1.
   int inner_axis;
   /// Element-wise operations stand between the load and the operand.

@@ -1,15 +1,13 @@
-// Rewrites `for k { stage(load(k)); matmul }` as
-// `fetch(first few); for k { barrier; fetch(k + few); await(k); matmul }`.
-
+// Rewrites `for k { use(load(k)) }` as `copy(first few); for k { copy(k + few); wait; use(queue)
+// }`, or else as `next = load(first); for k { stage(next); next = load(k + 1); multiply }`.
 #include <algorithm>
 #include <map>
-#include <set>
+#include <numeric>
 
+#include "analysis/products.hpp"
 #include "layout/arrangements.hpp"
-#include "layout/tensor_cores.hpp"
 #include "lower/passes.hpp"
 #include "lower/pipeline/plan.hpp"
-#include "lower/vectors.hpp"
 
 namespace tw::passes {
 namespace {
@@ -17,107 +15,145 @@ namespace {
 class Pipeliner : public Rewriter {
  public:
   Pipeliner(const Function& from, const Target& target, PipelinePlan plan)
-      : Rewriter{from}, target_{target}, pipelines_{std::move(plan.pipelines)} {
-    function().notes.insert(function().notes.end(), plan.notes.begin(), plan.notes.end());
-    for (const Pipeline& pipeline : pipelines_) {
-      for (const Stream& stream : pipeline.streams) {
-        const bool has_load_here = &nesting_.region_of(stream.load) == pipeline.site;
-        first_uses_.emplace(has_load_here ? stream.load : stream.operand_write, &stream);
-        if (stream.operand_write == no_id) continue;
-        operands_[source[stream.operand_write].operands[0]] = &stream;
-      }
-      if (pipeline.in_flight_loop == no_id) continue;
-      in_flight_.insert(pipeline.products.begin(), pipeline.products.end());
-      in_flight_.insert(pipeline.computed_operands.begin(), pipeline.computed_operands.end());
-    }
+      : Rewriter{from}, target_{target}, plan_{std::move(plan)} {
+    function().notes.insert(function().notes.end(), plan_.notes.begin(), plan_.notes.end());
   }
 
  private:
+  struct Queue {
+    const Stream* stream;
+    Id variable;
+  };
+
   Id rewrite(Id id, Op op) override {
-    Id queued = no_id;
-    const auto [first, last] = first_uses_.equal_range(id);
-    for (auto use = first; use != last; ++use) {
-      const Stream& stream = *use->second;
-      if (stream.may_be_misaligned) load_again_if_misaligned(stream);
-      if (id == stream.load && queued == no_id) queued = read_as_loaded(stream);
+    if (op.is_loop()) fill_pipelines(id);
+    if (op.code == Opcode::matmul) prefetch_before(id);
+    if (const auto next = next_tiles_.find(id); next != next_tiles_.end())
+      return read(next->second);
+    if (const auto queue = queues_.find(id); queue != queues_.end())
+      return read_as_loaded(queue->second);
+
+    const auto& queued = plan_.queued_operands;
+    if (queued.contains(id)) return no_id;
+    if (op.code == Opcode::read || op.code == Opcode::write) {
+      if (const auto operand = queued.find(source[id].operands[0]); operand != queued.end())
+        return op.code == Opcode::read ? read_as_operand(operand->second) : no_id;
     }
-    if (queued != no_id) return queued;
-    if (operands_.contains(id)) return queues_.at(operands_[id]);
-    if (op.code == Opcode::write && operands_.contains(source[id].operands[0])) return no_id;
-    if (in_flight_.contains(id) && op.code == Opcode::matmul)
-      std::get<Product>(op.attribute).stays_in_flight = true;
-    if (in_flight_.contains(id) && op.code == Opcode::variable)
-      op.attribute = Placement{.buffers = 2, .needs_buffers = true};
-    return op.is_loop() ? rewrite_loop(id, std::move(op)) : keep(id, std::move(op));
+    if (std::ranges::count(plan_.double_buffered, id) > 0)
+      std::get<Placement>(op.attribute).buffers = 2;
+    return keep(id, std::move(op));
   }
 
-  Id rewrite_loop(Id id, Op op) {
-    for (Pipeline& pipeline : pipelines_) {
-      if (pipeline.cursor.root() == id) fill(pipeline);
-    }
-    const Id loop = keep(id, std::move(op));
-    for (const Pipeline& pipeline : pipelines_) {
-      if (pipeline.in_flight_loop != id) continue;
-      for (const Id product : pipeline.products)
-        add(Opcode::await, {mapped(source[source[product].operands[2]].operands[0])}, Axis{0});
-    }
-    return loop;
-  }
-
-  /// The barrier frees the oldest stage. It also publishes what cp.async has copied, which TMA's
-  /// mbarrier does without it.
   void rewrite_region(const Region& region) override {
-    const auto pipeline = std::ranges::find(pipelines_, &region, &Pipeline::site);
-    if (pipeline == pipelines_.end()) {
+    const auto pipeline = std::ranges::find(plan_.pipelines, &region, &Pipeline::site);
+    if (pipeline == plan_.pipelines.end()) {
       Rewriter::rewrite_region(region);
       return;
     }
-    await(*pipeline, Queue::cp_async);
-    add(Opcode::barrier, {}, Barrier{false});
-    if (!pipeline->fetches_last) fetch(*pipeline);
-    await(*pipeline, Queue::tma);
+    on_subgroups(producers_of(*pipeline), [&] { copy_next(*pipeline); });
+    for (const Stream& stream : pipeline->streams) {
+      const Queue queue{&stream, declared_.at(&stream)};
+      add(Opcode::wait_copy, {queue.variable}, Pending{0});
+      queues_[stream.load] = queue;
+    }
+    for (std::size_t i = 0; const Stream& stream : pipeline->streams) {
+      const BackwardSlice& coordinates = pipeline->coordinates[i++];
+      if (stream.may_be_misaligned) load_again_if_misaligned(*pipeline, stream, coordinates);
+    }
     Rewriter::rewrite_region(region);
-    if (pipeline->fetches_last) fetch(*pipeline);
+    for (const Stream& stream : pipeline->streams) queues_.erase(stream.load);
   }
 
-  void fill(Pipeline& pipeline) {
+  void fill_pipelines(Id loop) {
+    for (int number = 0; Pipeline & pipeline : plan_.pipelines) {
+      if (pipeline.cursor.root() == loop) fill(pipeline, number);
+      ++number;
+    }
+    for (Prefetch& prefetch : plan_.prefetches) {
+      if (prefetch.cursor.root() != loop) continue;
+      for (const Prefetch::Load& load : prefetch.loads)
+        next_tiles_[load.id] = variable(source.type(load.id), "next_" + tensor_name(load.id));
+      prefetch.cursor.start(*this);
+      load_next(prefetch, prefetch.loads);
+    }
+  }
+
+  [[nodiscard]] const std::string& tensor_name(Id load) const {
+    return source[source[load].operands[operand::memory]].name;
+  }
+
+  void prefetch_before(Id product) {
+    for (const Prefetch& prefetch : plan_.prefetches) {
+      const auto loads =
+          std::ranges::equal_range(prefetch.loads, product, {}, &Prefetch::Load::product);
+      if (!loads.empty()) load_next(prefetch, loads);
+    }
+  }
+
+  /// The cursor moves on after the last of an iteration's loads.
+  void load_next(const Prefetch& prefetch, std::span<const Prefetch::Load> loads) {
+    if_then(prefetch.cursor.is_valid(*this), [&] {
+      Counters counters = prefetch.cursor.counters(*this);
+      for (auto& [loop, counter] : counters)
+        counter = add(Opcode::assume, {counter}, ranges_[loop]);
+      for (const Prefetch::Load& load : loads) {
+        Op early = source[load.id];
+        early.operands = load.operands.replay(*this, counters);
+        write(next_tiles_.at(load.id), add(std::move(early)));
+      }
+      if (&loads.back() == &prefetch.loads.back()) prefetch.cursor.advance(*this);
+    });
+  }
+
+  /// One subgroup can start all boxes, and then the others need not follow the cursor.
+  [[nodiscard]] Subgroups producers_of(const Pipeline& pipeline) const {
+    const bool has_only_boxes = std::ranges::all_of(pipeline.streams, [](const Stream& stream) {
+      return stream.engine->unit == target::CopyEngine::Unit::box;
+    });
+    const int size = target_.subgroup_size;
+    const bool is_scalar = pipeline.cursor.is_scalar() &&
+                           std::ranges::all_of(pipeline.coordinates, &BackwardSlice::is_scalar);
+    return {0, has_only_boxes && is_scalar ? 1 : static_cast<int>(items_per_group(source) / size),
+            size};
+  }
+
+  void fill(Pipeline& pipeline, int number) {
+    Id queue = no_id;
     for (const Stream& stream : pipeline.streams) {
-      const Op& load = source[stream.load];
-      const Id queue = variable(
-          Type::value(load.type.element, stream.shape, Scope::group),
-          source[load.operands[operand::memory]].name + "_stages",
-          {.buffers = pipeline.buffers_of(stream), .needs_buffers = true, .queue = stream.queue});
+      const DataType element = source.type(stream.load).element;
+      queue = variable(
+          Type::value(element, stream.shape, Scope::group), tensor_name(stream.load) + "_stages",
+          {.space = Space::local, .buffers = 2, .queue = CopyQueue{stream.engine, number}});
       function()[queue].layout = std::make_shared<layout::Layout>(
-          layout::swizzled(stream.shape, stream.inner_axis, bytes_of(source, load.type.element)));
-      queues_[&stream] = queue;
+          is_swizzled(source, stream) ? layout::swizzled(stream.shape, 1, bytes_of(source, element))
+                                      : layout::Layout::row_major(stream.shape));
+      declared_[&stream] = queue;
     }
     pipeline.cursor.start(*this);
-    add(Opcode::barrier, {}, Barrier{false});
-    count_to(*this, pipeline.lead, "stage", 0, [&](Id /*stage*/) { fetch(pipeline); });
+    on_subgroups(producers_of(pipeline), [&] {
+      const Id lead = add(Opcode::queue_lead, {queue}, {}, Type::value(index));
+      for_range(index_constant(0), lead, index_constant(1), {}, [&](Id stage) {
+        named(stage, "stage");
+        copy_next(pipeline);
+      });
+    });
   }
 
-  void await(const Pipeline& pipeline, Queue kind) {
-    const auto alike = std::ranges::count(pipeline.streams, kind, &Stream::queue);
-    const Axis later{(pipeline.lead - 1) * static_cast<int>(alike)};
-    for (const Stream& stream : pipeline.streams) {
-      if (stream.queue == kind) add(Opcode::await, {queues_.at(&stream)}, later);
-    }
-  }
-
-  void fetch(const Pipeline& pipeline) {
+  void copy_next(const Pipeline& pipeline) {
     const Id is_wanted = pipeline.cursor.is_valid(*this);
     const Counters counters = pipeline.cursor.counters(*this);
     for (std::size_t i = 0; const Stream& stream : pipeline.streams)
-      fetch(stream, is_wanted, pipeline.coordinates[i++].replay(*this, counters));
+      copy(stream, is_wanted, pipeline.coordinates[i++].replay(*this, counters));
     if_then(is_wanted, [&] { pipeline.cursor.advance(*this); });
   }
 
-  void fetch(const Stream& stream, Id is_wanted, const std::vector<Id>& coordinates) {
+  void copy(const Stream& stream, Id is_wanted, const std::vector<Id>& coordinates) {
     const Op& load = source[stream.load];
     const int piece = piece_elements(source, load);
-    const bool is_wide = bytes_of(source, index) == 8 && stream.queue != Queue::tma;
-    Op op{Opcode::fetch,
-          {queues_.at(&stream), is_wanted, mapped(load.operands[operand::memory])},
+    const bool is_wide =
+        bytes_of(source, index) == 8 && stream.engine->unit != target::CopyEngine::Unit::box;
+    Op op{Opcode::copy,
+          {declared_.at(&stream), is_wanted, mapped(load.operands[operand::memory])},
           stream.access};
     for (std::size_t axis = 0; axis < coordinates.size(); ++axis) {
       const Id as_written = load.operands[operand::coordinates + axis];
@@ -128,76 +164,79 @@ class Pipeliner : public Rewriter {
     }
     if (stream.may_be_misaligned)
       op.operands.back() = add(Opcode::bit_and, {op.operands.back(), index_constant(-piece)});
-    op.layout = std::make_shared<layout::Layout>(
-        layout::blocked(stream.shape, stream.inner_axis, {piece, piece},
-                        {items_per_group(source), target_.subgroup_size}));
+    op.layout = std::make_shared<layout::Layout>(layout::blocked(
+        stream.shape, 1, {piece, piece}, {items_per_group(source), target_.subgroup_size}));
     add(std::move(op));
   }
 
-  [[nodiscard]] bool is_transposed(const Stream& stream) const {
-    return stream.access.axes != source[stream.load].get<Access>().axes;
+  /// For each axis of the load's tile that is longer than 1, its place in the stream's access.
+  [[nodiscard]] std::vector<int> places_in_queue(const Stream& stream) const {
+    std::vector<int> places(stream.order.size());
+    std::iota(places.begin(), places.end(), 0);
+    std::ranges::sort(places, {}, [&](int place) { return stream.order[place]; });
+    return places;
   }
 
-  /// For a scalar, or a tile with a load's two axes.
-  Id in_queue_order(const Stream& stream, Id value) {
-    return type(value).is_tile() && is_transposed(stream)
-               ? add(Opcode::transpose, {value}, Permutation{{1, 0}})
-               : value;
+  Id permute(Id tile, const std::vector<int>& order) {
+    return std::ranges::is_sorted(order) ? tile
+                                         : add(Opcode::transpose, {tile}, Permutation{order});
   }
 
   Id reshape(Id tile, const Shape& shape) {
+    if (type(tile).shape == shape) return tile;
     return add(Opcode::reshape, {tile}, {}, Type::value(element(tile), shape));
   }
 
-  /// What the load gives, for its other uses and for conversions. Or `no_id` if the queue holds
-  /// that in an order which one transpose does not undo.
-  Id read_as_loaded(const Stream& stream) {
+  /// For a scalar, or for a gather's coordinate, which has two axes.
+  Id in_queue_order(const Stream& stream, Id value) {
+    return type(value).is_tile() ? permute(value, stream.order) : value;
+  }
+
+  Id read_as_operand(QueuedOperand operand) {
+    const Id tile = read(queues_.at(operand.load).variable);
+    return operand.is_transposed ? permute(tile, {1, 0}) : tile;
+  }
+
+  /// What the load gives, for conversions and for its other uses.
+  Id read_as_loaded(const Queue& queue) {
+    const Stream& stream = *queue.stream;
     const Op load = copy_of(stream.load);
-    const Shape swapped{stream.shape[1], stream.shape[0]};
-    if (is_transposed(stream) &&
-        (load.type.shape != swapped || stream.access.shape != stream.shape))
-      return no_id;
-    Id tile = reshape(in_queue_order(stream, read(queues_.at(&stream))), load.type.shape);
-    if (stream.operand_write == no_id) {
-      // All its reads are then under way before the first converted element is written.
-      const Id registers = variable(type(tile), "unconverted");
-      write(registers, tile);
-      tile = read(registers);
-    }
+    Id tile = reshape(read(queue.variable), stream.access.shape);
+    tile = reshape(permute(tile, places_in_queue(stream)), load.type.shape);
     const Id mask = load.operands[operand::mask];
     return is_true(mask) ? tile : add(Opcode::select, {mask, tile, load.operands[operand::value]});
   }
 
-  void load_again_if_misaligned(const Stream& stream) {
-    Op load = copy_of(stream.load);
-    const Id excess = add(Opcode::bit_and,
-                          {load.operands.back(), index_constant(piece_elements(source, load) - 1)});
+  void load_again_if_misaligned(const Pipeline& pipeline, const Stream& stream,
+                                const BackwardSlice& coordinates) {
+    const Op& load = source[stream.load];
+    std::vector<Id> operands{mapped(load.operands[operand::memory]), constant(true),
+                             constant(load.type.element, 0)};
+    for (const Id coordinate : coordinates.replay(*this, pipeline.cursor.own_counters(*this)))
+      operands.push_back(in_queue_order(stream, coordinate));
+    const Id excess =
+        add(Opcode::bit_and, {operands.back(), index_constant(piece_elements(source, load) - 1)});
     if_then(add(Opcode::ne, {excess, index_constant(0)}), [&] {
-      for (Id& operand : std::span{load.operands}.subspan(operand::coordinates))
-        operand = in_queue_order(stream, operand);
-      if (stream.operand_write != no_id) load.operands[operand::mask] = constant(true);
-      load.operands[operand::value] = constant(load.type.element, 0);
-      load.attribute = stream.access;
-      write(queues_.at(&stream), reshape(add(std::move(load)), stream.shape));
+      Access access = stream.access;
+      for (AccessAxis& axis : access.axes) axis.low = axis.high = Border::fill;
+      write(declared_.at(&stream), reshape(add(Opcode::load, operands, access), stream.shape));
       add(Opcode::barrier, {}, Barrier{false});
     });
   }
 
   const Target& target_;
-  Nesting nesting_{source};
+  PipelinePlan plan_;
   IndexRanges ranges_{source};
-  std::vector<Pipeline> pipelines_;
-  /// By the operation before which a stream's tile must be ready.
-  std::multimap<Id, const Stream*> first_uses_;
-  std::map<Id, const Stream*> operands_;  ///< By the variable that a queue replaces.
-  std::set<Id> in_flight_;  ///< Products, and the operands that are computed for them.
-  std::map<const Stream*, Id> queues_;
+  std::map<const Stream*, Id> declared_;  ///< Each stream's queue.
+  std::map<Id, Queue> queues_;            ///< By load, for the sites that are being rewritten.
+  std::map<Id, Id> next_tiles_;           ///< By prefetched load: the variable that it fills.
 };
 
 }  // namespace
 
-Function pipeline_loops(const Function& function, const Target& target) {
-  return Pipeliner{function, target, plan_pipelines(function, target.local_memory_bytes)}.run();
+Function pipeline_loops(Function function, const Target& target) {
+  if (items_per_group(function) == 1 || !has_product(function)) return function;
+  return Pipeliner{function, target, plan_pipelines(function, target)}.run();
 }
 
 }  // namespace tw::passes

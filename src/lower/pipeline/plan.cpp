@@ -1,63 +1,185 @@
 #include "lower/pipeline/plan.hpp"
 
+#include <fmt/format.h>
+
 #include <algorithm>
-#include <map>
+#include <numeric>
+#include <set>
 #include <utility>
 
-#include "support/limits.hpp"
-#include "target/matrix_instructions.hpp"
+#include "analysis/products.hpp"
+#include "target/matrix_instruction.hpp"
 
 namespace tw::passes {
 namespace {
 
-constexpr std::int64_t long_product_bytes = 128;  // Along K: four instructions.
-/// With no more accumulators in each group, two groups fit one multiprocessor's registers.
-constexpr std::int64_t accumulators_for_two_groups = std::int64_t{128} * 128;
+/// A load that is larger than this would crowd the accumulator out of the registers.
+constexpr std::int64_t max_prefetched_per_item = 32;
 
 class PipelinePlanner {
  public:
-  explicit PipelinePlanner(const Function& function) : function_{function} {}
+  PipelinePlanner(const Function& function, const Target& target)
+      : function_{function}, target_{target} {}
 
-  PipelinePlan run(std::int64_t local_bytes) && {
-    std::vector<Id> sites;  // The first product of each region.
+  PipelinePlan run() && {
+    std::vector<Site> sites;
     function_.walk([&](Id id) {
       const Op& op = function_[id];
       if (op.code == Opcode::write) last_writes_[op.operands[0]] = id;
-      if (op.code != Opcode::matmul || op.get<Product>().instruction < 0) return;
-      std::vector<Id>& beside = products_[&nesting_.region_of(id)];
-      if (beside.empty()) sites.push_back(id);
-      beside.push_back(id);
+      if (op.code != Opcode::matmul || op.type.scope != Scope::group) return;
+      const Region* region = &nesting_.region_of(id);
+      auto site = std::ranges::find(sites, region, &Site::region);
+      if (site == sites.end()) site = sites.insert(site, {region, nesting_.enclosing_loop(id)});
+      site->products.push_back(id);
     });
-    for (const Id site : sites) plan_region(site);
-
-    std::vector<Pipeline>& pipelines = plan_.pipelines;
-    for (Pipeline& pipeline : pipelines) settle(pipeline, local_bytes / std::ssize(pipelines));
-    std::erase_if(pipelines, [](const Pipeline& pipeline) { return pipeline.lead < 1; });
+    for (Site& site : sites) {
+      if (site.loop != no_id) plan_site(site);
+    }
     return std::move(plan_);
   }
 
  private:
-  void note(Id at, std::string_view text) {
-    plan_.notes.push_back(fmt::format("line {}: {}", function_[at].location.line(), text));
+  /// A region with products, in a loop.
+  struct Site {
+    const Region* region;
+    Id loop;
+    std::vector<Id> products{};
+    std::vector<Stream> streams{};
+    std::map<Id, std::string_view> refusals{};  ///< By load: why it is no stream.
+  };
+
+  /// An operand that its product's region writes.
+  struct Operand {
+    Id product;
+    int position;
+    Id variable;
+    std::vector<OperandLoad> loads;
+  };
+
+  void plan_site(Site& site) {
+    const std::vector<Operand> operands = find_operands(site);
+    if (!Cursor::find(function_, nesting_, writes_, site.loop, site.products[0])) {
+      for (const Operand& operand : operands) {
+        for (const OperandLoad& behind : operand.loads) {
+          note(behind.load,
+               "does not start ahead: which iterations reach its product is not known in advance");
+        }
+      }
+      return;
+    }
+    if (stream_planner_.has_engines()) find_streams(site, operands);
+    if (!site.streams.empty()) plan_pipeline(site);
+    plan_prefetch(site, operands);
+    // A pipeline has a barrier in each iteration anyway.
+    if (!site.streams.empty()) return;
+    for (const Operand& operand : operands) {
+      if (plan_of(operand).inner_axes.at(operand.position) >= 0)
+        plan_.double_buffered.push_back(operand.variable);
+    }
   }
 
-  void note_load(Id load, std::string_view text) {
-    const Op& memory = function_[function_[load].operands[operand::memory]];
-    note(load, fmt::format("the load of {:?} {}", memory.name, text));
+  [[nodiscard]] const Product& plan_of(const Operand& operand) const {
+    return function_[operand.product].get<Product>();
   }
 
-  void refuse(Id load, std::string_view reason) {
-    note_load(load, fmt::format("is not copied asynchronously: {}", reason));
+  [[nodiscard]] std::vector<Operand> find_operands(const Site& site) const {
+    std::vector<Operand> operands;
+    for (const Id product : site.products) {
+      for (const int position : {0, 1}) {
+        const Id variable = operand_variable(function_, function_[product], position);
+        const Id write = last_writes_.at(variable);
+        if (&nesting_.region_of(write) != site.region ||
+            std::ranges::count(operands, variable, &Operand::variable) > 0)
+          continue;
+        operands.push_back({product, position, variable,
+                            find_operand_loads(function_, function_[write].operands[1])});
+      }
+    }
+    return operands;
   }
 
-  [[nodiscard]] Id variable_of(Id product, int position) const {
-    return function_[function_[product].operands[position]].operands[0];
+  /// Operands that can be read from a queue as they are come first, since they cost no memory.
+  void find_streams(Site& site, const std::vector<Operand>& operands) {
+    bool has_instruction = false;
+    bool wants_boxes = false;
+    for (const Id product : site.products) {
+      const target::MatrixInstruction* row = function_[product].get<Product>().instruction;
+      has_instruction |= row != nullptr;
+      wants_boxes |= row != nullptr && row->family->is_asynchronous();
+    }
+    if (!has_instruction) return;
+    for (const Operand& operand : operands) queue_operand(site, operand, wants_boxes);
+
+    std::int64_t room = target_.local_memory_bytes - least_bytes(site);
+    for (const Id id : *site.region) {
+      const Op& load = function_[id];
+      const bool is_candidate = load.code == Opcode::load && load.type.is_tile() &&
+                                load.type.scope == Scope::group && uses_[id] > 0;
+      if (!is_candidate || find_stream(site, id) != nullptr) continue;
+      std::vector<int> order(load.type.shape.size());
+      std::iota(order.begin(), order.end(), 0);
+      const std::optional<Stream> stream = try_stream(site, id, order, wants_boxes);
+      if (!stream) continue;
+      if (2 * bytes_in(load.type) > room) {
+        site.refusals[id] = "two stages of it do not fit in local memory";
+        continue;
+      }
+      room -= 2 * bytes_in(load.type);
+      site.streams.push_back(*stream);
+    }
   }
 
-  [[nodiscard]] Id enclosing_loop(Id id) const {
-    for (id = nesting_.parent(id); id != no_id && !function_[id].is_loop();)
-      id = nesting_.parent(id);
-    return id;
+  void queue_operand(Site& site, const Operand& operand, bool wants_boxes) {
+    if (plan_of(operand).instruction == nullptr || operand.loads.size() != 1) return;
+    const auto& [id, order, inner_axis, is_converted] = operand.loads[0];
+    const Op& load = function_[id];
+    if (&nesting_.region_of(id) != site.region)
+      site.refusals[id] = "it is converted, and stands outside its product's branch or loop";
+    if (is_converted || inner_axis < 0 ||
+        inner_axis != plan_of(operand).inner_axes.at(operand.position) ||
+        splat_of(function_[load.operands[operand::mask]]) != Scalar{true})
+      return;
+    const std::optional<Stream> stream = try_stream(site, id, order, wants_boxes);
+    if (!stream || !is_swizzled(function_, *stream)) return;
+    const Stream* known = find_stream(site, id);
+    if (known != nullptr && known->order != stream->order) return;
+    if (known == nullptr) site.streams.push_back(*stream);
+    plan_.queued_operands[operand.variable] = {id, inner_axis == 0};
+  }
+
+  std::optional<Stream> try_stream(Site& site, Id load, const std::vector<int>& order,
+                                   bool wants_boxes) {
+    StreamPlanner::Outcome outcome = stream_planner_.plan(load, order, wants_boxes);
+    if (std::holds_alternative<Stream>(outcome) && !find_coordinates(site.loop, load))
+      outcome = "its next coordinates depend on what the loop computes";
+    if (const auto* stream = std::get_if<Stream>(&outcome)) return *stream;
+    site.refusals[load] = std::get<std::string_view>(outcome);
+    return {};
+  }
+
+  [[nodiscard]] static const Stream* find_stream(const Site& site, Id load) {
+    const auto stream = std::ranges::find(site.streams, load, &Stream::load);
+    return stream == site.streams.end() ? nullptr : &*stream;
+  }
+
+  [[nodiscard]] std::int64_t bytes_in(const Type& tile) const {
+    return element_count(tile.shape) * bytes_of(function_, tile.element);
+  }
+
+  /// What the site's products need of local memory, with two stages for each stream so far.
+  [[nodiscard]] std::int64_t least_bytes(const Site& site) const {
+    std::int64_t bytes = 0;
+    for (const Stream& stream : site.streams) bytes += 2 * bytes_in(function_.type(stream.load));
+    std::set<Id> variables;
+    for (const Id product : site.products) {
+      for (const int position : {0, 1}) {
+        const Id variable = operand_variable(function_, function_[product], position);
+        if (function_[product].get<Product>().inner_axes.at(position) >= 0 &&
+            !plan_.queued_operands.contains(variable) && variables.insert(variable).second)
+          bytes += bytes_in(function_.type(variable));
+      }
+    }
+    return bytes;
   }
 
   [[nodiscard]] std::optional<BackwardSlice> find_coordinates(Id root, Id load) const {
@@ -66,199 +188,111 @@ class PipelinePlanner {
                                {operands.begin() + operand::coordinates, operands.end()});
   }
 
-  void plan_region(Id site) {
-    const Region& region = nesting_.region_of(site);
-    const Id loop = enclosing_loop(site);
-    if (loop == no_id) return;
-    std::vector<Stream> streams = find_streams(region);
-    const bool is_predictable = Cursor::find(function_, nesting_, writes_, loop, site).has_value();
-    std::erase_if(streams, [&](const Stream& stream) {
-      if (is_predictable && find_coordinates(loop, stream.load)) return false;
-      refuse(stream.load, is_predictable
-                              ? "its next coordinates depend on what the loop computes"
-                              : "which iterations will reach its product is not known in advance");
-      return true;
-    });
-    if (streams.empty()) return;
-
-    // A pipeline that spans more loops is filled and drained less often.
-    std::optional<Pipeline> widest;
-    for (Id root = loop; root != no_id; root = enclosing_loop(root)) {
-      std::optional<Pipeline> wider = span_loops(root, site, streams);
+  /// Tries `span(root, cursor)` from the site's loop outward, and gives the last result. What spans
+  /// more loops is filled and drained less often.
+  template <class Span>
+  auto span_most_loops(const Site& site, const Span& span) const {
+    std::invoke_result_t<Span, Id, Cursor> widest;
+    for (Id root = site.loop; root != no_id; root = nesting_.enclosing_loop(root)) {
+      auto cursor = Cursor::find(function_, nesting_, writes_, root, site.products[0]);
+      auto wider = cursor ? span(root, std::move(*cursor)) : std::nullopt;
       if (!wider) break;
       widest = std::move(wider);
     }
-    if (widest) plan_.pipelines.push_back(std::move(*widest));
+    return widest;
   }
 
-  [[nodiscard]] std::optional<Pipeline> span_loops(Id root, Id site,
-                                                   const std::vector<Stream>& streams) const {
-    std::optional<Cursor> cursor = Cursor::find(function_, nesting_, writes_, root, site);
-    if (!cursor) return {};
-    const Region* region = &nesting_.region_of(site);
-    Pipeline pipeline{region, std::move(*cursor), streams, {}, products_.at(region)};
-    for (const Stream& stream : streams) {
-      std::optional<BackwardSlice> coordinates = find_coordinates(root, stream.load);
-      if (!coordinates) return {};
-      pipeline.coordinates.push_back(std::move(*coordinates));
+  void plan_pipeline(const Site& site) {
+    plan_.pipelines.push_back(
+        *span_most_loops(site, [&](Id root, Cursor cursor) -> std::optional<Pipeline> {
+          Pipeline pipeline{site.region, std::move(cursor), site.streams, {}};
+          for (const Stream& stream : site.streams) {
+            std::optional<BackwardSlice> coordinates = find_coordinates(root, stream.load);
+            if (!coordinates) return {};
+            pipeline.coordinates.push_back(std::move(*coordinates));
+          }
+          return pipeline;
+        }));
+    for (const Stream& stream : site.streams) {
+      note(stream.load,
+           fmt::format("is copied by {}{}", stream.engine->name,
+                       stream.may_be_misaligned ? " where its rows start on 16 bytes" : ""));
     }
-    return pipeline;
   }
 
-  std::vector<Stream> find_streams(const Region& region) {
-    std::vector<Stream> streams;
+  /// What computes a load for the next iteration of `root`, if it may run that early.
+  [[nodiscard]] std::optional<BackwardSlice> find_early_load(Id root, Id id) const {
+    const Op& load = function_[id];
+    const Id memory = load.operands[operand::memory];
+    // It must not miss the loop's own stores, or earlier ones that a barrier in it publishes.
+    const bool may_see_stores =
+        writes_.any(memory, root, nesting_.last(root)) && !writes_.is_read_only(memory);
+    if (function_[memory].code != Opcode::argument || may_see_stores) return {};
+    return BackwardSlice::find(function_, nesting_, writes_, root, load.operands);
+  }
+
+  /// Why a load that is no stream cannot go into registers ahead of time either, or nothing.
+  [[nodiscard]] std::string_view find_prefetch_obstacle(const Site& site, Id id) const {
+    const Type& tile = function_.type(id);
+    if (&nesting_.region_of(id) != site.region) return "it stands outside its product's region";
+    if (element_count(tile.shape) > max_prefetched_per_item * items_per_group(function_))
+      return "it does not fit the registers";
+    return find_early_load(site.loop, id) ? "" : "it depends on what the loop computes or stores";
+  }
+
+  void plan_prefetch(const Site& site, const std::vector<Operand>& operands) {
+    std::vector<std::pair<Id, Id>> loads;  // With their products.
     std::set<Id> seen;
-    for (const Id product : products_.at(&region)) {
-      for (const int position : {0, 1}) {
-        const Id write = last_writes_.at(variable_of(product, position));
-        if (&nesting_.region_of(write) != &region || !seen.insert(write).second) continue;
-        for (const OperandLoad& behind :
-             find_operand_loads(function_, function_[write].operands[1]))
-          add_stream(streams, behind, write, function_[product], position);
-      }
-    }
-    return streams;
-  }
-
-  void add_stream(std::vector<Stream>& streams, const OperandLoad& behind, Id write,
-                  const Op& product, int position) {
-    const auto planned = stream_planner_.plan(behind, write, product, position);
-    const auto* stream = std::get_if<Stream>(&planned);
-    if (stream == nullptr) {
-      refuse(behind.load, std::get<std::string_view>(planned));
-      return;
-    }
-    const bool is_operand = stream->operand_write != no_id;
-    if (!is_operand && &nesting_.region_of(behind.load) != &nesting_.region_of(write)) {
-      refuse(behind.load, "it is converted, and stands outside its product's branch or loop");
-    } else if (is_operand || std::ranges::count(streams, behind.load, &Stream::load) == 0) {
-      streams.push_back(*stream);
-    }
-  }
-
-  [[nodiscard]] std::int64_t bytes_in(DataType element, const Shape& shape) const {
-    return element_count(shape) * bytes_of(function_, element);
-  }
-
-  void settle(Pipeline& pipeline, std::int64_t budget) {
-    std::int64_t stage_bytes = 0;
-    std::int64_t direct_bytes = 0;
-    for (const Stream& stream : pipeline.streams) {
-      const std::int64_t bytes = bytes_in(function_.type(stream.load).element, stream.shape);
-      stage_bytes += bytes;
-      if (stream.operand_write != no_id) direct_bytes += bytes;
-    }
-    std::int64_t accumulators = 0;
-    for (const Id product : pipeline.products)
-      accumulators += element_count(function_.type(product).shape);
-    const std::int64_t operand_bytes = find_computed_operands(pipeline);
-
-    // A second group hides the first one's start and end, which is worth more than a fourth stage.
-    const std::int64_t bytes_in_flight = 2 * stage_bytes + direct_bytes + 2 * operand_bytes;
-    if (accumulators <= accumulators_for_two_groups && budget / 2 >= bytes_in_flight) budget /= 2;
-    if (budget >= bytes_in_flight) pipeline.in_flight_loop = find_in_flight_loop(pipeline);
-    const bool is_in_flight = pipeline.in_flight_loop != no_id;
-    budget -= is_in_flight ? direct_bytes + 2 * operand_bytes : operand_bytes;
-    const std::int64_t max_lead = limits::pipeline_stages - (is_in_flight ? 2 : 1);
-    pipeline.lead = static_cast<int>(std::min(budget / stage_bytes - 1, max_lead));
-
-    const Type& lhs = function_.type(function_[pipeline.products.front()].operands[0]);
-    pipeline.fetches_last = is_in_flight && operand_bytes == 0 &&
-                            lhs.shape[1] * bytes_of(function_, lhs.element) >= long_product_bytes &&
-                            std::ranges::count(pipeline.streams, Queue::tma, &Stream::queue) > 0;
-    report(pipeline, stage_bytes);
-  }
-
-  void report(const Pipeline& pipeline, std::int64_t stage_bytes) {
-    if (pipeline.lead < 1) {
-      note(pipeline.cursor.root(),
-           "the loop is not pipelined: two stages do not fit in local memory");
-      return;
-    }
-    note(pipeline.cursor.root(),
-         fmt::format("the loop copies {} iterations ahead, {} bytes for each{}", pipeline.lead,
-                     stage_bytes,
-                     pipeline.in_flight_loop == no_id ? "" : "; each product overlaps the next"));
-    for (const Stream& stream : pipeline.streams) {
-      note_load(stream.load,
-                fmt::format("is copied by {}{}{}", stream.queue == Queue::tma ? "TMA" : "cp.async",
-                            stream.may_be_misaligned ? " where its rows start on 16 bytes" : "",
-                            stream.operand_write == no_id ? ", and then converted" : ""));
-    }
-  }
-
-  /// Gives their bytes.
-  std::int64_t find_computed_operands(Pipeline& pipeline) const {
-    std::int64_t bytes = 0;
-    for (const Id product : pipeline.products) {
-      for (const int position : {0, 1}) {
-        const Id variable = variable_of(product, position);
-        const Id write = last_writes_.at(variable);
-        if (function_[product].get<Product>().inner_axes.at(position) < 0 ||
-            &nesting_.region_of(write) != pipeline.site ||
-            std::ranges::count(pipeline.streams, write, &Stream::operand_write) > 0 ||
-            std::ranges::count(pipeline.computed_operands, variable) > 0)
+    for (const Operand& operand : operands) {
+      if (plan_of(operand).inner_axes.at(operand.position) < 0) continue;
+      for (const OperandLoad& behind : operand.loads) {
+        const Id id = behind.load;
+        if (function_.type(id).scope != Scope::group || find_stream(site, id) != nullptr ||
+            !seen.insert(id).second)
           continue;
-        pipeline.computed_operands.push_back(variable);
-        bytes += bytes_in(function_.type(variable).element, function_.type(variable).shape);
+        const std::string_view obstacle = find_prefetch_obstacle(site, id);
+        if (obstacle.empty()) loads.emplace_back(id, operand.product);
+        note(id, obstacle.empty() ? "goes into registers one iteration ahead"
+                                  : fmt::format("does not start ahead: {}", obstacle));
       }
     }
-    return bytes;
+    for (const auto& [load, reason] : site.refusals) {
+      if (find_stream(site, load) == nullptr)
+        note(load, fmt::format("is not copied asynchronously: {}", reason));
+    }
+    if (loads.empty()) return;
+    plan_.prefetches.push_back(
+        *span_most_loops(site, [&](Id root, Cursor cursor) -> std::optional<Prefetch> {
+          Prefetch prefetch{std::move(cursor), {}};
+          for (const auto& [load, product] : loads) {
+            std::optional<BackwardSlice> slice = find_early_load(root, load);
+            if (!slice) return {};
+            prefetch.loads.push_back({load, product, std::move(*slice)});
+          }
+          return prefetch;
+        }));
   }
 
-  /// The outermost loop of the pipeline in which nothing else needs the products to have ended.
-  [[nodiscard]] Id find_in_flight_loop(const Pipeline& pipeline) const {
-    Id found = no_id;
-    for (Id loop = enclosing_loop(pipeline.products.front());
-         loop >= pipeline.cursor.root() && can_stay_in_flight(pipeline, loop);
-         loop = enclosing_loop(loop))
-      found = loop;
-    return found;
-  }
-
-  [[nodiscard]] bool can_stay_in_flight(const Pipeline& pipeline, Id loop) const {
-    std::set<Id> accumulators;
-    for (const Id id : pipeline.products) {
-      const Op& product = function_[id];
-      const Op& addend = function_[product.operands[2]];
-      const auto is_steady = [&](int position) {
-        const Id variable = variable_of(id, position);
-        return product.get<Product>().inner_axes.at(position) >= 0 &&
-               (variable < loop || &nesting_.region_of(variable) == pipeline.site);
-      };
-      if (target::matrix_instructions()[product.get<Product>().instruction].family !=
-              target::MatrixInstruction::Family::wgmma ||
-          addend.code != Opcode::read || addend.operands[0] > loop || !is_steady(0) ||
-          !is_steady(1))
-        return false;
-      accumulators.insert(addend.operands[0]);
-    }
-    // Each product reads and writes its accumulator once.
-    std::size_t products = 0;
-    std::size_t touches = 0;
-    for (Id id = loop; id <= nesting_.last(loop); ++id) {
-      const Op& op = function_[id];
-      products += op.code == Opcode::matmul ? 1 : 0;
-      const bool is_live = op.code != Opcode::read || uses_[id] > 0;
-      touches += is_live && !op.operands.empty() && accumulators.contains(op.operands[0]) ? 1 : 0;
-    }
-    return products == pipeline.products.size() && touches == 2 * products;
+  void note(Id id, std::string_view text) {
+    const Op& load = function_[id];
+    plan_.notes.push_back(fmt::format("line {}: the load of {:?} {}", load.location.line(),
+                                      function_[load.operands[operand::memory]].name, text));
   }
 
   const Function& function_;
+  const Target& target_;
   Nesting nesting_{function_};
   Writes writes_{function_};
-  StreamPlanner stream_planner_{function_, writes_};
+  StreamPlanner stream_planner_{function_, writes_, target_};
   std::vector<int> uses_ = count_uses(function_);
-  std::map<Id, Id> last_writes_;                       ///< By variable. An operand has only one.
-  std::map<const Region*, std::vector<Id>> products_;  ///< Those on matrix instructions.
+  std::map<Id, Id> last_writes_;  ///< By variable. An operand has only one.
   PipelinePlan plan_;
 };
 
 }  // namespace
 
-PipelinePlan plan_pipelines(const Function& function, std::int64_t local_bytes) {
-  return PipelinePlanner{function}.run(local_bytes);
+PipelinePlan plan_pipelines(const Function& function, const Target& target) {
+  return PipelinePlanner{function, target}.run();
 }
 
 }  // namespace tw::passes

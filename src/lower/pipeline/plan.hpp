@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <string>
 #include <vector>
 
@@ -8,34 +9,41 @@
 
 namespace tw::passes {
 
-/// The streams that feed the products of one region, and how far ahead of it they run.
+/// The streams that feed one region, whose products hide their latency.
 struct Pipeline {
   const Region* site;
   Cursor cursor;
   std::vector<Stream> streams;
   std::vector<BackwardSlice> coordinates;  ///< For each stream.
-  std::vector<Id> products;
-  /// The operands that the region computes. Each has two buffers if products stay in flight.
-  std::vector<Id> computed_operands{};
-  int lead = 0;  ///< How many iterations ahead the copies start.
-  /// The loop in which each product runs on beside the next, and so holds one stage longer.
-  Id in_flight_loop = no_id;
-  /// A subgroup stalls while it issues a long product. Issuing the next copies before that would
-  /// leave the tensor cores idle, so they come after it.
-  bool fetches_last = false;
+};
 
-  [[nodiscard]] int buffers_of(const Stream& stream) const {
-    return lead + (in_flight_loop != no_id && stream.operand_write != no_id ? 2 : 1);
-  }
+/// The loads of one region that no engine copies. They run one iteration ahead, into registers.
+struct Prefetch {
+  struct Load {
+    Id id;
+    Id product;  ///< The next iteration's load starts just before this.
+    BackwardSlice operands;
+  };
+  Cursor cursor;
+  std::vector<Load> loads;  ///< In the order of their products.
+};
+
+/// A product's operand that is a queued tile, and so needs no variable of its own.
+struct QueuedOperand {
+  Id load;
+  bool is_transposed;
 };
 
 struct PipelinePlan {
   std::vector<Pipeline> pipelines;
-  /// For the report: how each operand's load runs, and why not in a faster way.
+  std::vector<Prefetch> prefetches;
+  std::map<Id, QueuedOperand> queued_operands;  ///< By the variable that each replaces.
+  /// Operand variables for which a second buffer would save a barrier.
+  std::vector<Id> double_buffered;
+  /// For the report: how each load runs, and why not in a faster way.
   std::vector<std::string> notes;
 };
 
-/// The pipelines share `local_bytes` of local memory.
-[[nodiscard]] PipelinePlan plan_pipelines(const Function& function, std::int64_t local_bytes);
+[[nodiscard]] PipelinePlan plan_pipelines(const Function& function, const Target& target);
 
 }  // namespace tw::passes

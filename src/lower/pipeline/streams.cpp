@@ -4,7 +4,7 @@
 #include <span>
 
 #include "analysis/statement.hpp"
-#include "target/matrix_instructions.hpp"
+#include "target/extension.hpp"
 
 namespace tw::passes {
 namespace {
@@ -23,14 +23,22 @@ bool gathers(const Function& function, const Op& load) {
                              [&](Id id) { return function.type(id).is_tile(); });
 }
 
-/// A stream whose tiles are the load's own, with all outer axes as one.
-Stream as_loaded(Id id, const Op& load) {
-  const auto& access = load.get<Access>();
-  const int last = rank_of(access.shape) - 1;
-  const int inner = access.axes.empty() ? -1 : access.axes.back().tile_axis;
+/// The axis that runs along the tensor's rows goes last, and the others become the lines.
+std::optional<Stream> arrange(Id id, const Op& load, std::vector<int> order) {
+  const auto& own = load.get<Access>();
+  std::erase_if(order, [&](int axis) { return own.shape[axis] == 1; });
+  const auto inner = std::ranges::find(order, own.axes.empty() ? -1 : own.axes.back().tile_axis);
+  if (inner == order.end()) return {};
+  std::rotate(inner, inner + 1, order.end());
+
+  Access access{{}, own.scope, own.axes};
+  for (const int axis : order) access.shape.push_back(own.shape[axis]);
+  for (AccessAxis& axis : access.axes) {
+    const auto place = std::ranges::find(order, axis.tile_axis);
+    axis.tile_axis = place == order.end() ? -1 : static_cast<int>(place - order.begin());
+  }
   const Shape shape{element_count(access.shape) / access.shape.back(), access.shape.back()};
-  if (inner == last) return {id, access, shape, 1};
-  return {id, access, shape, last == 1 && inner == 0 ? 0 : -1};
+  return Stream{id, std::move(access), std::move(order), shape};
 }
 
 }  // namespace
@@ -39,28 +47,36 @@ int piece_elements(const Function& function, const Op& load) {
   return static_cast<int>(aligned_bytes / bytes_of(function, load.type.element));
 }
 
-std::variant<Stream, std::string_view> StreamPlanner::plan(const OperandLoad& behind, Id write,
-                                                           const Op& product, int position) {
-  const Op& load = function_[behind.load];
-  const auto& plan = product.get<Product>();
-  Stream stream = as_loaded(behind.load, load);
-  const bool is_operand =
-      !behind.is_converted && behind.inner_axis >= 0 &&
-      behind.inner_axis == plan.inner_axes.at(position) &&
-      splat_of(function_[load.operands[operand::mask]]) == Scalar{true} &&
-      (!gathers(function_, load) || (load.type.rank() == 2 && rank_of(behind.access.shape) == 2));
-  if (is_operand) {
-    stream = {behind.load, behind.access, function_.type(function_[write].operands[0]).shape,
-              behind.inner_axis, write};
-  }
-  if (const std::string_view obstacle = find_obstacle(stream); !obstacle.empty()) return obstacle;
+bool is_swizzled(const Function& function, const Stream& stream) {
+  const std::int64_t line_bytes =
+      stream.shape[1] * bytes_of(function, function.type(stream.load).element);
+  return line_bytes % min_line_bytes == 0 && stream.shape[0] % lines_per_pattern == 0;
+}
 
-  stream.may_be_misaligned =
+StreamPlanner::StreamPlanner(const Function& function, const Writes& writes, const Target& target)
+    : function_{function}, writes_{writes}, ranges_{function} {
+  const target::Extension* extension = target::extension_of(target);
+  if (extension == nullptr) return;
+  for (const target::CopyEngine* engine : extension->copy_engines) {
+    if (engine->is_available(target)) engines_.push_back(engine);
+  }
+}
+
+StreamPlanner::Outcome StreamPlanner::plan(Id id, std::vector<int> order, bool wants_boxes) {
+  const Op& load = function_[id];
+  std::optional<Stream> stream = arrange(id, load, std::move(order));
+  if (!stream || function_.type(load.operands.back()).is_tile())
+    return "its rows are not contiguous";
+  if (const std::string_view obstacle = find_obstacle(*stream); !obstacle.empty()) return obstacle;
+  stream->may_be_misaligned =
       !ranges_[load.operands.back()].is_multiple_of(piece_elements(function_, load));
-  const bool is_wgmma = target::matrix_instructions()[plan.instruction].family ==
-                        target::MatrixInstruction::Family::wgmma;
-  if (is_wgmma && suits_tma(stream)) stream.queue = Queue::tma;
-  return stream;
+  for (const target::CopyEngine* engine : engines_) {
+    stream->engine = engine;
+    if (engine->unit == target::CopyEngine::Unit::piece ||
+        (wants_boxes && fits_boxes(*stream, *engine)))
+      return *stream;
+  }
+  return "no copy engine can move its tile";
 }
 
 std::string_view StreamPlanner::find_obstacle(const Stream& stream) {
@@ -76,21 +92,16 @@ std::string_view StreamPlanner::find_obstacle(const Stream& stream) {
     return "its border is not of zeros";
 
   const std::int64_t piece = piece_elements(function_, load);
-  if (stream.inner_axis < 0 || function_.type(load.operands.back()).is_tile())
-    return "its rows are not contiguous";
   const int row_axis = load.get<Access>().axes.back().tile_axis;
   const auto keeps_rows = [&](Id id) { return is_constant_along(id, row_axis, max_search_depth); };
-  if (gathers(function_, load) &&
-      (load.type.rank() != 2 || !std::ranges::all_of(coordinates_of(load), keeps_rows)))
+  if (gathers(function_, load) && (load.type.rank() != 2 || stream.order.size() != 2 ||
+                                   !std::ranges::all_of(coordinates_of(load), keeps_rows)))
     return "it gathers something else than the rows of a matrix";
 
   const TensorFacts facts = facts_of(function_, memory);
-  if (!facts.aligned || !facts.unit_stride ||
+  if (!facts.aligned || !facts.unit_stride || stream.shape[1] % piece != 0 ||
       !is_plausible_multiple(load.operands.back(), piece, max_search_depth))
     return "its rows are not whole, aligned blocks of 16 bytes";
-  if (stream.shape[stream.inner_axis] % (piece * min_line_bytes / aligned_bytes) != 0 ||
-      stream.shape[1 - stream.inner_axis] % lines_per_pattern != 0)
-    return "its tile is not a multiple of 8 rows of 32 bytes";
   return {};
 }
 
@@ -101,7 +112,7 @@ bool StreamPlanner::is_plausible_multiple(Id coordinate, std::int64_t factor, in
   const auto is_plausible = [&](Id id) { return is_plausible_multiple(id, factor, depth - 1); };
   switch (op.code) {
     case Opcode::constant:
-    case Opcode::tile_origin:
+    case Opcode::assume:
     case Opcode::group_id: return false;
     case Opcode::for_range: return is_plausible(op.operands[0]) && is_plausible(op.operands[2]);
     case Opcode::mul: return std::ranges::any_of(op.operands, is_plausible);
@@ -127,12 +138,13 @@ bool StreamPlanner::is_constant_along(Id tile, int axis, int depth) const {
 }
 
 /// Lines that span several of the tensor's axes must make one box, and lie in the tensor's order.
-bool StreamPlanner::suits_tma(const Stream& stream) const {
+bool StreamPlanner::fits_boxes(const Stream& stream, const target::CopyEngine& engine) const {
   const Op& load = function_[stream.load];
   const Access& access = stream.access;
   const bool fits_32_bits =
       bytes_of(function_, index) == 4 || facts_of(function_, load.operands[operand::memory]).narrow;
-  if (std::ssize(access.axes) > target::most_box_axes || !fits_32_bits || gathers(function_, load))
+  if (std::ssize(access.axes) > engine.max_rank || !is_swizzled(function_, stream) ||
+      !fits_32_bits || gathers(function_, load))
     return false;
   std::vector<int> line_axes;
   for (const AccessAxis& axis : access.axes) {
@@ -141,8 +153,7 @@ bool StreamPlanner::suits_tma(const Stream& stream) const {
   if (std::ssize(line_axes) != rank_of(access.shape)) return false;
   const std::int64_t lines = element_count(access.shape) / access.shape[line_axes.back()];
   line_axes.pop_back();
-  return line_axes.size() == 1 ||
-         (std::ranges::is_sorted(line_axes) && lines <= target::longest_box);
+  return line_axes.size() == 1 || (std::ranges::is_sorted(line_axes) && lines <= engine.max_extent);
 }
 
 }  // namespace tw::passes

@@ -2,23 +2,25 @@
 
 #include <string_view>
 #include <variant>
+#include <vector>
 
 #include "analysis/index_ranges.hpp"
 #include "analysis/writes.hpp"
 #include "lower/pipeline/operand_loads.hpp"
+#include "target/copy_engine.hpp"
 
 namespace tw::passes {
 
 /// A load that runs ahead of its iteration, as asynchronous copies into a queue in local memory.
 struct Stream {
   Id load;
-  /// The load's own, for a rectangle whose elements are in the order of a queued tile's.
+  /// The load's own, but with its tile's axes in the queue's order and none of extent 1.
   Access access;
-  Shape shape;     ///< Of a queued tile, which has two axes.
-  int inner_axis;  ///< Its axis that is contiguous in the tensor, and in the queue.
-  /// The write of the product's operand that a queued tile is, or `no_id` if it needs converting.
-  Id operand_write = no_id;
-  Queue queue = Queue::cp_async;
+  /// For each axis of that tile, its axis in the load's.
+  std::vector<int> order;
+  /// Of a queued tile: its lines, and the elements of each, which are contiguous in the tensor.
+  Shape shape;
+  const target::CopyEngine* engine = nullptr;
   /// Its rows probably start on 16 bytes. Each iteration checks that, and loads again if not.
   bool may_be_misaligned = false;
 };
@@ -26,25 +28,33 @@ struct Stream {
 /// Decides which loads can be streams, whatever the loops around them.
 class StreamPlanner {
  public:
-  StreamPlanner(const Function& function, const Writes& writes)
-      : function_{function}, writes_{writes}, ranges_{function} {}
+  /// Either a stream, or why there can be none.
+  using Outcome = std::variant<Stream, std::string_view>;
 
-  /// For a load behind the operand that `write` stages for `product`. Or why it cannot be one.
-  [[nodiscard]] std::variant<Stream, std::string_view> plan(const OperandLoad& behind, Id write,
-                                                            const Op& product, int position);
+  StreamPlanner(const Function& function, const Writes& writes, const Target& target);
+
+  [[nodiscard]] bool has_engines() const { return !engines_.empty(); }
+
+  /// `order` has the axes of the load's tile, in the order that the queue's lines should have.
+  /// Boxes pay only beside an asynchronous product.
+  [[nodiscard]] Outcome plan(Id load, std::vector<int> order, bool wants_boxes);
 
  private:
   [[nodiscard]] std::string_view find_obstacle(const Stream& stream);
   [[nodiscard]] bool is_plausible_multiple(Id coordinate, std::int64_t factor, int depth);
   [[nodiscard]] bool is_constant_along(Id tile, int axis, int depth) const;
-  [[nodiscard]] bool suits_tma(const Stream& stream) const;
+  [[nodiscard]] bool fits_boxes(const Stream& stream, const target::CopyEngine& engine) const;
 
   const Function& function_;
   const Writes& writes_;
   IndexRanges ranges_;
+  std::vector<const target::CopyEngine*> engines_;
 };
 
 /// How many elements of a tensor one aligned piece has.
 [[nodiscard]] int piece_elements(const Function& function, const Op& load);
+
+/// Whether its queue is swizzled, as matrix instructions and boxes need.
+[[nodiscard]] bool is_swizzled(const Function& function, const Stream& stream);
 
 }  // namespace tw::passes

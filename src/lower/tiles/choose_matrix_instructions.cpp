@@ -2,19 +2,25 @@
 #include <variant>
 
 #include "analysis/product_results.hpp"
+#include "analysis/products.hpp"
+#include "layout/arrangements.hpp"
 #include "lower/passes.hpp"
 #include "lower/pipeline/operand_loads.hpp"
-#include "target/matrix_instructions.hpp"
+#include "target/extension.hpp"
 
 namespace tw::passes {
 namespace {
 
+using target::MatrixFamily;
 using target::MatrixInstruction;
-using Family = MatrixInstruction::Family;
 
-/// Of a work-item's 255 registers.
-constexpr std::int64_t most_sums = 192;
-constexpr std::int64_t comfortable_sums = 128;
+/// Accumulators may use three quarters of a work-item's registers, and do best with half.
+std::int64_t max_accumulator_registers(const MatrixFamily& family) {
+  return (family.registers + 1) * 3 / 4;
+}
+std::int64_t comfortable_accumulator_registers(const MatrixFamily& family) {
+  return (family.registers + 1) / 2;
+}
 
 class Chooser {
  public:
@@ -42,36 +48,52 @@ class Chooser {
   }
 
   [[nodiscard]] Fit fit(const MatrixInstruction& row, const Op& product, std::int64_t items) const {
+    const MatrixFamily& family = *row.family;
     const std::int64_t rows = product.type.shape[0];
     const std::int64_t columns = product.type.shape[1];
-    if (!has(target_, row.family))
+    if (!family.is_available(target_))
       return fmt::format("{} does not have it, or it is switched off", target_.name);
-    if (row.operand == f32 && !product.get<Product>().allows_tf32)
+    if (row.lhs.element == f32 && !product.get<Product>().allows_tf32)
       return "it needs Precision::tf32";
-    if (rows % row.rows != 0 || columns % 16 != 0 || lhs(product).shape[1] % row.depth != 0) {
-      return fmt::format("the tiles must be multiples of {} x 16 x {}", row.rows, row.depth);
+    if (rows % row.m != 0 || columns % family.column_multiple != 0 ||
+        lhs(product).shape[1] % row.k != 0) {
+      return fmt::format("the tiles must be multiples of {} x {} x {}", row.m,
+                         family.column_multiple, row.k);
     }
-    if (row.family == Family::wgmma && columns > row.max_columns) {
-      return fmt::format("it has at most {} columns", row.max_columns);
-    }
-    if (rows * columns > most_sums * items)
-      return fmt::format("the sums do not fit the registers of {} work-items", items);
+    if (rows * columns > max_accumulator_registers(family) * items)
+      return fmt::format("the accumulator does not fit the registers of {} work-items", items);
 
-    // Parts that are nearest to square load least, but a result that feeds on needs whole rows.
-    const std::int64_t teams = items % row.items == 0 ? items / row.items : 0;
+    // Parts that are nearest to square load least. But a result that feeds on needs whole rows, and
+    // an instruction that computes whole rows reads its lhs again for each part.
+    const bool wants_whole_rows = is_chained_ || family.max_columns > 0;
+    const std::int64_t sets = items % family.items() == 0 ? items / family.items() : 0;
     int best = 0;
-    const auto loads = [&](int parts) { return rows / (teams / parts) + columns / parts; };
-    for (int parts = 1;
-         parts <= (row.family == Family::wgmma ? std::min<std::int64_t>(teams, 1) : teams);
-         ++parts) {
-      if (teams % parts != 0 || rows % (teams / parts * row.rows) != 0 ||
-          columns % (parts * 16) != 0)
+    const auto loads = [&](int parts) { return rows / (sets / parts) + columns / parts; };
+    for (int parts = 1; parts <= sets; ++parts) {
+      if (sets % parts != 0 || rows % (sets / parts * row.m) != 0 ||
+          !can_split(row, columns, parts))
         continue;
-      if (best == 0 || (!is_chained_ && loads(parts) < loads(best))) best = parts;
+      if (best == 0 || (!wants_whole_rows && loads(parts) < loads(best))) best = parts;
     }
-    if (best == 0)
-      return fmt::format("a group of {} work-items cannot share out the result", items);
-    return best;
+    if (best > 0) return best;
+    if (family.max_columns > 0 && columns > family.max_columns)
+      return fmt::format("it has at most {} columns", family.max_columns);
+    return fmt::format("a group of {} work-items cannot share out the result", items);
+  }
+
+  [[nodiscard]] static bool can_split(const MatrixInstruction& row, std::int64_t columns,
+                                      int parts) {
+    if (columns % (std::int64_t{parts} * row.family->column_multiple) != 0) return false;
+    if (row.family->max_columns == 0) return true;
+    // One instruction reads a part's whole rhs, which must not start amid a panel and then leave
+    // it.
+    const std::int64_t part = columns / parts;
+    const std::int64_t panel =
+        layout::swizzled({row.k, columns}, 1, static_cast<std::int64_t>(size_of(row.rhs.element)))
+            .digits()
+            .back()
+            .extent;
+    return part <= row.family->max_columns && (part % panel == 0 || panel % part == 0);
   }
 
   /// Takes the size that suits the fastest instruction for the largest product that has one, unless
@@ -97,20 +119,25 @@ class Chooser {
   /// The best first.
   [[nodiscard]] std::vector<int> suitable_sizes(const Op& product) const {
     std::vector<int> sizes;
-    // Two teams of wgmma take turns on the tensor cores. With mma.sync, few large parts load least.
-    const std::int64_t sums = element_count(product.type.shape);
-    const bool wants_many = is_chained_ || sums > comfortable_sums * 128;
-    for (const MatrixInstruction& row : target::matrix_instructions()) {
-      if (row.operand != lhs(product).element) continue;
-      const bool many_first = wants_many || row.family == Family::wgmma;
+    const std::int64_t elements = element_count(product.type.shape);
+    for (const MatrixInstruction& row : table_) {
+      if (row.lhs.element != lhs(product).element) continue;
+      const MatrixFamily& family = *row.family;
+      const std::int64_t comfortable = comfortable_accumulator_registers(family);
+      // Asynchronous instructions need two parts, which take turns. Otherwise few large parts load
+      // least.
+      const bool many_first =
+          is_chained_ || elements > comfortable * 128 || family.is_asynchronous();
       for (const int items :
            {many_first ? 256 : 128, 384, many_first ? 128 : 256, 192, 96, 64, 32}) {
-        const bool is_allowed =
-            items <= std::min(target_.max_group_size, target_.max_group_extents[0]) &&
-            (items != 384 || sums <= comfortable_sums * items);
-        if (is_allowed && std::holds_alternative<int>(fit(row, product, items))) {
+        if (items > std::min(target_.max_group_size, target_.max_group_extents[0]) ||
+            (items == 384 && elements > comfortable * items))
+          continue;
+        const Fit result = fit(row, product, items);
+        const int* parts = std::get_if<int>(&result);
+        // Where one instruction can compute whole rows, more work-items would only shorten it.
+        if (parts != nullptr && (*parts == 1 || product.type.shape[1] > family.max_columns))
           sizes.push_back(items);
-        }
       }
     }
     return sizes;
@@ -123,15 +150,14 @@ class Chooser {
                     to_string(function_.type(product.operands[1]).shape));
     std::vector<std::string> reasons;
     std::string choice = "vector multiply-adds";
-    const auto table = target::matrix_instructions();
-    for (const MatrixInstruction& row : table) {
-      if (row.operand != lhs(product).element || !target_.has_inline_ptx) continue;
+    for (const MatrixInstruction& row : table_) {
+      if (row.lhs.element != lhs(product).element) continue;
       const Fit result = fit(row, product, function_.group_size ? items_per_group(function_) : 256);
       if (const auto* reason = std::get_if<std::string>(&result)) {
-        reasons.push_back(fmt::format("  not {}: {}", name_of(row.family), *reason));
+        reasons.push_back(fmt::format("  not {}: {}", row.family->name, *reason));
       } else if (function_.group_size) {
-        adopt(product, row, static_cast<int>(&row - table.data()), std::get<int>(result));
-        choice = fmt::format("{} {}", name_of(row.family), row.types);
+        adopt(product, row, std::get<int>(result));
+        choice = fmt::format("{} {}", row.family->name, row.spelling);
         if (product.get<Product>().inner_axes[0] < 0) choice += ", with its lhs in registers";
         break;
       }
@@ -140,12 +166,12 @@ class Chooser {
     function_.notes.insert(function_.notes.end(), reasons.begin(), reasons.end());
   }
 
-  void adopt(Op& op, const MatrixInstruction& row, int instruction, int column_parts) const {
+  void adopt(Op& op, const MatrixInstruction& row, int column_parts) const {
     auto& product = std::get<Product>(op.attribute);
-    product.instruction = instruction;
+    product.instruction = &row;
     product.column_parts = column_parts;
     for (Id& operand : std::span{op.operands}.first(2)) {
-      if (!row.negates() || function_[operand].code != Opcode::neg) continue;
+      if (!row.negates || function_[operand].code != Opcode::neg) continue;
       operand = function_[operand].operands[0];
       product.negates = !product.negates;
     }
@@ -153,14 +179,22 @@ class Chooser {
     // An operand is stored as it lies in its tensor, so that copying it moves whole lines.
     for (const int position : {0, 1}) {
       const std::vector<OperandLoad> loads = find_operand_loads(function_, op.operands[position]);
-      if (!loads.empty() && loads[0].inner_axis >= 0)
-        product.inner_axes.at(position) = loads[0].inner_axis;
+      const bool is_loaded = !loads.empty() && loads[0].inner_axis >= 0;
+      const int as_computed = function_[op.operands[position]].code == Opcode::transpose ? 0 : 1;
+      product.inner_axes.at(position) = is_loaded ? loads[0].inner_axis : as_computed;
     }
-    if (is_product_result_[op.operands[0]] && column_parts == 1) product.inner_axes[0] = -1;
+    if (is_product_result_[op.operands[0]] && column_parts == 1 && takes_result_as_lhs(row))
+      product.inner_axes[0] = -1;
+  }
+
+  /// Whether a work-item's part of a result is its part of an lhs.
+  [[nodiscard]] static bool takes_result_as_lhs(const MatrixInstruction& row) {
+    return row.accumulator.layout.provides(row.lhs.layout);
   }
 
   Function function_;
   const Target& target_;
+  std::span<const MatrixInstruction> table_ = target::matrix_instructions(target_);
   std::vector<bool> is_product_result_;
   std::vector<Id> products_;
   bool is_chained_ = false;
@@ -168,7 +202,8 @@ class Chooser {
 
 }  // namespace
 
-Function choose_matrix_instructions(const Function& function, const Target& target) {
+Function choose_matrix_instructions(Function function, const Target& target) {
+  if (!has_product(function)) return function;
   return Chooser{function, target}.choose();
 }
 

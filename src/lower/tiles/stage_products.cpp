@@ -98,7 +98,7 @@ class Stager : public Rewriter {
     Id value = mapped(product.operands[side.second]);
     // Multiply-adds work in the accumulator's type; matrix instructions take their operands as they
     // are.
-    if (product.get<Product>().instruction < 0) value = cast(value, product.type.element);
+    if (product.get<Product>().instruction == nullptr) value = cast(value, product.type.element);
     const Type staged = Type::value(element(value), type(value).shape, product.type.scope);
     staged_[side] = variable(staged, side.second == 0 ? "lhs" : "rhs");
     write(staged_[side], value);
@@ -128,7 +128,7 @@ class Stager : public Rewriter {
   Writes writes_{source};
   /// Products whose only use is to be written to a variable, in which they can accumulate.
   std::set<Id> assigned_;
-  std::map<Id, std::pair<int, int>> manners_;
+  std::map<Id, std::pair<const target::MatrixInstruction*, int>> manners_;
   std::multimap<Id, Side> staged_before_;
   std::map<Side, Id> staged_;
   std::map<Id, Side> first_sides_;  ///< By operand.

@@ -144,7 +144,7 @@ class Glsl final : public Dialect {
 
  private:
   [[nodiscard]] bool is_held_as_float(DataType type) const {
-    return type == f32 || (type == f16 && target::computes_in_f16(target_));
+    return type == f32 || (type == f16 && target::features_of(target_).computes_in_f16);
   }
 
   [[nodiscard]] bool is_precise(DataType type) const {

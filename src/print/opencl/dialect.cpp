@@ -8,8 +8,8 @@
 #include "ir/signature.hpp"
 #include "print/c_family.hpp"
 #include "print/opencl/names.hpp"
-#include "print/ptx.hpp"
-#include "target/matrix_instructions.hpp"
+#include "print/spelling.hpp"
+#include "target/extension.hpp"
 
 namespace tw::print {
 namespace {
@@ -57,7 +57,10 @@ std::string_view texel_suffix(DataType type) {
 class OpenCl final : public Dialect {
  public:
   OpenCl(const ir::Function& function, const Target& target)
-      : function_{function}, target_{target} {}
+      : function_{function}, target_{target} {
+    if (const target::Extension* extension = target::extension_of(target))
+      vendor_ = extension->make_spelling(function, target, *this, helpers_);
+  }
 
   [[nodiscard]] bool is_reserved(const std::string& name) const override {
     return is_reserved_in_opencl(name);
@@ -75,6 +78,8 @@ class OpenCl final : public Dialect {
   }
 
   Expression operation(const Op& op, Operands operands) override {
+    if (auto spelled = vendor_ ? vendor_->operation(op, operands) : std::nullopt)
+      return *std::move(spelled);
     switch (op.code) {
       case Opcode::constant:
         return splat(literal(op.get<ir::Constant>().values[0]), Type::value(op.type.element),
@@ -98,23 +103,18 @@ class OpenCl final : public Dialect {
       case Opcode::barrier:
         return {op.get<ir::Barrier>().global ? "barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE)"
                                              : "barrier(CLK_LOCAL_MEM_FENCE)"};
-      case Opcode::shuffle: return ptx_.operation(op, operands);
-      case Opcode::exp2:
-        if (op.type.element == f32 && target_.has_inline_ptx)
-          return ptx_.exp2(width_of(op.type), operands[0]);
-        return elementwise(op, std::move(operands));
       case Opcode::print: return print(op, operands);
-      default:
-        return op.category() == ir::Category::ptx ? ptx_.operation(op, operands)
-                                                  : elementwise(op, std::move(operands));
+      default: return elementwise(op, std::move(operands));
     }
   }
 
   Expression setup_operation(const Op& op, const Operands& operands) override {
-    return ptx_.write_tensor_map(op, operands);
+    return vendor_->setup_operation(op, operands);
   }
 
-  [[nodiscard]] std::string first_statement() const override { return ptx_.first_statement(); }
+  [[nodiscard]] std::string first_statement() const override {
+    return vendor_ ? vendor_->first_statement() : "";
+  }
 
   [[nodiscard]] std::string array_declaration(const Op& array,
                                               const std::string& name) const override {
@@ -131,6 +131,12 @@ class OpenCl final : public Dialect {
     if (placement.values.empty()) return text;
     const auto entry = [&](Scalar value) { return table_entry(value); };
     return text + " = {" + table(placement.values, entry) + "}";
+  }
+
+  [[nodiscard]] std::string overlay_declaration(const Op& array, const std::string& name,
+                                                const Expression& base) const override {
+    return fmt::format("local {0}* const {1} = (local {0}*){2}",
+                       spell_stored(array.type.element, 1), name, base.text);
   }
 
   [[nodiscard]] std::string file_declarations(const Interface& interface) const override {
@@ -308,9 +314,6 @@ class OpenCl final : public Dialect {
     const int width = width_of(op.type);
     auto [saturate, rounding] = op.get<Conversion>();
     if (from == to) return value;
-    if (is_half(to) && target::rounds_in_pairs(target_, op.type.shape, rounding)) {
-      return reinterpret(ptx_.round_in_pairs(to, width, value), Type::value(u16, {width}), to);
-    }
     if (from == f16 || to == f16) return cast_half(value, width, to == f16, rounding);
     saturate = is_integer(to) && (saturate || is_float(from));
     if (is_integer(from) && is_integer(to)) rounding = Rounding::standard;
@@ -366,21 +369,7 @@ class OpenCl final : public Dialect {
     return prefix("&", subscript(operands));
   }
 
-  /// NVIDIA's compiler moves a vector of narrow elements one by one, unless it is made words.
-  /// Gives how many, or 0 where that does not apply.
-  [[nodiscard]] int words_moved(const Op& op, const Type& type) const {
-    const Op& memory = function_[op.operands[0]];
-    const bool is_shared = space_of(memory) == "global " || space_of(memory) == "local ";
-    const auto bytes = static_cast<int>(size_of(type.element));
-    const bool applies = target_.has_inline_ptx && is_shared && op.get<ir::Flat>().aligned &&
-                         type.element != boolean && bytes < 4;
-    return applies && bytes * width_of(type) <= 16 ? bytes * width_of(type) / 4 : 0;
-  }
-
   Expression load(const Op& op, const Operands& operands) {
-    if (const int words = words_moved(op, op.type); words > 0) {
-      return call("as_" + type_name(op.type), {ptx_.load_words(op, words, address(operands))});
-    }
     const int width = width_of(op.type);
     Expression stored = op.get<ir::Flat>().aligned
                             ? place(op, operands, width)
@@ -391,10 +380,6 @@ class OpenCl final : public Dialect {
 
   Expression store(const Op& op, const Operands& operands) {
     const Type& type = operand_type(op, 2);
-    if (const int words = words_moved(op, type); words > 0) {
-      return ptx_.store_words(op, words, address(operands),
-                              call("as_" + spell(u32, words), {operands[2]}));
-    }
     const int width = width_of(type);
     const Expression value = type.element == boolean && width > 1
                                  ? convert(u8, width, prefix("-", operands[2]))
@@ -483,7 +468,7 @@ class OpenCl final : public Dialect {
   const Target& target_;
   std::set<std::string> helpers_;
   bool writes_3d_ = false;
-  Ptx ptx_{function_, helpers_};
+  std::unique_ptr<Spelling> vendor_;
 };
 
 }  // namespace

@@ -7,10 +7,30 @@
 namespace tw::passes {
 namespace {
 
-class CoverLowerer : public Rewriter {
+/// The groups that a large GPU runs at once cover about this many rows and columns of a product.
+constexpr std::int64_t rows_in_a_band = 2048;
+constexpr std::int64_t tallest_band = 16;
+
+/// Groups take a product's tiles in bands of this many rows, each band column by column. Those that
+/// run together then find each other's operands in the cache.
+std::int64_t choose_band(const Function& function, const Cover& cover, const Target& target) {
+  if (target.kind != Target::Kind::gpu || cover.scope != Scope::group || cover.tile.size() < 2)
+    return 1;
+  bool has_product = false;
+  bool sees_order = false;
+  function.walk([&](Id id) {
+    const Opcode code = function[id].code;
+    has_product |= code == Opcode::matmul;
+    sees_order |= code == Opcode::group_id || code == Opcode::global_id || code == Opcode::raw;
+  });
+  if (!has_product || sees_order) return 1;
+  return std::clamp<std::int64_t>(rows_in_a_band / cover.tile.end()[-2], 1, tallest_band);
+}
+
+class TileScheduler : public Rewriter {
  public:
-  CoverLowerer(const Function& from, const Cover& cover)
-      : Rewriter{from}, origins_(cover.tile.size()) {
+  TileScheduler(const Function& from, const Cover& cover, std::int64_t band)
+      : Rewriter{from}, band_{band}, origins_(cover.tile.size()) {
     const int rank = rank_of(cover.tile);
     const Id tensor = add_argument(cover.argument);
     std::vector<Id> counts(rank);
@@ -39,7 +59,7 @@ class CoverLowerer : public Rewriter {
       steps[axis] = axis == 0 ? number : add(Opcode::rem, {number, counts[axis]});
       number = add(Opcode::div, {number, counts[axis]});
     }
-    if (from.band > 1) {
+    if (band_ > 1) {
       take_in_bands(steps[rank - 2], steps[rank - 1], counts[rank - 2], counts[rank - 1]);
     }
     for (int axis = 0; axis < rank; ++axis) {
@@ -54,7 +74,7 @@ class CoverLowerer : public Rewriter {
 
   /// Renumbers the tiles of each band of rows, from row by row to column by column.
   void take_in_bands(Id& row, Id& column, Id rows, Id columns) {
-    const Id band = index_constant(source.band);
+    const Id band = index_constant(band_);
     const Id row_in_band = add(Opcode::rem, {row, band});
     const Id top = named(add(Opcode::mul, {add(Opcode::div, {row, band}), band}), "band_top");
     const Id height =
@@ -66,17 +86,22 @@ class CoverLowerer : public Rewriter {
   }
 
   Id rewrite(Id id, Op op) override {
-    return op.code == Opcode::tile_origin ? origins_[op.axis()] : keep(id, std::move(op));
+    if (op.code != Opcode::tile_origin) return keep(id, std::move(op));
+    // The arithmetic alone does not show that an origin lies within its tensor.
+    return add(Opcode::assume, {origins_[op.axis()]}, ranges_[id]);
   }
 
+  std::int64_t band_;
+  IndexRanges ranges_{source};
   std::vector<Id> origins_;
 };
 
 }  // namespace
 
-Function lower_cover(const Function& function, const Target& /*target*/) {
+Function schedule_tiles(Function function, const Target& target) {
   const std::optional<Cover>& cover = function.signature->cover;
-  return cover ? CoverLowerer{function, *cover}.run() : function;
+  if (!cover) return function;
+  return TileScheduler{function, *cover, choose_band(function, *cover, target)}.run();
 }
 
 }  // namespace tw::passes

@@ -1,0 +1,40 @@
+#include "analysis/products.hpp"
+
+#include <algorithm>
+
+namespace tw::ir {
+
+std::optional<Subview> find_subview(const Function& function, Id value) {
+  const Op& op = function[value];
+  if (op.type.rank() != 2) return {};
+  if (op.code == Opcode::read) return Subview{op.operands[0]};
+  if (op.code == Opcode::reshape) {
+    while (function[value].code == Opcode::reshape) value = function[value].operands[0];
+    return function.type(value).shape == op.type.shape ? find_subview(function, value)
+                                                       : std::nullopt;
+  }
+  const bool is_dense_slice = op.code == Opcode::slice && op.get<Slice>().step == Shape{1, 1};
+  if (!is_dense_slice && op.code != Opcode::transpose) return {};
+  std::optional<Subview> inner = find_subview(function, op.operands[0]);
+  if (!inner) return {};
+  if (op.code == Opcode::transpose) inner->is_transposed ^= op.get<Permutation>().order[0] == 1;
+  if (is_dense_slice) {
+    for (const int axis : {0, 1})
+      inner->origin.at(inner->is_transposed ? 1 - axis : axis) += op.get<Slice>().start[axis];
+  }
+  return inner;
+}
+
+Id operand_variable(const Function& function, const Op& matmul, int position) {
+  return find_subview(function, matmul.operands[position])->variable;
+}
+
+bool has_product(const Function& function) {
+  return std::ranges::count(function.ops, Opcode::matmul, &Op::code) > 0;
+}
+
+bool has_queue(const Function& function) {
+  return std::ranges::count(function.ops, Opcode::copy, &Op::code) > 0;
+}
+
+}  // namespace tw::ir

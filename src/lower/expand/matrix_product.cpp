@@ -1,0 +1,88 @@
+#include "lower/expand/matrix_product.hpp"
+
+#include "lower/product_layouts.hpp"
+
+namespace tw::passes {
+namespace {
+
+TileStorage oriented(TileStorage storage, bool transposes) {
+  if (transposes) storage.layout = storage.layout.transposed();
+  return storage;
+}
+
+/// The operand that the instruction takes at `position`.
+MatrixProduct::Operand instruction_operand(Expansion& out, const Op& product, int position) {
+  const bool transposes = product.get<Product>().is_transposed;
+  const Id value = product.operands[transposes ? 1 - position : position];
+  return MatrixProduct::Operand::of(out, *find_subview(out.source, value), transposes);
+}
+
+}  // namespace
+
+MatrixProduct::Operand MatrixProduct::Operand::of(Expansion& out, const Subview& subview,
+                                                  bool transposes) {
+  const int first = transposes == subview.is_transposed ? 0 : 1;
+  const TileStorage storage = oriented(out.storage_of(subview.variable), first == 1);
+  const int inner_axis =
+      storage.layout.swizzle().span() > 1 ? storage.layout.digits().back().axis : -1;
+  return {storage, {subview.origin.at(first), subview.origin.at(1 - first)}, inner_axis};
+}
+
+MatrixProduct::MatrixProduct(Expansion& expansion, const Statement& statement)
+    : out{expansion},
+      plan{out.source[statement.work].get<Product>()},
+      instruction{*plan.instruction},
+      accumulator{oriented(out.storage_of(statement.destination), plan.is_transposed)},
+      operands{instruction_operand(out, out.source[statement.work], 0),
+               instruction_operand(out, out.source[statement.work], 1)},
+      k{out.source.type(out.source[statement.work].operands[0]).shape[1]} {
+  const auto [row_parts, column_parts] = parts_of(out.source, plan);
+  const std::int64_t items = instruction.family->items();
+  rows = statement.shape[plan.is_transposed ? 1 : 0] / row_parts;
+  columns = statement.shape[plan.is_transposed ? 0 : 1] / column_parts;
+  first_row = out.uniform_digit(items * column_parts, row_parts) * rows;
+  if (column_parts > 1) first_column = out.uniform_digit(items, column_parts) * columns;
+}
+
+Id MatrixProduct::accumulator_offset(std::int64_t row, std::int64_t column) const {
+  const Point first = out.first_point(accumulator.layout, 2);
+  return accumulator.offset_of(out, {first[0] + row, first[1] + column});
+}
+
+std::vector<Id> MatrixProduct::lhs_fragment(std::int64_t row, std::int64_t first_k) const {
+  const Operand& lhs = operands[0];
+  const Affine part = lhs.is_in_registers() ? Affine{} : first_row;
+  return fragment(lhs, instruction.lhs.layout, {part + row, first_k});
+}
+
+std::vector<Id> MatrixProduct::rhs_fragment(std::int64_t first_k, std::int64_t column) const {
+  return fragment(operands[1], instruction.rhs.layout, {first_k, first_column + column});
+}
+
+std::vector<Id> MatrixProduct::fragment(const Operand& operand, const layout::Layout& layout,
+                                        const Point& corner) const {
+  const Point first =
+      out.first_point(operand.is_in_registers() ? operand.storage.layout : layout, 2);
+  std::vector<Id> vectors;
+  const std::int64_t width = layout.count(layout::Level::vector);
+  for (std::int64_t offset = 0; offset < layout.storage_size(); offset += width) {
+    const Shape within = layout.element_at(0, offset, 2);
+    Point point = first;
+    for (const int axis : {0, 1}) point[axis] += operand.origin[axis] + corner[axis] + within[axis];
+    vectors.push_back(operand.storage.load(out, points_at(layout, point)));
+  }
+  return vectors;
+}
+
+void expand_matrix_product(Expansion& out, const Statement& statement) {
+  const Op& op = out.source[statement.work];
+  if (const Id addend = op.operands[2]; out.source.type(addend).is_scalar()) {
+    const TileStorage& accumulator = out.storage_of(statement.destination);
+    out.for_each_vector(accumulator.layout, op.type.shape, [&](const Points& points) {
+      accumulator.store(out, points, out.mapped(addend));
+    });
+  }
+  op.get<Product>().instruction->family->expand(MatrixProduct{out, statement});
+}
+
+}  // namespace tw::passes

@@ -1,0 +1,55 @@
+#pragma once
+
+#include <array>
+#include <vector>
+
+#include "analysis/products.hpp"
+#include "lower/expand/expansion.hpp"
+#include "target/matrix_instruction.hpp"
+
+namespace tw::passes {
+
+/// One part of a product, which the work-items of one matrix instruction compute together. This is
+/// what a vendor expands. If the product is computed transposed, everything here is transposed.
+class MatrixProduct {
+ public:
+  struct Operand {
+    TileStorage storage;
+    Point origin;    ///< Where it starts in its storage.
+    int inner_axis;  ///< The axis that is contiguous in local memory, or -1 in registers.
+
+    [[nodiscard]] static Operand of(Expansion& out, const Subview& subview, bool transposes);
+
+    [[nodiscard]] bool is_in_registers() const { return inner_axis < 0; }
+    Id offset_of(Builder& builder, const Point& point) const {
+      return storage.offset_of(builder, {origin[0] + point[0], origin[1] + point[1]});
+    }
+  };
+
+  MatrixProduct(Expansion& expansion, const Statement& statement);
+
+  /// Where this work-item keeps its first element of the block at `row` and `column` of the part.
+  Id accumulator_offset(std::int64_t row, std::int64_t column) const;
+  /// This work-item's vectors of one instruction's operand, in the order of the table's layout.
+  /// `row` and `column` count within the part.
+  std::vector<Id> lhs_fragment(std::int64_t row, std::int64_t first_k) const;
+  std::vector<Id> rhs_fragment(std::int64_t first_k, std::int64_t column) const;
+
+  Expansion& out;
+  const Product& plan;
+  const target::MatrixInstruction& instruction;
+  TileStorage accumulator;
+  std::array<Operand, 2> operands;
+  std::int64_t k;
+  /// The part's size, and where it starts in the result.
+  std::int64_t rows;
+  std::int64_t columns;
+  Affine first_row;
+  Affine first_column;
+
+ private:
+  std::vector<Id> fragment(const Operand& operand, const layout::Layout& layout,
+                           const Point& corner) const;
+};
+
+}  // namespace tw::passes

@@ -1,0 +1,271 @@
+#include <algorithm>
+#include <map>
+#include <set>
+
+#include "analysis/nesting.hpp"
+#include "analysis/products.hpp"
+#include "analysis/statement.hpp"
+#include "lower/layouts/local_memory.hpp"
+#include "lower/passes.hpp"
+#include "lower/rewriter.hpp"
+#include "support/limits.hpp"
+#include "target/copy_engine.hpp"
+
+namespace tw::passes {
+namespace {
+
+/// No vector has more elements.
+constexpr std::int64_t variable_alignment = 16;
+
+/// A local variable, the operations between which it is live, and the bytes that it has.
+struct Block {
+  Id variable;
+  Id first;
+  Id last;
+  /// Blocks can share bytes only within one arena.
+  int arena = 0;
+  std::int64_t alignment = 1;
+  std::int64_t start = 0;
+  std::int64_t end = 0;
+};
+
+std::int64_t aligned_up(std::int64_t bytes, std::int64_t alignment) {
+  return ceil_div(bytes, alignment) * alignment;
+}
+
+/// What is left beside the user's local tiles, and the room that expansion needs.
+std::int64_t available_bytes(const Function& function, const Target& target) {
+  std::int64_t bytes = target.local_memory_bytes;
+  std::map<DataType, std::int64_t> exchanges;
+  function.walk([&](Id id) {
+    const Op& op = function[id];
+    const std::int64_t element_bytes = bytes_of(function, op.type.element);
+    if (op.code == Opcode::array) bytes -= element_count(op.type.shape) * element_bytes;
+    if (op.code == Opcode::shuffle || (op.has<Reduction>() && op.type.scope != Scope::item)) {
+      exchanges[op.type.element] = exchanged_at_once * items_per_group(function) * element_bytes;
+    }
+  });
+  for (const auto& [element, exchange_bytes] : exchanges) bytes -= exchange_bytes;
+  return bytes;
+}
+
+/// Starts from the least that is right, and then spends what is left where it gains most.
+class LocalAllocator {
+ public:
+  LocalAllocator(Function function, const Target& target)
+      : function_{std::move(function)},
+        features_{target::features_of(target)},
+        budget_{available_bytes(function_, target)} {
+    survey_products();
+    find_blocks();
+  }
+
+  Function run() && {
+    if (blocks_.empty()) return std::move(function_);
+    Choice choice;
+    for (const int pipeline : pipelines_) choice.leads[pipeline] = 0;
+    lengthen_pipelines(choice);
+    const bool has_leads = std::ranges::all_of(choice.leads, [](auto each) { return each.second; });
+    if (has_leads) try_to(choice, [](Choice& next) { next.overlaps_products = true; });
+    try_to(choice, [](Choice& next) { next.doubles_operands = true; });
+    // A second group hides the first one's start and end, which is worth more than more stages.
+    if (leaves_registers_for_two_groups() && place(choice) <= budget_ / 2) budget_ /= 2;
+    while (lengthen_pipelines(choice)) continue;
+
+    if (place(choice) > budget_ && items_per_group(function_) == 1) spill();
+    if (!choice.overlaps_products) wait_for_every_product();
+    return std::move(function_);
+  }
+
+ private:
+  struct Choice {
+    std::map<int, int> leads;        ///< By pipeline.
+    bool overlaps_products = false;  ///< What a product in flight reads has one more buffer.
+    bool doubles_operands = false;   ///< So has every other variable that wishes for it.
+  };
+
+  [[nodiscard]] Placement& placement_of(Id variable) {
+    return std::get<Placement>(function_[variable].attribute);
+  }
+
+  void survey_products() {
+    std::map<const Region*, Id> last_products;
+    function_.walk([&](Id id) {
+      const Op& op = function_[id];
+      if (op.code == Opcode::variable && op.get<Placement>().buffers > 1) wishes_.insert(id);
+      if (op.code == Opcode::variable && op.get<Placement>().queue)
+        pipelines_.insert(op.get<Placement>().queue->pipeline);
+      if (op.code != Opcode::write || function_[op.operands[1]].code != Opcode::matmul) return;
+      accumulators_.insert(op.operands[0]);
+      last_products[&nesting_.region_of(id)] = op.operands[1];
+    });
+    // Only a region's last product runs on into the next iteration.
+    for (const auto& [region, product] : last_products) {
+      if (!function_[product].get<Product>().stays_in_flight) continue;
+      for (const int position : {0, 1})
+        held_.insert(operand_variable(function_, function_[product], position));
+    }
+  }
+
+  void find_blocks() {
+    std::map<Id, Block> by_variable;
+    const auto touch = [&](Id variable, Id at, Id until) {
+      if (variable == no_id || function_[variable].code != Opcode::variable) return;
+      if (placement_of(variable).space != Space::local) return;
+      // A second buffer keeps its value into the next iteration, wherever it is declared.
+      const bool rotates = wishes_.contains(variable) && !placement_of(variable).queue;
+      const Id loop = nesting_.loop_between(rotates ? no_id : variable, at);
+      Block& block = by_variable.try_emplace(variable, Block{variable, at, at}).first->second;
+      block.first = std::min(block.first, loop == no_id ? at : loop);
+      block.last = std::max({block.last, until, loop == no_id ? at : nesting_.last(loop)});
+    };
+    for (const Statement& statement : find_statements(function_)) {
+      const Op& work = function_[statement.work];
+      const bool lingers = work.code == Opcode::matmul && work.get<Product>().stays_in_flight;
+      const Id root = statement.root;
+      const Id until = lingers ? nesting_.last(nesting_.region_of(root).back()) : root;
+      touch(statement.destination, root, root);
+      for (const Leaf& leaf : statement.leaves) touch(function_[leaf.id].operands[0], root, until);
+    }
+    function_.walk([&](Id id) {
+      const Op& op = function_[id];
+      if (op.code == Opcode::read || op.code == Opcode::copy) touch(op.operands[0], id, id);
+    });
+
+    for (auto [variable, block] : by_variable) {
+      const Op& op = function_[variable];
+      block.arena = features_.overlays_local_arrays ? 0 : static_cast<int>(op.type.element);
+      block.alignment = std::max(op.layout->swizzle().span(), variable_alignment) *
+                        bytes_of(function_, op.type.element);
+      blocks_.push_back(block);
+    }
+  }
+
+  bool try_to(Choice& choice, const auto& change) {
+    Choice next = choice;
+    change(next);
+    if (place(next) > budget_) return false;
+    choice = std::move(next);
+    return true;
+  }
+
+  /// Gives each pipeline one more stage, where there is room. Says whether any got one.
+  bool lengthen_pipelines(Choice& choice) {
+    const int max_lead =
+        limits::pipeline_stages - (choice.overlaps_products && !held_.empty() ? 2 : 1);
+    bool has_grown = false;
+    for (const int pipeline : pipelines_) {
+      if (choice.leads[pipeline] == max_lead) continue;
+      has_grown |= try_to(choice, [&](Choice& next) { ++next.leads[pipeline]; });
+    }
+    return has_grown;
+  }
+
+  [[nodiscard]] bool leaves_registers_for_two_groups() const {
+    std::int64_t elements = 0;
+    for (const Id accumulator : accumulators_)
+      elements += element_count(function_.type(accumulator).shape);
+    // Accumulators take about half of the registers that a group uses.
+    return 4 * elements <= features_.registers_per_unit;
+  }
+
+  /// Gives every variable its buffers and its place, and returns the bytes that they take.
+  std::int64_t place(const Choice& choice) {
+    std::int64_t bytes = 0;
+    for (const Block& block : blocks_) {
+      Placement& placement = placement_of(block.variable);
+      const bool is_held = held_.contains(block.variable);
+      if (placement.queue) {
+        placement.queue->lead = choice.leads.at(placement.queue->pipeline);
+        placement.buffers = placement.queue->lead + (is_held && choice.overlaps_products ? 2 : 1);
+        bytes += placement.buffers * placement.queue->engine->state_bytes;
+      } else if (wishes_.contains(block.variable)) {
+        placement.buffers = (is_held ? choice.overlaps_products : choice.doubles_operands) ? 2 : 1;
+      }
+    }
+    fit_blocks();
+    return bytes + form_pools();
+  }
+
+  /// The largest first, each goes to the lowest bytes that are free throughout its life.
+  void fit_blocks() {
+    std::ranges::sort(blocks_, {}, [&](const Block& block) {
+      return std::pair{-bytes_of_variable(function_, block.variable), block.variable};
+    });
+    for (auto block = blocks_.begin(); block != blocks_.end(); ++block) {
+      std::vector<std::pair<std::int64_t, std::int64_t>> taken;
+      for (const Block& other : std::span{blocks_.begin(), block}) {
+        if (other.arena == block->arena && other.first <= block->last && block->first <= other.last)
+          taken.emplace_back(other.start, other.end);
+      }
+      std::ranges::sort(taken);
+      const std::int64_t bytes = bytes_of_variable(function_, block->variable);
+      block->start = 0;
+      for (const auto& [start, end] : taken) {
+        if (block->start + bytes <= start) break;
+        block->start = std::max(block->start, aligned_up(end, block->alignment));
+      }
+      block->end = block->start + bytes;
+    }
+  }
+
+  /// Blocks that share bytes become one pool. The others keep arrays of their own, which a driver
+  /// can tell apart. Returns the bytes of all pools.
+  std::int64_t form_pools() {
+    std::ranges::sort(blocks_, {}, [](const Block& block) {
+      return std::tuple{block.arena, block.start, block.variable};
+    });
+    pool_ends_.clear();
+    std::int64_t total = 0;
+    for (auto first = blocks_.begin(), last = first; first != blocks_.end(); first = last) {
+      std::int64_t end = first->end;
+      std::int64_t alignment = first->alignment;
+      for (++last; last != blocks_.end() && last->arena == first->arena && last->start < end;
+           ++last) {
+        end = std::max(end, last->end);
+        alignment = std::max(alignment, last->alignment);
+      }
+      const std::int64_t start = first->start / alignment * alignment;
+      for (const Block& block : std::span{first, last}) {
+        placement_of(block.variable).pool = static_cast<int>(pool_ends_.size());
+        placement_of(block.variable).offset = block.start - start;
+      }
+      total += last - first > 1 ? aligned_up(end - start, alignment) : end - start;
+      pool_ends_.push_back(total);
+    }
+    return total;
+  }
+
+  /// To a lone work-item, its own memory is as good.
+  void spill() {
+    for (const Block& block : blocks_) {
+      Placement& placement = placement_of(block.variable);
+      if (pool_ends_[placement.pool] > budget_) placement.space = Space::item;
+    }
+  }
+
+  void wait_for_every_product() {
+    for (Op& op : function_.ops) {
+      if (auto* product = std::get_if<Product>(&op.attribute)) product->stays_in_flight = false;
+    }
+  }
+
+  Function function_;
+  target::Features features_;
+  std::int64_t budget_;
+  Nesting nesting_{function_};
+  std::vector<Block> blocks_;
+  std::set<int> pipelines_;
+  std::set<Id> accumulators_;
+  std::set<Id> wishes_;  ///< Variables that would gain from more than one buffer.
+  std::set<Id> held_;    ///< Operands that a product in flight still reads in the next iteration.
+  std::vector<std::int64_t> pool_ends_;  ///< By pool: its bytes and those of the pools before it.
+};
+
+}  // namespace
+
+Function allocate_local_memory(Function function, const Target& target) {
+  return LocalAllocator{std::move(function), target}.run();
+}
+
+}  // namespace tw::passes

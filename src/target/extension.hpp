@@ -1,0 +1,67 @@
+#pragma once
+
+#include <memory>
+#include <set>
+#include <span>
+#include <string>
+
+#include "target/copy_engine.hpp"
+#include "target/features.hpp"
+#include "target/matrix_instruction.hpp"
+
+namespace tw::ir {
+struct Function;
+struct Statement;
+}  // namespace tw::ir
+namespace tw::print {
+class Dialect;
+class Spelling;
+}  // namespace tw::print
+namespace tw::interpreter {
+class Emulator;
+class Machine;
+}  // namespace tw::interpreter
+
+namespace tw::target {
+
+/// What one folder of src/vendors adds to the language: instructions, and how to lower to them,
+/// spell them and emulate them. The rest of the compiler reaches a vendor only through this.
+struct Extension {
+  bool (*applies_to)(const Target& target);
+  void (*add_features)(const Target& target, Features& features);
+  /// Both lists have the fastest first, and include what only some of the vendor's devices have.
+  std::span<const MatrixInstruction> matrix_instructions;
+  std::span<const CopyEngine* const> copy_engines{};
+
+  /// The definitions of the functions that the spelling calls go into `helpers`.
+  std::unique_ptr<print::Spelling> (*make_spelling)(const ir::Function& function,
+                                                    const Target& target,
+                                                    const print::Dialect& dialect,
+                                                    std::set<std::string>& helpers);
+  std::unique_ptr<interpreter::Emulator> (*make_emulator)(interpreter::Machine& machine);
+
+  /// Optional. Expands a statement that the vendor has an instruction for, and says if it did.
+  bool (*expand_statement)(passes::Expansion& out, const ir::Statement& statement) = nullptr;
+  /// Optional. Follows writes to local memory that a matrix instruction or a copy engine also uses.
+  void (*publish_local_writes)(passes::Expansion& out) = nullptr;
+};
+
+/// Every vendor's. src/vendors/vendors.cpp has the list.
+[[nodiscard]] std::span<const Extension* const> extensions();
+
+/// The one that applies to `target`, or null.
+[[nodiscard]] inline const Extension* extension_of(const Target& target) {
+  for (const Extension* extension : extensions()) {
+    if (extension->applies_to(target)) return extension;
+  }
+  return nullptr;
+}
+
+/// Those of the target's vendor, whether or not the target has them.
+[[nodiscard]] inline std::span<const MatrixInstruction> matrix_instructions(const Target& target) {
+  const Extension* extension = extension_of(target);
+  return extension == nullptr ? std::span<const MatrixInstruction>{}
+                              : extension->matrix_instructions;
+}
+
+}  // namespace tw::target

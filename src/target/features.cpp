@@ -1,0 +1,105 @@
+#include "target/features.hpp"
+
+#include <bit>
+
+#include "support/diagnostics.hpp"
+#include "target/extension.hpp"
+
+namespace tw::target {
+namespace {
+
+Features opencl_features(const Target& target) {
+  const bool is_cpu = target.kind == Target::Kind::cpu;
+  return {.has_i64 = target.has_i64,
+          .has_f64 = target.has_f64,
+          .has_narrow_types = true,
+          .computes_in_f16 = target.has_f16,
+          // PowerVR takes f16 arguments as f32.
+          .has_f16_arguments = target.has_f16 && target.vendor != Target::Vendor::powervr,
+          .has_f16_texels = target.has_f16,
+          .max_vector_width = 16,
+          .has_print = true,
+          .has_erf = true,
+          .has_exact_fmod = true,
+          .has_bounded_math = true,
+          .has_conversion_modes = true,
+          .keeps_float_order = true,
+          .has_prefetch = is_cpu,
+          .tables_are_arguments = true,
+          // Only a barrier keeps the driver from reordering accesses of different types.
+          .overlays_local_arrays = !is_cpu && !target.faults.barriers,
+          .has_builtin_group_id = true,
+          .serialises_groups = target.faults.barriers};
+}
+
+Features gles_features(const Target& target) {
+  return {.computes_in_f16 = target.gles.precision_by_type || target.gles.explicit_f16,
+          .keeps_float_order = target.gles.has_gpu_shader5,
+          .trusts_narrow_index = target.gles.index_fits};
+}
+
+Features metal_features(const Target& target) {
+  // Other GPUs that run Metal do not have one size of SIMD-group.
+  const bool has_simd_shuffle = target.vendor == Target::Vendor::apple && target.generation >= 6;
+  return {.has_i64 = target.has_i64,
+          .has_narrow_types = true,
+          .computes_in_f16 = target.has_f16,
+          .has_f16_arguments = target.has_f16 && target.vendor != Target::Vendor::powervr,
+          .has_f16_texels = target.has_f16,
+          .has_exact_fmod = true,
+          .has_bounded_math = true,
+          .keeps_float_order = true,
+          .shuffles = has_simd_shuffle ? Shuffles::across_subgroup : Shuffles::none,
+          .has_narrow_grid = true,
+          .has_builtin_group_id = true};
+}
+
+Features language_features(const Target& target) {
+  if (target.api == Target::Api::opencl) return opencl_features(target);
+  return target.api == Target::Api::metal ? metal_features(target) : gles_features(target);
+}
+
+}  // namespace
+
+Features features_of(const Target& target) {
+  Features features = language_features(target);
+  if (const Extension* extension = extension_of(target)) extension->add_features(target, features);
+  return features;
+}
+
+void check_description(const Target& target) {
+  const auto is_power_of_two = [](int number) {
+    return number > 0 && std::has_single_bit(static_cast<unsigned>(number));
+  };
+  if (!is_power_of_two(target.subgroup_size) || !is_power_of_two(target.vector_bytes)) {
+    fail({}, "target \"{}\": subgroup_size ({}) and vector_bytes ({}) must be powers of two",
+         target.name, target.subgroup_size, target.vector_bytes);
+  }
+  if (target.max_group_size < 1 || target.max_group_extents[0] < 1 || target.vector_registers < 1) {
+    fail({},
+         "target \"{}\": max_group_size, max_group_extents and vector_registers must be positive",
+         target.name);
+  }
+  if (target.has_inline_ptx && target.api != Target::Api::opencl)
+    fail({}, "target \"{}\": has_inline_ptx needs the API to be OpenCL", target.name);
+  if (target.api == Target::Api::opengl_es && target.gles.explicit_f16 && !target.has_f16) {
+    fail({}, "{} lacks GL_EXT_shader_explicit_arithmetic_types_float16, which explicit_f16 needs",
+         target.name);
+  }
+}
+
+std::string_view narrow_index_remedy(const Target& target) {
+  const bool can_promise = target.api == Target::Api::opengl_es && !target.gles.index_fits;
+  return can_promise ? "; Target::gles.index_fits promises that indices fit" : "";
+}
+
+bool packs_halves(const Features& features, const Shape& shape) {
+  return features.has_packed_halves && element_count(shape) % 2 == 0;
+}
+
+bool rounds_in_pairs(const Features& features, const Shape& shape, Rounding rounding) {
+  return packs_halves(features, shape) &&
+         (rounding == Rounding::standard || rounding == Rounding::nearest_even);
+}
+
+}  // namespace tw::target

@@ -1,0 +1,71 @@
+#pragma once
+
+#include <cstdint>
+
+#include "support/types.hpp"
+#include "tilewright/target.hpp"
+
+namespace tw::target {
+
+/// How the lanes of a subgroup exchange values without local memory.
+enum class Shuffles : std::uint8_t {
+  none,
+  across_subgroup,  ///< The source lane counts from the start of the subgroup.
+  within_segments,  ///< It counts from the start of a segment, whose size is any power of two.
+};
+
+/// What a target's language and device can do together. Passes ask this, and never ask which API
+/// or vendor they are lowering for. The defaults are what every target has.
+struct Features {
+  // Types.
+  bool has_i64 = false;
+  bool has_f64 = false;
+  /// Arithmetic and memory have types narrower than 32 bits, and vectors have every operator.
+  bool has_narrow_types = false;
+  bool computes_in_f16 = false;  ///< f16 is added, multiplied and compared without widening.
+  /// Pairs of f16 or bf16 are added, multiplied and rounded from f32 in one instruction.
+  bool has_packed_halves = false;
+  bool has_f16_arguments = false;
+  bool has_f16_texels = false;
+  int max_vector_width = 4;
+
+  // Operations.
+  bool has_print = false;
+  bool has_erf = false;
+  bool has_exact_fmod = false;
+  bool has_bounded_math = false;      ///< Math functions meet our bounds and special cases.
+  bool has_conversion_modes = false;  ///< A cast can saturate, and choose its rounding.
+  bool keeps_float_order = false;     ///< The driver can be kept from reassociating floats.
+  bool has_prefetch = false;
+  Shuffles shuffles = Shuffles::none;
+
+  // Memory.
+  /// Constant tables count against the limits on constant arguments.
+  bool tables_are_arguments = false;
+  /// Arrays of different types can share local memory.
+  bool overlays_local_arrays = false;
+  /// The 32-bit registers that the groups on one compute unit share, or 0 if that is not known.
+  std::int64_t registers_per_unit = 0;
+
+  // The grid.
+  bool has_narrow_grid = false;       ///< A work-item's position in each dimension has 32 bits.
+  bool has_builtin_group_id = false;  ///< Otherwise the host passes a part of it as an argument.
+  bool trusts_narrow_index = false;   ///< The user has promised that every index fits 32 bits.
+  /// Barriers are faulty, and a group that has any can run as one work-item instead.
+  bool serialises_groups = false;
+};
+
+[[nodiscard]] Features features_of(const Target& target);
+
+/// Throws a user error if the description contradicts itself.
+void check_description(const Target& target);
+
+/// How the user could promise that indices fit 32 bits, as the end of a message; or nothing.
+[[nodiscard]] std::string_view narrow_index_remedy(const Target& target);
+
+/// Whether a vector of halves of this shape is computed in pairs.
+[[nodiscard]] bool packs_halves(const Features& features, const Shape& shape);
+/// Whether a vector of f32 of this shape is rounded to f16 or bf16 in pairs.
+[[nodiscard]] bool rounds_in_pairs(const Features& features, const Shape& shape, Rounding rounding);
+
+}  // namespace tw::target

@@ -1,0 +1,60 @@
+#pragma once
+
+#include <cstdint>
+#include <string_view>
+
+#include "layout/layout.hpp"
+#include "support/types.hpp"
+#include "tilewright/target.hpp"
+
+namespace tw::passes {
+class Expansion;
+class MatrixProduct;
+}  // namespace tw::passes
+
+namespace tw::target {
+
+/// What the instructions of one kind of matrix unit have in common.
+struct MatrixFamily {
+  std::string_view name;
+  bool (*is_available)(const Target& target);
+  int subgroup_size;
+  int subgroups = 1;  ///< This many subgroups perform one instruction together.
+  int registers;      ///< A work-item has at most this many registers of 32 bits.
+  /// Each part of a product's result has a multiple of this many columns.
+  int column_multiple;
+  /// If not 0, one instruction computes whole rows of the result, of up to this many columns.
+  int max_columns = 0;
+
+  /// Emits the instructions of one product.
+  void (*expand)(const passes::MatrixProduct& product);
+  /// Only for instructions that read local memory asynchronously: emits the wait for all that add
+  /// to the array `accumulator`.
+  void (*wait)(passes::Expansion& out, std::int32_t accumulator) = nullptr;
+
+  [[nodiscard]] int items() const { return subgroup_size * subgroups; }
+  [[nodiscard]] bool is_asynchronous() const { return wait != nullptr; }
+};
+
+/// One instruction, which adds the product of `m` x `k` and `k` x `n` to an accumulator.
+struct MatrixInstruction {
+  /// One of its three matrices, and which work-item holds which element of it in registers.
+  struct Matrix {
+    DataType element;
+    layout::Layout layout;
+  };
+
+  const MatrixFamily* family;
+  int m;
+  int n;
+  int k;
+  /// Operands of f32 lose the lowest 13 bits of their significands: that is TF32.
+  Matrix lhs;
+  Matrix rhs;
+  Matrix accumulator;
+  bool reads_transposed = false;  ///< An operand in local memory need not be contiguous along K.
+  bool negates = false;           ///< It can subtract the product from the accumulator.
+  std::string_view spelling;      ///< What tells it from the rest of its family.
+};
+
+}  // namespace tw::target
