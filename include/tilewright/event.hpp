@@ -7,25 +7,42 @@ namespace tw {
 
 namespace runtime {
 struct Access;
-struct EventState;
+class DeviceState;
+struct Duration;
+class Fence;
 }  // namespace runtime
 
 #pragma GCC visibility push(default)
 
-/// A launch that may still be running. Cheap to copy.
+/// A launch that may still be running. It is cheap to copy.
 class Event {
  public:
+  Event(const Event&) = default;
+  Event(Event&&) = default;
+  /// It swaps, so that the old fence is released before the old device.
+  Event& operator=(Event other) noexcept {
+    device_.swap(other.device_);
+    fence_.swap(other.fence_);
+    duration_.swap(other.duration_);
+    return *this;
+  }
+  ~Event() = default;
+
   /// Blocks until the launch has finished, whatever has been put on its queue since.
   /// Throws if the device failed to run it.
   void wait() const;
-  /// How long it ran, by the device's own clock. Waits for it first. It needs `Launcher::timed`.
+  /// Waits, and returns how long the launch ran by the device's own clock. It must have been
+  /// `timed()`.
   [[nodiscard]] double seconds() const;
 
  private:
   friend struct runtime::Access;
-  explicit Event(std::shared_ptr<const runtime::EventState> state) : state_{std::move(state)} {}
+  Event(std::shared_ptr<runtime::DeviceState> device, std::shared_ptr<const runtime::Fence> fence)
+      : device_{std::move(device)}, fence_{std::move(fence)} {}
 
-  std::shared_ptr<const runtime::EventState> state_;
+  std::shared_ptr<runtime::DeviceState> device_;
+  std::shared_ptr<const runtime::Fence> fence_;
+  std::shared_ptr<const runtime::Duration> duration_;  ///< Null unless the launch was timed.
 };
 
 #pragma GCC visibility pop

@@ -52,8 +52,9 @@ class Launcher {
   /// Checks the arguments, given in the order of their declaration, and starts the kernel.
   /// A device runs its launches in order, unless it has adopted an out-of-order queue.
   template <std::convertible_to<Argument>... Rest>
-  Event operator()(const Argument& first, const Rest&... rest) const {
-    return launch(std::array<Argument, 1 + sizeof...(Rest)>{first, rest...}, first.location_);
+  Event operator()(Argument first, const Rest&... rest) const {
+    const SourceLocation location = first.location_;
+    return launch(std::array<Argument, 1 + sizeof...(Rest)>{std::move(first), rest...}, location);
   }
   /// The same for a list that is put together at run time.
   Event operator()(const std::vector<Argument>& arguments = {},

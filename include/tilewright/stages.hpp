@@ -2,10 +2,10 @@
 
 #include <cstdint>
 #include <functional>
+#include <initializer_list>
 #include <span>
 #include <string>
 #include <string_view>
-#include <vector>
 
 #include "tilewright/device.hpp"
 
@@ -36,7 +36,10 @@ class Stages {
   [[nodiscard]] Tensor temporary(DataType type, const Shape& shape) const;
   /// Appends a stage, which runs after the earlier ones. The window and the events of `launcher`
   /// apply to it, but scratch memory and timing are those of the whole launch.
-  void add(const Launcher& launcher, const std::vector<Argument>& arguments) const;
+  void add(const Launcher& launcher, std::span<const Argument> arguments) const;
+  void add(const Launcher& launcher, std::initializer_list<Argument> arguments) const {
+    add(launcher, std::span{arguments.begin(), arguments.size()});
+  }
 
   /// The line of the launch, which errors name.
   [[nodiscard]] SourceLocation location() const { return location_; }

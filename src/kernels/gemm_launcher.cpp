@@ -75,10 +75,9 @@ class GemmStages {
     const std::int64_t parts = shapes_match ? count_parts(target, options_, shape, blocks) : 1;
 
     const SourceLocation location = stages.location();
-    std::vector<Argument> arguments(stages.arguments().begin(), stages.arguments().end());
     if (parts == 1) {
       const auto write = [&] { return gemm(target, options_, shape, location).kernel(); };
-      stages.add(launcher(Role::whole, blocks, write, location), arguments);
+      stages.add(launcher(Role::whole, blocks, write, location), stages.arguments());
       return;
     }
     const Tensor partial =
@@ -86,6 +85,9 @@ class GemmStages {
     const auto write_parts = [&] { return gemm_parts(options_, blocks); };
     stages.add(launcher(Role::parts, blocks, write_parts, location), {a, b, partial});
     const auto write_sum = [&] { return gemm_sum_of_parts(options_); };
+    std::vector<Argument> arguments;
+    arguments.reserve(stages.arguments().size() + 1);
+    arguments.assign(stages.arguments().begin(), stages.arguments().end());
     arguments.insert(arguments.begin() + 2, partial);
     stages.add(launcher(Role::sum_of_parts, {}, write_sum, location), arguments);
   }

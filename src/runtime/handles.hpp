@@ -22,12 +22,6 @@ struct Duration {
   std::shared_ptr<const Fence> last{};
 };
 
-struct EventState {
-  std::shared_ptr<DeviceState> device;
-  std::shared_ptr<const Fence> fence;
-  Duration duration;
-};
-
 struct LaunchOptions {
   std::vector<Event> after{};
   std::optional<Window> window{};
@@ -42,10 +36,14 @@ struct Access {
   static Tensor make_tensor(TensorState state) {
     return Tensor{std::make_shared<const TensorState>(std::move(state))};
   }
+  static Event make_event(std::shared_ptr<DeviceState> device, std::shared_ptr<const Fence> fence) {
+    return {std::move(device), std::move(fence)};
+  }
   static Event make_event(std::shared_ptr<DeviceState> device, std::shared_ptr<const Fence> fence,
-                          Duration duration = {}) {
-    return Event{std::make_shared<const EventState>(
-        EventState{std::move(device), std::move(fence), std::move(duration)})};
+                          Duration duration) {
+    Event event{std::move(device), std::move(fence)};
+    if (duration.first) event.duration_ = std::make_shared<const Duration>(std::move(duration));
+    return event;
   }
   static Launcher make_launcher(std::shared_ptr<Launchable> kernel) {
     return {std::move(kernel), {}};
@@ -62,10 +60,8 @@ struct Access {
   static DeviceState& state(const Device& device) { return *device.state_; }
   static const TensorState& state(const Tensor& tensor) { return *tensor.state_; }
   static DeviceState& device(const Tensor& tensor) { return *tensor.state_->allocation->device; }
-  static DeviceState& device(const Event& event) { return *event.state_->device; }
-  static const std::shared_ptr<const Fence>& fence(const Event& event) {
-    return event.state_->fence;
-  }
+  static DeviceState& device(const Event& event) { return *event.device_; }
+  static const std::shared_ptr<const Fence>& fence(const Event& event) { return event.fence_; }
 };
 
 [[nodiscard]] inline Backend& backend_of(const Device& device) {

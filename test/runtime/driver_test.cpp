@@ -35,20 +35,21 @@ GeneratedKernel counting_setups() {
 
 using Purpose = runtime::Plan::Purpose;
 
-runtime::CommandList record(runtime::Variant& variant, const Tensor& out, int x,
-                            runtime::Scratch& scratch, Purpose purpose) {
+std::shared_ptr<const runtime::CommandList> record(runtime::Variant& variant, const Tensor& out,
+                                                   int x, runtime::Scratch& scratch,
+                                                   Purpose purpose) {
   REQUIRE(variant.build());
+  const Scalar value{x};
+  runtime::Operands operands{2};
+  operands.values[0] = {&Access::state(out), nullptr};
+  operands.values[1] = {nullptr, &value};
   runtime::CheckedLaunch checked{
-      .arguments = {Access::state(out).view, Scalar{x}}, .variant = &variant, .groups = {1, 1, 1}};
-  std::vector<std::byte> scalars(abi::scalar_bytes(variant.code().resources()));
-  abi::pack_scalars(variant.code().resources(), checked.arguments, scalars);
-  runtime::Plan plan{Access::device(out), purpose};
-  plan.add({std::make_shared<const runtime::CheckedLaunch>(std::move(checked)),
-            {Access::state(out).allocation, nullptr},
-            std::move(scalars)});
-  runtime::CommandList commands{Access::device(out)};
-  std::move(plan).record(commands, scratch, {});
-  return commands;
+      .arguments = operands.describe(), .variant = &variant, .groups = {1, 1, 1}};
+  checked.scalars.resize(abi::scalar_bytes(variant.code().resources()));
+  abi::pack_scalars(variant.code().resources(), checked.arguments, checked.scalars);
+  const auto plan = std::make_shared<runtime::Plan>(Access::device(out), purpose);
+  plan->add(std::make_shared<const runtime::CheckedLaunch>(std::move(checked)), operands);
+  return {plan, &plan->record(scratch, {})};
 }
 
 std::vector<int> tell(const runtime::CommandList& commands, const Tensor& out) {
@@ -59,7 +60,7 @@ std::vector<int> tell(const runtime::CommandList& commands, const Tensor& out) {
 std::vector<int> tell(runtime::Variant& variant, const Tensor& out, int x,
                       const std::shared_ptr<runtime::Scratch>& lent = {}) {
   runtime::Scratch own{Access::device(out)};
-  return tell(record(variant, out, x, lent ? *lent : own, Purpose::launch_once), out);
+  return tell(*record(variant, out, x, lent ? *lent : own, Purpose::launch_once), out);
 }
 
 TEST_CASE("prepared launches that alternate run the setup function once each") {
@@ -67,11 +68,11 @@ TEST_CASE("prepared launches that alternate run the setup function once each") {
   runtime::Scratch own{Access::state(device())};
   const Tensor a = device().allocate(i32, {9});
   const Tensor b = device().allocate(i32, {4});
-  const runtime::CommandList first = record(variant, a, 7, own, Purpose::replay);
-  const runtime::CommandList second = record(variant, b, 8, own, Purpose::replay);
+  const auto first = record(variant, a, 7, own, Purpose::replay);
+  const auto second = record(variant, b, 8, own, Purpose::replay);
   for (int round = 0; round < 3; ++round) {
-    CHECK(tell(first, a) == std::vector{1, 910, 7});
-    CHECK(tell(second, b) == std::vector{1, 410, 8});
+    CHECK(tell(*first, a) == std::vector{1, 910, 7});
+    CHECK(tell(*second, b) == std::vector{1, 410, 8});
   }
 }
 

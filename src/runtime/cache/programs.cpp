@@ -35,13 +35,12 @@ std::shared_ptr<Programs::Slot> Programs::get(const GeneratedKernel& code) {
   return slot;
 }
 
-std::shared_ptr<const Fence> Programs::launch(const std::shared_ptr<Slot>& slot,
-                                              Dispatch dispatch) {
+std::shared_ptr<const Fence> Programs::launch_new(const std::shared_ptr<Slot>& slot,
+                                                  Dispatch dispatch) {
   // Only a timed launch can tell at once that it has finished.
-  const bool is_new = slot->is_new;
-  if (is_new) dispatch.completion = Completion::timed;
+  dispatch.completion = Completion::timed;
   std::shared_ptr<const Fence> fence = slot->program->launch(dispatch);
-  if (is_new && !dispatch.runs_setup && slot->is_new.exchange(false)) {
+  if (!dispatch.runs_setup && slot->is_new.exchange(false)) {
     const std::scoped_lock lock{mutex_};
     if (is_on(folder_)) {
       unsaved_.emplace_back(slot, fence);
@@ -51,8 +50,7 @@ std::shared_ptr<const Fence> Programs::launch(const std::shared_ptr<Slot>& slot,
   return fence;
 }
 
-void Programs::save() noexcept {
-  if (!has_unsaved_) return;
+void Programs::save_finished() noexcept {
   try {
     for (const std::shared_ptr<Slot>& slot : take_finished()) {
       if (const Entry entry = entry_of(*slot); !entry.binary.empty()) write(folder(), entry);

@@ -31,11 +31,15 @@ class Programs {
 
   /// Its program is there.
   [[nodiscard]] std::shared_ptr<Slot> get(const GeneratedKernel& code);
-  std::shared_ptr<const Fence> launch(const std::shared_ptr<Slot>& slot, Dispatch dispatch);
+  std::shared_ptr<const Fence> launch(const std::shared_ptr<Slot>& slot, const Dispatch& dispatch) {
+    return slot->is_new ? launch_new(slot, dispatch) : slot->program->launch(dispatch);
+  }
 
   /// Writes the new programs whose first launch has finished. No sooner: PoCL makes the machine
   /// code then. It costs next to nothing if there are none.
-  void save() noexcept;
+  void save() noexcept {
+    if (has_unsaved_) save_finished();
+  }
 
   void set_folder(CacheFolder folder);
   [[nodiscard]] CacheFolder folder() const;
@@ -49,6 +53,8 @@ class Programs {
   using FirstLaunch = std::pair<std::shared_ptr<Slot>, std::shared_ptr<const Fence>>;
 
   [[nodiscard]] std::shared_ptr<Slot> slot_for(const Key& key);
+  std::shared_ptr<const Fence> launch_new(const std::shared_ptr<Slot>& slot, Dispatch dispatch);
+  void save_finished() noexcept;
   void forget_oldest_unused();
   [[nodiscard]] std::unique_ptr<Program> load(const GeneratedKernel& code, const Key& key);
   [[nodiscard]] std::vector<std::shared_ptr<Slot>> take_finished();

@@ -1,6 +1,6 @@
 #include "runtime/launch/checked_launch.hpp"
 
-#include <algorithm>
+#include <cstring>
 
 #include "abi/resources.hpp"
 
@@ -28,17 +28,6 @@ bool is_as_expected(const CheckedLaunch::Expected& expected, const Operands::Ope
 
 }  // namespace
 
-void Operands::find_aliases() {
-  for (std::size_t a = 1; a < values.size(); ++a) {
-    const TensorState* later = values[a].tensor;
-    for (std::size_t b = 0; later != nullptr && b < a; ++b) {
-      const TensorState* earlier = values[b].tensor;
-      if (earlier != nullptr && overlap(later->allocation->range, earlier->allocation->range))
-        aliases.push_back({{a, b}, {later->view.origin, earlier->view.origin}});
-    }
-  }
-}
-
 std::vector<abi::LaunchArgument> Operands::describe() const {
   std::vector<abi::LaunchArgument> described;
   described.reserve(values.size());
@@ -56,12 +45,16 @@ std::vector<abi::LaunchArgument> Operands::describe() const {
 }
 
 bool CheckedLaunch::matches(const Operands& operands, const std::optional<Window>& clip) const {
-  return std::ranges::equal(expected, operands.values, is_as_expected) &&
-         std::ranges::equal(aliases, operands.aliases) && window == clip;
+  const Operands::Operand* operand = operands.values.data();
+  for (const Expected& each : expected) {
+    if (!is_as_expected(each, *operand++)) return false;
+  }
+  return aliases == operands.aliases && window == clip;
 }
 
 void CheckedLaunch::pack_scalars(const Operands& operands, std::span<std::byte> block) const {
-  std::ranges::copy(scalars, block.begin());
+  if (scalars.empty()) return;
+  std::memcpy(block.data(), scalars.data(), scalars.size());
   for (const Resource* resource : free_scalars)
     abi::pack_scalar(*resource, *operands.values[resource->argument].scalar, block);
 }

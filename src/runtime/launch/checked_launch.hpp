@@ -1,7 +1,5 @@
 #pragma once
 
-#include <fmt/format.h>
-
 #include <array>
 #include <cstddef>
 #include <cstdint>
@@ -10,14 +8,11 @@
 #include <string>
 #include <vector>
 
+#include "runtime/launch/stack_array.hpp"
 #include "runtime/launch/variants.hpp"
 #include "tilewright/window.hpp"
 
 namespace tw::runtime {
-
-/// A vector of trivial elements that allocates nothing until it has more than `Capacity`.
-template <class T, std::size_t Capacity>
-using SmallVector = fmt::basic_memory_buffer<T, Capacity>;
 
 /// Two arguments whose memories overlap. A host may have adopted one memory twice, or parts of it.
 struct Alias {
@@ -36,13 +31,13 @@ struct Operands {
     const Scalar* scalar;
   };
 
-  /// Fills in `aliases`.
-  void find_aliases();
+  explicit Operands(std::size_t count) : values{count} {}
+
   /// Returns the operands as the checks take them: those that overlap have one buffer id.
   [[nodiscard]] std::vector<abi::LaunchArgument> describe() const;
 
-  SmallVector<Operand, 16> values;
-  SmallVector<Alias, 4> aliases;
+  StackArray<Operand, 16> values;
+  std::vector<Alias> aliases;
 };
 
 /// The outcome of a launch's checks and choices. It holds no memory, so it serves every launch

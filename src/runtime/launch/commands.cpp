@@ -19,7 +19,7 @@ std::shared_ptr<const Fence> run_setup(const SetupCommand& setup, const KernelCo
   Dispatch dispatch = dispatch_of(kernel, chain, completion);
   dispatch.runs_setup = true;
   std::shared_ptr<const Fence> fence = kernel.variant->launch(dispatch);
-  if (!buffer.is_lent) buffer.tensors = setup.tensors;
+  if (!buffer.is_lent) buffer.tensors.assign(setup.tensors.begin(), setup.tensors.end());
   return fence;
 }
 
@@ -34,11 +34,6 @@ std::shared_ptr<const Fence> run_host_copy(const HostCopyCommand& copy, Backend&
 }
 
 }  // namespace
-
-void CommandList::reserve(std::size_t commands, std::size_t retained_objects) {
-  commands_.reserve(commands);
-  retained_.reserve(retained_objects);
-}
 
 void CommandList::append(const std::shared_ptr<const CommandList>& other) {
   commands_.insert(commands_.end(), other->commands_.begin(), other->commands_.end());
@@ -72,7 +67,7 @@ Event CommandList::enqueue(Fences after, bool is_timed, SourceLocation location)
     if (const auto* kernel = std::get_if<KernelCommand>(&command)) {
       fence = kernel->variant->launch(dispatch_of(*kernel, chain, completion));
     } else if (const auto* setup = std::get_if<SetupCommand>(&command)) {
-      if (setup->buffer->tensors == setup->tensors) continue;
+      if (std::ranges::equal(setup->buffer->tensors, setup->tensors)) continue;
       fence = run_setup(*setup, std::get<KernelCommand>(commands_[number + 1]), chain, completion);
     } else {
       fence = run_host_copy(std::get<HostCopyCommand>(command), device_->backend(),

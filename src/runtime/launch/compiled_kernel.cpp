@@ -19,15 +19,18 @@
 namespace tw::runtime {
 namespace {
 
-[[noreturn]] void refuse_memory(const Allocation& memory, const DeviceState& device,
-                                const ir::Signature& signature, const ir::Argument& argument,
-                                SourceLocation location) {
-  if (memory.device.get() != &device) {
-    fail(location, "argument \"{}\" of {} belongs to another Device than the one that compiled it",
-         argument.name, signature.name);
-  }
-  fail(location, "argument \"{}\" of {} is {}, but {}", argument.name, signature.name,
-       memory.access == AccessMode::read ? "written" : "read", memory.memory->restriction());
+void check_memory(const Allocation& memory, const DeviceState& device,
+                  const ir::Signature& signature, const ir::Argument& argument,
+                  SourceLocation location) {
+  const auto refuse = [&](std::string_view reason) {
+    fail(location, "argument \"{}\" of {} {}", argument.name, signature.name, reason);
+  };
+  if (memory.device.get() != &device)
+    refuse("belongs to another Device than the one that compiled it");
+  if (argument.written && memory.access == AccessMode::read)
+    refuse(fmt::format("is written, but {}", memory.memory->restriction()));
+  if (argument.read && memory.access == AccessMode::write)
+    refuse(fmt::format("is read, but {}", memory.memory->restriction()));
 }
 
 /// Marks the scalars that a requirement, a specialisation, the grid or the width of `index` reads.
@@ -74,32 +77,21 @@ void lay_out_scalars(CheckedLaunch& checked) {
   }
 }
 
-Stage make_stage(std::shared_ptr<const CheckedLaunch> checked, const Operands& operands) {
-  Stage stage{std::move(checked), {}, {}};
-  stage.allocations.reserve(operands.values.size());
-  for (const auto& [tensor, scalar] : operands.values)
-    stage.allocations.push_back(tensor != nullptr ? tensor->allocation : nullptr);
-  stage.scalars.resize(stage.checked->scalars.size());
-  stage.checked->pack_scalars(operands, stage.scalars);
-  return stage;
-}
-
 /// Enqueues the one command that `Plan::record` would make, without allocating a list for it.
 Event dispatch_directly(DeviceState& device, const CheckedLaunch& checked, const Operands& operands,
                         const LaunchOptions& options) {
   const Variant& variant = *checked.variant;
-  SmallVector<const Memory*, 16> memories;
-  for (const int position : variant.bindings().memories)
-    memories.push_back(operands.values[position].tensor->allocation->memory.get());
-  SmallVector<std::byte, 256> scalars;
-  scalars.resize(checked.scalars.size());
+  StackArray<const Memory*, 16> memories{variant.bindings().memories.size()};
+  for (const Memory** next = memories.data(); const int position : variant.bindings().memories)
+    *next++ = operands.values[position].tensor->allocation->memory.get();
+  StackArray<std::byte, 256> scalars{checked.scalars.size()};
   checked.pack_scalars(operands, scalars);
-  const FenceList after = fences_for(device, options.after);
+  const FenceList after = options.after.empty() ? FenceList{} : fences_for(device, options.after);
   std::shared_ptr<const Fence> fence =
       variant.launch({variant.code(), memories, scalars, checked.groups, after,
                       options.is_timed ? Completion::timed : Completion::fence});
-  Duration duration = options.is_timed ? Duration{fence, fence} : Duration{};
-  return Access::make_event(device.shared_from_this(), std::move(fence), std::move(duration));
+  if (options.is_timed) return Access::make_event(device.shared_from_this(), fence, {fence, fence});
+  return Access::make_event(device.shared_from_this(), std::move(fence));
 }
 
 }  // namespace
@@ -136,7 +128,7 @@ bool CompiledKernel::can_write(int position, TensorFormat format) {
 
 void CompiledKernel::add_to(Plan& plan, std::span<const Argument> arguments,
                             const std::optional<Window>& window, SourceLocation location) {
-  Operands operands;
+  Operands operands{owned_.size()};
   gather(operands, arguments, &plan, location);  // A sub-buffer may allow less than its parent.
   std::vector<Argument> rebound;
   if (has_aliased_sub_buffer(operands)) {
@@ -145,48 +137,51 @@ void CompiledKernel::add_to(Plan& plan, std::span<const Argument> arguments,
     check_sub_buffers(whole_.signature(), operands, location);
   }
   const bool builds = plan.purpose() != Plan::Purpose::query;
-  plan.add(make_stage(find_or_check(operands, window, builds, location), operands));
+  plan.add(find_or_check(operands, window, builds, location), operands);
 }
 
 Event CompiledKernel::launch(std::span<const Argument> arguments, const LaunchOptions& options,
                              SourceLocation location) {
-  Operands operands;
+  Operands operands{owned_.size()};
   gather(operands, arguments, nullptr, location);
-  if (has_aliased_sub_buffer(operands)) return Launchable::launch(arguments, options, location);
+  if (!operands.aliases.empty() && has_aliased_sub_buffer(operands))
+    return Launchable::launch(arguments, options, location);
   std::shared_ptr<const CheckedLaunch> checked =
       find_or_check(operands, options.window, true, location);
   if (checked->is_one_dispatch) return dispatch_directly(device(), *checked, operands, options);
   Plan plan{device(), Plan::Purpose::launch_once};
-  plan.add(make_stage(std::move(checked), operands));
-  return Launchable::launch(std::move(plan), options, location);
+  plan.add(std::move(checked), operands);
+  return Launchable::launch(plan, options, location);
 }
 
 void CompiledKernel::gather(Operands& operands, std::span<const Argument> arguments,
                             const Plan* plan, SourceLocation location) const {
   const ir::Signature& signature = whole_.signature();
   if (arguments.size() != passed_count_) abi::check_count(signature, arguments.size(), location);
-  operands.values.clear();
   operands.aliases.clear();
   auto given = arguments.begin();
-  auto owned = owned_.begin();
-  for (const ir::Argument& declared : signature.arguments) {
-    const std::optional<Tensor>& own = *owned++;
-    const std::variant<Scalar, Tensor>* value = own ? nullptr : &(given++)->value();
-    const Tensor* tensor = own ? &*own : std::get_if<Tensor>(value);
+  const std::span<Operands::Operand> values = operands.values;
+  for (std::size_t position = 0; position < values.size(); ++position) {
+    const std::optional<Tensor>& owned = owned_[position];
+    const std::variant<Scalar, Tensor>* value = owned ? nullptr : &(given++)->value();
+    const Tensor* tensor = owned ? &*owned : std::get_if<Tensor>(value);
     if (tensor == nullptr) {
-      operands.values.push_back({nullptr, std::get_if<Scalar>(value)});
+      values[position] = {nullptr, std::get_if<Scalar>(value)};
       continue;
     }
-    const Allocation& memory = *Access::state(*tensor).allocation;
-    if (memory.device.get() != &device() ||
-        (memory.access == AccessMode::read && declared.written) ||
-        (memory.access == AccessMode::write && declared.read))
-      refuse_memory(memory, device(), signature, declared, location);
+    const TensorState& state = Access::state(*tensor);
+    const Allocation& memory = *state.allocation;
+    if (memory.device.get() != &device() || memory.access != AccessMode::read_write)
+      check_memory(memory, device(), signature, signature.arguments[position], location);
     if (memory.is_placeholder && (plan == nullptr || !plan->has_temporary(memory)))
       refuse_placeholder(location);
-    operands.values.push_back({&Access::state(*tensor), nullptr});
+    values[position] = {&state, nullptr};
+    for (std::size_t earlier = 0; earlier < position; ++earlier) {
+      const TensorState* other = values[earlier].tensor;
+      if (other != nullptr && overlap(memory.range, other->allocation->range))
+        operands.aliases.push_back({{position, earlier}, {state.view.origin, other->view.origin}});
+    }
   }
-  operands.find_aliases();
 }
 
 std::shared_ptr<const CheckedLaunch> CompiledKernel::find_or_check(
@@ -210,9 +205,8 @@ std::shared_ptr<const CheckedLaunch> CompiledKernel::find_or_check(
 
 CheckedLaunch CompiledKernel::check(const Operands& operands, const std::optional<Window>& window,
                                     bool builds, SourceLocation location) {
-  CheckedLaunch checked{.aliases = {operands.aliases.begin(), operands.aliases.end()},
-                        .window = window,
-                        .arguments = operands.describe()};
+  CheckedLaunch checked{
+      .aliases = operands.aliases, .window = window, .arguments = operands.describe()};
   checked.expected.reserve(checked.arguments.size());
   for (std::size_t position = 0; position < checked.arguments.size(); ++position) {
     const Scalar* scalar = operands.values[position].scalar;

@@ -28,7 +28,8 @@ class CompiledKernel final : public Launchable {
                SourceLocation location) override;
 
  private:
-  /// Checks each tensor's device and access. Temporaries must be those of `plan`, if there is one.
+  /// Fills in `operands`, and checks each tensor's device and access. Temporaries must be those of
+  /// `plan`.
   void gather(Operands& operands, std::span<const Argument> arguments, const Plan* plan,
               SourceLocation location) const;
   /// Returns a recent check that matches, or else makes one.

@@ -7,15 +7,15 @@ namespace tw {
 
 void Event::wait() const {
   runtime::enter_driver();
-  state_->fence->wait();
-  state_->device->programs().save();
+  fence_->wait();
+  device_->programs().save();
 }
 
 double Event::seconds() const {
-  const auto& [first, last] = state_->duration;
-  if (!first) fail({}, "this event has no time: only those of `launcher.timed()(...)` have one");
+  if (!duration_)
+    fail({}, "this event has no time: only those of `launcher.timed()(...)` have one");
   wait();
-  return last->seconds_since(*first);
+  return duration_->last->seconds_since(*duration_->first);
 }
 
 }  // namespace tw

@@ -8,15 +8,13 @@ Event Launchable::launch(std::span<const Argument> arguments, const LaunchOption
                          SourceLocation location) {
   Plan plan{device_, Plan::Purpose::launch_once};
   add_to(plan, arguments, options.window, location);
-  return launch(std::move(plan), options, location);
+  return launch(plan, options, location);
 }
 
-Event Launchable::launch(Plan&& plan, const LaunchOptions& options, SourceLocation location) {
+Event Launchable::launch(Plan& plan, const LaunchOptions& options, SourceLocation location) {
   plan.wait_for(options.after);
-  const FenceList after = fences_for(device_, plan.events());
-  CommandList commands{device_};
-  std::move(plan).record(commands, scratch_for(options), location);
-  return commands.enqueue(after, options.is_timed, location);
+  const CommandList& commands = plan.record(scratch_for(options), location);
+  return commands.enqueue(fences_for(device_, plan.events()), options.is_timed, location);
 }
 
 }  // namespace tw::runtime

@@ -29,7 +29,7 @@ class Launchable {
                        SourceLocation location);
 
  protected:
-  Event launch(Plan&& plan, const LaunchOptions& options, SourceLocation location);
+  Event launch(Plan& plan, const LaunchOptions& options, SourceLocation location);
 
  private:
   DeviceState& device_;

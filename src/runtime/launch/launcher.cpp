@@ -10,11 +10,11 @@ namespace {
 
 using runtime::Plan;
 
-Plan plan_launch(const Launcher& launcher, std::span<const Argument> arguments,
-                 Plan::Purpose purpose, SourceLocation location) {
+std::shared_ptr<Plan> plan_launch(const Launcher& launcher, std::span<const Argument> arguments,
+                                  Plan::Purpose purpose, SourceLocation location) {
   runtime::Launchable& kernel = *runtime::Access::kernel(launcher);
-  Plan plan{kernel.device(), purpose};
-  kernel.add_to(plan, arguments, runtime::Access::options(launcher).window, location);
+  auto plan = std::make_shared<Plan>(kernel.device(), purpose);
+  kernel.add_to(*plan, arguments, runtime::Access::options(launcher).window, location);
   return plan;
 }
 
@@ -34,15 +34,12 @@ Event Launcher::launch(std::span<const Argument> arguments, SourceLocation locat
 PreparedLaunch Launcher::prepare(const std::vector<Argument>& arguments,
                                  SourceLocation location) const {
   return runtime::blame(location, [&] {
-    Plan plan = plan_launch(*this, arguments, Plan::Purpose::replay, location);
-    plan.wait_for(options_->after);
-    std::vector<Event> after = plan.events();
-    auto commands = std::make_shared<runtime::CommandList>(kernel_->device());
-    std::move(plan).record(*commands, kernel_->scratch_for(*options_), location);
-    commands->retain(kernel_);
-    commands->retain(options_->scratch);
-    return runtime::Access::make_prepared(std::move(commands), std::move(after),
-                                          options_->is_timed);
+    const auto plan = plan_launch(*this, arguments, Plan::Purpose::replay, location);
+    plan->wait_for(options_->after);
+    runtime::CommandList& commands = plan->record(kernel_->scratch_for(*options_), location);
+    commands.retain(kernel_);
+    commands.retain(options_->scratch);
+    return runtime::Access::make_prepared({plan, &commands}, plan->events(), options_->is_timed);
   });
 }
 
@@ -76,16 +73,16 @@ Launcher Launcher::with_scratch(const Tensor& scratch, SourceLocation location) 
 std::int64_t Launcher::scratch_bytes(const std::vector<Argument>& arguments,
                                      SourceLocation location) const {
   return runtime::blame(location, [&] {
-    return plan_launch(*this, arguments, Plan::Purpose::query, location).scratch_bytes();
+    return plan_launch(*this, arguments, Plan::Purpose::query, location)->scratch_bytes();
   });
 }
 
 std::string Launcher::source(const std::vector<Argument>& arguments,
                              SourceLocation location) const {
   return runtime::blame(location, [&] {
-    Plan plan = plan_launch(*this, arguments, Plan::Purpose::query, location);
+    const auto plan = plan_launch(*this, arguments, Plan::Purpose::query, location);
     std::string text;
-    for (const runtime::Stage& stage : plan.stages())
+    for (const runtime::Stage& stage : plan->stages())
       text += stage.checked->variant->code().source();
     return text;
   });
@@ -94,9 +91,9 @@ std::string Launcher::source(const std::vector<Argument>& arguments,
 std::string Launcher::report(const std::vector<Argument>& arguments,
                              SourceLocation location) const {
   return runtime::blame(location, [&] {
-    Plan plan = plan_launch(*this, arguments, Plan::Purpose::launch_once, location);
+    const auto plan = plan_launch(*this, arguments, Plan::Purpose::launch_once, location);
     std::string text;
-    for (const runtime::Stage& stage : plan.stages()) {
+    for (const runtime::Stage& stage : plan->stages()) {
       const runtime::Variant& variant = *stage.checked->variant;
       text += variant.code().report();
       for (const auto& stand_in : stage.checked->stand_ins) text += stand_in.report;

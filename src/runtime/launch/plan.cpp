@@ -13,28 +13,41 @@ const abi::TensorArgument& geometry_at(const Stage& stage, int position) {
   return std::get<abi::TensorArgument>(stage.checked->arguments[position]);
 }
 
+template <class T>
+std::span<T> make_array(std::pmr::memory_resource& arena, std::size_t size) {
+  return {std::pmr::polymorphic_allocator<T>{&arena}.allocate(size), size};
+}
+
 /// Lists all that a setup function can see of the stage's tensors.
-std::vector<std::uint64_t> identify_tensors(const Stage& stage) {
-  SmallVector<std::uint64_t, 64> words;
-  words.push_back(stage.allocations.size());
+std::span<const std::uint64_t> identify_tensors(const Stage& stage,
+                                                std::pmr::memory_resource& arena) {
+  std::size_t count = 1;
+  for (int position = 0; position < std::ssize(stage.allocations); ++position) {
+    if (stage.allocations[position]) count += 2 + 2 * geometry_at(stage, position).shape.size();
+  }
+  const std::span words = make_array<std::uint64_t>(arena, count);
+  auto next = words.begin();
+  *next++ = stage.checked->arguments.size();
   for (int position = 0; position < std::ssize(stage.allocations); ++position) {
     if (!stage.allocations[position]) continue;
     const abi::TensorArgument& tensor = geometry_at(stage, position);
-    words.push_back(stage.allocations[position]->id);
-    words.push_back(tensor.offset);
-    for (const std::int64_t extent : tensor.shape) words.push_back(extent);
-    for (const std::int64_t stride : tensor.strides) words.push_back(stride);
+    *next++ = stage.allocations[position]->id;
+    *next++ = tensor.offset;
+    for (const std::int64_t extent : tensor.shape) *next++ = extent;
+    for (const std::int64_t stride : tensor.strides) *next++ = stride;
   }
-  return {words.begin(), words.end()};
+  return words;
 }
 
 /// Turns stages into commands. It hands out `buffers` in the order of `Plan::buffer_sizes`.
 class Recorder {
  public:
-  Recorder(CommandList& commands, Scratch& scratch, const Scratch::Buffers& buffers,
+  Recorder(CommandList& commands, std::pmr::memory_resource& arena, Scratch& scratch,
+           const Scratch::Buffers& buffers,
            std::span<const std::shared_ptr<const Allocation>> temporaries, Plan::Purpose purpose,
            SourceLocation location)
       : commands_{commands},
+        arena_{arena},
         scratch_{scratch},
         buffers_{buffers},
         temporaries_{temporaries},
@@ -46,8 +59,8 @@ class Recorder {
   std::size_t record(Stage& stage) {
     const CheckedLaunch& checked = *stage.checked;
     const Variant& variant = *checked.variant;
-    move_beside_scratch(stage);
-    place_temporaries(stage);
+    if (scratch_.is_lent() && !buffers_.empty()) move_beside_scratch(stage);
+    if (!temporaries_.empty()) place_temporaries(stage);
 
     // The parts of a texture that the kernel does not write must come back as they were.
     std::vector<std::pair<Tensor, Tensor>> copies_back;
@@ -68,16 +81,14 @@ class Recorder {
 
     SetupBuffer* setup = variant.code().scratch_bytes() > 0 ? &setup_buffer(stage) : nullptr;
     if (setup != nullptr && !variant.code().setup_entry_point().empty())
-      commands_.add(SetupCommand{setup, identify_tensors(stage)});
+      commands_.add(SetupCommand{setup, identify_tensors(stage, arena_)});
 
-    std::vector<const Memory*> memories;
-    memories.reserve(variant.bindings().memories.size());
-    for (const int position : variant.bindings().memories)
-      memories.push_back(
-          (position < 0 ? setup->allocation : stage.allocations[position])->memory.get());
+    const std::span memories =
+        make_array<const Memory*>(arena_, variant.bindings().memories.size());
+    for (auto next = memories.begin(); const int position : variant.bindings().memories)
+      *next++ = (position < 0 ? setup->allocation : stage.allocations[position])->memory.get();
     const std::size_t kernel = commands_.size();
-    commands_.add(
-        KernelCommand{&variant, std::move(memories), std::move(stage.scalars), checked.groups});
+    commands_.add(KernelCommand{&variant, memories, stage.scalars, checked.groups});
 
     for (const auto& [buffer, texture] : copies_back) copy(buffer, texture);
     return kernel;
@@ -87,7 +98,7 @@ class Recorder {
   const std::shared_ptr<const Allocation>& take_buffer() { return buffers_[next_buffer_++]; }
 
   void copy(const Tensor& source, const Tensor& destination) {
-    commands_.device().converter().record(commands_, source, destination, location_);
+    commands_.append(commands_.device().converter().prepare(source, destination, location_));
   }
 
   void place_temporaries(Stage& stage) const {
@@ -99,7 +110,6 @@ class Recorder {
 
   /// Rebinds the tensors that share a buffer with the host's scratch memory.
   void move_beside_scratch(Stage& stage) const {
-    if (!scratch_.is_lent() || buffers_.empty()) return;
     const std::vector<Resource>& resources = stage.checked->variant->code().resources();
     for (const Resource& resource : resources) {
       if (resource.role != Resource::Role::memory) continue;
@@ -125,11 +135,13 @@ class Recorder {
                                                  : variant.shared_setup_buffer(location_);
     }
     commands_.use(buffer->order);
-    commands_.retain(buffer);
-    return *buffer;
+    SetupBuffer& result = *buffer;
+    commands_.retain(std::move(buffer));
+    return result;
   }
 
   CommandList& commands_;
+  std::pmr::memory_resource& arena_;
   Scratch& scratch_;
   const Scratch::Buffers& buffers_;
   std::span<const std::shared_ptr<const Allocation>> temporaries_;
@@ -140,8 +152,20 @@ class Recorder {
 
 }  // namespace
 
+void Plan::add(std::shared_ptr<const CheckedLaunch> checked, const Operands& operands) {
+  Scratch::Buffers allocations(operands.values.size(), &arena_);
+  for (std::size_t position = 0; position < allocations.size(); ++position) {
+    if (const TensorState* tensor = operands.values[position].tensor)
+      allocations[position] = tensor->allocation;
+  }
+  const std::span scalars = make_array<std::byte>(arena_, checked->scalars.size());
+  checked->pack_scalars(operands, scalars);
+  if (stages_.empty()) stages_.reserve(2);
+  stages_.push_back({{}, std::move(checked), std::move(allocations), scalars});
+}
+
 Tensor Plan::add_temporary(DataType type, const Shape& shape, SourceLocation location) {
-  TensorState tensor = make_placeholder(device_, type, shape, location);
+  TensorState tensor = make_placeholder(device(), type, shape, location);
   temporaries_.push_back(tensor.allocation);
   return Access::make_tensor(std::move(tensor));
 }
@@ -151,33 +175,27 @@ bool Plan::has_temporary(const Allocation& allocation) const {
                              [&](const auto& own) { return own.get() == &allocation; });
 }
 
-std::int64_t Plan::scratch_bytes() const {
-  return static_cast<std::int64_t>(Scratch::total(device_, buffer_sizes(true)));
+std::int64_t Plan::scratch_bytes() {
+  return static_cast<std::int64_t>(Scratch::total(device(), buffer_sizes(true)));
 }
 
-void Plan::record(CommandList& commands, Scratch& scratch, SourceLocation location) && {
-  const Scratch::Buffers buffers = scratch.provide(buffer_sizes(scratch.is_lent()), location);
-  std::size_t objects = buffers.size();
-  for (const Stage& stage : stages_) objects += stage.allocations.size() + 2;
-  commands.reserve(2 * stages_.size(), objects);
-  if (!buffers.empty()) commands.use(scratch.order());
-  for (const std::shared_ptr<const Allocation>& buffer : buffers) commands.retain(buffer);
-
-  Recorder recorder{commands, scratch, buffers, temporaries_, purpose_, location};
-  for (Stage& stage : stages_) {
-    if (!stage.checked->is_empty()) {
-      const std::size_t kernel = recorder.record(stage);
-      if (!times_all_commands_) commands.time_only(kernel);
-    }
-    for (std::shared_ptr<const Allocation>& allocation : stage.allocations) {
-      if (allocation) commands.retain(std::move(allocation));
-    }
-    if (stage.owner) commands.retain(std::move(stage.owner));
+CommandList& Plan::record(Scratch& scratch, SourceLocation location) {
+  if (const auto sizes = buffer_sizes(scratch.is_lent()); !sizes.empty()) {
+    scratch.provide(sizes, buffers_, location);
+    commands_.use(scratch.order());
   }
+  commands_.reserve(2 * stages_.size());
+  Recorder recorder{commands_, arena_, scratch, buffers_, temporaries_, purpose_, location};
+  for (Stage& stage : stages_) {
+    if (stage.checked->is_empty()) continue;
+    const std::size_t kernel = recorder.record(stage);
+    if (!times_all_commands_) commands_.time_only(kernel);
+  }
+  return commands_;
 }
 
-std::vector<std::size_t> Plan::buffer_sizes(bool has_setup_buffers) const {
-  std::vector<std::size_t> sizes;
+std::pmr::vector<std::size_t> Plan::buffer_sizes(bool has_setup_buffers) {
+  std::pmr::vector<std::size_t> sizes{&arena_};
   const auto add = [&](std::size_t bytes) { sizes.push_back(std::max<std::size_t>(bytes, 1)); };
   for (const std::shared_ptr<const Allocation>& temporary : temporaries_) add(temporary->bytes);
   for (const Stage& stage : stages_) {

@@ -1,8 +1,10 @@
 #pragma once
 
+#include <array>
 #include <cstddef>
 #include <cstdint>
 #include <memory>
+#include <memory_resource>
 #include <span>
 #include <vector>
 
@@ -14,15 +16,16 @@ namespace tw::runtime {
 
 /// One kernel's part of a launch.
 struct Stage {
+  std::shared_ptr<const void> owner;  ///< Keeps the variant alive, unless the caller does.
   std::shared_ptr<const CheckedLaunch> checked;
   /// The memory of each operand, or null for a scalar. Their geometries are in `checked`.
-  std::vector<std::shared_ptr<const Allocation>> allocations;
-  std::vector<std::byte> scalars;
-  std::shared_ptr<const void> owner{};  ///< Keeps the variant alive, unless the caller does.
+  std::pmr::vector<std::shared_ptr<const Allocation>> allocations;
+  std::span<std::byte> scalars;
 };
 
-/// A launch whose stages have been checked, but which has no scratch memory yet. It can tell how
-/// much it needs, and `record` turns it into commands.
+/// One launch on its way to the device. Its stages are checked and added first, and it can then
+/// tell how much scratch memory they need. `record` gives them that memory, and turns them into
+/// commands, which are valid for as long as the plan lives.
 class Plan {
  public:
   enum class Purpose : std::uint8_t {
@@ -31,16 +34,17 @@ class Plan {
     replay,       ///< Each stage gets its own setup buffer, which then never changes.
   };
 
-  Plan(DeviceState& device, Purpose purpose) : device_{device}, purpose_{purpose} {}
+  Plan(DeviceState& device, Purpose purpose) : commands_{device, &arena_}, purpose_{purpose} {}
 
-  [[nodiscard]] DeviceState& device() const { return device_; }
+  [[nodiscard]] DeviceState& device() const { return commands_.device(); }
   [[nodiscard]] Purpose purpose() const { return purpose_; }
   [[nodiscard]] std::span<Stage> stages() { return stages_; }
   [[nodiscard]] const std::vector<Event>& events() const { return events_; }
 
-  void add(Stage stage) { stages_.push_back(std::move(stage)); }
+  /// Appends a stage for `operands`, which match `checked`.
+  void add(std::shared_ptr<const CheckedLaunch> checked, const Operands& operands);
   void wait_for(std::span<const Event> events) {
-    events_.insert(events_.end(), events.begin(), events.end());
+    if (!events.empty()) events_.insert(events_.end(), events.begin(), events.end());
   }
   /// Returns a dense tensor that has no memory until `record` places it.
   [[nodiscard]] Tensor add_temporary(DataType type, const Shape& shape, SourceLocation location);
@@ -48,20 +52,24 @@ class Plan {
   /// Makes an event's duration include the copies and the setup around a lone kernel.
   void time_all_commands() { times_all_commands_ = true; }
 
-  /// What a host must supply.
-  [[nodiscard]] std::int64_t scratch_bytes() const;
-  /// Places the temporaries in `scratch`, and appends the commands of all stages.
-  void record(CommandList& commands, Scratch& scratch, SourceLocation location) &&;
+  /// Returns the bytes of scratch memory that a host must supply.
+  [[nodiscard]] std::int64_t scratch_bytes();
+  /// Places the temporaries in `scratch`, and returns the commands of all stages. Call it once.
+  CommandList& record(Scratch& scratch, SourceLocation location);
 
  private:
   /// The sizes of the temporaries, and then of each stage's stand-ins and its setup buffer.
-  [[nodiscard]] std::vector<std::size_t> buffer_sizes(bool has_setup_buffers) const;
+  [[nodiscard]] std::pmr::vector<std::size_t> buffer_sizes(bool has_setup_buffers);
 
-  DeviceState& device_;
+  /// All that is below comes from here, so that planning a usual launch does not call `malloc`.
+  std::array<std::byte, 2048> storage_;
+  std::pmr::monotonic_buffer_resource arena_{storage_.data(), storage_.size()};
+  CommandList commands_;
   Purpose purpose_;
   bool times_all_commands_ = false;
-  std::vector<Stage> stages_;
-  std::vector<std::shared_ptr<const Allocation>> temporaries_;
+  std::pmr::vector<Stage> stages_{&arena_};
+  Scratch::Buffers temporaries_{&arena_};
+  Scratch::Buffers buffers_{&arena_};
   std::vector<Event> events_;
 };
 

@@ -30,11 +30,11 @@ std::size_t Scratch::total(const DeviceState& device, std::span<const std::size_
   return sum;
 }
 
-Scratch::Buffers Scratch::provide(std::span<const std::size_t> sizes, SourceLocation location) {
-  if (sizes.empty()) return {};
+void Scratch::provide(std::span<const std::size_t> sizes, Buffers& provided,
+                      SourceLocation location) {
   const std::scoped_lock lock{mutex_};
   host_ ? divide_host_memory(sizes, location) : grow(sizes, location);
-  return {buffers_.begin(), buffers_.begin() + std::ssize(sizes)};
+  provided.assign(buffers_.begin(), buffers_.begin() + std::ssize(sizes));
 }
 
 std::optional<TensorState> Scratch::set_apart(const TensorState& tensor, const Buffers& buffers,

@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <memory>
+#include <memory_resource>
 #include <mutex>
 #include <optional>
 #include <span>
@@ -18,7 +19,7 @@ namespace tw::runtime {
 /// launch. Any thread may call it.
 class Scratch {
  public:
-  using Buffers = std::vector<std::shared_ptr<const Allocation>>;
+  using Buffers = std::pmr::vector<std::shared_ptr<const Allocation>>;
 
   /// The buffers will be allocated.
   explicit Scratch(DeviceState& device) : device_{device} {}
@@ -33,8 +34,8 @@ class Scratch {
   [[nodiscard]] bool is_lent() const { return host_.has_value(); }
   [[nodiscard]] UseOrder& order() { return host_ ? device_.host_scratch_order() : order_; }
 
-  /// Returns buffers of at least these sizes.
-  [[nodiscard]] Buffers provide(std::span<const std::size_t> sizes, SourceLocation location);
+  /// Fills `provided` with buffers of at least these sizes.
+  void provide(std::span<const std::size_t> sizes, Buffers& provided, SourceLocation location);
 
   /// If the memory of `tensor` also holds the lent `buffers`, returns the same elements in a
   /// sub-buffer beside them. Throws if the elements do not lie wholly before or after them.

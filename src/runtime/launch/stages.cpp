@@ -53,7 +53,7 @@ Tensor Stages::temporary(DataType type, const Shape& shape) const {
   return plan_.add_temporary(type, shape, location_);
 }
 
-void Stages::add(const Launcher& launcher, const std::vector<Argument>& arguments) const {
+void Stages::add(const Launcher& launcher, std::span<const Argument> arguments) const {
   const std::shared_ptr<runtime::Launchable>& kernel = runtime::Access::kernel(launcher);
   const runtime::LaunchOptions& options = runtime::Access::options(launcher);
   if (&kernel->device() != &plan_.device())

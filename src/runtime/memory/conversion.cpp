@@ -34,19 +34,20 @@ Kernel write_copy(DataType type, int rank) {
 Converter::Converter(DeviceState& device) : device_{device} {}
 Converter::~Converter() = default;
 
-void Converter::record(CommandList& commands, const Tensor& source, const Tensor& destination,
-                       SourceLocation location) {
-  if (source.element_count() == 0) return;
+std::shared_ptr<const CommandList> Converter::prepare(const Tensor& source,
+                                                      const Tensor& destination,
+                                                      SourceLocation location) {
+  if (source.element_count() == 0) return std::make_shared<CommandList>(device_);
   CompiledKernel& kernel = kernel_for(source.type(), rank_of(source.shape()));
   if (!kernel.can_write(destination_position, destination.format())) {
-    commands.use(*Access::state(destination).allocation->writes);
-    commands.add(HostCopyCommand{source, destination});
-    return;
+    auto commands = std::make_shared<CommandList>(device_);
+    commands->use(*Access::state(destination).allocation->writes);
+    commands->add(HostCopyCommand{source, destination});
+    return commands;
   }
-  Plan plan{device_, Plan::Purpose::launch_once};
-  plan.time_all_commands();
-  kernel.add_to(plan, std::array<Argument, 2>{source, destination}, {}, location);
-  std::move(plan).record(commands, kernel.scratch_for({}), location);
+  const auto plan = std::make_shared<Plan>(device_, Plan::Purpose::launch_once);
+  kernel.add_to(*plan, std::array<Argument, 2>{source, destination}, {}, location);
+  return {plan, &plan->record(kernel.scratch_for({}), location)};
 }
 
 CompiledKernel& Converter::kernel_for(DataType type, int rank) {

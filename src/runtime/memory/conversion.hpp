@@ -20,10 +20,11 @@ class Converter {
   explicit Converter(DeviceState& device);
   ~Converter();
 
-  /// Appends the copy to `commands`. The tensors have the same type and shape, and no element in
+  /// Returns the commands of a copy. The tensors have the same type and shape, and no element in
   /// common.
-  void record(CommandList& commands, const Tensor& source, const Tensor& destination,
-              SourceLocation location);
+  [[nodiscard]] std::shared_ptr<const CommandList> prepare(const Tensor& source,
+                                                           const Tensor& destination,
+                                                           SourceLocation location);
 
  private:
   CompiledKernel& kernel_for(DataType type, int rank);

@@ -142,9 +142,9 @@ Event Tensor::copy_from(const Tensor& source, const std::vector<Event>& after,
     return copy_from(between, {between.copy_from(source, after, location)}, location);
   }
   return blame(location, [&] {
-    runtime::CommandList commands{device};
-    device.converter().record(commands, source, *this, location);
-    return commands.enqueue(fences_for(device, after), false, location);
+    return device.converter()
+        .prepare(source, *this, location)
+        ->enqueue(fences_for(device, after), false, location);
   });
 }
 

@@ -6,6 +6,7 @@
 #include <chrono>
 #include <cstring>
 
+#include "abi/resources.hpp"
 #include "runtime/build_log.hpp"
 #include "runtime/opencl/memory.hpp"
 #include "runtime/opencl/ptxas_log.hpp"
@@ -22,9 +23,27 @@ std::string source_for(const Queue& queue, const GeneratedKernel& code) {
   return queue.loop_watch() != nullptr ? LoopWatch::instrument(code) : code.source();
 }
 
-bool is_linear(const Dispatch& dispatch) {
+[[noreturn]] void refuse_grid(const Dispatch& dispatch) {
+  fail({}, "a grid of {} groups is too large for any device", fmt::join(dispatch.groups, " x "));
+}
+
+struct Ranges {
+  cl::NDRange global;
+  cl::NDRange local;
+};
+
+Ranges ranges_of(const Dispatch& dispatch) {
+  if (dispatch.runs_setup) return {{1}, {1}};
   const std::array<int, 3> size = dispatch.code.group_size();
-  return size[1] == 1 && size[2] == 1 && dispatch.groups[1] == 1 && dispatch.groups[2] == 1;
+  const auto items = [&](int dimension) {
+    std::size_t count = 0;
+    if (__builtin_mul_overflow(dispatch.groups[dimension], size[dimension], &count))
+      refuse_grid(dispatch);
+    return count;
+  };
+  const auto [x, y, z] = size;
+  if (items(1) == 1 && items(2) == 1) return {{items(0)}, cl::NDRange(x)};
+  return {{items(0), items(1), items(2)}, cl::NDRange(x, y, z)};
 }
 
 }  // namespace
@@ -45,42 +64,29 @@ ClProgram::ClProgram(const Queue& queue, const GeneratedKernel& code,
 }
 
 std::shared_ptr<const Fence> ClProgram::launch(const Dispatch& dispatch) {
-  cl::NDRange local = is_linear(dispatch) ? cl::NDRange{1} : cl::NDRange{1, 1, 1};
-  cl::NDRange global = local;
-  for (std::size_t dimension = 0; dimension < local.dimensions() && !dispatch.runs_setup;
-       ++dimension) {
-    const int items = dispatch.code.group_size()[dimension];
-    local.get()[dimension] = items;
-    if (__builtin_mul_overflow(dispatch.groups[dimension], items, &global.get()[dimension])) {
-      fail({}, "a grid of {} groups is too large for any device",
-           fmt::join(dispatch.groups, " x "));
-    }
-  }
-
+  const Ranges ranges = ranges_of(dispatch);
   queue_.check_launches();
   Entry& entry = dispatch.runs_setup ? setup_ : main_;
   const auto enqueue = [&](const std::vector<cl::Event>& events, cl::Event* event) {
-    if (LoopWatch* watch = queue_.loop_watch(); watch != nullptr && !dispatch.runs_setup) {
-      watch->enqueue(entry.kernel, dispatch.code.entry_point(), global, local, events, event);
-      return;
-    }
-    queue_.handle().enqueueNDRangeKernel(entry.kernel, cl::NullRange, global, local, &events,
-                                         event);
-  };
-  const std::scoped_lock lock{mutex_};
-  return call_driver([&] {
     try {
       entry.bind(dispatch);
-      return queue_.submit(dispatch.after, dispatch.completion, enqueue);
+      if (LoopWatch* watch = queue_.loop_watch(); watch != nullptr && !dispatch.runs_setup) {
+        watch->enqueue(entry.kernel, dispatch.code.entry_point(), ranges.global, ranges.local,
+                       events, event);
+        return;
+      }
+      queue_.handle().enqueueNDRangeKernel(entry.kernel, cl::NullRange, ranges.global, ranges.local,
+                                           &events, event);
     } catch (const cl::Error& error) {
       explain_failed_launch(error, dispatch.code);
     }
-  });
+  };
+  return call_driver([&] { return queue_.submit(dispatch.after, dispatch.completion, enqueue); });
 }
 
 int ClProgram::group_limit() {
   const DeviceInfo& device = queue_.device();
-  const std::scoped_lock lock{mutex_};
+  const auto lock = queue_.lock();
   const std::size_t limit = call_driver(
       [&] { return main_.kernel.getWorkGroupInfo<CL_KERNEL_WORK_GROUP_SIZE>(device.handle); });
   // NVIDIA reports 256, and runs larger groups.
@@ -92,10 +98,10 @@ std::string ClProgram::report(const GeneratedKernel& code) {
   return call_driver([&] {
     const cl::Device& device = queue_.device().handle;
     const bool has_ptxas = queue_.device().platform == nvidia_platform;
-    const std::scoped_lock lock{mutex_};
+    const std::string of_ptxas = has_ptxas ? ask_ptxas(code).value_or("") : "";
+    const auto lock = queue_.lock();
     return fmt::format("{}the driver counts {} bytes of local memory and {} of private memory\n",
-                       has_ptxas ? ask_ptxas(code).value_or("") : "",
-                       main_.kernel.getWorkGroupInfo<CL_KERNEL_LOCAL_MEM_SIZE>(device),
+                       of_ptxas, main_.kernel.getWorkGroupInfo<CL_KERNEL_LOCAL_MEM_SIZE>(device),
                        main_.kernel.getWorkGroupInfo<CL_KERNEL_PRIVATE_MEM_SIZE>(device));
   });
 }
@@ -115,25 +121,27 @@ std::vector<std::byte> ClProgram::binary() {
 }
 
 void ClProgram::Entry::bind(const Dispatch& dispatch) {
-  const std::vector<Resource>& resources = dispatch.code.resources();
-  memories.resize(dispatch.memories.size());
-  for (std::size_t number = 0; number < memories.size(); ++number) {
-    const auto& memory = static_cast<const ClMemory&>(*dispatch.memories[number]);
-    if (memories[number] == memory.id()) continue;
-    const Resource& resource = resources[number];
-    cl_mem handle = resource.kind == Resource::Kind::buffer ? memory.buffer() : memory.image();
-    memories[number] = 0;
-    kernel.setArg(resource.binding, sizeof(cl_mem), static_cast<const void*>(&handle));
-    memories[number] = memory.id();
+  const Resource* resource = dispatch.code.resources().data();
+  std::uint64_t* bound = memories.data();
+  for (const Memory* any : dispatch.memories) {
+    const auto& memory = static_cast<const ClMemory&>(*any);
+    if (*bound != memory.id()) {
+      cl_mem handle = resource->kind == Resource::Kind::buffer ? memory.buffer() : memory.image();
+      *bound = 0;
+      kernel.setArg(resource->binding, sizeof(cl_mem), static_cast<const void*>(&handle));
+      *bound = memory.id();
+    }
+    ++resource;
+    ++bound;
   }
-  if (scalars.size() == dispatch.scalars.size() &&
-      (scalars.empty() ||
-       std::memcmp(scalars.data(), dispatch.scalars.data(), scalars.size()) == 0)) {
+  const std::size_t bytes = dispatch.scalars.size();
+  if (bytes == 0 ||
+      (has_scalars && std::memcmp(scalars.data(), dispatch.scalars.data(), bytes) == 0))
     return;
-  }
-  scalars.clear();
-  kernel.setArg(resources.back().binding, dispatch.scalars.size(), dispatch.scalars.data());
-  scalars.assign(dispatch.scalars.begin(), dispatch.scalars.end());
+  has_scalars = false;
+  kernel.setArg(resource->binding, bytes, dispatch.scalars.data());
+  std::memcpy(scalars.data(), dispatch.scalars.data(), bytes);
+  has_scalars = true;
 }
 
 cl::Program ClProgram::build(const std::string& source, const std::string& name) const {
@@ -149,6 +157,10 @@ cl::Program ClProgram::build(const std::string& source, const std::string& name)
 }
 
 void ClProgram::create_kernels(const GeneratedKernel& code) {
+  for (Entry* entry : {&main_, &setup_}) {
+    entry->memories.resize(code.resources().size());
+    entry->scalars.resize(abi::scalar_bytes(code.resources()));
+  }
   const bool is_watched = queue_.loop_watch() != nullptr;
   main_.kernel =
       cl::Kernel{program_, is_watched ? LoopWatch::entry_point : code.entry_point().c_str()};

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <cstdint>
-#include <mutex>
 #include <optional>
 #include <span>
 #include <string>
@@ -13,7 +12,7 @@ namespace tw::runtime::opencl {
 
 class ClProgram final : public Program {
  public:
-  /// From the source.
+  /// Builds the source.
   ClProgram(const Queue& queue, const GeneratedKernel& code);
   /// Throws `cl::Error` if the driver refuses the binary.
   ClProgram(const Queue& queue, const GeneratedKernel& code, std::span<const std::byte> binary);
@@ -25,11 +24,12 @@ class ClProgram final : public Program {
   [[nodiscard]] std::vector<std::byte> binary() override;
 
  private:
-  /// A kernel, with the arguments that it holds from its last launch.
+  /// A kernel, with the arguments that it holds from its last launch. The queue's lock guards it.
   struct Entry {
     cl::Kernel kernel;
     std::vector<std::uint64_t> memories;
     std::vector<std::byte> scalars;
+    bool has_scalars = false;
 
     void bind(const Dispatch& dispatch);
   };
@@ -42,7 +42,6 @@ class ClProgram final : public Program {
 
   const Queue& queue_;
   cl::Program program_;
-  std::mutex mutex_;  ///< A kernel holds its arguments, so launches take turns.
   Entry main_;
   Entry setup_;
 };

@@ -40,7 +40,7 @@ class Queue {
                                       const Enqueue& enqueue) const {
     const std::vector<cl::Event> events =
         after.empty() ? std::vector<cl::Event>{} : wait_list(after);
-    const std::scoped_lock lock{mutex_};
+    const std::scoped_lock guard{mutex_};
     if (unmarked_.use_count() > 1) mark_last_command();
     const bool needs_event = completion == Completion::timed ||
                              (completion == Completion::fence && (is_shared_ || !events.empty()));
@@ -52,6 +52,8 @@ class Queue {
     enqueue(events, nullptr);
     return completion == Completion::none ? nullptr : unmarked_fence();
   }
+  /// Takes the lock under which `submit` calls `enqueue`.
+  [[nodiscard]] std::unique_lock<std::mutex> lock() const { return std::unique_lock{mutex_}; }
   /// Enqueues a command that does nothing.
   [[nodiscard]] std::shared_ptr<const Fence> mark(Fences after) const;
   /// What a command must wait for to follow all earlier ones.
