@@ -326,6 +326,25 @@ TEST_CASE("a split product can be prepared, timed and given its scratch memory" 
   }
 }
 
+// On NVIDIA's GPUs each has TMA descriptors of its own.
+TEST_CASE("prepared products of halves alternate in a list" * doctest::test_suite("device")) {
+  const Product product{{.type = f16}, {64, 64, 128}};
+  const kernels::Gemm multiply{device(), product.options};
+  const auto negated = [](double x) { return -x; };
+  const Tensor b = on_device(product.b, f16);
+  const Tensor plus = device().allocate(f16, product.c.shape);
+  const Tensor minus = device().allocate(f16, product.c.shape);
+  const LaunchList both{device(),
+                        {multiply.prepare(on_device(product.a, f16), b, plus),
+                         multiply.prepare(on_device(product.a.map(negated), f16), b, minus)}};
+  for (int round = 0; round < 2; ++round) {
+    multiply(on_device(product.a, f16), b, minus);
+    CHECK(both.timed()().seconds() > 0);
+    check_tensor(plus, product.c);
+    check_tensor(minus, product.c.map(negated));
+  }
+}
+
 TEST_CASE("Gemm splits products of halves and of bytes, with a vector" *
           doctest::test_suite("device")) {
   for (const Product& product : {Product{{.type = f16, .transpose_b = true}, {1, 5, 13001}},
