@@ -1,6 +1,7 @@
 #include "fused_kernels.hpp"
 
 #include <limits>
+#include <numbers>
 
 namespace bench::fused {
 namespace {
@@ -8,6 +9,9 @@ namespace {
 using tw::dynamic;
 using tw::f32;
 using tw::Value;
+
+/// What Triton's `exp` computes. Ours takes four times the instructions to stay within 3 ulp.
+Value quick_exp(const Value& x) { return exp2(x * std::numbers::log2e_v<float>); }
 
 /// The logarithm of a sum of exponentials, for rows of logits that arrive in blocks.
 class LogSumExp {
@@ -18,7 +22,7 @@ class LogSumExp {
 
   void add(const Value& logits) {
     auto top = max(top_, reduce_max(logits, 1));
-    total_ = total_ * exp(top_ - top) + reduce_sum(exp(logits - top), 1);
+    total_ = total_ * quick_exp(top_ - top) + reduce_sum(quick_exp(logits - top), 1);
     top_ = top;
   }
   [[nodiscard]] Value value() const { return top_ + log(total_); }
@@ -195,10 +199,11 @@ tw::Kernel chunk_scan(tw::DataType type, Blocks blocks) {
     auto whole = across.element({0, chunk - 1});
 
     auto is_past = w.iota({chunk, 1}, 0) >= w.iota({1, chunk}, 1);
-    auto scores = select(is_past, matmul(q, transpose(k)) * exp(down - across), 0);
-    w.store(out, matmul(q, cast(state, type)) * exp(down) + matmul(cast(scores, type), v),
+    auto scores = select(is_past, matmul(q, transpose(k)) * quick_exp(down - across), 0);
+    w.store(out, matmul(q, cast(state, type)) * quick_exp(down) + matmul(cast(scores, type), v),
             {head, t, n});
-    state = state * exp(whole) + matmul(transpose(k), v * cast(exp(whole - down), type));
+    state =
+        state * quick_exp(whole) + matmul(transpose(k), v * cast(quick_exp(whole - down), type));
   });
   return w.emit_kernel();
 }

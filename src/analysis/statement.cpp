@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <numeric>
 #include <set>
-#include <tuple>
 
 namespace tw::ir {
 namespace {
@@ -41,47 +40,26 @@ class LeafFinder {
   /// `path` says how the statement reaches the operation `path.id`.
   void visit(const Leaf& path) {
     const Op& op = function_[path.id];
-    if (!is_part_of_statement(function_, op) ||
-        !seen_.emplace(path.id, path.axes, path.start).second)
-      return;
+    if (!is_part_of_statement(function_, op) || !seen_.emplace(path.id, path.views).second) return;
     if (op.code == Opcode::read || op.code == Opcode::load) leaves_.push_back(path);
     visit_operands(op, path);
   }
 
   void visit_operands(const Op& op, const Leaf& path) {
     for (std::size_t position = 0; position < op.operands.size(); ++position) {
-      const Id operand = op.operands[position];
+      Leaf inner{op.operands[position], path.axes, path.views};
       if (op.category() == Category::view && position == 0) {
-        visit(through_view(op, path));
+        inner.axes = compose(path.axes, axes_through(op, function_.type(inner.id).shape));
+        inner.views.push_back(path.id);
       } else if (op.code == Opcode::matmul && position < 2) {
-        visit({operand, {}});
-      } else {
-        visit({operand, path.axes, path.start});
+        inner.axes.reset();
       }
+      visit(inner);
     }
-  }
-
-  [[nodiscard]] Leaf through_view(const Op& view, const Leaf& path) const {
-    const Id operand = view.operands[0];
-    const Shape& from = function_.type(operand).shape;
-    if (view.code == Opcode::slice) {
-      auto [start, step] = view.get<Slice>();
-      if (std::ranges::count(step, 1) < std::ssize(step)) return {operand, {}};
-      for (std::size_t axis = 0; axis < path.start.size(); ++axis) start[axis] += path.start[axis];
-      return {operand, path.axes, std::move(start)};
-    }
-    const Axes axes = axes_through(view, from);
-    Leaf inner{operand, compose(path.axes, axes)};
-    if (!inner.axes || path.start.empty()) return inner;
-    inner.start.resize(from.size());
-    for (std::size_t axis = 0; axis < path.start.size(); ++axis) {
-      if ((*axes)[axis] != replicated) inner.start[(*axes)[axis]] = path.start[axis];
-    }
-    return inner;
   }
 
   const Function& function_;
-  std::set<std::tuple<Id, Axes, Shape>> seen_;
+  std::set<std::pair<Id, std::vector<Id>>> seen_;
   std::vector<Leaf> leaves_;
 };
 

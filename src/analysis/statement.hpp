@@ -19,8 +19,8 @@ using Axes = std::optional<std::vector<int>>;
 struct Leaf {
   Id id;
   Axes axes;  ///< From the statement's axes to its own.
-  /// If the statement takes a rectangle of it: where that starts. Otherwise empty.
-  Shape start{};
+  /// The views through which the statement sees it, outermost first.
+  std::vector<Id> views{};
 };
 
 /// A write, store, atomic or copy, with the tile operations that feed it. Those have no place of

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <array>
 #include <numeric>
+#include <ranges>
 #include <utility>
 
 #include "support/limits.hpp"
@@ -87,6 +88,39 @@ Layout Layout::without_axis(int axis) const {
   return map_axes(axes);
 }
 
+std::optional<Layout> Layout::reshaped(const Shape& from, const Shape& to) const {
+  const Shape from_strides = dense_strides(from);
+  const Shape to_strides = dense_strides(to);
+  std::vector<Digit> digits;  // Innermost first.
+  for (Digit digit : std::views::reverse(digits_)) {
+    if (digit.axis == replicated) {
+      digits.push_back(digit);
+      continue;
+    }
+    if (reach(digit.axis) > from[digit.axis]) return {};
+    // A digit that spans several of the new axes is split.
+    std::int64_t step = digit.stride * from_strides[digit.axis];
+    for (int axis = rank_of(to) - 1; axis >= 0 && digit.extent > 1; --axis) {
+      const std::int64_t end = to_strides[axis] * to[axis];
+      if (step >= end) continue;
+      const std::int64_t extent = std::min(digit.extent, end / step);
+      if (step % to_strides[axis] != 0 || digit.extent % extent != 0) return {};
+      // A vector's elements are neighbours along one axis.
+      if (digit.level == Level::vector && step != to_strides[axis]) digit.level = Level::unrolled;
+      digits.push_back({digit.level, extent, axis, step / to_strides[axis]});
+      if (digit.level == Level::vector) digit.level = Level::unrolled;
+      digit.extent /= extent;
+      step *= extent;
+      if (digit.extent > 1 && step != end) return {};
+    }
+  }
+  Layout result{{digits.rbegin(), digits.rend()}};
+  for (int axis = 0; axis < rank_of(to); ++axis) {
+    if (result.reach(axis) > to[axis]) return {};
+  }
+  return result;
+}
+
 std::optional<Layout> Layout::cropped(const Shape& start, const Shape& shape) const {
   std::vector<Digit> digits = digits_;
   for (int axis = 0; axis < rank_of(shape); ++axis) {
@@ -111,11 +145,23 @@ bool Layout::provides(const Layout& wanted, const Shape& start) const {
     if (!digits_[mine].counts_items() || digits_[mine].axis == replicated) continue;
     const Digit& digit = digits_[mine];
     if (!start.empty() && start[digit.axis] % (digit.stride * digit.extent) != 0) return false;
-    const auto match = std::ranges::find(wanted.digits_, digit);
-    if (match == wanted.digits_.end()) return false;
-    if (wanted.weight(match - wanted.digits_.begin()) != weight(mine)) return false;
+    if (!wanted.spreads_like(digit, weight(mine))) return false;
   }
   return true;
+}
+
+bool Layout::spreads_like(const Digit& digit, std::int64_t weight) const {
+  // The steps may be those of several digits here, or a part of one digit's.
+  std::int64_t covered = 1;
+  for (std::size_t position = digits_.size(); position-- > 0 && covered < digit.extent;) {
+    const Digit& own = digits_[position];
+    const std::int64_t stride = digit.stride * covered;
+    if (!own.counts_items() || own.axis != digit.axis || stride % own.stride != 0) continue;
+    const std::int64_t skipped = stride / own.stride;
+    if (own.extent % skipped == 0 && this->weight(position) * skipped == weight * covered)
+      covered *= own.extent / skipped;
+  }
+  return covered % digit.extent == 0;
 }
 
 std::string to_string(const Layout& layout) {

@@ -89,6 +89,9 @@ class Layout {
   /// The arrangement of a reduction's result.
   [[nodiscard]] Layout without_axis(int axis) const;
 
+  /// The same arrangement for a tile of the shape `from` that is reshaped, if digits can say it.
+  [[nodiscard]] std::optional<Layout> reshaped(const Shape& from, const Shape& to) const;
+
   /// The arrangement of the rectangle of `shape` at `start`, if all work-items hold equal parts of
   /// that.
   [[nodiscard]] std::optional<Layout> cropped(const Shape& start, const Shape& shape) const;
@@ -100,6 +103,10 @@ class Layout {
   friend bool operator==(const Layout&, const Layout&) = default;
 
  private:
+  /// Whether work-items that are `weight` apart differ by the steps of `digit`, and by nothing
+  /// else.
+  [[nodiscard]] bool spreads_like(const Digit& digit, std::int64_t weight) const;
+
   std::vector<Digit> digits_;
   Swizzle swizzle_;
 };

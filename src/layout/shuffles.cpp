@@ -55,8 +55,10 @@ bool has_bit(const std::vector<Bit>& bits, const Digit& wanted) {
 std::vector<Shape> positions(const std::vector<Bit>& bits, int rank) {
   std::vector<Shape> all{Shape(rank, 0)};
   for (const Bit& bit : bits) {
-    for (std::size_t i = 0, count = all.size(); i < count; ++i)
-      all.emplace_back(Shape{all[i]})[bit.axis] += bit.stride;
+    for (std::size_t i = 0, count = all.size(); i < count; ++i) {
+      all.push_back(all[i]);
+      all.back()[bit.axis] += bit.stride;
+    }
   }
   return all;
 }

@@ -34,6 +34,7 @@ core_sources += files(
   'layouts/insert_barriers.cpp',
   'layouts/local_memory.cpp',
   'layouts/natural_layouts.cpp',
+  'layouts/view_layouts.cpp',
   'legalise/adapt_raw_code.cpp',
   'legalise/avoid_integer_faults.cpp',
   'legalise/carry_scalars.cpp',

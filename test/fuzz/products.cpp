@@ -285,7 +285,7 @@ class ProductGenerator {
 
   Value finished(const Value& sums) {
     const int axis = random_.between(0, 1);
-    switch (random_.between(0, 9)) {
+    switch (random_.between(0, 11)) {
       case 0: return sums - reduce_max(sums, axis);
       case 1: return sums + reduce_sum(clamp(sums, -99, 99), axis);
       case 2: return sums + cast(argmin(sums, axis), sum_type_);
@@ -295,6 +295,7 @@ class ProductGenerator {
       case 5: return sums - (axis == 0 ? sums.row(3) : sums.column(5));
       case 6: return sums + folded(sums, axis);
       case 7: return rows_.tile == columns_.tile ? sums + transpose(sums) : sums;
+      case 8: return less_maxima_of_parts(sums, axis);
       default: return sums;
     }
   }
@@ -306,6 +307,15 @@ class ProductGenerator {
     middle[axis] = half[axis] /= 2;
     const Value small = clamp(sums, -9, 9);
     return reduce_sum(small.view({0, 0}, half) * small.view(middle, half), axis);
+  }
+
+  Value less_maxima_of_parts(const Value& sums, int axis) {
+    Shape split = sums.shape();
+    const std::int64_t length = random_.pick({2, 4, 8, 16});
+    split[axis] /= length;
+    split.insert(split.begin() + axis + 1, length);
+    const Value parts = reshape(sums, split);
+    return reshape(parts - reduce_max(parts, axis + random_.between(0, 1)), sums.shape());
   }
 
   Value scalar_argument(std::int64_t value) {

@@ -94,6 +94,18 @@ TEST_CASE("blocks of a product's columns meet in registers") {
   CHECK(tiles_in_local_memory(kernel) == 0);
 }
 
+TEST_CASE("a product's columns are split into heads without leaving their registers") {
+  AfterProduct t{i32};
+  const Value heads = reshape(t.product, {side, 2, side / 2});
+  const Value halves = heads.view({0, 0, side / 4}, {side, 2, side / 4});
+  t.w.store(t.out, reshape(heads * 2 - reduce_min(halves, 2), {side, side}), {0, 0});
+  const Kernel kernel = t.check([](int row, int column) {
+    return row * side + 2 * column - (column - column % (side / 2) + side / 4);
+  });
+  CHECK(count(kernel, Opcode::convert_layout) == 0);
+  CHECK(tiles_in_local_memory(kernel) == 0);
+}
+
 TEST_CASE("a tile that changes subgroups passes through local memory") {
   AfterProduct t{i32};
   t.w.store(t.out, t.product + 2 * transpose(t.product), {0, 0});

@@ -9,6 +9,7 @@
 #include "analysis/texel_stores.hpp"
 #include "layout/arrangements.hpp"
 #include "lower/layouts/natural_layouts.hpp"
+#include "lower/layouts/view_layouts.hpp"
 #include "lower/passes.hpp"
 #include "lower/product_layouts.hpp"
 #include "lower/rewriter.hpp"
@@ -21,6 +22,7 @@ using layout::replicated;
 
 /// On a CPU, a smaller group tile is left to the driver's register allocation.
 constexpr std::int64_t least_local_elements = 512;
+constexpr std::int64_t short_scan_per_lane = 8;
 
 /// Chooses layouts. They spread from products, and then from the largest statement that has none,
 /// through the variables that statements share.
@@ -75,14 +77,6 @@ class Planner {
 
   [[nodiscard]] Id object_of(const Leaf& leaf) const { return function_[leaf.id].operands[0]; }
 
-  /// Whether the leaf gives another of its elements for each of the statement's.
-  [[nodiscard]] static bool is_one_to_one(const Leaf& leaf, const Statement& statement) {
-    for (int axis = 0; leaf.axes && axis < rank_of(statement.shape); ++axis) {
-      if (statement.shape[axis] > 1 && (*leaf.axes)[axis] == replicated) return false;
-    }
-    return leaf.axes.has_value();
-  }
-
   void survey(const Statement& statement) {
     if (!natural_.is_distributed(statement)) return;
     if (statement.destination != no_id) {
@@ -92,7 +86,13 @@ class Planner {
           function_[statement.work].code == Opcode::atomic) {
         shared.insert(statement.destination);
       }
-      if (function_[statement.work].code == Opcode::reduce) reduced_.insert(statement.destination);
+      // The layout of a reduction's result follows from its operand's. A short scan needs no
+      // barrier in its own.
+      const Opcode work = function_[statement.work].code;
+      const bool is_short =
+          element_count(statement.shape) <= short_scan_per_lane * group_.subgroup_size;
+      if (work == Opcode::reduce || (work == Opcode::scan && is_short))
+        decided_by_writer_.insert(statement.destination);
     }
     for (const Leaf& leaf : statement.leaves) users_[object_of(leaf)].push_back(&statement);
   }
@@ -145,24 +145,23 @@ class Planner {
             work.code == Opcode::reduce ? layout.without_axis(work.get<Reduction>().axis) : layout);
     }
     for (const Leaf& leaf : statement.leaves) {
-      if (has_say(statement, leaf)) offer(object_of(leaf), layout.map_axes(*leaf.axes));
+      if (!is_in_registers(object_of(leaf)) || layouts[object_of(leaf)]) continue;
+      const std::optional<LeafPart> part = needed_part(function_, leaf, layout);
+      if (part && part->start.empty() && has_say(statement, leaf))
+        offer(object_of(leaf), part->layout);
     }
   }
 
   /// Whether a statement may choose the layout of a variable that it reads.
   [[nodiscard]] bool has_say(const Statement& statement, const Leaf& leaf) {
     const Id variable = object_of(leaf);
-    // The layout of a reduction's result follows from its operand's.
-    if (!leaf.axes || !leaf.start.empty() || reduced_.contains(variable)) return false;
-    // A small tile is converted where it is spread, if that spares each iteration of an earlier
-    // loop a conversion, or lets a scan have the layout that suits it.
-    const auto chooses = [&](const Statement* user) {
-      if (user->destination != variable) return false;
+    // A small tile that a loop updates is converted once after the loop, not in each iteration.
+    const auto updates_in_loop = [&](const Statement* user) {
       const Id loop = nesting_.loop_between(variable, user->root);
-      return function_[user->work].code == Opcode::scan ||
-             (loop != no_id && nesting_.last(loop) < statement.root);
+      return user->destination == variable && loop != no_id && nesting_.last(loop) < statement.root;
     };
-    return is_one_to_one(leaf, statement) || std::ranges::none_of(users_[variable], chooses);
+    return !decided_by_writer_.contains(variable) &&
+           !(is_spread(function_, leaf) && std::ranges::any_of(users_[variable], updates_in_loop));
   }
 
   /// A store to an image needs each texel within one vector.
@@ -199,20 +198,11 @@ class Planner {
       return;
     }
     for (const Leaf& leaf : statement.leaves) {
-      if (object_of(leaf) != variable || !is_one_to_one(leaf, statement)) continue;
-      const int rank = function_.type(variable).rank();
-      std::vector<int> inverse(rank, replicated);
-      Shape taken(rank, 1);
-      for (int axis = 0; axis < rank_of(statement.shape); ++axis) {
-        if ((*leaf.axes)[axis] == replicated) continue;
-        inverse[(*leaf.axes)[axis]] = axis;
-        taken[(*leaf.axes)[axis]] = statement.shape[axis];
+      if (object_of(leaf) != variable) continue;
+      if (const auto layout = following_layout(function_, leaf, *layouts[variable])) {
+        settle(statement, *layout);
+        return;
       }
-      const std::optional<Layout> part =
-          leaf.start.empty() ? *layouts[variable] : layouts[variable]->cropped(leaf.start, taken);
-      if (!part) continue;
-      settle(statement, part->map_axes(inverse));
-      return;
     }
   }
 
@@ -223,7 +213,7 @@ class Planner {
   Nesting nesting_{function_};
   std::vector<Statement> statements_;
   std::map<Id, std::vector<const Statement*>> users_;
-  std::set<Id> reduced_;
+  std::set<Id> decided_by_writer_;  ///< Variables in whose layout readers have no say.
   std::deque<Id> newly_laid_out_;
 };
 

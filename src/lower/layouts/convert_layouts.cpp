@@ -11,6 +11,7 @@
 #include "layout/shuffles.hpp"
 #include "lower/layouts/coalescing.hpp"
 #include "lower/layouts/natural_layouts.hpp"
+#include "lower/layouts/view_layouts.hpp"
 #include "lower/passes.hpp"
 
 namespace tw::passes {
@@ -48,9 +49,16 @@ class LayoutConverter : public Rewriter {
 
   /// Whether each work-item of a statement with `layout` reaches its elements of the leaf.
   [[nodiscard]] bool is_at_hand(const Leaf& leaf, const Layout& layout) const {
-    return !is_in_registers(object_of(leaf)) ||
-           layout_of(object_of(leaf))
-               .provides(leaf.axes ? layout.map_axes(*leaf.axes) : Layout{}, leaf.start);
+    if (!is_in_registers(object_of(leaf))) return true;
+    const LeafPart part = needed_part(source, leaf, layout).value_or(LeafPart{});
+    return layout_of(object_of(leaf)).provides(part.layout, part.start);
+  }
+
+  /// The layout in which a statement needs all of a leaf, if there is one.
+  [[nodiscard]] std::optional<Layout> needed_whole(const Statement& statement,
+                                                   const Leaf& leaf) const {
+    const std::optional<LeafPart> part = needed_part(source, leaf, layout_of(statement.root));
+    return part && part->start.empty() ? std::optional{part->layout} : std::nullopt;
   }
 
   [[nodiscard]] bool shuffles_serve(const Type& tile, const Layout& from, const Layout& to) const {
@@ -62,12 +70,12 @@ class LayoutConverter : public Rewriter {
   /// Whether shuffles can give a statement the variable that it reads.
   [[nodiscard]] bool shuffles_serve(const Statement& statement, const Leaf& leaf) const {
     const Id variable = object_of(leaf);
+    const std::optional<Layout> needed = needed_whole(statement, leaf);
     const auto is_read_otherwise = [&](const Leaf& other) {
-      return object_of(other) == variable && (other.axes != leaf.axes || !other.start.empty());
+      return object_of(other) == variable && needed_whole(statement, other) != needed;
     };
-    return leaf.axes && std::ranges::none_of(statement.leaves, is_read_otherwise) &&
-           shuffles_serve(source.type(variable), layout_of(variable),
-                          layout_of(statement.root).map_axes(*leaf.axes));
+    return needed && std::ranges::none_of(statement.leaves, is_read_otherwise) &&
+           shuffles_serve(source.type(variable), layout_of(variable), *needed);
   }
 
   /// A variable that would pass through local memory lives there instead, and needs no registers.
@@ -93,8 +101,10 @@ class LayoutConverter : public Rewriter {
     if (const auto users = moved_.find(statement.destination); users != moved_.end())
       users->second.push_back(layout_of(statement.destination));
     for (const Leaf& leaf : statement.leaves) {
-      if (const auto users = moved_.find(object_of(leaf)); users != moved_.end() && leaf.axes)
-        users->second.push_back(layout_of(statement.root).map_axes(*leaf.axes));
+      const auto users = moved_.find(object_of(leaf));
+      if (users == moved_.end()) continue;
+      if (const auto part = needed_part(source, leaf, layout_of(statement.root)))
+        users->second.push_back(part->layout);
     }
   }
 
@@ -147,7 +157,8 @@ class LayoutConverter : public Rewriter {
   Id convert_variable(const Statement& statement, const Leaf& leaf) {
     const Id original = object_of(leaf);
     const Layout& from = layout_of(original);
-    const Layout to = leaf.axes ? layout_of(statement.root).map_axes(*leaf.axes) : from;
+    const Layout to =
+        needed_part(source, leaf, layout_of(statement.root)).value_or(LeafPart{from}).layout;
     if (shuffles_serve(statement, leaf))
       return convert_layout(read(mapped(original)), from, to, Route::shuffles);
 
@@ -200,14 +211,14 @@ class LayoutConverter : public Rewriter {
   }
 
   void coalesce_load(const Statement& statement, const Leaf& leaf, Replacements& replaced) {
-    if (source[leaf.id].code != Opcode::load || !leaf.axes || !leaf.start.empty() ||
-        element_count(source.type(leaf.id).shape) != element_count(statement.shape) ||
+    if (source[leaf.id].code != Opcode::load || is_spread(source, leaf) ||
         std::ranges::count(statement.leaves, leaf.id, &Leaf::id) > 1)
       return;
-    const Layout wanted = layout_of(statement.root).map_axes(*leaf.axes);
-    if (const auto better = coalesce(statement, leaf.id, wanted))
+    const std::optional<Layout> needed = needed_whole(statement, leaf);
+    if (const auto better = needed ? coalesce(statement, leaf.id, *needed) : std::nullopt) {
       replaced[leaf.id] =
-          read(convert_layout(mapped(leaf.id), better->layout, wanted, better->route));
+          read(convert_layout(mapped(leaf.id), better->layout, *needed, better->route));
+    }
   }
 
   void coalesce_store(const Statement& statement, Op& store) {
