@@ -25,6 +25,7 @@ struct MatrixFamily {
   int column_multiple;
   /// If not 0, one instruction computes whole rows of the result, of up to this many columns.
   int max_columns = 0;
+  bool can_overwrite = false;  ///< A product that adds to zero need not clear its accumulator.
 
   /// Emits the instructions of one product.
   void (*expand)(const passes::MatrixProduct& product);

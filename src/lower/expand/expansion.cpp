@@ -112,12 +112,14 @@ Affine Expansion::item_digit(std::int64_t weight, std::int64_t extent) {
 
 Affine Expansion::uniform_digit(std::int64_t weight, std::int64_t extent) {
   const Affine digit = item_digit(weight, extent);
-  const Id agreed = at_entry([&] {
+  const auto [agreed, is_new] = uniform_digits_.try_emplace({weight, extent});
+  if (!is_new) return Affine::counter(agreed->second, extent);
+  agreed->second = at_entry([&] {
     return named(add(Opcode::shuffle, {digit.emit(*this), index_constant(0)},
                      SubgroupSize{target.subgroup_size}),
                  "uniform");
   });
-  return Affine::counter(agreed, extent);
+  return Affine::counter(agreed->second, extent);
 }
 
 Point Expansion::first_point(const Layout& layout, int rank) {

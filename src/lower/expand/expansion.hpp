@@ -61,6 +61,7 @@ class Expansion : public Rewriter {
   std::map<int, Id> pool_bases_;  ///< The array that the others of a pool overlay.
   std::map<DataType, Id> exchanges_;
   std::map<std::pair<std::int64_t, std::int64_t>, Id> item_digits_;
+  std::map<std::pair<std::int64_t, std::int64_t>, Id> uniform_digits_;
   Id item_number_ = no_id;
 };
 

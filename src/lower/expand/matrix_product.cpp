@@ -17,6 +17,13 @@ MatrixProduct::Operand instruction_operand(Expansion& out, const Op& product, in
   return MatrixProduct::Operand::of(out, *find_subview(out.source, value), transposes);
 }
 
+bool can_overwrite(const Function& function, const Op& product) {
+  const Op& addend = function[product.operands[2]];
+  const std::optional<Scalar> value = splat_of(addend);
+  return product.get<Product>().instruction->family->can_overwrite && addend.type.is_scalar() &&
+         value && value->bits() == 0;
+}
+
 }  // namespace
 
 MatrixProduct::Operand MatrixProduct::Operand::of(Expansion& out, const Subview& subview,
@@ -35,7 +42,8 @@ MatrixProduct::MatrixProduct(Expansion& expansion, const Statement& statement)
       accumulator{oriented(out.storage_of(statement.destination), plan.is_transposed)},
       operands{instruction_operand(out, out.source[statement.work], 0),
                instruction_operand(out, out.source[statement.work], 1)},
-      k{out.source.type(out.source[statement.work].operands[0]).shape[1]} {
+      k{out.source.type(out.source[statement.work].operands[0]).shape[1]},
+      overwrites{can_overwrite(out.source, out.source[statement.work])} {
   const auto [row_parts, column_parts] = parts_of(out.source, plan);
   const std::int64_t items = instruction.family->items();
   rows = statement.shape[plan.is_transposed ? 1 : 0] / row_parts;
@@ -76,7 +84,8 @@ std::vector<Id> MatrixProduct::fragment(const Operand& operand, const layout::La
 
 void expand_matrix_product(Expansion& out, const Statement& statement) {
   const Op& op = out.source[statement.work];
-  if (const Id addend = op.operands[2]; out.source.type(addend).is_scalar()) {
+  if (const Id addend = op.operands[2];
+      out.source.type(addend).is_scalar() && !can_overwrite(out.source, op)) {
     const TileStorage& accumulator = out.storage_of(statement.destination);
     out.for_each_vector(accumulator.layout, op.type.shape, [&](const Points& points) {
       accumulator.store(out, points, out.mapped(addend));

@@ -41,6 +41,8 @@ class MatrixProduct {
   TileStorage accumulator;
   std::array<Operand, 2> operands;
   std::int64_t k;
+  /// The accumulator is not set, and the first instructions must overwrite it.
+  bool overwrites;
   /// The part's size, and where it starts in the result.
   std::int64_t rows;
   std::int64_t columns;

@@ -169,11 +169,18 @@ class Overlapper : public Rewriter {
   Id rewrite(Id id, Op op) override {
     if (staying_.contains(id)) std::get<Product>(op.attribute).stays_in_flight = true;
     if (double_buffered_.contains(id)) std::get<Placement>(op.attribute).buffers = 2;
+    // A driver may otherwise set the accumulators anew on the path that skips the loop. It then
+    // finds them set while in flight, and waits for every product.
+    if (op.is_loop()) wait_for(id);
     const Id copy = keep(id, std::move(op));
-    if (const auto waits = waits_after_.find(id); waits != waits_after_.end()) {
-      for (const Id accumulator : waits->second) add(Opcode::wait_products, {mapped(accumulator)});
-    }
+    wait_for(id);
     return copy;
+  }
+
+  void wait_for(Id id) {
+    const auto waits = waits_after_.find(id);
+    if (waits == waits_after_.end()) return;
+    for (const Id accumulator : waits->second) add(Opcode::wait_products, {mapped(accumulator)});
   }
 
   std::set<Id> staying_;
