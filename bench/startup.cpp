@@ -2,6 +2,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <array>
 #include <cstdlib>
 #include <filesystem>
@@ -17,13 +18,14 @@ namespace {
 
 /// What a child process tells its parent.
 struct Start {
+  double probe_seconds = 0;
   double seconds = 0;
   double relative_error = 0;
   std::int64_t compiled = 0;
   std::array<char, 256> device{};
 };
 
-/// Times all from writing the kernel to the end of its first launch.
+/// Times the device's probes, and then all from writing the kernel to the end of its first launch.
 Start start_gemm(const Options& options, const Product& product, const tw::CacheFolder& cache) {
   const tw::Device device = tw::Device::best();
   device.set_cache_folder(cache);
@@ -31,10 +33,11 @@ Start start_gemm(const Options& options, const Product& product, const tw::Cache
   const tw::Tensor b = upload(device, *product.b);
   Matrix result = Matrix::poisoned(product.result_type(), product.m(), product.n());
   const tw::Tensor c = upload(device, result);
+  Start start;
+  start.probe_seconds = seconds_of([&] { (void)device.target(); });
   const examples::Blocks blocks =
       options.blocks_or(examples::blocks_for(device.target(), options.type)).front();
 
-  Start start;
   start.seconds =
       seconds_of([&] { device.compile(examples::gemm(options.type, blocks))(a, b, c).wait(); });
   c.download(result.type(), result.bytes());
@@ -101,25 +104,33 @@ Outcome run_startup(const Options& options) {
   const tw::CacheFolder cache{folder.path + "/cache"};
 
   const Start filling = start_with(cache);
-  std::vector<double> warm_seconds;
-  std::vector<double> cold_seconds;
-  Start warm;
-  Start cold;
+  std::vector<Start> warm_starts;
+  std::vector<Start> cold_starts;
   for (int round = 0; round < options.rounds; ++round) {
-    warm = start_with(cache);
-    cold = start_with({});
-    warm_seconds.push_back(warm.seconds);
-    cold_seconds.push_back(cold.seconds);
+    warm_starts.push_back(start_with(cache));
+    cold_starts.push_back(start_with({}));
   }
 
   Outcome outcome;
-  outcome.results.push_back(
-      {.shape = options.shape,
-       .device = warm.device.data(),
-       .seconds = median(warm_seconds),
-       .relative_error = warm.relative_error,
-       .peers = {{"cold", "with no cache", median(cold_seconds), cold.relative_error},
-                 {"filling", "with an empty cache", filling.seconds, filling.relative_error}}});
+  const Start& warm = warm_starts.back();
+  for (const bool has_probes : {false, true}) {
+    const auto typical = [&](const std::vector<Start>& starts) {
+      std::vector<double> seconds(starts.size());
+      std::ranges::transform(starts, seconds.begin(), [&](const Start& start) {
+        return start.seconds + (has_probes ? start.probe_seconds : 0);
+      });
+      return median(seconds);
+    };
+    outcome.results.push_back(
+        {.shape = options.shape,
+         .device = warm.device.data(),
+         .label = has_probes ? "with the probes" : "",
+         .seconds = typical(warm_starts),
+         .relative_error = warm.relative_error,
+         .peers = {
+             {"cold", "with no cache", typical(cold_starts), cold_starts.back().relative_error},
+             {"filling", "with an empty cache", typical({filling}), filling.relative_error}}});
+  }
   if (warm.compiled != 0) outcome.failures.emplace_back("the cache did not have the program");
   if (!(warm.relative_error <= tolerance(product))) {
     outcome.failures.emplace_back("the values are wrong");

@@ -10,13 +10,13 @@ namespace tw {
 struct CacheFolder {
   /// If it is empty, programs are kept only in memory. A relative one is made absolute when set.
   std::string path{};
-  std::int64_t max_bytes = 256'000'000;  ///< Beyond this, those used longest ago are removed.
+  std::int64_t max_bytes = 256'000'000;  ///< Beyond this, the least recently used go.
 };
 
 /// Where the programs of a device have come from.
 struct CacheStatistics {
-  std::int64_t compiled = 0;  ///< From the driver's compiler.
-  std::int64_t loaded = 0;    ///< From the folder, or from what was imported.
+  std::int64_t compiled = 0;  ///< The driver compiled this many.
+  std::int64_t loaded = 0;    ///< This many came from the folder or from an import.
 };
 
 #pragma GCC visibility pop

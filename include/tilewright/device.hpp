@@ -17,7 +17,7 @@
 namespace tw {
 
 namespace runtime {
-struct Access;
+struct Internals;
 class DeviceState;
 }  // namespace runtime
 
@@ -32,32 +32,34 @@ class TypedLauncher;
 /// that made it and with copies of that.
 class Device {
  public:
-  /// A GPU if there is one, else a CPU under OpenCL; or an error that says what is wrong with each
-  /// driver. The environment variable TILEWRIGHT_DEVICE overrides it, with what `find` takes.
+  /// Opens a GPU if there is one, else a CPU under OpenCL, or throws an error that says what is
+  /// wrong with each driver. The environment variable TILEWRIGHT_DEVICE overrides it, with what
+  /// `find` takes.
   [[nodiscard]] static Device best();
-  /// The best that matches: "cpu", "gpu", "gles", or part of a device's or platform's name, in any
-  /// case. Any OpenCL device is better than that of OpenGL ES.
+  /// Opens the best device that matches "cpu", "gpu", "gles", or part of a device's or platform's
+  /// name, in any case. Any OpenCL device is better than that of OpenGL ES.
   [[nodiscard]] static Device find(std::string_view wanted);
-  /// Every device, the best first. There may be none.
+  /// Opens every device, the best first. There may be none.
   [[nodiscard]] static std::vector<Device> all();
 
-  /// As its driver gives it.
+  /// The name that its driver gives it.
   [[nodiscard]] const std::string& name() const;
   /// The name of its driver, which OpenCL calls a platform.
   [[nodiscard]] const std::string& platform() const;
-  /// As its driver gives it.
+  /// The version that its driver reports.
   [[nodiscard]] const std::string& driver_version() const;
-  /// What the compiler knows of it. On NVIDIA's driver the first call runs small kernels, to find
-  /// abilities that it does not report; the environment variable TILEWRIGHT_DISABLE lists any to
-  /// leave unused.
+  /// Its limits and features, as the compiler sees them. On NVIDIA's driver the first call runs
+  /// small kernels, to find abilities that it does not report; the environment variable
+  /// TILEWRIGHT_DISABLE lists any to leave unused.
   [[nodiscard]] const Target& target() const;
   /// Whether each launch follows all earlier ones. Only an adopted queue can be out of order.
   [[nodiscard]] bool is_in_order() const;
 
-  /// A dense tensor whose elements are not set. Its padding is zero.
+  /// Allocates a dense tensor whose elements are not set. Its padding is zero.
   [[nodiscard]] Tensor allocate(DataType type, const Shape& shape, TensorFormat format = {},
                                 SourceLocation location = SourceLocation::current()) const;
-  /// A dense tensor with a copy of `values`, which are in row-major order whatever the format.
+  /// Makes a dense tensor with a copy of `values`, which are in row-major order whatever the
+  /// format.
   template <Element T>
   [[nodiscard]] Tensor upload(const std::vector<T>& values, const Shape& shape,
                               TensorFormat format = {},
@@ -76,7 +78,7 @@ class Device {
   [[nodiscard]] Launcher compile(const Kernel& kernel) const;
   /// The same with `target` in place of the device's own.
   [[nodiscard]] Launcher compile(const Kernel& kernel, const Target& target) const;
-  /// Both again, for a kernel from `define_kernel`.
+  /// The same two for a kernel from `define_kernel`.
   template <class... Parameters>
   [[nodiscard]] TypedLauncher<Parameters...> compile(
       const TypedKernel<Parameters...>& kernel) const {
@@ -93,20 +95,21 @@ class Device {
   /// Blocks until all launches so far have finished.
   void wait() const;
 
-  /// At first it is as TILEWRIGHT_CACHE_DIR and TILEWRIGHT_CACHE_MB say, or in the user's cache.
+  /// Where programs are saved. TILEWRIGHT_CACHE_DIR and TILEWRIGHT_CACHE_MB override the default,
+  /// which is in the user's cache folder.
   [[nodiscard]] CacheFolder cache_folder() const;
-  /// For this device and its copies.
+  /// Changes that folder for this device and its copies.
   void set_cache_folder(CacheFolder folder) const;
-  /// Counts since the device was opened.
+  /// Counts the programs that were compiled and loaded since the device was opened.
   [[nodiscard]] CacheStatistics cache_statistics() const;
-  /// The programs that this device has in memory, to be shipped. Waits for its launches first.
+  /// Serialises the programs in memory, to be shipped. Waits for its launches first.
   [[nodiscard]] std::vector<std::byte> export_cache() const;
-  /// Takes one export, or several in a row, and gives the number of intact programs. Those of other
-  /// devices and drivers are never used.
+  /// Loads one export, or several concatenated, and returns the number of intact programs. Those of
+  /// other devices and drivers are never used.
   int import_cache(std::span<const std::byte> bytes) const;
 
  private:
-  friend struct runtime::Access;
+  friend struct runtime::Internals;
   explicit Device(std::shared_ptr<runtime::DeviceState> state) : state_{std::move(state)} {}
 
   std::shared_ptr<runtime::DeviceState> state_;

@@ -7,7 +7,7 @@ struct DLManagedTensor;
 namespace tw {
 #pragma GCC visibility push(default)
 
-/// Shares a tensor without texels of an OpenCL device, once that has finished its launches. The
+/// Waits for an OpenCL device, and exports one of its tensors, which must have no texels. The
 /// memory lives until the consumer calls the result's `deleter`.
 [[nodiscard]] DLManagedTensor* to_dlpack(const Tensor& tensor,
                                          SourceLocation location = SourceLocation::current());

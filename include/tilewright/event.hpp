@@ -6,7 +6,7 @@
 namespace tw {
 
 namespace runtime {
-struct Access;
+struct Internals;
 class DeviceState;
 struct Duration;
 class Fence;
@@ -36,7 +36,7 @@ class Event {
   [[nodiscard]] double seconds() const;
 
  private:
-  friend struct runtime::Access;
+  friend struct runtime::Internals;
   Event(std::shared_ptr<runtime::DeviceState> device, std::shared_ptr<const runtime::Fence> fence)
       : device_{std::move(device)}, fence_{std::move(fence)} {}
 

@@ -97,7 +97,7 @@ class Launcher {
                                    SourceLocation location = SourceLocation::current()) const;
 
  private:
-  friend struct runtime::Access;
+  friend struct runtime::Internals;
   Launcher(std::shared_ptr<runtime::Launchable> kernel, runtime::LaunchOptions options);
 
   [[nodiscard]] Event launch(std::span<const Argument> arguments, SourceLocation location) const;

@@ -10,7 +10,7 @@
 namespace tw {
 
 namespace runtime {
-struct Access;
+struct Internals;
 class CommandList;
 }  // namespace runtime
 
@@ -32,7 +32,7 @@ class PreparedLaunch {
   [[nodiscard]] PreparedLaunch timed() const;
 
  private:
-  friend struct runtime::Access;
+  friend struct runtime::Internals;
   friend class LaunchList;
   PreparedLaunch(std::shared_ptr<const runtime::CommandList> commands, std::vector<Event> after,
                  bool is_timed)

@@ -16,7 +16,7 @@
 namespace tw {
 
 namespace runtime {
-struct Access;
+struct Internals;
 struct TensorState;
 }  // namespace runtime
 
@@ -26,29 +26,29 @@ struct TensorState;
 /// Transfers wait for the device's earlier launches, and have finished when they return.
 class Tensor {
  public:
-  /// As it was allocated, adopted or viewed.
+  /// The type, shape and format with which it was allocated, adopted or viewed.
   [[nodiscard]] DataType type() const;
   [[nodiscard]] const Shape& shape() const;
   [[nodiscard]] TensorFormat format() const;
-  /// In elements. A tensor with texels has none of its own, and gives the row-major ones.
+  /// Its strides, in elements. A tensor with texels has none, and returns the row-major ones.
   [[nodiscard]] const Shape& strides() const;
-  /// Of the first element, in elements from the start of the memory.
+  /// The position of its first element, in elements from the start of the memory.
   [[nodiscard]] std::int64_t offset() const;
   /// The product of its extents.
   [[nodiscard]] std::int64_t element_count() const;
-  /// Whether both lie in one memory, or in memories that overlap. Their elements need not.
+  /// Whether both lie in one memory, or in memories that overlap, even if their elements do not.
   [[nodiscard]] bool shares_memory_with(const Tensor& other) const;
 
   // Views are strided buffers. A tensor with texels has none.
 
-  /// Positions `begin` up to, and without, `end` of `axis`. A negative axis counts from the end.
+  /// Views positions [begin, end) of `axis`. A negative axis counts from the end.
   [[nodiscard]] Tensor slice(int axis, std::int64_t begin, std::int64_t end,
                              SourceLocation location = SourceLocation::current()) const;
-  /// Any other tensor within the same memory. `offset` counts from the start of that memory.
+  /// Views any elements of the same memory. `offset` counts from the start of that memory.
   [[nodiscard]] Tensor view(Shape shape, Shape strides, std::int64_t offset = 0,
                             SourceLocation location = SourceLocation::current()) const;
 
-  /// The elements in row-major order. `T` must stand for the tensor's type.
+  /// Returns the elements in row-major order. `T` must match the tensor's type.
   template <Element T>
   [[nodiscard]] std::vector<T> download(SourceLocation location = SourceLocation::current()) const {
     if constexpr (std::same_as<T, bool>) {
@@ -80,7 +80,7 @@ class Tensor {
   void upload(DataType type, std::span<const std::byte> bytes,
               SourceLocation location = SourceLocation::current()) const;
 
-  /// The bytes as `TensorFormat::pack` orders them, with their padding.
+  /// Returns the bytes as `TensorFormat::pack` orders them, with their padding.
   [[nodiscard]] std::vector<std::byte> download_packed(
       SourceLocation location = SourceLocation::current()) const;
   /// Replaces all those bytes.
@@ -90,13 +90,13 @@ class Tensor {
   /// Launches a kernel that copies `source`, which has the same type and shape and any format.
   Event copy_from(const Tensor& source, const std::vector<Event>& after = {},
                   SourceLocation location = SourceLocation::current()) const;
-  /// A dense copy in `format`, made on the device. It follows all earlier launches, and all later
+  /// Makes a dense copy in `format`, on the device. It follows all earlier launches, and all later
   /// ones follow it.
   [[nodiscard]] Tensor to(TensorFormat format,
                           SourceLocation location = SourceLocation::current()) const;
 
  private:
-  friend struct runtime::Access;
+  friend struct runtime::Internals;
   explicit Tensor(std::shared_ptr<const runtime::TensorState> state) : state_{std::move(state)} {}
 
   std::shared_ptr<const runtime::TensorState> state_;

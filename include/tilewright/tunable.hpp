@@ -102,8 +102,8 @@ Configuration with_settings(Configuration configuration, const Settings& setting
 
 }  // namespace detail
 
-/// A kernel for each value of a plain struct, and the values to try. `BOOST_HANA_ADAPT_STRUCT` or
-/// `BOOST_HANA_DEFINE_STRUCT` names the struct's members.
+/// A kernel that depends on a configuration, which is a plain struct, and the values to try.
+/// `BOOST_HANA_ADAPT_STRUCT` or `BOOST_HANA_DEFINE_STRUCT` names the struct's members.
 template <class Configuration>
 class Tunable {
   static_assert(boost::hana::Struct<Configuration>::value,
@@ -148,26 +148,26 @@ class Tunable {
     return *this;
   }
 
-  /// What its results are stored under.
+  /// The name under which its results are stored.
   [[nodiscard]] const std::string& name() const { return space_.name; }
-  /// A copy whose results are stored under another `name`, whatever its formula.
+  /// Returns a copy whose results are stored under another `name`, whatever its formula.
   [[nodiscard]] Tunable named(std::string name) const {
     Tunable copy = *this;
     copy.space_.name = std::move(name);
     copy.space_.formula = {};
     return copy;
   }
-  /// For a kernel that is built around a caller's function, which a name cannot hold. `formula`
-  /// writes a kernel of that function alone, and its hash joins the name in the file.
+  /// Keeps apart the results of kernels that are built around different functions of the caller's.
+  /// `formula` writes a kernel of that function alone, and its hash joins the name in the file.
   [[nodiscard]] Tunable with_formula(std::function<Kernel()> formula) const {
     Tunable copy = *this;
     copy.space_.formula = std::move(formula);
     return copy;
   }
 
-  /// As they were given to the constructor.
+  /// The defaults that were given to the constructor.
   [[nodiscard]] const Configuration& defaults() const { return defaults_; }
-  /// The kernel for the defaults, or for any `configuration`.
+  /// Writes the kernel for the defaults, or for any `configuration`.
   [[nodiscard]] Kernel kernel() const { return kernel(defaults_); }
   [[nodiscard]] Kernel kernel(Configuration configuration) const {
     detail::Settings settings;

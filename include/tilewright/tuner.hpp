@@ -22,7 +22,7 @@ class TuningFile;
 
 #pragma GCC visibility push(default)
 
-/// What became of one configuration.
+/// The result of trying one configuration.
 struct Trial {
   /// Only a timed configuration can win.
   enum class Outcome : std::uint8_t {
@@ -32,15 +32,15 @@ struct Trial {
     unfinished,  ///< The search ended while trying it. It gets one more try, after all others.
   };
 
-  std::string description;                ///< For people: "m=64 n=128".
+  std::string description;                ///< The configuration as text: "m=64 n=128".
   Outcome outcome = Outcome::unfinished;  ///< Tells which of the next two is set.
-  double seconds = 0;                     ///< Of one launch, if it was timed.
+  double seconds = 0;                     ///< The time of one launch, if it was timed.
   std::string reason{};                   ///< Why it was rejected.
 };
 
 /// How far a search has come.
 struct TuningProgress {
-  std::size_t done;              ///< Those of earlier searches included.
+  std::size_t done;              ///< Trials so far, earlier searches included.
   std::size_t total;             ///< Configurations that meet the constraints.
   Trial latest;                  ///< The one that has just ended.
   std::optional<Trial> fastest;  ///< None until one has been timed.
@@ -55,7 +55,7 @@ struct TuningOptions {
     double absolute = 0;
   };
 
-  /// After this long, no further trial starts once there is a result. One always does.
+  /// After this long no new trial starts, provided that there is a result. At least one runs.
   std::chrono::duration<double> budget = std::chrono::minutes{1};
   /// Called when a trial has been saved. What it throws ends the search, which can be resumed.
   std::function<void(const TuningProgress&)> progress{};
@@ -64,7 +64,7 @@ struct TuningOptions {
   std::function<void(const std::vector<Argument>&)> reference{};
   /// By default, integers are exact and floats may differ as sums in another order do.
   std::optional<Tolerance> tolerance{};
-  /// Sets aside what the file holds for this device, kernel and shape class, edits included.
+  /// Ignores what the file holds for this device, kernel and shape class, edits included.
   bool restart = false;
 };
 
@@ -74,7 +74,8 @@ struct TuningResult {
   Configuration best;  ///< The fastest so far, or the one that was set by hand.
   /// How many configurations are left for a later search.
   std::size_t remaining = 0;
-  /// Those of earlier searches included. None if the file's configuration was set by hand.
+  /// All trials, earlier searches included. There are none if the file's configuration was set by
+  /// hand.
   std::vector<std::pair<Configuration, Trial>> trials{};
 };
 
@@ -103,8 +104,8 @@ class Tuner {
     return result;
   }
 
-  /// The configuration for arguments like these, as the file was when it was last read or saved.
-  /// It runs nothing.
+  /// Looks up the configuration for arguments like these, as the file was when it was last read or
+  /// saved. It runs nothing.
   template <class Configuration>
   [[nodiscard]] std::optional<Configuration> find(
       const Tunable<Configuration>& tunable, const std::vector<Argument>& arguments,

@@ -30,30 +30,30 @@ class Fence {
   virtual ~Fence() = default;
 
   virtual void wait() const = 0;
-  /// Without waiting. It matters only where a driver compiles at a program's first launch.
+  /// Does not wait. It matters only where a driver compiles at a program's first launch.
   [[nodiscard]] virtual bool has_finished() const { return true; }
   /// Returns the time from the start of `first` to the end of this command, or 0 for a mark. Both
   /// were timed, and have finished.
   [[nodiscard]] virtual double seconds_since(const Fence& first) const = 0;
 };
 
-/// What a command waits for. A queue that is in order can ignore those of its own.
+/// The fences that a command waits for. An in-order queue can ignore its own.
 using Fences = std::span<const std::shared_ptr<const Fence>>;
 
 /// An image holds each element's own bits: bf16 as u16, and bool as u8.
 struct ImageShape {
   Storage storage;
   DataType type;
-  int lanes;                            ///< 1, 2 or 4.
+  int components;                       ///< The components of a texel: 1, 2 or 4.
   std::array<std::int64_t, 3> extents;  ///< Width, height, and depth or layers. None is 0.
 };
 
-/// Some bytes of a buffer, as rectangles of one size. On the host they follow each other.
+/// Selects bytes of a buffer as rectangles of one size, which are contiguous on the host.
 struct Rectangles {
   std::size_t width;  ///< In bytes, as are the pitch and the starts.
   std::size_t rows;
   std::size_t pitch;  ///< At least the width.
-  /// The first is the least, and the last the greatest.
+  /// The first start is the least, and the last is the greatest.
   std::vector<std::size_t> starts;
 };
 
@@ -69,28 +69,28 @@ class Memory {
 
   virtual ~Memory() = default;
 
-  /// Only a host's memories and parts need say more than that they share nothing.
+  /// By default a memory overlaps no other. A host's memories and sub-buffers may.
   [[nodiscard]] virtual Range range() const { return {this, 0, SIZE_MAX}; }
   /// What kernels may do with it.
   [[nodiscard]] virtual AccessMode access() const { return AccessMode::read_write; }
-  /// Why they may not do more.
+  /// Explains, for an error, why kernels may not do more.
   [[nodiscard]] virtual std::string_view restriction() const { return {}; }
 
   // These four wait for all earlier commands, and have finished when they return. A texture is
   // moved whole, with its texels in row-major order and no gaps. No span is empty.
   virtual void read(std::size_t offset, std::span<std::byte> bytes) const = 0;
   virtual void write(std::size_t offset, std::span<const std::byte> bytes) const = 0;
-  // For a buffer. What other threads launch on the gaps meanwhile is not disturbed.
+  // These two are for buffers. They do not touch the gaps, which other threads' launches may use.
   virtual void gather(const Rectangles& from, std::span<std::byte> bytes) const = 0;
   virtual void scatter(const Rectangles& to, std::span<const std::byte> bytes) const = 0;
 
   /// Enqueues the clearing of every byte.
   virtual std::shared_ptr<const Fence> zero(Fences after) const = 0;
-  /// A part of a buffer as a buffer. It starts at a multiple of `BackendInfo::part_alignment`, and
-  /// does not outlive this.
+  /// Makes a sub-buffer, which must start at a multiple of `BackendInfo::part_alignment` and must
+  /// not outlive this memory.
   [[nodiscard]] virtual std::unique_ptr<Memory> part(std::size_t offset,
                                                      std::size_t bytes) const = 0;
-  /// The buffer that a host has made this one a part of, or null.
+  /// Returns the parent, if this is a host's sub-buffer, or else null.
   [[nodiscard]] virtual std::unique_ptr<Memory> whole() const { return nullptr; }
 };
 
@@ -102,28 +102,29 @@ enum class Completion : std::uint8_t {
 };
 
 struct Dispatch {
-  /// It has the source that the program was built from.
+  /// The code whose source the program was built from.
   const GeneratedKernel& code;
   /// One for each of the code's resources that is not a scalar, in their order.
   std::span<const Memory* const> memories;
-  std::span<const std::byte> scalars;  ///< Their block, which may be empty.
+  std::span<const std::byte> scalars;  ///< The block of scalar arguments, which may be empty.
   std::array<std::int64_t, 3> groups;  ///< None is 0.
   Fences after{};
   Completion completion = Completion::fence;
   bool runs_setup = false;  ///< One work-item of the setup function runs in the kernel's place.
 };
 
-/// One source, built.
+/// The built form of one source.
 class Program {
  public:
   virtual ~Program() = default;
 
   virtual std::shared_ptr<const Fence> launch(const Dispatch& dispatch) = 0;
-  /// The most work-items in a group. Its use of registers may put that below the device's limit.
+  /// Returns the most work-items in a group. Register use may put that below the device's limit.
   [[nodiscard]] virtual int group_limit() { return INT_MAX; }
-  /// Lines for people, with what the driver tells of it. There may be none.
+  /// Returns the driver's report on registers and memory, which may be empty.
   [[nodiscard]] virtual std::string report(const GeneratedKernel& code) = 0;
-  /// What `Backend::load` takes, in another process too. Empty if the driver gives nothing.
+  /// Returns what `Backend::load` takes, in another process too. It is empty if the driver has
+  /// none.
   [[nodiscard]] virtual std::vector<std::byte> binary() = 0;
 };
 
@@ -145,7 +146,7 @@ class Backend {
   virtual ~Backend() = default;
 
   [[nodiscard]] virtual const BackendInfo& info() const = 0;
-  /// What probes have shown may be kept in `cache`, for later processes.
+  /// The results of probes may be kept in `cache`, for later processes.
   [[nodiscard]] virtual const Target& target(const CacheFolder& /*cache*/) const {
     return info().reported;
   }
@@ -153,12 +154,13 @@ class Backend {
   /// `bytes` is a multiple of 4, and not 0. Neither kind of memory need be cleared.
   [[nodiscard]] virtual std::unique_ptr<Memory> allocate(std::size_t bytes) = 0;
   [[nodiscard]] virtual std::unique_ptr<Memory> allocate(const ImageShape& image) = 0;
-  /// Whether kernels can read, and can write, 2D textures with just 1 or 2 lanes of `type`.
-  [[nodiscard]] virtual bool has_narrow_texels(DataType type, int lanes) const = 0;
+  /// Whether kernels can both read and write 2D textures with only 1 or 2 components of `type`.
+  [[nodiscard]] virtual bool has_narrow_texels(DataType type, int components) const = 0;
 
-  /// A failure's message holds the driver's log, after `annotate_build_log`.
+  /// Builds the source. An error holds the driver's log, after `annotate_build_log`.
   [[nodiscard]] virtual std::unique_ptr<Program> build(const GeneratedKernel& code) = 0;
-  /// From the intact `binary()` of the same source and `info()`. Null if the driver refuses it.
+  /// Loads an intact `binary()` of the same source and `info()`. Returns null if the driver
+  /// refuses.
   [[nodiscard]] virtual std::unique_ptr<Program> load(const GeneratedKernel& code,
                                                       std::span<const std::byte> binary) = 0;
 
@@ -168,10 +170,10 @@ class Backend {
   virtual std::shared_ptr<const Fence> mark(Fences after) = 0;
   /// Hands all commands so far to the device.
   virtual void flush() = 0;
-  /// Returns when they have finished.
+  /// Waits for all commands so far.
   virtual void wait() = 0;
 
-  /// The device's end has come. Waits for the commands that nobody else will wait for.
+  /// Called when the device is destroyed. Waits for the commands that nobody else will wait for.
   virtual void drain() noexcept {}
   /// The process is exiting, and the driver may soon be gone: destructors must not call it.
   virtual void abandon() noexcept {}
@@ -190,7 +192,7 @@ struct Offer {
   bool is_emulator = false;
 };
 
-/// What the drivers of one API have.
+/// The devices that the drivers of one API offer.
 struct Offers {
   std::vector<Offer> devices;  ///< The best first.
   /// A line for each device that cannot be used, and for each driver that has none.

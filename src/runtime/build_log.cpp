@@ -18,7 +18,7 @@ std::vector<std::string_view> lines_of(std::string_view text) {
   return lines;
 }
 
-/// The 12 of "input.cl:12:5: error", "0:12(5): error" or "0(12) : error". Otherwise 0.
+/// Returns the line number in "input.cl:12:5: error", "0:12(5): error" or "0(12) : error", or 0.
 std::size_t line_named_by(std::string_view message) {
   const char* end = message.data() + message.size();
   for (std::size_t at = 0; at < message.size(); ++at) {

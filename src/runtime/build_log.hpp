@@ -5,7 +5,7 @@
 
 namespace tw::runtime {
 
-/// A compiler's `log`, in which each message is followed by the line of `source` that it names.
+/// Returns a compiler's `log` with each message followed by the line of `source` that it names.
 [[nodiscard]] std::string annotate_build_log(std::string_view log, std::string_view source);
 
 }  // namespace tw::runtime

@@ -5,7 +5,7 @@
 
 namespace tw::runtime {
 
-/// Empty if it is not set.
+/// Returns an environment variable, or an empty string if it is not set.
 [[nodiscard]] inline std::string_view environment(const char* name) {
   const char* value = std::getenv(name);
   return value != nullptr ? value : "";

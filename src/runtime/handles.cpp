@@ -11,7 +11,7 @@ Tensor adopt_buffer(const Device& device, std::unique_ptr<Memory> memory, std::s
                     DataType type, const TensorGeometry& geometry, TensorFormat format,
                     SourceLocation location, std::shared_ptr<const void> lender) {
   if (is_image(format)) fail(location, "a buffer cannot be adopted as {}", to_string(format));
-  DeviceState& state = Access::state(device);
+  DeviceState& state = Internals::state(device);
   auto allocation =
       std::make_shared<Allocation>(state, std::move(memory), bytes, std::move(lender));
   if (std::unique_ptr<Memory> whole = allocation->memory->whole()) {
@@ -19,13 +19,13 @@ Tensor adopt_buffer(const Device& device, std::unique_ptr<Memory> memory, std::s
     allocation->whole =
         std::make_shared<const Allocation>(state, std::move(whole), range.end - range.begin);
   }
-  return Access::make_tensor(
+  return Internals::make_tensor(
       checked_view_of(std::move(allocation), type, geometry, format, location));
 }
 
 Tensor adopt_image(const Device& device, std::unique_ptr<Memory> memory, const ImageShape& image,
                    const Shape& shape, SourceLocation location) {
-  DeviceState& state = Access::state(device);
+  DeviceState& state = Internals::state(device);
   const TensorFormat format{image.storage};
   check_tensor(state, image.type, shape, format, location);
 
@@ -36,24 +36,24 @@ Tensor adopt_image(const Device& device, std::unique_ptr<Memory> memory, const I
     fail(location, "{} of shape {} has {} texels, but the image has {}", to_string(format),
          to_string(shape), fmt::join(extents, " x "), fmt::join(image.extents, " x "));
   }
-  const std::int64_t lanes = Packing{format, shape}.lanes();
-  if (image.lanes < lanes) {
-    fail(location, "{} of shape {} has texels of {} lanes, but the image's have {}",
-         to_string(format), to_string(shape), lanes, image.lanes);
+  const std::int64_t components = Packing{format, shape}.lanes();
+  if (image.components < components) {
+    fail(location, "{} of shape {} has texels of {} components, but the image's have {}",
+         to_string(format), to_string(shape), components, image.components);
   }
 
   auto allocation = std::make_shared<Allocation>(state, std::move(memory),
                                                  stored_bytes(format, image.type, shape));
-  allocation->lanes = image.lanes;
+  allocation->components = image.components;
   allocation->writes = state.textures().writes_to(allocation->range);
-  return Access::make_tensor(view_of(std::move(allocation), image.type, {shape}, format));
+  return Internals::make_tensor(view_of(std::move(allocation), image.type, {shape}, format));
 }
 
 FenceList fences_for(const DeviceState& device, std::span<const Event> events) {
   FenceList fences;
   for (const Event& event : events) {
-    const std::shared_ptr<const Fence>& fence = Access::fence(event);
-    if (&Access::device(event) == &device || device.backend().can_await(*fence)) {
+    const std::shared_ptr<const Fence>& fence = Internals::fence(event);
+    if (&Internals::device(event) == &device || device.backend().can_await(*fence)) {
       fences.push_back(fence);
     } else {
       fence->wait();

@@ -29,7 +29,8 @@ struct LaunchOptions {
   bool is_timed = false;
 };
 
-struct Access {
+/// Reaches the private parts of the public handles.
+struct Internals {
   static Device make_device(std::unique_ptr<Backend> backend) {
     return Device{DeviceState::open(std::move(backend))};
   }
@@ -65,10 +66,10 @@ struct Access {
 };
 
 [[nodiscard]] inline Backend& backend_of(const Device& device) {
-  return Access::state(device).backend();
+  return Internals::state(device).backend();
 }
 [[nodiscard]] inline const Memory& memory_of(const Tensor& tensor) {
-  const Allocation& allocation = *Access::state(tensor).allocation;
+  const Allocation& allocation = *Internals::state(tensor).allocation;
   if (allocation.is_placeholder) refuse_placeholder();
   return *allocation.memory;
 }

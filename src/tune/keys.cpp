@@ -35,7 +35,7 @@ std::string class_of(const Tensor& tensor) {
     return fmt::format("{}:{}", text, name_of(format.storage()));
   }
   // These facts choose among a kernel's variants, which may want different configurations.
-  const TensorFacts facts = abi::facts_of(runtime::Access::state(tensor).view);
+  const TensorFacts facts = abi::facts_of(runtime::Internals::state(tensor).view);
   if (format.layout() != DataLayout::strided || !facts.unit_stride)
     text += fmt::format(":{}", name_of(format.layout()));
   const bool could_be_aligned = !shape.empty() && !has_texels(format) && facts.unit_stride;

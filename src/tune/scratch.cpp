@@ -19,7 +19,7 @@ using Sharers = std::map<std::size_t, Tensor>;
 bool is_view(const Tensor& tensor) { return tensor.format() == TensorFormat{}; }
 
 const abi::TensorArgument& place_of(const Tensor& tensor) {
-  return runtime::Access::state(tensor).view;
+  return runtime::Internals::state(tensor).view;
 }
 
 /// Views stay in one memory even if they are apart, since a launch notices that.
@@ -77,8 +77,8 @@ void copy_views(const Device& device, const Sharers& views, std::vector<Argument
   const Tensor memory =
       device.allocate(first.type(), {ceil_div(bytes, bytes_of(first.type()))}, {}, location);
   for (const auto& [position, view] : views) {
-    scratch[position] = runtime::Access::make_tensor(
-        runtime::view_of(runtime::Access::state(memory).allocation, view.type(),
+    scratch[position] = runtime::Internals::make_tensor(
+        runtime::view_of(runtime::Internals::state(memory).allocation, view.type(),
                          {view.shape(), view.strides(), offset_of(view)}, {}));
   }
 }

@@ -2,7 +2,7 @@
 
 #include "compile/compile.hpp"
 #include "harness/harness.hpp"
-#include "runtime/launch/call.hpp"
+#include "runtime/handles.hpp"
 #include "runtime/opencl/backend.hpp"
 
 namespace tw::test {

@@ -4,7 +4,7 @@
 #include "harness/harness.hpp"
 #include "runtime/gles/backend.hpp"
 #include "runtime/gles/float_probe.hpp"
-#include "runtime/launch/call.hpp"
+#include "runtime/handles.hpp"
 #include "tilewright/tilewright.hpp"
 
 namespace tw::test {

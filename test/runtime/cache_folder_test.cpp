@@ -62,7 +62,7 @@ struct RecordingDriver : runtime::Backend {
   std::unique_ptr<runtime::Memory> allocate(const runtime::ImageShape& /*image*/) override {
     return {};
   }
-  [[nodiscard]] bool has_narrow_texels(DataType /*type*/, int /*lanes*/) const override {
+  [[nodiscard]] bool has_narrow_texels(DataType /*type*/, int /*components*/) const override {
     return false;
   }
   std::shared_ptr<const runtime::Fence> mark(runtime::Fences /*after*/) override { return {}; }

@@ -11,7 +11,7 @@
 namespace tw::test {
 namespace {
 
-using runtime::Access;
+using runtime::Internals;
 using enum Resource::Role;
 
 /// Writes how often its setup function has run, what that saw, and its scalar.
@@ -41,13 +41,13 @@ std::shared_ptr<const runtime::CommandList> record(runtime::Variant& variant, co
   REQUIRE(variant.build());
   const Scalar value{x};
   runtime::Operands operands{2};
-  operands.values[0] = {&Access::state(out), nullptr};
+  operands.values[0] = {&Internals::state(out), nullptr};
   operands.values[1] = {nullptr, &value};
   runtime::CheckedLaunch checked{
       .arguments = operands.describe(), .variant = &variant, .groups = {1, 1, 1}};
   checked.scalars.resize(abi::scalar_bytes(variant.code().resources()));
   abi::pack_scalars(variant.code().resources(), checked.arguments, checked.scalars);
-  const auto plan = std::make_shared<runtime::Plan>(Access::device(out), purpose);
+  const auto plan = std::make_shared<runtime::Plan>(Internals::device(out), purpose);
   plan->add(std::make_shared<const runtime::CheckedLaunch>(std::move(checked)), operands);
   return {plan, &plan->record(scratch, {})};
 }
@@ -59,13 +59,13 @@ std::vector<int> tell(const runtime::CommandList& commands, const Tensor& out) {
 
 std::vector<int> tell(runtime::Variant& variant, const Tensor& out, int x,
                       const std::shared_ptr<runtime::Scratch>& lent = {}) {
-  runtime::Scratch own{Access::device(out)};
+  runtime::Scratch own{Internals::device(out)};
   return tell(*record(variant, out, x, lent ? *lent : own, Purpose::launch_once), out);
 }
 
 TEST_CASE("prepared launches that alternate run the setup function once each") {
-  runtime::Variant variant{Access::state(device()), counting_setups(), {}};
-  runtime::Scratch own{Access::state(device())};
+  runtime::Variant variant{Internals::state(device()), counting_setups(), {}};
+  runtime::Scratch own{Internals::state(device())};
   const Tensor a = device().allocate(i32, {9});
   const Tensor b = device().allocate(i32, {4});
   const auto first = record(variant, a, 7, own, Purpose::replay);
@@ -77,7 +77,7 @@ TEST_CASE("prepared launches that alternate run the setup function once each") {
 }
 
 TEST_CASE("the setup function runs when a tensor has changed, and only then") {
-  runtime::Variant variant{Access::state(device()), counting_setups(), {}};
+  runtime::Variant variant{Internals::state(device()), counting_setups(), {}};
   const auto launch = [&](const Tensor& out, int x) { return tell(variant, out, x); };
 
   const Tensor first = device().allocate(i32, {9});
@@ -94,7 +94,7 @@ TEST_CASE("the setup function runs when a tensor has changed, and only then") {
 }
 
 TEST_CASE("a host's scratch memory is cleared and set up at each launch") {
-  runtime::Variant variant{Access::state(device()), counting_setups(), {}};
+  runtime::Variant variant{Internals::state(device()), counting_setups(), {}};
   const Tensor memory = device().upload(std::vector(1024, -1), {1024});
   const auto scratch = std::make_shared<runtime::Scratch>(memory, SourceLocation{});
   const Tensor out = device().allocate(i32, {9});

@@ -40,7 +40,7 @@ void check_conversion(DataType type, TensorFormat from, TensorFormat to) {
 }
 
 /// It grows by one more than the number of memories that the device has made since the last call.
-std::uint64_t next_memory_id() { return runtime::Access::state(device()).new_memory_id(); }
+std::uint64_t next_memory_id() { return runtime::Internals::state(device()).new_memory_id(); }
 
 TEST_CASE("transfers are row-major in every format, and packed ones are in the format's order") {
   for (const TensorFormat format : all_formats()) {

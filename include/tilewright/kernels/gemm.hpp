@@ -18,12 +18,12 @@ struct GemmOptions {
   bool batched = false;                   ///< Every tensor has one more axis, in front.
   Precision precision = Precision::full;  ///< With `tf32`, f32 may use tensor cores.
   bool zero_points = false;  ///< Two i32, which are subtracted from the integers of a and of b.
-  bool alpha = false;        ///< A factor of the product, in the type of its sums.
-  /// Another, and a tensor like c that it scales and adds. That may be c itself, and is ignored
+  bool alpha = false;        ///< A factor of the product, in the accumulators' type.
+  /// A factor beta and an addend of the shape of c. The addend may be c itself, and is ignored
   /// where beta is 0. With integers and no `result`, it holds i32.
   bool beta = false;
-  std::vector<Piece> epilogue{};  ///< Gets the sums: f32 for halves, and i32 for integers.
-  /// Of c. By default `type` for floats, and what the epilogue gives for integers.
+  std::vector<Piece> epilogue{};  ///< Gets the accumulators: f32 for halves, and i32 for integers.
+  /// The type of c. By default `type` for floats, and what the epilogue gives for integers.
   std::optional<DataType> result{};
 };
 

@@ -21,7 +21,7 @@ namespace tw::runtime::cache {
 using Bytes = std::vector<std::byte>;
 using Key = std::array<std::byte, 16>;
 
-/// A hash of all that a binary depends on.
+/// Returns a hash of all that a binary depends on.
 [[nodiscard]] Key key_of(const BackendInfo& device, std::string_view source);
 
 struct Entry {
@@ -31,7 +31,7 @@ struct Entry {
 
 [[nodiscard]] Bytes encode(const Entry& entry);
 
-/// The entry at the start of `bytes`, which then go on after it. Nothing unless it is intact.
+/// Decodes the entry at the start of `bytes`, and advances them. Returns nothing if it is damaged.
 [[nodiscard]] std::optional<Entry> decode(std::span<const std::byte>& bytes);
 
 }  // namespace tw::runtime::cache

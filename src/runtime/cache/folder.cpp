@@ -25,9 +25,9 @@ namespace fs = std::filesystem;
 constexpr std::string_view extension = ".program";
 constexpr std::string_view draft_suffix = "-XXXXXX";
 constexpr std::size_t key_digits = 2 * sizeof(Key);
-/// The folder decides who may read them.
+/// Entries are readable by all, so that the folder's mode decides who may read them.
 constexpr mode_t entry_mode = 0644;
-/// No writer that is alive takes this long.
+/// A temporary file of this age was left by a writer that has died.
 constexpr std::chrono::minutes draft_lifetime{10};
 
 fs::path path_of(const CacheFolder& folder, const Key& key) {
@@ -38,7 +38,7 @@ fs::path path_of(const CacheFolder& folder, const Key& key) {
 
 enum class FileKind : std::uint8_t { entry, draft, foreign };
 
-/// The folder may hold files of the user's too.
+/// Recognises our own files, since the folder may hold the user's too.
 FileKind kind_of(std::string_view name) {
   if (name.find_first_not_of("0123456789abcdef") != key_digits) return FileKind::foreign;
   name.remove_prefix(key_digits);
@@ -91,7 +91,7 @@ void trim(const CacheFolder& folder) {
 }
 
 std::string default_path() {
-  // The XDG specification has a relative path ignored.
+  // The XDG specification says to ignore a relative path.
   if (const fs::path base = environment("XDG_CACHE_HOME"); base.is_absolute()) {
     return base / "tilewright";
   }
@@ -99,8 +99,8 @@ std::string default_path() {
   return home.is_absolute() ? home / ".cache" / "tilewright" : "";
 }
 
-/// Whoever can write to a folder can have code run. One that the user chose may be for others to
-/// read.
+/// Whoever can write to the folder can have code run, so only its owner may. Others may read a
+/// folder that the user chose.
 void protect(const CacheFolder& folder) {
   using enum fs::perms;
   const bool is_private = folder.path == default_path();

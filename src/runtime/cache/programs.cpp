@@ -7,43 +7,43 @@
 namespace tw::runtime::cache {
 namespace {
 
-/// Beyond this many, those that no launcher holds are released.
+/// Beyond this many programs, those that no launcher holds are released.
 constexpr std::size_t most_programs = 512;
 
 /// The binary is empty if the program has none.
-Entry entry_of(Programs::Slot& slot) {
-  const std::scoped_lock lock{slot.mutex};
-  return {slot.key, slot.program ? slot.program->binary() : Bytes{}};
+Entry entry_of(Programs::Cached& cached) {
+  const std::scoped_lock lock{cached.mutex};
+  return {cached.key, cached.program ? cached.program->binary() : Bytes{}};
 }
 
 }  // namespace
 
 Programs::Programs(Backend& backend) : backend_{backend}, folder_{folder_from_environment()} {}
 
-std::shared_ptr<Programs::Slot> Programs::get(const GeneratedKernel& code) {
-  std::shared_ptr<Slot> slot = slot_for(key_of(backend_.info(), code.source()));
-  const std::scoped_lock lock{slot->mutex};
-  if (slot->program) return slot;
-  slot->program = load(code, slot->key);
-  if (slot->program) {
+std::shared_ptr<Programs::Cached> Programs::get(const GeneratedKernel& code) {
+  std::shared_ptr<Cached> cached = find_or_add(key_of(backend_.info(), code.source()));
+  const std::scoped_lock lock{cached->mutex};
+  if (cached->program) return cached;
+  cached->program = load(code, cached->key);
+  if (cached->program) {
     ++loaded_;
   } else {
-    slot->program = backend_.build(code);
-    slot->is_new = true;
+    cached->program = backend_.build(code);
+    cached->is_new = true;
     ++compiled_;
   }
-  return slot;
+  return cached;
 }
 
-std::shared_ptr<const Fence> Programs::launch_new(const std::shared_ptr<Slot>& slot,
+std::shared_ptr<const Fence> Programs::launch_new(const std::shared_ptr<Cached>& cached,
                                                   Dispatch dispatch) {
   // Only a timed launch can tell at once that it has finished.
   dispatch.completion = Completion::timed;
-  std::shared_ptr<const Fence> fence = slot->program->launch(dispatch);
-  if (!dispatch.runs_setup && slot->is_new.exchange(false)) {
+  std::shared_ptr<const Fence> fence = cached->program->launch(dispatch);
+  if (!dispatch.runs_setup && cached->is_new.exchange(false)) {
     const std::scoped_lock lock{mutex_};
     if (is_on(folder_)) {
-      unsaved_.emplace_back(slot, fence);
+      unsaved_.emplace_back(cached, fence);
       has_unsaved_ = true;
     }
   }
@@ -52,11 +52,11 @@ std::shared_ptr<const Fence> Programs::launch_new(const std::shared_ptr<Slot>& s
 
 void Programs::save_finished() noexcept {
   try {
-    for (const std::shared_ptr<Slot>& slot : take_finished()) {
-      if (const Entry entry = entry_of(*slot); !entry.binary.empty()) write(folder(), entry);
+    for (const std::shared_ptr<Cached>& cached : take_finished()) {
+      if (const Entry entry = entry_of(*cached); !entry.binary.empty()) write(folder(), entry);
     }
   } catch (const std::exception&) {
-    return;  // It costs the next process a compilation.
+    return;  // A failed save only costs the next process a compilation.
   }
 }
 
@@ -72,12 +72,12 @@ CacheFolder Programs::folder() const {
 
 Bytes Programs::export_all() {
   std::unique_lock lock{mutex_};
-  const std::map<Key, std::shared_ptr<Slot>> slots = slots_;
+  const std::map<Key, std::shared_ptr<Cached>> programs = programs_;
   lock.unlock();
 
   Bytes all;
-  for (const auto& [key, slot] : slots) {
-    const Entry entry = entry_of(*slot);
+  for (const auto& [key, cached] : programs) {
+    const Entry entry = entry_of(*cached);
     if (entry.binary.empty()) continue;
     const Bytes bytes = encode(entry);
     all.insert(all.end(), bytes.begin(), bytes.end());
@@ -95,25 +95,25 @@ int Programs::import_all(std::span<const std::byte> bytes) {
   return count;
 }
 
-std::shared_ptr<Programs::Slot> Programs::slot_for(const Key& key) {
+std::shared_ptr<Programs::Cached> Programs::find_or_add(const Key& key) {
   const std::scoped_lock lock{mutex_};
-  if (slots_.size() >= most_programs && !slots_.contains(key)) forget_oldest_unused();
-  std::shared_ptr<Slot>& slot = slots_[key];
-  if (!slot) {
-    slot = std::make_shared<Slot>();
-    slot->key = key;
+  if (programs_.size() >= most_programs && !programs_.contains(key)) forget_oldest_unused();
+  std::shared_ptr<Cached>& cached = programs_[key];
+  if (!cached) {
+    cached = std::make_shared<Cached>();
+    cached->key = key;
   }
-  slot->last_use = ++uses_;
-  return slot;
+  cached->last_use = ++uses_;
+  return cached;
 }
 
 void Programs::forget_oldest_unused() {
-  const Slot* oldest = nullptr;
-  for (const auto& [key, slot] : slots_) {
-    const bool is_older = oldest == nullptr || slot->last_use < oldest->last_use;
-    if (slot.use_count() == 1 && is_older) oldest = slot.get();
+  const Cached* oldest = nullptr;
+  for (const auto& [key, cached] : programs_) {
+    const bool is_older = oldest == nullptr || cached->last_use < oldest->last_use;
+    if (cached.use_count() == 1 && is_older) oldest = cached.get();
   }
-  if (oldest != nullptr) slots_.erase(Key{oldest->key});
+  if (oldest != nullptr) programs_.erase(Key{oldest->key});
 }
 
 std::unique_ptr<Program> Programs::load(const GeneratedKernel& code, const Key& key) {
@@ -129,9 +129,9 @@ std::unique_ptr<Program> Programs::load(const GeneratedKernel& code, const Key& 
   return stored && !stored->empty() ? backend_.load(code, *stored) : nullptr;
 }
 
-std::vector<std::shared_ptr<Programs::Slot>> Programs::take_finished() {
+std::vector<std::shared_ptr<Programs::Cached>> Programs::take_finished() {
   const std::scoped_lock lock{mutex_};
-  std::vector<std::shared_ptr<Slot>> finished;
+  std::vector<std::shared_ptr<Cached>> finished;
   std::erase_if(unsaved_, [&](const FirstLaunch& launch) {
     if (!launch.second->has_finished()) return false;
     finished.push_back(launch.first);

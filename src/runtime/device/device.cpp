@@ -53,7 +53,7 @@ Device open_match(std::string_view wanted, std::string_view origin) {
             "\n  {} ({}) emulates a GPU, very slowly; TILEWRIGHT_DEVICE={} takes it all the same",
             offer.name, offer.platform, offer.nickname);
       } else if (matches(offer, lower_case(wanted))) {
-        return runtime::Access::make_device(offer.open());
+        return runtime::Internals::make_device(offer.open());
       } else {
         names += fmt::format("\n  {} ({})", offer.name, offer.platform);
       }
@@ -86,7 +86,7 @@ std::vector<Device> Device::all() {
   std::vector<Device> devices;
   for (const auto list_offers : apis) {
     for (const Offer& offer : list_offers().devices)
-      devices.push_back(runtime::Access::make_device(offer.open()));
+      devices.push_back(runtime::Internals::make_device(offer.open()));
   }
   return devices;
 }
@@ -98,7 +98,7 @@ const Target& Device::target() const { return state_->target(); }
 
 Tensor Device::allocate(DataType type, const Shape& shape, TensorFormat format,
                         SourceLocation location) const {
-  return runtime::Access::make_tensor(runtime::allocate(*state_, type, shape, format, location));
+  return runtime::Internals::make_tensor(runtime::allocate(*state_, type, shape, format, location));
 }
 
 Tensor Device::upload(DataType type, std::span<const std::byte> bytes, const Shape& shape,
@@ -113,7 +113,7 @@ Launcher Device::compile(const Kernel& kernel) const { return compile(kernel, ta
 Launcher Device::compile(const Kernel& kernel, const Target& target) const {
   auto compiled = runtime::make_on_device<runtime::CompiledKernel>(*state_, kernel, target);
   compiled->anticipate();
-  return runtime::Access::make_launcher(std::move(compiled));
+  return runtime::Internals::make_launcher(std::move(compiled));
 }
 
 bool Device::is_in_order() const { return state_->info().is_in_order; }

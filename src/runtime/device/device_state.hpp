@@ -14,8 +14,8 @@
 
 namespace tw::runtime {
 
-/// What copies of a `Device` share. Every public handle keeps it alive, so they may die in any
-/// order, and what they hold may point to it.
+/// The state that copies of a `Device` share. Every public handle keeps it alive, so handles may be
+/// destroyed in any order, and what they hold may point to it.
 class DeviceState final : public Closable, public std::enable_shared_from_this<DeviceState> {
  public:
   [[nodiscard]] static std::shared_ptr<DeviceState> open(std::unique_ptr<Backend> backend);

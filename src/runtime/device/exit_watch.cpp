@@ -15,7 +15,7 @@ namespace {
 
 class Watched {
  public:
-  /// It is never destroyed, since it is needed while static objects are.
+  /// The instance is never destroyed, since static objects need it while they are destroyed.
   static Watched& all() {
     static auto* const instance = new Watched;
     return *instance;
@@ -50,8 +50,8 @@ class Watched {
   std::vector<std::weak_ptr<Closable>> objects_;
 };
 
-/// Does nothing on any other thread. The main thread's own objects are destroyed in the reverse of
-/// the order in which they were made, and before any static one.
+/// Runs `Action` when the main thread ends, if this is the main thread. Its thread-local objects
+/// are destroyed in reverse order of construction, and before any static one.
 template <void (*Action)()>
 bool at_end_of_main_thread() {
 #ifdef __linux__
@@ -68,7 +68,7 @@ bool at_end_of_main_thread() {
 
 void close_all() { Watched::all().close(true); }
 
-/// What a driver keeps for the main thread is younger than the library, and so is gone by now.
+/// The driver's thread-local state on the main thread was made after ours, so it is gone by now.
 void close_all_on_new_thread() {
   if (!is_forked_child() && Watched::all().has_any()) std::thread{close_all}.join();
 }
@@ -82,7 +82,8 @@ void close_at_exit(std::weak_ptr<Closable> object) { Watched::all().add(std::mov
 
 void watch_for_exit() {
   at_end_of_main_thread<close_all>();
-  // For an exit from another thread. It runs before the static objects that exist by now die.
+  // This handles an exit from another thread. It runs before the existing static objects are
+  // destroyed.
   (void)std::atexit([] { Watched::all().close(false); });
 }
 

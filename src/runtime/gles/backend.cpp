@@ -13,7 +13,7 @@ namespace tw::runtime::gles {
 
 namespace {
 
-/// Layers such as Zink and ANGLE name these among other words.
+/// Layers such as Zink and ANGLE name the software renderer among other words.
 bool is_software(std::string_view renderer) {
   return std::ranges::any_of(
       std::array{"llvmpipe", "softpipe", "SwiftShader"},
@@ -80,7 +80,8 @@ void GlBackend::flush() {
 
 void GlBackend::wait() { GlFence{*context_}.wait(); }
 
-// In a host's context too: unlike OpenCL's, its commands cannot be waiting for the host.
+// A host's context is finished too: unlike OpenCL's commands, its own cannot be waiting for the
+// host.
 void GlBackend::drain() noexcept {
   release_in(*context_, [] { glFinish(); });
 }

@@ -7,7 +7,7 @@
 
 namespace tw::runtime::gles {
 
-/// A context's commands run in order, so it ignores fences of its own.
+/// The back end for OpenGL ES. A context runs its commands in order, so it ignores its own fences.
 class GlBackend final : public Backend {
  public:
   explicit GlBackend(std::shared_ptr<Context> context);
@@ -19,8 +19,8 @@ class GlBackend final : public Backend {
   [[nodiscard]] const Target& target(const CacheFolder& cache) const override;
   [[nodiscard]] std::unique_ptr<Memory> allocate(std::size_t bytes) override;
   [[nodiscard]] std::unique_ptr<Memory> allocate(const ImageShape& image) override;
-  /// A shader names the format that it writes, and always names one of four lanes.
-  [[nodiscard]] bool has_narrow_texels(DataType /*type*/, int /*lanes*/) const override {
+  /// Always false: a shader names the format that it writes, and ours name only four components.
+  [[nodiscard]] bool has_narrow_texels(DataType /*type*/, int /*components*/) const override {
     return false;
   }
   [[nodiscard]] std::unique_ptr<Program> build(const GeneratedKernel& code) override;

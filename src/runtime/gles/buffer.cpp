@@ -11,10 +11,10 @@
 namespace tw::runtime::gles {
 namespace {
 
-/// A binding point that no drawing depends on.
+/// Transfers use this binding point, on which no drawing depends.
 constexpr GLenum transfers = GL_COPY_WRITE_BUFFER;
 
-/// A uniform block is whole vectors long.
+/// A uniform block's size is a whole number of vectors.
 std::int64_t in_whole_vectors(std::size_t bytes) {
   return round_up(static_cast<std::int64_t>(bytes), 16);
 }
@@ -92,7 +92,7 @@ void Buffer::map(std::size_t offset, std::size_t bytes, AccessMode access,
 }
 
 std::shared_ptr<const Fence> Buffer::zero(Fences /*after*/) const {
-  // Not through a mapping, which would wait for earlier commands.
+  // A mapping would wait for earlier commands, so the zeros are written instead.
   const std::vector<std::byte> zeros(std::min<std::size_t>(end_ - start_, 1 << 20));
   for (std::size_t done = 0; done < end_ - start_; done += zeros.size())
     write(done, std::span{zeros}.first(std::min(zeros.size(), end_ - start_ - done)));
@@ -126,7 +126,7 @@ void Buffer::bind(const Resource& resource) const {
 }
 
 ImageBuffer::ImageBuffer(Context& context, const ImageShape& shape)
-    : Buffer{context, shape.extents[0] * shape.lanes * size_of(shape.type)},
+    : Buffer{context, shape.extents[0] * shape.components * size_of(shape.type)},
       texture_{context, Object::Kind::texture} {
   glBindTexture(GL_TEXTURE_BUFFER, texture_.name());
   glTexBufferEXT(GL_TEXTURE_BUFFER, internal_format(shape.type), name());

@@ -12,7 +12,7 @@ namespace {
 
 constexpr int least_version = 31;
 
-/// Those that need no window system. Drivers list GPUs before their software devices.
+/// Lists the displays that need no window system. Drivers list GPUs before their software devices.
 std::vector<EGLDisplay> list_displays() {
   std::vector<EGLDisplay> displays;
   const auto has = [](const char* extension) {
@@ -32,7 +32,7 @@ std::vector<EGLDisplay> list_displays() {
   return displays;
 }
 
-/// A display is the whole process's, and so is never terminated.
+/// A display belongs to the whole process, so it is never terminated.
 EGLContext create_on(EGLDisplay display) {
   constexpr std::array<EGLint, 5> needs{EGL_RENDERABLE_TYPE, EGL_OPENGL_ES3_BIT, EGL_SURFACE_TYPE,
                                         0, EGL_NONE};
@@ -120,10 +120,10 @@ Current::Current(Context& context)
                     "thread, or has been destroyed",
                     eglGetError()));
   }
-  // The host's errors are not the library's. Each kind has one flag, and a lost context's stays.
+  // Discard the host's errors. Each kind has one flag, and that of a lost context never clears.
   constexpr int kinds_of_error = 8;
   for (int left = kinds_of_error; left > 0 && glGetError() != GL_NO_ERROR;) --left;
-  // The host's shaders may have written what comes to be read.
+  // The host's shaders may have written memory that we are about to read.
   if (!context.is_own_) glMemoryBarrier(GL_ALL_BARRIER_BITS);
 }
 

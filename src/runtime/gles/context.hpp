@@ -15,7 +15,7 @@
 
 namespace tw::runtime::gles {
 
-/// What launches need to know of a driver, and the compiler does not.
+/// The driver's properties that launches need and the compiler does not.
 struct Abilities {
   bool is_llvmpipe = false;  ///< Mesa's driver for CPUs.
   bool has_timestamps = false;
@@ -26,9 +26,10 @@ struct Abilities {
 /// An EGL context of OpenGL ES 3.1 or later.
 class Context {
  public:
-  /// One of its own with no window, on a GPU if there is one. Null if no driver gives any.
+  /// Creates a context with no window, on a GPU if there is one. Returns null if no driver gives
+  /// one.
   [[nodiscard]] static std::shared_ptr<Context> create();
-  /// The one that is current in this thread, which stays the host's. Throws if there is none.
+  /// Adopts this thread's current context, which stays the host's. Throws if there is none.
   [[nodiscard]] static std::shared_ptr<Context> borrow_current();
 
   Context(EGLDisplay display, EGLContext context, bool is_own);
@@ -38,7 +39,7 @@ class Context {
 
   [[nodiscard]] const Abilities& abilities() const { return abilities_; }
 
-  /// From now on, it and its objects are left to the driver.
+  /// Leaves the context and its objects to the driver, which may be unloaded soon.
   void abandon() noexcept { is_abandoned_ = true; }
   [[nodiscard]] bool is_abandoned() const { return is_abandoned_ || is_forked_child(); }
 
@@ -53,7 +54,8 @@ class Context {
   std::recursive_mutex mutex_;
 };
 
-/// While it lasts, this thread has a context to itself. Then it gets back the one that it had.
+/// Makes a context current in this thread alone, and restores the previous one when it is
+/// destroyed.
 class Current {
  public:
   /// Throws if the host has the context current in another thread.
@@ -62,7 +64,7 @@ class Current {
   Current& operator=(const Current&) = delete;
   ~Current();
 
-  /// Throws if a call has failed since this began. `action` says what they were for.
+  /// Throws if a GL call has failed since the context became current. `action` names their purpose.
   static void check(std::string_view action);
 
  private:
@@ -75,7 +77,8 @@ class Current {
   bool has_switched_;
 };
 
-/// Runs `release` in the context. If that cannot be had, the objects go when the context does.
+/// Runs `release` in the context. If it cannot be made current, the objects are freed with it
+/// later.
 template <class Release>
 void release_in(Context& context, const Release& release) noexcept {
   if (context.is_abandoned()) return;
@@ -91,7 +94,7 @@ class Object {
  public:
   enum class Kind : std::uint8_t { buffer, texture, sampler, query, program };
 
-  /// A new one. The context is current.
+  /// Creates the object. The context must be current.
   Object(Context& context, Kind kind);
   Object(const Object&) = delete;
   Object& operator=(const Object&) = delete;
@@ -105,7 +108,7 @@ class Object {
   GLuint name_ = 0;
 };
 
-// Of the current context.
+// These query the current context.
 [[nodiscard]] std::int64_t integer(GLenum name);
 [[nodiscard]] int integer(GLenum name, int axis);
 [[nodiscard]] std::string text(GLenum name);

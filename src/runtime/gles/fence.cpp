@@ -17,7 +17,7 @@ GLuint64 nanoseconds_of(const Object& timestamp) {
 
 GlFence::GlFence(Context& context, const std::function<void()>& command) : context_{context} {
   if (context.abilities().is_llvmpipe) {
-    // It runs a dispatch within the call, and its timestamps are those of its rasteriser.
+    // llvmpipe runs a dispatch within the call, and its timestamps are those of its rasteriser.
     host_start_ = std::chrono::steady_clock::now();
     command();
     host_end_ = std::chrono::steady_clock::now();
@@ -41,12 +41,12 @@ GlFence::~GlFence() {
 }
 
 void GlFence::wait() const {
-  // In short turns, between which other threads can have the context.
-  constexpr GLuint64 turn_nanoseconds = 10'000'000;
+  // The wait is cut into short ones, between which other threads can have the context.
+  constexpr GLuint64 slice_nanoseconds = 10'000'000;
   GLenum outcome = GL_TIMEOUT_EXPIRED;
   while (outcome == GL_TIMEOUT_EXPIRED) {
     const Current current{context_};
-    outcome = glClientWaitSync(sync_, GL_SYNC_FLUSH_COMMANDS_BIT, turn_nanoseconds);
+    outcome = glClientWaitSync(sync_, GL_SYNC_FLUSH_COMMANDS_BIT, slice_nanoseconds);
     Current::check("wait for a command");
   }
 }

@@ -22,7 +22,7 @@ Context& context_of(const Device& device, SourceLocation location) {
   return backend->context();
 }
 
-/// The context is current.
+/// The context must be current.
 runtime::ImageShape describe_texture(GLuint texture, DataType type, Storage storage,
                                      SourceLocation location) {
   const GLenum target = runtime::gles::texture_target(storage);
@@ -41,7 +41,8 @@ runtime::ImageShape describe_texture(GLuint texture, DataType type, Storage stor
   };
   if (const GLenum needed = runtime::gles::internal_format(type);
       property(GL_TEXTURE_INTERNAL_FORMAT) != needed) {
-    fail(location, "texture {} has the internal format {:#06x}, and four lanes of {} are {:#06x}",
+    fail(location,
+         "texture {} has the internal format {:#06x}, and four components of {} are {:#06x}",
          texture, property(GL_TEXTURE_INTERNAL_FORMAT), name_of(type), needed);
   }
   return {storage,
@@ -54,7 +55,7 @@ runtime::ImageShape describe_texture(GLuint texture, DataType type, Storage stor
 
 Device adopt_current_context(SourceLocation location) {
   return runtime::blame(location, [] {
-    return runtime::Access::make_device(std::make_unique<GlBackend>(Context::borrow_current()));
+    return runtime::Internals::make_device(std::make_unique<GlBackend>(Context::borrow_current()));
   });
 }
 

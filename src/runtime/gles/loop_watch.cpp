@@ -7,7 +7,8 @@
 namespace tw::runtime::gles {
 namespace {
 
-/// The last loop takes a turn for each bit of the counter, and raises it if it cannot take two.
+/// The last loop iterates once for each bit of the counter, and raises the counter if it cannot
+/// iterate twice.
 constexpr std::array<std::uint32_t, 1> untouched{0b10};
 
 }  // namespace

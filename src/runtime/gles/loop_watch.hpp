@@ -6,17 +6,17 @@
 
 namespace tw::runtime::gles {
 
-/// llvmpipe lets a work-item take 65,535 turns of all its loops together. After that it leaves
-/// each loop at the end of its first turn, and says nothing. This makes an error of it.
+/// llvmpipe lets a work-item run 65,535 iterations of all its loops together. After that it
+/// silently leaves each loop after one iteration. This class turns that into an error.
 class LoopWatch {
  public:
-  /// The context is current, here and in `check`.
+  /// The context must be current, here and in `check`.
   explicit LoopWatch(Context& context);
 
-  /// `source`, which ends by trying one more loop.
+  /// Returns `source` with one more loop at its end, which detects the limit.
   [[nodiscard]] static std::string instrument(std::string source);
   void arm() const;
-  /// Throws if a dispatch since `arm` ran out of turns.
+  /// Throws if a dispatch since `arm` reached the limit.
   void check() const;
 
  private:

@@ -7,19 +7,19 @@
 
 namespace tw::runtime::gles {
 
-/// Constructors and `bind` need the context to be current.
+/// A buffer or a texture of OpenGL ES. Constructors and `bind` need the context to be current.
 class GlMemory : public Memory {
  public:
   [[nodiscard]] virtual GLuint name() const = 0;
-  /// Puts it at the resource's binding point.
+  /// Binds the memory at the resource's binding point.
   virtual void bind(const Resource& resource) const = 0;
 };
 
 class Buffer : public GlMemory {
  public:
-  /// A new one.
+  /// Allocates a buffer.
   Buffer(Context& context, std::size_t bytes);
-  /// The bytes from `start` to `end` of one that stays another's.
+  /// Refers to the bytes from `start` to `end` of a buffer that someone else owns.
   Buffer(Context& context, GLuint name, std::size_t start, std::size_t end)
       : context_{context}, name_{name}, start_{start}, end_{end} {}
 
@@ -61,10 +61,10 @@ class ImageBuffer final : public Buffer {
   Object texture_;
 };
 
-/// Its texels have four lanes.
+/// A texture, whose texels always have four components.
 class Texture final : public GlMemory {
  public:
-  /// A new one, or else the host's of that name.
+  /// Allocates a texture, or refers to the host's texture of that name.
   Texture(Context& context, const ImageShape& shape, GLuint name = 0);
 
   [[nodiscard]] GLuint name() const override { return name_; }
@@ -85,12 +85,12 @@ class Texture final : public GlMemory {
   ImageShape shape_;
   std::optional<Object> own_;
   GLuint name_;
-  /// With any filter but the nearest, a texture of these formats reads as black.
+  /// Sets the nearest filter: with any other, a texture of these formats reads as black.
   Object sampler_;
   mutable std::optional<Object> reader_;  ///< The program that `read` runs.
 };
 
-/// The same for all memories that are one object of the driver's.
+/// Returns an identity that is the same for all memories which are one object of the driver.
 [[nodiscard]] const void* identity_of(Object::Kind kind, GLuint name);
 [[nodiscard]] GLenum texture_target(Storage storage);
 [[nodiscard]] GLenum internal_format(DataType type);

@@ -4,7 +4,7 @@
 
 namespace tw::runtime::gles {
 
-/// At most one. It takes a context to learn its name, so this loads the driver.
+/// Lists at most one device. Learning its name takes a context, so this loads the driver.
 [[nodiscard]] Offers list_offers();
 
 }  // namespace tw::runtime::gles

@@ -115,7 +115,7 @@ void GlProgram::run_grid(const Dispatch& dispatch) const {
     for (std::int64_t y = 0; y < counts[1]; y += most[1]) {
       for (std::int64_t x = 0; x < counts[0]; x += most[0]) {
         abi::pack_grid(resources, {x, y, z}, counts, block);
-        // New storage, so that nothing waits for the dispatch that reads the old.
+        // Each dispatch gets new storage, so that nothing waits for the one that reads the old.
         if (!block.empty())
           glBufferData(GL_UNIFORM_BUFFER, std::ssize(block), block.data(), GL_STREAM_DRAW);
         glDispatchCompute(std::min(most[0], counts[0] - x), std::min(most[1], counts[1] - y),

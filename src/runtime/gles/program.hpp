@@ -14,10 +14,10 @@ void build_into(const Object& program, const std::string& source);
 
 class GlProgram final : public Program {
  public:
-  /// Empty until it is built or loaded. The context is current for all three.
+  /// The program is empty until it is built or loaded. The context must be current for all three.
   explicit GlProgram(Context& context);
   void build(const GeneratedKernel& code);
-  /// Whether the driver took it.
+  /// Returns whether the driver accepted the binary.
   [[nodiscard]] bool load(std::span<const std::byte> binary);
 
   std::shared_ptr<const Fence> launch(const Dispatch& dispatch) override;
@@ -25,7 +25,7 @@ class GlProgram final : public Program {
   [[nodiscard]] std::vector<std::byte> binary() override;
 
  private:
-  /// In as many dispatches as the driver's limits ask for.
+  /// Splits the grid into as many dispatches as the driver's limits require.
   void run_grid(const Dispatch& dispatch) const;
 
   Context& context_;

@@ -42,7 +42,7 @@ std::int64_t texel_count(const ImageShape& shape) {
 
 constexpr int reader_group = 64;
 
-/// Copies texels to a buffer, a word to a lane. glReadPixels does not take every format.
+/// Copies texels to a buffer, one word for each component. glReadPixels does not take every format.
 std::string reader_source(const ImageShape& shape) {
   const GLenum target = texture_target(shape.storage);
   const std::string_view integer = is_signed_integer(shape.type) ? "i" : "u";
@@ -127,7 +127,7 @@ void Texture::read(std::size_t /*offset*/, std::span<std::byte> bytes) const {
     const std::string source = reader_source(shape_);
     build_into(reader_.emplace(context_, Object::Kind::program), source);
   }
-  // Within every driver's limits on a dispatch and on a buffer.
+  // A dispatch of this size is within every driver's limits on grids and on buffers.
   const std::int64_t at_once = std::min<std::int64_t>(texel_count(shape_), 1 << 20);
   const std::size_t texel_bytes = 4 * size_of(shape_.type);
   constexpr std::size_t fetched_bytes = 4 * sizeof(std::uint32_t);
@@ -150,15 +150,15 @@ void Texture::read(std::size_t /*offset*/, std::span<std::byte> bytes) const {
 void Texture::write(std::size_t /*offset*/, std::span<const std::byte> bytes) const {
   const Current current{context_};
   const GLenum target = texture_target(shape_.storage);
-  const GLenum lanes = has_float_texels(shape_.type) ? GL_RGBA : GL_RGBA_INTEGER;
+  const GLenum components = has_float_texels(shape_.type) ? GL_RGBA : GL_RGBA_INTEGER;
   const GLenum element = texel_format(shape_.type).element;
   const auto [width, height, depth] = sizes_of(shape_);
   unpack_densely();
   glBindTexture(target, name_);
   if (target == GL_TEXTURE_2D) {
-    glTexSubImage2D(target, 0, 0, 0, width, height, lanes, element, bytes.data());
+    glTexSubImage2D(target, 0, 0, 0, width, height, components, element, bytes.data());
   } else {
-    glTexSubImage3D(target, 0, 0, 0, 0, width, height, depth, lanes, element, bytes.data());
+    glTexSubImage3D(target, 0, 0, 0, 0, width, height, depth, components, element, bytes.data());
   }
   Current::check("write a texture");
 }

@@ -49,7 +49,7 @@ void CommandList::use(UseOrder& resource) {
 Event CommandList::enqueue(Fences after, bool is_timed, SourceLocation location) const {
   if (commands_.empty()) {
     const std::shared_ptr<const Fence> mark = device_->backend().mark(after);
-    return Access::make_event(device_, mark, is_timed ? Duration{mark, mark} : Duration{});
+    return Internals::make_event(device_, mark, is_timed ? Duration{mark, mark} : Duration{});
   }
   const auto [first_timed, last_timed] = is_timed ? timed_range() : std::array{size(), size()};
   CommandChain chain{resources_, after, device_->info().is_in_order};
@@ -78,7 +78,7 @@ Event CommandList::enqueue(Fences after, bool is_timed, SourceLocation location)
     if (number == last_timed) duration.last = fence;
     if (is_last) end = std::move(fence);
   }
-  return Access::make_event(device_, std::move(end), std::move(duration));
+  return Internals::make_event(device_, std::move(end), std::move(duration));
 }
 
 std::array<std::size_t, 2> CommandList::timed_range() const {

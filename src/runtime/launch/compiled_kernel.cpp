@@ -90,8 +90,9 @@ Event dispatch_directly(DeviceState& device, const CheckedLaunch& checked, const
   std::shared_ptr<const Fence> fence =
       variant.launch({variant.code(), memories, scalars, checked.groups, after,
                       options.is_timed ? Completion::timed : Completion::fence});
-  if (options.is_timed) return Access::make_event(device.shared_from_this(), fence, {fence, fence});
-  return Access::make_event(device.shared_from_this(), std::move(fence));
+  if (options.is_timed)
+    return Internals::make_event(device.shared_from_this(), fence, {fence, fence});
+  return Internals::make_event(device.shared_from_this(), std::move(fence));
 }
 
 }  // namespace
@@ -112,7 +113,7 @@ CompiledKernel::CompiledKernel(DeviceState& device, Kernel kernel, Target target
     TensorState tensor = allocate(device, argument.type.element, argument.type.shape,
                                   *argument.format, signature.location);
     write_packed(tensor, *argument.owned);
-    owned = Access::make_tensor(std::move(tensor));
+    owned = Internals::make_tensor(std::move(tensor));
   }
 }
 
@@ -169,7 +170,7 @@ void CompiledKernel::gather(Operands& operands, std::span<const Argument> argume
       values[position] = {nullptr, std::get_if<Scalar>(value)};
       continue;
     }
-    const TensorState& state = Access::state(*tensor);
+    const TensorState& state = Internals::state(*tensor);
     const Allocation& memory = *state.allocation;
     if (memory.device.get() != &device() || memory.access != AccessMode::read_write)
       check_memory(memory, device(), signature, signature.arguments[position], location);

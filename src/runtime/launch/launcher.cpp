@@ -12,9 +12,9 @@ using runtime::Plan;
 
 std::shared_ptr<Plan> plan_launch(const Launcher& launcher, std::span<const Argument> arguments,
                                   Plan::Purpose purpose, SourceLocation location) {
-  runtime::Launchable& kernel = *runtime::Access::kernel(launcher);
+  runtime::Launchable& kernel = *runtime::Internals::kernel(launcher);
   auto plan = std::make_shared<Plan>(kernel.device(), purpose);
-  kernel.add_to(*plan, arguments, runtime::Access::options(launcher).window, location);
+  kernel.add_to(*plan, arguments, runtime::Internals::options(launcher).window, location);
   return plan;
 }
 
@@ -39,7 +39,7 @@ PreparedLaunch Launcher::prepare(const std::vector<Argument>& arguments,
     runtime::CommandList& commands = plan->record(kernel_->scratch_for(*options_), location);
     commands.retain(kernel_);
     commands.retain(options_->scratch);
-    return runtime::Access::make_prepared({plan, &commands}, plan->events(), options_->is_timed);
+    return runtime::Internals::make_prepared({plan, &commands}, plan->events(), options_->is_timed);
   });
 }
 
@@ -62,7 +62,7 @@ Launcher Launcher::timed() const {
 }
 
 Launcher Launcher::with_scratch(const Tensor& scratch, SourceLocation location) const {
-  if (&runtime::Access::device(scratch) != &kernel_->device()) {
+  if (&runtime::Internals::device(scratch) != &kernel_->device()) {
     fail(location, "the scratch memory belongs to another Device than the launcher");
   }
   runtime::LaunchOptions options = *options_;

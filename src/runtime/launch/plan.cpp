@@ -68,7 +68,8 @@ class Recorder {
       const abi::TensorArgument& geometry = geometry_at(stage, stand_in.position);
       std::shared_ptr<const Allocation>& allocation = stage.allocations[stand_in.position];
       const auto tensor_as = [&](TensorFormat format) {
-        return Access::make_tensor(view_of(allocation, geometry.element, {geometry.shape}, format));
+        return Internals::make_tensor(
+            view_of(allocation, geometry.element, {geometry.shape}, format));
       };
       const Tensor texture = tensor_as(stand_in.texture_format);
       commands_.use(*allocation->writes);
@@ -167,7 +168,7 @@ void Plan::add(std::shared_ptr<const CheckedLaunch> checked, const Operands& ope
 Tensor Plan::add_temporary(DataType type, const Shape& shape, SourceLocation location) {
   TensorState tensor = make_placeholder(device(), type, shape, location);
   temporaries_.push_back(tensor.allocation);
-  return Access::make_tensor(std::move(tensor));
+  return Internals::make_tensor(std::move(tensor));
 }
 
 bool Plan::has_temporary(const Allocation& allocation) const {

@@ -25,7 +25,7 @@ PreparedLaunch PreparedLaunch::timed() const { return {commands_, after_, true};
 PreparedLaunch PreparedLaunch::join(const Device& device,
                                     const std::vector<PreparedLaunch>& launches,
                                     SourceLocation location) {
-  auto commands = std::make_shared<runtime::CommandList>(runtime::Access::state(device));
+  auto commands = std::make_shared<runtime::CommandList>(runtime::Internals::state(device));
   std::vector<Event> after;
   for (std::size_t number = 0; number < launches.size(); ++number) {
     const PreparedLaunch& launch = launches[number];

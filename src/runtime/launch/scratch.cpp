@@ -10,10 +10,10 @@
 namespace tw::runtime {
 
 Scratch::Scratch(const Tensor& host, SourceLocation location)
-    : device_{Access::device(host)}, host_{host} {
-  if (Access::state(host).allocation->is_placeholder) refuse_placeholder(location);
+    : device_{Internals::device(host)}, host_{host} {
+  if (Internals::state(host).allocation->is_placeholder) refuse_placeholder(location);
   if (has_texels(host.format()) || host.strides() != dense_strides(host.shape()) ||
-      Access::state(host).allocation->access != AccessMode::read_write) {
+      Internals::state(host).allocation->access != AccessMode::read_write) {
     fail(location, "scratch memory must be a dense buffer without texels, to read and to write");
   }
   const std::size_t first = host.offset() * size_of(host.type());
@@ -65,7 +65,7 @@ void Scratch::divide_host_memory(std::span<const std::size_t> sizes, SourceLocat
     fail(location, "this launch needs {} bytes of scratch memory, but it was given {}", needed,
          has);
   }
-  const std::shared_ptr<const Allocation>& whole = Access::state(*host_).allocation;
+  const std::shared_ptr<const Allocation>& whole = Internals::state(*host_).allocation;
   std::size_t offset = host_->offset() * size_of(host_->type());
   buffers_.clear();
   neighbours_ = {};

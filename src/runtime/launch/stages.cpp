@@ -54,8 +54,8 @@ Tensor Stages::temporary(DataType type, const Shape& shape) const {
 }
 
 void Stages::add(const Launcher& launcher, std::span<const Argument> arguments) const {
-  const std::shared_ptr<runtime::Launchable>& kernel = runtime::Access::kernel(launcher);
-  const runtime::LaunchOptions& options = runtime::Access::options(launcher);
+  const std::shared_ptr<runtime::Launchable>& kernel = runtime::Internals::kernel(launcher);
+  const runtime::LaunchOptions& options = runtime::Internals::options(launcher);
   if (&kernel->device() != &plan_.device())
     fail(location_, "a stage of kernel \"{}\" was compiled for another Device", name_);
   const std::size_t first = plan_.stages().size();
@@ -69,8 +69,8 @@ void Stages::add(const Launcher& launcher, std::span<const Argument> arguments) 
 Launcher staged_launcher(const Device& device, std::string name, std::int64_t argument_count,
                          std::function<void(const Stages&)> add_stages, SourceLocation location) {
   if (!add_stages) fail(location, "kernel \"{}\" needs a function that adds its stages", name);
-  return runtime::Access::make_launcher(runtime::make_on_device<runtime::StagedKernel>(
-      runtime::Access::state(device), std::move(name), argument_count, std::move(add_stages)));
+  return runtime::Internals::make_launcher(runtime::make_on_device<runtime::StagedKernel>(
+      runtime::Internals::state(device), std::move(name), argument_count, std::move(add_stages)));
 }
 
 }  // namespace tw

@@ -13,7 +13,7 @@ namespace {
 
 const Allocation* allocation_of(const Argument& argument) {
   const auto* tensor = std::get_if<Tensor>(&argument.value());
-  return tensor != nullptr ? Access::state(*tensor).allocation.get() : nullptr;
+  return tensor != nullptr ? Internals::state(*tensor).allocation.get() : nullptr;
 }
 
 /// Whether two of the arguments are different memories within `whole` that overlap.
@@ -53,7 +53,7 @@ std::vector<Argument> bind_to_parents(std::span<const Argument> arguments) {
 
     const auto skipped = static_cast<std::int64_t>((part->range.begin - part->whole->range.begin) /
                                                    size_of(tensor.type()));
-    replaced[position] = Access::make_tensor(
+    replaced[position] = Internals::make_tensor(
         view_of(part->whole, tensor.type(),
                 {tensor.shape(), tensor.strides(), tensor.offset() + skipped}, {}));
   }

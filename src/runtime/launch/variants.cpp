@@ -33,7 +33,7 @@ Kernel with_open_outputs(const Kernel& kernel) {
   return KernelInternals::wrap(std::move(function));
 }
 
-/// The facts of separate dense tensors whose dynamic extents are round numbers.
+/// Returns the facts of separate dense tensors whose dynamic extents are round numbers.
 LaunchFacts likely_facts(const ir::Signature& signature, std::int64_t size_limit) {
   constexpr std::size_t alignment = 16;
   LaunchFacts facts{.disjoint = true, .wide_index = size_limit < 0, .specialised = true};
@@ -47,8 +47,8 @@ LaunchFacts likely_facts(const ir::Signature& signature, std::int64_t size_limit
   return abi::settle_facts(signature, std::move(facts));
 }
 
-/// Whether a launch should run the variant that assumes `assumed`. That must be what holds, except
-/// that code may assume less of a tensor that is too small to gain from more.
+/// Whether a launch with the facts `found` should run the variant that assumes `assumed`. They must
+/// be equal, except that a variant may assume less of a tensor of one element, which gains nothing.
 bool suits(const LaunchFacts& assumed, const LaunchFacts& found,
            std::span<const abi::LaunchArgument> arguments) {
   if (assumed.disjoint != found.disjoint || assumed.wide_index != found.wide_index) return false;

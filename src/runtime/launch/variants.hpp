@@ -63,7 +63,7 @@ class Variant {
   DeviceState& device_;
   GeneratedKernel code_;
   Bindings bindings_;
-  std::shared_ptr<cache::Programs::Slot> cached_;
+  std::shared_ptr<cache::Programs::Cached> cached_;
   bool is_known_to_fit_ = false;
   std::mutex setup_mutex_;
   std::shared_ptr<SetupBuffer> shared_setup_;

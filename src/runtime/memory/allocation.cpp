@@ -14,7 +14,8 @@
 namespace tw::runtime {
 namespace {
 
-int choose_lanes(const Backend& backend, DataType type, const Shape& shape, TensorFormat format) {
+int choose_components(const Backend& backend, DataType type, const Shape& shape,
+                      TensorFormat format) {
   const std::int64_t channels = shape.back();
   const bool is_narrow = format.storage() == Storage::single_texture_2d &&
                          (channels == 1 || channels == 2) &&
@@ -31,10 +32,10 @@ std::shared_ptr<Allocation> make_allocation(DeviceState& device, DataType type, 
     const std::size_t whole_words = std::max<std::size_t>((bytes + 3) / 4 * 4, 4);
     return std::make_shared<Allocation>(device, backend.allocate(whole_words), bytes);
   }
-  const ImageShape image{format.storage(), type, choose_lanes(backend, type, shape, format),
+  const ImageShape image{format.storage(), type, choose_components(backend, type, shape, format),
                          image_extents(format, shape)};
   auto allocation = std::make_shared<Allocation>(device, backend.allocate(image), bytes);
-  allocation->lanes = image.lanes;
+  allocation->components = image.components;
   allocation->writes = device.textures().writes_to(allocation->range);
   return allocation;
 }

@@ -25,22 +25,22 @@ struct Allocation {
   AccessMode access;
   std::size_t bytes;            ///< Views may reach this many.
   std::uint64_t id;             ///< Unlike an address or a handle, it is never used again.
-  int lanes = 0;                ///< The channels in a texel, if it is an image.
+  int components = 0;           ///< The channels in a texel, if it is an image.
   bool is_placeholder = false;  ///< It stands for a temporary, and has no memory.
   std::shared_ptr<const Allocation> whole;  ///< The parent, if it is a host's sub-buffer.
   std::shared_ptr<UseOrder> writes;         ///< Orders the writes, if it is an image.
 };
 
-/// What a `Tensor` is.
+/// The state behind a `Tensor`.
 struct TensorState {
   std::shared_ptr<const Allocation> allocation;
   abi::TensorArgument view;  ///< Its `buffer` is the allocation.
 };
 
-/// Empty strides stand for the dense ones. Nothing is checked.
+/// Makes a view, and checks nothing. Empty strides stand for the dense ones.
 [[nodiscard]] TensorState view_of(std::shared_ptr<const Allocation> allocation, DataType type,
                                   TensorGeometry geometry, TensorFormat format);
-/// The same, for a geometry that a user gave. It must lie within the allocation.
+/// Makes a view from a geometry that a user gave. Throws unless it lies within the allocation.
 [[nodiscard]] TensorState checked_view_of(std::shared_ptr<const Allocation> allocation,
                                           DataType type, TensorGeometry geometry,
                                           TensorFormat format, SourceLocation location);
@@ -49,14 +49,14 @@ struct TensorState {
 void check_tensor(const DeviceState& device, DataType type, const Shape& shape, TensorFormat format,
                   SourceLocation location);
 
-/// A dense tensor, whose padding is zero.
+/// Allocates a dense tensor, whose padding is zero.
 [[nodiscard]] TensorState allocate(DeviceState& device, DataType type, const Shape& shape,
                                    TensorFormat format, SourceLocation location);
 
-/// Of a dense tensor, with its padding.
+/// Returns the size of a dense tensor, with its padding.
 [[nodiscard]] std::size_t stored_bytes(TensorFormat format, DataType type, const Shape& shape);
 
-/// The bytes from its first element to its last.
+/// Returns the bytes from a tensor's first element to its last.
 [[nodiscard]] Memory::Range range_of(const TensorState& tensor);
 
 [[nodiscard]] inline bool overlap(const Memory::Range& a, const Memory::Range& b) {

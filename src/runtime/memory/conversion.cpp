@@ -41,7 +41,7 @@ std::shared_ptr<const CommandList> Converter::prepare(const Tensor& source,
   CompiledKernel& kernel = kernel_for(source.type(), rank_of(source.shape()));
   if (!kernel.can_write(destination_position, destination.format())) {
     auto commands = std::make_shared<CommandList>(device_);
-    commands->use(*Access::state(destination).allocation->writes);
+    commands->use(*Internals::state(destination).allocation->writes);
     commands->add(HostCopyCommand{source, destination});
     return commands;
   }

@@ -15,8 +15,8 @@
 namespace tw {
 namespace {
 
-using runtime::Access;
 using runtime::blame;
+using runtime::Internals;
 
 void check_host_data(const Tensor& tensor, DataType type, std::size_t bytes,
                      SourceLocation location) {
@@ -80,13 +80,13 @@ Tensor Tensor::slice(int axis, std::int64_t begin, std::int64_t end,
   TensorGeometry part{shape(), strides(), offset()};
   part.shape[axis] = end - begin;
   if (tw::element_count(part.shape) > 0) part.offset += begin * strides()[axis];
-  return Access::make_tensor(view_of(state_->allocation, type(), std::move(part), {}));
+  return Internals::make_tensor(view_of(state_->allocation, type(), std::move(part), {}));
 }
 
 Tensor Tensor::view(Shape shape, Shape strides, std::int64_t offset,
                     SourceLocation location) const {
   check_has_strides(*this, location);
-  return Access::make_tensor(checked_view_of(
+  return Internals::make_tensor(checked_view_of(
       state_->allocation, type(), {std::move(shape), std::move(strides), offset}, {}, location));
 }
 
@@ -128,17 +128,17 @@ void Tensor::upload_packed(std::span<const std::byte> bytes, SourceLocation loca
 
 Event Tensor::copy_from(const Tensor& source, const std::vector<Event>& after,
                         SourceLocation location) const {
-  runtime::DeviceState& device = Access::device(*this);
+  runtime::DeviceState& device = Internals::device(*this);
   if (source.type() != type() || source.shape() != shape()) {
     fail(location, "a tensor of {}{} cannot be copied to one of {}{}", name_of(source.type()),
          to_string(source.shape()), name_of(type()), to_string(shape()));
   }
-  if (&Access::device(source) != &device) {
+  if (&Internals::device(source) != &device) {
     fail(location, "the source of a copy belongs to another Device than its destination");
   }
   check_destination(*state_, location);
   if (overlap(range_of(*source.state_), range_of(*state_))) {
-    const Tensor between = Access::make_tensor(allocate(device, type(), shape(), {}, location));
+    const Tensor between = Internals::make_tensor(allocate(device, type(), shape(), {}, location));
     return copy_from(between, {between.copy_from(source, after, location)}, location);
   }
   return blame(location, [&] {
@@ -149,8 +149,8 @@ Event Tensor::copy_from(const Tensor& source, const std::vector<Event>& after,
 }
 
 Tensor Tensor::to(TensorFormat format, SourceLocation location) const {
-  runtime::DeviceState& device = Access::device(*this);
-  Tensor copy = Access::make_tensor(allocate(device, type(), shape(), format, location));
+  runtime::DeviceState& device = Internals::device(*this);
+  Tensor copy = Internals::make_tensor(allocate(device, type(), shape(), format, location));
   const auto keep_order = [&] {
     if (!device.info().is_in_order) blame(location, [&] { device.backend().wait(); });
   };

@@ -11,8 +11,8 @@
 namespace tw::runtime {
 namespace {
 
-/// A tensor that is not empty, as runs of bytes that are adjacent both in row-major order and
-/// under its strides.
+/// Splits a tensor that is not empty into runs: bytes that are adjacent both in row-major order and
+/// in memory.
 class Runs {
  public:
   Runs(Shape shape, Shape strides, std::size_t element_bytes)
@@ -40,7 +40,7 @@ class Runs {
  private:
   [[nodiscard]] std::size_t bytes() const { return elements_ * element_bytes_; }
 
-  /// Where the run with this place in row-major order starts, in bytes.
+  /// Returns the byte offset of the run with this number, counted in row-major order.
   [[nodiscard]] std::size_t start_of(std::size_t dense) const {
     auto run = static_cast<std::int64_t>(dense / bytes());
     std::int64_t offset = 0;
@@ -72,27 +72,27 @@ struct Route {
   }
 };
 
-/// A texture is moved whole. A single one may have lanes to spare.
+/// A texture is moved whole. The texels of a single texture may have unused components.
 Route route_of_texels(const TensorState& tensor, std::size_t packed_bytes) {
   const std::size_t element_bytes = size_of(tensor.view.element);
   if (tensor.view.format.storage() != Storage::single_texture_2d)
     return {{packed_bytes, 1, packed_bytes, {0}}, {{}, {}, packed_bytes}};
   const std::int64_t channels = tensor.view.shape.back();
   const std::int64_t texels = element_count(tensor.view.shape) / channels;
-  const std::int64_t lanes = tensor.allocation->lanes;
-  const std::size_t bytes = texels * lanes * element_bytes;
-  return {{bytes, 1, bytes, {0}}, {{texels, channels}, {lanes, 1}, element_bytes}};
+  const std::int64_t components = tensor.allocation->components;
+  const std::size_t bytes = texels * components * element_bytes;
+  return {{bytes, 1, bytes, {0}}, {{texels, channels}, {components, 1}, element_bytes}};
 }
 
-/// Axes that step through a buffer as one does. Their strides ascend.
+/// A group of axes that step through a buffer as if they were one. Their strides ascend.
 struct Stretch {
   std::vector<int> axes;
   std::int64_t stride;
   std::int64_t extent;
 };
 
-/// The first stretch has a stride of 1, and takes in every axis that leaves no gap: broadcast ones
-/// too. The others have strides that are longer than it.
+/// Merges a view's axes into stretches. The first has a stride of 1, and takes in every axis that
+/// leaves no gap, broadcast ones too. The strides of the others are longer than the first stretch.
 std::vector<Stretch> find_stretches(const Shape& shape, const Shape& strides) {
   std::vector<int> axes;
   for (int axis = 0; axis < rank_of(shape); ++axis) {
@@ -113,7 +113,7 @@ std::vector<Stretch> find_stretches(const Shape& shape, const Shape& strides) {
   return stretches;
 }
 
-/// The elements of a view and nothing else, in as few rectangles as its longest stretch allows.
+/// Selects exactly the elements of a view, in as few rectangles as its longest stretch allows.
 Route route_of_view(const abi::TensorArgument& view) {
   const std::size_t element_bytes = size_of(view.element);
   std::vector<Stretch> stretches = find_stretches(view.shape, view.strides);
@@ -121,7 +121,7 @@ Route route_of_view(const abi::TensorArgument& view) {
   Rectangles rectangles{width, 1, width, {view.offset * element_bytes}};
 
   const auto rows_from = [&](const Stretch& stretch) {
-    // GPUs copy rectangles whose pitch has 31 bits.
+    // GPUs only copy rectangles whose pitch fits 31 bits.
     const bool fits = stretch.stride * element_bytes <= std::numeric_limits<std::int32_t>::max();
     return fits ? stretch.extent : 0;
   };

@@ -5,7 +5,7 @@
 
 #include "runtime/memory/allocation.hpp"
 
-/// Between a tensor and the host's bytes, which are as `TensorFormat::pack` orders them.
+/// Transfers between a tensor and the host's bytes, which are in the order of `TensorFormat::pack`.
 namespace tw::runtime {
 
 void read_packed(const TensorState& tensor, std::span<std::byte> bytes);

@@ -32,11 +32,11 @@ ImageShape shape_of(const cl::Image2D& image, DataType type, TensorFormat format
     return std::max<std::int64_t>(static_cast<std::int64_t>(texels), 1);
   };
   const bool is_array = format.storage() == Storage::texture_array;
-  for (const int lanes : {1, 2, 4}) {
-    if (image_format_of(type, lanes) != found) continue;
+  for (const int components : {1, 2, 4}) {
+    if (image_format_of(type, components) != found) continue;
     return {format.storage(),
             type,
-            lanes,
+            components,
             {extent(CL_IMAGE_WIDTH), extent(CL_IMAGE_HEIGHT),
              extent(is_array ? CL_IMAGE_ARRAY_SIZE : CL_IMAGE_DEPTH)}};
   }
@@ -58,7 +58,7 @@ const Queue& queue_behind(const DeviceState& device, SourceLocation location) {
 Tensor adopt_memory(const Device& device, cl_mem handle, DataType type,
                     const TensorGeometry& geometry, TensorFormat format, SourceLocation location,
                     std::shared_ptr<const void> lender) {
-  const Queue& queue = queue_behind(Access::state(device), location);
+  const Queue& queue = queue_behind(Internals::state(device), location);
   check_not_null(handle, "cl_mem", location);
   const auto adopt = [&] {
     const cl::Memory memory{handle, true};
@@ -92,7 +92,7 @@ Tensor adopt_memory(const Device& device, cl_mem handle, DataType type,
 
 namespace tw::opencl {
 
-using runtime::Access;
+using runtime::Internals;
 using runtime::opencl::call_driver;
 using runtime::opencl::check_context;
 using runtime::opencl::check_not_null;
@@ -106,7 +106,7 @@ Device adopt(cl_command_queue queue, SourceLocation location) {
   const auto open = [&] {
     return std::make_unique<ClBackend>(cl::CommandQueue{queue, true}, Queue::Owner::host);
   };
-  return Access::make_device(call_driver(open, location));
+  return Internals::make_device(call_driver(open, location));
 }
 
 Device adopt(cl_context context, cl_device_id device, SourceLocation location) {
@@ -115,7 +115,7 @@ Device adopt(cl_context context, cl_device_id device, SourceLocation location) {
   const auto open = [&] {
     return std::make_unique<ClBackend>(cl::Context{context, true}, cl::Device{device, true});
   };
-  return Access::make_device(call_driver(open, location));
+  return Internals::make_device(call_driver(open, location));
 }
 
 Tensor adopt(const Device& device, cl_mem memory, DataType type, const TensorGeometry& geometry,
@@ -124,7 +124,7 @@ Tensor adopt(const Device& device, cl_mem memory, DataType type, const TensorGeo
 }
 
 Event adopt(const Device& device, cl_event event, SourceLocation location) {
-  const Queue& queue = queue_behind(Access::state(device), location);
+  const Queue& queue = queue_behind(Internals::state(device), location);
   check_not_null(event, "cl_event", location);
   const auto wrap = [&] {
     cl::Event held{event, true};
@@ -132,31 +132,31 @@ Event adopt(const Device& device, cl_event event, SourceLocation location) {
     return std::make_shared<const ClFence>(queue, std::move(held), ClFence::Origin::host);
   };
   const auto fence = call_driver(wrap, location);
-  return Access::make_event(Access::state(device).shared_from_this(), fence, {fence, fence});
+  return Internals::make_event(Internals::state(device).shared_from_this(), fence, {fence, fence});
 }
 
 cl_context context_of(const Device& device, SourceLocation location) {
-  return queue_behind(Access::state(device), location).context()();
+  return queue_behind(Internals::state(device), location).context()();
 }
 
 cl_device_id device_of(const Device& device, SourceLocation location) {
-  return queue_behind(Access::state(device), location).device().handle();
+  return queue_behind(Internals::state(device), location).device().handle();
 }
 
 cl_command_queue queue_of(const Device& device, SourceLocation location) {
-  const Queue& queue = queue_behind(Access::state(device), location);
+  const Queue& queue = queue_behind(Internals::state(device), location);
   return call_driver([&] { return queue.share()(); }, location);
 }
 
 cl_mem memory_of(const Tensor& tensor, SourceLocation location) {
-  (void)queue_behind(Access::device(tensor), location);
+  (void)queue_behind(Internals::device(tensor), location);
   const auto& memory = static_cast<const runtime::opencl::ClMemory&>(runtime::memory_of(tensor));
   return is_image(tensor.format()) ? memory.image() : memory.buffer();
 }
 
 cl_event event_of(const Event& event, SourceLocation location) {
-  (void)queue_behind(Access::device(event), location);
-  const auto& fence = static_cast<const ClFence&>(*Access::fence(event));
+  (void)queue_behind(Internals::device(event), location);
+  const auto& fence = static_cast<const ClFence&>(*Internals::fence(event));
   return call_driver([&] { return fence.event_for_others()(); }, location);
 }
 

@@ -7,7 +7,7 @@
 
 namespace tw::runtime::opencl {
 
-/// Throws unless it is an OpenCL device.
+/// Returns the device's queue. Throws unless it is an OpenCL device.
 [[nodiscard]] const Queue& queue_behind(const DeviceState& device, SourceLocation location);
 
 /// `tw::opencl::adopt`, with a `lender` that is released once no tensor uses a buffer.

@@ -11,7 +11,7 @@
 
 namespace tw::runtime::opencl {
 
-/// "clCreateBuffer failed with CL_INVALID_BUFFER_SIZE"
+/// Returns a text such as "clCreateBuffer failed with CL_INVALID_BUFFER_SIZE".
 [[nodiscard]] std::string describe(const cl::Error& error);
 
 /// Runs `calls`, and reports a failure of the driver as a `tw::Error`.

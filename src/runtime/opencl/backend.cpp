@@ -81,7 +81,7 @@ std::unique_ptr<Memory> ClBackend::allocate(const ImageShape& image) {
   return call_driver([&] {
     const auto [width, height, depth] = image.extents;
     cl::Buffer buffer;
-    const std::size_t bytes = width * height * depth * image.lanes * size_of(image.type);
+    const std::size_t bytes = width * height * depth * image.components * size_of(image.type);
     if (image.storage == Storage::image_buffer) buffer = make_buffer(bytes);
     const cl_mem_flags flags = buffer() != nullptr ? CL_MEM_READ_WRITE : allocation_flags();
     cl_image_desc description{};
@@ -91,7 +91,7 @@ std::unique_ptr<Memory> ClBackend::allocate(const ImageShape& image) {
     if (image.storage == Storage::texture_3d) description.image_depth = depth;
     if (image.storage == Storage::texture_array) description.image_array_size = depth;
     description.buffer = buffer();
-    const cl_image_format format = image_format_of(image.type, image.lanes);
+    const cl_image_format format = image_format_of(image.type, image.components);
     cl_int status = CL_SUCCESS;
     cl::Memory made{
         clCreateImage(queue_.context()(), flags, &format, &description, nullptr, &status), false};
@@ -102,12 +102,12 @@ std::unique_ptr<Memory> ClBackend::allocate(const ImageShape& image) {
   });
 }
 
-bool ClBackend::has_narrow_texels(DataType type, int lanes) const {
+bool ClBackend::has_narrow_texels(DataType type, int components) const {
   std::vector<cl::ImageFormat> formats;
   call_driver([&] {
     queue_.context().getSupportedImageFormats(CL_MEM_READ_WRITE, CL_MEM_OBJECT_IMAGE2D, &formats);
   });
-  const cl_image_format wanted = image_format_of(type, lanes);
+  const cl_image_format wanted = image_format_of(type, components);
   if (loses_writes(queue_.device(), wanted)) return false;
   return std::ranges::any_of(formats,
                              [&](const cl::ImageFormat& format) { return format == wanted; });

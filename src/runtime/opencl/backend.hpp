@@ -11,18 +11,18 @@ namespace tw::runtime::opencl {
 class ClBackend final : public Backend {
  public:
   ClBackend(cl::CommandQueue queue, Queue::Owner owner);
-  /// With a queue of its own: in order, and with profiling.
+  /// Creates a queue of its own, in order and with profiling.
   ClBackend(const cl::Context& context, const cl::Device& device);
 
   [[nodiscard]] const Queue& queue() const { return queue_; }
 
   [[nodiscard]] const BackendInfo& info() const override { return info_; }
-  /// What is reported, and what probes add to it. The first call runs them.
+  /// Returns the reported target, with what probes add to it. The first call runs them.
   [[nodiscard]] const Target& target(const CacheFolder& cache) const override;
 
   [[nodiscard]] std::unique_ptr<Memory> allocate(std::size_t bytes) override;
   [[nodiscard]] std::unique_ptr<Memory> allocate(const ImageShape& image) override;
-  [[nodiscard]] bool has_narrow_texels(DataType type, int lanes) const override;
+  [[nodiscard]] bool has_narrow_texels(DataType type, int components) const override;
 
   [[nodiscard]] std::unique_ptr<Program> build(const GeneratedKernel& code) override;
   [[nodiscard]] std::unique_ptr<Program> load(const GeneratedKernel& code,
@@ -36,7 +36,7 @@ class ClBackend final : public Backend {
   void abandon() noexcept override { queue_.abandon(); }
 
  private:
-  // With these two, an allocation fails at once if there is no memory for it.
+  // These two make an allocation fail at once if there is no memory for it.
   [[nodiscard]] cl_mem_flags allocation_flags() const;
   [[nodiscard]] std::unique_ptr<Memory> counted(std::unique_ptr<ClMemory> memory,
                                                 std::size_t bytes) const;

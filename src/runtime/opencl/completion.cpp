@@ -43,7 +43,8 @@ class LateRelease final : public Closable {
   std::mutex mutex_;
   std::function<void()> release_;
   std::function<void()> at_exit_;
-  std::shared_ptr<LateRelease> self_;  ///< Once it is closed, it is never destroyed.
+  std::shared_ptr<LateRelease>
+      self_;  ///< Keeps the object alive until it has run, or for ever once it is closed.
   bool is_closed_ = false;
 };
 

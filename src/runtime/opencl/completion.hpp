@@ -22,8 +22,9 @@ void call_after_commands(cl_command_queue queue, Object* object) {
   clFlush(queue);
 }
 
-/// The same on a thread of its own, where `release` may block and may release a queue. If the
-/// process exits first, `at_exit` is called in its place, and what both hold is left to the driver.
+/// Calls `release` once all commands so far have ended, on a new thread, where it may block and may
+/// release a queue. If the process exits first, `at_exit` is called instead, and what both hold is
+/// left to the driver.
 void release_after_commands(cl_command_queue queue, std::function<void()> release,
                             std::function<void()> at_exit = {});
 

@@ -14,7 +14,7 @@ std::vector<cl::Platform> list_platforms() {
   try {
     cl::Platform::get(&platforms);
   } catch (const cl::Error&) {
-    return {};  // The loader's way to say that no driver is installed.
+    return {};  // That is how the loader says that no driver is installed.
   }
   return platforms;
 }
@@ -45,7 +45,7 @@ bool is_before_1_2(std::string_view version) {
                              [&](const char* old) { return version.starts_with(old); });
 }
 
-/// Lower is better.
+/// Ranks a device: lower is better.
 int preference(const DeviceInfo& device) {
   if ((device.type & CL_DEVICE_TYPE_GPU) != 0) {
     const bool is_integrated = device.handle.getInfo<CL_DEVICE_HOST_UNIFIED_MEMORY>() == CL_TRUE;
@@ -71,7 +71,7 @@ std::string find_problem(const DeviceInfo& device) {
   if (handle.getInfo<CL_DEVICE_AVAILABLE>() == CL_FALSE) return that("is not available");
   if (handle.getInfo<CL_DEVICE_COMPILER_AVAILABLE>() == CL_FALSE) return that("has no compiler");
   std::string version = handle.getInfo<CL_DEVICE_VERSION>();
-  // OpenCL 1.0 does not know the second question.
+  // OpenCL 1.0 does not have the second query.
   if (!is_before_1_2(version)) version = handle.getInfo<CL_DEVICE_OPENCL_C_VERSION>();
   if (!is_before_1_2(version)) return {};
   return that(fmt::format("has \"{}\", and kernels need 1.2", version));
@@ -80,7 +80,7 @@ std::string find_problem(const DeviceInfo& device) {
 Discovery discover_devices() {
   Discovery found;
   for (const cl::Platform& platform : list_platforms()) add_devices(platform, found);
-  std::multimap<int, DeviceInfo> ranked;  // Equals keep their drivers' order.
+  std::multimap<int, DeviceInfo> ranked;  // Devices of equal rank keep their drivers' order.
   for (const DeviceInfo& device : std::exchange(found.devices, {}))
     ranked.emplace(preference(device), device);
   for (const auto& [rank, device] : ranked) found.devices.push_back(device);

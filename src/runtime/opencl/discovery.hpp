@@ -23,7 +23,7 @@ struct Discovery {
 
 [[nodiscard]] Discovery discover_devices();
 
-/// Why it cannot run kernels, or nothing.
+/// Returns why the device cannot run kernels, or an empty string.
 [[nodiscard]] std::string find_problem(const DeviceInfo& device);
 
 [[nodiscard]] DeviceInfo identify(const cl::Device& device);

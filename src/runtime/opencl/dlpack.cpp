@@ -57,7 +57,8 @@ TensorGeometry geometry_of(const DLTensor& tensor, DataType type, SourceLocation
   return {shape, strides, static_cast<std::int64_t>(tensor.byte_offset / size_of(type))};
 }
 
-/// It keeps its strides, so everything from its first element to its last is copied.
+/// The upload keeps the tensor's strides, so it copies everything from its first element to its
+/// last.
 Tensor upload_from_host(const Device& device, const DLTensor& tensor, DataType type,
                         const TensorGeometry& geometry, SourceLocation location) {
   const std::optional<std::int64_t> reach = runtime::reach_of(geometry.shape, geometry.strides);
@@ -80,22 +81,23 @@ struct Export {
 
 void delete_export(DLManagedTensor* self) { delete static_cast<Export*>(self->manager_ctx); }
 
-/// A deleter may block or close a device, which a driver's thread must not.
+/// A deleter may block or close a device, so it must not run on a driver's thread.
 void give_back_on_own_thread(DLManagedTensor* tensor) { std::thread{give_back, tensor}.detach(); }
 
-/// Whether something else keeps the memory of our export for the launches of `borrower`: the driver
-/// if it is not borrowed, or else an earlier loan to the same device.
+/// Whether the memory of one of our own exports outlives the launches of `borrower` anyway. The
+/// driver sees to that if the memory was never imported, and so does an earlier import by the same
+/// device.
 bool is_kept_anyway(const DLManagedTensor& ours, const runtime::DeviceState& borrower) {
   const Tensor& exported = static_cast<const Export*>(ours.manager_ctx)->tensor;
-  return runtime::Access::state(exported).allocation->lender == nullptr ||
-         &runtime::Access::device(exported) == &borrower;
+  return runtime::Internals::state(exported).allocation->lender == nullptr ||
+         &runtime::Internals::device(exported) == &borrower;
 }
 
-/// The producer may use its memory again at once, so our launches must have finished with it. Those
-/// may wait for the host, so nothing here waits for them.
+/// The producer may reuse its memory once the deleter has run, so that runs after our launches.
+/// Those may wait for the host, so this function does not wait for them.
 struct Loan {
   Loan(const Device& borrower, SourceLocation location)
-      : device{runtime::Access::state(borrower)},
+      : device{runtime::Internals::state(borrower)},
         queue{runtime::opencl::queue_behind(device, location).handle()()} {}
   Loan(const Loan&) = delete;
   Loan& operator=(const Loan&) = delete;
@@ -123,7 +125,7 @@ DLManagedTensor* to_dlpack(const Tensor& tensor, SourceLocation location) {
          to_string(tensor.format()));
   }
   cl_mem memory = opencl::memory_of(tensor, location);
-  runtime::blame(location, [&] { runtime::Access::device(tensor).wait(); });
+  runtime::blame(location, [&] { runtime::Internals::device(tensor).wait(); });
 
   auto* shared = new Export{tensor, tensor.shape(), tensor.strides()};
   const DataType type = tensor.type();

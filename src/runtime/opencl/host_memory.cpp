@@ -11,7 +11,7 @@ namespace {
 
 std::atomic<std::size_t> claimed_bytes = 0;
 
-/// Under either version of Linux's control groups.
+/// Reads the container's limit, under either version of Linux's control groups.
 std::size_t container_limit() {
   for (const char* path :
        {"/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes"}) {

@@ -6,8 +6,8 @@
 
 namespace tw::runtime::opencl {
 
-/// Some of the host's memory, for a device that has no other. The system promises more than there
-/// is, and kills the process that comes to use it. So all devices of the process keep one count.
+/// Reserves host memory for a device that has no other. Linux overcommits, and kills a process that
+/// then uses too much, so all devices of the process share one count.
 class HostMemoryClaim {
  public:
   /// Throws if the claims would pass the device's memory, or the limit of the process's container.

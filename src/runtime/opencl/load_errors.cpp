@@ -13,7 +13,8 @@
 namespace tw::runtime::opencl {
 namespace {
 
-/// Each library that ocl-icd or Khronos's loader would try, and what names it.
+/// Lists each library that ocl-icd or Khronos's loader would try, with the file or variable that
+/// names it.
 std::map<std::string, std::string> list_driver_libraries() {
   std::map<std::string, std::string> libraries;
   const auto add_named_in = [&](const std::filesystem::path& file) {
@@ -46,7 +47,7 @@ std::map<std::string, std::string> list_driver_libraries() {
 std::vector<std::string> list_load_errors() {
   std::vector<std::string> errors;
   for (const auto& [library, origin] : list_driver_libraries()) {
-    // One that loads stays, as it does for the loader: few drivers can be unloaded.
+    // A library that loads is never closed, as in the loader: few drivers can be unloaded.
     if (dlopen(library.c_str(), RTLD_LAZY | RTLD_LOCAL) != nullptr) continue;
     errors.push_back(fmt::format("the driver that {} names did not load: {}", origin, dlerror()));
   }

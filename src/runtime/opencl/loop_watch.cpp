@@ -11,8 +11,8 @@
 namespace tw::runtime::opencl {
 namespace {
 
-/// The last loop takes a turn for each bit of the second word. It sets the first if it cannot, and
-/// else the third, since Mesa warns of a parameter that is read in a branch.
+/// The last loop iterates once for each bit of the second word. It sets the first word if it is cut
+/// short, and else the third, since Mesa warns of a parameter that is read only in a branch.
 constexpr std::array<cl_uint, 3> unset_verdict{0, 0b10, 0};
 
 constexpr const char* watching_kernel = R"(
@@ -62,7 +62,7 @@ void LoopWatch::enqueue(cl::Kernel& kernel, const std::string& name, const cl::N
       {queue_.context(), CL_MEM_READ_WRITE | CL_MEM_COPY_HOST_PTR, sizeof words, words.data()}};
   kernel.setArg(kernel.getInfo<CL_KERNEL_NUM_ARGS>() - 1, launch.words);
 
-  // Nobody may see the kernel finish before it is on the list.
+  // The lock keeps others from seeing the kernel finish before it is on the list.
   const std::scoped_lock lock{mutex_};
   queue_.handle().enqueueNDRangeKernel(kernel, cl::NullRange, global, local, &after, &launch.ran);
   const std::vector<cl::Event> ran{launch.ran};

@@ -12,9 +12,9 @@ namespace tw::runtime::opencl {
 
 class Queue;
 
-/// Makes an error of `Fault::long_loops`. A launch cannot wait for its own verdict, since it may
-/// follow a command that waits for the host. So the first call that finds it finished throws,
-/// and so does the first such call of the thread that launched it.
+/// Turns `Fault::long_loops` into an error. A launch cannot wait for its own verdict, since it may
+/// follow a command that waits for the host. So the error is thrown by the first call that finds
+/// the kernel finished, and again by the first such call of the thread that launched it.
 class LoopWatch {
  public:
   explicit LoopWatch(const Queue& queue) : queue_{queue} {}
@@ -22,13 +22,13 @@ class LoopWatch {
 
   /// The name of the kernel that `instrument` adds.
   static constexpr const char* entry_point = "tw_watched";
-  /// The source, with a kernel that calls its entry point and then tries one more loop.
+  /// Returns the source with a kernel that calls its entry point and then tries one more loop.
   [[nodiscard]] static std::string instrument(const GeneratedKernel& code);
 
   /// Launches that kernel, whose other arguments are set. `done` may be null.
   void enqueue(cl::Kernel& kernel, const std::string& name, const cl::NDRange& global,
                const cl::NDRange& local, const std::vector<cl::Event>& after, cl::Event* done);
-  /// Throws if a launch that has finished since the last call ran out of turns.
+  /// Throws if a launch that has finished since the last call reached the limit on iterations.
   void check();
 
  private:

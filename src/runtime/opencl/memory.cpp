@@ -28,7 +28,7 @@ struct Rectangle {
   std::array<std::size_t, 3> origin;
   std::array<std::size_t, 3> region;
   std::size_t pitch;
-  std::size_t on_host;  ///< Where its bytes start.
+  std::size_t on_host;  ///< The offset of its bytes on the host.
 };
 
 /// Calls `enqueue(rectangle, events to wait for, where to put its event)` for each, and waits.
@@ -74,9 +74,9 @@ cl_mem parent_of(const cl::Memory& memory) {
   return parent;
 }
 
-cl_image_format image_format_of(DataType type, int lanes) {
+cl_image_format image_format_of(DataType type, int components) {
   cl_channel_order order = CL_RGBA;
-  if (lanes <= 2) order = lanes == 1 ? CL_R : CL_RG;
+  if (components <= 2) order = components == 1 ? CL_R : CL_RG;
   return {order, channel_type_of(type)};
 }
 

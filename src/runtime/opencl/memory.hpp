@@ -8,8 +8,8 @@
 
 namespace tw::runtime::opencl {
 
-/// The channels that hold `lanes` elements of `type`.
-[[nodiscard]] cl_image_format image_format_of(DataType type, int lanes);
+/// Returns the image format whose texels have `components` elements of `type`.
+[[nodiscard]] cl_image_format image_format_of(DataType type, int components);
 [[nodiscard]] inline bool operator==(const cl_image_format& a, const cl_image_format& b) {
   return a.image_channel_order == b.image_channel_order &&
          a.image_channel_data_type == b.image_channel_data_type;
@@ -17,7 +17,7 @@ namespace tw::runtime::opencl {
 [[nodiscard]] cl_mem_object_type image_type_of(Storage storage);
 /// Whether the driver ignores what kernels write to such an image.
 [[nodiscard]] bool loses_writes(const DeviceInfo& device, const cl_image_format& format);
-/// The memory that this one is a part or an image of, or null.
+/// Returns the parent of a sub-buffer or of an image buffer, or null.
 [[nodiscard]] cl_mem parent_of(const cl::Memory& memory);
 
 class ClMemory final : public Memory {
@@ -27,7 +27,7 @@ class ClMemory final : public Memory {
            const std::array<std::int64_t, 3>& extents = {});
   ~ClMemory() override;
 
-  /// Counts it against the host's memory for as long as it lives.
+  /// Counts this memory against the host's for as long as it lives.
   void claim_host_memory(std::size_t bytes) { claim_.emplace(queue_.device(), bytes); }
 
   [[nodiscard]] std::uint64_t id() const { return id_; }
@@ -47,7 +47,7 @@ class ClMemory final : public Memory {
 
  private:
   [[nodiscard]] bool is_unwritable_image() const;
-  /// The bindings' commands take any image as this class.
+  /// The C++ bindings' commands take any kind of image as this class.
   [[nodiscard]] cl::Image2D texture() const { return cl::Image2D{image_(), true}; }
 
   const Queue& queue_;

@@ -4,7 +4,7 @@
 
 namespace tw::runtime::opencl {
 
-/// Of all platforms.
+/// Lists the devices of all platforms.
 [[nodiscard]] Offers list_offers();
 
 }  // namespace tw::runtime::opencl

@@ -106,7 +106,7 @@ std::string ClProgram::report(const GeneratedKernel& code) {
   });
 }
 
-// The kernels exist by now, as they must: Mali's driver compiles when they are created.
+// The kernels must exist before the binary is taken: Mali's driver compiles when they are created.
 std::vector<std::byte> ClProgram::binary() {
   return call_driver([&]() -> std::vector<std::byte> {
     const std::vector<cl::Device> devices = program_.getInfo<CL_PROGRAM_DEVICES>();
@@ -171,7 +171,8 @@ void ClProgram::create_kernels(const GeneratedKernel& code) {
 std::optional<std::string> ClProgram::ask_ptxas(const GeneratedKernel& code) const {
   const std::string& name = code.entry_point();
   if (auto summary = summarise_ptxas_log(log_of(program_, queue_), name)) return summary;
-  // A build from a cache has no log. With a kernel that the driver has never seen, there is one.
+  // A build from a cache has no log. Adding a kernel that the driver has never seen forces a real
+  // one.
   const std::string uncached =
       fmt::format("{}\nkernel void {}_{}(global int* out) {{ *out = 0; }}\n", code.source(), name,
                   std::chrono::system_clock::now().time_since_epoch().count());

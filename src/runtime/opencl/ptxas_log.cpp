@@ -7,7 +7,7 @@
 namespace tw::runtime::opencl {
 namespace {
 
-/// "168", for the unit " registers" and the line "Used 168 registers".
+/// Returns "168" for the unit " registers" and the line "Used 168 registers".
 std::optional<std::string> amount(const std::string& line, std::string_view unit) {
   const std::size_t end = line.find(unit);
   if (end == std::string::npos || end == 0) return std::nullopt;

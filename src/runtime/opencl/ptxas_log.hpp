@@ -6,8 +6,8 @@
 
 namespace tw::runtime::opencl {
 
-/// What the log of NVIDIA's assembler says of one kernel: lines on its registers and spills, and
-/// any advice on speed. Nothing if the log does not cover that kernel.
+/// Extracts one kernel's registers, spills and advice on speed from the log of NVIDIA's assembler.
+/// Returns nothing if the log does not cover that kernel.
 [[nodiscard]] std::optional<std::string> summarise_ptxas_log(const std::string& log,
                                                              std::string_view entry_point);
 

@@ -65,7 +65,7 @@ std::vector<cl::Event> Queue::wait_list(Fences after) const {
 std::shared_ptr<const Fence> Queue::mark(Fences after) const {
   const std::vector<cl::Event> events = wait_list(after);
   if (!is_in_order_ && events.empty()) {
-    // A marker would wait for all earlier commands.
+    // A marker with no events would wait for all earlier commands.
     cl::UserEvent done{context_};
     done.setStatus(CL_COMPLETE);
     return std::make_shared<const ClFence>(*this, std::move(done), ClFence::Origin::mark);
@@ -117,7 +117,7 @@ void ClFence::wait() const {
 }
 
 bool ClFence::has_finished() const {
-  // Failures are negative.
+  // The status of a failed command is negative.
   return call_driver([&] { return event().getInfo<CL_EVENT_COMMAND_EXECUTION_STATUS>(); }) <=
          CL_COMPLETE;
 }

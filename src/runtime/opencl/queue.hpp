@@ -23,7 +23,7 @@ class Queue {
   ~Queue();
 
   [[nodiscard]] const cl::CommandQueue& handle() const { return handle_; }
-  /// For a host, which may enqueue on it from now on.
+  /// Returns the handle for a host, which may enqueue on it from now on.
   [[nodiscard]] const cl::CommandQueue& share() const;
   [[nodiscard]] const cl::Context& context() const { return context_; }
   [[nodiscard]] const DeviceInfo& device() const { return device_; }
@@ -56,13 +56,15 @@ class Queue {
   [[nodiscard]] std::unique_lock<std::mutex> lock() const { return std::unique_lock{mutex_}; }
   /// Enqueues a command that does nothing.
   [[nodiscard]] std::shared_ptr<const Fence> mark(Fences after) const;
-  /// What a command must wait for to follow all earlier ones.
+  /// Returns the events that a command must wait for to follow all earlier ones.
   [[nodiscard]] std::vector<cl::Event> all_so_far() const;
 
-  /// A host's queue may hold commands that wait for the host, which must finish it by itself.
+  /// Finishes the library's own queue. A host's may hold commands that wait for the host, so the
+  /// host must finish it.
   void drain() const noexcept;
   void abandon() noexcept { is_abandoned_ = true; }
-  /// For destructors: once it is abandoned, makes wrappers forget their handles unreleased.
+  /// Destructors call this. If the queue is abandoned, the wrappers forget their handles
+  /// unreleased.
   template <class... Wrappers>
   void let_go(Wrappers&... wrappers) const {
     if (is_abandoned()) ((wrappers() = nullptr), ...);
@@ -70,19 +72,20 @@ class Queue {
 
   /// Null unless the driver cuts long loops short.
   [[nodiscard]] LoopWatch* loop_watch() const { return loop_watch_.get(); }
-  /// For all who have waited: throws if a launch that has finished gave wrong values.
+  /// Call this after a wait. It throws if a launch that has finished gave wrong values.
   void check_launches() const {
     if (loop_watch_) loop_watch_->check();
   }
 
-  /// A number that no other memory of this queue has had. It is not 0.
+  /// Returns a number that no other memory of this queue has had. It is not 0.
   [[nodiscard]] std::uint64_t new_memory_id() const { return ++memories_made_; }
 
  private:
   friend class ClFence;
 
   [[nodiscard]] bool is_abandoned() const { return is_abandoned_ || is_forked_child(); }
-  /// The events of `after` that the queue's own order does not see to. It notes their gates.
+  /// Returns the events of `after` that the queue's own order does not cover, and notes their
+  /// gates.
   [[nodiscard]] std::vector<cl::Event> wait_list(Fences after) const;
   [[nodiscard]] Gates gates() const;
   [[nodiscard]] std::shared_ptr<const Fence> fence_of(cl::Event event) const;
@@ -98,9 +101,10 @@ class Queue {
   std::atomic<bool> is_abandoned_ = false;
   mutable std::atomic<std::uint64_t> memories_made_ = 0;
   mutable std::mutex mutex_;
-  mutable bool is_shared_ = owner_ == Owner::host;  ///< Only the host's can be out of order.
+  mutable bool is_shared_ =
+      owner_ == Owner::host;  ///< Others can enqueue on it, or it is out of order.
   mutable Gates gates_;
-  /// The only fence that may have no event. While nobody else holds it, it serves again.
+  /// The only fence that may have no event. It is reused while nobody else holds it.
   mutable std::shared_ptr<ClFence> unmarked_;
   std::unique_ptr<LoopWatch> loop_watch_ =
       has_fault(device_, Fault::long_loops) ? std::make_unique<LoopWatch>(*this) : nullptr;
