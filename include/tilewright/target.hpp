@@ -80,7 +80,8 @@ struct Target {
   std::string name = "opencl-1.2";  ///< For messages and reports.
   Api api = Api::opencl;
   Vendor vendor = Vendor::other;
-  int generation = 0;  ///< Adreno's series, such as 7, or Apple's family. 0 if it is not known.
+  /// Adreno's series, such as 7; Apple's family; or AMD's GFX version, such as 11. 0 if unknown.
+  int generation = 0;
   Kind kind = Kind::gpu;
 
   int compute_units =

@@ -28,7 +28,7 @@ namespace tw::target {
 /// spell them and emulate them. The rest of the compiler reaches a vendor only through this.
 struct Extension {
   bool (*applies_to)(const Target& target);
-  void (*add_features)(const Target& target, Features& features);
+  void (*add_features)(const Target& target, Features& features) = nullptr;  ///< Optional.
   /// Both lists have the fastest first, and include what only some of the vendor's devices have.
   std::span<const MatrixInstruction> matrix_instructions;
   std::span<const CopyEngine* const> copy_engines{};

@@ -63,7 +63,9 @@ Features language_features(const Target& target) {
 
 Features features_of(const Target& target) {
   Features features = language_features(target);
-  if (const Extension* extension = extension_of(target)) extension->add_features(target, features);
+  const Extension* extension = extension_of(target);
+  if (extension != nullptr && extension->add_features != nullptr)
+    extension->add_features(target, features);
   return features;
 }
 

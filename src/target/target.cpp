@@ -41,6 +41,17 @@ Target nvidia(std::string name, int compute_capability, std::int64_t local_kibib
           .opencl = {.constant_arguments = 9}};
 }
 
+Target amd_rdna3() {
+  return {.name = "amd-rdna3",
+          .vendor = Vendor::amd,
+          .generation = 11,
+          .compute_units = 48,
+          .local_memory_bytes = 64 * kibibyte,
+          .has_f16 = true,
+          .has_f64 = true,
+          .images = {.extents_2d = {16384, 16384}, .writes_3d = true, .from_buffer = true}};
+}
+
 Target phone(std::string name, Vendor vendor, int generation, int subgroup_size,
              std::int64_t local_kibibytes) {
   return {.name = std::move(name),
@@ -91,6 +102,7 @@ std::vector<Target> built_in_targets() {
       cpu_avx2(),
       nvidia("nvidia-a100", 80, 48),
       nvidia("nvidia-h100", 90, 226),
+      amd_rdna3(),
       phone("mali-g710", Vendor::mali, 0, 16, 32),
       phone("adreno-740", Vendor::adreno, 7, 64, 32),
       phone("powervr", Vendor::powervr, 0, 32, 4),

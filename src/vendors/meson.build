@@ -1,4 +1,5 @@
 core_sources += files(
+  'amd/wmma.cpp',
   'nvidia/assembly.cpp',
   'nvidia/copies.cpp',
   'nvidia/emulation/copies.cpp',

@@ -111,7 +111,8 @@ Affine Expansion::item_digit(std::int64_t weight, std::int64_t extent) {
 }
 
 Affine Expansion::uniform_digit(std::int64_t weight, std::int64_t extent) {
-  const Affine digit = item_digit(weight, extent);
+  Affine digit = item_digit(weight, extent);
+  if (!shuffles_natively(source, target, target.subgroup_size)) return digit;
   const auto [agreed, is_new] = uniform_digits_.try_emplace({weight, extent});
   if (!is_new) return Affine::counter(agreed->second, extent);
   agreed->second = at_entry([&] {

@@ -1,6 +1,7 @@
 #include "lower/expand/matrix_product.hpp"
 
 #include "lower/product_layouts.hpp"
+#include "lower/vectors.hpp"
 
 namespace tw::passes {
 namespace {
@@ -22,6 +23,13 @@ bool can_overwrite(const Function& function, const Op& product) {
   const std::optional<Scalar> value = splat_of(addend);
   return product.get<Product>().instruction->family->can_overwrite && addend.type.is_scalar() &&
          value && value->bits() == 0;
+}
+
+Id concatenate(Builder& builder, const std::vector<Id>& vectors) {
+  const std::int64_t width = element_count(builder.type(vectors[0]).shape);
+  return build_vector(builder, width * std::ssize(vectors), [&](int component) {
+    return component_of(builder, vectors[component / width], static_cast<int>(component % width));
+  });
 }
 
 }  // namespace
@@ -63,8 +71,26 @@ std::vector<Id> MatrixProduct::lhs_fragment(std::int64_t row, std::int64_t first
   return fragment(lhs, instruction.lhs.layout, {part + row, first_k});
 }
 
-std::vector<Id> MatrixProduct::rhs_fragment(std::int64_t first_k, std::int64_t column) const {
-  return fragment(operands[1], instruction.rhs.layout, {first_k, first_column + column});
+void MatrixProduct::for_each_instruction(const std::function<Id(Id, Id, Id)>& multiply) const {
+  const std::int64_t results = instruction.accumulator.layout.storage_size();
+  const auto add_block = [&](Id lhs, Id rhs, Id first) {
+    const auto offset = [&](int i) { return out.add(Opcode::add, {first, out.index_constant(i)}); };
+    const auto addend = [&](int i) { return load_flat(out, accumulator.array, offset(i)); };
+    const Id sum = multiply(lhs, rhs, build_vector(out, results, addend));
+    for (int i = 0; i < results; ++i)
+      store_flat(out, accumulator.array, offset(i), component_of(out, sum, i));
+  };
+  for (std::int64_t step = 0; step < k; step += instruction.k) {
+    std::vector<Id> lhs;
+    for (std::int64_t row = 0; row < rows; row += instruction.m)
+      lhs.push_back(concatenate(out, lhs_fragment(row, step)));
+    for (std::int64_t column = 0; column < columns; column += instruction.n) {
+      const Id rhs = concatenate(
+          out, fragment(operands[1], instruction.rhs.layout, {step, first_column + column}));
+      for (std::int64_t block = 0; block < std::ssize(lhs); ++block)
+        add_block(lhs[block], rhs, accumulator_offset(block * instruction.m, column));
+    }
+  }
 }
 
 std::vector<Id> MatrixProduct::fragment(const Operand& operand, const layout::Layout& layout,

@@ -30,10 +30,11 @@ class MatrixProduct {
 
   /// Where this work-item keeps its first element of the block at `row` and `column` of the part.
   Id accumulator_offset(std::int64_t row, std::int64_t column) const;
-  /// This work-item's vectors of one instruction's operand, in the order of the table's layout.
-  /// `row` and `column` count within the part.
+  /// This work-item's vectors of one instruction's lhs, in the order of the table's layout.
   std::vector<Id> lhs_fragment(std::int64_t row, std::int64_t first_k) const;
-  std::vector<Id> rhs_fragment(std::int64_t first_k, std::int64_t column) const;
+  /// The whole expansion for an instruction that takes its three matrices as one vector each, in
+  /// the table's layouts. `multiply(lhs, rhs, addend)` emits it, and gives the sum.
+  void for_each_instruction(const std::function<Id(Id, Id, Id)>& multiply) const;
 
   Expansion& out;
   const Product& plan;
