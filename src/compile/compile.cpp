@@ -9,6 +9,7 @@
 #include "abi/generated_kernel_internals.hpp"
 #include "abi/launch.hpp"
 #include "compile/canonical_form.hpp"
+#include "compile/report.hpp"
 #include "ir/kernel_internals.hpp"
 #include "lower/legalise/glsl/passes.hpp"
 #include "lower/passes.hpp"
@@ -129,13 +130,8 @@ class Lowering {
 };
 
 GeneratedKernel print_with_report(const Function& lowered, const Target& target) {
-  std::string report = fmt::format(
-      "{} for {}: groups of {}, with {} bytes of local memory\n", lowered.signature->name,
-      target.name, fmt::join(lowered.group_size.value_or(std::array{1, 1, 1}), " x "),
-      local_bytes(lowered));
-  for (const std::string& note : lowered.notes) report += note + "\n";
   GeneratedKernel generated = print::print(lowered, target);
-  GeneratedKernelInternals::add_report(generated, std::move(report));
+  GeneratedKernelInternals::add_report(generated, write_report(lowered, target));
   return generated;
 }
 

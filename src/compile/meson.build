@@ -2,4 +2,5 @@ core_sources += files(
   'canonical_form.cpp',
   'compile.cpp',
   'descriptors.cpp',
+  'report.cpp',
 )

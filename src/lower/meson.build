@@ -63,6 +63,7 @@ core_sources += files(
   'legalise/texels.cpp',
   'legalise/widen_halves.cpp',
   'machine.cpp',
+  'notes.cpp',
   'pipeline/backward_slice.cpp',
   'pipeline/convert_operands.cpp',
   'pipeline/cursor.cpp',

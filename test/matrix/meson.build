@@ -4,6 +4,7 @@ matrix = executable(
   'fusion_test.cpp',
   'gemm_test.cpp',
   'matrix.cpp',
+  'pipeline_test.cpp',
   'spelling_test.cpp',
   'trial.cpp',
   dependencies: harness_dep,

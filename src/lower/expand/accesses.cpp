@@ -4,6 +4,7 @@
 #include "analysis/texel_stores.hpp"
 #include "lower/expand/elements.hpp"
 #include "lower/expand/prefetch.hpp"
+#include "lower/notes.hpp"
 #include "lower/vectors.hpp"
 
 namespace tw::passes {
@@ -41,6 +42,23 @@ Id lies_inside(Expansion& out, const Op& access) {
   return inside;
 }
 
+std::string_view Elements::find_vector_obstacle(const Op& access,
+                                                std::span<const Id> operands) const {
+  const std::vector<AccessAxis>& axes = access.get<Access>().axes;
+  const auto is_scalar = [&](Id operand) { return out_.type(operand).is_scalar(); };
+  if (access.code == Opcode::atomic || axes.empty()) return "it names single elements";
+  if (!facts_of(out_.function(), operands[operand::memory]).unit_stride)
+    return "its tensor's rows are not contiguous";
+  if (!is_scalar(operands[operand::mask])) return "its mask varies along a row";
+  for (std::size_t axis = 0; axis < axes.size(); ++axis) {
+    if (!is_scalar(operands[operand::coordinates + axis]))
+      return "its coordinates vary along a row";
+    if (common_step(along(axes[axis].tile_axis)) != (axis + 1 == axes.size() ? 1 : 0))
+      return "its statement's vectors do not run along its rows";
+  }
+  return {};
+}
+
 Id Elements::access(Id id) {
   const Op& op = out_.source[id];
   const std::vector<AccessAxis>& axes = op.get<Access>().axes;
@@ -58,14 +76,13 @@ Id Elements::access(Id id) {
   }
 
   Access element{{}, Scope::item, axes, op.get<Access>().atomic};
-  const auto is_scalar = [&](Id operand) { return out_.type(operand).is_scalar(); };
-  bool is_contiguous = op.code != Opcode::atomic && rank > 0 &&
-                       is_scalar(operands[operand::mask]) &&
-                       facts_of(out_.function(), operands[operand::memory]).unit_stride;
+  const std::string_view obstacle = find_vector_obstacle(op, operands);
+  if (!obstacle.empty() && width() > 1 && op.code != Opcode::atomic) {
+    add_note(out_.function(),
+             describe_access(out_.source, op, "is not vectorised: " + std::string{obstacle}));
+  }
   for (int axis = 0; axis < rank; ++axis) {
     Id& start = operands[operand::coordinates + axis];
-    is_contiguous = is_contiguous && is_scalar(start) &&
-                    common_step(along(axes[axis].tile_axis)) == (axis == rank - 1 ? 1 : 0);
     if (is_interior_ && is_decided_by_start(out_.source, op, axis)) {
       element.axes[axis] = {-1, Border::unchecked, Border::unchecked};
     } else if (axes[axis].tile_axis >= 0) {
@@ -83,7 +100,7 @@ Id Elements::access(Id id) {
     }
     return out_.add(Op{op.code, std::move(at), element, {}, {}, {}, {}, op.location});
   };
-  if (is_contiguous) {
+  if (obstacle.empty()) {
     if (is_interior_) prefetch_later_row(out_, op, points_.front());
     element.shape = {width()};
     element.axes.back().tile_axis = 0;

@@ -23,6 +23,9 @@ class Elements {
   Id of_constant(Id id);
   Id of_view(const Op& view);
   Id of_gather(const Op& gather);
+  /// Why an access with these operands cannot move its elements as one vector, or nothing.
+  [[nodiscard]] std::string_view find_vector_obstacle(const Op& access,
+                                                      std::span<const Id> operands) const;
   Id vector_of(const std::vector<Affine>& values);
   [[nodiscard]] std::vector<Affine> along(int axis) const;
   [[nodiscard]] std::int64_t width() const { return std::ssize(points_); }

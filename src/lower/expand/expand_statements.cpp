@@ -14,7 +14,7 @@ class Expander : public Expansion {
  public:
   Expander(const Function& from, const Target& machine) : Expansion{from, machine} {
     for (Statement& statement : find_statements(from)) {
-      if (uses_tensor_cores(statement))
+      if (uses_matrix_unit(statement))
         matrix_accumulators_.emplace(statement.destination,
                                      from[statement.work].get<Product>().instruction->family);
       statements_.emplace(statement.root, std::move(statement));
@@ -26,7 +26,7 @@ class Expander : public Expansion {
   }
 
  private:
-  [[nodiscard]] bool uses_tensor_cores(const Statement& statement) const {
+  [[nodiscard]] bool uses_matrix_unit(const Statement& statement) const {
     const Op& work = source[statement.work];
     return work.code == Opcode::matmul && work.get<Product>().instruction != nullptr;
   }
@@ -91,7 +91,7 @@ class Expander : public Expansion {
       write(mapped(statement.destination), Elements{*this, {Point{}}, false}.of(root.operands[1]));
       return;
     }
-    if (uses_tensor_cores(statement)) {
+    if (uses_matrix_unit(statement)) {
       expand_matrix_product(*this, statement);
       return;
     }

@@ -46,7 +46,7 @@ class Planner {
       if (work.get<Product>().instruction == nullptr) {
         plan_product(statement);
       } else {
-        plan_tensor_core_product(statement);
+        plan_matrix_product(statement);
       }
     }
     spread();
@@ -118,7 +118,7 @@ class Planner {
     settle(statement, plan.result);
   }
 
-  void plan_tensor_core_product(const Statement& statement) {
+  void plan_matrix_product(const Statement& statement) {
     const Op& op = function_[statement.work];
     for (const int position : {0, 1}) {
       const Id variable = operand_variable(function_, op, position);

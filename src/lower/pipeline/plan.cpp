@@ -8,6 +8,7 @@
 #include <utility>
 
 #include "analysis/products.hpp"
+#include "lower/notes.hpp"
 #include "target/matrix_instruction.hpp"
 
 namespace tw::passes {
@@ -274,9 +275,7 @@ class PipelinePlanner {
   }
 
   void note(Id id, std::string_view text) {
-    const Op& load = function_[id];
-    plan_.notes.push_back(fmt::format("line {}: the load of {:?} {}", load.location.line(),
-                                      function_[load.operands[operand::memory]].name, text));
+    plan_.notes.push_back(describe_access(function_, function_[id], text));
   }
 
   const Function& function_;

@@ -97,7 +97,7 @@ class Chooser {
   }
 
   /// Takes the size that suits the fastest instruction for the largest product that has one, unless
-  /// another of its sizes lets more products use the tensor cores.
+  /// another of its sizes lets more products use a matrix instruction.
   void choose_group_size() {
     std::vector<std::vector<int>> sizes;  // By product.
     std::vector<int> candidates;
@@ -148,13 +148,13 @@ class Chooser {
         fmt::format("line {}: the product of {}{} and {}", product.location.line(),
                     name_of(lhs(product).element), to_string(lhs(product).shape),
                     to_string(function_.type(product.operands[1]).shape));
-    std::vector<std::string> reasons;
+    std::string reasons;
     std::string choice = "vector multiply-adds";
     for (const MatrixInstruction& row : table_) {
       if (row.lhs.element != lhs(product).element) continue;
       const Fit result = fit(row, product, function_.group_size ? items_per_group(function_) : 256);
       if (const auto* reason = std::get_if<std::string>(&result)) {
-        reasons.push_back(fmt::format("  not {}: {}", row.family->name, *reason));
+        reasons += fmt::format("\n  not {}: {}", row.family->name, *reason);
       } else if (function_.group_size) {
         adopt(product, row, std::get<int>(result));
         choice = fmt::format("{} {}", row.family->name, row.spelling);
@@ -162,8 +162,7 @@ class Chooser {
         break;
       }
     }
-    function_.notes.push_back(subject + " uses " + choice);
-    function_.notes.insert(function_.notes.end(), reasons.begin(), reasons.end());
+    function_.notes.push_back(subject + " uses " + choice + reasons);
   }
 
   void adopt(Op& op, const MatrixInstruction& row, int column_parts) const {
