@@ -51,6 +51,13 @@ void Cursor::advance(Rewriter& out) const {
   seek(out);
 }
 
+void Cursor::move_past_own(Rewriter& out) const {
+  for (const Level& level : levels_) {
+    if (level.counter != no_id) out.write(level.counter, out.mapped(level.id));
+  }
+  advance(out);
+}
+
 Counters Cursor::counters(Rewriter& out) const {
   Counters counters;
   for (const Level& level : levels_) {

@@ -24,6 +24,9 @@ class Cursor {
   Id is_valid(Rewriter& out) const { return enters(out, 0); }
   /// Moves on from a valid iteration.
   void advance(Rewriter& out) const;
+  /// From within the loops: moves to the iteration after theirs. A driver sees through that more
+  /// easily than through a cursor that keeps its own count.
+  void move_past_own(Rewriter& out) const;
   [[nodiscard]] Counters counters(Rewriter& out) const;
   /// Those of the loops themselves, from within them.
   [[nodiscard]] Counters own_counters(const Rewriter& out) const;

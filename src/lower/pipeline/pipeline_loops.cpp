@@ -86,11 +86,12 @@ class Pipeliner : public Rewriter {
     for (const Prefetch& prefetch : plan_.prefetches) {
       const auto loads =
           std::ranges::equal_range(prefetch.loads, product, {}, &Prefetch::Load::product);
-      if (!loads.empty()) load_next(prefetch, loads);
+      if (loads.empty()) continue;
+      if (product == prefetch.loads.front().product) prefetch.cursor.move_past_own(*this);
+      load_next(prefetch, loads);
     }
   }
 
-  /// The cursor moves on after the last of an iteration's loads.
   void load_next(const Prefetch& prefetch, std::span<const Prefetch::Load> loads) {
     if_then(prefetch.cursor.is_valid(*this), [&] {
       Counters counters = prefetch.cursor.counters(*this);
@@ -101,7 +102,6 @@ class Pipeliner : public Rewriter {
         early.operands = load.operands.replay(*this, counters);
         write(next_tiles_.at(load.id), add(std::move(early)));
       }
-      if (&loads.back() == &prefetch.loads.back()) prefetch.cursor.advance(*this);
     });
   }
 
