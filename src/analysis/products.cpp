@@ -34,7 +34,7 @@ bool has_product(const Function& function) {
 }
 
 bool has_queue(const Function& function) {
-  return std::ranges::count(function.ops, Opcode::copy, &Op::code) > 0;
+  return std::ranges::count(function.ops, Opcode::wait_copy, &Op::code) > 0;
 }
 
 }  // namespace tw::ir

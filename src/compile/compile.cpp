@@ -62,6 +62,7 @@ class Lowering {
     apply("form_statements", form_statements);
     apply("assign_layouts", assign_layouts);
     apply("convert_layouts", convert_layouts);
+    apply("copy_stores", copy_stores);
     apply("allocate_local_memory", allocate_local_memory);
     apply("synchronise_pipelines", synchronise_pipelines);
     apply("insert_barriers", insert_barriers);

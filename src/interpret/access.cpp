@@ -45,7 +45,8 @@ void write_element(std::byte* buffer, std::int64_t offset, Scalar value) {
 
 Touch::Kind kind_of(Opcode code) {
   if (code == Opcode::load || code == Opcode::load_flat) return Touch::Kind::load;
-  if (code == Opcode::store || code == Opcode::store_flat) return Touch::Kind::store;
+  if (code == Opcode::store || code == Opcode::store_flat || code == Opcode::copy)
+    return Touch::Kind::store;
   return Touch::Kind::atomic;
 }
 
@@ -175,7 +176,7 @@ void Machine::run_access(Id id, const Op& op) {
   const std::int64_t count = element_count(access.shape);
   Memory& memory = memories_.at(op.operands[ir::operand::memory]);
   Cells& result = values_[id];
-  if (op.code != Opcode::store) result.reset(count, each ? item_count_ : 1);
+  if (op.type.kind != ir::Type::Kind::none) result.reset(count, each ? item_count_ : 1);
   for (const int item : actors(each)) {
     for (std::int64_t position = 0; position < count; ++position) {
       if (const std::optional<std::int64_t> offset = locate(op, memory, item, position)) {

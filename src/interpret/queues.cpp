@@ -3,6 +3,10 @@
 namespace tw::interpreter {
 
 void Machine::run_copy(Id id, const Op& op) {
+  if (function_[op.operands[0]].code == ir::Opcode::argument) {
+    run_access(id, op);
+    return;
+  }
   const int item = active_.front();
   // One that is masked off still counts among those that a wait leaves under way.
   const std::int64_t number = copy_count_++;

@@ -175,6 +175,8 @@ struct Placement {
   /// wait for readers. Until local memory is allocated, that is only a wish.
   int buffers = 1;
   std::optional<CopyQueue> queue{};
+  /// The engine with which a `copy` takes this local variable to a tensor, if one does.
+  const target::CopyEngine* drained_by = nullptr;
   /// Local variables with the same number, from 0 up, share one block of memory.
   int pool = -1;
   std::int64_t offset = 0;  ///< Where it starts in its pool, in bytes.

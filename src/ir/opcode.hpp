@@ -97,9 +97,10 @@ enum class Opcode : std::uint8_t {
   atomic,  ///< memory, mask, value, coordinates...[, expected] {Access}. The old value, or zero.
 
   // Pipelines. A queue is a variable whose placement has a `CopyQueue`.
-  /// queue, mask, tensor, coordinates... {Access}. If the mask holds, starts a load whose result
-  /// joins the queue, in the queue's shape. Outside the tensor it gives zero. Its coordinates are
-  /// constant along the tensor's innermost axis.
+  /// destination, mask, source, coordinates... {Access}. Moves a tile with a copy engine.
+  /// From a tensor to a queue: if the mask holds, starts a load whose result joins the queue, in
+  /// the queue's shape, with zeros from outside the tensor. From a local variable's value to a
+  /// tensor: a store, which nothing in the kernel may expect to see.
   copy,
   wait_copy,      ///< queue {Pending}. Makes the queue's oldest tile its value.
   queue_lead,     ///< queue. Its lead, which is not final until local memory is allocated.

@@ -66,6 +66,7 @@ core_sources += files(
   'notes.cpp',
   'pipeline/backward_slice.cpp',
   'pipeline/convert_operands.cpp',
+  'pipeline/copy_stores.cpp',
   'pipeline/cursor.cpp',
   'pipeline/operand_loads.cpp',
   'pipeline/overlap_products.cpp',

@@ -65,6 +65,8 @@ Function assign_layouts(const Function& function, const Target& target);
 /// Converts each tile that a statement needs in another layout, and each that a tensor would give
 /// or take in scattered pieces: by shuffles if it stays within subgroups, or else in local memory.
 Function convert_layouts(const Function& function, const Target& target);
+/// Leaves a store from local memory to a copy engine, where the kernel uses one that can make it.
+Function copy_stores(Function function, const Target& target);
 /// Gives each local variable its bytes, which it shares with those that are not live with it. What
 /// is left goes to the pipelines, as more stages.
 Function allocate_local_memory(Function function, const Target& target);

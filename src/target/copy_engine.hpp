@@ -13,7 +13,8 @@ class Expansion;
 
 namespace tw::target {
 
-/// Hardware that copies aligned rows of a tensor to local memory while the group computes.
+/// Hardware that copies aligned rows of a tensor to local memory while the group computes, and
+/// perhaps back.
 struct CopyEngine {
   enum class Unit : std::uint8_t {
     /// Each work-item copies pieces of rows, and can wait only for its own, in the order in which
@@ -26,6 +27,7 @@ struct CopyEngine {
   std::string_view name;
   bool (*is_available)(const Target& target);
   Unit unit;
+  bool stores = false;  ///< It can also copy to a tensor, from coordinates that are not negative.
   /// The limits of a box. Its coordinates have 32 bits.
   int max_rank = 0;
   std::int64_t max_extent = 0;

@@ -231,7 +231,7 @@ TEST_CASE("wgmma sees what work-items have copied after a fence and a barrier") 
 
 TEST_CASE("wgmma holds its operands and its accumulator until it is waited for") {
   check_needs(wgmma_after_cp_async, "begin", "since its wgmma.fence");
-  check_needs(wgmma_after_cp_async, "first wait", "a product in flight is reading");
+  check_needs(wgmma_after_cp_async, "first wait", "a product or a store in flight is reading");
   check_needs(wgmma_after_cp_async, "last wait", "a product in flight adds to");
   check_needs(wgmma_after_cp_async, "barrier after products", "race");
   check_needs(wgmma_after_cp_async, "alignment", "aligned to 1024 bytes");

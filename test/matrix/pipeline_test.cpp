@@ -159,6 +159,18 @@ TEST_CASE_FIXTURE(Piped, "the report says at which line a load missed the fast p
   CHECK(count_of(report, "is not vectorised: its mask varies along a row") == 1);
 }
 
+TEST_CASE("a narrow result leaves by TMA, unless another store may meet it") {
+  for (const int stores : {1, 2}) {
+    Piped piped{f16, f16};
+    const Value sum = min(max(piped.product_at(piped.n), -99), 99);
+    if (stores == 2) piped.w.store(piped.out, -sum, {piped.m, piped.n});
+    const Matrix expected =
+        piped.product().map([](double x) { return std::clamp(x, -99.0, 99.0); });
+    const std::string report = piped.report_on("nvidia-h100", sum, expected);
+    CHECK(count_of(report, "the store to \"out\" is copied by TMA") == 2 - stores);
+  }
+}
+
 TEST_CASE("another vendor's matrix instruction runs the same text") {
   for (const DataType type : {f16, bf16}) {
     Piped piped{type};

@@ -12,7 +12,7 @@ Id current_buffer(Builder& builder, const TileStorage& end) {
 
 }  // namespace
 
-std::vector<Id> QueuedCopy::coordinates_of(const Point& point) const {
+std::vector<Id> TileCopy::coordinates_of(const Point& point) const {
   const std::vector<AccessAxis>& axes = op.get<Access>().axes;
   Divider divider{out};
   const Point in_rectangle = through_reshape(shape, op.get<Access>().shape, point, divider);
@@ -29,6 +29,12 @@ std::vector<Id> QueuedCopy::coordinates_of(const Point& point) const {
 }
 
 void Queues::copy(const Op& op) {
+  if (out_.source[op.operands[0]].code == Opcode::argument) {
+    const Id variable = out_.source[op.operands[operand::value]].operands[0];
+    expander_of(variable).store({out_, op, out_.source.type(variable).shape,
+                                 out_.mapped(op.operands[0]), out_.storage_of(variable), no_id});
+    return;
+  }
   const Id queue = op.operands[0];
   const TileStorage& tail = tail_of(queue);
   CopyExpander& expander = expander_of(queue);
@@ -47,8 +53,10 @@ void Queues::wait(const Op& op) {
   expander_of(queue).wait({queue, current_buffer(out_, head), wraps, op.get<Pending>().value});
 }
 
-CopyExpander& Queues::expander_of(Id queue) {
-  const target::CopyEngine* engine = out_.source[queue].get<Placement>().queue->engine;
+CopyExpander& Queues::expander_of(Id variable) {
+  const auto& placement = out_.source[variable].get<Placement>();
+  const target::CopyEngine* engine =
+      placement.queue ? placement.queue->engine : placement.drained_by;
   std::unique_ptr<CopyExpander>& expander = expanders_[engine];
   if (!expander) expander = engine->make_expander(out_);
   return *expander;

@@ -9,13 +9,13 @@
 
 namespace tw::passes {
 
-/// A `copy` of the source, at the buffer that it fills.
-struct QueuedCopy {
+/// A `copy` of the source, at the buffer that it fills or drains.
+struct TileCopy {
   Expansion& out;
   const Op& op;
   const Shape& shape;
   Id tensor;
-  const TileStorage& to;
+  const TileStorage& local;
   Id buffer;  ///< That buffer's number.
 
   /// Of the tile's element at `point`, in the tensor.
@@ -38,10 +38,12 @@ class CopyExpander {
   CopyExpander& operator=(const CopyExpander&) = delete;
   virtual ~CopyExpander() = default;
 
-  virtual void start(const QueuedCopy& copy) = 0;
+  virtual void start(const TileCopy& copy) = 0;
   /// Follows every copy, also one whose mask has kept it from starting.
   virtual void commit() {}
   virtual void wait(const QueueWait& wait) = 0;
+  /// For an engine that stores. Its local memory is free again when this has run.
+  virtual void store(const TileCopy& /*copy*/) { fail_internally("the engine cannot store"); }
 };
 
 /// Expands `copy` and `wait_copy`. A queue's buffers are a ring, with a counter at each end.
@@ -53,7 +55,7 @@ class Queues {
   void wait(const Op& op);
 
  private:
-  CopyExpander& expander_of(Id queue);
+  CopyExpander& expander_of(Id variable);
   /// The queue's storage, at the buffer that the next copy fills.
   const TileStorage& tail_of(Id queue);
   /// Moves a ring's counter on, and gives whether it started over.

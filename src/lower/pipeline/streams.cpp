@@ -4,6 +4,8 @@
 #include <span>
 
 #include "analysis/statement.hpp"
+#include "support/limits.hpp"
+#include "support/packing.hpp"
 #include "target/extension.hpp"
 
 namespace tw::passes {
@@ -44,12 +46,13 @@ std::optional<Stream> arrange(Id id, const Op& load, std::vector<int> order) {
 }  // namespace
 
 int piece_elements(const Function& function, const Op& load) {
-  return static_cast<int>(aligned_bytes / bytes_of(function, load.type.element));
+  return static_cast<int>(
+      aligned_bytes / bytes_of(function, function.type(load.operands[operand::memory]).element));
 }
 
 bool is_swizzled(const Function& function, const Stream& stream) {
   const std::int64_t line_bytes =
-      stream.shape[1] * bytes_of(function, function.type(stream.load).element);
+      stream.shape[1] * aligned_bytes / piece_elements(function, function[stream.load]);
   return line_bytes % min_line_bytes == 0 && stream.shape[0] % lines_per_pattern == 0;
 }
 
@@ -77,6 +80,26 @@ StreamPlanner::Outcome StreamPlanner::plan(Id id, std::vector<int> order, bool w
       return *stream;
   }
   return "no copy engine can move its tile";
+}
+
+const target::CopyEngine* StreamPlanner::plan_store(Id id) {
+  const Op& store = function_[id];
+  const std::optional<Stream> stream = arrange(id, store, {0, 1});
+  const TensorFacts facts = facts_of(function_, store.operands[operand::memory]);
+  const auto is_near = [&](Id coordinate) {
+    return function_.type(coordinate).is_scalar() &&
+           ranges_[coordinate].within(0, limits::narrow_offset);
+  };
+  const bool is_plain = stream && stream->order == std::vector{0, 1} &&
+                        splat_of(function_[store.operands[operand::mask]]) == Scalar{true} &&
+                        std::ranges::all_of(coordinates_of(store), is_near);
+  if (!is_plain || !facts.aligned || !facts.unit_stride || has_texels(facts.format) ||
+      !ranges_[store.operands.back()].is_multiple_of(piece_elements(function_, store)))
+    return nullptr;
+  const auto engine = std::ranges::find_if(engines_, [&](const target::CopyEngine* each) {
+    return each->stores && fits_boxes(*stream, *each);
+  });
+  return engine == engines_.end() ? nullptr : *engine;
 }
 
 std::string_view StreamPlanner::find_obstacle(const Stream& stream) {

@@ -38,6 +38,8 @@ class StreamPlanner {
   /// `order` has the axes of the load's tile, in the order that the queue's lines should have.
   /// Boxes pay only beside an asynchronous product.
   [[nodiscard]] Outcome plan(Id load, std::vector<int> order, bool wants_boxes);
+  /// The engine that can make a store of a matrix from swizzled local memory, or null.
+  [[nodiscard]] const target::CopyEngine* plan_store(Id store);
 
  private:
   [[nodiscard]] std::string_view find_obstacle(const Stream& stream);
