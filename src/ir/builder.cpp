@@ -13,7 +13,8 @@ Builder::Builder(const Function& like)
                 .serialised_items = like.serialised_items,
                 .assumptions = like.assumptions,
                 .notes = like.notes} {
-  function_.ops.reserve(like.ops.size());
+  // Most passes add a little, and growing would move every operation.
+  function_.ops.reserve(2 * like.ops.size());
 }
 
 Function Builder::finish() {
@@ -21,7 +22,7 @@ Function Builder::finish() {
   return std::move(function_);
 }
 
-Id Builder::add(Op op) {
+Id Builder::add(Op&& op) {
   const OpcodeInfo& row = info(op.code);
   const auto operand_count = std::ssize(op.operands);
   expect(operand_count >= row.min_operands && operand_count <= row.max_operands,

@@ -25,7 +25,8 @@ class Builder {
   void set_location(SourceLocation location) { location_ = location; }
 
   /// Applies the opcode's type rule and appends. If the rule throws, nothing has changed.
-  Id add(Op op);
+  Id add(Op&& op);
+  Id add(const Op& op) { return add(Op{op}); }
   Id add(Opcode code, std::vector<Id> operands = {}, Attribute attribute = {}, Type type = {});
   Id named(Id id, std::string name);
 

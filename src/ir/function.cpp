@@ -84,4 +84,36 @@ std::vector<int> count_uses(const Function& function) {
   return uses;
 }
 
+void renumber(Function& function) {
+  std::vector<Op>& ops = function.ops;
+  std::vector<Id> numbers(ops.size(), no_id);
+  Id count = 0;
+  function.walk([&](Id id) { numbers[id] = count++; });
+  const auto update = [&](std::vector<Id>& ids) {
+    for (Id& id : ids) id = numbers[id];
+  };
+  update(function.body);
+
+  for (Id id = 0; id < std::ssize(ops); ++id) {
+    if (numbers[id] == no_id) continue;
+    update(ops[id].operands);
+    std::ranges::for_each(ops[id].regions, update);
+  }
+
+  // The operations move within their array, since a second one would cost a page fault for every
+  // few of them. Each swap puts one in its final place.
+  for (Id id = 0; id < std::ssize(ops); ++id) {
+    while (numbers[id] != no_id && numbers[id] != id) {
+      const Id place = numbers[id];
+      if (numbers[place] == no_id) {
+        ops[place] = std::move(ops[id]);
+      } else {
+        std::swap(ops[place], ops[id]);
+      }
+      std::swap(numbers[place], numbers[id]);
+    }
+  }
+  ops.erase(ops.begin() + count, ops.end());
+}
+
 }  // namespace tw::ir

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <memory>
 #include <optional>
@@ -41,6 +42,11 @@ struct Function {
   [[nodiscard]] const Op& operator[](Id id) const { return ops[id]; }
   [[nodiscard]] Op& operator[](Id id) { return ops[id]; }
   [[nodiscard]] const Type& type(Id id) const { return ops[id].type; }
+
+  /// Whether any operation has this opcode. A pass with nothing to do asks, and so saves a copy.
+  [[nodiscard]] bool contains(Opcode code) const {
+    return std::ranges::find(ops, code, &Op::code) != ops.end();
+  }
 
   /// Calls `visit(id)` on each operation of `region` in program order, a parent before its regions.
   template <class Visit>
@@ -91,6 +97,9 @@ struct Function {
 
 /// How often each operation is an operand.
 [[nodiscard]] std::vector<int> count_uses(const Function& function);
+
+/// Numbers the operations in program order, and drops those that stand in no region.
+void renumber(Function& function);
 
 /// Throws an internal error unless the function is well formed, and has only what its stage allows.
 void verify(const Function& function);

@@ -8,8 +8,9 @@ Function Rewriter::run() {
   rewrite_region(source.body);
   if (entry_.empty()) return finish();
   current().insert(current().begin(), entry_.begin(), entry_.end());
-  const Function out_of_order = finish();
-  return Rewriter{out_of_order}.run();
+  Function result = finish();
+  renumber(result);
+  return result;
 }
 
 void Rewriter::rewrite_region(const Region& region) {
@@ -19,7 +20,7 @@ void Rewriter::rewrite_region(const Region& region) {
   }
 }
 
-Id Rewriter::keep(Id id, Op op) {
+Id Rewriter::keep(Id id, Op&& op) {
   if (op.code == Opcode::argument) return add_argument(op.position(), op.type);
   const Id copy = add(std::move(op));
   map_to(id, copy);

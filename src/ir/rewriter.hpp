@@ -45,7 +45,8 @@ class Rewriter : public Builder {
   virtual void rewrite_region(const Region& region);
 
   /// Adds `op`, and rewrites into it the regions of the source's operation `id`.
-  Id keep(Id id, Op op);
+  Id keep(Id id, Op&& op);
+  Id keep(Id id, const Op& op) { return keep(id, Op{op}); }
   /// For a loop whose body is about to be rewritten, and uses its counter.
   void map_to(Id id, Id copy) { mapping_[id] = copy; }
   [[nodiscard]] Op copy_of(Id id) const;

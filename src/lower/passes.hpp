@@ -14,8 +14,8 @@ using ir::Function;
 
 /// Computes what is known: constants, static sizes, identities and comparisons that ranges decide.
 Function fold(const Function& function, const Target& target);
-Function merge_common_subexpressions(const Function& function, const Target& target);
-Function remove_dead_code(const Function& function, const Target& target);
+Function merge_common_subexpressions(Function function, const Target& target);
+Function remove_dead_code(Function function, const Target& target);
 
 // Canonical forms, so that later passes need to know only one spelling.
 

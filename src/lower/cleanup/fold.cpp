@@ -39,12 +39,11 @@ class Folder : public Rewriter {
       case Category::elementwise: break;
       default: return no_id;
     }
-    std::vector<Scalar> values;
-    for (const Id operand : op.operands) {
-      if (const auto value = splat(operand)) values.push_back(*value);
-    }
+    const auto is_known = [&](Id operand) { return splat(operand).has_value(); };
     // Inexact results of the host's math library must not reach the generated text.
-    if (values.size() == op.operands.size() && !op.is(Flag::math_function)) {
+    if (std::ranges::all_of(op.operands, is_known) && !op.is(Flag::math_function)) {
+      std::vector<Scalar> values;
+      for (const Id operand : op.operands) values.push_back(*splat(operand));
       return constant(evaluate(op, values));
     }
     if (op.code == Opcode::cast) return before_round_trip(op);

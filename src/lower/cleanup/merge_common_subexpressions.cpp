@@ -1,4 +1,3 @@
-
 #include <algorithm>
 #include <unordered_set>
 
@@ -37,51 +36,53 @@ struct ByMeaning {
   }
 };
 
-class Merger : public Rewriter {
+/// Makes the users of a repeated operation use its first occurrence. The repeat is left dead.
+class Merger {
  public:
-  using Rewriter::Rewriter;
+  explicit Merger(Function& function) : function_{function}, replacements_(function.ops.size()) {}
 
- private:
-  void rewrite_region(const Region& region) override {
+  void merge(const Region& region) {
     const std::size_t outer = in_scope_.size();
-    Rewriter::rewrite_region(region);
+    for (const Id id : region) {
+      for (Id& operand : function_[id].operands) operand = replacements_[operand];
+      replacements_[id] = first_occurrence(id);
+      for (const Region& inner : function_[id].regions) merge(inner);
+    }
     for (; in_scope_.size() > outer; in_scope_.pop_back()) known_.erase(in_scope_.back());
   }
 
-  Id rewrite(Id id, Op op) override {
-    const bool reads = op.effect() == Effect::reads;
-    if (op.effect() != Effect::none && !reads) return keep(id, std::move(op));
-
-    // The duplicate that this may leave behind is dead code.
-    const Id copy = add(std::move(op));
-    original_.resize(function().ops.size());
-    original_[copy] = id;
-    if (const auto earlier = known_.find(copy); earlier != known_.end()) {
-      if (!reads || is_unchanged(original_[*earlier], id)) return *earlier;
+ private:
+  Id first_occurrence(Id id) {
+    const Effect effect = function_[id].effect();
+    if (effect != Effect::none && effect != Effect::reads) return id;
+    if (const auto earlier = known_.find(id); earlier != known_.end()) {
+      if (effect == Effect::none || is_unchanged(*earlier, id)) return *earlier;
       known_.erase(earlier);
     }
-    known_.insert(copy);
-    in_scope_.push_back(copy);
-    return copy;
+    known_.insert(id);
+    in_scope_.push_back(id);
+    return id;
   }
 
   [[nodiscard]] bool is_unchanged(Id earlier, Id later) const {
     return nesting_.parent(earlier) == nesting_.parent(later) &&
-           !writes_.any(source[later].operands[0], earlier, later);
+           !writes_.any(function_[later].operands[0], earlier, later);
   }
 
-  Nesting nesting_{source};
-  Writes writes_{source};
-  std::unordered_set<Id, ByMeaning, ByMeaning> known_{0, ByMeaning{&function()},
-                                                      ByMeaning{&function()}};
+  Function& function_;
+  Nesting nesting_{function_};
+  Writes writes_{function_};
+  std::unordered_set<Id, ByMeaning, ByMeaning> known_{0, ByMeaning{&function_},
+                                                      ByMeaning{&function_}};
   std::vector<Id> in_scope_;
-  std::vector<Id> original_;
+  std::vector<Id> replacements_;
 };
 
 }  // namespace
 
-Function merge_common_subexpressions(const Function& function, const Target& /*target*/) {
-  return Merger{function}.run();
+Function merge_common_subexpressions(Function function, const Target& /*target*/) {
+  Merger{function}.merge(function.body);
+  return function;
 }
 
 }  // namespace tw::passes

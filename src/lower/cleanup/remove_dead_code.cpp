@@ -1,3 +1,5 @@
+#include <algorithm>
+
 #include "analysis/nesting.hpp"
 #include "lower/passes.hpp"
 #include "lower/rewriter.hpp"
@@ -14,7 +16,8 @@ bool is_observable(const Function& function, const Op& op) {
 /// variable or array among those.
 std::vector<bool> find_live(const Function& function) {
   const Nesting nesting{function};
-  std::vector<std::vector<Id>> writers(function.ops.size());
+  // A variable or an array leads to its last writer, and each writer to the one before.
+  std::vector<Id> earlier_writer(function.ops.size(), no_id);
   std::vector<bool> live(function.ops.size());
   std::vector<Id> pending;
   const auto mark = [&](Id id) {
@@ -25,32 +28,27 @@ std::vector<bool> find_live(const Function& function) {
   function.walk([&](Id id) {
     const Op& op = function[id];
     if (is_observable(function, op)) mark(id);
-    if (op.effect() == Effect::writes) writers[op.operands[0]].push_back(id);
+    if (op.effect() == Effect::writes) earlier_writer[id] = std::exchange(earlier_writer[op.operands[0]], id);
   });
   while (!pending.empty()) {
     const Id id = pending.back();
     pending.pop_back();
     mark(nesting.parent(id));
     for (const Id operand : function[id].operands) mark(operand);
-    for (const Id writer : writers[id]) mark(writer);
+    mark(earlier_writer[id]);
   }
   return live;
 }
 
-class Sweeper : public Rewriter {
- public:
-  using Rewriter::Rewriter;
-
- private:
-  Id rewrite(Id id, Op op) override { return live_[id] ? keep(id, std::move(op)) : no_id; }
-
-  std::vector<bool> live_ = find_live(source);
-};
-
 }  // namespace
 
-Function remove_dead_code(const Function& function, const Target& /*target*/) {
-  return Sweeper{function}.run();
+Function remove_dead_code(Function function, const Target& /*target*/) {
+  const std::vector<bool> live = find_live(function);
+  const auto sweep = [&](Region& region) { std::erase_if(region, [&](Id id) { return !live[id]; }); };
+  sweep(function.body);
+  for (Op& op : function.ops) std::ranges::for_each(op.regions, sweep);
+  renumber(function);
+  return function;
 }
 
 }  // namespace tw::passes
