@@ -2,7 +2,7 @@ public_headers = include_directories('../include')
 private_headers = include_directories('.')
 
 core_sources = []
-foreach layer : ['support', 'layout', 'ir', 'target', 'analysis', 'abi', 'writer', 'lower', 'print', 'compile', 'interpret', 'vendors', 'kernels']
+foreach layer : ['support', 'layout', 'ir', 'target', 'analysis', 'abi', 'writer', 'transforms', 'lower', 'print', 'compile', 'interpret', 'vendors', 'kernels']
   subdir(layer)
 endforeach
 

@@ -12,6 +12,7 @@ declare -A rests_on=(
   [analysis]="ir target"
   [abi]="analysis"
   [writer]="analysis"
+  [transforms]="writer"
   [lower]="abi"
   [print]="abi"
   [compile]="lower print"

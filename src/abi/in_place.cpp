@@ -6,6 +6,7 @@
 #include <algorithm>
 
 #include "abi/footprint.hpp"
+#include "analysis/group_size.hpp"
 #include "support/limits.hpp"
 
 namespace tw::abi {
@@ -157,16 +158,12 @@ std::optional<Conflict> find_conflict(const Function& function, const Footprint&
 /// apart.
 std::vector<std::array<int, 3>> group_sizes_to_prove(const Function& function) {
   if (function.group_size) return {*function.group_size};
-  bool may_be_many = false;
-  bool sees_items = false;
-  function.walk([&](Id id) {
-    const Opcode code = function[id].code;
-    may_be_many |= code == Opcode::local_size || is_collective(function, function[id]);
-    sees_items |=
-        code == Opcode::local_size || code == Opcode::local_id || code == Opcode::global_id;
-  });
-  const int most_told_apart = sees_items ? limits::chosen_group_size : 2;
-  const int largest = may_be_many ? most_told_apart : 1;
+  const ir::GroupPurpose purpose = find_group_purpose(function);
+  // Under an item cover, footprints count covered tiles and not work-items.
+  if (purpose == ir::GroupPurpose::none || purpose == ir::GroupPurpose::item_tiles)
+    return {{1, 1, 1}};
+  const auto shows_size = [](const Op& op) { return asks_group_size(op) || asks_item_id(op); };
+  const int largest = std::ranges::any_of(function.ops, shows_size) ? limits::chosen_group_size : 2;
   std::vector<std::array<int, 3>> sizes;
   for (int size = 1; size <= largest; size *= 2) sizes.push_back({size, 1, 1});
   return sizes;

@@ -1,17 +1,14 @@
 core_sources += files(
   'builder.cpp',
-  'clipping.cpp',
   'dump.cpp',
   'evaluate.cpp',
   'function.cpp',
   'host_expression.cpp',
   'kernel.cpp',
   'opcode.cpp',
-  'raw_tokens.cpp',
   'rewriter.cpp',
   'signature.cpp',
   'stage.cpp',
   'type_rules.cpp',
   'verify.cpp',
-  'window.cpp',
 )

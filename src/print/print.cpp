@@ -9,7 +9,7 @@
 
 #include "abi/generated_kernel_internals.hpp"
 #include "abi/resources.hpp"
-#include "ir/raw_tokens.hpp"
+#include "analysis/raw_tokens.hpp"
 #include "ir/signature.hpp"
 #include "print/dialect.hpp"
 #include "print/inlining.hpp"

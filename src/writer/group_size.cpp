@@ -5,20 +5,17 @@
 #include <string>
 #include <vector>
 
+#include "analysis/group_size.hpp"
 #include "writer/divergence.hpp"
 
 namespace tw::writer {
 namespace {
 
+using ir::asks_group_size;
+using ir::asks_item_id;
 using ir::Id;
 using ir::Op;
 using ir::Opcode;
-
-// The compiler spreads work-items along dimension 0 only.
-
-bool asks(const Op& op, Opcode code) { return op.code == code && op.dimension() == 0; }
-bool is_item_id(const Op& op) { return asks(op, Opcode::local_id) || asks(op, Opcode::global_id); }
-bool is_group_size(const Op& op) { return asks(op, Opcode::local_size); }
 
 bool has_item_scope(const Op& op) {
   if (op.has<ir::Access>()) return op.get<ir::Access>().scope == ir::Scope::item;
@@ -53,7 +50,7 @@ void check_item_cover(const ir::Function& function, const ir::Region& body) {
   });
   if (!is_told) return;
   const std::vector<bool> by_group = find_dependents(function, body, tells_of_group);
-  const std::vector<bool> by_size = find_dependents(function, body, is_group_size);
+  const std::vector<bool> by_size = find_dependents(function, body, asks_group_size);
   function.walk(body, [&](Id id) {
     if (is_effect_of_item(function[id]) && by_group[id] && !by_size[id])
       refuse_dependence(function[id], "local_id, group_id or group_count");
@@ -62,13 +59,13 @@ void check_item_cover(const ir::Function& function, const ir::Region& body) {
 
 /// Without an item cover, all the work-items of a group run what has item scope, however many the
 /// compiler makes them.
-class CrowdChecker {
+class RepetitionChecker {
  public:
-  CrowdChecker(const ir::Function& function, const ir::Region& body)
+  RepetitionChecker(const ir::Function& function, const ir::Region& body)
       : function_{function},
         body_{body},
-        by_id_{find_dependents(function, body, is_item_id)},
-        by_size_{find_dependents(function, body, is_group_size)},
+        by_id_{find_dependents(function, body, asks_item_id)},
+        by_size_{find_dependents(function, body, asks_group_size)},
         by_position_{
             find_dependents(function, body, [&](const Op& op) { return uses_position(op); })},
         uses_(function.ops.size()) {
@@ -109,9 +106,9 @@ class CrowdChecker {
   /// What a comparison of an id with a constant gives in all work-items but the first.
   [[nodiscard]] std::optional<bool> compare_in_others(const Op& op) const {
     if (!op.is(ir::Flag::comparison)) return std::nullopt;
-    const bool is_swapped = !is_item_id(function_[op.operands[0]]);
+    const bool is_swapped = !asks_item_id(function_[op.operands[0]]);
     const std::optional<Scalar> bound = ir::splat_of(function_[op.operands[is_swapped ? 0 : 1]]);
-    if (!bound || !is_item_id(function_[op.operands[is_swapped ? 1 : 0]])) return std::nullopt;
+    if (!bound || !asks_item_id(function_[op.operands[is_swapped ? 1 : 0]])) return std::nullopt;
     const bool is_below = op.code == (is_swapped ? Opcode::gt : Opcode::lt);
     const bool is_from = op.code == (is_swapped ? Opcode::le : Opcode::ge);
     if (as_int(*bound) != (is_below || is_from ? 1 : 0)) return std::nullopt;
@@ -228,20 +225,13 @@ class CrowdChecker {
 void check_group_size_is_hidden(const ir::Signature& signature, const ir::Function& function,
                                 const ir::Region& body) {
   if (function.group_size) return;
-  if (signature.cover && signature.cover->scope == ir::Scope::item) {
+  const ir::GroupPurpose purpose = find_group_purpose(signature, function, body);
+  if (purpose == ir::GroupPurpose::item_tiles) {
     check_item_cover(function, body);
-    return;
+  } else if (purpose != ir::GroupPurpose::none &&
+             std::ranges::any_of(function.ops, is_effect_of_item)) {
+    RepetitionChecker{function, body}.check();
   }
-  const auto has = [&](const auto& test) {
-    bool found = false;
-    function.walk(body, [&](Id id) { found = found || test(function[id]); });
-    return found;
-  };
-  // In any other kernel, `choose_group_size` gives a group one work-item.
-  const bool may_be_many =
-      has([&](const Op& op) { return ir::is_collective(function, op); }) ||
-      (!signature.group_counts.empty() && has(is_item_id) && has(is_group_size));
-  if (may_be_many && has(is_effect_of_item)) CrowdChecker{function, body}.check();
 }
 
 }  // namespace tw::writer

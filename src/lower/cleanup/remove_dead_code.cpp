@@ -28,7 +28,8 @@ std::vector<bool> find_live(const Function& function) {
   function.walk([&](Id id) {
     const Op& op = function[id];
     if (is_observable(function, op)) mark(id);
-    if (op.effect() == Effect::writes) earlier_writer[id] = std::exchange(earlier_writer[op.operands[0]], id);
+    if (op.effect() == Effect::writes)
+      earlier_writer[id] = std::exchange(earlier_writer[op.operands[0]], id);
   });
   while (!pending.empty()) {
     const Id id = pending.back();
@@ -44,7 +45,9 @@ std::vector<bool> find_live(const Function& function) {
 
 Function remove_dead_code(Function function, const Target& /*target*/) {
   const std::vector<bool> live = find_live(function);
-  const auto sweep = [&](Region& region) { std::erase_if(region, [&](Id id) { return !live[id]; }); };
+  const auto sweep = [&](Region& region) {
+    std::erase_if(region, [&](Id id) { return !live[id]; });
+  };
   sweep(function.body);
   for (Op& op : function.ops) std::ranges::for_each(op.regions, sweep);
   renumber(function);

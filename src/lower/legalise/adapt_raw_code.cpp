@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "analysis/barriers.hpp"
-#include "ir/raw_tokens.hpp"
+#include "analysis/raw_tokens.hpp"
 #include "lower/passes.hpp"
 #include "lower/rewriter.hpp"
 

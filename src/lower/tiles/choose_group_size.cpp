@@ -2,7 +2,7 @@
 #include <bit>
 #include <optional>
 
-#include "ir/signature.hpp"
+#include "analysis/group_size.hpp"
 #include "lower/passes.hpp"
 #include "lower/rewriter.hpp"
 #include "support/limits.hpp"
@@ -19,16 +19,12 @@ constexpr std::int64_t elements_per_item = 8;
 constexpr std::int64_t enough_for_products = 128;
 constexpr std::int64_t fewest_elements_per_item_in_products = 4;
 
-std::int64_t choose(const Function& function, const Target& target) {
+std::int64_t choose_for_cooperation(const Function& function, const Target& target) {
+  if (target.kind == Target::Kind::cpu) return 1;
   std::int64_t largest_tile = 0;
   std::optional<std::int64_t> smallest_product;
-  bool tells_items_apart = false;
-  bool asks_size = false;
   function.walk([&](Id id) {
     const Op& op = function[id];
-    tells_items_apart |=
-        (op.code == Opcode::local_id || op.code == Opcode::global_id) && op.dimension() == 0;
-    asks_size |= op.code == Opcode::local_size && op.dimension() == 0;
     if (!is_collective(function, op)) return;
 
     const Shape& shape = op.has<Access>() ? op.get<Access>().shape : op.type.shape;
@@ -37,15 +33,6 @@ std::int64_t choose(const Function& function, const Target& target) {
       smallest_product = element_count(shape);
   });
 
-  const Signature& signature = *function.signature;
-  if (signature.cover && signature.cover->scope == Scope::item) {
-    return signature.cover->tile.empty() ? 1 : for_item_tiles;
-  }
-  if (largest_tile == 0) {
-    // Only a kernel that knows the size can share its work out among any number of work-items.
-    return tells_items_apart && asks_size && !signature.group_counts.empty() ? for_item_tiles : 1;
-  }
-  if (target.kind == Target::Kind::cpu) return 1;
   const std::int64_t wanted =
       !smallest_product
           ? ceil_div(largest_tile, elements_per_item)
@@ -55,6 +42,17 @@ std::int64_t choose(const Function& function, const Target& target) {
   return std::max<std::int64_t>(
       static_cast<std::int64_t>(std::bit_ceil(static_cast<std::uint64_t>(wanted))),
       target.subgroup_size);
+}
+
+std::int64_t choose(const Function& function, const Target& target) {
+  switch (find_group_purpose(function)) {
+    case GroupPurpose::item_tiles:
+      return function.signature->cover->tile.empty() ? 1 : for_item_tiles;
+    case GroupPurpose::strided_work: return for_item_tiles;
+    case GroupPurpose::cooperation: return choose_for_cooperation(function, target);
+    case GroupPurpose::none: break;
+  }
+  return 1;
 }
 
 class Sizer : public Rewriter {

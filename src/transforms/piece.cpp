@@ -1,4 +1,4 @@
-#include "writer/piece.hpp"
+#include "transforms/piece.hpp"
 
 #include "writer/emitter.hpp"
 
@@ -31,13 +31,13 @@ Value PieceWriter::coordinate(int axis, SourceLocation location) {
                                        ir::Axis{emit.axis(axis, rank_)}, ir::Type::value(index)));
 }
 
-writer::Trace writer::trace(const std::vector<Piece>& pieces, DataType input, int rank,
-                            SourceLocation location) {
+transforms::Trace transforms::trace(const std::vector<Piece>& pieces, DataType input, int rank,
+                                    SourceLocation location) {
   KernelWriter w{"piece", location};
   const Value x = w.declare_scalar_argument("x", input, location);
-  const Emitter emit{"link", HandleInternals::handle(x).writer, location};
-  PieceWriter piece_writer = HandleInternals::piece_writer(w, x, rank);
-  Id result = emit.use(Operand{x});
+  const writer::Emitter emit{"link", detail::HandleInternals::handle(x).writer, location};
+  PieceWriter piece_writer = detail::HandleInternals::piece_writer(w, x, rank);
+  ir::Id result = emit.use(Operand{x});
   for (const Piece& piece : pieces) {
     if (!piece) emit.refuse("a piece is empty");
     result = emit.use(Operand{piece(piece_writer, emit.value(result))});

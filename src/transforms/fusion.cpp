@@ -5,10 +5,10 @@
 #include "ir/kernel_internals.hpp"
 #include "ir/rewriter.hpp"
 #include "ir/signature.hpp"
-#include "writer/piece.hpp"
+#include "transforms/piece.hpp"
 
 namespace tw {
-namespace writer {
+namespace transforms {
 namespace {
 
 using ir::Id;
@@ -218,17 +218,17 @@ Kernel link(const Kernel& kernel, std::string_view tensor, Opcode hooked,
 }
 
 }  // namespace
-}  // namespace writer
+}  // namespace transforms
 
 Kernel link_to_stores(const Kernel& kernel, std::string_view tensor,
                       const std::vector<Piece>& pieces, SourceLocation location) {
-  return writer::link(kernel, tensor, ir::Opcode::store, pieces, {}, location);
+  return transforms::link(kernel, tensor, ir::Opcode::store, pieces, {}, location);
 }
 
 Kernel link_to_loads(const Kernel& kernel, std::string_view tensor,
                      const std::vector<Piece>& pieces, std::optional<DataType> stored,
                      SourceLocation location) {
-  return writer::link(kernel, tensor, ir::Opcode::load, pieces, stored, location);
+  return transforms::link(kernel, tensor, ir::Opcode::load, pieces, stored, location);
 }
 
 }  // namespace tw

@@ -1,11 +1,12 @@
 #include <algorithm>
 
-#include "ir/clipping.hpp"
 #include "ir/kernel_internals.hpp"
 #include "ir/rewriter.hpp"
+#include "ir/signature.hpp"
+#include "transforms/clipping.hpp"
 
 namespace tw {
-namespace ir {
+namespace transforms {
 namespace {
 
 /// Masks every update of a tensor argument, by the covered positions that it stands for.
@@ -109,7 +110,7 @@ class Clipper : public Rewriter {
 
 }  // namespace
 
-}  // namespace ir
+}  // namespace transforms
 
 Kernel Kernel::with_window(const std::vector<int>& dimensions, SourceLocation location) const {
   const ir::Cover& cover = ir::cover_for_window(*function_->signature, location);
@@ -126,8 +127,8 @@ Kernel Kernel::with_window(const std::vector<int>& dimensions, SourceLocation lo
     }
   }
   if (dimensions.empty()) return *this;
-  ir::Function clipped = ir::Clipper{*function_, dimensions, location}.run();
-  ir::check_reads_survive_clipping(*function_, dimensions, location);
+  ir::Function clipped = transforms::Clipper{*function_, dimensions, location}.run();
+  transforms::check_reads_survive_clipping(*function_, dimensions, location);
   return KernelInternals::wrap(std::move(clipped));
 }
 

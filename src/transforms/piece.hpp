@@ -5,7 +5,7 @@
 #include "ir/function.hpp"
 #include "tilewright/fusion.hpp"
 
-namespace tw::writer {
+namespace tw::transforms {
 
 /// What a chain of pieces does to one element: scalar operations, with no control flow. Argument 0
 /// is the input. A load stands for an extra tensor's element, and a tile_origin for a coordinate.
@@ -18,4 +18,4 @@ struct Trace {
 [[nodiscard]] Trace trace(const std::vector<Piece>& pieces, DataType input, int rank,
                           SourceLocation location);
 
-}  // namespace tw::writer
+}  // namespace tw::transforms

@@ -5,8 +5,12 @@
 
 #include "ir/function.hpp"
 
-/// What a window may do to a kernel as it was written, which has a cover.
-namespace tw::ir {
+/// These decide how a window clips a kernel that has a cover and is not yet lowered.
+namespace tw::transforms {
+
+// NOLINTNEXTLINE(*-using-namespace): every transform speaks the IR's vocabulary
+using namespace ir;
+using ir::Scope;
 
 /// The positions along one axis of the covered tensor that an access stands for:
 /// `start + iota(tile_axis)`.
@@ -31,4 +35,4 @@ struct Run {
 void check_reads_survive_clipping(const Function& function, std::span<const int> axes,
                                   SourceLocation location);
 
-}  // namespace tw::ir
+}  // namespace tw::transforms

@@ -1,4 +1,4 @@
-#include "ir/clipping.hpp"
+#include "transforms/clipping.hpp"
 
 #include <algorithm>
 #include <set>
@@ -6,7 +6,7 @@
 
 #include "ir/signature.hpp"
 
-namespace tw::ir {
+namespace tw::transforms {
 namespace {
 
 const Cover& cover_of(const Function& function) { return *function.signature->cover; }
@@ -175,4 +175,4 @@ void check_reads_survive_clipping(const Function& function, std::span<const int>
   ReadChecker{function, axes, location}.check();
 }
 
-}  // namespace tw::ir
+}  // namespace tw::transforms

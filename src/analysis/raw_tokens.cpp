@@ -1,4 +1,4 @@
-#include "ir/raw_tokens.hpp"
+#include "analysis/raw_tokens.hpp"
 
 #include <algorithm>
 #include <array>

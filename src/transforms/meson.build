@@ -1,0 +1,6 @@
+core_sources += files(
+  'clipping.cpp',
+  'fusion.cpp',
+  'piece.cpp',
+  'window.cpp',
+)
