@@ -11,20 +11,20 @@
 namespace tw {
 #pragma GCC visibility push(default)
 
-/// Gives an element-wise piece what it needs beside its input. All its values are scalars.
+/// Lets a piece declare arguments and constants. All the values that it returns are scalars.
 class PieceWriter {
  public:
-  /// One more argument of the kernel, of which the piece gets the element at its own coordinates.
+  /// Adds a tensor argument to the kernel, and returns its element at the piece's coordinates.
   /// It broadcasts as in NumPy: over missing outer axes, and over those declared with extent 1.
   Value declare_tensor_argument(std::string name, const TensorInfo& info,
                                 SourceLocation location = SourceLocation::current());
-  /// One more scalar argument of the kernel.
+  /// Adds a scalar argument to the kernel.
   Value declare_scalar_argument(std::string name, DataType type,
                                 SourceLocation location = SourceLocation::current());
-  /// A scalar constant.
+  /// Returns a scalar constant of `type`.
   [[nodiscard]] Value constant(DataType type, Scalar value,
                                SourceLocation location = SourceLocation::current());
-  /// Where the element lies in the linked tensor, as an `index`.
+  /// Returns the element's coordinate in the linked tensor, as an `index`.
   [[nodiscard]] Value coordinate(int axis, SourceLocation location = SourceLocation::current());
 
  private:
@@ -37,17 +37,18 @@ class PieceWriter {
   int rank_;
 };
 
-/// Writes what becomes of one element. It is called once for each link, at once.
+/// Computes one element's new value. Each link calls it once, immediately.
 using Piece = std::function<Value(PieceWriter& w, const Value& x)>;
 
-/// A kernel that passes all that it stores to `tensor` through `pieces`, in order. The tensor takes
-/// the type of their result, and their arguments follow the kernel's own.
+/// Fuses an epilogue: returns a kernel that applies `pieces`, in order, to all that it stores to
+/// `tensor`. The tensor takes the type of their result. Their arguments follow the kernel's own.
 [[nodiscard]] Kernel link_to_stores(const Kernel& kernel, std::string_view tensor,
                                     const std::vector<Piece>& pieces,
                                     SourceLocation location = SourceLocation::current());
 
-/// The same for all that it loads; fill values stay as they are. The tensor takes the type `stored`
-/// if that is given, and the pieces must give the type that the kernel declared.
+/// Fuses a prologue: applies `pieces` to all that the kernel loads from `tensor`, but not to fill
+/// values. The tensor takes the type `stored`, if that is given. The pieces must return the type
+/// that the kernel declared.
 [[nodiscard]] Kernel link_to_loads(const Kernel& kernel, std::string_view tensor,
                                    const std::vector<Piece>& pieces,
                                    std::optional<DataType> stored = {},

@@ -23,15 +23,15 @@ struct Function;
 /// A finished kernel, for no device in particular. Immutable and cheap to copy.
 class Kernel {
  public:
-  /// As its writer was given it.
+  /// Returns the name that its writer was given.
   [[nodiscard]] const std::string& name() const;
-  /// How the kernel is launched and what it does, as text. Kernels that differ give different
+  /// Returns the kernel's arguments, grid and IR as text. Kernels that differ give different
   /// texts, whose format may change.
   [[nodiscard]] std::string dump() const;
 
-  /// A kernel that holds a copy of these row-major `values` as its tensor `argument`. Launches
-  /// leave that argument out; compiling uploads it once. It has the `format` given here or at its
-  /// declaration, and is otherwise a dense buffer.
+  /// Builds constant data, such as weights, into the kernel: it holds a copy of these row-major
+  /// `values` as its tensor `argument`. Compiling uploads them once, and launches leave that
+  /// argument out. The tensor has the `format` given here or at its declaration, or else is dense.
   template <Element T>
     requires(!std::same_as<T, bool>)
   [[nodiscard]] Kernel with_owned(std::string_view argument, const std::vector<T>& values,
@@ -40,20 +40,20 @@ class Kernel {
     return with_owned(argument, data_type_of<T>, std::as_bytes(std::span{values}), shape, format,
                       location);
   }
-  /// The same for a type that is known only at run time.
+  /// This overload takes a type that is known only at run time.
   [[nodiscard]] Kernel with_owned(std::string_view argument, DataType type,
                                   std::span<const std::byte> bytes, const Shape& shape,
                                   std::optional<TensorFormat> format = {},
                                   SourceLocation location = SourceLocation::current()) const;
 
-  /// What `Launcher::on` runs, for hosts with a runtime of their own: a kernel whose stores are
-  /// clipped on these `dimensions` of the covered tensor. For each, it takes three more arguments:
-  /// the window's start, end and step.
+  /// Returns a kernel whose stores are clipped to a window on these `dimensions` of the covered
+  /// tensor. For each it takes three more arguments: the window's start, end and step. Hosts with
+  /// their own runtime use this in place of `Launcher::on`.
   [[nodiscard]] Kernel with_window(const std::vector<int>& dimensions,
                                    SourceLocation location = SourceLocation::current()) const;
 
-  /// For libraries of kernels, whose users should see lines of their own. Errors about this copy
-  /// name `location`, and a requirement that fails names the line of the launch.
+  /// Returns a copy whose errors name `location`, so that the users of a library of kernels see
+  /// their own lines. A requirement that fails names the line of the launch.
   [[nodiscard]] Kernel attributed_to(SourceLocation location) const;
 
  private:

@@ -21,32 +21,33 @@
 namespace tw {
 #pragma GCC visibility push(default)
 
-/// What a kernel declares of a tensor argument or a local tile.
+/// The declared type and shape of a tensor argument or a local tile.
 struct TensorInfo {
   DataType type;
   Shape shape;  ///< Each extent is a number or `dynamic`.
-  /// Of an argument. Without one, each launch may pass any, and runs code made for it.
+  /// Fixes an argument's format. By default a launch may pass any format, and gets code for it.
   std::optional<TensorFormat> format{};
-  /// Of an argument. Constant memory needs a static shape, and a buffer that is not strided.
+  /// An argument in constant memory needs a static shape, and a buffer that is not strided.
   AddressSpace space = AddressSpace::global;
 };
 
-/// What a kernel declares of a variable.
+/// The declared type, shape and scope of a variable.
 struct TileInfo {
   DataType type;
   Shape shape{};                 ///< Empty for a scalar.
-  std::optional<Scope> scope{};  ///< By default the cover's, or the item if there is none yet.
+  std::optional<Scope> scope{};  ///< Defaults to the cover's, or to `item` before the cover.
 };
 
-/// What loads and stores address: a tensor argument or a local tile.
+/// Memory that a kernel loads from or stores to: a tensor argument or a local tile.
 class TensorOperand {
  public:
-  /// As it was declared, so an extent may be `dynamic`.
+  /// These return what was declared, so an extent may be `dynamic`.
   [[nodiscard]] DataType type() const;
   [[nodiscard]] Shape shape() const;
   [[nodiscard]] int rank() const;
 
-  /// As `index` values. Strides and the offset count elements. A negative axis counts from the end.
+  /// These return the launch's values, as `index`. Strides and the offset count elements.
+  /// A negative axis counts from the end.
   [[nodiscard]] Value dim(int axis, SourceLocation location = SourceLocation::current()) const;
   [[nodiscard]] Value stride(int axis, SourceLocation location = SourceLocation::current()) const;
   [[nodiscard]] Value offset(SourceLocation location = SourceLocation::current()) const;
@@ -58,7 +59,7 @@ class TensorOperand {
   detail::Handle handle_;
 };
 
-/// Writes the operations of a branch or a loop. It is called once, at once.
+/// Writes the operations of a branch or a loop. The writer calls it once, immediately.
 using Body = std::function<void()>;
 
 /// Continues an `if_then`, in the same C++ expression.
@@ -97,39 +98,39 @@ class KernelWriter {
   KernelWriter& operator=(KernelWriter&&) noexcept = default;
   ~KernelWriter() = default;
 
-  /// Checks the kernel as a whole and finishes it. The writer takes no more after this.
+  /// Checks the kernel as a whole and finishes it. Any later call on the writer throws.
   [[nodiscard]] Kernel emit_kernel(SourceLocation location = SourceLocation::current());
 
   // Arguments, which a launch passes in the order of their declaration.
 
-  /// A tensor, whose type, rank and static extents each launch checks.
+  /// Declares a tensor. Each launch checks its type, rank and static extents.
   TensorOperand declare_tensor_argument(std::string name, const TensorInfo& info,
                                         SourceLocation location = SourceLocation::current());
-  /// A value that each launch passes.
+  /// Declares a scalar that each launch passes.
   Value declare_scalar_argument(std::string name, DataType type,
                                 SourceLocation location = SourceLocation::current());
-  /// A condition on sizes, strides and scalar arguments, checked before each launch.
+  /// Makes a launch throw unless `condition` holds. It may use sizes, strides and scalar arguments.
   void require(const Operand& condition, std::string message = {});
   /// Refuses every launch in which two tensor arguments have an element in common, even one that
   /// could work in place.
   void require_apart(const TensorOperand& written, const TensorOperand& other,
                      SourceLocation location = SourceLocation::current());
-  /// Lets a launch overlap two tensor arguments in any way, or the elements of one that is named
-  /// twice. The kernel then orders its own accesses, as it does within one tensor.
+  /// Turns off the overlap check for two tensor arguments, whose accesses are then ordered as if
+  /// they were one tensor. Pass one tensor twice to let its own elements overlap.
   void allow_overlap(const TensorOperand& a, const TensorOperand& b,
                      SourceLocation location = SourceLocation::current());
 
   // Tiles.
 
-  /// A variable. It must be written before it is read.
+  /// Declares a variable. It must be written before it is read.
   [[nodiscard]] Tile declare_tile(std::string name, const TileInfo& info,
                                   SourceLocation location = SourceLocation::current());
-  /// The same, set to `initial`, which broadcasts.
+  /// Declares a variable and sets it to `initial`, which broadcasts.
   [[nodiscard]] Tile declare_tile(std::string name, const TileInfo& info, const Operand& initial);
-  /// A tile whose elements are part of the generated source.
+  /// Declares a tile whose elements are part of the generated source.
   [[nodiscard]] Value declare_constant_tile(const ConstantData& data,
                                             SourceLocation location = SourceLocation::current());
-  /// Rank 2, with the type of the C++ values.
+  /// Declares a constant tile of rank 2, with the type of the C++ values.
   template <Element T>
   [[nodiscard]] Value declare_constant_tile(std::initializer_list<std::initializer_list<T>> rows,
                                             SourceLocation location = SourceLocation::current()) {
@@ -137,13 +138,13 @@ class KernelWriter {
     for (const auto& row : rows) values.emplace_back(row.begin(), row.end());
     return declare_constant_tile(ConstantData{values, data_type_of<T>, location}, location);
   }
-  /// A scalar constant.
+  /// Returns a scalar constant of `type`.
   [[nodiscard]] Value constant(DataType type, Scalar value,
                                SourceLocation location = SourceLocation::current());
-  /// A tile of `index` in which each element is its own coordinate on `axis`.
+  /// Returns a tile of `index` in which each element is its own coordinate on `axis`.
   [[nodiscard]] Value iota(const Shape& shape, int axis,
                            SourceLocation location = SourceLocation::current());
-  /// Memory that the work-items of a group share, through loads, stores, atomics and barriers.
+  /// Declares memory that a group's work-items share, through loads, stores, atomics and barriers.
   [[nodiscard]] TensorOperand declare_local_tile(
       std::string name, const TensorInfo& info,
       SourceLocation location = SourceLocation::current());
@@ -163,25 +164,25 @@ class KernelWriter {
       return std::array<Value, Rank>{origin[Axis]...};
     }(std::make_index_sequence<Rank>{});
   }
-  /// The same for a rank that is known only at run time.
+  /// This overload covers a tensor whose rank is not a C++ constant.
   [[nodiscard]] Coords cover(const TensorOperand& tensor, const Shape& tile,
                              Scope scope = Scope::item,
                              SourceLocation location = SourceLocation::current());
-  /// For `Sampler::overlapping_tail`: moves a cover's innermost coordinate back, so that the short
-  /// tile of `width` comes first.
+  /// Returns the coordinate to use with `Sampler::overlapping_tail`. It is a cover's innermost
+  /// coordinate, moved back so that the last tile of `width` is full and the first one is short.
   [[nodiscard]] Value overlapping_origin(const TensorOperand& tensor, const Operand& coordinate,
                                          std::int64_t width,
                                          SourceLocation location = SourceLocation::current());
 
-  /// In place of a cover: how many groups run in each of up to three dimensions.
+  /// Sets how many groups run in each of up to three dimensions, for a kernel with no cover.
   void set_grid(const std::vector<Operand>& group_counts,
                 SourceLocation location = SourceLocation::current());
-  /// Work-items per group in each of up to three dimensions. By default the compiler chooses, and
+  /// Sets the group's size in up to three dimensions. By default the compiler chooses, and
   /// `emit_kernel` refuses a kernel whose results would depend on that choice.
   void set_group_size(const std::vector<int>& size,
                       SourceLocation location = SourceLocation::current());
 
-  /// As `index` values, for dimension 0, 1 or 2.
+  /// These return an `index`, for dimension 0, 1 or 2, with the meanings that OpenCL gives them.
   [[nodiscard]] Value global_id(int dimension, SourceLocation location = SourceLocation::current());
   [[nodiscard]] Value local_id(int dimension, SourceLocation location = SourceLocation::current());
   [[nodiscard]] Value group_id(int dimension, SourceLocation location = SourceLocation::current());
@@ -193,22 +194,22 @@ class KernelWriter {
                                   SourceLocation location = SourceLocation::current());
 
   // Memory. A scalar coordinate is where the tile starts on that axis. A coordinate that is a tile
-  // gives each element's own, which makes a gather or a scatter.
+  // gives each element its own coordinate, which makes a gather or a scatter.
 
-  /// With no `shape`, it indexes as NumPy does: it loads the shape that the coordinates broadcast
-  /// to, and scalars among them stay fixed.
+  /// Loads a tile of `shape`. With no `shape`, it indexes as NumPy does: the coordinates broadcast
+  /// together, and a scalar among them names one position.
   [[nodiscard]] Value load(const TensorOperand& tensor, const Coords& at, const Shape& shape = {},
                            const Sampler& sampler = {},
                            SourceLocation location = SourceLocation::current());
-  /// Loads into a variable, or a view of one, whose shape it takes.
+  /// Fills a variable, or a view of one.
   void load(const Tile& destination, const TensorOperand& tensor, const Coords& at,
             const Sampler& sampler = {}, SourceLocation location = SourceLocation::current());
-  /// A load in which any coordinate may be a float. Linear filtering gives f32, or f64 for f64.
+  /// Loads at coordinates that may be floats. Linear filtering returns f32, or f64 for f64.
   [[nodiscard]] Value load_filtered(Filter filter, const TensorOperand& tensor, const Coords& at,
                                     const Shape& shape = {},
                                     const Sampler& sampler = Sampler{}.border(Border::clamp),
                                     SourceLocation location = SourceLocation::current());
-  /// Converts between float types; any other change needs a cast.
+  /// Stores a tile. A float is converted to the tensor's float type; other types need a cast.
   void store(const TensorOperand& tensor, const Operand& value, const Coords& at,
              const Sampler& sampler = {}, SourceLocation location = SourceLocation::current());
   /// Updates each element indivisibly, and gives what it held before: zero outside the tensor.
@@ -225,34 +226,34 @@ class KernelWriter {
 
   /// Runs `body` where `condition` holds.
   Branch if_then(const Operand& condition, const Body& body);
-  /// A branch that is taken before lowering, so that neither body costs the other any registers.
-  /// A launch gets only `special` if its sizes, strides and scalar arguments meet the conditions of
-  /// all such calls. Otherwise it gets only `general`, which must be right for every launch.
+  /// Compiles a fast path as a separate kernel, so that neither body costs the other any registers.
+  /// A launch runs `special` if its sizes, strides and scalar arguments meet the conditions of all
+  /// such calls. Otherwise it runs `general`, which must be right for every launch.
   void specialise(const Operand& condition, const Body& special, const Body& general);
-  /// Counts an `index` from `start` up to, and without, `end`. A negative step counts down.
+  /// Runs `body` with an `index` that counts through [start, end). A negative step counts down.
   /// With a step that is 0 at run time, the body does not run.
   void for_range(const Operand& start, const Operand& end, const Operand& step,
                  const std::function<void(Value)>& body);
-  /// `condition` writes the test that stands before each iteration. A loop that nothing in it can
-  /// end is an error.
+  /// Repeats `body` while the test that `condition` writes is true. A loop that neither changes its
+  /// test nor has a way out is an error.
   void while_loop(const std::function<Operand()>& condition, const Body& body,
                   SourceLocation location = SourceLocation::current());
-  /// As C's `break`, `continue` and `return`.
+  /// These act as C's `break`, `continue` and `return`.
   void break_loop(SourceLocation location = SourceLocation::current());
   void continue_loop(SourceLocation location = SourceLocation::current());
   void return_now(SourceLocation location = SourceLocation::current());
 
-  // Work-items together. Like operations on group tiles, these are errors in control flow that
-  // only some work-items of a group reach.
+  // Collective operations. Every work-item of a group must reach them, as it must reach operations
+  // on group tiles. `emit_kernel` refuses them in divergent control flow.
 
   /// Waits for the group, and makes its earlier stores visible to all of it.
   void barrier(SourceLocation location = SourceLocation::current());
   /// A subgroup is a run of `size` work-items with consecutive ids, dimension 0 counting fastest.
   /// `size` is a power of two that divides the group size, which must have been set.
   [[nodiscard]] Value subgroup_lane(int size, SourceLocation location = SourceLocation::current());
-  /// The `value` of the work-item at `lane`, modulo `size`, of this subgroup.
+  /// Returns the `value` of the work-item at `lane`, modulo `size`, of this subgroup.
   [[nodiscard]] Value subgroup_shuffle(const Operand& value, const Operand& lane, int size);
-  /// Every work-item of the subgroup gets the result.
+  /// These reduce across a subgroup, and every work-item of it gets the result.
   [[nodiscard]] Value subgroup_sum(const Operand& value, int size);
   [[nodiscard]] Value subgroup_min(const Operand& value, int size);
   [[nodiscard]] Value subgroup_max(const Operand& value, int size);
@@ -260,18 +261,18 @@ class KernelWriter {
 
   // Looking inside.
 
-  /// A comment in the generated source.
+  /// Puts a comment in the generated source.
   void comment(std::string text, SourceLocation location = SourceLocation::current());
   /// Prints from the device: a line for a scalar, and one for each row of a tile.
   void print(std::string_view label, const Operand& value);
 
   /// A scalar value, a scalar `Tile`, which the code may assign, or a pointer to a tensor's buffer.
   using RawOperand = std::variant<Value, std::reference_wrapper<const Tile>, TensorOperand>;
-  /// Statements in the target's own language, in which `$0`, `$1`... stand for the operands and
+  /// Inserts statements in the target's own language. `$0`, `$1`... stand for the operands, and
   /// `$$` for a dollar sign. The interpreter cannot run them.
   void raw_code(const std::string& text, const std::vector<RawOperand>& operands,
                 SourceLocation location = SourceLocation::current());
-  // Not a default argument, for which every includer would instantiate a vector of variants.
+  // A default argument would make every includer instantiate a vector of variants.
   void raw_code(const std::string& text, SourceLocation location = SourceLocation::current());
 
  private:

@@ -18,8 +18,8 @@ namespace tw {
 [[nodiscard]] Value operator/(const Operand& a, const Operand& b);
 [[nodiscard]] Value operator%(const Operand& a, const Operand& b);
 
-/// On integers, and on bool as logic. `!x` is `x == 0`. A shift takes its count modulo the width,
-/// and refuses a literal count outside it.
+/// These are bitwise on integers and logical on bool. `!x` is `x == 0`. A shift takes its count
+/// modulo the width, and refuses a literal count outside it.
 [[nodiscard]] Value operator!(const Operand& x);
 [[nodiscard]] Value operator~(const Operand& x);
 [[nodiscard]] Value operator&(const Operand& a, const Operand& b);
@@ -27,7 +27,8 @@ namespace tw {
 [[nodiscard]] Value operator^(const Operand& a, const Operand& b);
 [[nodiscard]] Value operator<<(const Operand& x, const Operand& count);
 [[nodiscard]] Value operator>>(const Operand& x, const Operand& count);
-/// Only an exact match beats the built-in `!`. Errors here name the line that made `x`.
+/// Without these overloads C++ would pick its built-in `!`. Their errors name the line that made
+/// `x`.
 [[nodiscard]] Value operator!(const Value& x);
 [[nodiscard]] Value operator!(const Tile& x);
 
@@ -49,7 +50,7 @@ namespace tw {
 [[nodiscard]] Value clamp(const Operand& x, const Operand& low, const Operand& high);
 [[nodiscard]] Value abs(const Operand& x);  ///< For integers and floats.
 
-/// On floats. docs/language.md gives each function's error bound.
+/// These take floats. docs/language.md gives each function's error bound.
 [[nodiscard]] Value fma(const Operand& a, const Operand& b, const Operand& c);
 [[nodiscard]] Value pow(const Operand& base, const Operand& exponent);
 [[nodiscard]] Value exp(const Operand& x);
@@ -70,37 +71,39 @@ namespace tw {
 [[nodiscard]] Value gelu(const Operand& x);       ///< The exact form, with erf.
 [[nodiscard]] Value gelu_tanh(const Operand& x);  ///< The approximation with tanh.
 
-/// Between integers it wraps. From a float to an integer it saturates, and NaN gives 0.
+/// A cast between integers wraps. One from a float to an integer saturates, and NaN gives 0.
 [[nodiscard]] Value cast(const Operand& x, DataType type, Rounding rounding = Rounding::standard);
-/// A cast to an integer type that gives the nearest value in its range.
+/// Casts to an integer type, and clamps to that type's range.
 [[nodiscard]] Value saturating_cast(const Operand& x, DataType type,
                                     Rounding rounding = Rounding::standard);
-/// The same bits as another type of the same size.
+/// Reinterprets the bits as another type of the same size.
 [[nodiscard]] Value bit_cast(const Operand& x, DataType type);
 
 /// Repeats `x` along the outer axes that it lacks, and along those of extent 1.
 [[nodiscard]] Value broadcast(const Operand& x, const Shape& shape);
-/// The same elements in row-major order. The shape `{}` makes a scalar of a single element.
+/// Keeps the elements in row-major order. The shape `{}` turns a single element into a scalar.
 [[nodiscard]] Value reshape(const Operand& x, const Shape& shape);
 /// Swaps the last two axes.
 [[nodiscard]] Value transpose(const Operand& x);
 /// Axis `a` of the result is axis `order[a]` of `x`.
 [[nodiscard]] Value transpose(const Operand& x, const std::vector<int>& order);
-/// The elements of `x` at indices that are known at run time: one scalar or tile per axis.
+/// Picks elements of `x` by indices that are known at run time: one scalar or tile per axis.
 /// An index outside `x` gives zero.
 [[nodiscard]] Value gather(const Operand& x, const Coords& indices);
 
 /// How many bits of its f32 operands a product must use.
 enum class Precision : std::uint8_t {
   full,
-  tf32,  ///< The upper 11 of the significand will do, which lets tensor cores take it.
+  tf32,  ///< Only 11 bits of each significand must count, which lets tensor cores run it.
 };
 
-/// [M, K] times [K, N]. Products of f16 or bf16 give f32, of i8, u8 or i16 i32, and of u16 u32.
+/// Multiplies [M, K] by [K, N]. The result has the type `accumulator_of(a.type())`: f32 for f16 and
+/// bf16, i32 for i8, u8 and i16, and u32 for u16.
 [[nodiscard]] Value matmul(const Operand& a, const Operand& b,
                            Precision precision = Precision::full);
 
-/// Combines two values of one shape, element by element. It must be associative.
+/// Combines two values of one shape, element by element. It must be associative, and need not be
+/// commutative. It is fastest if it only computes with its operands and with scalars.
 using Combiner = std::function<Value(const Value& earlier, const Value& later)>;
 
 /// A reduction keeps its axis, with extent 1, so that its result broadcasts back over `x`.
@@ -109,11 +112,12 @@ using Combiner = std::function<Value(const Value& earlier, const Value& later)>;
 [[nodiscard]] Value reduce_min(const Operand& x, int axis);
 [[nodiscard]] Value reduce_max(const Operand& x, int axis);
 [[nodiscard]] Value reduce(const Operand& x, int axis, const Combiner& combine);
-/// The `index` of the least or greatest element: the lowest of a tie, ignoring NaN.
+/// These return the `index` of the least or greatest element. The first of a tie wins, and NaN is
+/// ignored.
 [[nodiscard]] Value argmin(const Operand& x, int axis);
 [[nodiscard]] Value argmax(const Operand& x, int axis);
 
-/// Inclusive scans: each element combined with all before it along `axis`.
+/// Scans are inclusive: each element is combined with all that precede it along `axis`.
 [[nodiscard]] Value scan_sum(const Operand& x, int axis);
 [[nodiscard]] Value scan_min(const Operand& x, int axis);
 [[nodiscard]] Value scan_max(const Operand& x, int axis);

@@ -29,24 +29,25 @@ enum class Filter : std::uint8_t {
 /// Axes number the access's coordinates, and a negative one counts from the end.
 class Sampler {
  public:
-  /// What a load gives outside the tensor, or where its mask is false. Zero by default.
+  /// Sets what a load gives outside the tensor, or where its mask is false. The default is zero.
   [[nodiscard]] Sampler fill(const Operand& value) const;
-  /// For both ends of every axis that has no border of its own.
+  /// Sets the border at both ends of every axis that has none of its own.
   [[nodiscard]] Sampler border(Border border) const;
+  /// Sets the borders at the two ends of one axis.
   [[nodiscard]] Sampler border(int axis, Border low, Border high) const;
   /// Neighbours in the tile are `step` elements apart along `axis`.
   [[nodiscard]] Sampler dilation(int axis, const Operand& step) const;
   /// The tensor's axes from `first` to `last` are addressed as one, in row-major order.
   [[nodiscard]] Sampler fold(int first, int last) const;
-  /// The axis along which each of the tile's axes runs. By default they are the innermost ones.
+  /// Names the tensor's axis for each axis of the tile. By default they are the innermost ones.
   [[nodiscard]] Sampler along(std::vector<int> axes) const;
-  /// Only elements where this bool broadcasts to true are accessed.
+  /// Accesses only the elements where `mask`, a bool that broadcasts, is true.
   [[nodiscard]] Sampler mask(const Operand& mask) const;
-  /// The innermost size's remainder is taken by the first tile, not the last: at an innermost
-  /// coordinate of 0 only that many elements move, and the rest are skipped.
+  /// Makes the first tile of a row the short one, in place of the last. At an innermost coordinate
+  /// of 0, only as many elements move as are left over from whole tiles, and the rest are skipped.
   /// `KernelWriter::overlapping_origin` gives the matching coordinates.
   [[nodiscard]] Sampler overlapping_tail() const;
-  /// In place of the scope that the operands, or else the cover, imply.
+  /// Sets the access's scope. By default it is that of the operands, or else that of the cover.
   [[nodiscard]] Sampler scope(Scope scope) const;
 
  private:

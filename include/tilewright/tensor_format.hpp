@@ -61,16 +61,16 @@ class TensorFormat {
   /// Their order there.
   [[nodiscard]] DataLayout layout() const { return layout_; }
 
-  /// Of the image that holds a tensor, in texels: width, height, and depth or layers. A buffer of
-  /// slices has only a width.
+  /// Returns the size, in texels, of the image that holds a tensor: width, height, and depth or
+  /// layers. A buffer of slices has only a width.
   [[nodiscard]] std::array<std::int64_t, 3> extents(
       const Shape& shape, SourceLocation location = SourceLocation::current()) const;
-  /// Row-major elements as this format holds them, with zeros as padding. An image's texels are in
-  /// row-major order, and those of a single texture have as many lanes as there are channels.
+  /// Converts row-major elements to this format, with zeros as padding. An image's texels are in
+  /// row-major order, and those of a single texture have one component for each channel.
   [[nodiscard]] std::vector<std::byte> pack(
       DataType type, const Shape& shape, std::span<const std::byte> row_major,
       SourceLocation location = SourceLocation::current()) const;
-  /// The reverse.
+  /// Converts from this format back to row-major elements.
   [[nodiscard]] std::vector<std::byte> unpack(
       DataType type, const Shape& shape, std::span<const std::byte> packed,
       SourceLocation location = SourceLocation::current()) const;
@@ -82,11 +82,11 @@ class TensorFormat {
   DataLayout layout_ = DataLayout::strided;
 };
 
-/// A storage as the pair that inference engines know it by. An engine's buffer is dhwc4, so the
+/// Inference engines name a storage by these two. An engine's buffer is dhwc4, so the
 /// format of an engine's tensor is `{storage, layout_of(storage)}`, and not the storage alone.
 [[nodiscard]] ObjectType object_type_of(Storage storage);
 [[nodiscard]] DataLayout layout_of(Storage storage);
-/// The reverse: the storage that such a pair stands for, with that layout. Throws if there is none.
+/// Returns the format that an engine's object type and layout stand for. Throws if there is none.
 [[nodiscard]] TensorFormat format_of(ObjectType type, DataLayout layout,
                                      SourceLocation location = SourceLocation::current());
 

@@ -21,7 +21,7 @@ struct HandleInternals;
 
 namespace detail {
 
-/// One operation of one writer's kernel.
+/// Names one operation in a writer's kernel.
 struct Handle {
   std::shared_ptr<WriterState> writer;
   std::int32_t id;
@@ -37,7 +37,8 @@ struct Place {
 template <class>
 inline constexpr bool never = false;
 
-/// Turns the use of a kernel's value as a C++ condition into a compile error that teaches.
+/// Turns the use of a kernel's value as a C++ condition into a compile error that says what to
+/// write instead.
 struct NotACondition {
   template <std::same_as<bool> T>
   explicit operator T() const {
@@ -66,18 +67,18 @@ class Value : public detail::NotACondition {
   Value& operator*=(const Operand&) = delete;  // A Value never changes: use w.declare_tile.
   Value& operator/=(const Operand&) = delete;  // A Value never changes: use w.declare_tile.
 
-  [[nodiscard]] DataType type() const;  ///< Of each element.
+  [[nodiscard]] DataType type() const;  ///< Returns the elements' type.
   [[nodiscard]] Shape shape() const;    ///< Empty for a scalar.
 
-  /// Views of a tile of rank 2, which keep that rank.
+  /// These view one row or column of a tile of rank 2. The result has rank 2 too.
   [[nodiscard]] Value row(std::int64_t row,
                           SourceLocation location = SourceLocation::current()) const;
   [[nodiscard]] Value column(std::int64_t column,
                              SourceLocation location = SourceLocation::current()) const;
-  /// One element, as a scalar.
+  /// Returns one element, as a scalar.
   [[nodiscard]] Value element(const Shape& position,
                               SourceLocation location = SourceLocation::current()) const;
-  /// The rectangle of `shape` that begins at `start`.
+  /// Returns the rectangle of `shape` that begins at `start`.
   [[nodiscard]] Value view(const Shape& start, const Shape& shape,
                            SourceLocation location = SourceLocation::current()) const;
 
@@ -90,7 +91,7 @@ class Value : public detail::NotACondition {
 };
 
 /// A variable of the kernel, or a view of part of one. Assignment writes to it, with broadcasting.
-/// It is read at the operation that uses it.
+/// An operation that takes it sees what it holds at that point of the kernel.
 class Tile : public detail::NotACondition {
  public:
   Tile(const Tile&) = delete;  // A Tile is a variable: take a reference, or copy its value().
@@ -98,7 +99,7 @@ class Tile : public detail::NotACondition {
   ~Tile() = default;
 
   Tile& operator=(const Operand& value);
-  /// Only for temporary views: a named tile takes the overload above, which learns the line.
+  /// This overload is for temporary views. A named tile uses the one above, which records the line.
   Tile& operator=(const Tile& value) &&;
   /// Each reads the tile, computes, and writes the result back.
   Tile& operator+=(const Operand& value);
@@ -112,12 +113,12 @@ class Tile : public detail::NotACondition {
   Tile& operator<<=(const Operand& value);
   Tile& operator>>=(const Operand& value);
 
-  [[nodiscard]] DataType type() const;  ///< Of each element.
+  [[nodiscard]] DataType type() const;  ///< Returns the elements' type.
   [[nodiscard]] Shape shape() const;    ///< Empty for a scalar.
-  /// What it holds now. Later writes do not change the result.
+  /// Returns a snapshot, which later writes do not change.
   [[nodiscard]] Value value(SourceLocation location = SourceLocation::current()) const;
 
-  /// The views of `Value`, which here can be written too.
+  /// These are the same views as those of `Value`, and can also be assigned to.
   [[nodiscard]] Tile row(std::int64_t row,
                          SourceLocation location = SourceLocation::current()) const;
   [[nodiscard]] Tile column(std::int64_t column,
@@ -137,8 +138,8 @@ class Tile : public detail::NotACondition {
   SourceLocation location_;
 };
 
-/// What an operation takes: a `Value`, a `Tile` or a C++ literal, with the caller's line.
-/// A literal takes the type of the other operand, but a float does no arithmetic with an integer.
+/// An operation's input: a `Value`, a `Tile` or a C++ literal, with the caller's line. A literal
+/// takes the other operand's type. Arithmetic between an integer and a float literal is an error.
 class Operand {
  public:
   Operand(const Value& value, SourceLocation location = SourceLocation::current());
