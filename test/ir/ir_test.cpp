@@ -126,7 +126,7 @@ TEST_CASE("an operation that its rule refuses leaves the builder as it was") {
 
 TEST_CASE("the builder refuses a number that has another meaning") {
   ir::Builder b;
-  check_error([&] { b.add(Opcode::local_id, {}, ir::Dimension{0}); }, {"kind of attribute"},
+  check_error([&] { b.add(Opcode::local_id, {}, ir::Axis{0}); }, {"kind of attribute"},
               Error::Kind::internal);
   CHECK(b[b.add(Opcode::local_id, {}, ir::Dimension{2})].dimension() == 2);
 }
