@@ -8,7 +8,6 @@
 
 #include "abi/generated_kernel_internals.hpp"
 #include "abi/launch.hpp"
-#include "compile/canonical_form.hpp"
 #include "compile/report.hpp"
 #include "ir/kernel_internals.hpp"
 #include "lower/legalise/glsl/passes.hpp"
@@ -24,20 +23,17 @@ using namespace passes;  // NOLINT(*-using-namespace): the list below is this fi
 
 class Lowering {
  public:
-  Lowering(const Kernel& kernel, const Target& target, const GenerateOptions& options)
-      : function_{KernelInternals::function(kernel)}, target_{target}, options_{options} {
-    if (function_.assumptions)
-      fail({}, "the kernel \"{}\" has been lowered already", kernel.name());
-    CanonicalForm canonical = canonicalise(function_, target);
+  Lowering(CanonicalForm canonical, const Target& target, const GenerateOptions& options)
+      : function_{std::move(canonical.function)}, target_{target}, options_{options} {
     LaunchFacts facts = options.facts;
     facts.wide_index |= canonical.size_limit < 0;
     function_.assumptions = {abi::settle_facts(*function_.signature, std::move(facts)),
-                             canonical.size_limit, KernelInternals::share(kernel)};
+                             canonical.size_limit, KernelInternals::share(canonical.kernel)};
     function_.assumptions->has_narrow_grid = features_.has_narrow_grid;
-    check_features(function_, target_);
-    check_formats(function_, target_);
-    canonical.function.assumptions = std::move(function_.assumptions);
-    function_ = std::move(canonical.function);
+    Function written = KernelInternals::function(canonical.kernel);
+    written.assumptions = function_.assumptions;
+    check_features(written, target_);
+    check_formats(written, target_);
   }
 
   Function run() && {
@@ -139,7 +135,7 @@ GeneratedKernel print_with_report(const Function& lowered, const Target& target)
 }  // namespace
 
 std::int64_t size_limit(const Kernel& kernel, const Target& target) {
-  return canonicalise(KernelInternals::function(kernel), target).size_limit;
+  return canonicalise(kernel, target).size_limit;
 }
 
 std::string find_store_problem(const Kernel& kernel, const Target& target, int position,
@@ -148,7 +144,7 @@ std::string find_store_problem(const Kernel& kernel, const Target& target, int p
       .text;
 }
 
-GeneratedKernel generate_to_build(const Kernel& kernel, const Target& target,
+GeneratedKernel generate_to_build(const CanonicalForm& canonical, const Target& target,
                                   const LaunchFacts& facts, const Target& device) {
   Target heeded = target;
   heeded.has_ieee_f32 &= device.has_ieee_f32;
@@ -157,7 +153,7 @@ GeneratedKernel generate_to_build(const Kernel& kernel, const Target& target,
   heeded.faults.float_algebra |= device.faults.float_algebra;
   heeded.faults.float_ranges |= device.faults.float_ranges;
   heeded.faults.split_fma |= device.faults.split_fma;
-  const Function lowered = Lowering{kernel, heeded, {.facts = facts}}.run();
+  const Function lowered = Lowering{canonical, heeded, {.facts = facts}}.run();
   check_for_device(lowered, device);
   check_fast_paths(lowered, device);
   return print_with_report(lowered, target);
@@ -166,12 +162,14 @@ GeneratedKernel generate_to_build(const Kernel& kernel, const Target& target,
 }  // namespace compile
 
 Kernel lower(const Kernel& kernel, const Target& target, const GenerateOptions& options) {
-  return KernelInternals::wrap(compile::Lowering{kernel, target, options}.run());
+  return KernelInternals::wrap(
+      compile::Lowering{compile::canonicalise(kernel, target), target, options}.run());
 }
 
 GeneratedKernel generate(const Kernel& kernel, const Target& target,
                          const GenerateOptions& options) {
-  return compile::print_with_report(compile::Lowering{kernel, target, options}.run(), target);
+  return compile::print_with_report(
+      compile::Lowering{compile::canonicalise(kernel, target), target, options}.run(), target);
 }
 
 }  // namespace tw

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 
+#include "compile/canonical_form.hpp"
 #include "tilewright/generate.hpp"
 
 namespace tw::compile {
@@ -17,7 +18,8 @@ namespace tw::compile {
 
 /// As `generate`, for the driver of `device`: works around its faults too, and refuses a kernel
 /// that it would take minutes to build.
-[[nodiscard]] GeneratedKernel generate_to_build(const Kernel& kernel, const Target& target,
-                                                const LaunchFacts& facts, const Target& device);
+[[nodiscard]] GeneratedKernel generate_to_build(const CanonicalForm& canonical,
+                                                const Target& target, const LaunchFacts& facts,
+                                                const Target& device);
 
 }  // namespace tw::compile

@@ -82,17 +82,17 @@ Function expand_statements(const Function& function, const Target& target);
 /// Joins constant tables, if the target has too few constant arguments for them all.
 Function merge_tables(Function function, const Target& target);
 /// Removes each `assume`, once the accesses have made use of it.
-Function drop_assumptions(const Function& function, const Target& target);
+Function drop_assumptions(Function function, const Target& target);
 /// Makes each access to a tensor with texels move one whole texel, or one channel.
-Function split_into_texels(const Function& function, const Target& target);
+Function split_into_texels(Function function, const Target& target);
 /// Turns coordinates and borders into guards and offsets.
 Function lower_accesses(const Function& function, const Target& target);
 /// Takes each scalar argument in the type in which the target passes it.
-Function carry_scalars(const Function& function, const Target& target);
+Function carry_scalars(Function function, const Target& target);
 /// Leaves only the atomics that devices have, which for floats is exchanging them.
-Function lower_float_atomics(const Function& function, const Target& target);
+Function lower_float_atomics(Function function, const Target& target);
 /// Leaves only the shuffles that the target has; the others go through local memory.
-Function lower_shuffles(const Function& function, const Target& target);
+Function lower_shuffles(Function function, const Target& target);
 /// Prepares raw code for serialise_groups: passes it the ids that it asks the driver for, and
 /// refuses its barriers and the jumps that leave it.
 Function adapt_raw_code(Function function, const Target& target);
@@ -103,7 +103,7 @@ Function hoist_barriers(Function function, const Target& target);
 /// turn of each from barrier to barrier.
 Function serialise_groups(Function function, const Target& target);
 /// Computes on f16 and bf16 through f32, unless the target can do it directly.
-Function widen_halves(const Function& function, const Target& target);
+Function widen_halves(Function function, const Target& target);
 /// Spells out what C leaves undefined or drivers get wrong: overflow, division by zero and more.
 Function define_arithmetic(const Function& function, const Target& target);
 /// Where casts cannot saturate or choose their rounding, leaves only those that need neither.

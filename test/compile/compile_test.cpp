@@ -126,7 +126,9 @@ TEST_CASE_FIXTURE(Excessive, "what a driver would build for minutes is refused f
   const Kernel kernel = w.emit_kernel();
   CHECK_NOTHROW((void)generate(kernel, cpu()));
   const auto build_on = [&](const Target& device) {
-    return [&kernel, device] { (void)compile::generate_to_build(kernel, gpu(), {}, device); };
+    return [&kernel, device] {
+      (void)compile::generate_to_build(compile::canonicalise(kernel, gpu()), gpu(), {}, device);
+    };
   };
   CHECK(check_error(build_on(cpu()), {"too long to build", "40000"}) == writer_line);
   if (suits_gpu) {

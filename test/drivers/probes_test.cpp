@@ -75,7 +75,8 @@ TEST_CASE("another target brings no fast path that has failed the device's probe
   const Target hopper = Target::named("nvidia-h100");
   const ProbeKernel probe{hopper};
   const auto build_for = [&](const Target& device) {
-    (void)compile::generate_to_build(probe.kernel(), hopper, ProbeKernel::facts(), device);
+    (void)compile::generate_to_build(compile::canonicalise(probe.kernel(), hopper), hopper,
+                                     ProbeKernel::facts(), device);
   };
   Target device = hopper;
   build_for(device);

@@ -1,3 +1,6 @@
+#include <algorithm>
+
+#include "ir/signature.hpp"
 #include "lower/passes.hpp"
 #include "lower/rewriter.hpp"
 #include "target/carriers.hpp"
@@ -22,7 +25,12 @@ class ScalarCarrier : public Rewriter {
 
 }  // namespace
 
-Function carry_scalars(const Function& function, const Target& target) {
+Function carry_scalars(Function function, const Target& target) {
+  const auto needs_carrier = [&](const ir::Argument& argument) {
+    const DataType element = argument.type.element;
+    return argument.type.is_scalar() && target::carrier_of(element, target) != element;
+  };
+  if (std::ranges::none_of(function.signature->arguments, needs_carrier)) return function;
   return ScalarCarrier{function, target}.run();
 }
 

@@ -2,22 +2,14 @@
 #include "lower/rewriter.hpp"
 
 namespace tw::passes {
-namespace {
 
-class AssumptionDropper : public Rewriter {
- public:
-  using Rewriter::Rewriter;
-
- private:
-  Id rewrite(Id id, Op op) override {
-    return op.code == Opcode::assume ? op.operands[0] : keep(id, std::move(op));
+Function drop_assumptions(Function function, const Target& target) {
+  for (Op& op : function.ops) {
+    for (Id& operand : op.operands) {
+      if (function[operand].code == Opcode::assume) operand = function[operand].operands[0];
+    }
   }
-};
-
-}  // namespace
-
-Function drop_assumptions(const Function& function, const Target& /*target*/) {
-  return AssumptionDropper{function}.run();
+  return remove_dead_code(std::move(function), target);
 }
 
 }  // namespace tw::passes

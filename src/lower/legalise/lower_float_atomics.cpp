@@ -43,7 +43,8 @@ class AtomicLowerer : public Rewriter {
 
 }  // namespace
 
-Function lower_float_atomics(const Function& function, const Target& /*target*/) {
+Function lower_float_atomics(Function function, const Target& /*target*/) {
+  if (!function.contains(Opcode::atomic_flat)) return function;
   return AtomicLowerer{function}.run();
 }
 

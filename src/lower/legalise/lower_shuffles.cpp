@@ -65,7 +65,8 @@ class ShuffleLowerer : public Rewriter {
 
 }  // namespace
 
-Function lower_shuffles(const Function& function, const Target& target) {
+Function lower_shuffles(Function function, const Target& target) {
+  if (!function.contains(Opcode::shuffle)) return function;
   return ShuffleLowerer{function, target}.run();
 }
 

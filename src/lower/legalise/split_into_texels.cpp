@@ -1,3 +1,5 @@
+#include <algorithm>
+
 #include "analysis/index_ranges.hpp"
 #include "analysis/texel_stores.hpp"
 #include "lower/passes.hpp"
@@ -99,7 +101,11 @@ class TexelSplitter : public Rewriter {
 
 }  // namespace
 
-Function split_into_texels(const Function& function, const Target& /*target*/) {
+Function split_into_texels(Function function, const Target& /*target*/) {
+  const auto moves_texels = [&](const Op& op) {
+    return op.has<Access>() && has_texels(format_of(function, op.operands[operand::memory]));
+  };
+  if (std::ranges::none_of(function.ops, moves_texels)) return function;
   return TexelSplitter{function}.run();
 }
 

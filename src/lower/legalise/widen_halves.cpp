@@ -85,7 +85,9 @@ class Widener : public Rewriter {
 
 }  // namespace
 
-Function widen_halves(const Function& function, const Target& target) {
+Function widen_halves(Function function, const Target& target) {
+  if (std::ranges::none_of(function.ops, is_half, [](const Op& op) { return op.type.element; }))
+    return function;
   return Widener{function, target}.run();
 }
 

@@ -128,7 +128,7 @@ Variants::Variants(DeviceState& device, const Kernel& kernel, Target target)
       signature_{KernelInternals::function(kernel).signature},
       kernel_{with_open_outputs(kernel)},
       target_{std::move(target)},
-      size_limit_{compile::size_limit(kernel_, target_)} {
+      canonical_{compile::canonicalise(kernel_, target_)} {
   if (const Target::Api api = device.info().reported.api; target_.api != api) {
     fail(signature_->location, "{} runs {}, which is not the language of the target {}",
          device.info().name, language_of(api), target_.name);
@@ -150,7 +150,7 @@ const std::string& Variants::store_problem(int position, TensorFormat format) {
 
 Variant& Variants::choose(std::span<const abi::LaunchArgument> arguments, SourceLocation location) {
   const LaunchFacts facts = without_useless(abi::find_facts(
-      *KernelInternals::function(kernel_).signature, arguments, size_limit_, location));
+      *KernelInternals::function(kernel_).signature, arguments, canonical_.size_limit, location));
   for (const auto& [assumed, variant] : choices_) {
     if (suits(assumed, facts, arguments)) return *variant;
   }
@@ -158,7 +158,7 @@ Variant& Variants::choose(std::span<const abi::LaunchArgument> arguments, Source
 }
 
 void Variants::anticipate() {
-  LaunchFacts facts = without_useless(likely_facts(*signature_, size_limit_));
+  LaunchFacts facts = without_useless(likely_facts(*signature_, canonical_.size_limit));
   for (int position = 0; position < std::ssize(facts.tensors); ++position) {
     TensorFormat& format = facts.tensors[position].format;
     if (!store_problem(position, format).empty()) format = staging_format();
@@ -184,7 +184,7 @@ LaunchFacts Variants::without_useless(LaunchFacts facts) const {
 }
 
 Variant& Variants::add(const LaunchFacts& facts) {
-  GeneratedKernel code = compile::generate_to_build(kernel_, target_, facts, device_.target());
+  GeneratedKernel code = compile::generate_to_build(canonical_, target_, facts, device_.target());
   auto known = std::ranges::find_if(
       variants_, [&](const Variant& variant) { return is_same_code(variant.code(), code); });
   if (known == variants_.end()) {

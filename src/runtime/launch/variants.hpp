@@ -11,6 +11,7 @@
 #include <vector>
 
 #include "abi/launch.hpp"
+#include "compile/canonical_form.hpp"
 #include "runtime/device/device_state.hpp"
 #include "runtime/memory/allocation.hpp"
 #include "tilewright/generated_kernel.hpp"
@@ -98,7 +99,7 @@ class Variants {
   std::shared_ptr<const ir::Signature> signature_;
   Kernel kernel_;
   Target target_;
-  std::int64_t size_limit_;
+  compile::CanonicalForm canonical_;
 
   std::map<std::pair<int, TensorFormat>, std::string> store_problems_;
   std::vector<std::pair<LaunchFacts, Variant*>> choices_;
