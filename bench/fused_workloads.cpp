@@ -263,7 +263,7 @@ std::vector<Workload> workloads() {
        {8192, 32000},
        cross_entropy,
        pose_cross_entropy,
-       {{1, 2048, 1}, {1, 4096, 1}, {1, 8192, 1}, {1, 16384, 1}, {8, 1024, 1}},
+       {{1, 1024, 1}, {1, 2048, 1}, {1, 4096, 1}, {1, 8192, 1}, {4, 1024, 1}},
        {{1, 1024, 1}, {1, 4096, 1}}},
       {"linear_cross_entropy",  // GPT-2
        "TOKENS,WORDS,WIDTH",

@@ -107,6 +107,11 @@ bool is_part_of_statement(const Function& function, const Op& op) {
          (op.type.is_scalar() && std::ranges::any_of(op.operands, is_tile));
 }
 
+bool updates_in_earlier_loop(const Nesting& nesting, const Statement& write, Id later) {
+  const Id loop = nesting.loop_between(write.destination, write.root);
+  return loop != no_id && nesting.last(loop) < later;
+}
+
 std::vector<Leaf> find_leaves(const Function& function, std::span<const Id> tiles, int rank) {
   return LeafFinder{function}.find({Opcode::pack, {tiles.begin(), tiles.end()}}, rank);
 }

@@ -4,6 +4,7 @@
 #include <span>
 #include <vector>
 
+#include "analysis/nesting.hpp"
 #include "ir/function.hpp"
 
 namespace tw::ir {
@@ -40,6 +41,10 @@ struct Statement {
 
 /// Whether an operation is computed only as a part of the statements that use it.
 [[nodiscard]] bool is_part_of_statement(const Function& function, const Op& op);
+
+/// Whether a write updates its variable again and again, in a loop that ends before `later`.
+[[nodiscard]] bool updates_in_earlier_loop(const Nesting& nesting, const Statement& write,
+                                           Id later);
 
 /// The leaves of `tiles`, which all have the same axes, `rank` of them.
 [[nodiscard]] std::vector<Leaf> find_leaves(const Function& function, std::span<const Id> tiles,

@@ -54,6 +54,7 @@ class Lowering {
     apply("pipeline_loops", pipeline_loops);
     apply("convert_operands", convert_operands);
     apply("overlap_products", overlap_products);
+    apply("start_copies_early", start_copies_early);
     apply("remove_dead_code", remove_dead_code);
     apply("form_statements", form_statements);
     apply("assign_layouts", assign_layouts);

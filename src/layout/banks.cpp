@@ -18,17 +18,16 @@ constexpr std::int64_t line_bytes = banks * bank_bytes;
 /// One subgroup's first access, which stands for all its others.
 struct FirstAccess {
   std::vector<Shape> starts;  ///< By lane.
-  int vector_axis = replicated;
+  int vector_axis;
   std::int64_t width;
   std::int64_t repeats;
 
   FirstAccess(const Layout& user, int rank, Group group)
-      : width{user.count(Level::vector)}, repeats{user.storage_size() / width} {
+      : vector_axis{user.vector_axis()},
+        width{user.count(Level::vector)},
+        repeats{user.storage_size() / width} {
     for (std::int64_t lane = 0; lane < std::min(group.items, group.subgroup_size); ++lane)
       starts.push_back(user.element_at(lane, 0, rank));
-    for (const Digit& digit : user.digits()) {
-      if (digit.level == Level::vector) vector_axis = digit.axis;
-    }
   }
 };
 

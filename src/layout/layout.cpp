@@ -49,6 +49,11 @@ std::int64_t Layout::storage_size() const {
   return count(Level::vector) * count(Level::unrolled) * count(Level::loop);
 }
 
+int Layout::vector_axis() const {
+  const auto vector = std::ranges::find(digits_, Level::vector, &Digit::level);
+  return vector == digits_.end() ? replicated : vector->axis;
+}
+
 std::int64_t Layout::reach(int axis) const {
   std::int64_t reach = 1;
   for (const Digit& digit : digits_) {

@@ -74,6 +74,8 @@ class Layout {
   [[nodiscard]] std::int64_t count(Level level) const;
   [[nodiscard]] std::int64_t item_count() const;
   [[nodiscard]] std::int64_t storage_size() const;
+  /// The axis along which its vectors run, or `replicated` if it has none.
+  [[nodiscard]] int vector_axis() const;
   /// One past the greatest coordinate that the digits reach on `axis`.
   [[nodiscard]] std::int64_t reach(int axis) const;
 

@@ -72,6 +72,7 @@ core_sources += files(
   'pipeline/overlap_products.cpp',
   'pipeline/pipeline_loops.cpp',
   'pipeline/plan.cpp',
+  'pipeline/start_copies_early.cpp',
   'pipeline/streams.cpp',
   'pipeline/synchronise_pipelines.cpp',
   'product_layouts.cpp',

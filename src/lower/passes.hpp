@@ -57,6 +57,8 @@ Function pipeline_loops(Function function, const Target& target);
 Function convert_operands(Function function, const Target& target);
 /// Leaves asynchronous products in flight for as long as nothing needs their results.
 Function overlap_products(Function function, const Target& target);
+/// Starts a pipeline's first copies before the work that they do not depend on.
+Function start_copies_early(Function function, const Target& target);
 /// Puts into variables the tiles that cannot, or should not, be computed element by element where
 /// they are used. From here on the function is a list of statements: see analysis/statement.hpp.
 Function form_statements(const Function& function, const Target& target);

@@ -1,4 +1,4 @@
-// Tiles that change their layout keep their values, and take the cheapest way.
+// Tiles around a product keep their values, and take the cheapest way to their layouts.
 
 #include <algorithm>
 #include <set>
@@ -112,6 +112,51 @@ TEST_CASE("a tile that changes subgroups passes through local memory") {
   const Kernel kernel =
       t.check([](int row, int column) { return row * side + column + 2 * (column * side + row); });
   CHECK(tiles_in_local_memory(kernel) == 1);
+}
+
+TEST_CASE("row sums that a loop builds up change their layout once, after the loop") {
+  AfterProduct t{i32};
+  Tile sums = t.w.declare_tile("sums", {i32, {side, 1}}, 0);
+  t.w.for_range(0, t.in.dim(1), 32,
+                [&](const Value& k) { sums += reduce_sum(t.w.load(t.in, {0, k}, {side, 32}), 1); });
+  t.w.store(t.out, t.product + sums / 2, {0, 0});
+  const Kernel kernel = t.check([](int row, int column) {
+    int sum = 0;
+    for (int k = 0; k < side; ++k) sum += (row + 3 * k) % 50;
+    return row * side + column + sum / 2;
+  });
+  const ir::Function& function = KernelInternals::function(kernel);
+  const ir::Region body = find(kernel, Opcode::for_range).at(0).regions[0];
+  for (const ir::Op& write : find(function, body, Opcode::write))
+    CHECK(function[write.operands[0]].get<ir::Placement>().space == ir::Space::item);
+  CHECK(find(function, body, Opcode::convert_layout).empty());
+}
+
+TEST_CASE("a result that becomes an operand is stored along its vectors") {
+  AfterProduct t{i32};
+  const Value identity = cast(t.w.iota({side, 1}, 0) == t.w.iota({1, side}, 1), f16) +
+                         t.w.declare_tile("zeros", {f16, {side, side}}, 0);
+  const Value rhs = cast(transpose(t.product % 199), f16);
+  t.w.store(t.out, cast(matmul(identity, rhs), i32), {0, 0});
+  const Kernel kernel = t.check([](int row, int column) { return (column * side + row) % 199; });
+  CHECK(find(kernel, Opcode::matmul).at(1).get<ir::Product>().inner_axes[1] == 0);
+}
+
+TEST_CASE("an operand that a loop keeps is loaded while the loop's first copies are under way") {
+  AfterProduct t{f16};
+  const Value kept = t.w.load(t.in, {0, 0}, {side, 16});
+  Tile sums = t.w.declare_tile("sums", {f32, {side, side}}, 0);
+  t.w.for_range(0, t.in.dim(0), 16,
+                [&](const Value& k) { sums += matmul(kept, t.w.load(t.in, {k, 0}, {16, side})); });
+  t.w.store(t.out, cast(cast(sums, i32) % 199, f16), {0, 0});
+  const Kernel kernel = t.check([](int row, int column) {
+    int sum = 0;
+    for (int k = 0; k < side; ++k) sum += (row + 3 * (k % 16)) % 50 * ((k + 3 * column) % 50);
+    return sum % 199;
+  });
+  const std::vector<ir::Op>& ops = KernelInternals::function(kernel).ops;
+  CHECK(std::ranges::find(ops, Opcode::copy, &ir::Op::code) <
+        std::ranges::find(ops, Opcode::load, &ir::Op::code));
 }
 
 TEST_CASE("a tile within one subgroup is transposed by shuffles") {

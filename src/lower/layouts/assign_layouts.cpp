@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <array>
 #include <deque>
 #include <map>
 #include <set>
@@ -61,12 +62,17 @@ class Planner {
       if (!layouts[statement->root]) settle(*statement, natural_.of(*statement));
       spread();
     }
+    for (const Statement& statement : statements_) {
+      if (function_[statement.work].code == Opcode::matmul) align_operands_with_writers(statement);
+    }
   }
 
   /// By variable and by statement root. A variable that has none is row-major.
   std::vector<std::shared_ptr<const Layout>> layouts;
   /// Variables that all work-items reach.
   std::set<Id> shared;
+  /// By matmul: the inner axes of its operands, if they are no longer those that it asks for.
+  std::map<Id, std::array<int, 2>> inner_axes;
 
  private:
   [[nodiscard]] bool is_in_registers(Id variable) const {
@@ -134,6 +140,28 @@ class Planner {
     settle(statement, accumulator_layout(function_, op));
   }
 
+  /// Every matrix instruction can read an operand along K. Storing it so lets a statement whose
+  /// vectors run along K write them whole.
+  void align_operands_with_writers(const Statement& statement) {
+    Op op = function_[statement.work];
+    auto& product = std::get<Product>(op.attribute);
+    for (const int position : {0, 1}) {
+      const Id variable = operand_variable(function_, op, position);
+      const int k_axis = 1 - position;
+      const auto writes_along_k = [&](const Statement* user) {
+        return user->destination == variable && layouts[user->root]->vector_axis() == k_axis;
+      };
+      if (product.instruction == nullptr || function_[variable].layout ||
+          product.inner_axes.at(position) != position ||
+          std::ranges::none_of(users_[variable], writes_along_k))
+        continue;
+      product.inner_axes.at(position) = k_axis;
+      inner_axes[statement.work] = product.inner_axes;
+      layouts[variable] = std::make_shared<Layout>(
+          operand_layout(function_, op, position, function_.type(variable)));
+    }
+  }
+
   /// Gives a statement its layout, and its variables the ones that follow from that.
   void settle(const Statement& statement, const Layout& wanted) {
     const Layout layout = holds_whole_texels(statement, wanted) ? wanted : natural_.of(statement);
@@ -157,11 +185,13 @@ class Planner {
     const Id variable = object_of(leaf);
     // A small tile that a loop updates is converted once after the loop, not in each iteration.
     const auto updates_in_loop = [&](const Statement* user) {
-      const Id loop = nesting_.loop_between(variable, user->root);
-      return user->destination == variable && loop != no_id && nesting_.last(loop) < statement.root;
+      return user->destination == variable &&
+             updates_in_earlier_loop(nesting_, *user, statement.root);
     };
+    const bool is_small =
+        element_count(function_.type(variable).shape) <= group_.items || is_spread(function_, leaf);
     return !decided_by_writer_.contains(variable) &&
-           !(is_spread(function_, leaf) && std::ranges::any_of(users_[variable], updates_in_loop));
+           !(is_small && std::ranges::any_of(users_[variable], updates_in_loop));
   }
 
   /// A store to an image needs each texel within one vector.
@@ -224,6 +254,8 @@ class LayoutWriter : public Rewriter {
  private:
   Id rewrite(Id id, Op op) override {
     op.layout = plan_.layouts[id];
+    if (const auto axes = plan_.inner_axes.find(id); axes != plan_.inner_axes.end())
+      std::get<Product>(op.attribute).inner_axes = axes->second;
     if (op.code == Opcode::write && source[source[id].operands[1]].code == Opcode::matmul)
       note_layouts(id);
     if (op.code == Opcode::variable) return declare(std::move(op), plan_.shared.contains(id));

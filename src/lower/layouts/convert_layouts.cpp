@@ -30,6 +30,7 @@ class LayoutConverter : public Rewriter {
     for (const auto& [root, statement] : statements_) {
       if (source[statement.work].code == Opcode::matmul)
         accumulators_.insert(statement.destination);
+      writers_[statement.destination].push_back(&statement);
     }
     for (const auto& [root, statement] : statements_) find_variables_to_move(statement);
     for (const auto& [root, statement] : statements_) note_users(statement);
@@ -78,13 +79,20 @@ class LayoutConverter : public Rewriter {
            shuffles_serve(source.type(variable), layout_of(variable), *needed);
   }
 
-  /// A variable that would pass through local memory lives there instead, and needs no registers.
-  /// An accumulator cannot, and is copied.
+  /// Whether a variable must keep its registers, or would make an earlier loop slower without them.
+  [[nodiscard]] bool stays_in_registers(Id variable, const Statement& reader) {
+    return accumulators_.contains(variable) ||
+           std::ranges::any_of(writers_[variable], [&](const Statement* write) {
+             return updates_in_earlier_loop(nesting_, *write, reader.root);
+           });
+  }
+
+  /// Any other variable that would pass through local memory lives there instead.
   void find_variables_to_move(const Statement& statement) {
     if (source[statement.work].code == Opcode::matmul) return;
     const Layout& layout = layout_of(statement.root);
     for (const Leaf& leaf : statement.leaves) {
-      if (!is_at_hand(leaf, layout) && !accumulators_.contains(object_of(leaf)) &&
+      if (!is_at_hand(leaf, layout) && !stays_in_registers(object_of(leaf), statement) &&
           !shuffles_serve(statement, leaf))
         moved_[object_of(leaf)];
     }
@@ -162,7 +170,7 @@ class LayoutConverter : public Rewriter {
     if (shuffles_serve(statement, leaf))
       return convert_layout(read(mapped(original)), from, to, Route::shuffles);
 
-    // Statements that take the parts of one accumulator share its copy.
+    // Statements that take the parts of one variable share its copy.
     const auto earlier = copies_.find(original);
     if (earlier != copies_.end() &&
         &nesting_.region_of(earlier->second.root) == &nesting_.region_of(statement.root) &&
@@ -245,7 +253,7 @@ class LayoutConverter : public Rewriter {
     return op;
   }
 
-  struct AccumulatorCopy {
+  struct LocalCopy {
     Id root;  ///< The statement for which it was made.
     Id variable;
   };
@@ -255,11 +263,12 @@ class LayoutConverter : public Rewriter {
   Writes writes_{source};
   NaturalLayouts natural_{source, target_};
   SpareLocalMemory spare_{source, target_};
-  std::map<Id, Statement> statements_;  ///< The group's, by root.
+  std::map<Id, Statement> statements_;                   ///< The group's, by root.
+  std::map<Id, std::vector<const Statement*>> writers_;  ///< By variable.
   std::set<Id> accumulators_;
   /// The variables that move to local memory, with the layouts in which they are accessed.
   std::map<Id, std::vector<Layout>> moved_;
-  std::map<Id, AccumulatorCopy> copies_;  ///< The latest of each accumulator.
+  std::map<Id, LocalCopy> copies_;  ///< The latest of each variable.
 };
 
 }  // namespace

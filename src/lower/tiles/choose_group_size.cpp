@@ -14,10 +14,26 @@ constexpr std::int64_t for_item_tiles = 128;
 /// A product wants few work-items with much each, to reuse operands; other work wants many.
 constexpr std::int64_t elements_per_item_in_products = 64;
 constexpr std::int64_t elements_per_item = 8;
+/// A reduction costs each work-item some shuffles and barriers, however few elements it has.
+constexpr std::int64_t elements_per_item_in_streamed_reductions = 32;
 /// Yet a small product needs enough of them to hide the latency of its loads. More than it has
 /// elements would pad its operands.
 constexpr std::int64_t enough_for_products = 128;
 constexpr std::int64_t fewest_elements_per_item_in_products = 4;
+
+/// Whether some loop loads a group tile, and reduces or scans one, in every iteration.
+bool has_streamed_reduction(const Function& function) {
+  const auto streams = [&](const Op& loop) {
+    const auto has = [&](const auto& is_wanted) {
+      return std::ranges::any_of(loop.regions[0], [&](Id id) {
+        return function.type(id).scope == Scope::group && is_wanted(function[id]);
+      });
+    };
+    return loop.is_loop() && has([](const Op& op) { return op.code == Opcode::load; }) &&
+           has([](const Op& op) { return op.has<Reduction>(); });
+  };
+  return std::ranges::any_of(function.ops, streams);
+}
 
 std::int64_t choose_for_cooperation(const Function& function, const Target& target) {
   if (target.kind == Target::Kind::cpu) return 1;
@@ -33,9 +49,12 @@ std::int64_t choose_for_cooperation(const Function& function, const Target& targ
       smallest_product = element_count(shape);
   });
 
+  const std::int64_t per_item = has_streamed_reduction(function)
+                                    ? elements_per_item_in_streamed_reductions
+                                    : elements_per_item;
   const std::int64_t wanted =
       !smallest_product
-          ? ceil_div(largest_tile, elements_per_item)
+          ? ceil_div(largest_tile, per_item)
           : std::max(ceil_div(largest_tile, elements_per_item_in_products),
                      std::min(*smallest_product / fewest_elements_per_item_in_products,
                               enough_for_products));
