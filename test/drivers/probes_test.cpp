@@ -18,11 +18,12 @@ TEST_CASE("the probe takes every fast path that its target allows") {
   const ProbeKernel hopper{Target::named("nvidia-h100")};
   const ProbeKernel ampere{Target::named("nvidia-a100")};
   const ProbeKernel turing{{.has_inline_ptx = true, .compute_capability = 75}};
-  for (const char* text : {"wgmma.mma_async", "cp.async.bulk.tensor.2d", "global_stride"}) {
+  for (const char* text :
+       {"wgmma.mma_async", "cp.async.bulk.tensor.2d", "global_stride", "tw_tma_store_2d"}) {
     CHECK_MESSAGE(has_text(hopper, text), std::string{text});
     CHECK_FALSE(has_text(ampere, text));
   }
-  for (const char* text : {"mma.sync", "ldmatrix", "cp.async.cg", "cvt.rn.f16x2"}) {
+  for (const char* text : {"mma.sync", "ldmatrix", "cp.async.cg", "cvt.rn.f16x2", "fma.rn.f16x2"}) {
     CHECK_MESSAGE((has_text(hopper, text) && has_text(ampere, text)), std::string{text});
     CHECK_FALSE(has_text(turing, text));
   }
@@ -36,8 +37,8 @@ TEST_CASE("the probe expects the values that its instructions give") {
     ProbeKernel::Memories memories = ProbeKernel::memories();
     CHECK_FALSE(probe.is_right(memories));
     interpret(lower(probe.kernel(), probe.target(), {.facts = ProbeKernel::facts()}),
-              {HostTensor{f16, memories[0], {64, 96}}, HostTensor{f16, memories[1], {2, 64, 32}},
-               HostTensor{i32, memories[2], {128}}});
+              {HostTensor{f16, memories[0], {64, 96}}, HostTensor{i32, memories[1], {128}},
+               HostTensor{f16, memories[2], {64, 32}}, HostTensor{f16, memories[3], {64, 32}}});
     CHECK(probe.is_right(memories));
   }
 }

@@ -11,10 +11,11 @@
 namespace tw::runtime::opencl {
 namespace {
 
-// Both products multiply the first rows of one matrix by its first rows, transposed.
+// Both products multiply the first rows of one matrix by its first rows, transposed. Each adds that
+// again with a computed lhs, and has a tensor of its own, which TMA can then store to.
 constexpr int probe_rows = 64;
-constexpr int probe_depth = 96;
-constexpr int depth_step = 16;
+constexpr int probe_k = 96;
+constexpr int k_step = 16;
 /// wgmma takes 64 rows, and has them copied by TMA. 32 are left to mma.sync and cp.async.
 constexpr std::array product_rows{probe_rows, 32};
 constexpr int product_columns = 32;
@@ -26,7 +27,12 @@ constexpr std::int64_t probe_local_bytes = 24 * std::int64_t{1024};
 /// only give wrong values.
 constexpr int misread_stride = 16;
 
-enum Position : std::uint8_t { operand_position, products_position, shuffled_position };
+enum Position : std::uint8_t {
+  operand_position,
+  shuffled_position,
+  first_product_position,
+  position_count = first_product_position + 2
+};
 
 /// Small, so that f16 holds every sum exactly.
 int operand_at(int row, int column) { return (row * 37 + column * 11 + row * column) % 7 - 3; }
@@ -36,9 +42,10 @@ bool multiplies(const Target& target) { return target.compute_capability >= 80; 
 Kernel write_probe(bool has_products) {
   KernelWriter w{"probe"};
   const auto x = w.declare_tensor_argument("x", {f16, {probe_rows, dynamic}});
-  const auto products =
-      w.declare_tensor_argument("products", {f16, {2, probe_rows, product_columns}});
   const auto shuffled = w.declare_tensor_argument("shuffled", {i32, {probe_items}});
+  const std::array products{
+      w.declare_tensor_argument("tall", {f16, {probe_rows, product_columns}}),
+      w.declare_tensor_argument("short", {f16, {probe_rows, product_columns}})};
   w.set_group_size({probe_items});
   w.set_grid({1});
 
@@ -49,12 +56,13 @@ Kernel write_probe(bool has_products) {
   const Sampler whole_group = Sampler{}.scope(Scope::group);
   for (int which = 0; has_products && which < std::ssize(product_rows); ++which) {
     const int rows = product_rows.at(which);
-    Tile sums = w.declare_tile("sums", {f32, {rows, product_columns}, Scope::group}, 0);
-    w.for_range(0, x.dim(1), depth_step, [&](const Value& k) {
-      sums += matmul(w.load(x, {0, k}, {rows, depth_step}, whole_group),
-                     transpose(w.load(x, {0, k}, {product_columns, depth_step}, whole_group)));
+    Tile sum = w.declare_tile("sum", {f32, {rows, product_columns}, Scope::group}, 0);
+    w.for_range(0, x.dim(1), k_step, [&](const Value& k) {
+      const Value lhs = w.load(x, {0, k}, {rows, k_step}, whole_group);
+      const Value rhs = transpose(w.load(x, {0, k}, {product_columns, k_step}, whole_group));
+      sum += matmul(lhs, rhs) + matmul(lhs - 1, rhs);
     });
-    w.store(products, cast(sums, f16), {which, 0, 0}, whole_group);
+    w.store(products.at(which), cast(sum, f16), {0, 0}, whole_group);
   }
   return w.emit_kernel();
 }
@@ -69,13 +77,14 @@ void put(std::vector<std::byte>& memory, int element, DataType type, int value) 
   std::memcpy(&memory.at(element * size_of(type)), &bits, size_of(type));
 }
 
-void put_products(std::vector<std::byte>& memory) {
+void put_products(ProbeKernel::Memories& memories) {
   for (int which = 0; which < std::ssize(product_rows); ++which) {
     for (int row = 0; row < product_rows.at(which); ++row) {
       for (int column = 0; column < product_columns; ++column) {
         int sum = 0;
-        for (int k = 0; k < probe_depth; ++k) sum += operand_at(row, k) * operand_at(column, k);
-        put(memory, (which * probe_rows + row) * product_columns + column, f16, sum);
+        for (int k = 0; k < probe_k; ++k)
+          sum += (2 * operand_at(row, k) - 1) * operand_at(column, k);
+        put(memories[first_product_position + which], row * product_columns + column, f16, sum);
       }
     }
   }
@@ -89,30 +98,30 @@ ProbeKernel::ProbeKernel(const Target& target)
       code_{generate(kernel_, target_, {.facts = facts()})} {}
 
 LaunchFacts ProbeKernel::facts() {
-  return {.tensors = std::vector<TensorFacts>(3, {.aligned = true}), .disjoint = true};
+  return {.tensors = std::vector<TensorFacts>(position_count, {.aligned = true}), .disjoint = true};
 }
 
 LaunchPlan ProbeKernel::plan() const {
-  return code_.plan({TensorGeometry{{probe_rows, probe_depth}},
-                     TensorGeometry{{2, probe_rows, product_columns}},
-                     TensorGeometry{{probe_items}}});
+  const TensorGeometry product{{probe_rows, product_columns}};
+  return code_.plan(
+      {TensorGeometry{{probe_rows, probe_k}}, TensorGeometry{{probe_items}}, product, product});
 }
 
 ProbeKernel::Memories ProbeKernel::memories() {
-  Memories memories(3);
-  memories[operand_position].resize(size_of(f16) * probe_rows * probe_depth * misread_stride);
-  memories[products_position].resize(size_of(f16) * 2 * probe_rows * product_columns);
+  Memories memories(position_count);
+  memories[operand_position].resize(size_of(f16) * probe_rows * probe_k * misread_stride);
+  for (auto& product : std::span{memories}.subspan(first_product_position))
+    product.resize(size_of(f16) * probe_rows * product_columns * misread_stride);
   memories[shuffled_position].resize(size_of(i32) * probe_items);
-  for (int element = 0; element < probe_rows * probe_depth; ++element) {
-    put(memories[operand_position], element, f16,
-        operand_at(element / probe_depth, element % probe_depth));
+  for (int element = 0; element < probe_rows * probe_k; ++element) {
+    put(memories[operand_position], element, f16, operand_at(element / probe_k, element % probe_k));
   }
   return memories;
 }
 
 bool ProbeKernel::is_right(const Memories& memories) const {
   Memories expected = ProbeKernel::memories();
-  if (multiplies(target_)) put_products(expected[products_position]);
+  if (multiplies(target_)) put_products(expected);
   for (int item = 0; item < probe_items; ++item) {
     const int from = item / warp * warp + (item * 5 + 3) % warp;
     put(expected[shuffled_position], item, i32, (1 << from % 16) + from);
