@@ -51,7 +51,7 @@ for folder in src/*/; do
   )
   [[ ! $layer =~ ^(layout|ir|analysis|lower|compile|interpret)$ ]] ||
     forbid "general code asks for features, and names no API or vendor" < <(
-      grep -rnE 'Api::|Vendor::|has_inline_ptx|has_wgmma|compute_capability' "$folder"
+      grep -rnE 'Api::|Vendor::|has_inline_ptx|has_wgmma|compute_capability|target_?\.(gles|opencl)' "$folder"
     )
   [[ $allowed == *runtime* ]] || forbid "the core does not see the runtime" < <(
     grep -rnE '^#include "tilewright/(device|event|launcher|prepared_launch|stages|tensor|tilewright|tuner)\.hpp' "$folder" \

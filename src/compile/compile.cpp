@@ -63,6 +63,7 @@ class Lowering {
     apply("allocate_local_memory", allocate_local_memory);
     apply("synchronise_pipelines", synchronise_pipelines);
     apply("insert_barriers", insert_barriers);
+    ir::verify(function_);
 
     apply("expand_statements", expand_statements);
 
@@ -81,7 +82,7 @@ class Lowering {
     apply("expand_math", expand_math);
     if (!features_.has_bounded_math) apply("tighten_math", tighten_math);
     apply("hide_floats", hide_floats);
-    if (!features_.has_narrow_types) legalise_for_glsl();
+    if (!features_.has_c_types) legalise_for_glsl();
     apply("avoid_integer_faults", avoid_integer_faults);
     apply("remove_dead_code", remove_dead_code);
     apply("retype_arrays", retype_arrays);

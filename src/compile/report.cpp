@@ -3,10 +3,10 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <cstdlib>
 #include <map>
 #include <tuple>
 
+#include "ir/signature.hpp"
 #include "lower/notes.hpp"
 #include "lower/passes.hpp"
 
@@ -29,8 +29,8 @@ std::string describe_instruction(const ir::Function& function, const Op& access)
 }
 
 /// A statement has narrower accesses for its tensor's edges, so the widest stands for it.
-std::vector<std::string> describe_accesses(const ir::Function& function) {
-  std::map<std::tuple<unsigned, ir::Id, Opcode>, const Op*> widest;
+std::vector<ir::Note> describe_accesses(const ir::Function& function) {
+  std::map<std::tuple<std::string_view, unsigned, ir::Id, Opcode>, const Op*> widest;
   const auto width = [&](const Op& op) {
     return op.has<ir::Flat>() ? moved_width(function, op) : 0;
   };
@@ -39,30 +39,39 @@ std::vector<std::string> describe_accesses(const ir::Function& function) {
     const bool accesses =
         op.has<ir::Flat>() || op.code == Opcode::load_texel || op.code == Opcode::store_texel;
     if (!accesses || function[op.operands[0]].code != Opcode::argument) return;
-    const Op*& known = widest[{op.location.line(), op.operands[0], op.code}];
+    const Op*& known =
+        widest[{op.location.file_name(), op.location.line(), op.operands[0], op.code}];
     if (known == nullptr || width(op) > width(*known)) known = &op;
   });
-  std::vector<std::string> notes;
+  std::vector<ir::Note> notes;
   notes.reserve(widest.size());
   for (const auto& [key, op] : widest)
     notes.push_back(passes::describe_access(function, *op, describe_instruction(function, *op)));
   return notes;
 }
 
+/// A line in another file than the kernel's own, such as a helper's, also has that file's name.
+std::string describe_line(SourceLocation location, SourceLocation kernel) {
+  if (location.line() == 0) return {};
+  const std::string_view file = location.file_name();
+  if (file == kernel.file_name()) return fmt::format("line {}: ", location.line());
+  return fmt::format("{}, line {}: ", file.substr(file.find_last_of("/\\") + 1), location.line());
+}
+
 }  // namespace
 
 std::string write_report(const ir::Function& lowered, const Target& target) {
-  std::vector<std::string> notes = describe_accesses(lowered);
+  std::vector<ir::Note> notes = describe_accesses(lowered);
   notes.insert(notes.begin(), lowered.notes.begin(), lowered.notes.end());
-  constexpr std::string_view prefix = "line ";
-  std::ranges::stable_sort(notes, {}, [&](const std::string& note) {
-    return note.starts_with(prefix) ? std::strtol(note.c_str() + prefix.size(), nullptr, 10) : 0;
+  std::ranges::stable_sort(notes, {}, [](const ir::Note& note) {
+    return std::pair{std::string_view{note.location.file_name()}, note.location.line()};
   });
   std::string report = fmt::format(
       "{} for {}: groups of {}, with {} bytes of local memory\n", lowered.signature->name,
       target.name, fmt::join(lowered.group_size.value_or(std::array{1, 1, 1}), " x "),
       passes::local_bytes(lowered));
-  for (const std::string& note : notes) report += note + "\n";
+  for (const auto& [location, text] : notes)
+    report += describe_line(location, lowered.signature->location) + text + "\n";
   return report;
 }
 

@@ -24,6 +24,12 @@ struct Assumptions {
   bool has_narrow_grid = false;  ///< A work-item's position in each dimension has 32 bits.
 };
 
+/// A line of the kernel's report, about the user's code at `location`.
+struct Note {
+  SourceLocation location;
+  std::string text;
+};
+
 /// One kernel. An operation's operands stand before it, in its own region or an enclosing one.
 struct Function {
   std::shared_ptr<const Signature> signature;
@@ -37,7 +43,7 @@ struct Function {
   /// Present from the start of lowering.
   std::optional<Assumptions> assumptions;
   /// What lowering chose and why, for the kernel's report.
-  std::vector<std::string> notes;
+  std::vector<Note> notes;
 
   [[nodiscard]] const Op& operator[](Id id) const { return ops[id]; }
   [[nodiscard]] Op& operator[](Id id) { return ops[id]; }
@@ -74,6 +80,11 @@ struct Function {
 
 /// The size of an element in the device's memory.
 [[nodiscard]] std::int64_t bytes_of(const Function& function, DataType element);
+
+/// Of a whole tile.
+[[nodiscard]] inline std::int64_t bytes_of(const Function& function, const Type& tile) {
+  return element_count(tile.shape) * bytes_of(function, tile.element);
+}
 
 /// The number of work-items in a group, once that is settled.
 [[nodiscard]] std::int64_t items_per_group(const Function& function);

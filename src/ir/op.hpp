@@ -172,7 +172,7 @@ struct Placement {
   /// An array starts at a multiple of this many elements.
   int alignment = 1;
   /// A local variable's writes or copies rotate through this many buffers, so that they need not
-  /// wait for readers. Until local memory is allocated, that is only a wish.
+  /// wait for readers. It is a request, which the allocator may change.
   int buffers = 1;
   std::optional<CopyQueue> queue{};
   /// The engine with which a `copy` takes this local variable to a tensor, if one does.

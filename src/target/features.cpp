@@ -12,7 +12,7 @@ Features opencl_features(const Target& target) {
   const bool is_cpu = target.kind == Target::Kind::cpu;
   return {.has_i64 = target.has_i64,
           .has_f64 = target.has_f64,
-          .has_narrow_types = true,
+          .has_c_types = true,
           .computes_in_f16 = target.has_f16,
           // PowerVR takes f16 arguments as f32.
           .has_f16_arguments = target.has_f16 && target.vendor != Target::Vendor::powervr,
@@ -24,6 +24,7 @@ Features opencl_features(const Target& target) {
           .has_bounded_math = true,
           .has_conversion_modes = true,
           .keeps_float_order = true,
+          .has_single_rounding_fma = true,
           .has_prefetch = is_cpu,
           .tables_are_arguments = true,
           // Only a barrier keeps the driver from reordering accesses of different types.
@@ -35,6 +36,7 @@ Features opencl_features(const Target& target) {
 Features gles_features(const Target& target) {
   return {.computes_in_f16 = target.gles.precision_by_type || target.gles.explicit_f16,
           .keeps_float_order = target.gles.has_gpu_shader5,
+          .has_single_rounding_fma = target.gles.has_gpu_shader5 && !target.faults.split_fma,
           .trusts_narrow_index = target.gles.index_fits};
 }
 
@@ -42,13 +44,14 @@ Features metal_features(const Target& target) {
   // Other GPUs that run Metal do not have one size of SIMD-group.
   const bool has_simd_shuffle = target.vendor == Target::Vendor::apple && target.generation >= 6;
   return {.has_i64 = target.has_i64,
-          .has_narrow_types = true,
+          .has_c_types = true,
           .computes_in_f16 = target.has_f16,
           .has_f16_arguments = target.has_f16 && target.vendor != Target::Vendor::powervr,
           .has_f16_texels = target.has_f16,
           .has_exact_fmod = true,
           .has_bounded_math = true,
           .keeps_float_order = true,
+          .has_single_rounding_fma = true,
           .shuffles = has_simd_shuffle ? Shuffles::across_subgroup : Shuffles::none,
           .has_narrow_grid = true,
           .has_builtin_group_id = true};

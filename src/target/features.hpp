@@ -20,8 +20,9 @@ struct Features {
   // Types.
   bool has_i64 = false;
   bool has_f64 = false;
-  /// Arithmetic and memory have types narrower than 32 bits, and vectors have every operator.
-  bool has_narrow_types = false;
+  /// The language is as rich as C. Otherwise it has only types of 32 bits, no casts of pointers,
+  /// and not every operator on vectors.
+  bool has_c_types = false;
   bool computes_in_f16 = false;  ///< f16 is added, multiplied and compared without widening.
   /// Pairs of f16 or bf16 are added, multiplied and rounded from f32 in one instruction.
   bool has_packed_halves = false;
@@ -36,6 +37,7 @@ struct Features {
   bool has_bounded_math = false;      ///< Math functions meet our bounds and special cases.
   bool has_conversion_modes = false;  ///< A cast can saturate, and choose its rounding.
   bool keeps_float_order = false;     ///< The driver can be kept from reassociating floats.
+  bool has_single_rounding_fma = false;
   bool has_prefetch = false;
   Shuffles shuffles = Shuffles::none;
 

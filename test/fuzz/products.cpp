@@ -59,6 +59,9 @@ class ProductGenerator {
     has_a_second_product,
     branches,
     continues,
+    shares_with_a_branch,
+    breaks_first,
+    breaks_on_data,
     breaks,
   };
   /// Loads a tile of a matrix, which its tensor may hold transposed.
@@ -203,6 +206,10 @@ class ProductGenerator {
         }
       };
       if (form == changes_sums_before) sums = -sums;
+      if (form == breaks_first) w_.if_then(k > depth_.tile, [&] { w_.break_loop(); });
+      if (form == breaks_on_data) w_.if_then(entry(k) > 1, [&] { w_.break_loop(); });
+      if (form == shares_with_a_branch)
+        w_.if_then(k != depth_.tile, [&] { others += multiply(left, k + depth_.tile); });
       if (form == continues) w_.if_then(k == depth_.tile, [&] { w_.continue_loop(); });
       if (form == branches || form == branches_on_data) {
         w_.if_then(form == branches ? k != depth_.tile : entry(k) > 0, accumulate);
@@ -216,8 +223,9 @@ class ProductGenerator {
       if (form == has_a_second_product) others += multiply(left, k - depth_.tile);
       if (form == breaks) w_.if_then(k > depth_.tile, [&] { w_.break_loop(); });
     });
-    return form == reduces_an_operand || form == has_a_second_product ? sums - others
-                                                                      : sums.value();
+    const bool has_others =
+        form == reduces_an_operand || form == has_a_second_product || form == shares_with_a_branch;
+    return has_others ? sums - others : sums.value();
   }
 
   TensorOperand add_table() {

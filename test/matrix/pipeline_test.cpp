@@ -59,7 +59,9 @@ TEST_CASE_FIXTURE(Piped, "pipelines that follow each other use the same bytes") 
   Target target = Target::named("nvidia-h100");
   target.local_memory_bytes = 3 * 6144 + 256;
   const std::string report = run_on(target, kernel, product().map([](double x) { return 2 * x; }));
-  CHECK(count_of(report, "each product overlaps the next") == 2);
+  // Both loops stand on one line, and so share a note if they got the same stages.
+  CHECK(count_of(report, ": the loop ") == 1);
+  CHECK(count_of(report, "each product overlaps the next") == 1);
 }
 
 TEST_CASE_FIXTURE(Piped, "a computed lhs goes from its queue to registers") {
@@ -151,12 +153,58 @@ TEST_CASE_FIXTURE(Piped, "the report says at which line a load missed the fast p
   const Value odd = w.load(a, {m, 0}, {tile_rows, tile_columns},
                            Sampler{}.mask(w.iota({1, tile_columns}, 1) % 2 == 1));
   const std::string report = report_on("nvidia-h100", sum + cast(odd, f32) * 0, product());
-  const std::string subject = "line " + std::to_string(line) + ": the load of \"a\" ";
+  const std::string subject =
+      "pipeline_test.cpp, line " + std::to_string(line) + ": the load of \"a\" ";
   INFO(report);
   CHECK(count_of(report, subject + "is not copied asynchronously: its border is not of zeros") ==
         1);
   CHECK(count_of(report, subject + "moves 16 bytes at a time\n") == 1);
   CHECK(count_of(report, "is not vectorised: its mask varies along a row") == 1);
+}
+
+TEST_CASE_FIXTURE(Piped, "a product in a branch shares a load with one beside the branch") {
+  Tile sum = zeros();
+  Tile other = zeros();
+  w.for_range(0, a.dim(1), tile_depth, [&](const Value& k) {
+    const Value left = a_at(k);
+    const Value right = b_at(n, k);
+    w.if_then(k < tile_depth, [&] { other += matmul(left, right); });
+    sum += matmul(left, right);
+  });
+  finish(sum - other, product(tile_depth, lhs.columns));
+}
+
+TEST_CASE_FIXTURE(Piped, "a break that can be foreseen keeps the pipeline") {
+  Tile sum = zeros();
+  const Value end = a.dim(1) - 48;
+  const auto add = [&](const Value& k) { sum += matmul(a_at(k), b_at(n, k)); };
+  const auto break_if = [&](const Value& done) { w.if_then(done, [&] { w.break_loop(); }); };
+  // The second round shows that no copy of the first is left in the queue.
+  w.for_range(0, a.dim(0) / 36, 1, [&](const Value& /*round*/) {
+    SUBCASE("before the product") {
+      w.for_range(0, a.dim(1), tile_depth, [&](const Value& k) {
+        break_if(k == end);
+        add(k);
+      });
+    }
+    SUBCASE("after the product") {
+      w.for_range(0, a.dim(1), tile_depth, [&](const Value& k) {
+        add(k);
+        break_if(k + tile_depth == end);
+      });
+    }
+  });
+  finish(sum, product(0, 64).map([](double x) { return 2 * x; }), full_pipeline);
+}
+
+TEST_CASE_FIXTURE(Piped, "the report names the break that cannot be foreseen") {
+  Tile sum = zeros();
+  w.for_range(0, a.dim(1), tile_depth, [&](const Value& k) {
+    sum += matmul(a_at(k), b_at(n, k));
+    w.if_then(sum.value().element({0, 0}) > 1e30F, [&] { w.break_loop(); });
+  });
+  CHECK(count_of(report_on("nvidia-h100", sum, product()),
+                 "this break_loop depends on what the loop computes") == 1);
 }
 
 TEST_CASE("a narrow result leaves by TMA, unless another store may meet it") {

@@ -69,7 +69,7 @@ Kernel lower_along(const Path& wanted, const Kernel& kernel, const Target& targe
     const auto has_note = [&](std::string_view part) {
       return std::ranges::any_of(
           KernelInternals::function(lowered).notes,
-          [&](const std::string& note) { return note.find(part) != std::string::npos; });
+          [&](const ir::Note& note) { return note.text.find(part) != std::string::npos; });
     };
     CHECK_FALSE(has_note("not copied asynchronously"));
     CHECK(has_note("each product overlaps the next") == (used.cores == Cores::wgmma));

@@ -45,15 +45,27 @@ class LoopSimplifier : public Rewriter {
            source[op.regions[0].front()].code == jump;
   }
 
-  /// `if (c) continue; rest` becomes `if (!c) rest`.
+  /// `if (c) continue; rest` becomes `if (!c) rest`, and `if (c) break; rest` becomes
+  /// `if (c) break; else rest`. The products of the rest then have a region that always reaches
+  /// them.
   void rewrite_body(std::span<const Id> body, int depth = 0) {
+    const auto is_early_break = [&](Id id) {
+      return is_lone_jump(id, Opcode::break_loop) && !replacements_.contains(id) &&
+             count_in(id, nesting_.last(body.back()), Opcode::matmul) > 0;
+    };
     const auto skip = std::ranges::find_if(body, [&](Id id) {
-      return depth < max_added_depth && is_lone_jump(id, Opcode::continue_loop);
+      return depth < max_added_depth &&
+             (is_lone_jump(id, Opcode::continue_loop) || is_early_break(id));
     });
     rewrite_region({body.begin(), skip});
     if (skip == body.end()) return;
-    if_then(add(Opcode::bit_not, {mapped(source[*skip].operands[0])}),
-            [&] { rewrite_body({skip + 1, body.end()}, depth + 1); });
+    const Id condition = mapped(source[*skip].operands[0]);
+    const auto rest = [&] { rewrite_body({skip + 1, body.end()}, depth + 1); };
+    if (is_early_break(*skip)) {
+      if_else(condition, [&] { add(Opcode::break_loop); }, rest);
+    } else {
+      if_then(add(Opcode::bit_not, {condition}), rest);
+    }
   }
 
   Id rewrite(Id id, Op op) override {
@@ -160,12 +172,14 @@ class LoopSimplifier : public Rewriter {
     });
     if (branch == body.end() || !is_lone_jump(*branch, Opcode::break_loop)) return {};
     const Op& is_done = source[source[*branch].operands[0]];
-    if (is_done.code != Opcode::bit_not) return {};
-    const Op& test = source[is_done.operands[0]];
-    const bool is_less = test.code == Opcode::lt || test.code == Opcode::le;
-    if (!is_less && test.code != Opcode::gt && test.code != Opcode::ge) return {};
+    const bool is_negated = is_done.code == Opcode::bit_not;
+    const Op& test = is_negated ? source[is_done.operands[0]] : is_done;
+    const bool tests_less = test.code == Opcode::lt || test.code == Opcode::le;
+    if (!tests_less && test.code != Opcode::gt && test.code != Opcode::ge) return {};
 
-    const bool includes_end = test.code == Opcode::le || test.code == Opcode::ge;
+    // These two describe the condition on which the loop goes on.
+    const bool is_less = tests_less == is_negated;
+    const bool includes_end = (test.code == Opcode::le || test.code == Opcode::ge) == is_negated;
     for (const Induction& induction : inductions) {
       const auto increment = splat_of(source[induction.increment]);
       for (const int side : {0, 1}) {

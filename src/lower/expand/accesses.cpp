@@ -78,7 +78,7 @@ Id Elements::access(Id id) {
   Access element{{}, Scope::item, axes, op.get<Access>().atomic};
   const std::string_view obstacle = find_vector_obstacle(op, operands);
   if (!obstacle.empty() && width() > 1 && op.code != Opcode::atomic) {
-    add_note(out_.function(),
+    add_note(out_.function().notes,
              describe_access(out_.source, op, "is not vectorised: " + std::string{obstacle}));
   }
   for (int axis = 0; axis < rank; ++axis) {

@@ -78,7 +78,7 @@ class Expander : public Expansion {
                 add(Opcode::lt, {own, index_constant(subgroups.first + subgroups.count)}));
   }
 
-  /// Matrix instructions and copy engines may not see a plain write without more ado.
+  /// Fences plain writes to local memory, so that asynchronous products and copies see them.
   void publish(Id variable) {
     if (extension_ == nullptr || extension_->publish_local_writes == nullptr) return;
     if (variable != no_id && swizzled_pools_.contains(source[variable].get<Placement>().pool))

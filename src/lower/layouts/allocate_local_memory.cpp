@@ -33,23 +33,8 @@ std::int64_t aligned_up(std::int64_t bytes, std::int64_t alignment) {
   return ceil_div(bytes, alignment) * alignment;
 }
 
-/// What is left beside the user's local tiles, and the room that expansion needs.
-std::int64_t available_bytes(const Function& function, const Target& target) {
-  std::int64_t bytes = target.local_memory_bytes;
-  std::map<DataType, std::int64_t> exchanges;
-  function.walk([&](Id id) {
-    const Op& op = function[id];
-    const std::int64_t element_bytes = bytes_of(function, op.type.element);
-    if (op.code == Opcode::array) bytes -= element_count(op.type.shape) * element_bytes;
-    if (op.code == Opcode::shuffle || (op.has<Reduction>() && op.type.scope != Scope::item)) {
-      exchanges[op.type.element] = exchanged_at_once * items_per_group(function) * element_bytes;
-    }
-  });
-  for (const auto& [element, exchange_bytes] : exchanges) bytes -= exchange_bytes;
-  return bytes;
-}
-
-/// Starts from the least that is right, and then spends what is left where it gains most.
+/// Starts with one buffer for each variable, and then spends the spare bytes on pipeline stages and
+/// double buffers.
 class LocalAllocator {
  public:
   LocalAllocator(Function function, const Target& target)
@@ -236,7 +221,7 @@ class LocalAllocator {
     return total;
   }
 
-  /// To a lone work-item, its own memory is as good.
+  /// A group of one work-item moves what does not fit to private memory.
   void spill() {
     for (const Block& block : blocks_) {
       Placement& placement = placement_of(block.variable);

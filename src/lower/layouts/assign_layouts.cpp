@@ -11,6 +11,7 @@
 #include "layout/arrangements.hpp"
 #include "lower/layouts/natural_layouts.hpp"
 #include "lower/layouts/view_layouts.hpp"
+#include "lower/notes.hpp"
 #include "lower/passes.hpp"
 #include "lower/product_layouts.hpp"
 #include "lower/rewriter.hpp"
@@ -267,9 +268,10 @@ class LayoutWriter : public Rewriter {
     const auto of_operand = [&](int position) {
       return to_string(*plan_.layouts[operand_variable(source, product, position)]);
     };
-    function().notes.push_back(fmt::format(
-        "line {}: the product's layouts\n  result {}\n  lhs {}\n  rhs {}", product.location.line(),
-        to_string(*plan_.layouts[root]), of_operand(0), of_operand(1)));
+    add_note(function().notes,
+             {product.location,
+              fmt::format("the product's layouts\n  result {}\n  lhs {}\n  rhs {}",
+                          to_string(*plan_.layouts[root]), of_operand(0), of_operand(1))});
   }
 
   Id declare(Op op, bool is_shared) {

@@ -3,9 +3,13 @@
 #include <cstdint>
 
 #include "ir/function.hpp"
+#include "tilewright/target.hpp"
 
-/// Where `allocate_local_memory` has put the local variables.
+/// How much local memory there is, and where `allocate_local_memory` has put the variables.
 namespace tw::passes {
+
+/// What variables may take: all but the user's local tiles, and the room that expansion needs.
+[[nodiscard]] std::int64_t available_bytes(const ir::Function& function, const Target& target);
 
 /// Of all its buffers.
 [[nodiscard]] std::int64_t bytes_of_variable(const ir::Function& function, ir::Id variable);

@@ -5,6 +5,7 @@
 #include "ir/signature.hpp"
 #include "lower/passes.hpp"
 #include "lower/rewriter.hpp"
+#include "target/bindings.hpp"
 
 namespace tw::passes {
 namespace {
@@ -59,8 +60,9 @@ Function merge_tables(Function function, const Target& target) {
   const auto constants =
       std::ranges::count_if(function.ops, is_table) +
       std::ranges::count(function.signature->arguments, AddressSpace::constant, &Argument::space);
-  const bool are_too_many = target::features_of(target).tables_are_arguments &&
-                            constants > target.opencl.constant_arguments;
+  const bool are_too_many =
+      std::ranges::any_of(limits_of(target::Binding::table, target),
+                          [&](target::BindingLimit limit) { return constants > limit.most; });
   return are_too_many ? TableMerger{function}.run() : std::move(function);
 }
 

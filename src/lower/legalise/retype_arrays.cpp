@@ -11,7 +11,7 @@ namespace {
 class Retyper : public Rewriter {
  public:
   Retyper(const Function& from, const Target& target)
-      : Rewriter{from}, retypes_tables_{!target::features_of(target).has_narrow_types} {
+      : Rewriter{from}, retypes_tables_{!target::features_of(target).has_c_types} {
     from.walk([&](Id id) {
       const Op& op = from[id];
       for (const Id operand : op.operands) {

@@ -35,7 +35,8 @@ class GroupSerialiser : public Rewriter {
     function().group_size = {1, 1, 1};
     function().serialised_items = items_;
     function().notes.push_back(
-        fmt::format("the driver gets barriers wrong, so one work-item runs {} in turns", items_));
+        {{},
+         fmt::format("the driver gets barriers wrong, so one work-item runs {} in turns", items_)});
   }
 
  private:

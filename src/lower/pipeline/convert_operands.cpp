@@ -9,6 +9,7 @@
 
 #include "analysis/nesting.hpp"
 #include "analysis/products.hpp"
+#include "lower/notes.hpp"
 #include "lower/passes.hpp"
 #include "lower/rewriter.hpp"
 #include "target/matrix_instruction.hpp"
@@ -104,7 +105,14 @@ class OperandConverter : public Rewriter {
     if (op.code != Opcode::write) return keep(id, std::move(op));
     if (source[source[id].operands[1]].code == Opcode::matmul) {
       for (const int position : {0, 1}) {
-        if (can_convert_in_registers(id, position)) return multiply_in_halves(id, position);
+        if (!is_computed(id, position)) continue;
+        const std::string_view obstacle = find_obstacle(id, position);
+        note(id, position,
+             obstacle.empty() ? "in registers" : fmt::format("in local memory: {}", obstacle));
+        if (!obstacle.empty()) continue;
+        if (position == 0 && is_computed(id, 1))
+          note(id, 1, "in local memory: only one operand can come from registers");
+        return multiply_in_halves(id, position);
       }
     } else if (operands_.contains(source[id].operands[0]) &&
                comes_from_queues(source[id].operands[1])) {
@@ -117,7 +125,7 @@ class OperandConverter : public Rewriter {
   }
 
   [[nodiscard]] std::int64_t registers_for(const Type& tile) const {
-    return element_count(tile.shape) * bytes_of(source, tile.element) / 4 / items_per_group(source);
+    return bytes_of(source, tile) / 4 / items_per_group(source);
   }
 
   /// Whether every tile of its own size that `value` is computed from is in a queue, and one is.
@@ -151,20 +159,36 @@ class OperandConverter : public Rewriter {
            (row.family->max_columns == 0 || shape[0] <= row.family->max_columns);
   }
 
-  [[nodiscard]] bool can_convert_in_registers(Id id, int position) const {
+  /// Whether the product that `id` writes has an operand that its iteration computes from queues.
+  [[nodiscard]] bool is_computed(Id id, int position) const {
     const Op& product = source[source[id].operands[1]];
-    const auto& plan = product.get<Product>();
-    if (plan.instruction == nullptr || !plan.instruction->family->is_asynchronous() ||
-        plan.inner_axes[0] < 0)
-      return false;
     const Id variable = operand_variable(source, product, position);
-    if (source[variable].get<Placement>().queue) return false;
+    if (product.get<Product>().inner_axes.at(position) < 0 ||
+        source[variable].get<Placement>().queue)
+      return false;
     const Id write = writes_.at(variable);
     return &nesting_.region_of(write) == &nesting_.region_of(id) &&
-           comes_from_queues(source[write].operands[1]) &&
-           registers_ + registers_for(source.type(variable)) + spare_registers <=
-               plan.instruction->family->registers &&
-           (position == 0 ? plan.column_parts == 1 : can_transpose(source[id]));
+           comes_from_queues(source[write].operands[1]);
+  }
+
+  /// Why such an operand cannot be computed in registers, or nothing.
+  [[nodiscard]] std::string_view find_obstacle(Id id, int position) const {
+    const Op& product = source[source[id].operands[1]];
+    const auto& plan = product.get<Product>();
+    if (plan.instruction == nullptr || !plan.instruction->family->is_asynchronous())
+      return "its instruction is not asynchronous";
+    if (plan.inner_axes[0] < 0) return "only one operand can come from registers";
+    if (registers_ + registers_for(source.type(product.operands[position])) + spare_registers >
+        plan.instruction->family->registers)
+      return "it does not fit the registers";
+    if (position == 0) return plan.column_parts == 1 ? "" : "the result's columns are split";
+    return can_transpose(source[id]) ? "" : "the transposed product does not fit its instruction";
+  }
+
+  void note(Id id, int position, std::string_view place) {
+    add_note(function().notes, {source[source[id].operands[1]].location,
+                                fmt::format("the product's {} is converted {}",
+                                            position == 0 ? "lhs" : "rhs", place)});
   }
 
   Id multiply_in_halves(Id id, int position) {
@@ -193,9 +217,6 @@ class OperandConverter : public Rewriter {
       if (start > 0) product.operands[2] = read(accumulator);
       write(accumulator, add(std::move(product)));
     }
-    function().notes.push_back(fmt::format("line {}: the product's {} is converted in registers{}",
-                                           whole.location.line(), position == 0 ? "lhs" : "rhs",
-                                           position == 0 ? "" : ", for which it is transposed"));
     return no_id;
   }
 

@@ -4,7 +4,6 @@
 #include <set>
 
 #include "analysis/nesting.hpp"
-#include "analysis/products.hpp"
 #include "layout/arrangements.hpp"
 #include "lower/notes.hpp"
 #include "lower/passes.hpp"
@@ -15,31 +14,32 @@ namespace {
 
 class StoreCopier : public Rewriter {
  public:
-  StoreCopier(const Function& from, const Target& target) : Rewriter{from} {
+  StoreCopier(const Function& from, const Target& target, const target::CopyEngine& engine)
+      : Rewriter{from}, engine_{engine} {
     const Writes writes{from};
     StreamPlanner planner{from, writes, target};
     std::map<Id, int> accesses;  // By alias class.
-    std::set<const target::CopyEngine*> engines;
     from.walk([&](Id id) {
       const Op& op = from[id];
       for (const Id operand : op.operands) {
         if (from.type(operand).kind == Type::Kind::memory && op.category() != Category::source)
           ++accesses[alias_class(from, operand)];
       }
-      if (op.code == Opcode::variable && op.get<Placement>().queue)
-        engines.insert(op.get<Placement>().queue->engine);
     });
     from.walk([&](Id id) {
+      const Id variable = from[id].code == Opcode::store ? find_staged_tile(from[id]) : no_id;
+      if (variable == no_id) return;
       // A copy is not ordered against any other access to its tensor, nor against its own repeats.
-      if (from[id].code != Opcode::store || nesting_.enclosing_loop(id) != no_id ||
-          accesses[alias_class(from, from[id].operands[operand::memory])] > 1)
-        return;
-      const Id variable = find_staged_tile(from[id]);
-      const target::CopyEngine* engine = variable == no_id ? nullptr : planner.plan_store(id);
-      // An engine may need a setup launch, which one store alone would not repay.
-      if (!engines.contains(engine)) return;
-      engines_[id] = engine;
-      engines_[variable] = engine;
+      const bool is_alone = nesting_.enclosing_loop(id) == no_id &&
+                            accesses[alias_class(from, from[id].operands[operand::memory])] == 1;
+      const std::string_view obstacle = is_alone ? planner.find_store_obstacle(id, engine_)
+                                                 : "it is not the only access to its tensor";
+      add_note(function().notes,
+               describe_access(from, from[id],
+                               obstacle.empty() ? fmt::format("is copied by {}", engine_.name)
+                                                : fmt::format("is not copied by {}: {}",
+                                                              engine_.name, obstacle)));
+      if (obstacle.empty()) changed_.insert({id, variable});
     });
   }
 
@@ -57,29 +57,33 @@ class StoreCopier : public Rewriter {
   }
 
   Id rewrite(Id id, Op op) override {
-    const auto engine = engines_.find(id);
-    if (engine == engines_.end()) return keep(id, std::move(op));
+    if (!changed_.contains(id)) return keep(id, std::move(op));
     if (op.code == Opcode::variable) {
       op.layout = std::make_shared<layout::Layout>(
           layout::swizzled(op.type.shape, 1, bytes_of(source, op.type.element)));
-      std::get<Placement>(op.attribute).drained_by = engine->second;
+      std::get<Placement>(op.attribute).drained_by = &engine_;
       return add(std::move(op));
     }
-    add_note(function(), describe_access(source, source[id],
-                                         fmt::format("is copied by {}", engine->second->name)));
     op.code = Opcode::copy;
     return add(std::move(op));
   }
 
   Nesting nesting_{source};
   std::vector<int> uses_ = count_uses(source);
-  std::map<Id, const target::CopyEngine*> engines_;  ///< By store, and by the variable it reads.
+  const target::CopyEngine& engine_;
+  std::set<Id> changed_;  ///< The stores that become copies, and the variables that they read.
 };
 
 }  // namespace
 
 Function copy_stores(Function function, const Target& target) {
-  return has_queue(function) ? StoreCopier{function, target}.run() : std::move(function);
+  // An engine may need a setup launch, which a store alone would not repay.
+  for (const Op& op : function.ops) {
+    if (op.code != Opcode::variable || !op.get<Placement>().queue) continue;
+    const target::CopyEngine& engine = *op.get<Placement>().queue->engine;
+    if (engine.stores) return StoreCopier{function, target, engine}.run();
+  }
+  return function;
 }
 
 }  // namespace tw::passes

@@ -4,36 +4,48 @@
 #include <utility>
 
 namespace tw::passes {
-namespace {
 
-/// Whether something in `root` returns, or jumps in a loop that surrounds `site`.
-bool has_jump_past(const Function& function, const Nesting& nesting, Id root, Id site) {
-  for (Id id = root; id <= nesting.last(root); ++id) {
-    const Opcode code = function[id].code;
-    if (code == Opcode::return_kernel) return true;
-    if (code != Opcode::break_loop && code != Opcode::continue_loop) continue;
-    const Id loop = nesting.enclosing_loop(id);
-    if (loop < site && site <= nesting.last(loop)) return true;
-  }
-  return false;
-}
-
-}  // namespace
-
-std::optional<Cursor> Cursor::find(const Function& function, const Nesting& nesting,
-                                   const Writes& writes, Id root, Id site) {
-  if (has_jump_past(function, nesting, root, site)) return {};
+std::variant<Cursor, Cursor::Obstacle> Cursor::find(const Function& function,
+                                                    const Nesting& nesting, const Writes& writes,
+                                                    Id root, Id site) {
   Cursor cursor;
   for (Id inner = site; inner != root; inner = nesting.parent(inner)) {
     const Id id = nesting.parent(inner);
     const Op& op = function[id];
+    if (op.code == Opcode::loop)
+      return Obstacle{id, "does not count a signed variable up or down to an end"};
     auto operands = BackwardSlice::find(function, nesting, writes, root, op.operands);
-    if (op.code == Opcode::loop || !operands) return {};
+    if (!operands) return Obstacle{id, "depends on what the loop computes"};
     cursor.levels_.push_back(
         {id, std::move(*operands), &nesting.region_of(inner) != op.regions.data()});
   }
   std::ranges::reverse(cursor.levels_);
+  if (const auto obstacle = cursor.find_exits(function, nesting, writes, site)) return *obstacle;
   return cursor;
+}
+
+std::optional<Cursor::Obstacle> Cursor::find_exits(const Function& function, const Nesting& nesting,
+                                                   const Writes& writes, Id site) {
+  for (Id id = root(); id <= nesting.last(root()); ++id) {
+    if (function[id].code == Opcode::return_kernel) return Obstacle{id, "leaves the loop"};
+    if (!function[id].is(Flag::leaves_loop)) continue;
+    const auto loop = std::ranges::find(levels_, nesting.enclosing_loop(id), &Level::id);
+    if (loop == levels_.end()) continue;
+    // An iteration that enters the site must reach all its products.
+    const Id branch = nesting.parent(id);
+    const bool has_site_opposite =
+        loop + 1 != levels_.end() && loop[1].id == branch &&
+        loop[1].is_else == (&nesting.region_of(id) == function[branch].regions.data());
+    if (function[id].code != Opcode::break_loop || branch == loop->id ||
+        nesting.parent(branch) != loop->id || (branch < site && !has_site_opposite))
+      return Obstacle{id, "is nested too deeply, or stands between products"};
+    auto condition =
+        BackwardSlice::find(function, nesting, writes, root(), function[branch].operands);
+    if (!condition) return Obstacle{id, "depends on what the loop computes"};
+    loop->exits.push_back(
+        {std::move(*condition), &nesting.region_of(id) != function[branch].regions.data()});
+  }
+  return {};
 }
 
 void Cursor::start(Rewriter& out) {
@@ -75,7 +87,10 @@ Counters Cursor::own_counters(const Rewriter& out) const {
 }
 
 bool Cursor::is_scalar() const {
-  return std::ranges::all_of(levels_, &BackwardSlice::is_scalar, &Level::operands);
+  return std::ranges::all_of(levels_, [](const Level& level) {
+    return level.operands.is_scalar() &&
+           std::ranges::all_of(level.exits, &BackwardSlice::is_scalar, &Exit::condition);
+  });
 }
 
 Id Cursor::operand(Rewriter& out, std::size_t level, int position) const {
@@ -83,7 +98,7 @@ Id Cursor::operand(Rewriter& out, std::size_t level, int position) const {
 }
 
 Id Cursor::enters(Rewriter& out, std::size_t level) const {
-  const auto& [id, operands, is_else, counter] = levels_[level];
+  const auto& [id, operands, is_else, counter, exits] = levels_[level];
   if (counter != no_id)
     return is_before_end(out, out.source[id], out.read(counter), operand(out, level, 1));
   const Id condition = operand(out, level, 0);
@@ -94,7 +109,13 @@ void Cursor::step(Rewriter& out, std::size_t depth) const {
   std::size_t level = depth - 1;
   while (levels_[level].counter == no_id) --level;
   const Id counter = levels_[level].counter;
-  out.write(counter, out.add(Opcode::add, {out.read(counter), operand(out, level, 2)}));
+  Id next = out.add(Opcode::add, {out.read(counter), operand(out, level, 2)});
+  for (const auto& [condition, is_else] : levels_[level].exits) {
+    const Id taken = condition.replay(out, counters(out)).front();
+    const Id end = operand(out, level, 1);
+    next = out.add(Opcode::select, {taken, is_else ? next : end, is_else ? end : next});
+  }
+  out.write(counter, next);
   restart(out, level + 1);
 }
 

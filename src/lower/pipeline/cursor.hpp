@@ -1,6 +1,8 @@
 #pragma once
 
 #include <optional>
+#include <string_view>
+#include <variant>
 #include <vector>
 
 #include "lower/pipeline/backward_slice.hpp"
@@ -11,10 +13,16 @@ namespace tw::passes {
 /// themselves. It skips those in which a branch or an empty loop passes the region by.
 class Cursor {
  public:
-  /// For the region in which `site` stands, and the loops around it up to `root`. Absent if the
-  /// way through them cannot be known in advance.
-  [[nodiscard]] static std::optional<Cursor> find(const Function& function, const Nesting& nesting,
-                                                  const Writes& writes, Id root, Id site);
+  /// The operation that keeps the way through the loops from being known in advance, and how.
+  struct Obstacle {
+    Id culprit;
+    std::string_view reason;
+  };
+
+  /// For the region whose last product is `site`, and the loops around it up to `root`.
+  [[nodiscard]] static std::variant<Cursor, Obstacle> find(const Function& function,
+                                                           const Nesting& nesting,
+                                                           const Writes& writes, Id root, Id site);
 
   [[nodiscard]] Id root() const { return levels_.front().id; }
 
@@ -24,8 +32,8 @@ class Cursor {
   Id is_valid(Rewriter& out) const { return enters(out, 0); }
   /// Moves on from a valid iteration.
   void advance(Rewriter& out) const;
-  /// From within the loops: moves to the iteration after theirs. A driver sees through that more
-  /// easily than through a cursor that keeps its own count.
+  /// From within the loops: sets it one iteration past their counters. Drivers optimise that better
+  /// than a separate count.
   void move_past_own(Rewriter& out) const;
   [[nodiscard]] Counters counters(Rewriter& out) const;
   /// Those of the loops themselves, from within them.
@@ -34,14 +42,23 @@ class Cursor {
   [[nodiscard]] bool is_scalar() const;
 
  private:
+  /// A `break_loop` that stands directly in one side of a branch of its loop's body.
+  struct Exit {
+    BackwardSlice condition;
+    bool is_else;
+  };
+
   /// A loop, or one side of a branch.
   struct Level {
     Id id;
     BackwardSlice operands;
     bool is_else;
     Id counter = no_id;  ///< A loop's variable.
+    std::vector<Exit> exits{};
   };
 
+  std::optional<Obstacle> find_exits(const Function& function, const Nesting& nesting,
+                                     const Writes& writes, Id site);
   [[nodiscard]] Id operand(Rewriter& out, std::size_t level, int position) const;
   Id enters(Rewriter& out, std::size_t level) const;
   /// Steps the innermost loop among the first `depth` levels.

@@ -6,6 +6,7 @@
 
 #include "analysis/nesting.hpp"
 #include "analysis/products.hpp"
+#include "lower/notes.hpp"
 #include "lower/passes.hpp"
 #include "lower/rewriter.hpp"
 #include "target/matrix_instruction.hpp"
@@ -20,7 +21,9 @@ class OverlapPlanner {
     Id write;
     Id product;
     Id accumulator;
-    bool stays_in_flight = true;
+    std::string_view obstacle{};  ///< Why it must be waited for at once.
+
+    [[nodiscard]] bool stays_in_flight() const { return obstacle.empty(); }
   };
 
   OverlapPlanner(const Function& function, const Nesting& nesting, const std::vector<int>& uses,
@@ -31,21 +34,38 @@ class OverlapPlanner {
       if (op.code == Opcode::write && function[op.operands[1]].code == Opcode::matmul)
         steps.push_back({id, op.operands[1], op.operands[0]});
     }
-    const bool are_alone = count_products(site_.front(), last_of_site()) == std::ssize(steps);
-    if (!are_alone || !std::ranges::all_of(steps, [&](Step step) { return is_asynchronous(step); }))
-      steps.clear();
+    for (const Step& step : steps) {
+      const Id addend = function[step.product].operands[2];
+      if (function[addend].code != Opcode::read) continue;
+      accumulations_.insert(step.write);
+      if (uses[addend] == 1) accumulations_.insert(addend);
+    }
+    const auto products = std::ssize(steps);
+    std::erase_if(steps, [&](const Step& step) { return !is_asynchronous(step); });
     if (steps.empty()) return;
+    bool has_early_break = false;
+    for (Id id = site_.front(); id < steps.back().write; ++id)
+      has_early_break |=
+          function[id].code == Opcode::break_loop && nesting.enclosing_loop(id) < site_.front();
+    if (std::ssize(steps) != products ||
+        count_products(site_.front(), last_of_site()) != products || has_early_break) {
+      for (Step& step : steps)
+        step.obstacle = "its loop has another product that is synchronous or nested, or a break";
+      return;
+    }
 
     // The pipeline is filled again, and so must have drained, at each entry to its outermost loop.
     for (Id outer = nesting.enclosing_loop(wait);
          outer > function[wait].operands[0] && leaves_products_alone(outer);
          outer = nesting.enclosing_loop(outer))
       loop = outer;
-    steps.back().stays_in_flight = loop != no_id;
+    if (loop == no_id)
+      steps.back().obstacle = "the rest of its loop has a product, or uses its accumulator";
     // One that must be waited for at once may let the others stay.
     for (const std::size_t reach : {std::size_t{1}, steps.size()}) {
-      for (std::size_t i = 0; i < steps.size(); ++i)
-        steps[i].stays_in_flight = steps[i].stays_in_flight && can_stay(i, reach);
+      for (std::size_t i = 0; i < steps.size(); ++i) {
+        if (steps[i].stays_in_flight()) steps[i].obstacle = find_obstacle(i, reach);
+      }
     }
   }
 
@@ -61,8 +81,8 @@ class OverlapPlanner {
   }
 
   [[nodiscard]] std::ptrdiff_t count_products(Id first, Id last) const {
-    const std::span ops = std::span{function_.ops}.subspan(first, last + 1 - first);
-    return std::ranges::count(ops, Opcode::matmul, &Op::code);
+    return std::ranges::count(std::span{function_.ops}.subspan(first, last + 1 - first),
+                              Opcode::matmul, &Op::code);
   }
 
   /// Whether an operation in [first, last] uses `variable` other than to add a product to it.
@@ -71,13 +91,8 @@ class OverlapPlanner {
       const Op& op = function_[id];
       if (id == variable) return true;
       if (op.operands.empty() || op.operands[0] != variable) continue;
-      const auto accumulates = [&](Step step) {
-        const Id addend = function_[step.product].operands[2];
-        return function_[addend].code == Opcode::read &&
-               (id == step.write || (id == addend && uses_[id] == 1));
-      };
       const bool is_dead = op.code == Opcode::read && uses_[id] == 0;
-      if (!is_dead && std::ranges::none_of(steps, accumulates)) return true;
+      if (!is_dead && !accumulations_.contains(id)) return true;
     }
     return false;
   }
@@ -106,27 +121,29 @@ class OverlapPlanner {
   }
 
   /// Looks at most `reach` products ahead.
-  [[nodiscard]] bool can_stay(std::size_t i, std::size_t reach) const {
+  [[nodiscard]] std::string_view find_obstacle(std::size_t i, std::size_t reach) const {
     const Op& product = function_[steps[i].product];
     for (const int position : {0, 1}) {
       if (product.get<Product>().inner_axes.at(position) >= 0) continue;
       // Registers have no second buffer, so another product must end this one before they change.
       const bool is_rewritten_first =
           i + 1 == steps.size() && operand_variable(function_, product, position) < steps[0].write;
-      if (is_rewritten_first) return false;
+      if (is_rewritten_first) return "the next iteration overwrites its operand in registers";
     }
     for (std::size_t ahead = 0; ahead < reach; ++ahead) {
       const std::size_t from = (i + ahead) % steps.size();
-      if (ahead > 0 && !steps[from].stays_in_flight) return true;
-      if (touches_after(steps[i].accumulator, from)) return false;
+      if (ahead > 0 && !steps[from].stays_in_flight()) return {};
+      if (touches_after(steps[i].accumulator, from))
+        return "its result is used before another product has ended";
     }
-    return true;
+    return {};
   }
 
   const Function& function_;
   const Nesting& nesting_;
   const std::vector<int>& uses_;
   const Region& site_;
+  std::set<Id> accumulations_;  ///< The reads and writes by which products add to accumulators.
 };
 
 class Overlapper : public Rewriter {
@@ -146,11 +163,14 @@ class Overlapper : public Rewriter {
     // Twice, since the first product ends those that the last iteration has left in flight.
     std::set<Id> in_flight;
     for (int iteration = 0; iteration < 2; ++iteration) {
-      for (const auto& [write, product, accumulator, stays_in_flight] : plan.steps) {
-        if (stays_in_flight) {
+      for (const auto& [write, product, accumulator, obstacle] : plan.steps) {
+        if (obstacle.empty()) {
           staying_.insert(product);
           in_flight.insert(accumulator);
         } else {
+          add_note(function().notes,
+                   {source[product].location,
+                    "the product is waited for at once: " + std::string{obstacle}});
           waits_after_[write] = std::exchange(in_flight, {});
         }
       }

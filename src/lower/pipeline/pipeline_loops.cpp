@@ -50,6 +50,8 @@ class Pipeliner : public Rewriter {
       Rewriter::rewrite_region(region);
       return;
     }
+    // A site within another may stream the same load.
+    const std::map<Id, Queue> outer_queues = queues_;
     on_subgroups(producers_of(*pipeline), [&] { copy_next(*pipeline); });
     for (const Stream& stream : pipeline->streams) {
       const Queue queue{&stream, declared_.at(&stream)};
@@ -61,7 +63,7 @@ class Pipeliner : public Rewriter {
       if (stream.may_be_misaligned) load_again_if_misaligned(*pipeline, stream, coordinates);
     }
     Rewriter::rewrite_region(region);
-    for (const Stream& stream : pipeline->streams) queues_.erase(stream.load);
+    queues_ = outer_queues;
   }
 
   void fill_pipelines(Id loop) {

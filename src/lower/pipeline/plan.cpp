@@ -8,6 +8,7 @@
 #include <utility>
 
 #include "analysis/products.hpp"
+#include "lower/layouts/local_memory.hpp"
 #include "lower/notes.hpp"
 #include "target/matrix_instruction.hpp"
 
@@ -59,13 +60,14 @@ class PipelinePlanner {
 
   void plan_site(Site& site) {
     const std::vector<Operand> operands = find_operands(site);
-    if (!Cursor::find(function_, nesting_, writes_, site.loop, site.products[0])) {
-      for (const Operand& operand : operands) {
-        for (const OperandLoad& behind : operand.loads) {
-          note(behind.load,
-               "does not start ahead: which iterations reach its product is not known in advance");
-        }
-      }
+    const auto cursor = Cursor::find(function_, nesting_, writes_, site.loop, site.products.back());
+    if (const auto* obstacle = std::get_if<Cursor::Obstacle>(&cursor)) {
+      const Op& culprit = function_[obstacle->culprit];
+      add_note(plan_.notes,
+               {culprit.location,
+                fmt::format("no load starts ahead of the product at line {}: this {} {}",
+                            function_[site.products[0]].location.line(), name_of(culprit),
+                            obstacle->reason)});
       return;
     }
     if (stream_planner_.has_engines()) find_streams(site, operands);
@@ -111,7 +113,7 @@ class PipelinePlanner {
     if (!has_instruction) return;
     for (const Operand& operand : operands) queue_operand(site, operand, wants_boxes);
 
-    std::int64_t room = target_.local_memory_bytes - least_bytes(site);
+    std::int64_t room = available_bytes(function_, target_) - least_bytes(site);
     for (const Id id : *site.region) {
       const Op& load = function_[id];
       const bool is_candidate = load.code == Opcode::load && load.type.is_tile() &&
@@ -121,11 +123,11 @@ class PipelinePlanner {
       std::iota(order.begin(), order.end(), 0);
       const std::optional<Stream> stream = try_stream(site, id, order, wants_boxes);
       if (!stream) continue;
-      if (2 * bytes_in(load.type) > room) {
+      if (2 * bytes_of(function_, load.type) > room) {
         site.refusals[id] = "two stages of it do not fit in local memory";
         continue;
       }
-      room -= 2 * bytes_in(load.type);
+      room -= 2 * bytes_of(function_, load.type);
       site.streams.push_back(*stream);
     }
   }
@@ -134,12 +136,13 @@ class PipelinePlanner {
     if (plan_of(operand).instruction == nullptr || operand.loads.size() != 1) return;
     const auto& [id, order, inner_axis, is_converted] = operand.loads[0];
     const Op& load = function_[id];
-    if (&nesting_.region_of(id) != site.region)
-      site.refusals[id] = "it is converted, and stands outside its product's branch or loop";
     if (is_converted || inner_axis < 0 ||
         inner_axis != plan_of(operand).inner_axes.at(operand.position) ||
-        splat_of(function_[load.operands[operand::mask]]) != Scalar{true})
+        splat_of(function_[load.operands[operand::mask]]) != Scalar{true}) {
+      if (&nesting_.region_of(id) != site.region)
+        site.refusals[id] = "it needs converting, and stands outside its product's branch or loop";
       return;
+    }
     const std::optional<Stream> stream = try_stream(site, id, order, wants_boxes);
     if (!stream || !is_swizzled(function_, *stream)) return;
     const Stream* known = find_stream(site, id);
@@ -163,21 +166,18 @@ class PipelinePlanner {
     return stream == site.streams.end() ? nullptr : &*stream;
   }
 
-  [[nodiscard]] std::int64_t bytes_in(const Type& tile) const {
-    return element_count(tile.shape) * bytes_of(function_, tile.element);
-  }
-
   /// What the site's products need of local memory, with two stages for each stream so far.
   [[nodiscard]] std::int64_t least_bytes(const Site& site) const {
     std::int64_t bytes = 0;
-    for (const Stream& stream : site.streams) bytes += 2 * bytes_in(function_.type(stream.load));
+    for (const Stream& stream : site.streams)
+      bytes += 2 * bytes_of(function_, function_.type(stream.load));
     std::set<Id> variables;
     for (const Id product : site.products) {
       for (const int position : {0, 1}) {
         const Id variable = operand_variable(function_, function_[product], position);
         if (function_[product].get<Product>().inner_axes.at(position) >= 0 &&
             !plan_.queued_operands.contains(variable) && variables.insert(variable).second)
-          bytes += bytes_in(function_.type(variable));
+          bytes += bytes_of(function_, function_.type(variable));
       }
     }
     return bytes;
@@ -195,8 +195,9 @@ class PipelinePlanner {
   auto span_most_loops(const Site& site, const Span& span) const {
     std::invoke_result_t<Span, Id, Cursor> widest;
     for (Id root = site.loop; root != no_id; root = nesting_.enclosing_loop(root)) {
-      auto cursor = Cursor::find(function_, nesting_, writes_, root, site.products[0]);
-      auto wider = cursor ? span(root, std::move(*cursor)) : std::nullopt;
+      auto cursor = Cursor::find(function_, nesting_, writes_, root, site.products.back());
+      auto* found = std::get_if<Cursor>(&cursor);
+      auto wider = found != nullptr ? span(root, std::move(*found)) : std::nullopt;
       if (!wider) break;
       widest = std::move(wider);
     }
@@ -215,9 +216,11 @@ class PipelinePlanner {
           return pipeline;
         }));
     for (const Stream& stream : site.streams) {
-      note(stream.load,
-           fmt::format("is copied by {}{}", stream.engine->name,
-                       stream.may_be_misaligned ? " where its rows start on 16 bytes" : ""));
+      std::string text = fmt::format("is copied by {}", stream.engine->name);
+      if (stream.may_be_misaligned) text += " where its rows start on 16 bytes";
+      if (stream.passed_over != nullptr)
+        text += fmt::format("\n  not {}: {}", stream.passed_over->name, stream.obstacle);
+      note(stream.load, text);
     }
   }
 
@@ -275,7 +278,7 @@ class PipelinePlanner {
   }
 
   void note(Id id, std::string_view text) {
-    plan_.notes.push_back(describe_access(function_, function_[id], text));
+    add_note(plan_.notes, describe_access(function_, function_[id], text));
   }
 
   const Function& function_;

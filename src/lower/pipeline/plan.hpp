@@ -41,7 +41,7 @@ struct PipelinePlan {
   /// Operand variables for which a second buffer would save a barrier.
   std::vector<Id> double_buffered;
   /// For the report: how each load runs, and why not in a faster way.
-  std::vector<std::string> notes;
+  std::vector<Note> notes;
 };
 
 [[nodiscard]] PipelinePlan plan_pipelines(const Function& function, const Target& target);

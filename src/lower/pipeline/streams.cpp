@@ -75,14 +75,17 @@ StreamPlanner::Outcome StreamPlanner::plan(Id id, std::vector<int> order, bool w
       !ranges_[load.operands.back()].is_multiple_of(piece_elements(function_, load));
   for (const target::CopyEngine* engine : engines_) {
     stream->engine = engine;
-    if (engine->unit == target::CopyEngine::Unit::piece ||
-        (wants_boxes && fits_boxes(*stream, *engine)))
-      return *stream;
+    if (engine->unit == target::CopyEngine::Unit::piece) return *stream;
+    const std::string_view obstacle =
+        wants_boxes ? find_box_obstacle(*stream, *engine) : "no product beside it is asynchronous";
+    if (obstacle.empty()) return *stream;
+    stream->passed_over = engine;
+    stream->obstacle = obstacle;
   }
   return "no copy engine can move its tile";
 }
 
-const target::CopyEngine* StreamPlanner::plan_store(Id id) {
+std::string_view StreamPlanner::find_store_obstacle(Id id, const target::CopyEngine& engine) {
   const Op& store = function_[id];
   const std::optional<Stream> stream = arrange(id, store, {0, 1});
   const TensorFacts facts = facts_of(function_, store.operands[operand::memory]);
@@ -90,16 +93,14 @@ const target::CopyEngine* StreamPlanner::plan_store(Id id) {
     return function_.type(coordinate).is_scalar() &&
            ranges_[coordinate].within(0, limits::narrow_offset);
   };
-  const bool is_plain = stream && stream->order == std::vector{0, 1} &&
-                        splat_of(function_[store.operands[operand::mask]]) == Scalar{true} &&
-                        std::ranges::all_of(coordinates_of(store), is_near);
-  if (!is_plain || !facts.aligned || !facts.unit_stride || has_texels(facts.format) ||
+  if (!stream || stream->order != std::vector{0, 1}) return "its rows are not contiguous";
+  if (splat_of(function_[store.operands[operand::mask]]) != Scalar{true}) return "it has a mask";
+  if (!std::ranges::all_of(coordinates_of(store), is_near))
+    return "its coordinates are tiles, or may be negative or huge";
+  if (!facts.aligned || !facts.unit_stride || has_texels(facts.format) ||
       !ranges_[store.operands.back()].is_multiple_of(piece_elements(function_, store)))
-    return nullptr;
-  const auto engine = std::ranges::find_if(engines_, [&](const target::CopyEngine* each) {
-    return each->stores && fits_boxes(*stream, *each);
-  });
-  return engine == engines_.end() ? nullptr : *engine;
+    return "its rows are not whole, aligned blocks of 16 bytes";
+  return find_box_obstacle(*stream, engine);
 }
 
 std::string_view StreamPlanner::find_obstacle(const Stream& stream) {
@@ -128,7 +129,7 @@ std::string_view StreamPlanner::find_obstacle(const Stream& stream) {
   return {};
 }
 
-/// What only the launch or the data can tell is given the benefit of the doubt.
+/// False only if the coordinate is probably misaligned. Unknown values are checked as it runs.
 bool StreamPlanner::is_plausible_multiple(Id coordinate, std::int64_t factor, int depth) {
   if (depth == 0 || ranges_[coordinate].is_multiple_of(factor)) return true;
   const Op& op = function_[coordinate];
@@ -161,22 +162,26 @@ bool StreamPlanner::is_constant_along(Id tile, int axis, int depth) const {
 }
 
 /// Lines that span several of the tensor's axes must make one box, and lie in the tensor's order.
-bool StreamPlanner::fits_boxes(const Stream& stream, const target::CopyEngine& engine) const {
+std::string_view StreamPlanner::find_box_obstacle(const Stream& stream,
+                                                  const target::CopyEngine& engine) const {
   const Op& load = function_[stream.load];
   const Access& access = stream.access;
   const bool fits_32_bits =
       bytes_of(function_, index) == 4 || facts_of(function_, load.operands[operand::memory]).narrow;
-  if (std::ssize(access.axes) > engine.max_rank || !is_swizzled(function_, stream) ||
-      !fits_32_bits || gathers(function_, load))
-    return false;
+  if (gathers(function_, load)) return "it gathers rows";
+  if (std::ssize(access.axes) > engine.max_rank) return "its tensor has too many axes";
+  if (!fits_32_bits) return "its tensor's offsets pass 32 bits";
+  if (!is_swizzled(function_, stream)) return "its tile is not a multiple of 8 rows of 32 bytes";
   std::vector<int> line_axes;
   for (const AccessAxis& axis : access.axes) {
     if (axis.tile_axis >= 0) line_axes.push_back(axis.tile_axis);
   }
-  if (std::ssize(line_axes) != rank_of(access.shape)) return false;
+  if (std::ssize(line_axes) != rank_of(access.shape)) return "its tile repeats elements";
   const std::int64_t lines = element_count(access.shape) / access.shape[line_axes.back()];
   line_axes.pop_back();
-  return line_axes.size() == 1 || (std::ranges::is_sorted(line_axes) && lines <= engine.max_extent);
+  const bool is_one_box =
+      line_axes.size() == 1 || (std::ranges::is_sorted(line_axes) && lines <= engine.max_extent);
+  return is_one_box ? "" : "its lines span several axes, and do not make one box";
 }
 
 }  // namespace tw::passes

@@ -23,6 +23,9 @@ struct Stream {
   const target::CopyEngine* engine = nullptr;
   /// Its rows probably start on 16 bytes. Each iteration checks that, and loads again if not.
   bool may_be_misaligned = false;
+  /// For the report: a faster engine that cannot copy it, and why.
+  const target::CopyEngine* passed_over = nullptr;
+  std::string_view obstacle{};
 };
 
 /// Decides which loads can be streams, whatever the loops around them.
@@ -38,14 +41,15 @@ class StreamPlanner {
   /// `order` has the axes of the load's tile, in the order that the queue's lines should have.
   /// Boxes pay only beside an asynchronous product.
   [[nodiscard]] Outcome plan(Id load, std::vector<int> order, bool wants_boxes);
-  /// The engine that can make a store of a matrix from swizzled local memory, or null.
-  [[nodiscard]] const target::CopyEngine* plan_store(Id store);
+  /// Why `engine` cannot make a store of a matrix from swizzled local memory, or nothing.
+  [[nodiscard]] std::string_view find_store_obstacle(Id store, const target::CopyEngine& engine);
 
  private:
   [[nodiscard]] std::string_view find_obstacle(const Stream& stream);
   [[nodiscard]] bool is_plausible_multiple(Id coordinate, std::int64_t factor, int depth);
   [[nodiscard]] bool is_constant_along(Id tile, int axis, int depth) const;
-  [[nodiscard]] bool fits_boxes(const Stream& stream, const target::CopyEngine& engine) const;
+  [[nodiscard]] std::string_view find_box_obstacle(const Stream& stream,
+                                                   const target::CopyEngine& engine) const;
 
   const Function& function_;
   const Writes& writes_;

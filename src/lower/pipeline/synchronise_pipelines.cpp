@@ -7,6 +7,7 @@
 
 #include "analysis/products.hpp"
 #include "lower/layouts/local_memory.hpp"
+#include "lower/notes.hpp"
 #include "lower/passes.hpp"
 #include "lower/rewriter.hpp"
 #include "target/copy_engine.hpp"
@@ -44,6 +45,8 @@ class PipelineSynchroniser : public Rewriter {
     }
     const Region waits{first_wait, std::find_if_not(first_wait, region.end(), is_wait)};
     const Region body{first_wait + std::ssize(waits), region.end()};
+    expect(first_wait != region.begin() && source[first_wait[-1]].code == Opcode::on_subgroups,
+           "a pipeline's waits do not follow its copies");
     const Id copies = first_wait[-1];
     const int lead = queue_of(waits[0]).lead;
     const bool copies_last = lead > 0 && should_copy_last(waits, body);
@@ -77,6 +80,9 @@ class PipelineSynchroniser : public Rewriter {
   /// A subgroup stalls while it issues a long product. Starting the next copies first would leave
   /// the matrix unit idle, so they come after the products if nothing waits for those.
   [[nodiscard]] bool should_copy_last(const Region& waits, const Region& body) const {
+    bool may_break = false;
+    source.walk(body, [&](Id id) { may_break |= source[id].code == Opcode::break_loop; });
+    if (may_break) return false;
     std::int64_t k_bytes = 0;
     for (const Id id : body) {
       const Op& op = source[id];
@@ -116,8 +122,7 @@ class PipelineSynchroniser : public Rewriter {
     } else if (in_flight > 0) {
       text += fmt::format("; {} of its {} products overlap the next", in_flight, products);
     }
-    function().notes.push_back(
-        fmt::format("line {}: the loop {}", source[waits[0]].location.line(), text));
+    add_note(function().notes, {source[waits[0]].location, "the loop " + text});
   }
 
   Id site_copies_ = no_id;

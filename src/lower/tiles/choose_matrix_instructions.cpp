@@ -4,6 +4,7 @@
 #include "analysis/product_results.hpp"
 #include "analysis/products.hpp"
 #include "layout/arrangements.hpp"
+#include "lower/notes.hpp"
 #include "lower/passes.hpp"
 #include "lower/pipeline/operand_loads.hpp"
 #include "target/extension.hpp"
@@ -63,8 +64,8 @@ class Chooser {
     if (rows * columns > max_accumulator_registers(family) * items)
       return fmt::format("the accumulator does not fit the registers of {} work-items", items);
 
-    // Parts that are nearest to square load least. But a result that feeds on needs whole rows, and
-    // an instruction that computes whole rows reads its lhs again for each part.
+    // Square parts load least. A chained product needs whole rows, though, and an instruction that
+    // computes whole rows would read its lhs again for each part.
     const bool wants_whole_rows = is_chained_ || family.max_columns > 0;
     const std::int64_t sets = items % family.items() == 0 ? items / family.items() : 0;
     int best = 0;
@@ -103,10 +104,11 @@ class Chooser {
     std::vector<int> candidates;
     std::int64_t largest = 0;
     for (const Id id : products_) {
-      const std::int64_t sums = element_count(function_.type(id).shape);
-      if (sizes.emplace_back(suitable_sizes(function_[id])).empty() || sums <= largest) continue;
+      const std::int64_t elements = element_count(function_.type(id).shape);
+      if (sizes.emplace_back(suitable_sizes(function_[id])).empty() || elements <= largest)
+        continue;
       candidates = sizes.back();
-      largest = sums;
+      largest = elements;
     }
     if (candidates.empty()) return;
     const auto products_suited = [&](int items) {
@@ -144,10 +146,9 @@ class Chooser {
   }
 
   void choose_instruction(Op& product) {
-    const std::string subject =
-        fmt::format("line {}: the product of {}{} and {}", product.location.line(),
-                    name_of(lhs(product).element), to_string(lhs(product).shape),
-                    to_string(function_.type(product.operands[1]).shape));
+    const std::string subject = fmt::format(
+        "the product of {}{} and {}", name_of(lhs(product).element), to_string(lhs(product).shape),
+        to_string(function_.type(product.operands[1]).shape));
     std::string reasons;
     std::string choice = "vector multiply-adds";
     for (const MatrixInstruction& row : table_) {
@@ -162,7 +163,9 @@ class Chooser {
         break;
       }
     }
-    function_.notes.push_back(subject + " uses " + choice + reasons);
+    if (!table_.empty() && product.get<Product>().instruction == nullptr && reasons.empty())
+      reasons = fmt::format("\n  no matrix instruction takes {}", name_of(lhs(product).element));
+    add_note(function_.notes, {product.location, subject + " uses " + choice + reasons});
   }
 
   void adopt(Op& op, const MatrixInstruction& row, int column_parts) const {

@@ -26,7 +26,7 @@ class Trimmer : public Rewriter {
     return keep(id, std::move(op));
   }
 
-  /// Or -1, unless `op` keeps both zeros and that axis.
+  /// Returns the operand's axis that matches `axis`, or -1 if `op` may change zeros or that axis.
   [[nodiscard]] int axis_in_operand(const Op& op, int axis) const {
     if (op.code == Opcode::cast || op.code == Opcode::neg) return axis;
     if (op.code == Opcode::transpose) return op.get<Permutation>().order[axis];

@@ -49,7 +49,7 @@ class MathTightener : public Rewriter {
         if (!target_.faults.float_algebra) return std::nullopt;
         return and_numbers(Term{op.code, {x, y}}, op.operands);
       case Opcode::fma:
-        if (target_.gles.has_gpu_shader5 && !target_.faults.split_fma) return std::nullopt;
+        if (target::features_of(target_).has_single_rounding_fma) return std::nullopt;
         return elementary::fma(x, Term::of(op.operands[1]), y);
       case Opcode::div:
         if (is_modest_constant(op.operands[1])) return std::nullopt;
