@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <array>
 #include <string_view>
+#include <utility>
 
 #include "abi/generated_kernel_internals.hpp"
 #include "abi/launch.hpp"
@@ -95,6 +96,7 @@ class Lowering {
     apply("hoist_barriers", hoist_barriers);
     apply("serialise_groups", serialise_groups);
     ir::verify(function_);
+    function_.spare_ops = std::vector<ir::Op>{};
     return std::move(function_);
   }
 
@@ -115,10 +117,22 @@ class Lowering {
     apply("replace_operators", replace_operators);
   }
 
-  void apply(std::string_view name, const auto& pass) {
-    const ir::Stage stage = function_.stage;
+  /// Applies a pass that copies the function. The next such pass reuses the original's memory.
+  void apply(std::string_view name, Function (&pass)(const Function&, const Target&)) {
+    Function original = std::exchange(function_, pass(function_, target_));
+    original.ops.clear();
+    function_.spare_ops = std::move(original.ops);
+    check_and_show(name, original.stage);
+  }
+
+  void apply(std::string_view name, Function (&pass)(Function, const Target&)) {
+    const ir::Stage before = function_.stage;
     function_ = pass(std::move(function_), target_);
-    if (function_.stage != stage || options_.after_pass) ir::verify(function_);
+    check_and_show(name, before);
+  }
+
+  void check_and_show(std::string_view name, ir::Stage before) const {
+    if (function_.stage != before || options_.after_pass) ir::verify(function_);
     if (options_.after_pass) options_.after_pass(name, KernelInternals::wrap(function_));
   }
 

@@ -13,8 +13,10 @@ Builder::Builder(const Function& like)
                 .serialised_items = like.serialised_items,
                 .assumptions = like.assumptions,
                 .notes = like.notes} {
+  // Only a function that is being lowered has a spare array, and no other thread sees that one.
+  if (like.spare_ops.capacity() > 0) function_.ops.swap(like.spare_ops);
   // Most passes add a little, and growing would move every operation.
-  function_.ops.reserve(2 * like.ops.size());
+  if (function_.ops.capacity() < like.ops.size()) function_.ops.reserve(2 * like.ops.size());
 }
 
 Function Builder::finish() {

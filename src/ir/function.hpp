@@ -44,6 +44,9 @@ struct Function {
   std::optional<Assumptions> assumptions;
   /// What lowering chose and why, for the kernel's report.
   std::vector<Note> notes;
+  /// An empty array that an earlier pass has left, for the next builder to fill. Fresh memory for
+  /// every pass would cost a long function a page fault for every few operations.
+  mutable std::vector<Op> spare_ops{};
 
   [[nodiscard]] const Op& operator[](Id id) const { return ops[id]; }
   [[nodiscard]] Op& operator[](Id id) { return ops[id]; }

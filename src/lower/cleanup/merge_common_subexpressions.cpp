@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <memory_resource>
 #include <unordered_set>
 
 #include "analysis/nesting.hpp"
@@ -23,6 +24,7 @@ struct ByMeaning {
     std::ranges::for_each(op.type.shape, mix);
     if (op.has<Axis>()) mix(op.axis());
     if (op.has<Component>()) mix(op.component());
+    mix(op.type.element);
     if (op.has<Slice>()) std::ranges::for_each(op.get<Slice>().start, mix);
     if (op.has<Constant>()) std::ranges::for_each(op.get<Constant>().values, mix, &Scalar::bits);
     return hash;
@@ -72,8 +74,9 @@ class Merger {
   Function& function_;
   Nesting nesting_{function_};
   Writes writes_{function_};
-  std::unordered_set<Id, ByMeaning, ByMeaning> known_{0, ByMeaning{&function_},
-                                                      ByMeaning{&function_}};
+  std::pmr::unsynchronized_pool_resource nodes_;
+  std::pmr::unordered_set<Id, ByMeaning, ByMeaning> known_{0, ByMeaning{&function_},
+                                                           ByMeaning{&function_}, &nodes_};
   std::vector<Id> in_scope_;
   std::vector<Id> replacements_;
 };

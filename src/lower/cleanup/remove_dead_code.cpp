@@ -1,6 +1,6 @@
 #include <algorithm>
+#include <utility>
 
-#include "analysis/nesting.hpp"
 #include "lower/passes.hpp"
 #include "lower/rewriter.hpp"
 
@@ -15,7 +15,7 @@ bool is_observable(const Function& function, const Op& op) {
 /// What is observable is live, and so are its operands, what it stands in, and the writers of any
 /// variable or array among those.
 std::vector<bool> find_live(const Function& function) {
-  const Nesting nesting{function};
+  std::vector<Id> parent(function.ops.size(), no_id);
   // A variable or an array leads to its last writer, and each writer to the one before.
   std::vector<Id> earlier_writer(function.ops.size(), no_id);
   std::vector<bool> live(function.ops.size());
@@ -27,6 +27,9 @@ std::vector<bool> find_live(const Function& function) {
   };
   function.walk([&](Id id) {
     const Op& op = function[id];
+    for (const Region& region : op.regions) {
+      for (const Id child : region) parent[child] = id;
+    }
     if (is_observable(function, op)) mark(id);
     if (op.effect() == Effect::writes)
       earlier_writer[id] = std::exchange(earlier_writer[op.operands[0]], id);
@@ -34,7 +37,7 @@ std::vector<bool> find_live(const Function& function) {
   while (!pending.empty()) {
     const Id id = pending.back();
     pending.pop_back();
-    mark(nesting.parent(id));
+    mark(parent[id]);
     for (const Id operand : function[id].operands) mark(operand);
     mark(earlier_writer[id]);
   }
@@ -45,6 +48,7 @@ std::vector<bool> find_live(const Function& function) {
 
 Function remove_dead_code(Function function, const Target& /*target*/) {
   const std::vector<bool> live = find_live(function);
+  if (std::ranges::count(live, false) == 0) return function;
   const auto sweep = [&](Region& region) {
     std::erase_if(region, [&](Id id) { return !live[id]; });
   };

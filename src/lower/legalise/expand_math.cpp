@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <array>
 #include <bit>
 #include <span>
@@ -148,7 +149,11 @@ Function expand_math(Function function, const Target& target) {
   const target::Features features = target::features_of(target);
   const bool has_all =
       features.has_erf && features.has_exact_fmod && target.kind == Target::Kind::gpu;
-  return has_all ? std::move(function) : MathExpander{function, target}.run();
+  const auto may_lack = [](const Op& op) {
+    return op.is(Flag::math_function) || (op.code == Opcode::rem && is_float(op.type.element));
+  };
+  if (has_all || std::ranges::none_of(function.ops, may_lack)) return function;
+  return MathExpander{function, target}.run();
 }
 
 }  // namespace tw::passes
