@@ -94,10 +94,10 @@ void Machine::run(const ir::Region& region) {
       case Opcode::prefetch: continue;
       case Opcode::copy: run_copy(id, op); continue;
       case Opcode::wait_copy: run_wait_copy(op); continue;
-      case Opcode::queue_lead:
+      case Opcode::prefetch_distance:
         values_[id].reset(1, 1);
-        values_[id].at(0, 0) = {
-            static_cast<std::uint64_t>(function_[op.operands[0]].get<ir::Placement>().queue->lead)};
+        values_[id].at(0, 0) = {static_cast<std::uint64_t>(
+            function_[op.operands[0]].get<ir::Placement>().queue->distance)};
         continue;
       case Opcode::assume: run_assume(id, op); continue;
       case Opcode::intrinsic: emulator_->run(id); continue;

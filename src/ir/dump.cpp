@@ -66,7 +66,7 @@ std::string describe(const Placement& placement) {
   if (placement.width > 1) text += fmt::format(" width {}", placement.width);
   if (placement.buffers > 1) text += fmt::format(" buffers {}", placement.buffers);
   if (const auto& queue = placement.queue)
-    text += fmt::format(" pipeline {} lead {}", queue->pipeline, queue->lead);
+    text += fmt::format(" pipeline {} distance {}", queue->pipeline, queue->distance);
   if (placement.pool >= 0) text += fmt::format(" pool {} at {}", placement.pool, placement.offset);
   return text + describe(Constant{placement.values});
 }

@@ -155,8 +155,8 @@ using Pending = Number<struct PendingTag>;
 /// Makes a local variable a queue of tiles, which `copy` appends to and `wait_copy` takes from.
 struct CopyQueue {
   const target::CopyEngine* engine;
-  int pipeline;  ///< Queues with the same number are filled together, and have the same lead.
-  int lead = 1;  ///< Each tile's copy starts this many iterations before its use.
+  int pipeline;  ///< Queues with the same number are filled together, and have the same distance.
+  int distance = 1;  ///< Each tile's copy starts this many iterations before its use.
   friend bool operator==(const CopyQueue&, const CopyQueue&) = default;
 };
 

@@ -102,9 +102,9 @@ enum class Opcode : std::uint8_t {
   /// the queue's shape, with zeros from outside the tensor. From a local variable's value to a
   /// tensor: a store, which nothing in the kernel may expect to see.
   copy,
-  wait_copy,      ///< queue {Pending}. Makes the queue's oldest tile its value.
-  queue_lead,     ///< queue. Its lead, which is not final until local memory is allocated.
-  wait_products,  ///< accumulator. Waits for the products in flight, which add to it.
+  wait_copy,          ///< queue {Pending}. Makes the queue's oldest tile its value.
+  prefetch_distance,  ///< queue. It is not final until local memory is allocated.
+  wait_products,      ///< accumulator. Waits for the products in flight, which add to it.
 
   // Control.
   if_else,    ///< condition. Two regions.

@@ -72,7 +72,7 @@ Function copy_stores(Function function, const Target& target);
 /// Gives each local variable its bytes, which it shares with those that are not live with it. What
 /// is left goes to the pipelines, as more stages.
 Function allocate_local_memory(Function function, const Target& target);
-/// Puts the copies, waits and barriers of each pipeline into the order that its lead allows.
+/// Puts the copies, waits and barriers of each pipeline into the order that its stages allow.
 Function synchronise_pipelines(Function function, const Target& target);
 Function insert_barriers(Function function, const Target& target);
 

@@ -207,6 +207,30 @@ TEST_CASE_FIXTURE(Piped, "the report names the break that cannot be foreseen") {
                  "this break_loop depends on what the loop computes") == 1);
 }
 
+TEST_CASE_FIXTURE(Piped, "products whose operands fit only one after the other are not refused") {
+  const Kernel kernel = storing(sum_over_depth([&](const Value& k) {
+    const Value first = matmul(a_at(k), b_at(n, k));
+    return first + matmul(a_at(k + 112), b_at(n, k + 112));
+  }));
+  for (const char* name : {"nvidia-h100", "mali-g710"}) {
+    Target target = Target::named(name);
+    target.local_memory_bytes = target.has_wgmma ? 8192 : 16384;
+    CHECK(count_of(run_on(target, kernel, product()), "is copied by") == 0);
+  }
+}
+
+TEST_CASE_FIXTURE(Piped, "a small product beside a large one leaves that in flight") {
+  Tile row_sums = w.declare_tile("row_sums", {f32, {tile_rows, 1}}, 0);
+  const Value sum = sum_over_depth([&](const Value& k) {
+    const Value left = a_at(k);
+    row_sums += matmul(left, broadcast(w.constant(f16, 1), {tile_depth, 1}));
+    return matmul(left, b_at(n, k));
+  });
+  const Matrix expected = lhs * rhs.transposed().map([](double x) { return x + 1; });
+  CHECK(count_of(report_on("nvidia-h100", sum + row_sums, expected),
+                 "1 of its 2 products overlap") == 1);
+}
+
 TEST_CASE("a narrow result leaves by TMA, unless another store may meet it") {
   for (const int stores : {1, 2}) {
     Piped piped{f16, f16};

@@ -10,6 +10,7 @@
 #include "lower/rewriter.hpp"
 #include "support/limits.hpp"
 #include "target/copy_engine.hpp"
+#include "target/matrix_instruction.hpp"
 
 namespace tw::passes {
 namespace {
@@ -17,11 +18,22 @@ namespace {
 /// No vector has more elements.
 constexpr std::int64_t variable_alignment = 16;
 
+/// A range of operations.
+struct Lifetime {
+  Id first;
+  Id last;
+
+  [[nodiscard]] bool meets(Lifetime other) const {
+    return first <= other.last && other.first <= last;
+  }
+};
+
 /// A local variable, the operations between which it is live, and the bytes that it has.
 struct Block {
   Id variable;
-  Id first;
-  Id last;
+  Lifetime life;
+  /// With a second buffer, it keeps a value into the next iteration, wherever it is declared.
+  Lifetime rotating_life;
   /// Blocks can share bytes only within one arena.
   int arena = 0;
   std::int64_t alignment = 1;
@@ -48,10 +60,11 @@ class LocalAllocator {
   Function run() && {
     if (blocks_.empty()) return std::move(function_);
     Choice choice;
-    for (const int pipeline : pipelines_) choice.leads[pipeline] = 0;
+    for (const int pipeline : pipelines_) choice.distances[pipeline] = 0;
     lengthen_pipelines(choice);
-    const bool has_leads = std::ranges::all_of(choice.leads, [](auto each) { return each.second; });
-    if (has_leads) try_to(choice, [](Choice& next) { next.overlaps_products = true; });
+    const bool copies_ahead =
+        std::ranges::all_of(choice.distances, [](auto each) { return each.second; });
+    if (copies_ahead) try_to(choice, [](Choice& next) { next.overlaps_products = true; });
     try_to(choice, [](Choice& next) { next.doubles_operands = true; });
     // A second group hides the first one's start and end, which is worth more than more stages.
     if (leaves_registers_for_two_groups() && place(choice) <= budget_ / 2) budget_ /= 2;
@@ -64,7 +77,7 @@ class LocalAllocator {
 
  private:
   struct Choice {
-    std::map<int, int> leads;        ///< By pipeline.
+    std::map<int, int> distances;    ///< By pipeline.
     bool overlaps_products = false;  ///< What a product in flight reads has one more buffer.
     bool doubles_operands = false;   ///< So has every other variable that wishes for it.
   };
@@ -82,7 +95,9 @@ class LocalAllocator {
         pipelines_.insert(op.get<Placement>().queue->pipeline);
       if (op.code != Opcode::write || function_[op.operands[1]].code != Opcode::matmul) return;
       accumulators_.insert(op.operands[0]);
-      last_products[&nesting_.region_of(id)] = op.operands[1];
+      const target::MatrixInstruction* row = function_[op.operands[1]].get<Product>().instruction;
+      if (row != nullptr && row->family->is_asynchronous())
+        last_products[&nesting_.region_of(id)] = op.operands[1];
     });
     // Only a region's last product runs on into the next iteration.
     for (const auto& [region, product] : last_products) {
@@ -97,12 +112,14 @@ class LocalAllocator {
     const auto touch = [&](Id variable, Id at, Id until) {
       if (variable == no_id || function_[variable].code != Opcode::variable) return;
       if (placement_of(variable).space != Space::local) return;
-      // A second buffer keeps its value into the next iteration, wherever it is declared.
-      const bool rotates = wishes_.contains(variable) && !placement_of(variable).queue;
-      const Id loop = nesting_.loop_between(rotates ? no_id : variable, at);
-      Block& block = by_variable.try_emplace(variable, Block{variable, at, at}).first->second;
-      block.first = std::min(block.first, loop == no_id ? at : loop);
-      block.last = std::max({block.last, until, loop == no_id ? at : nesting_.last(loop)});
+      Block& block =
+          by_variable.try_emplace(variable, Block{variable, {at, at}, {at, at}}).first->second;
+      const auto extend = [&](Lifetime& life, Id loop) {
+        life.first = std::min(life.first, loop == no_id ? at : loop);
+        life.last = std::max({life.last, until, loop == no_id ? at : nesting_.last(loop)});
+      };
+      extend(block.life, nesting_.loop_between(variable, at));
+      extend(block.rotating_life, nesting_.loop_between(no_id, at));
     };
     for (const Statement& statement : find_statements(function_)) {
       const Op& work = function_[statement.work];
@@ -136,12 +153,12 @@ class LocalAllocator {
 
   /// Gives each pipeline one more stage, where there is room. Says whether any got one.
   bool lengthen_pipelines(Choice& choice) {
-    const int max_lead =
+    const int max_distance =
         limits::pipeline_stages - (choice.overlaps_products && !held_.empty() ? 2 : 1);
     bool has_grown = false;
     for (const int pipeline : pipelines_) {
-      if (choice.leads[pipeline] == max_lead) continue;
-      has_grown |= try_to(choice, [&](Choice& next) { ++next.leads[pipeline]; });
+      if (choice.distances[pipeline] == max_distance) continue;
+      has_grown |= try_to(choice, [&](Choice& next) { ++next.distances[pipeline]; });
     }
     return has_grown;
   }
@@ -161,8 +178,9 @@ class LocalAllocator {
       Placement& placement = placement_of(block.variable);
       const bool is_held = held_.contains(block.variable);
       if (placement.queue) {
-        placement.queue->lead = choice.leads.at(placement.queue->pipeline);
-        placement.buffers = placement.queue->lead + (is_held && choice.overlaps_products ? 2 : 1);
+        placement.queue->distance = choice.distances.at(placement.queue->pipeline);
+        placement.buffers =
+            placement.queue->distance + (is_held && choice.overlaps_products ? 2 : 1);
         bytes += placement.buffers * placement.queue->engine->state_bytes;
       } else if (wishes_.contains(block.variable)) {
         placement.buffers = (is_held ? choice.overlaps_products : choice.doubles_operands) ? 2 : 1;
@@ -170,6 +188,11 @@ class LocalAllocator {
     }
     fit_blocks();
     return bytes + form_pools();
+  }
+
+  [[nodiscard]] Lifetime life_of(const Block& block) const {
+    const auto& placement = function_[block.variable].get<Placement>();
+    return placement.buffers > 1 && !placement.queue ? block.rotating_life : block.life;
   }
 
   /// The largest first, each goes to the lowest bytes that are free throughout its life.
@@ -180,7 +203,7 @@ class LocalAllocator {
     for (auto block = blocks_.begin(); block != blocks_.end(); ++block) {
       std::vector<std::pair<std::int64_t, std::int64_t>> taken;
       for (const Block& other : std::span{blocks_.begin(), block}) {
-        if (other.arena == block->arena && other.first <= block->last && block->first <= other.last)
+        if (other.arena == block->arena && life_of(other).meets(life_of(*block)))
           taken.emplace_back(other.start, other.end);
       }
       std::ranges::sort(taken);

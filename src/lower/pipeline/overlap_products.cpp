@@ -31,7 +31,7 @@ class OverlapPlanner {
       : function_{function}, nesting_{nesting}, uses_{uses}, site_{nesting.region_of(wait)} {
     for (const Id id : site_) {
       const Op& op = function[id];
-      if (op.code == Opcode::write && function[op.operands[1]].code == Opcode::matmul)
+      if (op.code == Opcode::write && is_asynchronous(function[op.operands[1]]))
         steps.push_back({id, op.operands[1], op.operands[0]});
     }
     for (const Step& step : steps) {
@@ -40,17 +40,14 @@ class OverlapPlanner {
       accumulations_.insert(step.write);
       if (uses[addend] == 1) accumulations_.insert(addend);
     }
-    const auto products = std::ssize(steps);
-    std::erase_if(steps, [&](const Step& step) { return !is_asynchronous(step); });
     if (steps.empty()) return;
     bool has_early_break = false;
     for (Id id = site_.front(); id < steps.back().write; ++id)
       has_early_break |=
           function[id].code == Opcode::break_loop && nesting.enclosing_loop(id) < site_.front();
-    if (std::ssize(steps) != products ||
-        count_products(site_.front(), last_of_site()) != products || has_early_break) {
+    if (count_products(site_.front(), last_of_site()) != std::ssize(steps) || has_early_break) {
       for (Step& step : steps)
-        step.obstacle = "its loop has another product that is synchronous or nested, or a break";
+        step.obstacle = "its loop has a nested product, or a break before its last";
       return;
     }
 
@@ -75,14 +72,15 @@ class OverlapPlanner {
  private:
   [[nodiscard]] Id last_of_site() const { return nesting_.last(site_.back()); }
 
-  [[nodiscard]] bool is_asynchronous(Step step) const {
-    const target::MatrixInstruction* row = function_[step.product].get<Product>().instruction;
+  [[nodiscard]] static bool is_asynchronous(const Op& op) {
+    const target::MatrixInstruction* row =
+        op.has<Product>() ? op.get<Product>().instruction : nullptr;
     return row != nullptr && row->family->is_asynchronous();
   }
 
   [[nodiscard]] std::ptrdiff_t count_products(Id first, Id last) const {
-    return std::ranges::count(std::span{function_.ops}.subspan(first, last + 1 - first),
-                              Opcode::matmul, &Op::code);
+    return std::ranges::count_if(std::span{function_.ops}.subspan(first, last + 1 - first),
+                                 is_asynchronous);
   }
 
   /// Whether an operation in [first, last] uses `variable` other than to add a product to it.

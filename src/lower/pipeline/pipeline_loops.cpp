@@ -71,9 +71,9 @@ class Pipeliner : public Rewriter {
       if (pipeline.cursor.root() == loop) fill(pipeline, number);
       ++number;
     }
-    for (Prefetch& prefetch : plan_.prefetches) {
+    for (RegisterPipeline& prefetch : plan_.register_pipelines) {
       if (prefetch.cursor.root() != loop) continue;
-      for (const Prefetch::Load& load : prefetch.loads)
+      for (const RegisterPipeline::Load& load : prefetch.loads)
         next_tiles_[load.id] = variable(source.type(load.id), "next_" + tensor_name(load.id));
       prefetch.cursor.start(*this);
       load_next(prefetch, prefetch.loads);
@@ -85,21 +85,21 @@ class Pipeliner : public Rewriter {
   }
 
   void prefetch_before(Id product) {
-    for (const Prefetch& prefetch : plan_.prefetches) {
+    for (const RegisterPipeline& prefetch : plan_.register_pipelines) {
       const auto loads =
-          std::ranges::equal_range(prefetch.loads, product, {}, &Prefetch::Load::product);
+          std::ranges::equal_range(prefetch.loads, product, {}, &RegisterPipeline::Load::product);
       if (loads.empty()) continue;
       if (product == prefetch.loads.front().product) prefetch.cursor.move_past_own(*this);
       load_next(prefetch, loads);
     }
   }
 
-  void load_next(const Prefetch& prefetch, std::span<const Prefetch::Load> loads) {
+  void load_next(const RegisterPipeline& prefetch, std::span<const RegisterPipeline::Load> loads) {
     if_then(prefetch.cursor.is_valid(*this), [&] {
       Counters counters = prefetch.cursor.counters(*this);
       for (auto& [loop, counter] : counters)
         counter = add(Opcode::assume, {counter}, ranges_[loop]);
-      for (const Prefetch::Load& load : loads) {
+      for (const RegisterPipeline::Load& load : loads) {
         Op early = source[load.id];
         early.operands = load.operands.replay(*this, counters);
         write(next_tiles_.at(load.id), add(std::move(early)));
@@ -133,8 +133,8 @@ class Pipeliner : public Rewriter {
     }
     pipeline.cursor.start(*this);
     on_subgroups(producers_of(pipeline), [&] {
-      const Id lead = add(Opcode::queue_lead, {queue}, {}, Type::value(index));
-      for_range(index_constant(0), lead, index_constant(1), {}, [&](Id stage) {
+      const Id distance = add(Opcode::prefetch_distance, {queue}, {}, Type::value(index));
+      for_range(index_constant(0), distance, index_constant(1), {}, [&](Id stage) {
         named(stage, "stage");
         copy_next(pipeline);
       });

@@ -24,17 +24,16 @@ class PipelinePlanner {
       : function_{function}, target_{target} {}
 
   PipelinePlan run() && {
-    std::vector<Site> sites;
     function_.walk([&](Id id) {
       const Op& op = function_[id];
       if (op.code == Opcode::write) last_writes_[op.operands[0]] = id;
       if (op.code != Opcode::matmul || op.type.scope != Scope::group) return;
       const Region* region = &nesting_.region_of(id);
-      auto site = std::ranges::find(sites, region, &Site::region);
-      if (site == sites.end()) site = sites.insert(site, {region, nesting_.enclosing_loop(id)});
+      auto site = std::ranges::find(sites_, region, &Site::region);
+      if (site == sites_.end()) site = sites_.insert(site, {region, nesting_.enclosing_loop(id)});
       site->products.push_back(id);
     });
-    for (Site& site : sites) {
+    for (Site& site : sites_) {
       if (site.loop != no_id) plan_site(site);
     }
     return std::move(plan_);
@@ -111,9 +110,17 @@ class PipelinePlanner {
       wants_boxes |= row != nullptr && row->family->is_asynchronous();
     }
     if (!has_instruction) return;
+    // Queues are all live together, where staged operands can follow each other in the same bytes.
+    const std::int64_t available = available_bytes(function_, target_);
+    if (least_bytes(site) > available) {
+      add_note(plan_.notes,
+               {function_[site.loop].location,
+                "the loop has no copies: its operands do not fit in local memory together"});
+      return;
+    }
     for (const Operand& operand : operands) queue_operand(site, operand, wants_boxes);
 
-    std::int64_t room = available_bytes(function_, target_) - least_bytes(site);
+    std::int64_t room = available - least_bytes(site);
     for (const Id id : *site.region) {
       const Op& load = function_[id];
       const bool is_candidate = load.code == Opcode::load && load.type.is_tile() &&
@@ -161,23 +168,32 @@ class PipelinePlanner {
     return {};
   }
 
+  [[nodiscard]] bool contains(Id loop, Id id) const {
+    return loop != no_id && loop <= id && id <= nesting_.last(loop);
+  }
+
   [[nodiscard]] static const Stream* find_stream(const Site& site, Id load) {
     const auto stream = std::ranges::find(site.streams, load, &Stream::load);
     return stream == site.streams.end() ? nullptr : &*stream;
   }
 
-  /// What the site's products need of local memory, with two stages for each stream so far.
+  /// What the products in and around the site's loop need of local memory together, with two stages
+  /// for each of its streams so far.
   [[nodiscard]] std::int64_t least_bytes(const Site& site) const {
     std::int64_t bytes = 0;
     for (const Stream& stream : site.streams)
       bytes += 2 * bytes_of(function_, function_.type(stream.load));
     std::set<Id> variables;
-    for (const Id product : site.products) {
-      for (const int position : {0, 1}) {
-        const Id variable = operand_variable(function_, function_[product], position);
-        if (function_[product].get<Product>().inner_axes.at(position) >= 0 &&
-            !plan_.queued_operands.contains(variable) && variables.insert(variable).second)
-          bytes += bytes_of(function_, function_.type(variable));
+    for (const Site& other : sites_) {
+      if (!contains(site.loop, other.products[0]) && !contains(other.loop, site.loop)) continue;
+      for (const Id product : other.products) {
+        for (const int position : {0, 1}) {
+          const Id variable = operand_variable(function_, function_[product], position);
+          const bool is_stream = &other == &site && plan_.queued_operands.contains(variable);
+          if (function_[product].get<Product>().inner_axes.at(position) >= 0 && !is_stream &&
+              variables.insert(variable).second)
+            bytes += bytes_of(function_, function_.type(variable));
+        }
       }
     }
     return bytes;
@@ -195,6 +211,11 @@ class PipelinePlanner {
   auto span_most_loops(const Site& site, const Span& span) const {
     std::invoke_result_t<Span, Id, Cursor> widest;
     for (Id root = site.loop; root != no_id; root = nesting_.enclosing_loop(root)) {
+      // Pipelines that follow each other would otherwise be live together, and have fewer stages.
+      const auto is_beside = [&](const Site& other) {
+        return contains(root, other.products[0]) && !contains(site.loop, other.products[0]);
+      };
+      if (std::ranges::any_of(sites_, is_beside)) break;
       auto cursor = Cursor::find(function_, nesting_, writes_, root, site.products.back());
       auto* found = std::get_if<Cursor>(&cursor);
       auto wider = found != nullptr ? span(root, std::move(*found)) : std::nullopt;
@@ -265,9 +286,9 @@ class PipelinePlanner {
         note(load, fmt::format("is not copied asynchronously: {}", reason));
     }
     if (loads.empty()) return;
-    plan_.prefetches.push_back(
-        *span_most_loops(site, [&](Id root, Cursor cursor) -> std::optional<Prefetch> {
-          Prefetch prefetch{std::move(cursor), {}};
+    plan_.register_pipelines.push_back(
+        *span_most_loops(site, [&](Id root, Cursor cursor) -> std::optional<RegisterPipeline> {
+          RegisterPipeline prefetch{std::move(cursor), {}};
           for (const auto& [load, product] : loads) {
             std::optional<BackwardSlice> slice = find_early_load(root, load);
             if (!slice) return {};
@@ -288,6 +309,7 @@ class PipelinePlanner {
   StreamPlanner stream_planner_{function_, writes_, target_};
   std::vector<int> uses_ = count_uses(function_);
   std::map<Id, Id> last_writes_;  ///< By variable. An operand has only one.
+  std::vector<Site> sites_;
   PipelinePlan plan_;
 };
 

@@ -18,7 +18,7 @@ struct Pipeline {
 };
 
 /// The loads of one region that no engine copies. They run one iteration ahead, into registers.
-struct Prefetch {
+struct RegisterPipeline {
   struct Load {
     Id id;
     Id product;  ///< The next iteration's load starts just before this.
@@ -36,7 +36,7 @@ struct QueuedOperand {
 
 struct PipelinePlan {
   std::vector<Pipeline> pipelines;
-  std::vector<Prefetch> prefetches;
+  std::vector<RegisterPipeline> register_pipelines;
   std::map<Id, QueuedOperand> queued_operands;  ///< By the variable that each replaces.
   /// Operand variables for which a second buffer would save a barrier.
   std::vector<Id> double_buffered;

@@ -36,8 +36,8 @@ class EarlyStarter : public Rewriter {
   }
 
   [[nodiscard]] bool fills_pipeline(const Op& op) const {
-    const auto is_lead = [&](Id id) { return source[id].code == Opcode::queue_lead; };
-    return op.code == Opcode::on_subgroups && std::ranges::any_of(op.regions[0], is_lead);
+    const auto is_distance = [&](Id id) { return source[id].code == Opcode::prefetch_distance; };
+    return op.code == Opcode::on_subgroups && std::ranges::any_of(op.regions[0], is_distance);
   }
 
   /// Whether it affects only variables, by plain writes, and always goes on to the next operation.

@@ -1,4 +1,4 @@
-// A site comes as `copies; waits; body`. With a lead, it leaves as
+// A site comes as `copies; waits; body`. With a prefetch distance, it leaves as
 // `waits for pieces; barrier; copies; waits for boxes; body`. That one barrier releases the oldest
 // buffer, and also shows the group the pieces that each work-item has waited for.
 #include <fmt/format.h>
@@ -30,7 +30,7 @@ class PipelineSynchroniser : public Rewriter {
   }
 
   Id rewrite(Id id, Op op) override {
-    if (op.code == Opcode::queue_lead) return index_constant(queue_of(id).lead);
+    if (op.code == Opcode::prefetch_distance) return index_constant(queue_of(id).distance);
     // The first copies must not overwrite what other work-items still read.
     if (op.code == Opcode::on_subgroups && id != site_copies_) barrier();
     return keep(id, std::move(op));
@@ -48,18 +48,18 @@ class PipelineSynchroniser : public Rewriter {
     expect(first_wait != region.begin() && source[first_wait[-1]].code == Opcode::on_subgroups,
            "a pipeline's waits do not follow its copies");
     const Id copies = first_wait[-1];
-    const int lead = queue_of(waits[0]).lead;
-    const bool copies_last = lead > 0 && should_copy_last(waits, body);
+    const int distance = queue_of(waits[0]).distance;
+    const bool copies_last = distance > 0 && should_copy_last(waits, body);
     const auto start_copies = [&] {
       site_copies_ = copies;
       Rewriter::rewrite_region({copies});
     };
 
     Rewriter::rewrite_region({region.begin(), first_wait - 1});
-    if (lead > 0) wait(waits, Unit::piece, lead - 1);
+    if (distance > 0) wait(waits, Unit::piece, distance - 1);
     barrier();
     if (!copies_last) start_copies();
-    if (lead == 0 && wait(waits, Unit::piece, 0)) barrier();
+    if (distance == 0 && wait(waits, Unit::piece, 0)) barrier();
     wait(waits, Unit::box, 0);
     Rewriter::rewrite_region(body);
     if (copies_last) start_copies();
@@ -113,10 +113,10 @@ class PipelineSynchroniser : public Rewriter {
       ++products;
       in_flight += source[id].get<Product>().stays_in_flight ? 1 : 0;
     }
-    const int lead = queue_of(waits[0]).lead;
-    std::string text =
-        lead == 0 ? "does not copy ahead: two stages do not fit in local memory"
-                  : fmt::format("copies {} iterations ahead, {} bytes for each", lead, stage_bytes);
+    const int distance = queue_of(waits[0]).distance;
+    std::string text = distance == 0 ? "does not copy ahead: two stages do not fit in local memory"
+                                     : fmt::format("copies {} iterations ahead, {} bytes for each",
+                                                   distance, stage_bytes);
     if (in_flight == products) {
       text += "; each product overlaps the next";
     } else if (in_flight > 0) {

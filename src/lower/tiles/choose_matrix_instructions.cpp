@@ -78,7 +78,8 @@ class Chooser {
     }
     if (best > 0) return best;
     if (family.max_columns > 0 && columns > family.max_columns)
-      return fmt::format("it has at most {} columns", family.max_columns);
+      return fmt::format("the columns do not split evenly into parts of at most {}",
+                         family.max_columns);
     return fmt::format("a group of {} work-items cannot share out the result", items);
   }
 
