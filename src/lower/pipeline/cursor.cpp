@@ -63,11 +63,24 @@ void Cursor::advance(Rewriter& out) const {
   seek(out);
 }
 
-void Cursor::move_past_own(Rewriter& out) const {
+Cursor::Position Cursor::first(Rewriter& out) {
+  if (is_one_loop()) return in_one_loop(out, operand(out, 0, 0));
+  start(out);
+  return {counters(out), is_valid(out)};
+}
+
+Cursor::Position Cursor::after_own(Rewriter& out) const {
+  if (is_one_loop())
+    return in_one_loop(out, out.add(Opcode::add, {out.mapped(root()), operand(out, 0, 2)}));
   for (const Level& level : levels_) {
     if (level.counter != no_id) out.write(level.counter, out.mapped(level.id));
   }
   advance(out);
+  return {counters(out), is_valid(out)};
+}
+
+Cursor::Position Cursor::in_one_loop(Rewriter& out, Id counter) const {
+  return {{{root(), counter}}, is_before_end(out, out.source[root()], counter, operand(out, 0, 1))};
 }
 
 Counters Cursor::counters(Rewriter& out) const {

@@ -32,9 +32,17 @@ class Cursor {
   Id is_valid(Rewriter& out) const { return enters(out, 0); }
   /// Moves on from a valid iteration.
   void advance(Rewriter& out) const;
-  /// From within the loops: sets it one iteration past their counters. Drivers optimise that better
-  /// than a separate count.
-  void move_past_own(Rewriter& out) const;
+
+  /// An iteration, which is past the last unless `is_valid`.
+  struct Position {
+    Counters counters;
+    Id is_valid;
+  };
+  /// For a user that runs only one iteration ahead, in place of `start` and `advance`: the first
+  /// iteration, and from within the loops the one after theirs.
+  Position first(Rewriter& out);
+  Position after_own(Rewriter& out) const;
+
   [[nodiscard]] Counters counters(Rewriter& out) const;
   /// Those of the loops themselves, from within them.
   [[nodiscard]] Counters own_counters(const Rewriter& out) const;
@@ -59,6 +67,9 @@ class Cursor {
 
   std::optional<Obstacle> find_exits(const Function& function, const Nesting& nesting,
                                      const Writes& writes, Id site);
+  /// One loop with no exit needs no variable, and a driver then compiles it better.
+  [[nodiscard]] bool is_one_loop() const { return levels_.size() == 1 && levels_[0].exits.empty(); }
+  Position in_one_loop(Rewriter& out, Id counter) const;
   [[nodiscard]] Id operand(Rewriter& out, std::size_t level, int position) const;
   Id enters(Rewriter& out, std::size_t level) const;
   /// Steps the innermost loop among the first `depth` levels.

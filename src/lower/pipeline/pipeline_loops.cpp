@@ -75,8 +75,7 @@ class Pipeliner : public Rewriter {
       if (prefetch.cursor.root() != loop) continue;
       for (const RegisterPipeline::Load& load : prefetch.loads)
         next_tiles_[load.id] = variable(source.type(load.id), "next_" + tensor_name(load.id));
-      prefetch.cursor.start(*this);
-      load_next(prefetch, prefetch.loads);
+      load_next(prefetch.cursor.first(*this), prefetch.loads);
     }
   }
 
@@ -89,16 +88,17 @@ class Pipeliner : public Rewriter {
       const auto loads =
           std::ranges::equal_range(prefetch.loads, product, {}, &RegisterPipeline::Load::product);
       if (loads.empty()) continue;
-      if (product == prefetch.loads.front().product) prefetch.cursor.move_past_own(*this);
-      load_next(prefetch, loads);
+      load_next(prefetch.cursor.after_own(*this), loads);
     }
   }
 
-  void load_next(const RegisterPipeline& prefetch, std::span<const RegisterPipeline::Load> loads) {
-    if_then(prefetch.cursor.is_valid(*this), [&] {
-      Counters counters = prefetch.cursor.counters(*this);
-      for (auto& [loop, counter] : counters)
-        counter = add(Opcode::assume, {counter}, ranges_[loop]);
+  void load_next(Cursor::Position next, std::span<const RegisterPipeline::Load> loads) {
+    if_then(next.is_valid, [&] {
+      Counters& counters = next.counters;
+      for (auto& [loop, counter] : counters) {
+        if ((*this)[counter].code == Opcode::read)
+          counter = add(Opcode::assume, {counter}, ranges_[loop]);
+      }
       for (const RegisterPipeline::Load& load : loads) {
         Op early = source[load.id];
         early.operands = load.operands.replay(*this, counters);
