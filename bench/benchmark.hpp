@@ -16,7 +16,7 @@ struct Options {
   std::string name;
   tw::DataType type = tw::f32;
   tw::Precision precision = tw::Precision::full;
-  std::string kernel;  ///< One of the fused kernels. Empty for all.
+  std::string kernel;  ///< A fused kernel, or a family of layers. Empty for all.
   tw::Shape shape;
   bool transpose_b = false;
   bool causal = false;
@@ -49,6 +49,7 @@ struct Result {
   std::string device;
   std::string kernel{};  ///< Stands for the name of a benchmark that runs unlike kernels.
   std::string label{};   ///< Tells apart several kernels of ours.
+  std::optional<tw::DataType> type{};  ///< If it may differ from that of the options.
   std::optional<examples::Blocks> blocks{};
   double seconds = 0;
   std::optional<double> flops{};
@@ -72,6 +73,7 @@ struct Outcome {
 [[nodiscard]] Outcome run_linear_gelu(const Options& options);
 [[nodiscard]] Outcome run_spellings(const Options& options);
 [[nodiscard]] Outcome run_fused(const Options& options);
+[[nodiscard]] Outcome run_layers(const Options& options);
 [[nodiscard]] Outcome run_attention(const Options& options);
 [[nodiscard]] Outcome run_nearest(const Options& options);
 [[nodiscard]] Outcome run_models(const Options& options);

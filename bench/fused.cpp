@@ -93,6 +93,8 @@ Outcome run_fused(const Options& options) {
     if (options.kernel.empty() || options.kernel == workload.name)
       outcome.append(run_workload(workload, device, options));
   }
+  if (outcome.results.empty() && outcome.failures.empty())
+    throw std::invalid_argument{fmt::format("fused has no kernel {}", options.kernel)};
   return outcome;
 }
 

@@ -9,6 +9,7 @@
 
 #include "benchmark.hpp"
 #include "fused_workloads.hpp"
+#include "layer_families.hpp"
 #include "peers/peer.hpp"
 #include "report.hpp"
 
@@ -36,6 +37,7 @@ std::vector<Benchmark> benchmarks() {
        {4096, 4096, 4096},
        floats},
       {"fused", "kernels that no library has, against Triton's", run_fused, {}, floats, true},
+      {"layers", "layers of published models, against PyTorch", run_layers, {}, floats, true},
       {"attention",
        "fused attention of shape BATCH,HEADS,SEQUENCE,HEAD_SIZE",
        run_attention,
@@ -120,8 +122,7 @@ void add_options(CLI::App& app, Options& options) {
       ->check(CLI::IsMember(names_of(benchmarks(), &Benchmark::name)));
   app.add_option_function<std::string>("--dtype", set_type, "The element type; f32 by default")
       ->check(CLI::IsMember(benchmarks().front().types));
-  app.add_option("--kernel", options.kernel, "For fused: the one kernel to run")
-      ->check(CLI::IsMember(names_of(fused::workloads(), &fused::Workload::name)));
+  app.add_option("--kernel", options.kernel, "For fused and layers: the one kernel to run");
   app.add_option("--shape", options.shape, "The sizes, with commas")
       ->delimiter(',')
       ->check(positive);
@@ -153,6 +154,9 @@ void add_options(CLI::App& app, Options& options) {
     list += fmt::format("\n  {:<22}{} [{}]", workload.name, workload.sizes,
                         fmt::join(workload.shape, ","));
   }
+  list += "\nKernels of layers:";
+  for (const layers::Family& family : layers::families())
+    list += fmt::format("\n  {:<22}{}", family.name, family.sizes);
   app.footer(list + "\nTILEWRIGHT_PYTHON_PEERS names python_peers.py, if the sources have moved.");
 }
 
@@ -184,8 +188,8 @@ int run_all(Options options) {
 }
 
 int run(Options options) {
-  if (!options.kernel.empty() && options.name != "fused") {
-    throw std::invalid_argument{"only fused takes --kernel"};
+  if (!options.kernel.empty() && options.name != "fused" && options.name != "layers") {
+    throw std::invalid_argument{"only fused and layers take --kernel"};
   }
   if (options.name.empty()) return run_all(options);
   const std::vector<Benchmark> all = benchmarks();

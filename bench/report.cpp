@@ -18,9 +18,13 @@ std::string name_of(const Options& options, const Result& result) {
   return result.kernel.empty() ? options.name : result.kernel;
 }
 
+std::string_view type_of(const Options& options, const Result& result) {
+  return result.type ? tw::name_of(*result.type) : options.type_name();
+}
+
 void print_json(const Options& options, const Result& result) {
   Json line{
-      {"name", name_of(options, result)}, {"dtype", options.type_name()}, {"shape", result.shape},
+      {"name", name_of(options, result)}, {"dtype", type_of(options, result)}, {"shape", result.shape},
       {"device", result.device},          {"seconds", result.seconds},    {"rel_error", nullptr},
       {"peers", Json::object()}};
   if (result.relative_error) line["rel_error"] = *result.relative_error;
@@ -36,11 +40,14 @@ void print_json(const Options& options, const Result& result) {
   fmt::print("{}\n", line.dump());
 }
 
-std::string columns(const std::string& label, double seconds, std::optional<double> flops,
-                    std::optional<double> error) {
+double mean_of(const std::vector<double>& numbers) {
+  return std::accumulate(numbers.begin(), numbers.end(), 0.0) / static_cast<double>(numbers.size());
+}
+
+std::string figures(double seconds, std::optional<double> flops, std::optional<double> error) {
   const bool is_brief = seconds < 1e-4;
-  std::string text = fmt::format("  {:<24}{:>11.3f} {}", label, seconds * (is_brief ? 1e6 : 1e3),
-                                 is_brief ? "us" : "ms");
+  std::string text =
+      fmt::format("{:>11.3f} {}", seconds * (is_brief ? 1e6 : 1e3), is_brief ? "us" : "ms");
   if (flops) text += fmt::format("{:>10.1f} GFLOP/s", *flops / seconds / 1e9);
   if (error) text += fmt::format("   error {:.1e}", *error);
   return text;
@@ -63,17 +70,16 @@ void print_geometric_means(const std::vector<Result>& results) {
   }
   for (const auto& [name, each] : logarithms) {
     if (each.size() < 2) continue;
-    const double mean =
-        std::accumulate(each.begin(), each.end(), 0.0) / static_cast<double>(each.size());
     fmt::print("geometric mean of {} shapes: {:.2f}x {}, and at least {:.2f}x\n", each.size(),
-               std::exp(mean), name, std::exp(std::ranges::min(each)));
+               std::exp(mean_of(each)), name, std::exp(std::ranges::min(each)));
   }
 }
 
 void print_ours(const Result& result) {
   std::string label = result.label.empty() ? "tilewright" : result.label;
   if (result.blocks) label += " " + to_string(*result.blocks);
-  std::string text = columns(label, result.seconds, result.flops, result.relative_error);
+  std::string text =
+      fmt::format("  {:<24}{}", label, figures(result.seconds, result.flops, result.relative_error));
   if (result.peak_bytes) text += fmt::format("   peak {} MB", *result.peak_bytes / 1'000'000);
   text += ratios(result);
   fmt::print("{}\n", text);
@@ -91,10 +97,29 @@ void print_table(const Options& options, const std::vector<Result>& results) {
       print_ours(*result++);
     }
     for (const PeerResult& peer : first.peers) {
-      fmt::print("{}   {}\n", columns(peer.name, peer.seconds, first.flops, peer.relative_error),
+      fmt::print("  {:<24}{}   {}\n", peer.name, figures(peer.seconds, first.flops, peer.relative_error),
                  peer.description);
     }
   }
+}
+
+/// A row for each layer, worst first. A win counts as 1 in the mean, so that it hides no loss.
+void print_layers(const Options& options, std::vector<Result> results) {
+  const auto ratio = [](const Result& result) {
+    return result.peers.empty() ? 0 : result.peers.front().seconds / result.seconds;
+  };
+  std::ranges::stable_sort(results, {}, ratio);
+  std::vector<double> logarithms;
+  for (const Result& result : results) {
+    fmt::print("{:<40}{:<17}{:<5}{:<26}{}{}\n", result.label, result.kernel,
+               type_of(options, result), fmt::to_string(fmt::join(result.shape, ",")),
+               figures(result.seconds, {}, result.relative_error), ratios(result));
+    if (ratio(result) > 0) logarithms.push_back(std::log(std::min(ratio(result), 1.0)));
+  }
+  if (logarithms.size() < 2) return;
+  fmt::print("geometric mean of {} layers on {}, with a win as 1: {:.2f}x, and at least {:.2f}x\n",
+             logarithms.size(), results.front().device, std::exp(mean_of(logarithms)),
+             std::exp(logarithms.front()));
 }
 
 }  // namespace
@@ -106,6 +131,8 @@ std::string to_string(examples::Blocks blocks) {
 void print_results(const Options& options, const std::vector<Result>& results) {
   if (options.json) {
     for (const Result& result : results) print_json(options, result);
+  } else if (options.name == "layers") {
+    print_layers(options, results);
   } else {
     print_table(options, results);
     print_geometric_means(results);
@@ -119,7 +146,7 @@ void print_rows(const Options& options, const std::vector<Result>& results) {
       print_json(options, result);
       continue;
     }
-    fmt::print("{:<22}{:<6}{:<20}{:>12.3f} ms{}\n", name_of(options, result), options.type_name(),
+    fmt::print("{:<22}{:<6}{:<20}{:>12.3f} ms{}\n", name_of(options, result), type_of(options, result),
                fmt::to_string(fmt::join(result.shape, ",")), result.seconds * 1e3, ratios(result));
   }
   std::fflush(stdout);

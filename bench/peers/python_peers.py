@@ -1,14 +1,16 @@
 """PyTorch and Triton as peers. tilewright-bench starts one process for each, and gives it turns.
 
-Each message is a line of JSON. Any answer may be {"error": text} instead.
+Each message is a line of JSON. Any answer may be {"error": text} instead, after which this exits.
 
     The benchmark sends          This answers
-    a Task                       {"present": bool}, and exits if that is false
+    a Task                       {"present": bool}; the rest follows if that is true
     the operands' bytes          {"description": text}
     {"run": count}               {"seconds": of that many launches and one wait}
     {"result": true}             {"bytes": count}, and the last result's bytes
+    {"done": true}               nothing, and it waits for the next Task
 """
 
+import ctypes
 import json
 import os
 import sys
@@ -36,6 +38,7 @@ Launch = Callable[[], "torch.Tensor"]
 class Task:
     peer: str
     benchmark: str
+    kernel: str
     gpu: str | None
     dtype: str
     shape: list[int]
@@ -103,13 +106,20 @@ def convolution(task: Task, operands: list["torch.Tensor"]) -> tuple[Launch, str
 def tuned_triton(task: Task, operands: list["torch.Tensor"]) -> tuple[Launch, str]:
     import triton_kernels
 
-    name = "gemm" if task.benchmark == "models" else task.benchmark
+    name = "gemm" if task.benchmark == "models" else task.kernel or task.benchmark
     if name == "gemm" and task.transpose_b:
         name = "gemm_transposed"
     return triton_kernels.tune(name, operands, task.shape)
 
 
+def layer(task: Task, operands: list["torch.Tensor"]) -> tuple[Launch, str]:
+    import torch_layers
+
+    return torch_layers.prepare(task.kernel, operands, task.shape)
+
+
 BENCHMARKS = {
+    "layers": layer,
     "linear_gelu": linear_gelu,
     "attention": attention,
     "conv": convolution,
@@ -135,8 +145,7 @@ def answer(sink: BinaryIO, message: dict[str, Any], data: bytes | bytearray = b"
     sink.flush()
 
 
-def serve(source: BinaryIO, sink: BinaryIO) -> None:
-    task = Task(**json.loads(source.readline()))
+def serve(task: Task, source: BinaryIO, sink: BinaryIO) -> None:
     answer(sink, {"present": task.is_served()})
     if not task.is_served():
         return
@@ -145,6 +154,8 @@ def serve(source: BinaryIO, sink: BinaryIO) -> None:
     answer(sink, {"description": description})
     for line in source:
         request = json.loads(line)
+        if "done" in request:
+            return
         if "run" in request:
             seconds, result = task.time(launch, request["run"])
             answer(sink, {"seconds": seconds})
@@ -154,12 +165,22 @@ def serve(source: BinaryIO, sink: BinaryIO) -> None:
             answer(sink, {"bytes": len(data)}, data)
 
 
+def keep_freed_memory() -> None:
+    """Spares PyTorch the page faults of a new result at each call, which ours does not have."""
+    trim_threshold, mmap_max = -1, -4  # From glibc's malloc.h.
+    libc = ctypes.CDLL(None)
+    libc.mallopt(trim_threshold, 2**31 - 1)
+    libc.mallopt(mmap_max, 0)
+
+
 def main() -> None:
+    keep_freed_memory()
     with os.fdopen(os.dup(sys.stdout.fileno()), "wb") as sink:
         # What a library prints must not join the conversation.
         os.dup2(sys.stderr.fileno(), sys.stdout.fileno())
         try:
-            serve(sys.stdin.buffer, sink)
+            for line in sys.stdin.buffer:
+                serve(Task(**json.loads(line)), sys.stdin.buffer, sink)
         except Exception as error:
             answer(sink, {"error": f"{type(error).__name__}: {error}"})
 

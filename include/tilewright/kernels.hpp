@@ -5,5 +5,6 @@
 #include "tilewright/kernels/elementwise.hpp"    // IWYU pragma: export
 #include "tilewright/kernels/gemm.hpp"           // IWYU pragma: export
 #include "tilewright/kernels/gemm_launcher.hpp"  // IWYU pragma: export
+#include "tilewright/kernels/launchers.hpp"      // IWYU pragma: export
 #include "tilewright/kernels/movement.hpp"       // IWYU pragma: export
 #include "tilewright/kernels/reduction.hpp"      // IWYU pragma: export

@@ -2,110 +2,16 @@
 
 #include <algorithm>
 #include <cmath>
-#include <limits>
-#include <numbers>
 
-#include "kernels/extremes.hpp"
+#include "kernels/attention_kernel.hpp"
 #include "kernels/products.hpp"
-#include "kernels/sums.hpp"
 #include "tilewright/generate.hpp"
 
 namespace tw::kernels {
 namespace {
 
-/// With one row on the left, each element on the right is used once, and nothing need be staged.
-Value multiply_rows(const Value& lhs, const Value& rhs) {
-  if (lhs.shape()[0] > 1) return matmul(lhs, rhs);
-  return reduce_sum(transpose(cast(lhs, f32)) * cast(rhs, f32), 0);
-}
-
-/// The score below `peak` from which weights reach 2 to the 15th. They then use all of f16's range,
-/// or those of many faint keys would round to nothing. Near a huge score, floats are too far apart.
-Value with_headroom(const Value& peak, float scale) {
-  return select(abs(peak) < 1e6F, peak - 15 / scale, peak);
-}
-
-/// Over some keys, for each query: the sum of their weights, and that of their weighted values.
-struct Attended {
-  Tile total;
-  Tile acc;
-};
-
-/// `m` queries meet `n` keys at a time, and the softmax is brought up to date after each block.
-Kernel write_attention(DataType type, bool causal, Blocks blocks) {
-  const int bm = blocks.m;
-  const int bn = blocks.n;
-  const int size = blocks.k;
-  const auto scale = static_cast<float>(std::numbers::log2e / std::sqrt(size));
-
-  KernelWriter w{"attention"};
-  const TensorInfo info{type, {dynamic, dynamic, dynamic, size}};
-  auto queries = w.declare_tensor_argument("queries", info);
-  auto keys = w.declare_tensor_argument("keys", info);
-  auto values = w.declare_tensor_argument("values", info);
-  auto out = w.declare_tensor_argument("out", info);
-  for (const auto& input : {queries, keys, values}) {
-    for (const int axis : {0, 1}) w.require(input.dim(axis) == out.dim(axis));
-    w.require_apart(out, input);
-  }
-  w.require(queries.dim(2) == out.dim(2), "out needs a row for each query");
-  w.require(keys.dim(2) == values.dim(2), "each key needs a value");
-  if (causal) w.require(queries.dim(2) == keys.dim(2), "a causal mask needs a key for each query");
-  const Value length = keys.dim(2);
-
-  const auto origin = w.cover(out, {1, 1, bm, size}, Scope::group);
-  const Value& batch = origin[0];
-  const Value& head = origin[1];
-  const Value& m = origin[2];
-  auto q = w.load(queries, {batch, head, m, 0}, {bm, size});
-  // From minus infinity, a score of minus infinity would be NaN below the top.
-  auto top = w.declare_tile("top", {f32, {bm, 1}}, std::numeric_limits<float>::lowest());
-  const auto no_keys = [&] {
-    return Attended{w.declare_tile("total", {f32, {bm, 1}}, 0.0f),
-                    w.declare_tile("acc", {f32, {bm, size}}, 0.0f)};
-  };
-  const auto attend = [&](const Operand& first, const Value& end) {
-    Attended sums = no_keys();
-    w.for_range(first, end, bn, [&](const Value& n) {
-      auto s = w.declare_tile("s", {f32, {bm, bn}});
-      s = multiply_rows(q, transpose(w.load(keys, {batch, head, n, 0}, {bn, size})));
-      w.if_then(n + bn > (causal ? m + 1 : length), [&] {
-        auto key = n + w.iota({bm, bn}, 1);
-        s = select(causal ? key <= m + w.iota({bm, bn}, 0) : key < length, s, -infinity);
-      });
-      const Value peak = reduce_max(s, 1);
-      auto new_top = max(top, type == f16 ? with_headroom(peak, scale) : peak);
-      // Scaled apart, the two could fuse, and the top score would keep its own rounding error.
-      auto p = exp2((s - new_top) * scale);
-      auto alpha = exp2((top - new_top) * scale);  // What the sums so far shrink by.
-      top = new_top;
-      sums.total = sums.total * alpha + reduce_sum(p, 1);
-      sums.acc = sums.acc * alpha +
-                 multiply_rows(cast(p, type), w.load(values, {batch, head, n, 0}, {bn, size}));
-    });
-    return sums;
-  };
-  const auto store = [&](const Attended& sums) {
-    // The total is at least 1, unless no key has any weight.
-    w.store(out, sums.acc * (1.0f / max(sums.total, 0.5f)), {batch, head, m, origin[3]});
-  };
-  const Value seen = causal ? min(m + bm, length) : length;
-  const auto in_runs = [&] {
-    Attended sums = no_keys();
-    for_each_run(w, {seen, bn, products_per_run(bn)}, [&](const Value& first, const Value& end) {
-      const Value earlier_top = top.value();
-      const Attended run = attend(first, end);
-      const Value alpha = exp2((earlier_top - top) * scale);
-      sums.total = sums.total * alpha + run.total;
-      sums.acc = sums.acc * alpha + run.acc;
-    });
-    store(sums);
-  };
-  w.specialise(length <= longest_sum, [&] { store(attend(0, seen)); }, in_runs);
-  return w.emit_kernel();
-}
-
-Blocks attention_blocks(const Target& target, DataType type, int head_size) {
+/// For long sequences.
+Blocks largest_attention_blocks(const Target& target, DataType type, int head_size) {
   if (is_cpu(target)) return {128, 64, head_size};
   const bool has_room = target.local_memory_bytes >= std::int64_t{96} * 1024;
   // Blocks are staged with all of their head, so a long one leaves room for fewer rows.
@@ -132,7 +38,62 @@ bool has_room_for(const Kernel& kernel, Target target) try {
   return false;
 }
 
-/// Halves `wanted` until its kernel fits. If none does, compiling it will say why.
+/// Numbers are left out: they do not change which blocks are best.
+std::string name_of_attention(const AttentionForm& form, const AttentionOptions& options) {
+  const auto part = [](bool is_on, std::string_view text) { return is_on ? text : ""; };
+  return fmt::format(
+      "attention_head{}{}{}{}{}{}{}", form.head_size, part(options.causal, "_causal"),
+      part(options.window_left || options.window_right, "_window"),
+      part(options.soft_cap.has_value(), "_capped"), part(options.mask.has_value(), "_mask"),
+      part(options.lengths, "_lengths"), part(options.log_sum_exp, "_log_sum_exp"));
+}
+
+}  // namespace
+
+void check_attention_options(const AttentionOptions& options, SourceLocation location) {
+  for (const std::optional<int> side : {options.window_left, options.window_right}) {
+    check(side.value_or(0) >= 0, location,
+          "a side of attention's window cannot be {}; leave it out for no limit",
+          side.value_or(0));
+  }
+  check(std::isfinite(options.scale.value_or(1)), location, "attention's scale cannot be {}",
+        options.scale.value_or(1));
+  const float cap = options.soft_cap.value_or(1);
+  check(std::isnormal(cap) && cap > 0, location,
+        "attention's soft cap cannot be {}; leave it out for none", cap);
+  if (!options.mask) return;
+  check_rank("attention's mask", *options.mask, 1, 4, location);
+  check(options.mask->type == boolean || is_float_type(options.mask->type), location,
+        "attention's mask holds booleans or floats, not {}", name_of(options.mask->type));
+}
+
+AttentionPlan plan_attention(const Target& target, const TensorInfo& queries, const Shape& values,
+                             SourceLocation location) {
+  check(accumulator_of(queries.type) == f32, location, "attention takes f16, bf16 or f32, not {}",
+        name_of(queries.type));
+  for (const Shape& shape : {queries.shape, values}) {
+    constexpr std::int64_t longest_head = 1 << 20;
+    check_rank("attention", {f32, shape}, 4, 4, location);
+    check(shape[3] > 0 && shape[3] <= longest_head, location,
+          "attention needs a positive head size of at most {}, not {}", longest_head, shape[3]);
+  }
+  const bool has_tensor_cores = uses_tensor_cores(target, queries.type);
+  AttentionForm form{queries.type, static_cast<int>(queries.shape[3]), static_cast<int>(values[3]),
+                     has_tensor_cores ? 16 : 1};
+  const Blocks largest =
+      largest_attention_blocks(target, form.type, std::max(form.head_size, form.value_size));
+
+  std::int64_t rows = queries.shape[2];
+  if (rows != dynamic && rows < largest.m && std::min(queries.shape[1], values[1]) > 0 &&
+      queries.shape[1] % values[1] == 0) {
+    form.packable_heads = static_cast<int>(queries.shape[1] / values[1]);
+    rows *= form.packable_heads;
+  }
+  return {form,
+          {block_for(rows, has_tensor_cores ? 16 : 1, largest.m),
+           block_for(values[2], 16, largest.n), form.head_size}};
+}
+
 Blocks shrink_to_fit(const Target& target, Blocks wanted,
                      const std::function<Kernel(Blocks)>& write) {
   constexpr int longest_head_that_always_fits = 32;
@@ -145,21 +106,24 @@ Blocks shrink_to_fit(const Target& target, Blocks wanted,
   return wanted;
 }
 
-}  // namespace
+Recipe attention(const Target& target, const TensorInfo& queries, const Shape& values,
+                 const AttentionOptions& options, SourceLocation location) {
+  check_attention_options(options, location);
+  const AttentionPlan plan = plan_attention(target, queries, values, location);
+  const auto write = [form = plan.form, options, location](Blocks blocks) {
+    return write_for(location, [&] { return write_attention(form, options, blocks); });
+  };
+  const Recipe recipe =
+      make_recipe(name_of_attention(plan.form, options), shrink_to_fit(target, plan.blocks, write),
+                  write, location, {&Blocks::k});
+  if (!options.score_function && !options.mask_function) return recipe;
+  return recipe.with_formula([write] { return write({}); });
+}
 
 Recipe attention(const Target& target, DataType type, int head_size,
                  const AttentionOptions& options, SourceLocation location) {
-  check(accumulator_of(type) == f32, location, "attention takes f16, bf16 or f32, not {}",
-        name_of(type));
-  check(head_size > 0, location, "attention needs a positive head size, not {}", head_size);
-  const auto write = [=](Blocks blocks) {
-    return write_for(location, [&] {
-      return write_attention(type, options.causal, {blocks.m, blocks.n, head_size});
-    });
-  };
-  const Blocks blocks = shrink_to_fit(target, attention_blocks(target, type, head_size), write);
-  return make_recipe(fmt::format("attention_head{}{}", head_size, options.causal ? "_causal" : ""),
-                     blocks, write, location, {&Blocks::k});
+  const Shape shape{dynamic, dynamic, dynamic, head_size};
+  return attention(target, {type, shape}, shape, options, location);
 }
 
 }  // namespace tw::kernels

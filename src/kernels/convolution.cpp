@@ -66,11 +66,6 @@ Patch patch_for(const Convolution& how, int pixels) {
   return best;
 }
 
-std::int64_t largest_divisor(std::int64_t number, std::int64_t most) {
-  while (number % most != 0) --most;
-  return most;
-}
-
 /// An implicit GEMM: for each tap, a patch's pixels are the rows of a product with its weights.
 Kernel write_dense(const Convolution& how, Blocks blocks) {
   // Blocks must not reach into the next group's channels.

@@ -1,11 +1,10 @@
 #include "tilewright/kernels/gemm_launcher.hpp"
 
 #include <algorithm>
-#include <map>
 #include <memory>
-#include <mutex>
 #include <tuple>
 
+#include "kernels/memo.hpp"
 #include "kernels/products.hpp"
 #include "tilewright/stages.hpp"
 
@@ -33,7 +32,7 @@ SplitRule split_rule(const Target& target, const GemmOptions& options, Blocks bl
 }
 
 /// Returns how many parts K is split into, which is 1 if the product is not split.
-std::int64_t count_parts(const Target& target, const GemmOptions& options, GemmShape shape,
+std::int64_t count_k_parts(const Target& target, const GemmOptions& options, GemmShape shape,
                          Blocks blocks) {
   const std::int64_t groups = count_blocks(shape.m, blocks.m) * count_blocks(shape.n, blocks.n);
   if (options.batched || options.zero_points || groups == 0) return 1;
@@ -72,7 +71,7 @@ class GemmStages {
     // Shapes that do not match go to the whole kernel, whose errors show the caller's own tensors.
     const bool shapes_match = is_matrix(a, shape.m, shape.k, options_.transpose_a) &&
                               is_matrix(b, shape.k, shape.n, options_.transpose_b);
-    const std::int64_t parts = shapes_match ? count_parts(target, options_, shape, blocks) : 1;
+    const std::int64_t parts = shapes_match ? count_k_parts(target, options_, shape, blocks) : 1;
 
     const SourceLocation location = stages.location();
     if (parts == 1) {
@@ -97,18 +96,13 @@ class GemmStages {
 
   template <class Write>
   const Launcher& launcher(Role role, Blocks blocks, const Write& write, SourceLocation location) {
-    const std::scoped_lock lock{mutex_};
-    const std::tuple key{role, blocks.m, blocks.n, blocks.k};
-    auto known = launchers_.find(key);
-    if (known == launchers_.end())
-      known = launchers_.emplace(key, device_.compile(write_for(location, write))).first;
-    return known->second;
+    return launchers_.get({role, blocks.m, blocks.n, blocks.k},
+                          [&] { return device_.compile(write_for(location, write)); });
   }
 
   Device device_;
   GemmOptions options_;
-  std::mutex mutex_;
-  std::map<std::tuple<Role, int, int, int>, Launcher> launchers_;
+  Memo<std::tuple<Role, int, int, int>, Launcher> launchers_;
 };
 
 Launcher make_gemm_launcher(const Device& device, GemmOptions options, SourceLocation location) {

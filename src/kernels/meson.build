@@ -1,5 +1,7 @@
 core_sources += files(
   'attention.cpp',
+  'attention_kernel.cpp',
+  'attention_scores.cpp',
   'convolution.cpp',
   'elementwise.cpp',
   'gemm.cpp',
@@ -12,5 +14,5 @@ core_sources += files(
   'sliding.cpp',
   'sums.cpp',
 )
-# It launches, so it belongs with the runtime.
-kernel_launchers = files('gemm_launcher.cpp')
+# They launch, so they belong with the runtime.
+kernel_launchers = files('attention_launcher.cpp', 'gemm_launcher.cpp', 'reduce_launcher.cpp')

@@ -83,6 +83,12 @@ int block_for(std::int64_t extent, int least, int most) {
   return std::min(block, most);
 }
 
+std::int64_t count_parts(const Target& target, std::int64_t groups, std::int64_t most) {
+  // A GPU's unit hides the waits of one group with the work of another.
+  const std::int64_t wanted = std::int64_t{target.compute_units} * (is_cpu(target) ? 1 : 2);
+  return groups == 0 ? 1 : std::max<std::int64_t>(std::min(wanted / groups, most), 1);
+}
+
 Blocks streaming_blocks(const Target& target, const Shape& shape) {
   const int elements = is_cpu(target) ? 8192 : 8 * std::min(target.max_group_size, 256);
   const int columns = shape.empty() ? 1 : block_for(shape.back(), 4, elements);

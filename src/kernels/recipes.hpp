@@ -50,6 +50,10 @@ template <class Enum>
 [[nodiscard]] inline std::int64_t count_blocks(std::int64_t extent, std::int64_t block) {
   return (extent + block - 1) / block;
 }
+[[nodiscard]] inline std::int64_t largest_divisor(std::int64_t number, std::int64_t most) {
+  while (number % most != 0) --most;
+  return most;
+}
 [[nodiscard]] inline int rank_in(const TensorInfo& info) {
   return static_cast<int>(info.shape.size());
 }
@@ -68,6 +72,8 @@ void require_same_sizes(KernelWriter& w, const TensorOperand& a, const TensorOpe
 
 /// The power of two that holds `extent`, but from `least` to `most`. For a dynamic one, `most`.
 [[nodiscard]] int block_for(std::int64_t extent, int least, int most);
+/// Into how many parts, at most `most`, to split work of so many groups so that it fills the device.
+[[nodiscard]] std::int64_t count_parts(const Target& target, std::int64_t groups, std::int64_t most);
 /// For streaming through the two innermost axes of a tensor.
 [[nodiscard]] Blocks streaming_blocks(const Target& target, const Shape& shape);
 /// `m` by `n` on the two innermost of `rank` axes, as far as there are any.

@@ -5,6 +5,7 @@
 #include <bit>
 
 #include "kernels/extremes.hpp"
+#include "kernels/reduce_kernel.hpp"
 #include "kernels/sums.hpp"
 
 namespace tw::kernels {
@@ -14,19 +15,49 @@ bool is_sum(Reduction reduction) {
   return reduction == Reduction::sum || reduction == Reduction::mean;
 }
 
+/// How many a group loads in a step.
+int elements_per_step(const Target& target, DataType type, Reduction reduction) {
+  if (is_cpu(target)) return 128;
+  const int items = std::min(target.max_group_size, 256);
+  if (is_sum(reduction)) return 16 * items;
+  // An extreme ends in two reductions. At worst each passes all its elements through local memory.
+  const std::size_t room = target.local_memory_bytes / (2 * size_of(accumulator_of(type)));
+  return std::max(std::min(8 * items, static_cast<int>(std::bit_floor(room))), 32);
+}
+
+}  // namespace
+
+ReduceForm form_of_reduce(const TensorInfo& src, Reduction reduction, int axis,
+                          SourceLocation location) {
+  check_floats("reduce", src.type, location);
+  return {src.type, rank_in(src), reduction, resolve_axis(src, axis, location)};
+}
+
+Shape results_of_group(const ReduceForm& form, Blocks blocks) {
+  Shape results(form.rank, 1);
+  if (form.rank > 1) results.end()[form.axis == form.rank - 1 ? -2 : -1] = blocks.n;
+  return results;
+}
+
 /// A group keeps `n` results, and takes `k` elements of each at a time. Those add up where they are
 /// loaded, and are combined only at the end of a run.
-Kernel write_reduce(DataType type, int rank, Reduction reduction, int axis, Blocks blocks) {
+Kernel write_reduce(const ReduceForm& form, Blocks blocks) {
+  const int axis = form.axis;
+  const Reduction reduction = form.reduction;
+  const DataType type = accumulator_of(form.type);
+  const bool is_parts = form.stage == ReduceForm::Stage::parts;
+  const bool is_join = form.stage == ReduceForm::Stage::join;
   KernelWriter w{"reduce"};
-  const auto src = w.declare_tensor_argument("src", any_sizes(type, rank));
-  TensorInfo reduced = any_sizes(type, rank);
-  reduced.shape[axis] = 1;
+  const auto src =
+      w.declare_tensor_argument("src", any_sizes(is_join ? type : form.type, form.rank));
+  TensorInfo reduced = any_sizes(is_parts ? type : form.type, form.rank);
+  if (!is_parts) reduced.shape[axis] = 1;
   const auto dst = w.declare_tensor_argument("dst", reduced);
+  const Value count = is_join ? w.declare_scalar_argument("count", i64) : src.dim(axis);
   require_same_sizes(w, src, dst, axis);
   w.require_apart(dst, src);
 
-  Shape results(rank, 1);
-  if (rank > 1) results[axis == rank - 1 ? rank - 2 : rank - 1] = blocks.n;
+  const Shape results = results_of_group(form, blocks);
   Shape tile = results;
   tile[axis] = blocks.k;
   const Coords origin = w.cover(dst, results, Scope::group);
@@ -34,12 +65,15 @@ Kernel write_reduce(DataType type, int rank, Reduction reduction, int axis, Bloc
   const bool is_min = reduction == Reduction::min;
   const float farthest = is_min ? infinity : -infinity;
   const float nothing = adds ? 0 : farthest;
-  const Value length = src.dim(axis);
+  // Each part takes the same number of whole steps.
+  const Value share = (src.dim(axis) / dst.dim(axis) / blocks.k + 1) * blocks.k;
+  const Value start = is_parts ? origin[axis] * share : w.constant(index, 0);
+  const Value length = is_parts ? min(share, src.dim(axis) - start) : src.dim(axis);
   const auto reduce_run = [&](const Operand& first, const Operand& end) {
-    auto partial = w.declare_tile("partial", {accumulator_of(type), tile}, nothing);
+    auto partial = w.declare_tile("partial", {type, tile}, nothing);
     w.for_range(first, end, blocks.k, [&](const Value& k) {
       Coords at = origin;
-      at[axis] = k;
+      at[axis] = start + k;
       const Value x = cast(w.load(src, at, tile, Sampler{}.fill(nothing)), partial.type());
       if (adds) {
         partial += x;
@@ -54,13 +88,13 @@ Kernel write_reduce(DataType type, int rank, Reduction reduction, int axis, Bloc
     return select(isnan(magnitude), magnitude, extreme);
   };
   const auto store = [&](const Value& result) {
-    w.store(dst, reduction == Reduction::mean ? result / cast(length, result.type()) : result,
-            origin);
+    const bool divides = reduction == Reduction::mean && !is_parts;
+    w.store(dst, divides ? result / cast(count, type) : result, origin);
   };
   const auto in_one_run = [&] { store(reduce_run(0, length)); };
   const Steps steps{length, blocks.k};
   const auto in_runs = [&] {
-    store(sum_in_runs(w, {accumulator_of(type), results}, steps, reduce_run));
+    store(sum_in_runs(w, {type, results}, steps, reduce_run));
   };
   if (adds) {
     // Drivers make faster code of a single loop.
@@ -71,17 +105,9 @@ Kernel write_reduce(DataType type, int rank, Reduction reduction, int axis, Bloc
   return w.emit_kernel();
 }
 
-/// How many a group loads in a step.
-int elements_per_step(const Target& target, DataType type, Reduction reduction) {
-  if (is_cpu(target)) return 128;
-  const int items = std::min(target.max_group_size, 256);
-  if (is_sum(reduction)) return 16 * items;
-  // An extreme ends in two reductions. At worst each passes all its elements through local memory.
-  const std::size_t room = target.local_memory_bytes / (2 * size_of(accumulator_of(type)));
-  return std::max(std::min(8 * items, static_cast<int>(std::bit_floor(room))), 32);
-}
-
-Blocks reduce_blocks(const Target& target, const Shape& shape, int axis, int elements) {
+Blocks reduce_blocks(const Target& target, const ReduceForm& form, const Shape& shape) {
+  const int axis = form.axis;
+  const int elements = elements_per_step(target, form.type, form.reduction);
   if (axis + 1 == std::ssize(shape)) {
     const int length = block_for(shape[axis], 4, elements);
     return {1, shape.size() < 2 ? 1 : block_for(shape.end()[-2], 1, elements / length), length};
@@ -92,20 +118,14 @@ Blocks reduce_blocks(const Target& target, const Shape& shape, int axis, int ele
   return {1, columns, block_for(shape[axis], 1, elements / columns)};
 }
 
-}  // namespace
-
 Recipe reduce(const Target& target, const TensorInfo& src, Reduction reduction, int axis,
               SourceLocation location) {
-  check_floats("reduce", src.type, location);
-  axis = resolve_axis(src, axis, location);
-  const auto write = [=, type = src.type, rank = rank_in(src)](Blocks blocks) {
-    return write_reduce(type, rank, reduction, axis, blocks);
-  };
+  const ReduceForm form = form_of_reduce(src, reduction, axis, location);
   constexpr std::array names{"sum", "mean", "min", "max"};
   return make_recipe(
-      fmt::format("{}_axis{}", name_with("reduce", names, reduction, location), axis),
-      reduce_blocks(target, src.shape, axis, elements_per_step(target, src.type, reduction)), write,
-      location, {&Blocks::m});
+      fmt::format("{}_axis{}", name_with("reduce", names, reduction, location), form.axis),
+      reduce_blocks(target, form, src.shape),
+      [form](Blocks blocks) { return write_reduce(form, blocks); }, location, {&Blocks::m});
 }
 
 }  // namespace tw::kernels

@@ -147,9 +147,7 @@ TEST_CASE("attention refuses shapes that do not match") {
   const Shape keys{1, 2, 5, 4};
   check_mismatch(recipe, {queries, keys, queries, queries}, {1, 2});
   check_mismatch(recipe, {queries, keys, keys, keys}, {0, 3});
-  check_mismatch(recipe, {queries, {1, 1, 5, 4}, keys, queries}, {1, 3});
-  check_mismatch(kernels::attention({}, f32, 4, {.causal = true}), {queries, keys, keys, queries},
-                 {0, 1});
+  check_mismatch(recipe, {queries, {1, 1, 5, 4}, keys, queries}, {1, 2});
   check_error([] { (void)kernels::attention({}, f64, 4); }, {"attention", "f64"});
 }
 

@@ -262,17 +262,6 @@ TEST_CASE("gemm takes an H100's tensor cores, whole, skinny and in parts" *
   check_parts(h100, skinny, 2, kernels::gemm(*h100.target, halves, skinny.shape).defaults());
 }
 
-Tensor on_device(const Numbers& numbers, DataType type, const Device& on = device()) {
-  return on.upload(type, numbers.as(type).tensor().memory, numbers.shape);
-}
-
-void check_tensor(const Tensor& tensor, const Numbers& expected,
-                  SourceLocation location = SourceLocation::current()) {
-  const Array copy{tensor.type(), tensor.shape()};
-  tensor.download(tensor.type(), copy.tensor().memory);
-  check_values(copy, expected.values, {}, location);
-}
-
 TEST_CASE("Gemm splits a long K, and applies its options once" * doctest::test_suite("device")) {
   const GemmOptions options{
       .alpha = true, .beta = true, .epilogue = {kernels::apply(kernels::Activation::relu)}};

@@ -1,5 +1,6 @@
 kernels_test = executable(
   'kernels-test',
+  'attention_options_test.cpp',
   'attention_test.cpp',
   'elementwise_test.cpp',
   'gemm_test.cpp',

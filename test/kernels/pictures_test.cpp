@@ -2,6 +2,7 @@
 #include <cmath>
 
 #include "problem.hpp"
+#include "tilewright/generate.hpp"
 
 namespace tw::test {
 namespace {

@@ -69,6 +69,17 @@ void solve_with_other_blocks(const Problem& problem, SourceLocation location) {
   }
 }
 
+Tensor on_device(const Numbers& numbers, DataType type, const Device& on) {
+  return on.upload(type, numbers.as(type).tensor().memory, numbers.shape);
+}
+
+void check_tensor(const Tensor& tensor, const Numbers& expected, Tolerance tolerance,
+                  SourceLocation location) {
+  const Array copy{tensor.type(), tensor.shape()};
+  tensor.download(tensor.type(), copy.tensor().memory);
+  check_values(copy, expected.values, tolerance, location);
+}
+
 Backend emulated_h100() {
   return {"the interpreter, lowered for an H100", Target::named("nvidia-h100")};
 }

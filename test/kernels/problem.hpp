@@ -40,6 +40,10 @@ void solve(const Problem& problem, std::optional<kernels::Blocks> blocks = {},
 void solve_with_other_blocks(const Problem& problem,
                              SourceLocation location = SourceLocation::current());
 
+[[nodiscard]] Tensor on_device(const Numbers& numbers, DataType type, const Device& on = device());
+void check_tensor(const Tensor& tensor, const Numbers& expected, Tolerance tolerance = {},
+                  SourceLocation location = SourceLocation::current());
+
 /// The interpreter, after lowering for an H100.
 [[nodiscard]] Backend emulated_h100();
 /// Checks that the default kernel's products run on `target`'s tensor cores.

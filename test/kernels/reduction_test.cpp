@@ -55,6 +55,26 @@ TEST_CASE("reduce takes no elements") {
   solve(reduce_of(f32, {{2, 0}}, Reduction::sum, 0));
 }
 
+TEST_CASE("reduce's launcher splits a long axis" * doctest::test_suite("device")) {
+  const auto check_split = [](DataType type, const Numbers& x, Reduction reduction, int axis) {
+    const Problem problem = reduce_of(type, x, reduction, axis);
+    const Launcher launch = kernels::reduce_launcher(device(), reduction, axis);
+    const Tensor src = on_device(x, type);
+    const Tensor dst = device().allocate(type, problem.expected.shape);
+    launch(src, dst);
+    check_tensor(dst, problem.expected, problem.tolerance);
+    CHECK((launch.scratch_bytes({src, dst}) > 0) == (device().target().compute_units > 1));
+    check_error([&] { launch(src, src); }, {"\"dst\""});
+  };
+  // The sum of a part is far beyond what f16 holds.
+  check_split(f16, Numbers::random(f16, {300001}, 1).map([](double x) { return x + 3; }),
+              Reduction::mean, 0);
+  Numbers thin = Numbers::random(f32, {100003, 3}, 1).map([](double x) { return x - 3; });
+  thin.values.back() = not_a_number;
+  thin.values.end()[-2] = -0.5;
+  check_split(f32, thin, Reduction::max, -2);
+}
+
 /// Row `r` has a NaN, an infinity or minus infinity in column `r / 3`. Then come rows of only one
 /// of those, and a row that has none.
 Numbers special_rows(std::int64_t columns) {

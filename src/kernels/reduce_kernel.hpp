@@ -1,0 +1,31 @@
+#pragma once
+
+#include "kernels/recipes.hpp"
+#include "tilewright/kernels/reduction.hpp"
+
+namespace tw::kernels {
+
+/// What a reduction is written for, beside its blocks.
+struct ReduceForm {
+  /// A split reduction has two stages. The first gives dst an element on the axis for each part, in
+  /// the accumulators' type. The second takes those, dst, and the axis's length as an i64.
+  enum class Stage : std::uint8_t { whole, parts, join };
+
+  DataType type;
+  int rank;
+  Reduction reduction;
+  int axis;
+  Stage stage = Stage::whole;
+
+  friend auto operator<=>(const ReduceForm&, const ReduceForm&) = default;
+};
+
+[[nodiscard]] ReduceForm form_of_reduce(const TensorInfo& src, Reduction reduction, int axis,
+                                        SourceLocation location);
+[[nodiscard]] Blocks reduce_blocks(const Target& target, const ReduceForm& form,
+                                   const Shape& shape);
+/// The part of dst that one group computes.
+[[nodiscard]] Shape results_of_group(const ReduceForm& form, Blocks blocks);
+[[nodiscard]] Kernel write_reduce(const ReduceForm& form, Blocks blocks);
+
+}  // namespace tw::kernels
