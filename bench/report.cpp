@@ -23,10 +23,13 @@ std::string_view type_of(const Options& options, const Result& result) {
 }
 
 void print_json(const Options& options, const Result& result) {
-  Json line{
-      {"name", name_of(options, result)}, {"dtype", type_of(options, result)}, {"shape", result.shape},
-      {"device", result.device},          {"seconds", result.seconds},    {"rel_error", nullptr},
-      {"peers", Json::object()}};
+  Json line{{"name", name_of(options, result)},
+            {"dtype", type_of(options, result)},
+            {"shape", result.shape},
+            {"device", result.device},
+            {"seconds", result.seconds},
+            {"rel_error", nullptr},
+            {"peers", Json::object()}};
   if (result.relative_error) line["rel_error"] = *result.relative_error;
   for (const PeerResult& peer : result.peers) line["peers"][peer.name] = peer.seconds;
   if (result.blocks && !options.blocks.empty()) {
@@ -78,8 +81,8 @@ void print_geometric_means(const std::vector<Result>& results) {
 void print_ours(const Result& result) {
   std::string label = result.label.empty() ? "tilewright" : result.label;
   if (result.blocks) label += " " + to_string(*result.blocks);
-  std::string text =
-      fmt::format("  {:<24}{}", label, figures(result.seconds, result.flops, result.relative_error));
+  std::string text = fmt::format("  {:<24}{}", label,
+                                 figures(result.seconds, result.flops, result.relative_error));
   if (result.peak_bytes) text += fmt::format("   peak {} MB", *result.peak_bytes / 1'000'000);
   text += ratios(result);
   fmt::print("{}\n", text);
@@ -97,8 +100,8 @@ void print_table(const Options& options, const std::vector<Result>& results) {
       print_ours(*result++);
     }
     for (const PeerResult& peer : first.peers) {
-      fmt::print("  {:<24}{}   {}\n", peer.name, figures(peer.seconds, first.flops, peer.relative_error),
-                 peer.description);
+      fmt::print("  {:<24}{}   {}\n", peer.name,
+                 figures(peer.seconds, first.flops, peer.relative_error), peer.description);
     }
   }
 }
@@ -146,8 +149,9 @@ void print_rows(const Options& options, const std::vector<Result>& results) {
       print_json(options, result);
       continue;
     }
-    fmt::print("{:<22}{:<6}{:<20}{:>12.3f} ms{}\n", name_of(options, result), type_of(options, result),
-               fmt::to_string(fmt::join(result.shape, ",")), result.seconds * 1e3, ratios(result));
+    fmt::print("{:<22}{:<6}{:<20}{:>12.3f} ms{}\n", name_of(options, result),
+               type_of(options, result), fmt::to_string(fmt::join(result.shape, ",")),
+               result.seconds * 1e3, ratios(result));
   }
   std::fflush(stdout);
 }

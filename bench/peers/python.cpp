@@ -40,7 +40,8 @@ Server& server_of(const std::string& name, const std::string& script) {
   static std::map<std::string, Server> servers;
   Server& server = servers[name];
   if (!server.child || server.has_failed) server = {ChildProcess::start({"python3", script})};
-  if (std::exchange(server.is_at_task, false)) server.child->write_line(Json{{"done", true}}.dump());
+  if (std::exchange(server.is_at_task, false))
+    server.child->write_line(Json{{"done", true}}.dump());
   return server;
 }
 

@@ -9,7 +9,6 @@ from functools import partial
 import torch
 from torch import Tensor
 from torch.nn import functional
-from torch.nn.attention.bias import causal_lower_right
 
 EPSILON = 1e-5
 
@@ -40,7 +39,11 @@ def convolution(inputs: list[Tensor], shape: list[int]) -> Launch:
 def attention(causal: bool, inputs: list[Tensor], shape: list[int]) -> Launch:
     batch, heads, key_heads, queries, keys, size = shape
     # PyTorch's own flag aligns to the first key.
-    mask = causal_lower_right(queries, keys) if causal and queries != keys else None
+    mask = None
+    if causal and queries != keys:
+        from torch.nn.attention.bias import causal_lower_right  # It takes seconds to import.
+
+        mask = causal_lower_right(queries, keys)
     return partial(
         functional.scaled_dot_product_attention,
         inputs[0].view(batch, heads, queries, size),
@@ -73,7 +76,8 @@ def add(inputs: list[Tensor], _: list[int]) -> Launch:
 
 
 def activate(function: Callable[..., Tensor], inputs: list[Tensor], shape: list[int]) -> Launch:
-    return partial(function, inputs[0][:, -shape[1] :])
+    src = inputs[0][:, -shape[1] :]
+    return partial(function, src, out=src.new_empty(src.shape))
 
 
 FAMILIES: dict[str, Callable[[list[Tensor], list[int]], Launch]] = {
@@ -93,9 +97,9 @@ FAMILIES: dict[str, Callable[[list[Tensor], list[int]], Launch]] = {
     "transpose": transpose,
     "add": add,
     "bias": add,
-    "relu": partial(activate, torch.relu),
-    "gelu": partial(activate, functional.gelu),
-    "silu": partial(activate, functional.silu),
+    "relu": partial(activate, partial(torch.clamp_min, min=0)),
+    "gelu": partial(activate, torch.ops.aten.gelu.out),
+    "silu": partial(activate, torch.ops.aten.silu.out),
 }
 
 

@@ -17,7 +17,8 @@ std::optional<Subview> find_subview(const Function& function, Id value) {
   if (!is_dense_slice && op.code != Opcode::transpose) return {};
   std::optional<Subview> inner = find_subview(function, op.operands[0]);
   if (!inner) return {};
-  if (op.code == Opcode::transpose) inner->is_transposed ^= op.get<Permutation>().order[0] == 1;
+  if (op.code == Opcode::transpose && op.get<Permutation>().order[0] == 1)
+    inner->is_transposed = !inner->is_transposed;
   if (is_dense_slice) {
     for (const int axis : {0, 1})
       inner->origin.at(inner->is_transposed ? 1 - axis : axis) += op.get<Slice>().start[axis];

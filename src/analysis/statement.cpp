@@ -107,6 +107,16 @@ bool is_part_of_statement(const Function& function, const Op& op) {
          (op.type.is_scalar() && std::ranges::any_of(op.operands, is_tile));
 }
 
+bool is_costly(const Function& function, Id tile) {
+  for (std::set<Id> pending{tile}; !pending.empty();) {
+    const Op& op = function[pending.extract(std::prev(pending.end())).value()];
+    if (!op.type.is_tile() || op.category() != Category::elementwise) continue;
+    if (op.is(Flag::math_function)) return true;
+    pending.insert(op.operands.begin(), op.operands.end());
+  }
+  return false;
+}
+
 bool updates_in_earlier_loop(const Nesting& nesting, const Statement& write, Id later) {
   const Id loop = nesting.loop_between(write.destination, write.root);
   return loop != no_id && nesting.last(loop) < later;

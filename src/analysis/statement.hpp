@@ -42,6 +42,9 @@ struct Statement {
 /// Whether an operation is computed only as a part of the statements that use it.
 [[nodiscard]] bool is_part_of_statement(const Function& function, const Op& op);
 
+/// Whether a function such as `exp` goes into each element of a tile.
+[[nodiscard]] bool is_costly(const Function& function, Id tile);
+
 /// Whether a write updates its variable again and again, in a loop that ends before `later`.
 [[nodiscard]] bool updates_in_earlier_loop(const Nesting& nesting, const Statement& write,
                                            Id later);

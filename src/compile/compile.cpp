@@ -71,6 +71,7 @@ class Lowering {
     // Scalars and vectors: spell out what the language leaves to the compiler.
     apply("merge_tables", merge_tables);
     apply("split_into_texels", split_into_texels);
+    apply("split_loops_at_borders", split_loops_at_borders);
     apply("lower_accesses", lower_accesses);
     apply("fold", fold);
     apply("drop_assumptions", drop_assumptions);

@@ -21,7 +21,7 @@ std::string describe_instruction(const ir::Function& function, const Op& access)
   const ir::Id tensor = access.operands[0];
   const std::int64_t width = moved_width(function, access);
   const std::int64_t bytes = width * bytes_of(function, function.type(tensor).element);
-  const std::string text = fmt::format("moves {} byte{} at a time", bytes, bytes > 1 ? "s" : "");
+  std::string text = fmt::format("moves {} byte{} at a time", bytes, bytes > 1 ? "s" : "");
   if (access.get<ir::Flat>().aligned) return text;
   return text + (facts_of(function, tensor).aligned
                      ? ", unaligned: it may not start on a whole vector of at most 16 bytes"

@@ -38,6 +38,14 @@ bool has_room_for(const Kernel& kernel, Target target) try {
   return false;
 }
 
+/// `scores` is the shape of the first product. A CPU pays in full for a block's padding.
+Blocks cpu_attention_blocks(const Target& target, const AttentionForm& form, GemmShape scores) {
+  const int keys = scores.n > 256 ? 64 : even_block_for(scores.n, 16, 112);
+  if (scores.m == 1) return {1, keys, form.head_size};
+  scores.n = keys;  // One group takes all the keys.
+  return with_best_rows(target, form.type, scores, {192, keys, form.head_size});
+}
+
 /// Numbers are left out: they do not change which blocks are best.
 std::string name_of_attention(const AttentionForm& form, const AttentionOptions& options) {
   const auto part = [](bool is_on, std::string_view text) { return is_on ? text : ""; };
@@ -53,8 +61,7 @@ std::string name_of_attention(const AttentionForm& form, const AttentionOptions&
 void check_attention_options(const AttentionOptions& options, SourceLocation location) {
   for (const std::optional<int> side : {options.window_left, options.window_right}) {
     check(side.value_or(0) >= 0, location,
-          "a side of attention's window cannot be {}; leave it out for no limit",
-          side.value_or(0));
+          "a side of attention's window cannot be {}; leave it out for no limit", side.value_or(0));
   }
   check(std::isfinite(options.scale.value_or(1)), location, "attention's scale cannot be {}",
         options.scale.value_or(1));
@@ -88,6 +95,10 @@ AttentionPlan plan_attention(const Target& target, const TensorInfo& queries, co
       queries.shape[1] % values[1] == 0) {
     form.packable_heads = static_cast<int>(queries.shape[1] / values[1]);
     rows *= form.packable_heads;
+  }
+  if (is_cpu(target) && std::min({queries.shape[0], queries.shape[1], rows, values[2]}) > 0) {
+    const std::int64_t heads = queries.shape[0] * queries.shape[1] / form.packable_heads;
+    return {form, cpu_attention_blocks(target, form, {rows, values[2], dynamic, heads})};
   }
   return {form,
           {block_for(rows, has_tensor_cores ? 16 : 1, largest.m),

@@ -203,8 +203,8 @@ struct Parts {
   Parts(KernelWriter& w, const AttentionForm& form)
       : acc{w.declare_tensor_argument(
             "parts", {f32, {dynamic, dynamic, dynamic, dynamic, form.value_size}})},
-        weights{w.declare_tensor_argument("weights",
-                                          {f32, {dynamic, dynamic, dynamic, dynamic, 2}})} {}
+        weights{
+            w.declare_tensor_argument("weights", {f32, {dynamic, dynamic, dynamic, dynamic, 2}})} {}
 
   TensorOperand acc;
   TensorOperand weights;

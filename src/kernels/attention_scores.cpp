@@ -108,9 +108,8 @@ void Scores::for_each_block(const Value& first, const Value& end,
       return w_.constant(u32, 1) << cast((n - start) / step_, u32);
     };
     auto bits = w_.declare_tile("bits", {u32, {rows_.query.shape()[0], step_}}, 0);
-    w_.for_range(start, stop, step_, [&](const Value& n) {
-      bits = bits | select(allowed(block_at(n)), bit(n), 0);
-    });
+    w_.for_range(start, stop, step_,
+                 [&](const Value& n) { bits = bits | select(allowed(block_at(n)), bit(n), 0); });
     const Value occupied = or_of_all(bits.value());
     w_.for_range(start, stop, step_,
                  [&](const Value& n) { w_.if_then((occupied & bit(n)) != 0, [&] { body(n); }); });

@@ -13,8 +13,7 @@ struct Convolution {
   Shape weights;
   ConvolutionOptions options;
   Shape likely_dst;
-  /// Whether its pixels must make a power of two, as tensor cores want.
-  bool is_binary;
+  Target target;
 
   [[nodiscard]] std::array<std::int64_t, 2> window() const { return {weights[0], weights[1]}; }
   [[nodiscard]] std::int64_t inputs_per_group() const { return weights[2]; }
@@ -43,27 +42,46 @@ struct Pictures {
 /// So many pictures, rows and columns.
 using Patch = std::array<std::int64_t, 3>;
 
-/// The patch of at most `pixels` that covers the likely pictures with the fewest groups, and of
-/// those with the smallest patch and the least rim.
-Patch patch_for(const Convolution& how, int pixels) {
-  const Patch all{std::max<std::int64_t>(how.likely_dst[0], 1),
-                  how.likely_dst[1] > 0 ? how.likely_dst[1] : 224,
-                  how.likely_dst[2] > 0 ? how.likely_dst[2] : 224};
+Patch likely_pixels(const Convolution& how) {
+  return {std::max<std::int64_t>(how.likely_dst[0], 1),
+          how.likely_dst[1] > 0 ? how.likely_dst[1] : 224,
+          how.likely_dst[2] > 0 ? how.likely_dst[2] : 224};
+}
+
+/// The patch of at most `blocks.m` pixels that covers the likely pictures at the least cost, and of
+/// those the smallest, with the least rim. On a GPU its sides are powers of two, as tensor cores
+/// want, and its cost is the number of groups.
+Patch patch_for(const Convolution& how, Blocks blocks) {
+  const bool is_binary = !is_cpu(how.target);
+  const Patch all = likely_pixels(how);
   const auto cost = [&](const Patch& patch) {
-    std::int64_t groups = 1;
+    std::int64_t groups = count_blocks(how.weights[3], blocks.n);
     for (const int axis : {0, 1, 2}) groups *= count_blocks(all.at(axis), patch.at(axis));
-    return std::tuple{groups, patch[0] * patch[1] * patch[2], patch[0] * (patch[1] + patch[2])};
+    const auto pixels = static_cast<int>(patch[0] * patch[1] * patch[2]);
+    return std::tuple{
+        is_binary ? static_cast<double>(groups)
+                  : estimate_cycles(how.target, how.type, groups, {pixels, blocks.n, blocks.k}),
+        pixels, patch[0] * (patch[1] + patch[2])};
   };
-  Patch best{1, pixels, 1};
-  for (std::int64_t pictures = 1; pictures <= (how.is_binary ? pixels : 1); pictures *= 2) {
-    for (std::int64_t across = 1; pictures * across <= pixels;
-         across = how.is_binary ? across * 2 : across + 1) {
-      std::int64_t down = pixels / pictures / across;
-      if (!how.is_binary) down = count_blocks(all[1], count_blocks(all[1], down));
-      if (cost({pictures, down, across}) <= cost(best)) best = {pictures, down, across};
+  const auto next = [&](std::int64_t side) { return is_binary ? side * 2 : side + 1; };
+  Patch best{1, blocks.m, 1};
+  for (std::int64_t pictures = 1; pictures <= blocks.m; pictures *= 2) {
+    for (std::int64_t across = 1; pictures * across <= blocks.m; across = next(across)) {
+      const std::int64_t most = blocks.m / pictures / across;
+      for (std::int64_t down = is_binary ? most : 1; down <= most; ++down) {
+        if (cost({pictures, down, across}) <= cost(best)) best = {pictures, down, across};
+      }
     }
   }
   return best;
+}
+
+/// How many rows of the window one step takes, or 0 if it takes a single tap. With few channels,
+/// one tap would make too short a product.
+std::int64_t window_rows_per_step(const Convolution& how, Blocks blocks) {
+  const std::int64_t rows = blocks.k / (how.weights[1] * how.inputs_per_group());
+  const bool folds = is_cpu(how.target) && rows > 0 && how.weights[0] * how.weights[1] > 1;
+  return folds ? largest_divisor(how.weights[0], rows) : 0;
 }
 
 /// An implicit GEMM: for each tap, a patch's pixels are the rows of a product with its weights.
@@ -74,37 +92,60 @@ Kernel write_dense(const Convolution& how, Blocks blocks) {
       is_grouped ? largest_divisor(how.outputs_per_group(), blocks.n) : blocks.n;
   const std::int64_t inputs =
       is_grouped ? largest_divisor(how.inputs_per_group(), blocks.k) : blocks.k;
-  const auto [images, height, width] = patch_for(how, blocks.m);
-  const std::int64_t pixels = images * height * width;
+  const Patch patch = patch_for(how, {blocks.m, static_cast<int>(outputs), blocks.k});
+  const std::int64_t pixels = patch[0] * patch[1] * patch[2];
   const Sliding& sliding = how.options.sliding;
 
   KernelWriter w{"convolution"};
   const Pictures pictures{w, how};
-  const Coords at = w.cover(pictures.dst, Shape{images, height, width, outputs}, Scope::group);
+  const Coords at =
+      w.cover(pictures.dst, Shape{patch[0], patch[1], patch[2], outputs}, Scope::group);
   const Value first_input =
       is_grouped ? at[3] / how.outputs_per_group() * how.inputs_per_group() : w.constant(index, 0);
   const Sampler strided = Sampler{}.dilation(1, sliding.stride[0]).dilation(2, sliding.stride[1]);
   const TileInfo sum{accumulator_of(how.type), {pixels, outputs}};
   // One loop over taps and channels keeps the pipeline full from each tap to the next.
   const std::int64_t steps_per_tap = count_blocks(how.inputs_per_group(), inputs);
+  const auto product_of_tap = [&](const Value& step) {
+    const Tap tap = find_tap(sliding, how.window(), at[1], at[2], step / steps_per_tap);
+    const Value c = step % steps_per_tap * inputs;
+    const Value lhs = w.load(pictures.src, {at[0], tap.y, tap.x, first_input + c},
+                             {patch[0], patch[1], patch[2], inputs}, strided);
+    return matmul(reshape(lhs, {pixels, inputs}),
+                  w.load(pictures.weights, {tap.down, tap.across, c, at[3]}, {inputs, outputs}));
+  };
+  const Shape taps{window_rows_per_step(how, blocks), how.weights[1], how.inputs_per_group()};
+  const std::int64_t terms = taps[0] > 0 ? taps[0] * taps[1] * taps[2] : inputs;
+  const auto product_of_rows = [&](const Value& step) {
+    const Shape shape{patch[0], patch[1], patch[2], taps[0], taps[1], taps[2]};
+    const auto along = [&](int axis) {
+      Shape line(shape.size(), 1);
+      line[axis] = shape[axis];
+      return w.iota(line, axis);
+    };
+    const Tap tap = find_tap(sliding, how.window(), at[1], at[2], step * (taps[0] * taps[1]));
+    const Value y = tap.y + along(1) * sliding.stride[0] + along(3) * sliding.dilation[0];
+    const Value x = tap.x + along(2) * sliding.stride[1] + along(4) * sliding.dilation[1];
+    const Value lhs = w.load(pictures.src, {at[0] + along(0), y, x, first_input}, shape);
+    const Value rhs =
+        w.load(pictures.weights, {tap.down, 0, 0, at[3]}, {taps[0], taps[1], taps[2], outputs});
+    return matmul(reshape(lhs, {pixels, terms}), reshape(rhs, {terms, outputs}));
+  };
   const auto run = [&](const Operand& first, const Operand& end) {
     auto acc = w.declare_tile("acc", sum, 0);
     w.for_range(first, end, 1, [&](const Value& step) {
-      const Tap tap = find_tap(sliding, how.window(), at[1], at[2], step / steps_per_tap);
-      const Value c = step % steps_per_tap * inputs;
-      const Value patch = w.load(pictures.src, {at[0], tap.y, tap.x, first_input + c},
-                                 {images, height, width, inputs}, strided);
-      acc += matmul(reshape(patch, {pixels, inputs}),
-                    w.load(pictures.weights, {tap.down, tap.across, c, at[3]}, {inputs, outputs}));
+      acc += taps[0] > 0 ? product_of_rows(step) : product_of_tap(step);
     });
     return acc.value();
   };
-  const Value sums =
-      sum_of_steps(w, sum, how.weights[0] * how.weights[1] * steps_per_tap, inputs, run);
+  const std::int64_t steps =
+      taps[0] > 0 ? how.weights[0] / taps[0] : how.weights[0] * how.weights[1] * steps_per_tap;
+  const Value sums = taps[0] == how.weights[0] ? product_of_rows(w.constant(index, 0))
+                                               : sum_of_steps(w, sum, steps, terms, run);
   const Value pixel = w.iota({pixels, 1}, 0);
-  const Value image = at[0] + pixel / (height * width);
-  const Value row = at[1] + pixel / width % height;
-  w.store(pictures.dst, sums, {image, row, at[2] + pixel % width, at[3]});
+  const Value image = at[0] + pixel / (patch[1] * patch[2]);
+  const Value row = at[1] + pixel / patch[2] % patch[1];
+  w.store(pictures.dst, sums, {image, row, at[2] + pixel % patch[2], at[3]});
   return w.emit_kernel();
 }
 
@@ -130,19 +171,21 @@ Kernel write_depthwise(const Convolution& how, Blocks blocks) {
 Blocks dense_blocks(const Target& target, const Convolution& how) {
   const Shape& dst = how.likely_dst;
   const bool is_known = std::ranges::count(dst, dynamic) == 0;
-  // Patches span several pictures only if they are binary.
-  const std::int64_t together = is_known && how.is_binary ? dst[0] : 1;
-  const std::int64_t apart = (is_known && !how.is_binary ? dst[0] : 1) * how.options.groups;
-  Target share = target;
-  share.compute_units =
-      static_cast<int>(count_blocks(target.compute_units, std::max<std::int64_t>(apart, 1)));
-  Blocks blocks = product_blocks(share, how.type, Precision::full,
-                                 {is_known ? together * dst[1] * dst[2] : dynamic,
-                                  how.outputs_per_group(), how.inputs_per_group()});
-  // A patch can seldom use all of a block, so it gets room to choose.
-  if (is_cpu(target)) blocks.m += blocks.m / 4;
+  Blocks blocks =
+      product_blocks(target, how.type,
+                     {is_known ? dst[0] * dst[1] * dst[2] : dynamic, how.outputs_per_group(),
+                      how.inputs_per_group(), how.options.groups});
   if (uses_tensor_cores(target, how.type))
     blocks.k = block_for(how.inputs_per_group(), 16, blocks.k);
+  if (!is_cpu(target)) return blocks;
+  // A patch can seldom use all of a block, so it gets room to choose.
+  blocks.m += blocks.m / 4;
+  constexpr int longest_step = 192;
+  const std::int64_t of_row = how.weights[1] * how.inputs_per_group();
+  if (how.inputs_per_group() > 32 || of_row > longest_step) return blocks;
+  blocks.k = static_cast<int>(of_row * largest_divisor(how.weights[0], longest_step / of_row));
+  // Few channels leave little to compute, so a patch should stay in the first-level cache.
+  blocks.m = std::min(blocks.m, 120);
   return blocks;
 }
 
@@ -158,7 +201,7 @@ Recipe convolution(const Target& target, const TensorInfo& src, const Shape& wei
   const Convolution how{
       src.type, weights, options,
       options.sliding.output_shape(src.shape, {weights[0], weights[1]}, weights[3], location),
-      !is_cpu(target)};
+      target};
 
   const auto write = [how](Blocks blocks) {
     std::vector<Piece> pieces = how.options.epilogue;

@@ -171,7 +171,7 @@ Kernel write_gemm(const GemmOptions& options, Blocks blocks) {
 Blocks vector_blocks(const Target& target, std::int64_t outputs, std::int64_t depth,
                      bool has_depth_inside) {
   if (is_cpu(target)) {
-    return has_depth_inside ? Blocks{1, 4, block_for(depth, 8, 256)}
+    return has_depth_inside ? Blocks{1, 8, block_for(depth, 8, 64)}
                             : Blocks{1, block_for(outputs / 4, 8, 1024), 1};
   }
   // Few outputs make many groups, and keep a row's sum within a subgroup.
@@ -195,7 +195,7 @@ bool is_with_vector(const GemmOptions& options, GemmShape shape) {
 
 Blocks gemm_blocks(const Target& target, const GemmOptions& options, GemmShape shape) {
   if (!is_with_vector(options, shape))
-    return product_blocks(target, options.type, options.precision, shape);
+    return product_blocks(target, options.type, shape, options.precision);
   if (shape.m == 1) return vector_blocks(target, shape.n, shape.k, options.transpose_b);
   const Blocks row = vector_blocks(target, shape.m, shape.k, !options.transpose_a);
   return {row.n, 1, row.k};

@@ -25,15 +25,14 @@ SplitRule split_rule(const Target& target, const GemmOptions& options, Blocks bl
       blocks.m == 1 || blocks.n == 1 || uses_tensor_cores(target, options.type, options.precision);
   if (has_quick_steps) return {target.compute_units, 512, 24};
   // A unit hides the waits of one small group with the arithmetic of others.
-  const Blocks largest =
-      product_blocks(target, options.type, options.precision, {dynamic, dynamic, dynamic});
+  const Blocks largest = product_blocks(target, options.type, {}, options.precision);
   const std::int64_t on_a_unit = std::clamp(largest.m * largest.n / (blocks.m * blocks.n), 1, 4);
   return {target.compute_units * on_a_unit, 256, 4};
 }
 
 /// Returns how many parts K is split into, which is 1 if the product is not split.
 std::int64_t count_k_parts(const Target& target, const GemmOptions& options, GemmShape shape,
-                         Blocks blocks) {
+                           Blocks blocks) {
   const std::int64_t groups = count_blocks(shape.m, blocks.m) * count_blocks(shape.n, blocks.n);
   if (options.batched || options.zero_points || groups == 0) return 1;
   const SplitRule rule = split_rule(target, options, blocks);
@@ -64,7 +63,8 @@ class GemmStages {
     const bool are_matrices = a.shape().size() >= 2 && c.size() >= 2;
     const GemmShape shape =
         are_matrices
-            ? GemmShape{c.end()[-2], c.back(), a.shape().end()[options_.transpose_a ? -2 : -1]}
+            ? GemmShape{c.end()[-2], c.back(), a.shape().end()[options_.transpose_a ? -2 : -1],
+                        c.size() > 2 ? c.front() : 1}
             : GemmShape{0, 0, 0};
     const Target& target = device_.target();
     const Blocks blocks = gemm_blocks(target, options_, shape);

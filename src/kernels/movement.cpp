@@ -23,6 +23,16 @@ Blocks largest_turned_blocks(const Target& target, DataType type) {
   return blocks;
 }
 
+/// `rows` and `columns` are the lengths of src's rows and of dst's. What a thin side leaves of the
+/// tile goes to the other.
+Blocks turned_blocks(const Target& target, DataType type, std::int64_t rows, std::int64_t columns) {
+  const Blocks most = largest_turned_blocks(target, type);
+  const int m = close_block_for(target, rows, 1, most.m);
+  const int n = close_block_for(target, columns, 4, most.n);
+  return {close_block_for(target, rows, 1, most.m * (most.n / block_for(n, 1, most.n))),
+          close_block_for(target, columns, 4, most.n * (most.m / block_for(m, 1, most.m)))};
+}
+
 /// A tile is long in the direction of dst's rows, and in that of src's.
 Kernel write_transpose(DataType type, const std::vector<int>& order, Blocks blocks) {
   KernelWriter w{"transpose"};
@@ -80,10 +90,9 @@ Recipe transpose(const Target& target, const TensorInfo& src, std::vector<int> o
 
   Shape turned;
   for (const int axis : order) turned.push_back(src.shape[axis]);
-  const Blocks most = largest_turned_blocks(target, src.type);
-  const Blocks blocks = order.back() == axes.back() ? streaming_blocks(target, turned)
-                                                    : Blocks{block_for(src.shape.back(), 1, most.m),
-                                                             block_for(turned.back(), 4, most.n)};
+  const Blocks blocks = order.back() == axes.back()
+                            ? streaming_blocks(target, turned)
+                            : turned_blocks(target, src.type, src.shape.back(), turned.back());
   const auto write = [type = src.type, order](Blocks chosen) {
     return write_transpose(type, order, chosen);
   };

@@ -1,36 +1,43 @@
 #include "kernels/products.hpp"
 
 #include <algorithm>
+#include <array>
+#include <limits>
+#include <tuple>
 
 #include "kernels/sums.hpp"
 
 namespace tw::kernels {
 namespace {
 
-/// A CPU takes any extent, so each block gets the same share, in multiples of `unit`.
-int even_share(std::int64_t extent, int most, int unit) {
-  if (extent < 1) return most;
-  return static_cast<int>(count_blocks(count_blocks(extent, count_blocks(extent, most)), unit) *
-                          unit);
-}
-
 std::int64_t count_groups(GemmShape shape, Blocks blocks) {
-  return count_blocks(shape.m, blocks.m) * count_blocks(shape.n, blocks.n);
+  return shape.batch * count_blocks(shape.m, blocks.m) * count_blocks(shape.n, blocks.n);
 }
 
-Blocks cpu_blocks(const Target& target, GemmShape shape) {
-  // In whole micro-tiles, so that sizes near one another share a kernel.
-  Blocks blocks{even_share(shape.m, 384, shape.m > 96 ? 12 : 6), even_share(shape.n, 256, 16),
-                block_for(shape.k, 4, 128)};
-  if (shape.m < 1 || shape.n < 1) return blocks;
-  while (count_groups(shape, blocks) < target.compute_units && std::max(blocks.m, blocks.n) > 64) {
-    if (blocks.m > blocks.n) {
-      blocks.m = even_share(blocks.m / 2, blocks.m, 6);
-    } else {
-      blocks.n = even_share(blocks.n / 2, blocks.n, 16);
-    }
+Blocks cpu_blocks(const Target& target, DataType type, GemmShape shape) {
+  // Their accumulator and packed operands stay in the second-level cache.
+  constexpr Blocks largest{384, 256, 128};
+  constexpr int column_choices = 6;
+
+  const int lanes = count_lanes(target, type);
+  // A slightly longer step spares a short last one.
+  const int step = shape.k < 1 ? largest.k : even_block_for(shape.k, 8, largest.k * 5 / 4);
+  if (shape.m < 1) shape.m = std::int64_t{largest.m} * target.compute_units;
+  if (shape.n < 1) shape.n = std::int64_t{largest.n} * target.compute_units;
+  const std::int64_t fewest = count_blocks(shape.n, largest.n);
+  Blocks best{};
+  double least = std::numeric_limits<double>::infinity();
+  for (std::int64_t across = fewest; across < fewest + column_choices; ++across) {
+    const int unit = shape.n <= std::int64_t{3} * lanes ? lanes : 2 * lanes;
+    const int columns =
+        shape.n <= lanes
+            ? block_for(shape.n, 2, lanes)
+            : even_block_for(shape.n, unit, static_cast<int>(count_blocks(shape.n, across)));
+    const Blocks blocks = with_best_rows(target, type, shape, {largest.m, columns, step});
+    const double cycles = estimate_cycles(target, type, count_groups(shape, blocks), blocks);
+    if (cycles < least) std::tie(least, best) = std::pair{cycles, blocks};
   }
-  return blocks;
+  return best;
 }
 
 /// For a product that is large on all sides.
@@ -92,8 +99,33 @@ bool uses_tensor_cores(const Target& target, DataType type, Precision precision)
   return type_suits && target.compute_capability >= 80;
 }
 
-Blocks product_blocks(const Target& target, DataType type, Precision precision, GemmShape shape) {
-  return is_cpu(target) ? cpu_blocks(target, shape) : gpu_blocks(target, type, precision, shape);
+double estimate_cycles(const Target& target, DataType type, std::int64_t groups, Blocks blocks) {
+  constexpr double vectors_per_cycle = 2;
+  constexpr double cycles_to_pack_lhs = 0.5;
+  constexpr double cycles_to_pack_rhs = 1;
+  constexpr double cycles_of_step = 200;
+  const double rows = blocks.m;
+  const double vectors = static_cast<double>(count_blocks(blocks.n, count_lanes(target, type)));
+  const double each = rows * vectors / vectors_per_cycle + rows * cycles_to_pack_lhs +
+                      blocks.n * cycles_to_pack_rhs + cycles_of_step / blocks.k;
+  return static_cast<double>(count_blocks(groups, target.compute_units)) * each;
+}
+
+Blocks with_best_rows(const Target& target, DataType type, GemmShape shape, Blocks most) {
+  // M changes with the batch and the sequence, so it has few classes. Most are whole micro-tiles.
+  constexpr std::array classes{384, 288, 192, 144, 128, 108, 72, 54, 36, 24, 16, 12, 6, 4, 2};
+  const auto cycles = [&](int rows) {
+    const Blocks blocks{rows, most.n, most.k};
+    return rows > most.m ? std::numeric_limits<double>::infinity()
+                         : estimate_cycles(target, type, count_groups(shape, blocks), blocks);
+  };
+  return {std::ranges::min(classes, {}, cycles), most.n, most.k};
+}
+
+Blocks product_blocks(const Target& target, DataType type, GemmShape shape, Precision precision) {
+  shape.batch = std::max<std::int64_t>(shape.batch, 1);
+  return is_cpu(target) ? cpu_blocks(target, type, shape)
+                        : gpu_blocks(target, type, precision, shape);
 }
 
 Piece convert_to(DataType type) {

@@ -9,9 +9,14 @@ namespace tw::kernels {
 [[nodiscard]] bool uses_tensor_cores(const Target& target, DataType type,
                                      Precision precision = Precision::full);
 
-/// For a `matmul` in a loop over K.
-[[nodiscard]] Blocks product_blocks(const Target& target, DataType type, Precision precision,
-                                    GemmShape shape);
+/// The cost model of a CPU: the cycles that so many groups take for each element of K. It weighs
+/// padding and idle cores against packing the operands more often.
+[[nodiscard]] double estimate_cycles(const Target& target, DataType type, std::int64_t groups,
+                                     Blocks blocks);
+
+/// `most`, with the class of rows up to its own that costs the fewest of those cycles.
+[[nodiscard]] Blocks with_best_rows(const Target& target, DataType type, GemmShape shape,
+                                    Blocks most);
 
 /// A piece that converts to `type`.
 [[nodiscard]] Piece convert_to(DataType type);

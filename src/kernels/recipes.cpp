@@ -1,10 +1,14 @@
 #include "kernels/recipes.hpp"
 
 #include <algorithm>
+#include <bit>
 #include <cstring>
 
 namespace tw::kernels {
 namespace {
+
+/// On a CPU, a vector that crosses the end of so short a row costs more than the whole row.
+constexpr int longest_thin_row = 23;
 
 bool is_in_library(SourceLocation location) {
   const std::string_view here = SourceLocation::current().file_name();
@@ -83,6 +87,24 @@ int block_for(std::int64_t extent, int least, int most) {
   return std::min(block, most);
 }
 
+int close_block_for(const Target& target, std::int64_t extent, int least, int most) {
+  const int power = block_for(extent, least, most);
+  if (!is_cpu(target) || extent < 1 || extent >= power) return power;
+  const int unit = extent <= longest_thin_row ? 1 : std::max(power / 8, 8);
+  return static_cast<int>(count_blocks(extent, unit)) * unit;
+}
+
+int rows_for(std::int64_t extent, int columns, int elements) {
+  const auto most = static_cast<unsigned>(std::max(elements / columns, 1));
+  return block_for(extent, 1, static_cast<int>(std::bit_floor(most)));
+}
+
+int even_block_for(std::int64_t extent, int unit, int most) {
+  if (extent < 1) return most;
+  const std::int64_t share = count_blocks(extent, count_blocks(extent, most));
+  return static_cast<int>(count_blocks(share, unit)) * unit;
+}
+
 std::int64_t count_parts(const Target& target, std::int64_t groups, std::int64_t most) {
   // A GPU's unit hides the waits of one group with the work of another.
   const std::int64_t wanted = std::int64_t{target.compute_units} * (is_cpu(target) ? 1 : 2);
@@ -91,8 +113,11 @@ std::int64_t count_parts(const Target& target, std::int64_t groups, std::int64_t
 
 Blocks streaming_blocks(const Target& target, const Shape& shape) {
   const int elements = is_cpu(target) ? 8192 : 8 * std::min(target.max_group_size, 256);
-  const int columns = shape.empty() ? 1 : block_for(shape.back(), 4, elements);
-  return {shape.size() < 2 ? 1 : block_for(shape.end()[-2], 1, elements / columns), columns};
+  const std::int64_t width = shape.empty() ? 1 : shape.back();
+  // A CPU takes short rows as one long row, if a block has their very width.
+  const bool is_exact = shape.empty() || (is_cpu(target) && width > 0 && width < 128);
+  const int columns = is_exact ? static_cast<int>(width) : block_for(width, 4, elements);
+  return {shape.size() < 2 ? 1 : rows_for(shape.end()[-2], columns, elements), columns};
 }
 
 Shape innermost_tile(int rank, Blocks blocks) {

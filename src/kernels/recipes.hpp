@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <cstdint>
 #include <functional>
 #include <span>
@@ -72,8 +73,21 @@ void require_same_sizes(KernelWriter& w, const TensorOperand& a, const TensorOpe
 
 /// The power of two that holds `extent`, but from `least` to `most`. For a dynamic one, `most`.
 [[nodiscard]] int block_for(std::int64_t extent, int least, int most);
-/// Into how many parts, at most `most`, to split work of so many groups so that it fills the device.
-[[nodiscard]] std::int64_t count_parts(const Target& target, std::int64_t groups, std::int64_t most);
+/// The same in finer steps, for a tile whose padding costs as much as its elements. A CPU takes a
+/// thin axis exactly, and otherwise four sizes between two powers of two.
+[[nodiscard]] int close_block_for(const Target& target, std::int64_t extent, int least, int most);
+/// The power of two that holds `extent` rows, as long as the tile has at most so many `elements`.
+[[nodiscard]] int rows_for(std::int64_t extent, int columns, int elements);
+/// The least multiple of `unit` that covers `extent` in as few blocks as `most` would.
+[[nodiscard]] int even_block_for(std::int64_t extent, int unit, int most);
+/// The accumulators of `type` in one of a CPU's vectors.
+[[nodiscard]] inline int count_lanes(const Target& target, DataType type) {
+  return std::max(target.vector_bytes / static_cast<int>(size_of(accumulator_of(type))), 1);
+}
+/// Into how many parts, at most `most`, to split work of so many groups so that it fills the
+/// device.
+[[nodiscard]] std::int64_t count_parts(const Target& target, std::int64_t groups,
+                                       std::int64_t most);
 /// For streaming through the two innermost axes of a tensor.
 [[nodiscard]] Blocks streaming_blocks(const Target& target, const Shape& shape);
 /// `m` by `n` on the two innermost of `rank` axes, as far as there are any.

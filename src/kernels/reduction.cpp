@@ -93,9 +93,7 @@ Kernel write_reduce(const ReduceForm& form, Blocks blocks) {
   };
   const auto in_one_run = [&] { store(reduce_run(0, length)); };
   const Steps steps{length, blocks.k};
-  const auto in_runs = [&] {
-    store(sum_in_runs(w, {type, results}, steps, reduce_run));
-  };
+  const auto in_runs = [&] { store(sum_in_runs(w, {type, results}, steps, reduce_run)); };
   if (adds) {
     // Drivers make faster code of a single loop.
     w.if_then(length <= steps_per_run * steps.step, in_one_run).otherwise(in_runs);
@@ -109,13 +107,14 @@ Blocks reduce_blocks(const Target& target, const ReduceForm& form, const Shape& 
   const int axis = form.axis;
   const int elements = elements_per_step(target, form.type, form.reduction);
   if (axis + 1 == std::ssize(shape)) {
-    const int length = block_for(shape[axis], 4, elements);
-    return {1, shape.size() < 2 ? 1 : block_for(shape.end()[-2], 1, elements / length), length};
+    const int length = close_block_for(target, shape[axis], 4, elements);
+    // A CPU's group must outweigh the cost of starting it.
+    const int all = is_cpu(target) && length < elements ? 8 * elements : elements;
+    return {1, shape.size() < 2 ? 1 : rows_for(shape.end()[-2], length, all), length};
   }
   // A CPU streams best through long runs of a row. A GPU needs many groups.
-  if (is_cpu(target)) return {1, block_for(shape.back() / target.compute_units, 16, 2048), 1};
-  const int columns = block_for(shape.back(), 4, 32);
-  return {1, columns, block_for(shape[axis], 1, elements / columns)};
+  const int columns = close_block_for(target, shape.back(), 4, is_cpu(target) ? 4096 : 32);
+  return {1, columns, rows_for(shape[axis], columns, elements)};
 }
 
 Recipe reduce(const Target& target, const TensorInfo& src, Reduction reduction, int axis,

@@ -83,10 +83,12 @@ Value sum_over_taps(KernelWriter& w, const TileInfo& sum, const Sliding& sliding
 }
 
 Blocks pixel_blocks(const Target& target, const TensorInfo& src) {
-  return {1, block_for(src.shape.back(), 4,
-                       is_cpu(target)
-                           ? 32
-                           : static_cast<int>(16 / std::min<std::size_t>(size_of(src.type), 4)))};
+  if (!is_cpu(target)) {
+    const auto in_one_load = static_cast<int>(16 / std::min<std::size_t>(size_of(src.type), 4));
+    return {1, block_for(src.shape.back(), 4, in_one_load)};
+  }
+  // Many pixels share the cost of finding a tap, and their sums stay in the first-level cache.
+  return {even_block_for(src.shape[2], 1, 14), even_block_for(src.shape.back(), 8, 144)};
 }
 
 }  // namespace tw::kernels

@@ -95,12 +95,17 @@ Layout blocked(const Shape& shape, int inner_axis, Widths widths, Group group) {
 ProductLayouts serial_product(ProductShape shape, int width, int registers) {
   const std::int64_t run = std::min<std::int64_t>(
       width, static_cast<std::int64_t>(std::bit_ceil(static_cast<std::uint64_t>(shape.columns))));
-  const std::int64_t vectors =
-      std::min<std::int64_t>(std::max(registers / 8, 1), ceil_div(shape.columns, run));
+  const std::int64_t all_vectors = ceil_div(shape.columns, run);
+  const std::int64_t usual = std::min<std::int64_t>(std::max(registers / 8, 1), all_vectors);
+  // A wider or narrower panel is nearly as fast, and may leave no vector of padding.
+  std::int64_t vectors = usual;
+  for (const std::int64_t other : {usual + 1, usual - 1}) {
+    if (all_vectors % vectors != 0 && other > 1 && all_vectors % other == 0) vectors = other;
+  }
   const std::int64_t panel = vectors * run;
   const std::int64_t panels = ceil_div(shape.columns, panel);
-  // Beside the accumulators there must be room for one row of the rhs and two elements of the lhs.
-  const std::int64_t most_rows = std::max<std::int64_t>((registers - vectors - 2) / vectors, 1);
+  // Beside the accumulators there must be room for one row of the rhs and an element of the lhs.
+  const std::int64_t most_rows = std::max<std::int64_t>((registers - vectors - 1) / vectors, 1);
   const std::int64_t strips = ceil_div(shape.rows, most_rows);
   const std::int64_t rows = ceil_div(shape.rows, strips);
 

@@ -87,6 +87,9 @@ Function merge_tables(Function function, const Target& target);
 Function drop_assumptions(Function function, const Target& target);
 /// Makes each access to a tensor with texels move one whole texel, or one channel.
 Function split_into_texels(Function function, const Target& target);
+/// On a CPU, runs an innermost loop without guards for as long as its accesses are inside their
+/// tensors, and ends it where a store would only be dropped.
+Function split_loops_at_borders(Function function, const Target& target);
 /// Turns coordinates and borders into guards and offsets.
 Function lower_accesses(const Function& function, const Target& target);
 /// Takes each scalar argument in the type in which the target passes it.

@@ -309,7 +309,7 @@ class ProductGenerator {
   }
 
   /// Along `axis`, the sums of the products of a tile's two halves.
-  Value folded(const Value& sums, int axis) {
+  static Value folded(const Value& sums, int axis) {
     Shape half = sums.shape();
     Shape middle{0, 0};
     middle[axis] = half[axis] /= 2;

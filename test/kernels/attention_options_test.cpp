@@ -43,7 +43,8 @@ struct Layer {
   }
 
   [[nodiscard]] Numbers cache(std::int64_t size, unsigned seed) const {
-    const Numbers all = Numbers::random(type, {sizes.batch, sizes.key_heads, sizes.keys, size}, seed);
+    const Numbers all =
+        Numbers::random(type, {sizes.batch, sizes.key_heads, sizes.keys, size}, seed);
     return Numbers::of(all.shape, [&](const Position& at) {
       return at[2] < length(at[0]) ? all(at) : not_a_number;
     });
@@ -220,7 +221,8 @@ TEST_CASE("attention's masks broadcast, and may hide every key of a query") {
 TEST_CASE("attention shares heads of keys, and packs few queries of several heads") {
   const Sizes sizes{.heads = 6, .queries = 3, .value_size = 7};
   // The rows hold part of a group, a whole one, and one with rows to spare.
-  for (const int rows : {2, 6, 8}) Layer{{.causal = true, .log_sum_exp = true}, sizes}.run({rows, 8});
+  for (const int rows : {2, 6, 8})
+    Layer{{.causal = true, .log_sum_exp = true}, sizes}.run({rows, 8});
   masked_by(f32, {6, 3, 21}, sizes).run({8, 8});
   Layer{{}, {.batch = 1, .heads = 4, .queries = 130, .keys = 3}}.run({32, 4});
 }
@@ -245,8 +247,8 @@ TEST_CASE("attention skips the blocks that are wholly masked") {
   Layer layer = documents({.queries = 8, .keys = 24}, 8);
   const std::vector<double> expected = layer.expected().first;
   // A weight of 0 would not hide these.
-  layer.v = Numbers::of(layer.v.shape,
-                        [&](const Position& at) { return at[2] < 16 ? not_a_number : layer.v(at); });
+  layer.v = Numbers::of(
+      layer.v.shape, [&](const Position& at) { return at[2] < 16 ? not_a_number : layer.v(at); });
   solve({[&](const Target& target) { return layer.recipe(target); },
          layer.arguments(),
          layer.out,
@@ -309,7 +311,8 @@ TEST_CASE("attention refuses options and shapes that cannot be meant" *
   refuses({.soft_cap = 0.0F}, "soft cap cannot be 0");
   refuses({.mask = TensorInfo{i32, {dynamic}}}, "booleans or floats, not i32");
   refuses({.mask = TensorInfo{f32, Shape(5, 1)}}, "1 to 4 axes");
-  refuses({.mask_function = [](const ScoreBlock& at) { return at.key; }}, "mask function must give");
+  refuses({.mask_function = [](const ScoreBlock& at) { return at.key; }},
+          "mask function must give");
   refuses({.score_function = [](const Value& s, const ScoreBlock&) { return cast(s, f16); }},
           "must give f32, not f16");
 

@@ -32,7 +32,13 @@ struct GemmShape {
   std::int64_t m = dynamic;
   std::int64_t n = dynamic;
   std::int64_t k = dynamic;
+  std::int64_t batch = 1;  ///< How many such products one launch has.
 };
+
+/// Good blocks, with no tuning, for any kernel whose groups each take a tile of a product's result
+/// and loop over K. Near shapes get the same blocks, so a new size seldom costs a compile.
+[[nodiscard]] Blocks product_blocks(const Target& target, DataType type, GemmShape shape = {},
+                                    Precision precision = Precision::full);
 
 /// c = epilogue(alpha * a x b + beta * addend), in one launch. `Gemm` also splits a long K.
 [[nodiscard]] Recipe gemm(const Target& target, const GemmOptions& options, GemmShape shape = {},

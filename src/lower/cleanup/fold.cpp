@@ -43,6 +43,7 @@ class Folder : public Rewriter {
     // Inexact results of the host's math library must not reach the generated text.
     if (std::ranges::all_of(op.operands, is_known) && !op.is(Flag::math_function)) {
       std::vector<Scalar> values;
+      values.reserve(op.operands.size());
       for (const Id operand : op.operands) values.push_back(*splat(operand));
       return constant(evaluate(op, values));
     }

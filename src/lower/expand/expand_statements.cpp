@@ -2,6 +2,7 @@
 #include <unordered_map>
 
 #include "lower/expand/elements.hpp"
+#include "lower/expand/flat_statement.hpp"
 #include "lower/expand/prefetch.hpp"
 #include "lower/expand/queues.hpp"
 #include "lower/passes.hpp"
@@ -133,8 +134,18 @@ class Expander : public Expansion {
     const bool keeps_copies = storage != nullptr && storage->layout.item_count() > 1;
     if_then(keeps_copies ? constant(true) : is_owner(*root.layout), [&] {
       with_interior_version(*this, statement, [&](bool is_interior) {
-        for_each_vector(*root.layout, statement.shape,
-                        [&](const Points& points) { perform(points, is_interior); });
+        const auto by_rows = [&] {
+          for_each_vector(
+              *root.layout, statement.shape,
+              [&](const Points& points) { perform(points, is_interior); },
+              count_copies(statement, is_interior));
+        };
+        if (is_interior && gains_from_flattening(*this, statement)) {
+          if_else(
+              has_adjacent_rows(*this, statement), [&] { expand_flat(*this, statement); }, by_rows);
+        } else {
+          by_rows();
+        }
       });
     });
   }

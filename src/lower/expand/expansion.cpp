@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <span>
 
 #include "lower/layouts/local_memory.hpp"
 #include "lower/vectors.hpp"
@@ -144,10 +145,19 @@ Id Expansion::is_owner(const Layout& layout) {
 }
 
 void Expansion::for_each_step(const Layout& layout, const Point& from, const DigitFilter& filter,
-                              const std::function<void(const Point&)>& body) {
+                              const std::function<void(const Point&)>& body, std::int64_t copies) {
   const std::vector<Digit>& digits = layout.digits();
   const auto is_wanted = [&](const Digit& digit) {
     return (digit.level == Level::unrolled || digit.level == Level::loop) && filter(digit);
+  };
+  const auto unroll_of = [&](auto digit) -> std::int64_t {
+    if (target.kind == Target::Kind::gpu)
+      return digit->level == Level::unrolled ? digit->extent : 0;
+    // On a CPU an array that a loop indexes costs little, and long code compiles slowly.
+    std::int64_t most = copies;
+    for (const Digit& inner : std::span{digit + 1, digits.end()})
+      most /= is_wanted(inner) ? inner.extent : 1;
+    return largest_divisor(digit->extent, std::max<std::int64_t>(most, 1));
   };
   const auto descend = [&](const auto& self, auto first, const Point& point) -> void {
     const auto digit = std::find_if(first, digits.end(), is_wanted);
@@ -155,9 +165,7 @@ void Expansion::for_each_step(const Layout& layout, const Point& from, const Dig
       body(point);
       return;
     }
-    // On a CPU an array that a loop indexes costs little, and long code compiles slowly.
-    const bool unrolls = digit->level == Level::unrolled && target.kind == Target::Kind::gpu;
-    const std::int64_t unroll = unrolls ? digit->extent : 0;
+    const std::int64_t unroll = unroll_of(digit);
     count_to(*this, digit->extent, counter_names.at(digit->axis), unroll, [&](Id counter) {
       Point next = point;
       next[digit->axis] += Affine::counter(counter, digit->extent) * digit->stride;
@@ -168,12 +176,23 @@ void Expansion::for_each_step(const Layout& layout, const Point& from, const Dig
 }
 
 void Expansion::for_each_vector(const Layout& layout, const Shape& shape,
-                                const std::function<void(const Points&)>& body) {
+                                const std::function<void(const Points&)>& body,
+                                std::int64_t copies) {
   for_each_step(
       layout, first_point(layout, rank_of(shape)), [](const Digit&) { return true; },
       [&](const Point& point) {
         if_then(is_within(point, shape), [&] { body(points_at(layout, point)); });
-      });
+      },
+      copies);
+}
+
+std::int64_t Expansion::count_copies(const Statement& statement, bool is_interior) const {
+  const Op& root = source[statement.root];
+  const Id value = source[statement.work].code == Opcode::reduce
+                       ? source[statement.work].operands[0]
+                       : root.operands[root.code == Opcode::write ? 1 : operand::value];
+  const bool is_small = element_count(statement.shape) < 32;
+  return is_interior && !is_small && !is_costly(source, value) ? 9 : 1;
 }
 
 Id Expansion::is_within(const Point& point, const Shape& shape) {

@@ -37,11 +37,15 @@ class Expansion : public Rewriter {
   Id is_owner(const layout::Layout& layout);
 
   /// Emits loops over the unrolled and rolled digits that `filter` accepts, starting at `from`.
+  /// A CPU unrolls the innermost of them, into at most so many `copies` of the body.
   void for_each_step(const layout::Layout& layout, const Point& from, const DigitFilter& filter,
-                     const std::function<void(const Point&)>& body);
+                     const std::function<void(const Point&)>& body, std::int64_t copies = 1);
   /// Emits `body` for each vector of this work-item's part of a tile that is not padding.
   void for_each_vector(const layout::Layout& layout, const Shape& shape,
-                       const std::function<void(const Points&)>& body);
+                       const std::function<void(const Points&)>& body, std::int64_t copies = 1);
+  /// How many copies of a statement's body repay their length on a CPU, whose driver may unroll
+  /// nothing by itself. One with guards or a math function outweighs its loop already.
+  [[nodiscard]] std::int64_t count_copies(const Statement& statement, bool is_interior) const;
   Id is_within(const Point& point, const Shape& shape);
 
   const Target& target;

@@ -1,7 +1,6 @@
 #include "lower/expand/prefetch.hpp"
 
 #include <algorithm>
-#include <set>
 #include <span>
 
 #include "ir/signature.hpp"
@@ -50,17 +49,6 @@ std::vector<Id> emit_position(Expansion& out, const Point& point) {
   std::vector<Id> position;
   for (const Affine& coordinate : point) position.push_back(coordinate.emit(out));
   return position;
-}
-
-/// Whether a function such as `exp` goes into each element.
-bool is_costly(const Function& function, Id tile) {
-  for (std::set<Id> pending{tile}; !pending.empty();) {
-    const Op& op = function[pending.extract(std::prev(pending.end())).value()];
-    if (!op.type.is_tile() || op.category() != Category::elementwise) continue;
-    if (op.is(Flag::math_function)) return true;
-    pending.insert(op.operands.begin(), op.operands.end());
-  }
-  return false;
 }
 
 }  // namespace

@@ -63,16 +63,19 @@ class Reducer {
     std::vector<Id> chains(offsets.size());
     for (Id& chain : chains) chain = declare_variable(out_, "running", combiner_.nothing(), width_);
     const auto every_digit = [](const Digit&) { return true; };
-    out_.for_each_step(Layout{std::move(digits)}, start, every_digit, [&](const Point& first) {
-      for (std::size_t chain = 0; chain < chains.size(); ++chain) {
-        Point point = first;
-        point[axis_] += offsets[chain];
-        out_.if_then(out_.is_within(point, statement_.shape), [&] {
-          const Id next = elements_at(point, is_interior);
-          out_.write(chains[chain], combiner_.combine(out_.read(chains[chain]), next));
-        });
-      }
-    });
+    out_.for_each_step(
+        Layout{std::move(digits)}, start, every_digit,
+        [&](const Point& first) {
+          for (std::size_t chain = 0; chain < chains.size(); ++chain) {
+            Point point = first;
+            point[axis_] += offsets[chain];
+            out_.if_then(out_.is_within(point, statement_.shape), [&] {
+              const Id next = elements_at(point, is_interior);
+              out_.write(chains[chain], combiner_.combine(out_.read(chains[chain]), next));
+            });
+          }
+        },
+        out_.count_copies(statement_, is_interior) / std::ssize(chains));
     Id value = out_.read(chains.front());
     for (const Id chain : std::span{chains}.subspan(1))
       value = combiner_.combine(value, out_.read(chain));

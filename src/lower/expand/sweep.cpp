@@ -15,12 +15,6 @@ using layout::Layout;
 /// In an exchange each work-item reads all its peers, so longer digits take two exchanges.
 constexpr std::int64_t most_peers = 32;
 
-std::int64_t greatest_divisor_up_to(std::int64_t number, std::int64_t limit) {
-  std::int64_t divisor = std::min(number, limit);
-  while (number % divisor != 0) --divisor;
-  return divisor;
-}
-
 /// Splits a digit into its lowest `extent` steps and the rest.
 std::pair<Digit, Digit> split_digit(const Digit& digit, std::int64_t extent) {
   return {{digit.level, extent, digit.axis, digit.stride},
@@ -34,7 +28,7 @@ Layout prepare_for_sweep(const Layout& layout, int axis) {
     if (digit.level == layout::Level::vector) digit.level = layout::Level::unrolled;
     const bool is_long = digit.counts_items() && digit.axis == axis && digit.extent > most_peers;
     const auto [low, high] =
-        split_digit(digit, is_long ? greatest_divisor_up_to(digit.extent, most_peers / 2) : 1);
+        split_digit(digit, is_long ? largest_divisor(digit.extent, most_peers / 2) : 1);
     digits.insert(digits.end(), {high, low});
   }
   return Layout{std::move(digits)};
@@ -59,7 +53,7 @@ Batches plan_batches(const Layout& layout, std::int64_t capacity) {
   std::vector<Digit> batch;
   for (const Digit& digit : std::views::reverse(layout.digits())) {
     if (digit.counts_items()) continue;
-    const auto [low, high] = split_digit(digit, greatest_divisor_up_to(digit.extent, capacity));
+    const auto [low, high] = split_digit(digit, largest_divisor(digit.extent, capacity));
     capacity /= low.extent;
     batch.insert(batch.begin(), low);
     rounds.insert(rounds.begin(), high);

@@ -183,7 +183,8 @@ class LocalAllocator {
             placement.queue->distance + (is_held && choice.overlaps_products ? 2 : 1);
         bytes += placement.buffers * placement.queue->engine->state_bytes;
       } else if (wishes_.contains(block.variable)) {
-        placement.buffers = (is_held ? choice.overlaps_products : choice.doubles_operands) ? 2 : 1;
+        const bool is_doubled = is_held ? choice.overlaps_products : choice.doubles_operands;
+        placement.buffers = is_doubled ? 2 : 1;
       }
     }
     fit_blocks();

@@ -44,7 +44,35 @@ layout::Layout NaturalLayouts::of(const Statement& statement) const {
     return blocked_for_scan(statement.shape, work.get<Reduction>().axis, contiguous_axis(statement),
                             widths, holders);
   }
-  return blocked(statement.shape, contiguous_axis(statement), widths, holders);
+  const layout::Layout plain =
+      blocked(statement.shape, contiguous_axis(statement), widths, holders);
+  return holders.items > 1 ? plain : with_loops_of_source(statement, plain);
+}
+
+layout::Layout NaturalLayouts::with_loops_of_source(const Statement& statement,
+                                                    const layout::Layout& plain) const {
+  if (statement.work != statement.root) return plain;
+  const auto is_reshaped = [&](const Leaf& leaf) {
+    return !leaf.views.empty() && function_[leaf.views.front()].code == Opcode::reshape;
+  };
+  const auto leaf = std::ranges::find_if(statement.leaves, is_reshaped);
+  if (leaf == statement.leaves.end()) return plain;
+
+  const Shape& source = function_.type(function_[leaf->views.front()].operands[0]).shape;
+  const Shape strides = dense_strides(statement.shape);
+  std::vector<layout::Digit> digits;
+  for (layout::Digit digit : plain.digits()) {
+    for (const std::int64_t boundary : dense_strides(source)) {
+      const std::int64_t step = digit.stride * strides[digit.axis];
+      const std::int64_t inner = boundary / step;
+      if (digit.level == layout::Level::vector || boundary % step != 0 || digit.extent % inner != 0)
+        continue;
+      digits.push_back({digit.level, digit.extent / inner, digit.axis, digit.stride * inner});
+      digit.extent = inner;
+    }
+    digits.push_back(digit);
+  }
+  return layout::Layout{std::move(digits)};
 }
 
 std::size_t NaturalLayouts::widest_element(const Statement& statement) const {

@@ -28,6 +28,10 @@ class NaturalLayouts {
   const layout::Group group;
 
  private:
+  /// Splits a work-item's loops where a reshaped operand has its own axes, so that finding an
+  /// element takes no division.
+  [[nodiscard]] layout::Layout with_loops_of_source(const Statement& statement,
+                                                    const layout::Layout& plain) const;
   [[nodiscard]] std::size_t widest_element(const Statement& statement) const;
 
   const Function& function_;

@@ -96,6 +96,7 @@ class AccessLowerer : public Rewriter {
   Id access_straddling(const Op& op, const Place& place, std::int64_t width) {
     const Id value = op.operands[operand::value];
     const Id result = declare_result(op, width);
+    const auto last_axis = static_cast<int>(place.coordinates.size()) - 1;
     const auto by_components = [&] {
       const Id zero = index_constant(0);
       const Id components = array(element(value), {width}, "components");
@@ -104,7 +105,7 @@ class AccessLowerer : public Rewriter {
       count_to(*this, width, "l", target_.kind == Target::Kind::gpu ? width : 0, [&](Id component) {
         Place one{place.coordinates, constant(true)};
         one.coordinates.back() = add(Opcode::add, {one.coordinates.back(), component});
-        apply_border(op, static_cast<int>(one.coordinates.size()) - 1, one);
+        apply_border(op, last_axis, one);
         if_then(one.is_wanted, [&] {
           const Id loaded = perform(op, one, load_flat(*this, components, component), 1);
           if (loaded != no_id) store_flat(*this, components, component, loaded);
@@ -112,7 +113,12 @@ class AccessLowerer : public Rewriter {
       });
       assign(result, load_flat(*this, components, zero, width));
     };
-    if_then(place.is_wanted, [&] {
+    // A CPU's tile may reach far past the end, where each vector would try all its components.
+    const bool may_skip =
+        target_.kind == Target::Kind::cpu && op.get<Access>().axes.back().high == Border::fill;
+    const Id is_near = may_skip ? add(Opcode::lt, {place.coordinates.back(), size(op, last_axis)})
+                                : constant(true);
+    if_then(both(place.is_wanted, is_near), [&] {
       if_else(
           is_whole_inside(op, place, width),
           [&] { assign(result, perform(op, place, value, width)); }, by_components);

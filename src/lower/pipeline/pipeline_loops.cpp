@@ -172,7 +172,7 @@ class Pipeliner : public Rewriter {
   }
 
   /// For each axis of the load's tile that is longer than 1, its place in the stream's access.
-  [[nodiscard]] std::vector<int> places_in_queue(const Stream& stream) const {
+  [[nodiscard]] static std::vector<int> places_in_queue(const Stream& stream) {
     std::vector<int> places(stream.order.size());
     std::iota(places.begin(), places.end(), 0);
     std::ranges::sort(places, {}, [&](int place) { return stream.order[place]; });

@@ -40,9 +40,9 @@ class StreamPlanner {
 
   /// `order` has the axes of the load's tile, in the order that the queue's lines should have.
   /// Boxes pay only beside an asynchronous product.
-  [[nodiscard]] Outcome plan(Id load, std::vector<int> order, bool wants_boxes);
+  [[nodiscard]] Outcome plan(Id id, std::vector<int> order, bool wants_boxes);
   /// Why `engine` cannot make a store of a matrix from swizzled local memory, or nothing.
-  [[nodiscard]] std::string_view find_store_obstacle(Id store, const target::CopyEngine& engine);
+  [[nodiscard]] std::string_view find_store_obstacle(Id id, const target::CopyEngine& engine);
 
  private:
   [[nodiscard]] std::string_view find_obstacle(const Stream& stream);

@@ -63,10 +63,16 @@ std::int64_t choose_for_cooperation(const Function& function, const Target& targ
       target.subgroup_size);
 }
 
+std::int64_t choose_for_item_tiles(const Cover& cover, const Target& target) {
+  if (cover.tile.empty()) return 1;
+  // On a CPU a group only spares the cost of starting each work-item, and few groups balance badly.
+  const bool is_large = target.kind == Target::Kind::cpu && element_count(cover.tile) >= 128;
+  return is_large ? 1 : for_item_tiles;
+}
+
 std::int64_t choose(const Function& function, const Target& target) {
   switch (find_group_purpose(function)) {
-    case GroupPurpose::item_tiles:
-      return function.signature->cover->tile.empty() ? 1 : for_item_tiles;
+    case GroupPurpose::item_tiles: return choose_for_item_tiles(*function.signature->cover, target);
     case GroupPurpose::strided_work: return for_item_tiles;
     case GroupPurpose::cooperation: return choose_for_cooperation(function, target);
     case GroupPurpose::none: break;

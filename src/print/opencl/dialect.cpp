@@ -369,11 +369,24 @@ class OpenCl final : public Dialect {
     return prefix("&", subscript(operands));
   }
 
+  /// The vector that an access moves, if it can be named and needs no `vload` or `vstore`.
+  std::optional<Expression> whole_vector(const Op& op, const Operands& operands, int width) {
+    if (op.get<ir::Flat>().aligned) return place(op, operands, width);
+    const Op& memory = function_[op.operands[0]];
+    // PoCL's own functions move a wide vector in halves, which stalls a whole load of it.
+    if (target_.kind != Target::Kind::cpu || width * size_of(memory.type.element) <= 16) return {};
+    const std::string type = spell_stored(memory.type.element, width);
+    helpers_.insert(fmt::format(
+        "typedef struct __attribute__((packed)) {{ {0} v; }} tw_unaligned_{0};\n", type));
+    return Expression{fmt::format("(({}{}tw_unaligned_{}*){})->v", space_of(memory),
+                                  op.code == Opcode::load_flat ? "const " : "", type,
+                                  address(operands).text)};
+  }
+
   Expression load(const Op& op, const Operands& operands) {
     const int width = width_of(op.type);
-    Expression stored = op.get<ir::Flat>().aligned
-                            ? place(op, operands, width)
-                            : call("vload" + digits_of(width), {{"0"}, address(operands)});
+    Expression stored = whole_vector(op, operands, width)
+                            .value_or(call("vload" + digits_of(width), {{"0"}, address(operands)}));
     if (op.type.element != boolean) return stored;
     return infix(width > 1 ? convert(i32, width, stored) : stored, "!=", {"0"});
   }
@@ -384,9 +397,9 @@ class OpenCl final : public Dialect {
     const Expression value = type.element == boolean && width > 1
                                  ? convert(u8, width, prefix("-", operands[2]))
                                  : operands[2];
-    if (!op.get<ir::Flat>().aligned)
-      return call("vstore" + digits_of(width), {value, {"0"}, address(operands)});
-    return {place(op, operands, width).text + " = " + value.text};
+    if (const auto vector = whole_vector(op, operands, width))
+      return {vector->text + " = " + value.text};
+    return call("vstore" + digits_of(width), {value, {"0"}, address(operands)});
   }
 
   /// PoCL ignores OpenCL's own `prefetch`, and only compilers for a real processor know the other.

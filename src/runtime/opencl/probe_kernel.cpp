@@ -27,12 +27,8 @@ constexpr std::int64_t probe_local_bytes = 24 * std::int64_t{1024};
 /// only give wrong values.
 constexpr int misread_stride = 16;
 
-enum Position : std::uint8_t {
-  operand_position,
-  shuffled_position,
-  first_product_position,
-  position_count = first_product_position + 2
-};
+enum Position : std::uint8_t { operand_position, shuffled_position, first_product_position };
+constexpr int position_count = first_product_position + 2;
 
 /// Small, so that f16 holds every sum exactly.
 int operand_at(int row, int column) { return (row * 37 + column * 11 + row * column) % 7 - 3; }

@@ -1,0 +1,131 @@
+#include "lower/expand/flat_statement.hpp"
+
+#include <algorithm>
+#include <map>
+#include <set>
+#include <span>
+
+#include "lower/vectors.hpp"
+
+namespace tw::passes {
+namespace {
+
+std::vector<Id> accesses_of(const Statement& statement) {
+  std::vector<Id> accesses{statement.root};
+  for (const Leaf& leaf : statement.leaves) accesses.push_back(leaf.id);
+  return accesses;
+}
+
+std::int64_t flat_width(const Expansion& out, const Statement& statement) {
+  std::int64_t bytes = 4;
+  for (const Id id : accesses_of(statement))
+    bytes =
+        std::max(bytes, bytes_of(out.source, out.source.type(out.source[id].operands[0]).element));
+  return std::min<std::int64_t>(out.target.vector_bytes / bytes,
+                                target::features_of(out.target).max_vector_width);
+}
+
+/// Whether it moves a whole matrix of a plain buffer, along the buffer's last two axes.
+bool moves_matrix(const Function& function, const Op& access) {
+  const Id memory = access.operands[operand::memory];
+  const auto& [shape, scope, axes, atomic] = access.get<Access>();
+  const auto is_scalar = [&](Id id) { return function.type(id).is_scalar(); };
+  const auto mask = splat_of(function[access.operands[operand::mask]]);
+  return function[memory].code == Opcode::argument &&
+         format_of(function, memory) == TensorFormat{} && facts_of(function, memory).unit_stride &&
+         mask && mask->bits() != 0 && axes.size() >= 2 &&
+         axes.back().tile_axis == rank_of(shape) - 1 &&
+         axes.end()[-2].tile_axis == rank_of(shape) - 2 &&
+         std::ranges::all_of(std::span{access.operands}.subspan(operand::coordinates), is_scalar);
+}
+
+/// Whether each element of `tile` comes from scalars, and from loads at its own position.
+bool is_pointwise(const Function& function, Id tile) {
+  for (std::set<Id> pending{tile}; !pending.empty();) {
+    const Op& op = function[pending.extract(std::prev(pending.end())).value()];
+    if (!is_part_of_statement(function, op)) continue;
+    if (op.code == Opcode::load && moves_matrix(function, op)) continue;
+    const bool is_splat = op.code == Opcode::broadcast && function.type(op.operands[0]).is_scalar();
+    if (op.category() != Category::elementwise && !is_splat) return false;
+    pending.insert(op.operands.begin(), op.operands.end());
+  }
+  return true;
+}
+
+/// One vector of the long row.
+class FlatVector {
+ public:
+  FlatVector(Expansion& out, Id position, std::int64_t width)
+      : out_{out}, position_{position}, width_{width} {}
+
+  void store(const Op& access) {
+    store_flat(out_, memory_of(access), offset_of(access), of(access.operands[operand::value]),
+               width_, false);
+  }
+
+ private:
+  Id of(Id tile) {
+    Op op = out_.source[tile];
+    if (!is_part_of_statement(out_.source, op)) return out_.mapped(tile);
+    if (const auto known = known_.find(tile); known != known_.end()) return known->second;
+    if (op.code == Opcode::load)
+      return known_[tile] = load_flat(out_, memory_of(op), offset_of(op), width_, false);
+    if (op.code == Opcode::broadcast) return of(op.operands[0]);
+    for (Id& operand : op.operands) operand = of(operand);
+    op.type = Type::value(op.type.element);
+    return known_[tile] = out_.add(std::move(op));
+  }
+
+  [[nodiscard]] Id memory_of(const Op& access) const {
+    return out_.mapped(access.operands[operand::memory]);
+  }
+
+  Id offset_of(const Op& access) {
+    std::vector<Id> start{access.operands.begin() + operand::coordinates, access.operands.end()};
+    for (Id& coordinate : start) coordinate = out_.mapped(coordinate);
+    return out_.add(Opcode::add, {emit_offset(out_, memory_of(access), start), position_});
+  }
+
+  Expansion& out_;
+  Id position_;
+  std::int64_t width_;
+  std::map<Id, Id> known_;
+};
+
+}  // namespace
+
+bool gains_from_flattening(const Expansion& out, const Statement& statement) {
+  const Op& root = out.source[statement.root];
+  const Shape& shape = statement.shape;
+  if (out.target.kind != Target::Kind::cpu || root.code != Opcode::store ||
+      root.layout->item_count() > 1 || shape.size() < 2 || !moves_matrix(out.source, root) ||
+      !is_pointwise(out.source, root.operands[operand::value]))
+    return false;
+  const std::int64_t width = flat_width(out, statement);
+  const std::int64_t elements = shape.end()[-2] * shape.back();
+  return elements == element_count(shape) && width > 1 && elements % width == 0 &&
+         shape.back() % width != 0;
+}
+
+Id has_adjacent_rows(Expansion& out, const Statement& statement) {
+  Id all = out.constant(true);
+  for (const Id id : accesses_of(statement)) {
+    const Op& access = out.source[id];
+    const Axis rows{static_cast<int>(access.get<Access>().axes.size()) - 2};
+    const Id stride = out.add(Opcode::stride, {out.mapped(access.operands[operand::memory])}, rows);
+    all = out.both(all, out.add(Opcode::eq, {stride, out.index_constant(statement.shape.back())}));
+  }
+  return all;
+}
+
+void expand_flat(Expansion& out, const Statement& statement) {
+  const std::int64_t width = flat_width(out, statement);
+  const std::int64_t vectors = element_count(statement.shape) / width;
+  count_to(out, vectors, "v", largest_divisor(vectors, out.count_copies(statement, true)),
+           [&](Id counter) {
+             const Id position = out.add(Opcode::mul, {counter, out.index_constant(width)});
+             FlatVector{out, position, width}.store(out.source[statement.root]);
+           });
+}
+
+}  // namespace tw::passes
