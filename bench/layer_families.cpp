@@ -15,8 +15,6 @@ namespace {
 namespace kernels = tw::kernels;
 using Index = std::int64_t;
 
-constexpr float epsilon = 1e-5F;  // As in torch_layers.py.
-
 template <std::size_t Count>
 std::array<Index, Count> unpack(const tw::Shape& shape) {
   std::array<Index, Count> numbers{};
@@ -276,6 +274,7 @@ std::vector<Family> families() {
       {"relu", of_last_columns, activate<kernels::Activation::relu>},
       {"gelu", of_last_columns, activate<kernels::Activation::gelu>},
       {"silu", of_last_columns, activate<kernels::Activation::silu>},
+      {"encoder", "BATCH,TOKENS,WIDTH,HEADS,HIDDEN", encoder},
   };
 }
 

@@ -11,6 +11,8 @@
 /// Kinds of layer. peers/torch_layers.py has PyTorch's call for each.
 namespace bench::layers {
 
+inline constexpr float epsilon = 1e-5F;  ///< Of the norms, as in torch_layers.py.
+
 /// The random inputs of a layer, on the host and on the device.
 class Inputs {
  public:
@@ -45,6 +47,7 @@ struct Family {
 };
 
 [[nodiscard]] std::vector<Family> families();
+[[nodiscard]] Problem encoder(Inputs& in, const tw::Shape& shape);
 
 /// A layer of a published model.
 struct Layer {

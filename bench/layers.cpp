@@ -102,7 +102,8 @@ Outcome run_layers(const Options& options) {
       outcome.append(run_layer(layer, device, options));
   }
   if (outcome.results.empty() && outcome.failures.empty())
-    throw std::invalid_argument{fmt::format("layers has no kernel {}", options.kernel)};
+    throw std::invalid_argument{
+        fmt::format("no published layer has the kernel {}; give a --shape", options.kernel)};
   return outcome;
 }
 

@@ -14,6 +14,7 @@ benchmarks = static_library(
   'attention.cpp',
   'contest.cpp',
   'convolution.cpp',
+  'encoder_layer.cpp',
   'fused.cpp',
   'fusion.cpp',
   'gemm.cpp',

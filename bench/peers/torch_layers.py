@@ -80,6 +80,22 @@ def activate(function: Callable[..., Tensor], inputs: list[Tensor], shape: list[
     return partial(function, src, out=src.new_empty(src.shape))
 
 
+def encoder(inputs: list[Tensor], shape: list[int]) -> Launch:
+    batch, tokens, width, heads, _ = shape
+    x, *weights = (each.squeeze(0) for each in inputs)
+    norm1, qkv, mix, norm2, up, down = zip(weights[::2], weights[1::2], strict=True)
+
+    def run() -> Tensor:
+        projected = functional.linear(functional.layer_norm(x, [width], *norm1, EPSILON), *qkv)
+        q, k, v = projected.view(batch, tokens, 3, heads, -1).permute(2, 0, 3, 1, 4)
+        attended = functional.scaled_dot_product_attention(q, k, v).transpose(1, 2)
+        y = functional.linear(attended.reshape(x.shape), *mix).add_(x)
+        hidden = functional.linear(functional.layer_norm(y, [width], *norm2, EPSILON), *up)
+        return functional.linear(functional.gelu(hidden), *down).add_(y)
+
+    return run
+
+
 FAMILIES: dict[str, Callable[[list[Tensor], list[int]], Launch]] = {
     "gemm_nn": partial(product, False, False),
     "gemm_nt": partial(product, False, True),
@@ -100,6 +116,7 @@ FAMILIES: dict[str, Callable[[list[Tensor], list[int]], Launch]] = {
     "relu": partial(activate, partial(torch.clamp_min, min=0)),
     "gelu": partial(activate, torch.ops.aten.gelu.out),
     "silu": partial(activate, torch.ops.aten.silu.out),
+    "encoder": encoder,
 }
 
 

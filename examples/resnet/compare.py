@@ -62,7 +62,7 @@ class ResNet:
         for name in sorted(name for name in self.tensors if name.endswith(suffix)):
             x = self.block(x, name.removesuffix(suffix))
         x = functional.linear(x.mean((2, 3)), self.tensors["fc.weight"], self.tensors["fc.bias"])
-        return x[0].cpu()
+        return x.cpu()
 
     def time(self, picture: torch.Tensor, runs: int) -> float:
         timeit.timeit(lambda: self(picture), number=3)
@@ -93,11 +93,12 @@ def main() -> int:
             agree &= difference <= TOLERANCE
             print(f"{difference:10.1e}     {photo}")
 
-        print(f"One picture, median of {report['runs']} runs")
+        batch = pictures[torch.arange(report["batch"]) % len(pictures), 0]
+        print(f"A batch of {len(batch)}, median of {report['runs']} runs")
         print(f"{report['seconds'] * 1e3:10.1f} ms  {report['device']}, {report['storage']}")
         peer = f"PyTorch {torch.__version__}, {options.torch_device}"
         for network, note in (published, "as published"), (folded, "folded and channels last"):
-            print(f"{network.time(pictures[0], report['runs']) * 1e3:10.1f} ms  {peer}, {note}")
+            print(f"{network.time(batch, report['runs']) * 1e3:10.1f} ms  {peer}, {note}")
     if not agree:
         print(f"error: the logits differ by more than {TOLERANCE}", file=sys.stderr)
     return 0 if agree else 1

@@ -28,6 +28,7 @@ struct Options {
   std::string weights;
   std::string names;
   std::string storage = "buffer";
+  int batch = 1;
   int runs = 5;
   bool json = false;
 };
@@ -43,14 +44,23 @@ std::map<std::string, tw::Storage> storages_by_name() {
 }
 
 /// Launches each layer once, since some drivers finish compiling only then.
-Network build_network(const tw::Device& device, const std::vector<Layer>& layers,
+Network build_network(const tw::Device& device, const std::vector<Layer>& layers, int batch,
                       tw::Storage storage) {
   Progress progress{std::ssize(layers)};
   std::int64_t done = 0;
-  return {device, layers, {1, side, side, 3}, storage, [&](const Network::Step& step) {
+  return {device, layers, {batch, side, side, 3}, storage, [&](const Network::Step& step) {
             step.launch().wait();
             progress(++done, " layers built");
           }};
+}
+
+/// The pictures from `first` on. The last batch is filled up with the first pictures.
+std::vector<float> batch_of(const std::vector<std::vector<float>>& pictures, std::size_t first,
+                            std::size_t count) {
+  std::vector<float> batch;
+  for (std::size_t i = first; i < first + count; ++i)
+    std::ranges::copy(pictures[i % pictures.size()], std::back_inserter(batch));
+  return batch;
 }
 
 template <class Measure>
@@ -102,28 +112,35 @@ void classify(const Options& options) {
   const std::vector<std::string> names = read_class_names(options.names, layers.back().bias.size());
 
   const tw::Device device = tw::Device::best();
-  const Network network = build_network(device, layers, storages_by_name().at(options.storage));
+  const Network network =
+      build_network(device, layers, options.batch, storages_by_name().at(options.storage));
   std::vector<std::vector<float>> logits;
-  for (const std::vector<float>& input : inputs) {
-    logits.push_back(network(input));
-    if (!std::ranges::all_of(logits.back(), [](float logit) { return std::isfinite(logit); })) {
+  while (logits.size() < inputs.size()) {
+    const std::vector<float> all = network(batch_of(inputs, logits.size(), options.batch));
+    if (!std::ranges::all_of(all, [](float logit) { return std::isfinite(logit); })) {
       reject(options.weights, "it may be damaged: the network's sums overflow");
     }
+    const std::ptrdiff_t classes = std::ssize(all) / options.batch;
+    for (auto first = all.begin(); first != all.end(); first += classes)
+      logits.emplace_back(first, first + classes);
   }
-  const double seconds = median_of(options.runs, [&] { return time_whole(network, inputs[0]); });
+  logits.resize(inputs.size());
+  const std::vector<float> timed = batch_of(inputs, 0, options.batch);
+  const double seconds = median_of(options.runs, [&] { return time_whole(network, timed); });
 
   if (options.json) {
-    const nlohmann::json report{{"device", device.name()},    {"storage", options.storage},
-                                {"weights", options.weights}, {"photos", options.photos},
-                                {"inputs", inputs},           {"logits", logits},
-                                {"runs", options.runs},       {"seconds", seconds}};
+    const nlohmann::json report{
+        {"device", device.name()},  {"storage", options.storage}, {"weights", options.weights},
+        {"photos", options.photos}, {"inputs", inputs},           {"logits", logits},
+        {"runs", options.runs},     {"seconds", seconds},         {"batch", options.batch}};
     fmt::print("{}\n", report.dump(-1, ' ', false, nlohmann::json::error_handler_t::replace));
     return;
   }
   fmt::print("Device    {}\n", device.name());
   fmt::print("Network   {} layers in {} kernels; storage: {}\n", layers.size(),
              network.kernel_count(), options.storage);
-  fmt::print("Time      {:.1f} ms for one picture, with its transfers\n", seconds * 1e3);
+  fmt::print("Time      {:.1f} ms for a batch of {}, with its transfers\n", seconds * 1e3,
+             options.batch);
   print_layers(network, options.runs);
   for (std::size_t i = 0; i < logits.size(); ++i) {
     fmt::print("\n{}\n", options.photos[i]);
@@ -148,6 +165,9 @@ int main(int argc, char** argv) try {
       ->required();
   app.add_option("--storage", options.storage, "What holds the tensors")
       ->check(CLI::IsMember(examples::storages_by_name()))
+      ->capture_default_str();
+  app.add_option("--batch", options.batch, "Pictures that go through the network together")
+      ->check(CLI::Range(1, 1024).description(""))
       ->capture_default_str();
   app.add_option("--runs", options.runs, "Each time is the median of so many")
       ->check(CLI::Range(1, 10'000).description(""))

@@ -42,6 +42,8 @@ bool has_room_for(const Kernel& kernel, Target target) try {
 Blocks cpu_attention_blocks(const Target& target, const AttentionForm& form, GemmShape scores) {
   const int keys = scores.n > 256 ? 64 : even_block_for(scores.n, 16, 112);
   if (scores.m == 1) return {1, keys, form.head_size};
+  // Few rows stay together, so that a long cache is read once. The launcher splits that instead.
+  if (scores.m <= 24) scores.batch = target.compute_units;
   scores.n = keys;  // One group takes all the keys.
   return with_best_rows(target, form.type, scores, {192, keys, form.head_size});
 }

@@ -43,6 +43,16 @@ std::int64_t count_k_parts(const Target& target, const GemmOptions& options, Gem
   return steps_saved >= rule.steps_per_launch ? parts : 1;
 }
 
+/// Where K is far the longest side, a CPU's cores had better share that than take smaller blocks.
+Blocks blocks_for_stages(const Target& target, const GemmOptions& options, GemmShape shape) {
+  if (is_cpu(target) && shape.k > 8 * std::max(shape.m, shape.n)) {
+    const Blocks large =
+        gemm_blocks(target, options, {shape.m, shape.n, shape.k, target.compute_units});
+    if (count_k_parts(target, options, shape, large) > 1) return large;
+  }
+  return gemm_blocks(target, options, shape);
+}
+
 bool is_matrix(const Tensor& tensor, std::int64_t rows, std::int64_t columns, bool is_transposed) {
   const Shape& shape = tensor.shape();
   return shape.size() == 2 && shape[is_transposed ? 1 : 0] == rows &&
@@ -67,7 +77,7 @@ class GemmStages {
                         c.size() > 2 ? c.front() : 1}
             : GemmShape{0, 0, 0};
     const Target& target = device_.target();
-    const Blocks blocks = gemm_blocks(target, options_, shape);
+    const Blocks blocks = blocks_for_stages(target, options_, shape);
     // Shapes that do not match go to the whole kernel, whose errors show the caller's own tensors.
     const bool shapes_match = is_matrix(a, shape.m, shape.k, options_.transpose_a) &&
                               is_matrix(b, shape.k, shape.n, options_.transpose_b);
@@ -75,7 +85,7 @@ class GemmStages {
 
     const SourceLocation location = stages.location();
     if (parts == 1) {
-      const auto write = [&] { return gemm(target, options_, shape, location).kernel(); };
+      const auto write = [&] { return gemm(target, options_, shape, location).kernel(blocks); };
       stages.add(launcher(Role::whole, blocks, write, location), stages.arguments());
       return;
     }

@@ -35,7 +35,8 @@ Blocks cpu_blocks(const Target& target, DataType type, GemmShape shape) {
             : even_block_for(shape.n, unit, static_cast<int>(count_blocks(shape.n, across)));
     const Blocks blocks = with_best_rows(target, type, shape, {largest.m, columns, step});
     const double cycles = estimate_cycles(target, type, count_groups(shape, blocks), blocks);
-    if (cycles < least) std::tie(least, best) = std::pair{cycles, blocks};
+    // A slight gain is not worth another kernel.
+    if (cycles < 0.95 * least) std::tie(least, best) = std::pair{cycles, blocks};
   }
   return best;
 }
@@ -113,7 +114,7 @@ double estimate_cycles(const Target& target, DataType type, std::int64_t groups,
 
 Blocks with_best_rows(const Target& target, DataType type, GemmShape shape, Blocks most) {
   // M changes with the batch and the sequence, so it has few classes. Most are whole micro-tiles.
-  constexpr std::array classes{384, 288, 192, 144, 128, 108, 72, 54, 36, 24, 16, 12, 6, 4, 2};
+  constexpr std::array classes{384, 256, 192, 128, 108, 72, 54, 36, 24, 18, 12, 6, 4, 2};
   const auto cycles = [&](int rows) {
     const Blocks blocks{rows, most.n, most.k};
     return rows > most.m ? std::numeric_limits<double>::infinity()

@@ -9,8 +9,8 @@ from xml.etree import ElementTree
 SVG = "{http://www.w3.org/2000/svg}"
 
 
-def draw(results: str) -> subprocess.CompletedProcess[str]:
-    command = [sys.executable, sys.argv[1]]
+def draw(results: str, *options: str) -> subprocess.CompletedProcess[str]:
+    command = [sys.executable, sys.argv[1], *options]
     return subprocess.run(command, input=results, capture_output=True, text=True, check=False)
 
 
@@ -22,6 +22,16 @@ assert (ours, cublas) == (2 * triton, 4 * triton)
 words = [text.text for text in root.findall(SVG + "text")]
 assert words[0] == "A <&> B, in TFLOP/s"
 assert words[2:] == ["Tilewright", "400", "cuBLAS", "800", "Triton", "200"]
+
+layers = [
+    line | {"label": label, "seconds": seconds, "peers": {"pytorch": 4}}
+    for label, seconds in [("level", 4), ("ahead", 1), ("behind", 8)]
+]
+root = ElementTree.fromstring(draw("\n".join(map(json.dumps, layers)), "--ratios").stdout)
+behind, level, ahead = (float(bar.attrib["width"]) for bar in root.findall(SVG + "rect")[1:])
+assert (level, ahead) == (2 * behind, 4 * behind)
+words = [text.text for text in root.findall(SVG + "text")]
+assert words[1:] == ["behind", "0.50", "level", "1.00", "ahead", "4.00"]
 
 for bad, cause in [("", "no results"), ("{", "cannot read"), (json.dumps(line), "'seconds'")]:
     refusal = draw(bad)

@@ -35,6 +35,7 @@ bench_runs = {
   'spellings': ['spellings', '--shape', '70,90,100', '--blocks', '32,32,16'],
   'fused': ['fused', '--kernel', 'swiglu', '--shape', '70,90,100'],
   'attention': ['attention', '--shape', '2,2,203,64', '--dtype', 'f16', '--causal'],
+  'layers': ['layers', '--kernel', 'encoder', '--shape', '2,19,48,3,70'],
   'fusion': ['fusion', '--shape', '203,2301'],
   'conv': ['conv', '--shape', '2,9,11,20,24'],
   'softmax': ['softmax', '--shape', '20,301'],

@@ -144,10 +144,12 @@ struct Layer {
   }
 };
 
-Layer masked_by(DataType type, const Shape& shape, const Sizes& sizes = {}) {
+Layer masked_by(DataType type, const Shape& shape, const Sizes& sizes = {},
+                DataType of_heads = f32) {
   const Numbers random = Numbers::random(f32, shape, 4);
   return {.options = {.mask = TensorInfo{type, shape}, .log_sum_exp = true},
           .sizes = sizes,
+          .type = of_heads,
           .mask = random.map([&](double x) {
             if (type == boolean) return x < 0 ? 0.0 : 1.0;
             return x < -1 ? -inf : x;
@@ -266,6 +268,7 @@ TEST_CASE("attention's options take emulated tensor cores" * doctest::test_suite
     if (backend.device) continue;
     with_everything({1, 3, 1, 2, 40, 40, 40}, {37}, f16).run_on(backend);
     documents({1, 1, 1, 60, 70, 64, 64}, 40, f16).run_on(backend, {{64, 32}});
+    masked_by(boolean, {60, 80}, {1, 1, 1, 60, 80, 16, 16}, f16).run_on(backend, {{64, 32}});
   }
 }
 

@@ -89,6 +89,12 @@ TEST_CASE("convolution takes sizes other than its hint, and other blocks") {
   solve_with_other_blocks(convolve({f32, {1, 6, 9, 5}}, {3, 2, 1, 5}, {lopsided, 5}));
 }
 
+TEST_CASE("a CPU's convolution of few channels takes rows of its window in one step") {
+  const Problem stem = convolve({f32, {3, 7, 9, 3}}, {4, 2, 3, 5}, {lopsided});
+  // One row at a time, two, and all four.
+  for (const int k : {6, 19, 24}) solve(stem, {{20, 8, k}});
+}
+
 TEST_CASE("convolution takes no pictures, and a picture smaller than its window") {
   solve(convolve({f32, {0, 4, 4, 2}}, {3, 3, 2, 2}));
   solve(convolve({f32, {1, 1, 4, 2}}, {3, 3, 2, 2}));

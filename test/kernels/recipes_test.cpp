@@ -1,5 +1,7 @@
 // What holds for all the ready-made kernels.
 
+#include <set>
+
 #include "problem.hpp"
 #include "tilewright/generate.hpp"
 
@@ -78,6 +80,33 @@ TEST_CASE("errors name the caller's line" * doctest::test_suite("device")) {
       device().compile(gemm({}, {.epilogue = {add_tensor("bias", f32, 1)}}, {2, 4, 3}).kernel());
   const Tensor b = device().allocate(f32, {3, 4});
   check_line([&] { biased(x, b, y, device().allocate(f32, {5})); }, "bias");
+}
+
+TEST_CASE("thousands of sequence lengths share a few kernels" * doctest::test_suite("host")) {
+  for (const char* name : {"cpu-avx2", "nvidia-h100"}) {
+    const Target target = Target::named(name);
+    std::set<std::array<int, 3>> distinct;
+    for (std::int64_t tokens = 2; tokens <= 8192; ++tokens) {
+      const auto [m, n, k] = kernels::product_blocks(target, f16, {tokens, 3072, 768});
+      distinct.insert({m, n, k});
+      // Coarse classes must not pad a product much.
+      if (tokens >= 256) CHECK((tokens + m - 1) / m * m <= tokens * 3 / 2);
+    }
+    CHECK(distinct.size() <= 16);
+  }
+}
+
+TEST_CASE("a product's blocks keep all of a CPU's cores busy" * doctest::test_suite("host")) {
+  Target target = Target::named("cpu-avx2");
+  for (const int cores : {2, 6, 16}) {
+    target.compute_units = cores;
+    for (const std::int64_t rows : {197, 1089, 3136}) {
+      const auto [m, n, k] = kernels::product_blocks(target, f32, {rows, 256, 2304});
+      const std::int64_t groups = (rows + m - 1) / m * ((255 + n) / n);
+      const std::int64_t waves = (groups + cores - 1) / cores;
+      CHECK(waves * cores * m * n <= rows * 256 * 3 / 2);
+    }
+  }
 }
 
 TEST_CASE("recipes that differ in an option have different names" * doctest::test_suite("host")) {

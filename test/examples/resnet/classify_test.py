@@ -63,6 +63,9 @@ def check(folder: Path) -> None:
         assert lines[1].split() == [f"{share:.1%}", name], lines
         assert [line.split()[1] for line in lines[2::3]] == ["fourth", "sixth"], lines
 
+    in_batches = classify(folder, "blue.png", "a red.png", "a red.png", "--batch", "2")
+    assert [part.splitlines() for part in in_batches.stdout.split("\n\n")[2:]] == [blue, red, red]
+
     result = classify(folder, "blue.png", "absent.png")
     assert result.returncode == 1, result
     assert result.stderr.startswith("error: absent.png: No such file"), result
