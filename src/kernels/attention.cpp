@@ -107,16 +107,17 @@ AttentionPlan plan_attention(const Target& target, const TensorInfo& queries, co
            block_for(values[2], 16, largest.n), form.head_size}};
 }
 
-Blocks shrink_to_fit(const Target& target, Blocks wanted,
+Blocks shrink_to_fit(const Target& target, const AttentionPlan& plan,
                      const std::function<Kernel(Blocks)>& write) {
   constexpr int longest_head_that_always_fits = 32;
-  if (wanted.k <= longest_head_that_always_fits) return wanted;
-  for (Blocks blocks = wanted; blocks.n > 0;) {
+  if (std::max(plan.form.head_size, plan.form.value_size) <= longest_head_that_always_fits)
+    return plan.blocks;
+  for (Blocks blocks = plan.blocks; blocks.n > 0;) {
     if (has_room_for(write(blocks), target)) return blocks;
     const bool has_keys_to_spare = blocks.m == 1 || blocks.n >= std::max(blocks.m, 8);
     (has_keys_to_spare ? blocks.n : blocks.m) /= 2;
   }
-  return wanted;
+  return plan.blocks;
 }
 
 Recipe attention(const Target& target, const TensorInfo& queries, const Shape& values,
@@ -127,8 +128,8 @@ Recipe attention(const Target& target, const TensorInfo& queries, const Shape& v
     return write_for(location, [&] { return write_attention(form, options, blocks); });
   };
   const Recipe recipe =
-      make_recipe(name_of_attention(plan.form, options), shrink_to_fit(target, plan.blocks, write),
-                  write, location, {&Blocks::k});
+      make_recipe(name_of_attention(plan.form, options), shrink_to_fit(target, plan, write), write,
+                  location, {&Blocks::k});
   if (!options.score_function && !options.mask_function) return recipe;
   return recipe.with_formula([write] { return write({}); });
 }

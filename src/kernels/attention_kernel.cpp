@@ -18,7 +18,7 @@ Value multiply_rows(const Value& lhs, const Value& rhs) {
 /// The score below `peak` from which weights reach 2 to the 15th. They then use all of f16's range,
 /// or those of many faint keys would round to nothing. Near a huge score, floats are too far apart.
 Value with_headroom(const Value& peak, float factor) {
-  return select(abs(peak) < 1e6F, peak - 15 / factor, peak);
+  return select(abs(peak) < 1e6F / factor, peak - 15 / factor, peak);
 }
 
 /// A key's weight is 2 to the power of this factor times its score's distance from the top one.
@@ -63,6 +63,16 @@ struct Inputs {
   TensorOperand keys;
   TensorOperand values;
 };
+
+TensorOperand declare_out(KernelWriter& w, const AttentionForm& form, const Inputs& inputs) {
+  TensorOperand out =
+      w.declare_tensor_argument("out", Inputs::heads_of(form.type, form.value_size));
+  for (const int axis : {0, 1}) w.require(inputs.queries.dim(axis) == out.dim(axis));
+  w.require(inputs.queries.dim(2) == out.dim(2), "out needs a row for each query");
+  for (const auto& input : {inputs.queries, inputs.keys, inputs.values})
+    w.require_apart(out, input);
+  return out;
+}
 
 /// One group's work: `m` queries meet `n` keys at a time, and the softmax is brought up to date
 /// after each block.
@@ -215,11 +225,7 @@ struct Parts {
 Kernel write_attention(const AttentionForm& form, const AttentionOptions& options, Blocks blocks) {
   KernelWriter w{"attention"};
   const Inputs inputs{w, form};
-  const auto out = w.declare_tensor_argument("out", Inputs::heads_of(form.type, form.value_size));
-  for (const int axis : {0, 1}) w.require(inputs.queries.dim(axis) == out.dim(axis));
-  w.require(inputs.queries.dim(2) == out.dim(2), "out needs a row for each query");
-  for (const auto& input : {inputs.queries, inputs.keys, inputs.values})
-    w.require_apart(out, input);
+  const TensorOperand out = declare_out(w, form, inputs);
   const AttentionExtras extras{w, options, inputs.queries, inputs.keys, options.log_sum_exp};
 
   GroupAttention group{w, form, options, inputs, extras, out, blocks};
@@ -261,8 +267,9 @@ Kernel write_attention_parts(const AttentionForm& form, const AttentionOptions& 
 Kernel write_attention_join(const AttentionForm& form, const AttentionOptions& options) {
   constexpr int width = 4;
   KernelWriter w{"attention_join"};
+  const Inputs inputs{w, form};  // What is refused must not depend on whether the keys are split.
   const Parts parts{w, form};
-  const auto out = w.declare_tensor_argument("out", Inputs::heads_of(form.type, form.value_size));
+  const TensorOperand out = declare_out(w, form, inputs);
   const auto log_sum_exp =
       options.log_sum_exp ? std::optional{declare_log_sum_exp(w, out)} : std::nullopt;
 

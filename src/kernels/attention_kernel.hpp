@@ -33,8 +33,8 @@ struct AttentionPlan {
 void check_attention_options(const AttentionOptions& options, SourceLocation location);
 [[nodiscard]] AttentionPlan plan_attention(const Target& target, const TensorInfo& queries,
                                            const Shape& values, SourceLocation location);
-/// Halves `wanted` until its kernel fits. If none does, compiling it will say why.
-[[nodiscard]] Blocks shrink_to_fit(const Target& target, Blocks wanted,
+/// Halves the blocks until their kernel fits. If none does, compiling it will say why.
+[[nodiscard]] Blocks shrink_to_fit(const Target& target, const AttentionPlan& plan,
                                    const std::function<Kernel(Blocks)>& write);
 
 [[nodiscard]] Kernel write_attention(const AttentionForm& form, const AttentionOptions& options,
@@ -47,7 +47,7 @@ void check_attention_options(const AttentionOptions& options, SourceLocation loc
 /// of the weights. It takes no log-sum-exp.
 [[nodiscard]] Kernel write_attention_parts(const AttentionForm& form,
                                            const AttentionOptions& options, Blocks blocks);
-/// Takes those two tensors, out, and the log-sum-exp if the options have it.
+/// Takes the three inputs, those two tensors, out, and the log-sum-exp if the options have it.
 [[nodiscard]] Kernel write_attention_join(const AttentionForm& form,
                                           const AttentionOptions& options);
 

@@ -54,7 +54,8 @@ class AttentionStages {
     const Tensor weights = stages.temporary(f32, shape);
 
     std::vector<Argument> inputs{stages.arguments().begin(), stages.arguments().end()};
-    std::vector<Argument> results{acc, weights, inputs[out_position]};
+    std::vector<Argument> results{inputs[0], inputs[1], inputs[2],
+                                  acc,       weights,   inputs[out_position]};
     if (options_.log_sum_exp) {
       results.push_back(inputs[log_sum_exp_position()]);
       inputs.erase(inputs.begin() + log_sum_exp_position());
@@ -81,7 +82,8 @@ class AttentionStages {
       });
     };
     return launchers_.get({role, plan.form, plan.blocks.m, plan.blocks.n}, [&] {
-      return device_.compile(write(shrink_to_fit(device_.target(), plan.blocks, write)));
+      return device_.compile(
+          write(role == Role::join ? Blocks{} : shrink_to_fit(device_.target(), plan, write)));
     });
   }
 

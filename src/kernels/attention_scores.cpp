@@ -47,8 +47,9 @@ Value or_of_all(const Value& bits) {
 }  // namespace
 
 bool has_plain_scores(const AttentionOptions& options) {
-  // Only a positive factor keeps the top score on top. A tiny one would leave no headroom.
-  return options.scale.value_or(1) >= 1e-6F && !options.soft_cap && !options.score_function &&
+  // Only a positive factor keeps the top score on top, and an extreme one could overflow.
+  const float scale = options.scale.value_or(1);
+  return scale >= 1e-6F && scale <= 1e6F && !options.soft_cap && !options.score_function &&
          (!options.mask || options.mask->type == boolean);
 }
 

@@ -132,7 +132,8 @@ Recipe elementwise(const Target& target, const std::vector<TensorInfo>& inputs,
   const auto formula = [inputs, function = std::move(function), location] {
     return write_for(location, [&] { return write_formula(inputs, function); });
   };
-  return make_recipe("elementwise", streaming_blocks(target, common), write, location, {&Blocks::k})
+  const Shape likely = padded_shape({f32, common, inputs.front().format});
+  return make_recipe("elementwise", streaming_blocks(target, likely), write, location, {&Blocks::k})
       .with_formula(formula);
 }
 

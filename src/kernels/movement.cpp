@@ -90,6 +90,7 @@ Recipe transpose(const Target& target, const TensorInfo& src, std::vector<int> o
 
   Shape turned;
   for (const int axis : order) turned.push_back(src.shape[axis]);
+  turned = padded_shape({src.type, turned, src.format});
   const Blocks blocks = order.back() == axes.back()
                             ? streaming_blocks(target, turned)
                             : turned_blocks(target, src.type, src.shape.back(), turned.back());
@@ -107,8 +108,9 @@ Recipe gather(const Target& target, const TensorInfo& src, int axis, SourceLocat
   const auto write = [info = any_sizes(src.type, rank_in(src)), axis](Blocks blocks) {
     return write_gather(info, axis, blocks);
   };
-  return make_recipe(fmt::format("gather_axis{}", axis), streaming_blocks(target, gathered), write,
-                     location, {&Blocks::k});
+  return make_recipe(fmt::format("gather_axis{}", axis),
+                     streaming_blocks(target, padded_shape({src.type, gathered, src.format})),
+                     write, location, {&Blocks::k});
 }
 
 }  // namespace tw::kernels

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <array>
 #include <limits>
-#include <tuple>
 
 #include "kernels/sums.hpp"
 
@@ -17,26 +16,31 @@ std::int64_t count_groups(GemmShape shape, Blocks blocks) {
 Blocks cpu_blocks(const Target& target, DataType type, GemmShape shape) {
   // Their accumulator and packed operands stay in the second-level cache.
   constexpr Blocks largest{384, 256, 128};
-  constexpr int column_choices = 6;
-
-  const int lanes = count_lanes(target, type);
+  const int lanes = std::max(count_lanes(target, type), 4);  // At least a texel.
+  const int cores = target.compute_units;
   // A slightly longer step spares a short last one.
   const int step = shape.k < 1 ? largest.k : even_block_for(shape.k, 8, largest.k * 5 / 4);
-  if (shape.m < 1) shape.m = std::int64_t{largest.m} * target.compute_units;
-  if (shape.n < 1) shape.n = std::int64_t{largest.n} * target.compute_units;
-  const std::int64_t fewest = count_blocks(shape.n, largest.n);
-  Blocks best{};
-  double least = std::numeric_limits<double>::infinity();
-  for (std::int64_t across = fewest; across < fewest + column_choices; ++across) {
+  if (shape.m < 1) shape.m = std::int64_t{largest.m} * cores;
+  if (shape.n < 1) shape.n = std::int64_t{largest.n} * cores;
+
+  const auto with_columns = [&](std::int64_t across) {
     const int unit = shape.n <= std::int64_t{3} * lanes ? lanes : 2 * lanes;
+    const auto share = static_cast<int>(count_blocks(shape.n, across));
     const int columns =
-        shape.n <= lanes
-            ? block_for(shape.n, 2, lanes)
-            : even_block_for(shape.n, unit, static_cast<int>(count_blocks(shape.n, across)));
-    const Blocks blocks = with_best_rows(target, type, shape, {largest.m, columns, step});
-    const double cycles = estimate_cycles(target, type, count_groups(shape, blocks), blocks);
+        shape.n <= lanes ? block_for(shape.n, 4, lanes) : even_block_for(shape.n, unit, share);
+    return with_best_rows(target, type, shape, {largest.m, columns, step});
+  };
+  const auto cycles = [&](Blocks blocks) {
+    return estimate_cycles(target, type, count_groups(shape, blocks), blocks);
+  };
+  // Where N alone can occupy the cores, its blocks do not depend on M, so fewer kernels are built.
+  const std::int64_t fewest = count_blocks(shape.n, largest.n);
+  if (2 * fewest > cores) return with_columns(count_blocks(fewest, cores) * cores);
+  Blocks best = with_columns(fewest);
+  for (std::int64_t across = 2 * fewest; across <= cores; across *= 2) {
     // A slight gain is not worth another kernel.
-    if (cycles < 0.95 * least) std::tie(least, best) = std::pair{cycles, blocks};
+    if (const Blocks other = with_columns(across); cycles(other) < 0.95 * cycles(best))
+      best = other;
   }
   return best;
 }

@@ -49,7 +49,7 @@ template <class Enum>
   return type == f16 || type == bf16 || type == f32 || type == f64;
 }
 [[nodiscard]] inline std::int64_t count_blocks(std::int64_t extent, std::int64_t block) {
-  return (extent + block - 1) / block;
+  return extent < 1 ? 0 : (extent - 1) / block + 1;
 }
 [[nodiscard]] inline std::int64_t largest_divisor(std::int64_t number, std::int64_t most) {
   while (number % most != 0) --most;
@@ -70,6 +70,10 @@ void check_floats(std::string_view kernel, DataType type, SourceLocation locatio
 /// On every axis but `except`.
 void require_same_sizes(KernelWriter& w, const TensorOperand& a, const TensorOperand& b,
                         int except = -1);
+
+/// The likely shape, with the padding of its texels if the hint has a format. A store to texels
+/// must cover whole ones.
+[[nodiscard]] Shape padded_shape(const TensorInfo& hint);
 
 /// The power of two that holds `extent`, but from `least` to `most`. For a dynamic one, `most`.
 [[nodiscard]] int block_for(std::int64_t extent, int least, int most);

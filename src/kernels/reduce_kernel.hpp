@@ -8,7 +8,7 @@ namespace tw::kernels {
 /// What a reduction is written for, beside its blocks.
 struct ReduceForm {
   /// A split reduction has two stages. The first gives dst an element on the axis for each part, in
-  /// the accumulators' type. The second takes those, dst, and the axis's length as an i64.
+  /// the accumulators' type. The second takes src, those, and dst.
   enum class Stage : std::uint8_t { whole, parts, join };
 
   DataType type;

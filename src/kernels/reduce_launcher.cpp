@@ -48,7 +48,7 @@ class ReduceStages {
     form.stage = ReduceForm::Stage::parts;
     stages.add(launcher(form, src.shape(), location), {src, parts});
     form.stage = ReduceForm::Stage::join;
-    stages.add(launcher(form, shape, location), {parts, dst, src.shape()[form.axis]});
+    stages.add(launcher(form, shape, location), {src, parts, dst});
   }
 
  private:

@@ -48,14 +48,13 @@ Kernel write_reduce(const ReduceForm& form, Blocks blocks) {
   const bool is_parts = form.stage == ReduceForm::Stage::parts;
   const bool is_join = form.stage == ReduceForm::Stage::join;
   KernelWriter w{"reduce"};
-  const auto src =
-      w.declare_tensor_argument("src", any_sizes(is_join ? type : form.type, form.rank));
+  const auto whole = w.declare_tensor_argument("src", any_sizes(form.type, form.rank));
+  const auto src = is_join ? w.declare_tensor_argument("parts", any_sizes(type, form.rank)) : whole;
   TensorInfo reduced = any_sizes(is_parts ? type : form.type, form.rank);
   if (!is_parts) reduced.shape[axis] = 1;
   const auto dst = w.declare_tensor_argument("dst", reduced);
-  const Value count = is_join ? w.declare_scalar_argument("count", i64) : src.dim(axis);
   require_same_sizes(w, src, dst, axis);
-  w.require_apart(dst, src);
+  w.require_apart(dst, whole);
 
   const Shape results = results_of_group(form, blocks);
   Shape tile = results;
@@ -89,7 +88,7 @@ Kernel write_reduce(const ReduceForm& form, Blocks blocks) {
   };
   const auto store = [&](const Value& result) {
     const bool divides = reduction == Reduction::mean && !is_parts;
-    w.store(dst, divides ? result / cast(count, type) : result, origin);
+    w.store(dst, divides ? result / cast(whole.dim(axis), type) : result, origin);
   };
   const auto in_one_run = [&] { store(reduce_run(0, length)); };
   const Steps steps{length, blocks.k};
@@ -123,7 +122,7 @@ Recipe reduce(const Target& target, const TensorInfo& src, Reduction reduction, 
   constexpr std::array names{"sum", "mean", "min", "max"};
   return make_recipe(
       fmt::format("{}_axis{}", name_with("reduce", names, reduction, location), form.axis),
-      reduce_blocks(target, form, src.shape),
+      reduce_blocks(target, form, padded_shape(src)),
       [form](Blocks blocks) { return write_reduce(form, blocks); }, location, {&Blocks::m});
 }
 

@@ -213,6 +213,30 @@ TEST_CASE("attention takes any scale, and caps its scores") {
   Layer{{.soft_cap = 1.5F, .log_sum_exp = true}}.run();
 }
 
+TEST_CASE("attention's weights fit f16 however large the scale") {
+  for (const float scale : {30.0F, 100.0F, 1e5F, 1e30F}) {
+    for (const int element : {30, 800}) {
+      const Array both{f16, {1, 1, 1, 1}, std::vector{element}};
+      const Array out{f16, both.shape()};
+      solve({[&](const Target& target) {
+               return kernels::attention(target, f16, 1, {.scale = scale});
+             },
+             {both, both, Array{f16, both.shape(), std::vector{1}}, out},
+             out,
+             {both.shape(), {1}},
+             rounding_of(f16)},
+            {{1, 4}});
+    }
+  }
+}
+
+TEST_CASE("attention's default blocks leave room for long values" * doctest::test_suite("host")) {
+  const Target target = Target::named("nvidia-a100");
+  const kernels::Recipe recipe =
+      kernels::attention(target, {f16, {1, 1, dynamic, 32}}, {1, 1, dynamic, 2048});
+  CHECK_NOTHROW((void)lower(recipe.kernel(), target));
+}
+
 TEST_CASE("attention's masks broadcast, and may hide every key of a query") {
   masked_by(boolean, {11, 21}).run();
   masked_by(f32, {2, 1, 1, 21}).run();
@@ -299,6 +323,11 @@ TEST_CASE("attention's launcher splits a long cache, and compiles once for a cla
     next.launch(launcher);
   }
   CHECK(device().cache_statistics().compiled == compiled);
+
+  const Tensor query = device().allocate(f32, {1, 4, 1, 8});
+  const Tensor cache = device().allocate(f32, {1, 1, 1500, 8});
+  check_error([&] { kernels::attention_launcher(device())(query, cache, cache, query); },
+              {"cannot work in place"});
 
   const Layer short_one = documents({}, 6);
   CHECK(short_one.launch(kernels::attention_launcher(device(), short_one.options)) == 0);

@@ -82,6 +82,21 @@ TEST_CASE("errors name the caller's line" * doctest::test_suite("device")) {
   check_line([&] { biased(x, b, y, device().allocate(f32, {5})); }, "bias");
 }
 
+TEST_CASE("a CPU's blocks cover whole texels if the hint has them" * doctest::test_suite("host")) {
+  using namespace kernels;
+  const Target cpu = Target::named("cpu-avx2");
+  const TensorFormat texture{Storage::texture_2d};
+  for (const std::int64_t channels : {1, 3, 6, 50}) {
+    const TensorInfo x{f32, {1, 5, channels, channels}, texture};
+    for (const Recipe& recipe :
+         {activate(cpu, x, Activation::relu), softmax(cpu, x), reduce(cpu, x, Reduction::sum, 1),
+          transpose(cpu, x), transpose(cpu, x, {1, 0, 2, 3}), pool(cpu, x, Pooling::max, {1, 1})}) {
+      INFO(recipe.name(), " of ", channels);
+      CHECK_NOTHROW((void)lower(recipe.kernel(), cpu, {{.tensors = {2, {.format = texture}}}}));
+    }
+  }
+}
+
 TEST_CASE("thousands of sequence lengths share a few kernels" * doctest::test_suite("host")) {
   for (const char* name : {"cpu-avx2", "nvidia-h100"}) {
     const Target target = Target::named(name);

@@ -64,7 +64,7 @@ TEST_CASE("reduce's launcher splits a long axis" * doctest::test_suite("device")
     launch(src, dst);
     check_tensor(dst, problem.expected, problem.tolerance);
     CHECK((launch.scratch_bytes({src, dst}) > 0) == (device().target().compute_units > 1));
-    check_error([&] { launch(src, src); }, {"\"dst\""});
+    check_error([&] { launch(src, src.slice(axis, 0, 1)); }, {"cannot work in place"});
   };
   // The sum of a part is far beyond what f16 holds.
   check_split(f16, Numbers::random(f16, {300001}, 1).map([](double x) { return x + 3; }),
