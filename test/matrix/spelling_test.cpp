@@ -93,6 +93,15 @@ TEST_CASE_FIXTURE(Spelled, "loops may be spelled in any way") {
   };
   SUBCASE("while an index counts") { count_in(index); }
   SUBCASE("while an i32 counts") { count_in(i32); }
+  SUBCASE("while a u32 counts") { count_in(u32); }
+  SUBCASE("until an index meets its end") {
+    Tile k = w.declare_tile("k", {index}, 4 * tile_depth);
+    w.while_loop([&] { return k != 0; },
+                 [&] {
+                   sums += term(k - tile_depth);
+                   k -= tile_depth;
+                 });
+  }
   SUBCASE("with a coordinate that is bumped") {
     Tile k = w.declare_tile("k", {index}, 96);
     w.for_range(0, 4, 1, [&](const Value& /*step*/) {

@@ -25,7 +25,7 @@ struct Induction {
   bool subtracts;
 };
 
-/// The test of `while (variable < end)`, or of its like with another ordering.
+/// The test of `while (variable < end)`, or of its like with another comparison.
 struct ExitTest {
   Id branch;
   Induction induction;
@@ -175,11 +175,13 @@ class LoopSimplifier : public Rewriter {
     const bool is_negated = is_done.code == Opcode::bit_not;
     const Op& test = is_negated ? source[is_done.operands[0]] : is_done;
     const bool tests_less = test.code == Opcode::lt || test.code == Opcode::le;
-    if (!tests_less && test.code != Opcode::gt && test.code != Opcode::ge) return {};
+    const bool must_hit = test.code == (is_negated ? Opcode::ne : Opcode::eq);
+    if (!tests_less && !must_hit && test.code != Opcode::gt && test.code != Opcode::ge) return {};
 
     // These two describe the condition on which the loop goes on.
     const bool is_less = tests_less == is_negated;
-    const bool includes_end = (test.code == Opcode::le || test.code == Opcode::ge) == is_negated;
+    const bool includes_end =
+        !must_hit && (test.code == Opcode::le || test.code == Opcode::ge) == is_negated;
     for (const Induction& induction : inductions) {
       const auto increment = splat_of(source[induction.increment]);
       for (const int side : {0, 1}) {
@@ -189,7 +191,10 @@ class LoopSimplifier : public Rewriter {
           continue;
         const std::int64_t step = induction.subtracts ? -as_int(*increment) : as_int(*increment);
         auto end = invariant(loop, test.operands[1 - side]);
-        if (!end || (step > 0) != (is_less == (side == 0))) continue;
+        // An index that misses its end would take billions of iterations to come round to it.
+        const bool nears_end = must_hit ? increment->type() == index && has_one_exit(loop)
+                                        : (step > 0) == (is_less == (side == 0));
+        if (!end || !nears_end) continue;
         return ExitTest{*branch, induction, std::move(*end), step, includes_end};
       }
     }
@@ -200,13 +205,15 @@ class LoopSimplifier : public Rewriter {
   /// power of two the test then never fails, so a loop that has no other exit does not wrap.
   [[nodiscard]] bool counts_like_an_index(Id loop, Scalar increment, bool includes_end) const {
     const std::int64_t step = as_int(increment);
-    if (is_unsigned(increment.type()) || step == 0 || step < -max_step || step > max_step)
-      return false;
-    const Id last = nesting_.last(loop);
+    if (increment.type() == u64 || step == 0 || step < -max_step || step > max_step) return false;
     return (increment.type() == index && !includes_end) ||
-           (std::has_single_bit(static_cast<std::uint64_t>(std::abs(step))) &&
-            count_in(loop, last, Opcode::break_loop) == 1 &&
-            count_in(loop, last, Opcode::return_kernel) == 0);
+           (std::has_single_bit(static_cast<std::uint64_t>(std::abs(step))) && has_one_exit(loop));
+  }
+
+  [[nodiscard]] bool has_one_exit(Id loop) const {
+    const Id last = nesting_.last(loop);
+    return count_in(loop, last, Opcode::break_loop) == 1 &&
+           count_in(loop, last, Opcode::return_kernel) == 0;
   }
 
   Nesting nesting_{source};
