@@ -55,7 +55,19 @@ foreach suite, tests : {'host': host_tests, 'device': device_tests}
       dependencies: harness_dep,
       override_options: test_options,
     )
-    test(name, program, suite: suite, timeout: 1200)
+    # The sanitizers run the host suite, and no driver is built for them.
+    env = suite == 'host' ? {'TILEWRIGHT_TEST_BACKENDS': 'interpreter,lowered'} : {}
+    test(name, program, suite: suite, env: env, timeout: 1200)
+    if name == 'lower'
+      test(
+        'layouts and edge tiles on the default device',
+        program,
+        args: '--source-file=*conversion_test*,*edge_tiles_test*',
+        suite: 'device',
+        env: {'TILEWRIGHT_TEST_BACKENDS': 'device'},
+        timeout: 600,
+      )
+    endif
   endforeach
 endforeach
 

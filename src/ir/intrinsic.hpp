@@ -6,10 +6,8 @@
 #include <string_view>
 
 #include "ir/opcode.hpp"
+#include "tilewright/target.hpp"
 
-namespace tw {
-struct Target;
-}
 namespace tw::target {
 struct Extension;
 }
