@@ -127,9 +127,8 @@ Recipe attention(const Target& target, const TensorInfo& queries, const Shape& v
   const auto write = [form = plan.form, options, location](Blocks blocks) {
     return write_for(location, [&] { return write_attention(form, options, blocks); });
   };
-  const Recipe recipe =
-      make_recipe(name_of_attention(plan.form, options), shrink_to_fit(target, plan, write), write,
-                  location, {&Blocks::k});
+  Recipe recipe = make_recipe(name_of_attention(plan.form, options),
+                              shrink_to_fit(target, plan, write), write, location, {&Blocks::k});
   if (!options.score_function && !options.mask_function) return recipe;
   return recipe.with_formula([write] { return write({}); });
 }

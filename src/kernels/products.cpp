@@ -110,7 +110,7 @@ double estimate_cycles(const Target& target, DataType type, std::int64_t groups,
   constexpr double cycles_to_pack_rhs = 1;
   constexpr double cycles_of_step = 200;
   const double rows = blocks.m;
-  const double vectors = static_cast<double>(count_blocks(blocks.n, count_lanes(target, type)));
+  const auto vectors = static_cast<double>(count_blocks(blocks.n, count_lanes(target, type)));
   const double each = rows * vectors / vectors_per_cycle + rows * cycles_to_pack_lhs +
                       blocks.n * cycles_to_pack_rhs + cycles_of_step / blocks.k;
   return static_cast<double>(count_blocks(groups, target.compute_units)) * each;
