@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <functional>
+#include <optional>
 #include <vector>
 
 #include "tilewright/value.hpp"
@@ -73,11 +74,14 @@ namespace tw {
 
 /// A cast between integers wraps. One from a float to an integer saturates, and NaN gives 0.
 [[nodiscard]] Value cast(const Operand& x, DataType type, Rounding rounding = Rounding::standard);
-/// Casts to an integer type, and clamps to that type's range.
+/// Casts to an integer type or a low-bit float, and clamps to that type's finite range.
 [[nodiscard]] Value saturating_cast(const Operand& x, DataType type,
                                     Rounding rounding = Rounding::standard);
 /// Reinterprets the bits as another type of the same size.
 [[nodiscard]] Value bit_cast(const Operand& x, DataType type);
+/// Reads the bits of each row as elements of any size, lowest bits first, as NumPy's `view` does.
+/// Rows of 4 u8 become rows of 2 f16, or of 8 u4.
+[[nodiscard]] Value reinterpret(const Operand& x, DataType type);
 
 /// Repeats `x` along the outer axes that it lacks, and along those of extent 1.
 [[nodiscard]] Value broadcast(const Operand& x, const Shape& shape);
@@ -91,16 +95,22 @@ namespace tw {
 /// An index outside `x` gives zero.
 [[nodiscard]] Value gather(const Operand& x, const Coords& indices);
 
-/// How many bits of its f32 operands a product must use.
-enum class Precision : std::uint8_t {
-  full,
-  tf32,  ///< Only 11 bits of each significand must count, which lets tensor cores run it.
-};
-
-/// Multiplies [M, K] by [K, N]. The result has the type `accumulator_of(a.type())`: f32 for f16 and
-/// bf16, i32 for i8, u8 and i16, and u32 for u16.
+/// Multiplies [M, K] by [K, N]. The result has the type `accumulator_of(a.type())`: f32 for narrower
+/// floats, i32 for narrower integers, but u32 for u16. Integers of at most 8 bits may differ in
+/// type, and so may low-bit floats.
 [[nodiscard]] Value matmul(const Operand& a, const Operand& b,
                            Precision precision = Precision::full);
+
+/// A matrix that stands for `(values - zero_points) * scales`. Each of those two is a scalar or a
+/// matrix. Along K, its extent is the number of blocks. On the other axis it is 1, or that of `values`.
+struct Quantised {
+  Operand values;
+  std::optional<Operand> scales{};       ///< Floats.
+  std::optional<Operand> zero_points{};  ///< Integers.
+};
+
+/// Multiplies the narrow values block by block, and scales the sums. Gives f32 if there are scales.
+[[nodiscard]] Value matmul(const Quantised& a, const Quantised& b, Precision precision = Precision::full);
 
 /// Combines two values of one shape, element by element. It must be associative, and need not be
 /// commutative. It is fastest if it only computes with its operands and with scalars.

@@ -24,6 +24,15 @@ struct Target {
     cpu,  ///< A group is one work-item, which loops over its tiles.
   };
 
+  /// The instructions that multiply bytes, where no matrix instruction does.
+  enum class IntegerDot : std::uint8_t {
+    none,
+    khronos,  ///< cl_khr_integer_dot_product.
+    dp4a,     ///< Through inline PTX.
+    x86_avx2,
+    x86_vnni,
+  };
+
   /// Limits are in texels, and 0 where there is no such image. The defaults are OpenCL 1.2's least.
   struct Images {
     std::int64_t buffer_texels = 65536;  ///< Of an image buffer.
@@ -110,6 +119,9 @@ struct Target {
   Opencl opencl{};
   /// On a CPU: the stack of a thread that runs groups, which holds their private memory.
   std::int64_t stack_bytes = std::int64_t{8} << 20;
+  /// A device tries these two before the first kernel that needs them, and drops what is wrong.
+  IntegerDot integer_dot = IntegerDot::none;
+  bool has_low_bit_matrices = false;  ///< The tensor cores also take u8 by i8, and with wgmma fp8.
 
   /// What kernels are printed in for its API.
   [[nodiscard]] Language language() const;

@@ -8,6 +8,7 @@
 #include "abi/host_expression.hpp"
 #include "abi/overlap.hpp"
 #include "support/limits.hpp"
+#include "support/nibbles.hpp"
 #include "support/packing.hpp"
 #include "support/windows.hpp"
 
@@ -23,6 +24,11 @@ bool is_in(TensorFormat format, const TensorArgument& tensor) {
          (tensor.offset == 0 && tensor.strides == dense_strides(tensor.shape));
 }
 
+std::string tensor_of(DataType element, const Shape& stored) {
+  return fmt::format("a tensor of {}{}", name_of(element),
+                     to_string(as_counted(element, {stored}).shape));
+}
+
 /// Checks one argument against its declaration.
 struct ArgumentCheck {
   const Signature& signature;
@@ -33,7 +39,7 @@ struct ArgumentCheck {
     const Type& type = declared.type;
     const std::string wanted =
         type.kind == Type::Kind::memory
-            ? fmt::format("a tensor of {}{}", name_of(type.element), to_string(type.shape))
+            ? tensor_of(declared.declared_element(), type.shape)
             : fmt::format("a scalar {}", name_of(type.element));
     fail(location, R"(argument "{}" of kernel "{}" must be {}, but {})", declared.name,
          signature.name, wanted, found);
@@ -42,11 +48,10 @@ struct ArgumentCheck {
   void operator()(const TensorArgument& tensor) const {
     const Type& type = declared.type;
     const auto refuse_tensor = [&](std::string_view difference) {
-      refuse(fmt::format("it is a tensor of {}{}{}", name_of(tensor.element),
-                         to_string(tensor.shape), difference));
+      refuse(fmt::format("it is {}{}", tensor_of(tensor.element, tensor.shape), difference));
     };
     if (type.kind != Type::Kind::memory) refuse_tensor("");
-    if (tensor.element != type.element) refuse_tensor(": the element type differs");
+    if (tensor.element != declared.declared_element()) refuse_tensor(": the element type differs");
     if (tensor.shape.size() != type.shape.size()) refuse_tensor(": the rank differs");
     for (int axis = 0; axis < type.rank(); ++axis) {
       if (type.shape[axis] != dynamic && type.shape[axis] != tensor.shape[axis]) {
@@ -154,7 +159,7 @@ bool is_found_disjoint(const Signature& signature, Arguments arguments, std::siz
 TensorArgument describe_tensor(const std::string& name, DataType element,
                                const TensorGeometry& geometry, TensorFormat format,
                                const void* buffer, SourceLocation location) {
-  const auto& [shape, strides, offset] = geometry;
+  const auto [shape, strides, offset] = as_stored(element, geometry, location);
   const auto is_negative = [](std::int64_t value) { return value < 0; };
   if (std::ranges::any_of(shape, is_negative) || std::ranges::any_of(strides, is_negative) ||
       offset < 0) {

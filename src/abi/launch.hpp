@@ -35,6 +35,7 @@ using ir::WindowAxis;
 namespace operand = ir::operand;
 
 /// A tensor as a launch sees it. Strides and the offset count elements and are not negative.
+/// For a 4-bit type, they and the shape count bytes.
 struct TensorArgument {
   DataType element;
   Shape shape;

@@ -34,6 +34,12 @@ bool has_product(const Function& function) {
   return std::ranges::count(function.ops, Opcode::matmul, &Op::code) > 0;
 }
 
+bool may_multiply_low_bits(const Function& function) {
+  return has_product(function) && std::ranges::any_of(function.ops, [](const Op& op) {
+           return op.type.is_tile() && (is_byte(op.type.element) || is_low_bit(op.type.element));
+         });
+}
+
 bool has_queue(const Function& function) {
   return std::ranges::count(function.ops, Opcode::wait_copy, &Op::code) > 0;
 }

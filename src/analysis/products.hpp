@@ -22,6 +22,8 @@ struct Subview {
 [[nodiscard]] Id operand_variable(const Function& function, const Op& matmul, int position);
 
 [[nodiscard]] bool has_product(const Function& function);
+/// Whether a product has operands of at most 8 bits, or may have once its casts are seen through.
+[[nodiscard]] bool may_multiply_low_bits(const Function& function);
 /// Whether a pipeline copies tiles for its products.
 [[nodiscard]] bool has_queue(const Function& function);
 

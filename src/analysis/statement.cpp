@@ -25,6 +25,22 @@ Axes compose(Axes outer, const Axes& inner) {
   return outer;
 }
 
+/// Gives up after `budget` steps.
+bool is_constant_within(const Function& function, Id id, int axis, int& budget) {
+  const Op& op = function[id];
+  if (axis == replicated || op.type.is_scalar() || op.type.shape[axis] == 1 || splat_of(op))
+    return true;
+  if (op.code == Opcode::iota) return op.axis() != axis;
+  if (--budget < 0) return false;
+  if (op.category() == Category::view) {
+    const Axes axes = axes_through(op, function.type(op.operands[0]).shape);
+    return axes && is_constant_within(function, op.operands[0], (*axes)[axis], budget);
+  }
+  return op.category() == Category::elementwise && std::ranges::all_of(op.operands, [&](Id each) {
+           return is_constant_within(function, each, axis, budget);
+         });
+}
+
 class LeafFinder {
  public:
   explicit LeafFinder(const Function& function) : function_{function} {}
@@ -92,6 +108,7 @@ Axes axes_through(const Op& view, const Shape& from) {
     for (const int axis : long_axes(from)) axes[axis + rank_of(to) - rank_of(from)] = axis;
     return axes;
   }
+  if (view.code == Opcode::reinterpret) return {};
   // What is left is simple only if it does no more than add or drop axes of extent 1.
   const std::vector<int> sources = long_axes(from);
   const std::vector<int> results = long_axes(to);
@@ -99,6 +116,11 @@ Axes axes_through(const Op& view, const Shape& from) {
   if (view.code == Opcode::gather || !std::ranges::equal(sources, results, same)) return {};
   for (std::size_t next = 0; next < results.size(); ++next) axes[results[next]] = sources[next];
   return axes;
+}
+
+bool is_constant_along(const Function& function, Id tile, int axis) {
+  int budget = 64;
+  return is_constant_within(function, tile, axis, budget);
 }
 
 bool is_part_of_statement(const Function& function, const Op& op) {

@@ -16,6 +16,9 @@ using Axes = std::optional<std::vector<int>>;
 /// From a view's axes to those of its operand, which has the shape `from`.
 [[nodiscard]] Axes axes_through(const Op& view, const Shape& from);
 
+/// Whether a tile's elements are known to be the same all along `axis`.
+[[nodiscard]] bool is_constant_along(const Function& function, Id tile, int axis);
+
 /// A read or a load whose elements a statement uses.
 struct Leaf {
   Id id;

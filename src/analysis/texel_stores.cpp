@@ -14,21 +14,6 @@ std::int64_t channels_in_texel(const Type& image) {
   return channels == 1 || channels == 2 ? channels : texel_components;
 }
 
-/// Whether a tile's elements are the same all along `axis`. It gives up after `budget` steps.
-bool is_constant_along(const Function& function, Id id, int axis, int& budget) {
-  const Op& op = function[id];
-  if (axis == layout::replicated || op.type.is_scalar() || splat_of(op)) return true;
-  if (op.code == Opcode::iota) return op.axis() != axis;
-  if (--budget < 0) return false;
-  if (op.category() == Category::view) {
-    const Axes axes = axes_through(op, function.type(op.operands[0]).shape);
-    return axes && is_constant_along(function, op.operands[0], (*axes)[axis], budget);
-  }
-  return op.category() == Category::elementwise && std::ranges::all_of(op.operands, [&](Id each) {
-           return is_constant_along(function, each, axis, budget);
-         });
-}
-
 bool stores_whole_texels(const Function& function, const Op& store, IndexRanges& ranges) {
   const std::int64_t together = channels_in_texel(function.type(store.operands[operand::memory]));
   if (together == 1) return true;
@@ -38,8 +23,7 @@ bool stores_whole_texels(const Function& function, const Op& store, IndexRanges&
   if (along < 0 || access.shape[along] % together != 0 || !ranges[first].is_multiple_of(together)) {
     return false;
   }
-  int budget = 512;
-  const auto is_shared = [&](Id id) { return is_constant_along(function, id, along, budget); };
+  const auto is_shared = [&](Id id) { return is_constant_along(function, id, along); };
   return is_shared(store.operands[operand::mask]) &&
          std::all_of(store.operands.begin() + operand::coordinates, store.operands.end(),
                      is_shared);

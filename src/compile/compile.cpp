@@ -51,7 +51,9 @@ class Lowering {
     apply("schedule_tiles", schedule_tiles);
     apply("trim_products", trim_products);
     apply("remove_dead_code", remove_dead_code);
+    apply("pack_products", pack_products);
     apply("stage_products", stage_products);
+    apply("lower_low_bit_types", lower_low_bit_types);
     apply("pipeline_loops", pipeline_loops);
     apply("convert_operands", convert_operands);
     apply("overlap_products", overlap_products);
@@ -165,6 +167,7 @@ GeneratedKernel generate_to_build(const CanonicalForm& canonical, const Target& 
                                   const LaunchFacts& facts, const Target& device) {
   Target heeded = target;
   heeded.has_ieee_f32 &= device.has_ieee_f32;
+  target::limit_low_bit_products(heeded, device);
   heeded.faults.barriers |= device.faults.barriers;
   heeded.faults.integers |= device.faults.integers;
   heeded.faults.float_algebra |= device.faults.float_algebra;
@@ -173,7 +176,7 @@ GeneratedKernel generate_to_build(const CanonicalForm& canonical, const Target& 
   const Function lowered = Lowering{canonical, heeded, {.facts = facts}}.run();
   check_for_device(lowered, device);
   check_fast_paths(lowered, device);
-  return print_with_report(lowered, target);
+  return print_with_report(lowered, heeded);
 }
 
 }  // namespace compile

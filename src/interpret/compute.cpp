@@ -210,11 +210,26 @@ void Machine::run_gather(Id id, const Op& op) {
   }
 }
 
+void Machine::run_reinterpret(Id id, const Op& op) {
+  const int width = bit_width_of(function_.type(op.operands[0]).element);
+  const int parts = bit_width_of(op.type.element) / width;
+  Cells& result = values_[id];
+  for (const int item : begin_result(id)) {
+    for (std::int64_t position = 0; position < result.count(); ++position) {
+      std::uint64_t bits = 0;
+      for (int part = 0; part < parts; ++part)
+        bits |= consume(op, op.operands[0], item, position * parts + part).bits() << (part * width);
+      result.at(item, position) = {bits};
+    }
+  }
+}
+
 void Machine::run_pack(Id id, const Op& op) {
+  const std::int64_t width = element_count(function_.type(op.operands[0]).shape);
   Cells& result = values_[id];
   for (const int item : begin_result(id)) {
     for (std::int64_t component = 0; component < result.count(); ++component) {
-      result.at(item, component) = values_[op.operands[component]].at(item, 0);
+      result.at(item, component) = values_[op.operands[component / width]].at(item, component % width);
     }
   }
 }
@@ -271,22 +286,33 @@ void Machine::run_matmul(Id id, const Op& op) {
   const std::int64_t columns = op.type.shape[1];
   const std::int64_t whole_k = function_.type(op.operands[0]).shape[1];
   const auto sign = static_cast<Number>(op.get<ir::Product>().negates ? -1 : 1);
+  const auto& factors = op.get<ir::Product>().factors;
+  // A word holds several factors, which follow each other along K.
+  const auto parts =
+      static_cast<std::int64_t>(factors ? size_of(function_.type(op.operands[0]).element) : 1);
   std::vector<Number> rhs;
   std::vector<Number> accumulators(columns);
   for (const int item : begin_result(id)) {
-    const auto element = [&](int operand, std::int64_t position) {
-      return number_of<Number>(consume(op, op.operands[operand], item, position));
+    const auto element = [&](int operand, std::int64_t position, std::int64_t part = 0) {
+      const Scalar held = consume(op, op.operands[operand], item, position);
+      return number_of<Number>(
+          factors && operand < 2
+              ? Scalar::from_bits(factors->types.at(operand), held.bits() >> (8 * part))
+              : held);
     };
     std::int64_t k_extent = whole_k;
     if (op.operands.size() > 3) {
       k_extent = std::clamp<std::int64_t>(consume_index(op, op.operands[3], item, 0), 0, k_extent);
     }
-    rhs.resize(k_extent * columns);
-    for (std::int64_t i = 0; i < k_extent * columns; ++i) rhs[i] = element(1, i);
+    rhs.clear();
+    for (std::int64_t k = 0; k < k_extent * parts; ++k) {
+      for (std::int64_t j = 0; j < columns; ++j)
+        rhs.push_back(element(1, k / parts * columns + j, k % parts));
+    }
     for (std::int64_t row = 0; row < rows; ++row) {
       for (std::int64_t j = 0; j < columns; ++j) accumulators[j] = element(2, row * columns + j);
-      for (std::int64_t k = 0; k < k_extent; ++k) {
-        const Number factor = sign * element(0, row * whole_k + k);
+      for (std::int64_t k = 0; k < k_extent * parts; ++k) {
+        const Number factor = sign * element(0, row * whole_k + k / parts, k % parts);
         for (std::int64_t j = 0; j < columns; ++j) {
           accumulators[j] = multiply_add(factor, rhs[k * columns + j], accumulators[j]);
         }

@@ -85,6 +85,7 @@ void Machine::run(const ir::Region& region) {
     switch (op.code) {
       case Opcode::select: run_select(id, op); continue;
       case Opcode::gather: run_gather(id, op); continue;
+      case Opcode::reinterpret: run_reinterpret(id, op); continue;
       case Opcode::pack: run_pack(id, op); continue;
       case Opcode::convert_layout: values_[id] = values_[op.operands[0]]; continue;
       case Opcode::extract:

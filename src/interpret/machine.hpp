@@ -108,6 +108,7 @@ class Machine {
   void run_select(Id id, const Op& op);
   void run_view(Id id, const Op& op);
   void run_gather(Id id, const Op& op);
+  void run_reinterpret(Id id, const Op& op);
   void run_pack(Id id, const Op& op);
   void run_reduction(Id id, const Op& op);
   void run_arg_reduction(Id id, const Op& op);

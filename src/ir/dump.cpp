@@ -97,7 +97,10 @@ std::string describe(const Text& text) {
 }
 
 std::string describe(const Product& product) {
-  std::string text = product.allows_tf32 ? " tf32" : "";
+  std::string text =
+      std::array{"", " tf32", " fp8"}.at(static_cast<std::size_t>(product.precision));
+  if (const auto& factors = product.factors)
+    text += fmt::format(" of {} by {}", name_of(factors->types[0]), name_of(factors->types[1]));
   if (product.instruction != nullptr) text += " matrix";
   if (product.is_transposed) text += " transposed";
   if (product.negates) text += " negated";
@@ -116,6 +119,7 @@ std::string describe(const SharedIntrinsic& intrinsic) { return intrinsic->immed
 
 std::string describe_argument(const Argument& argument) {
   std::string text = fmt::format("{:?} : {}", argument.name, to_string(argument.type));
+  if (argument.nibbles) text += fmt::format(" packing {}", name_of(*argument.nibbles));
   if (argument.format) text += " in " + tw::to_string(*argument.format);
   if (argument.space == AddressSpace::constant) text += " constant";
   if (const auto& owned = argument.owned) {

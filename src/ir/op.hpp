@@ -16,6 +16,7 @@
 #include "support/diagnostics.hpp"
 #include "support/scalars.hpp"
 #include "support/types.hpp"
+#include "tilewright/data_type.hpp"
 #include "tilewright/error.hpp"
 
 namespace tw::target {
@@ -111,7 +112,16 @@ struct Reduction {
 
 /// What is allowed for a matmul, and what lowering has decided for it.
 struct Product {
-  bool allows_tf32 = false;
+  /// What the operands' bits stand for, once they are plain bytes or words.
+  struct Factors {
+    std::array<DataType, 2> types;
+    /// For integers: the greatest value in each operand, where it is known that none is negative.
+    std::array<std::optional<int>, 2> greatest{};
+    friend bool operator==(const Factors&, const Factors&) = default;
+  };
+
+  Precision precision = Precision::full;
+  std::optional<Factors> factors{};
   /// Null for vector multiply-adds.
   const target::MatrixInstruction* instruction = nullptr;
   /// The instruction computes the transposed result, and so takes the rhs as its lhs.

@@ -117,6 +117,7 @@ constexpr std::array<OpcodeInfo, opcode_count> table{{
     {Opcode::reshape, "reshape", view, none, 1, 1, rules::reshape, plain, on_tiles},
     {Opcode::slice, "slice", view, none, 1, 1, rules::slice, takes<Slice>, on_tiles},
     {Opcode::gather, "gather", view, none, 2, many, rules::gather, plain, on_tiles},
+    {Opcode::reinterpret, "reinterpret", view, none, 1, 1, rules::reinterpret},
     {Opcode::reduce, "reduce", across, none, 1, many, rules::reduce, takes<Reduction>, on_tiles},
     {Opcode::scan, "scan", across, none, 1, many, rules::scan, takes<Reduction>, on_tiles},
     {Opcode::argmin, "argmin", across, none, 1, 1, rules::arg_reduce, takes<Axis>, as_written},

@@ -73,12 +73,15 @@ enum class Opcode : std::uint8_t {
   round,  ///< Halves go away from zero.
   is_nan,
 
-  // Views: each element of the result is one of the first operand's.
+  // Views: the result consists of elements of the first operand.
   broadcast,  ///< tile
   transpose,  ///< tile {Permutation}
   reshape,    ///< tile
   slice,      ///< tile {Slice}
   gather,     ///< tile, one index per axis of it. Zero outside the tile.
+  /// tile. Each element has the bits of several neighbours in a row, the first lowest. Both types
+  /// are unsigned. A vector may become a scalar.
+  reinterpret,
 
   // Across elements. A reduced axis stays, with extent 1.
   reduce,  ///< tile, scalars that its region captures... {Reduction}
@@ -123,7 +126,7 @@ enum class Opcode : std::uint8_t {
   raw,      ///< scalars, scalar variables or memories... {Text}
 
   // Made by lowering only. A vector is an item tile of rank 1.
-  pack,         ///< scalars...
+  pack,         ///< scalars, or vectors that follow each other...
   extract,      ///< vector {Component}
   load_flat,    ///< memory, offset {Flat}. Unchecked, from the start of the buffer.
   store_flat,   ///< memory, offset, value {Flat}

@@ -35,6 +35,12 @@ bool tiles_meet(const Cover& cover, const Function& function, const Region& body
   return meet;
 }
 
+void check_is_unpacked(const Argument& argument, std::string_view use, SourceLocation location) {
+  if (!argument.nibbles) return;
+  fail(location, "\"{}\" has two {} in a byte, and cannot be {}", argument.name,
+       name_of(*argument.nibbles), use);
+}
+
 int find_tensor(const Signature& signature, std::string_view name, SourceLocation location) {
   std::vector<std::string_view> names;
   std::vector<int> found;
@@ -48,12 +54,18 @@ int find_tensor(const Signature& signature, std::string_view name, SourceLocatio
     fail(location, R"(kernel "{}" takes {} tensor named "{}"; its tensors are {})", signature.name,
          found.empty() ? "no" : "more than one", name, fmt::join(names, ", "));
   }
+  check_is_unpacked(signature.arguments[found.front()], "linked to pieces or owned", location);
   return found.front();
 }
 
 const Cover& cover_for_window(const Signature& signature, SourceLocation location) {
-  if (signature.cover) return *signature.cover;
-  fail(location, "kernel \"{}\" has no cover, so a window has nothing to select", signature.name);
+  if (!signature.cover)
+    fail(location, "kernel \"{}\" has no cover, so a window has nothing to select", signature.name);
+  for (int position = 0; const Argument& argument : signature.arguments) {
+    if (position++ == signature.cover->argument || argument.written)
+      check_is_unpacked(argument, "clipped to a window", location);
+  }
+  return *signature.cover;
 }
 
 }  // namespace tw::ir

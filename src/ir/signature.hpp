@@ -24,6 +24,10 @@ struct Argument {
   /// The elements of a tensor that the kernel owns, packed. Its shape is static and it has a
   /// format.
   std::shared_ptr<const std::vector<std::byte>> owned{};
+  /// Two elements of this 4-bit type lie in each of the bytes that `type` describes.
+  std::optional<DataType> nibbles{};
+
+  [[nodiscard]] DataType declared_element() const { return nibbles.value_or(type.element); }
 };
 
 /// A scalar that the host works out at each launch from sizes, strides and scalar arguments.
@@ -88,6 +92,9 @@ void mark_accesses(Signature& signature, const Function& function, const Region&
   const std::optional<Cover>& cover = signature.cover;
   return cover && cover->scope == Scope::item && !cover->runs_spare_items;
 }
+
+/// Throws if the tensor has a 4-bit type, which cannot be put to this `use`.
+void check_is_unpacked(const Argument& argument, std::string_view use, SourceLocation location);
 
 /// The position of the one tensor argument with this name that launches still pass.
 [[nodiscard]] int find_tensor(const Signature& signature, std::string_view name,

@@ -89,7 +89,21 @@ void check_kind(const Op& op, DataType element, bool allowed, std::string_view k
   if (!allowed) refuse(op, "it takes {}, not {}", kind, name_of(element));
 }
 
+void check_has_arithmetic(const Op& op, DataType element) {
+  if (!is_low_bit(element)) return;
+  refuse(op, "{} has no arithmetic; cast it to {} first", name_of(element),
+         is_float(element) ? "f16 or f32" : "i8 or i32");
+}
+
+/// The one type of all operands, which are computed with.
+DataType computed_element(const Function& function, const Op& op) {
+  const DataType element = common_element(function, op, op.operands);
+  check_has_arithmetic(op, element);
+  return element;
+}
+
 void check_number(const Op& op, DataType element) {
+  check_has_arithmetic(op, element);
   check_kind(op, element, element != boolean, "numbers");
 }
 
@@ -134,6 +148,11 @@ Type reduced(const Op& op, Type tile, int axis, DataType element) {
 
 }  // namespace
 
+bool can_multiply(DataType lhs, DataType rhs) {
+  return lhs == rhs || (is_byte(lhs) && is_byte(rhs)) ||
+         (is_small_float(lhs) && is_small_float(rhs));
+}
+
 Type declared(const Function& /*function*/, const Op& op) {
   if (op.code != Opcode::argument) check_size(op, op.type);
   return op.type;
@@ -175,31 +194,31 @@ Type uniform_index(const Function& /*function*/, const Op& op) {
 }
 
 Type arithmetic(const Function& function, const Op& op) {
-  const DataType element = common_element(function, op, op.operands);
+  const DataType element = computed_element(function, op);
   check_number(op, element);
   return elementwise(function, op, element);
 }
 
 Type floating(const Function& function, const Op& op) {
-  const DataType element = common_element(function, op, op.operands);
+  const DataType element = computed_element(function, op);
   check_kind(op, element, is_float(element), "floats");
   return elementwise(function, op, element);
 }
 
 Type bitwise(const Function& function, const Op& op) {
-  const DataType element = common_element(function, op, op.operands);
+  const DataType element = computed_element(function, op);
   check_kind(op, element, !is_float(element), "integers or bool");
   return elementwise(function, op, element);
 }
 
 Type shift(const Function& function, const Op& op) {
-  const DataType element = common_element(function, op, op.operands);
+  const DataType element = computed_element(function, op);
   check_kind(op, element, is_integer(element), "integers");
   return elementwise(function, op, element);
 }
 
 Type equality(const Function& function, const Op& op) {
-  common_element(function, op, op.operands);
+  computed_element(function, op);
   return elementwise(function, op, boolean);
 }
 
@@ -222,7 +241,8 @@ Type select(const Function& function, const Op& op) {
 
 Type cast(const Function& function, const Op& op) {
   if (op.get<Conversion>().saturate) {
-    check_kind(op, op.type.element, is_integer(op.type.element), "an integer type to saturate to");
+    check_kind(op, op.type.element, is_integer(op.type.element) || is_small_float(op.type.element),
+               "an integer type or a low-bit float to saturate to");
   }
   return elementwise(function, op, op.type.element);
 }
@@ -233,8 +253,8 @@ Type bitcast(const Function& function, const Op& op) {
   for (const DataType type : {from, to}) {
     check_kind(op, type, type != boolean && type != index, "types with a fixed bit pattern");
   }
-  if (size_of(from) != size_of(to))
-    refuse(op, "{} and {} differ in size", name_of(from), name_of(to));
+  if (bit_width_of(from) != bit_width_of(to))
+    refuse(op, "{} and {} differ in size; reinterpret splits or joins elements", name_of(from), name_of(to));
   return elementwise(function, op, to);
 }
 
@@ -279,6 +299,17 @@ Type slice(const Function& function, const Op& op) {
   return type;
 }
 
+Type reinterpret(const Function& function, const Op& op) {
+  const Type& tile = operand_type(function, op.operands[0]);
+  const DataType element = op.type.element;
+  expect(is_unsigned(element) && is_unsigned(tile.element) &&
+             size_of(element) > size_of(tile.element) &&
+             element_count(op.type.shape) * size_of(element) ==
+                 element_count(tile.shape) * size_of(tile.element),
+         "elements do not join into these");
+  return result(op, element, op.type.shape, tile.scope);
+}
+
 Type gather(const Function& function, const Op& op) {
   const Type& tile = operand_type(function, op.operands[0]);
   const Ids indices = Ids{op.operands}.subspan(1);
@@ -318,9 +349,12 @@ Type matmul(const Function& function, const Op& op) {
     refuse(op, "it takes shapes [M, K] and [K, N], not {} and {}", to_string(lhs.shape),
            to_string(rhs.shape));
   }
-  check_element(op, rhs.element, lhs.element);
-  check_number(op, lhs.element);
-  const DataType element = accumulator_of(lhs.element);
+  const auto& factors = op.get<Product>().factors;
+  const auto [left, right] = factors ? factors->types : std::array{lhs.element, rhs.element};
+  if (!can_multiply(left, right)) check_element(op, right, left);
+  for (const DataType factor : {left, right})
+    check_kind(op, factor, factor != boolean && factor != f8e8m0, "numbers");
+  const DataType element = accumulator_of(left);
   check_element(op, function.type(op.operands[2]).element, element);
   if (op.operands.size() > 3) check_scalar(function, op, op.operands[3], index);
   return result(op, element,
@@ -404,8 +438,11 @@ Type text(const Function& function, const Op& op) {
 Type nothing(const Function& /*function*/, const Op& /*op*/) { return {}; }
 
 Type pack(const Function& function, const Op& op) {
-  expect(common_shape(function, op, op.operands).empty(), "only scalars can be packed");
-  return result(op, common_element(function, op, op.operands), {std::ssize(op.operands)},
+  const Shape part = common_shape(function, op, op.operands);
+  const auto is_like = [&](Id id) { return function.type(id).shape == part; };
+  expect(part.size() <= 1 && std::ranges::all_of(op.operands, is_like), "parts differ in width");
+  return result(op, common_element(function, op, op.operands),
+                {std::ssize(op.operands) * element_count(part)},
                 common_scope(function, op, op.operands));
 }
 

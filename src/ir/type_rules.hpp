@@ -31,6 +31,7 @@ Type broadcast(const Function& function, const Op& op);
 Type transpose(const Function& function, const Op& op);
 Type reshape(const Function& function, const Op& op);
 Type slice(const Function& function, const Op& op);
+Type reinterpret(const Function& function, const Op& op);
 Type gather(const Function& function, const Op& op);
 Type reduce(const Function& function, const Op& op);
 Type scan(const Function& function, const Op& op);
@@ -55,5 +56,8 @@ Type flat(const Function& function, const Op& op);
 Type texel(const Function& function, const Op& op);
 Type assume(const Function& function, const Op& op);
 Type intrinsic(const Function& function, const Op& op);
+
+/// Whether a product takes operands of these two types together.
+[[nodiscard]] bool can_multiply(DataType lhs, DataType rhs);
 
 }  // namespace tw::ir::rules

@@ -151,6 +151,11 @@ class Backend {
     return info().reported;
   }
 
+  /// The same after the probes for low-bit products, which only a kernel that has one waits for.
+  [[nodiscard]] virtual const Target& low_bit_target(const CacheFolder& cache) const {
+    return target(cache);
+  }
+
   /// `bytes` is a multiple of 4, and not 0. Neither kind of memory need be cleared.
   [[nodiscard]] virtual std::unique_ptr<Memory> allocate(std::size_t bytes) = 0;
   [[nodiscard]] virtual std::unique_ptr<Memory> allocate(const ImageShape& image) = 0;

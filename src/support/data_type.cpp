@@ -3,6 +3,7 @@
 #include <array>
 
 #include "support/diagnostics.hpp"
+#include "support/types.hpp"
 
 namespace tw {
 namespace {
@@ -18,7 +19,7 @@ struct Row {
 };
 
 // In the order of the enumerators. OpenCL C has no bf16, and holds its bits in a ushort.
-constexpr std::array<Row, 14> table{{
+constexpr std::array<Row, 22> table{{
     {"bool", 1, "bool", "bool", "bvec", "bool"},
     {"i8", 1, "char", "", "", "char"},
     {"u8", 1, "uchar", "", "", "uchar"},
@@ -33,6 +34,14 @@ constexpr std::array<Row, 14> table{{
     {"f32", 4, "float", "float", "vec", "float"},
     {"f64", 8, "double", "", "", ""},
     {"index", 8, "long", "int", "ivec", "long"},
+    {"i4", 1, "", "", "", ""},
+    {"u4", 1, "", "", "", ""},
+    {"f4e2m1", 1, "", "", "", ""},
+    {"f8e4m3", 1, "", "", "", ""},
+    {"f8e5m2", 1, "", "", "", ""},
+    {"f8e4m3fnuz", 1, "", "", "", ""},
+    {"f8e5m2fnuz", 1, "", "", "", ""},
+    {"f8e8m0", 1, "", "", "", ""},
 }};
 
 const Row& row_of(DataType type) {
@@ -44,6 +53,8 @@ const Row& row_of(DataType type) {
 }  // namespace
 
 std::size_t size_of(DataType type) { return row_of(type).size; }
+
+int bit_width_of(DataType type) { return is_nibble(type) ? 4 : static_cast<int>(size_of(type)) * 8; }
 
 std::string_view name_of(DataType type) { return row_of(type).name; }
 

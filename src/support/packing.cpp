@@ -42,6 +42,8 @@ std::string to_string(TensorFormat format) {
 
 std::string find_format_problem(TensorFormat format, DataType type, const Shape& shape) {
   if (format.layout() == DataLayout::strided) return {};
+  if (is_low_bit(type))
+    return fmt::format("{} cannot hold {}: use a strided buffer", to_string(format), name_of(type));
   if (shape.empty() || shape.size() >= axis_letters.size()) {
     return fmt::format("{} has 1 to 5 axes (C, WC, HWC, BHWC or BHWDC), not {}", to_string(format),
                        shape.size());

@@ -7,6 +7,7 @@
 #include <cmath>
 #include <limits>
 
+#include "support/small_floats.hpp"
 #include "support/types.hpp"
 
 namespace tw {
@@ -134,6 +135,13 @@ Scalar float_to_integer(Scalar value, DataType type, Rounding rounding) {
   return saturate(exact.negative, round_to_units(exact, 0, rounding), type);
 }
 
+Scalar to_small_float(Scalar value, DataType type, Conversion how) {
+  // An integer of 64 bits is rounded twice, and the first rounding must not make a tie of it.
+  const Rounding first = is_nearest(how.rounding) ? Rounding::toward_zero : how.rounding;
+  const double number = as_double(convert(value, f64, {.rounding = first}));
+  return Scalar::from_bits(type, small_float(type).encode(number, how));
+}
+
 float float_of(Scalar value) {
   return std::bit_cast<float>(static_cast<std::uint32_t>(convert(value, f32).bits()));
 }
@@ -186,6 +194,9 @@ BFloat16::operator float() const { return std::bit_cast<float>(std::uint32_t{bit
 Scalar convert(Scalar value, DataType type, Conversion how) {
   const bool from_float = is_float(value.type());
   if (value.type() == type) return value;
+  if (is_small_float(value.type()))
+    return convert(small_float(value.type()).decode(value.bits()), type, how);
+  if (is_small_float(type)) return to_small_float(value, type, how);
   if (type == boolean) return from_float ? as_double(value) != 0 : value.bits() != 0;
   if (is_float(type)) return to_float(value, type, how.rounding);
   if (from_float) return float_to_integer(value, type, how.rounding);
@@ -198,7 +209,16 @@ std::optional<Scalar> adopt(Scalar literal, DataType type) {
   const Scalar result = convert(literal, type, {.saturate = true});
   const bool from_float = is_float(literal.type());
   bool fits = false;
-  if (from_float && is_float(type)) {
+  if (is_small_float(type)) {
+    // Only a value within the type's range has a neighbour on both sides.
+    const double below = as_double(convert(literal, type, {.rounding = Rounding::down}));
+    const double above = as_double(convert(literal, type, {.rounding = Rounding::up}));
+    const double number = as_double(literal);
+    const bool is_between = below <= number && number <= above && std::isfinite(above - below);
+    const bool is_same = below == number || (std::isnan(below) && std::isnan(number));
+    if (is_same) return convert(literal, type);
+    fits = from_float && is_between;
+  } else if (from_float && is_float(type)) {
     fits = std::isinf(as_double(result)) == std::isinf(as_double(literal));
   } else if (from_float) {
     // Toward zero, or the greatest i64 would come back as the 2^63 that saturated to it.
@@ -214,11 +234,17 @@ std::optional<Scalar> adopt(Scalar literal, DataType type) {
 }
 
 Scalar lowest_of(DataType type) {
+  if (is_small_float(type)) {
+    const std::uint32_t sign = small_float(type).sign;
+    return Scalar::from_bits(type, sign == 0 ? 0 : sign | highest_of(type).bits());
+  }
   if (is_float(type)) return convert(-std::numeric_limits<double>::infinity(), type);
   return Scalar::from_bits(type, is_signed_integer(type) ? ~highest_of(type).bits() : 0);
 }
 
 Scalar highest_of(DataType type) {
+  if (is_small_float(type))
+    return Scalar::from_bits(type, small_float(type).infinity.value_or(small_float(type).largest));
   if (is_float(type)) return Scalar::from_bits(type, format_of(type).infinity());
   return Scalar::from_bits(type, low_bits(bit_width_of(type) - (is_signed_integer(type) ? 1 : 0)));
 }

@@ -10,7 +10,7 @@ namespace tw {
 
 /// How a cast treats values that its result cannot hold.
 struct Conversion {
-  bool saturate = false;  ///< Between integers; from a float to an integer a cast always does.
+  bool saturate = false;  ///< To an integer or a small float. From a float to an integer, always.
   Rounding rounding = Rounding::standard;
 
   friend bool operator==(const Conversion&, const Conversion&) = default;
@@ -22,7 +22,7 @@ struct Conversion {
 /// A literal as `type`, or nothing if an integer would change or a finite float would overflow.
 [[nodiscard]] std::optional<Scalar> adopt(Scalar literal, DataType type);
 
-/// The least and greatest values of a type: the infinities for a float.
+/// The least and greatest values of a type: the infinities, if it has them.
 [[nodiscard]] Scalar lowest_of(DataType type);
 [[nodiscard]] Scalar highest_of(DataType type);
 

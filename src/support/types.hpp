@@ -10,14 +10,18 @@
 namespace tw {
 
 constexpr bool is_half(DataType type) { return type == f16 || type == bf16; }
-constexpr bool is_float(DataType type) { return is_half(type) || type == f32 || type == f64; }
+constexpr bool is_nibble(DataType type) { return type == i4 || type == u4 || type == f4e2m1; }
+constexpr bool is_small_float(DataType type) { return type >= f4e2m1; }
+constexpr bool is_low_bit(DataType type) { return is_nibble(type) || is_small_float(type); }
+constexpr bool is_byte(DataType type) { return type == i8 || type == u8; }
+constexpr bool is_float(DataType type) {
+  return is_half(type) || type == f32 || type == f64 || is_small_float(type);
+}
 constexpr bool is_integer(DataType type) { return type != boolean && !is_float(type); }
 constexpr bool is_unsigned(DataType type) {
-  return type == u8 || type == u16 || type == u32 || type == u64;
+  return type == u4 || type == u8 || type == u16 || type == u32 || type == u64;
 }
 constexpr bool is_signed_integer(DataType type) { return is_integer(type) && !is_unsigned(type); }
-
-inline int bit_width_of(DataType type) { return static_cast<int>(size_of(type)) * 8; }
 
 constexpr DataType signed_of_size(std::size_t bytes) {
   if (bytes <= 2) return bytes == 1 ? i8 : i16;

@@ -24,6 +24,8 @@ class Machine;
 
 namespace tw::target {
 
+struct DotInstruction;
+
 /// What one folder of src/vendors adds to the language: instructions, and how to lower to them,
 /// spell them and emulate them. The rest of the compiler reaches a vendor only through this.
 struct Extension {
@@ -44,6 +46,8 @@ struct Extension {
   bool (*expand_statement)(passes::Expansion& out, const ir::Statement& statement) = nullptr;
   /// Optional. Follows writes to local memory that a matrix instruction or a copy engine also uses.
   void (*publish_local_writes)(passes::Expansion& out) = nullptr;
+  /// Optional. The dot product that the target has, or null.
+  const DotInstruction* (*find_dot)(const Target& target) = nullptr;
 };
 
 /// Every vendor's. src/vendors/vendors.cpp has the list.
@@ -62,6 +66,11 @@ struct Extension {
   const Extension* extension = extension_of(target);
   return extension == nullptr ? std::span<const MatrixInstruction>{}
                               : extension->matrix_instructions;
+}
+
+[[nodiscard]] inline const DotInstruction* dot_instruction(const Target& target) {
+  const Extension* extension = extension_of(target);
+  return extension == nullptr || extension->find_dot == nullptr ? nullptr : extension->find_dot(target);
 }
 
 }  // namespace tw::target

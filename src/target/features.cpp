@@ -18,6 +18,7 @@ Features opencl_features(const Target& target) {
           .has_f16_arguments = target.has_f16 && target.vendor != Target::Vendor::powervr,
           .has_f16_texels = target.has_f16,
           .max_vector_width = 16,
+          .reinterprets_vectors = !target.faults.integers,
           .has_print = true,
           .has_erf = true,
           .has_exact_fmod = true,
@@ -87,10 +88,27 @@ void check_description(const Target& target) {
   }
   if (target.has_inline_ptx && target.api != Target::Api::opencl)
     fail({}, "target \"{}\": has_inline_ptx needs the API to be OpenCL", target.name);
+  if (target.integer_dot != Target::IntegerDot::none && target.api != Target::Api::opencl)
+    fail({}, "target \"{}\": integer_dot needs the API to be OpenCL", target.name);
   if (target.api == Target::Api::opengl_es && target.gles.explicit_f16 && !target.has_f16) {
     fail({}, "{} lacks GL_EXT_shader_explicit_arithmetic_types_float16, which explicit_f16 needs",
          target.name);
   }
+}
+
+void limit_low_bit_products(Target& target, const Target& device) {
+  using enum Target::IntegerDot;
+  target.has_low_bit_matrices &= device.has_low_bit_matrices;
+  const auto is_x86 = [](const Target& each) {
+    return each.integer_dot == x86_avx2 || each.integer_dot == x86_vnni;
+  };
+  // VNNI is encoded for the width of the device's own vectors.
+  if (target.integer_dot == device.integer_dot &&
+      (!is_x86(target) || target.vector_bytes == device.vector_bytes))
+    return;
+  const bool falls_back =
+      is_x86(target) && is_x86(device) && target.vector_bytes <= device.vector_bytes;
+  target.integer_dot = falls_back ? x86_avx2 : none;
 }
 
 std::string_view narrow_index_remedy(const Target& target) {

@@ -29,6 +29,7 @@ struct Features {
   bool has_f16_arguments = false;
   bool has_f16_texels = false;
   int max_vector_width = 4;
+  bool reinterprets_vectors = false;  ///< A vector can be read as a shorter one of wider elements.
 
   // Operations.
   bool has_print = false;
@@ -61,6 +62,9 @@ struct Features {
 
 /// Throws a user error if the description contradicts itself.
 void check_description(const Target& target);
+
+/// Leaves `target` only those instructions for low-bit products that `device` has too.
+void limit_low_bit_products(Target& target, const Target& device);
 
 /// How the user could promise that indices fit 32 bits, as the end of a message; or nothing.
 [[nodiscard]] std::string_view narrow_index_remedy(const Target& target);

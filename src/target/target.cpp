@@ -19,7 +19,8 @@ Target cpu_avx2() {
           .vector_bytes = 32,
           .local_memory_bytes = 512 * kibibyte,
           .has_f64 = true,
-          .images = {.writes_3d = true}};
+          .images = {.writes_3d = true},
+          .integer_dot = Target::IntegerDot::x86_avx2};
 }
 
 Target nvidia(std::string name, int compute_capability, std::int64_t local_kibibytes) {
@@ -38,7 +39,9 @@ Target nvidia(std::string name, int compute_capability, std::int64_t local_kibib
                      .extents_3d = {16384, 16384, 16384},
                      .writes_3d = true},
           .faults = {.float_ranges = true},
-          .opencl = {.constant_arguments = 9}};
+          .opencl = {.constant_arguments = 9},
+          .integer_dot = Target::IntegerDot::dp4a,
+          .has_low_bit_matrices = true};
 }
 
 Target amd_rdna3() {

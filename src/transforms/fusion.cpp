@@ -213,6 +213,11 @@ Kernel link(const Kernel& kernel, std::string_view tensor, Opcode hooked,
   if (result == index || stored == index) {
     fail(location, "\"{}\" cannot hold index, whose width varies; use i32 or i64", tensor);
   }
+  for (const ir::Argument& each : traced.function.signature->arguments)
+    check_is_unpacked(each, "read by a piece", location);
+  if (const DataType held = hooked == Opcode::store ? result : stored.value_or(declared);
+      is_nibble(held))
+    fail(location, "pieces cannot give \"{}\" the packed type {}", tensor, name_of(held));
   return KernelInternals::wrap(
       Linker{function, position, hooked, std::move(traced), location}.run());
 }

@@ -6,6 +6,7 @@
 #include <limits>
 
 #include "support/diagnostics.hpp"
+#include "support/nibbles.hpp"
 #include "support/scalars.hpp"
 #include "support/types.hpp"
 
@@ -42,6 +43,7 @@ Scalar far_from(Scalar value) {
 
 /// A few units in the last place of the half types, whose sums are formed in f32.
 double relative_tolerance_of(DataType type) {
+  if (is_small_float(type)) return 0.25;
   switch (type) {
     case bf16: return 3e-2;
     case f16: return 4e-3;
@@ -53,12 +55,13 @@ double relative_tolerance_of(DataType type) {
 }  // namespace
 
 Snapshot::Snapshot(const Tensor& tensor)
-    : type_{tensor.type()},
-      shape_{tensor.shape()},
-      count_{tensor.element_count()},
+    // Two 4-bit elements are compared as the byte that they make.
+    : type_{is_nibble(tensor.type()) ? u8 : tensor.type()},
+      shape_{as_stored(tensor.type(), {tensor.shape()}, {}).shape},
+      count_{element_count(shape_)},
       element_bytes_{size_of(type_)},
       bytes_(count_ * element_bytes_) {
-  tensor.download(type_, bytes_);
+  tensor.download(tensor.type(), bytes_);
 }
 
 Snapshot Snapshot::unlike() const {

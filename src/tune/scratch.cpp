@@ -66,20 +66,19 @@ void copy_views(const Device& device, const Sharers& views, std::vector<Argument
   std::int64_t origin = place_of(first).origin;
   for (const auto& [position, view] : views) origin = std::min(origin, place_of(view).origin);
   const auto offset_of = [&](const Tensor& view) {
-    return view.offset() + (place_of(view).origin - origin) / bytes_of(view.type());
+    return place_of(view).offset + (place_of(view).origin - origin) / bytes_of(view.type());
   };
 
   std::int64_t bytes = 0;
   for (const auto& [position, view] : views) {
-    const std::int64_t reach = runtime::reach_of(view.shape(), view.strides()).value_or(0);
+    const std::int64_t reach = runtime::reach_of(place_of(view).shape, place_of(view).strides).value_or(0);
     bytes = std::max(bytes, (offset_of(view) + reach) * bytes_of(view.type()));
   }
-  const Tensor memory =
-      device.allocate(first.type(), {ceil_div(bytes, bytes_of(first.type()))}, {}, location);
+  const Tensor memory = device.allocate(u8, {bytes}, {}, location);
   for (const auto& [position, view] : views) {
     scratch[position] = runtime::Internals::make_tensor(
         runtime::view_of(runtime::Internals::state(memory).allocation, view.type(),
-                         {view.shape(), view.strides(), offset_of(view)}, {}));
+                         {place_of(view).shape, place_of(view).strides, offset_of(view)}, {}));
   }
 }
 

@@ -1,5 +1,6 @@
 core_sources += files(
   'amd/wmma.cpp',
+  'khronos/integer_dot.cpp',
   'nvidia/assembly.cpp',
   'nvidia/copies.cpp',
   'nvidia/emulation/copies.cpp',
@@ -11,4 +12,7 @@ core_sources += files(
   'nvidia/products.cpp',
   'nvidia/spelling.cpp',
   'vendors.cpp',
+  'word_dots.cpp',
+  'x86/dots.cpp',
+  'x86/instructions.cpp',
 )

@@ -2,6 +2,7 @@
 
 #include "tilewright/kernel_writer.hpp"
 #include "writer/addressing.hpp"
+#include "writer/nibble_access.hpp"
 
 namespace tw {
 namespace {
@@ -34,14 +35,14 @@ std::vector<Id> operands_of(Id memory, Id value, const Addressing& addressing) {
 }
 
 void check_element(const Emitter& emit, Id memory, Id value, std::string_view role) {
-  if (emit.element(value) == emit.element(memory)) return;
+  if (emit.element(value) == emit.stored_element(memory)) return;
   emit.refuse("'{}' holds {}, but {} is {}; convert with cast", emit.builder()[memory].name,
-              name_of(emit.element(memory)), role, name_of(emit.element(value)));
+              name_of(emit.stored_element(memory)), role, name_of(emit.element(value)));
 }
 
 Id emit_load(const Emitter& emit, const AccessRequest& request, const Sampler& sampler,
              const Place* destination) {
-  const DataType type = emit.element(request.memory);
+  const DataType type = emit.stored_element(request.memory);
   const std::optional<Operand>& given_fill = HandleInternals::settings(sampler).fill;
   const Id fill = given_fill ? emit.use(*given_fill, type) : emit.builder().constant(type, 0);
   check_element(emit, request.memory, fill, "the fill value");
@@ -53,7 +54,9 @@ Id emit_load(const Emitter& emit, const AccessRequest& request, const Sampler& s
   if (destination != nullptr) scoped.insert(scoped.begin(), emit.use(destination->variable));
   ir::Access access{request.shape, choose_scope(emit, sampler, scoped), std::move(addressing.axes)};
 
-  const Id loaded = emit.builder().add(Opcode::load, std::move(operands), std::move(access));
+  const Id loaded = emit.is_packed(request.memory)
+                        ? load_nibbles(emit, std::move(operands), std::move(access))
+                        : emit.builder().add(Opcode::load, std::move(operands), std::move(access));
   if (destination == nullptr || !addressing.replaces) return loaded;
   return emit.apply(Opcode::select, {*addressing.replaces, loaded, emit.read(*destination)});
 }
@@ -83,7 +86,10 @@ Id emit_update(const Emitter& emit, const Update& update, const Coords& at,
   if (update.expected) operands.push_back(emit.fit(*update.expected, request.shape, "a value"));
   ir::Access access{request.shape, choose_scope(emit, sampler, operands),
                     std::move(addressing.axes), update.atomic};
-  return emit.builder().add(update.code, std::move(operands), std::move(access));
+  if (!emit.is_packed(update.memory))
+    return emit.builder().add(update.code, std::move(operands), std::move(access));
+  store_nibbles(emit, std::move(operands), std::move(access));
+  return ir::no_id;
 }
 
 ir::Atomic atomic_in_ir(Atomic operation) {
@@ -132,7 +138,7 @@ void KernelWriter::store(const TensorOperand& tensor, const Operand& value, cons
                          const Sampler& sampler, SourceLocation location) {
   const Emitter emit{"store", state_, location};
   const Id memory = emit.use(tensor);
-  const DataType type = emit.element(memory);
+  const DataType type = emit.stored_element(memory);
   Id stored = emit.use(value, type);
   if (is_float(type) && is_float(emit.element(stored))) stored = emit.builder().cast(stored, type);
   emit_update(emit, {Opcode::store, memory, stored}, at, sampler);
@@ -142,7 +148,7 @@ Value KernelWriter::atomic(Atomic operation, const TensorOperand& tensor, const 
                            const Coords& at, const Sampler& sampler, SourceLocation location) {
   const Emitter emit{"atomic", state_, location};
   const Id memory = emit.use(tensor);
-  const DataType type = emit.element(memory);
+  const DataType type = emit.stored_element(memory);
   const bool is_bitwise =
       operation == Atomic::bit_and || operation == Atomic::bit_or || operation == Atomic::bit_xor;
   check_atomic_type(emit, type, !is_bitwise);
@@ -155,7 +161,7 @@ Value KernelWriter::atomic_compare_exchange(const TensorOperand& tensor, const O
                                             const Sampler& sampler, SourceLocation location) {
   const Emitter emit{"atomic_compare_exchange", state_, location};
   const Id memory = emit.use(tensor);
-  const DataType type = emit.element(memory);
+  const DataType type = emit.stored_element(memory);
   check_atomic_type(emit, type, false);
   const Id compared = emit.use(expected, type);
   check_element(emit, memory, compared, "the expected value");

@@ -42,12 +42,15 @@ class CombinerTrace {
         continue;
       }
       const auto can_use = [&](Id operand) { return capture(operand); };
+      // Lowering replaces low-bit types in the kernel's own operations only.
+      const auto has_low_bits = [&](Id each) { return is_low_bit(kernel_.element(each)); };
+      if (has_low_bits(id) || std::ranges::any_of(op.operands, has_low_bits)) return std::nullopt;
       if (op.category() != ir::Category::elementwise || !std::ranges::all_of(op.operands, can_use))
         return std::nullopt;
       dependent_.insert(id);
       inside.push_back(id);
     }
-    if (!capture(result_) || std::ssize(captures_) >= ir::info(Opcode::scan).max_operands)
+    if (is_low_bit(kernel_.element(result_)) || !capture(result_) || std::ssize(captures_) >= ir::info(Opcode::scan).max_operands)
       return std::nullopt;
     kernel_.current().insert(kernel_.current().end(), outside.begin(), outside.end());
     return TracedCombiner{build_region(inside), captures_};

@@ -39,7 +39,8 @@ class Formula {
  public:
   Formula(std::string_view name, const Operand& argument)
       : emit_{name, {argument}}, x_{emit_.use(argument)}, type_{emit_.element(x_)} {
-    if (!is_float(type_)) emit_.refuse("it takes floats, not {}", name_of(type_));
+    if (!is_float(type_) || is_low_bit(type_))
+      emit_.refuse("it takes floats, not {}", name_of(type_));
     x_ = emit_.builder().cast(x_, accumulator_of(type_));
   }
 
@@ -183,7 +184,8 @@ Value cast(const Operand& x, DataType type, Rounding rounding) {
 
 Value saturating_cast(const Operand& x, DataType type, Rounding rounding) {
   const Emitter emit{"saturating_cast", {x}};
-  if (!is_integer(type)) emit.refuse("it converts to integer types, not to {}", name_of(type));
+  if (!is_integer(type) && !is_small_float(type))
+    emit.refuse("it converts to integer types and low-bit floats, not to {}", name_of(type));
   return emit.value(
       emit.builder().cast(emit.use(x), type, {.saturate = true, .rounding = rounding}));
 }

@@ -179,10 +179,18 @@ Id Emitter::iota(const Shape& shape, int axis) const {
   return builder().add(Opcode::iota, {}, ir::Axis{axis}, ir::Type::value(index, shape));
 }
 
+DataType Emitter::stored_element(Id memory) const {
+  const ir::Op& op = builder()[memory];
+  return op.code == Opcode::argument ? state().signature.arguments[op.position()].declared_element()
+                                     : op.type.element;
+}
+
 Id Emitter::extent(Id memory, int axis) const {
+  const int per_unit = is_packed(memory) && axis + 1 == rank_of(shape(memory)) ? 2 : 1;
   const std::int64_t known = shape(memory)[axis];
-  if (known != dynamic) return index_constant(known);
-  return builder().add(Opcode::size, {memory}, ir::Axis{axis});
+  if (known != dynamic) return index_constant(known * per_unit);
+  const Id size = builder().add(Opcode::size, {memory}, ir::Axis{axis});
+  return per_unit == 1 ? size : apply(Opcode::mul, {size, index_constant(per_unit)});
 }
 
 Id Emitter::apply(Opcode code, std::vector<Id> operands) const {

@@ -55,14 +55,25 @@ std::vector<Value> KernelWriter::cover_origin(const TensorOperand& tensor, const
   }
   if (const auto& size = emit.builder().function().group_size) check_suits_cover(emit, *size);
 
+  const bool is_packed = emit.is_packed(emit.use(tensor));
+  Shape stored_tile = tile;
+  if (is_packed && tile.back() % 2 != 0) {
+    emit.refuse("'{}' has two {} in a byte, so the tile's rows need an even length, not {}",
+                covered.name, name_of(tensor.type()), tile.back());
+  }
+  if (is_packed) stored_tile.back() /= 2;
+
   state_->default_scope = scope_in_ir(scope);
-  state_->signature.cover = ir::Cover{covered.position(), tile, state_->default_scope};
+  state_->signature.cover = ir::Cover{covered.position(), stored_tile, state_->default_scope};
   const auto type =
       ir::Type::value(index, {}, scope == Scope::group ? ir::Scope::uniform : ir::Scope::item);
   std::vector<Value> origin;
   origin.reserve(tile.size());
   for (int axis = 0; axis < rank_of(tile); ++axis) {
-    origin.push_back(emit.value(emit.builder().add(Opcode::tile_origin, {}, ir::Axis{axis}, type)));
+    Id start = emit.builder().add(Opcode::tile_origin, {}, ir::Axis{axis}, type);
+    if (is_packed && axis + 1 == rank_of(tile))
+      start = emit.apply(Opcode::mul, {start, emit.index_constant(2)});
+    origin.push_back(emit.value(start));
   }
   return origin;
 }

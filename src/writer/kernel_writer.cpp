@@ -4,6 +4,7 @@
 
 #include "analysis/initialisation.hpp"
 #include "support/limits.hpp"
+#include "support/nibbles.hpp"
 #include "support/packing.hpp"
 #include "writer/divergence.hpp"
 #include "writer/emitter.hpp"
@@ -81,10 +82,25 @@ void check_tiles_are_set(const ir::Function& function, const ir::Region& body) {
        is_local ? "store to it first" : "give declare_tile an initial value");
 }
 
+TensorInfo declared_type(const Handle& tensor) {
+  const ir::Type type = type_of(tensor);
+  const ir::Op& memory = tensor.writer->function()[tensor.id];
+  if (memory.code != Opcode::argument) return {type.element, type.shape};
+  const DataType element = tensor.writer->signature.arguments[memory.position()].declared_element();
+  return {element, as_counted(element, {type.shape}).shape};
+}
+
+/// A distance in an argument's memory, in the elements that the user declared.
+Value in_elements(const Emitter& emit, Id memory, Id distance) {
+  return emit.value(emit.is_packed(memory)
+                        ? emit.apply(Opcode::mul, {distance, emit.index_constant(2)})
+                        : distance);
+}
+
 }  // namespace
 
-DataType TensorOperand::type() const { return type_of(handle_).element; }
-Shape TensorOperand::shape() const { return type_of(handle_).shape; }
+DataType TensorOperand::type() const { return declared_type(handle_).type; }
+Shape TensorOperand::shape() const { return declared_type(handle_).shape; }
 int TensorOperand::rank() const { return type_of(handle_).rank(); }
 
 Value TensorOperand::dim(int axis, SourceLocation location) const {
@@ -99,14 +115,15 @@ Value TensorOperand::stride(int axis, SourceLocation location) const {
   if (emit.builder()[memory].code == Opcode::array) {
     return emit.value(emit.index_constant(dense_strides(shape())[axis]));
   }
-  return emit.value(emit.builder().add(Opcode::stride, {memory}, ir::Axis{axis}));
+  const Id stride = emit.builder().add(Opcode::stride, {memory}, ir::Axis{axis});
+  return axis + 1 == rank() ? emit.value(stride) : in_elements(emit, memory, stride);
 }
 
 Value TensorOperand::offset(SourceLocation location) const {
   const Emitter emit{"offset", handle_.writer, location};
   const Id memory = emit.use(handle_);
   if (emit.builder()[memory].code == Opcode::array) return emit.value(emit.index_constant(0));
-  return emit.value(emit.builder().add(Opcode::offset, {memory}));
+  return in_elements(emit, memory, emit.builder().add(Opcode::offset, {memory}));
 }
 
 KernelWriter::KernelWriter(std::string name, SourceLocation location)
@@ -148,8 +165,10 @@ TensorOperand KernelWriter::declare_tensor_argument(std::string name, const Tens
       emit.refuse("'{}' has the negative extent {}", name, extent);
   }
   check_format(emit, name, info);
-  const ir::Type type{ir::Type::Kind::memory, info.type, info.shape};
+  const ir::Type type{ir::Type::Kind::memory, is_nibble(info.type) ? u8 : info.type,
+                      as_stored(info.type, {info.shape}, location).shape};
   const Id id = declare_argument(emit, std::move(name), type);
+  if (is_nibble(info.type)) state_->signature.arguments.back().nibbles = info.type;
   state_->signature.arguments.back().format = info.format;
   state_->signature.arguments.back().space = info.space;
   return HandleInternals::tensor(emit.handle(id));
@@ -158,6 +177,8 @@ TensorOperand KernelWriter::declare_tensor_argument(std::string name, const Tens
 Value KernelWriter::declare_scalar_argument(std::string name, DataType type,
                                             SourceLocation location) {
   const Emitter emit{"declare_scalar_argument", state_, location};
+  if (is_low_bit(type))
+    emit.refuse("'{}' cannot be {}; pass a wider type, and cast it", name, name_of(type));
   return emit.value(declare_argument(emit, std::move(name), ir::Type::value(type)));
 }
 

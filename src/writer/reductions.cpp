@@ -99,14 +99,6 @@ Value scan_by_doubling(Lines& lines, const Combiner& combiner) {
 
 }  // namespace
 
-Value matmul(const Operand& a, const Operand& b, Precision precision) {
-  const Emitter emit{"matmul", {a, b}};
-  std::vector<Id> operands = emit.use_together({a, b});
-  operands.push_back(emit.builder().constant(accumulator_of(emit.element(operands[0])), 0));
-  return emit.value(emit.builder().add(Opcode::matmul, std::move(operands),
-                                       ir::Product{.allows_tf32 = precision == Precision::tf32}));
-}
-
 Value reduce_sum(const Operand& x, int axis) {
   return with_opcode(Opcode::reduce, Opcode::add, {"reduce_sum", x, axis});
 }

@@ -64,7 +64,7 @@ class Folder : public Rewriter {
     const DataType result = narrowing.type.element;
     const bool undoes = wide.code == Opcode::cast && element(wide.operands[0]) == result &&
                         is_float(result) && is_float(wide.type.element) &&
-                        size_of(wide.type.element) > size_of(result);
+                        size_of(wide.type.element) > size_of(result) && !is_low_bit(result);
     return undoes ? wide.operands[0] : no_id;
   }
 
@@ -98,7 +98,7 @@ class Folder : public Rewriter {
   }
 
   Id simplify_view(const Op& op) {
-    if (op.code == Opcode::gather) return no_id;
+    if (op.code == Opcode::gather || op.code == Opcode::reinterpret) return no_id;
     const Id tile = op.operands[0];
     const Op& inner = (*this)[tile];
     if (inner.code == Opcode::broadcast && type(inner.operands[0]).is_scalar()) {
@@ -111,10 +111,10 @@ class Folder : public Rewriter {
   [[nodiscard]] Id simplify_components(const Op& op) const {
     const Op& first = (*this)[op.operands[0]];
     if (op.code == Opcode::extract) {
-      if (first.code == Opcode::pack) return first.operands[op.component()];
+      if (first.code == Opcode::pack && type(first.operands[0]).is_scalar()) return first.operands[op.component()];
       return first.code == Opcode::broadcast ? first.operands[0] : no_id;
     }
-    return std::ranges::count(op.operands, op.operands[0]) == std::ssize(op.operands)
+    return first.type.is_scalar() && std::ranges::count(op.operands, op.operands[0]) == std::ssize(op.operands)
                ? op.operands[0]
                : no_id;
   }

@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <numeric>
 #include <span>
 
 #include "analysis/texel_stores.hpp"
@@ -59,8 +60,33 @@ std::string_view Elements::find_vector_obstacle(const Op& access,
   return {};
 }
 
+std::int64_t Elements::run_length(const Op& access) const {
+  const std::vector<AccessAxis>& axes = access.get<Access>().axes;
+  std::int64_t length = axes.empty() || axes.back().tile_axis < 0 ? 1 : width();
+  for (std::size_t axis = 0; axis < axes.size(); ++axis) {
+    const std::vector<Affine> at = along(axes[axis].tile_axis);
+    for (std::int64_t next = 1; next < width(); ++next) {
+      if (at[next].distance_from(at[next - 1]) != (axis + 1 == axes.size() ? 1 : 0))
+        length = std::gcd(length, next);
+    }
+  }
+  return length;
+}
+
+Id Elements::load_in_runs(Id id, std::int64_t length) {
+  std::vector<Id> runs;
+  for (auto first = points_.begin(); first != points_.end(); first += length)
+    runs.push_back(Elements{out_, {first, first + length}, is_interior_}.access(id));
+  return out_.add(Opcode::pack, std::move(runs));
+}
+
 Id Elements::access(Id id) {
   const Op& op = out_.source[id];
+  if (op.code == Opcode::load && is_byte(op.type.element) &&
+      target::features_of(out_.target).reinterprets_vectors) {
+    if (const std::int64_t run = run_length(op); run > 1 && run < width())
+      return load_in_runs(id, run);
+  }
   const std::vector<AccessAxis>& axes = op.get<Access>().axes;
   const int rank = static_cast<int>(axes.size());
   std::vector<Id> operands;
@@ -120,8 +146,12 @@ Id Elements::access(Id id) {
 void with_interior_version(Expansion& out, const Statement& statement,
                            const std::function<void(bool)>& body) {
   const layout::Layout& layout = *out.source[statement.root].layout;
-  // A lone vector's own check is the same as the tile's.
-  if (layout.storage_size() == layout.count(layout::Level::vector)) {
+  // A lone vector's own check is the same as the tile's, unless its elements are joined from more.
+  const auto is_larger = [&](const Leaf& leaf) {
+    return element_count(out.source.type(leaf.id).shape) > layout.storage_size();
+  };
+  if (layout.storage_size() == layout.count(layout::Level::vector) &&
+      std::ranges::none_of(statement.leaves, is_larger)) {
     body(false);
     return;
   }

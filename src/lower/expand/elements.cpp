@@ -2,12 +2,13 @@
 
 #include <algorithm>
 
+#include "lower/expand/words.hpp"
 #include "lower/vectors.hpp"
 
 namespace tw::passes {
 namespace {
 
-Point through_view(const Op& view, const Shape& from, const Point& point, Divider& divider) {
+Point through_rearrangement(const Op& view, const Shape& from, const Point& point, Divider& divider) {
   Point inner(from.size());
   if (const Axes axes = axes_through(view, from)) {
     for (std::size_t axis = 0; axis < point.size(); ++axis) {
@@ -41,6 +42,17 @@ Point through_slice(const Slice& slice, Point point) {
   return point;
 }
 
+Points through_view(Expansion& out, const Op& view, const Points& points) {
+  const Shape& from = out.source.type(view.operands[0]).shape;
+  Divider divider{out};
+  Points inner;
+  for (const Point& point : points) {
+    inner.push_back(view.code == Opcode::slice ? through_slice(view.get<Slice>(), point)
+                                               : through_rearrangement(view, from, point, divider));
+  }
+  return inner;
+}
+
 Elements::Elements(Expansion& out, Points points, bool is_interior)
     : out_{out}, points_{std::move(points)}, is_interior_{is_interior} {
   if (std::ranges::count(points_, points_.front()) == width()) points_.resize(1);
@@ -63,9 +75,11 @@ Id Elements::compute(Id id) {
     case Opcode::load:
     case Opcode::atomic: return access(id);
     case Opcode::gather: return of_gather(op);
+    case Opcode::reinterpret: return compute_words(out_, op, points_, is_interior_);
     default: break;
   }
-  if (op.category() == Category::view) return of_view(op);
+  if (op.category() == Category::view)
+    return Elements{out_, through_view(out_, op, points_), is_interior_}.of(op.operands[0]);
   expect(op.category() == Category::elementwise, "a tile cannot be computed element by element");
   Op scalar{op.code, {}, op.attribute, Type::value(op.type.element), {}, {}, {}, op.location};
   for (const Id operand : op.operands) scalar.operands.push_back(of(operand));
@@ -75,17 +89,6 @@ Id Elements::compute(Id id) {
 Id Elements::of_constant(Id id) {
   if (const auto value = splat_of(out_.source[id])) return out_.constant(*value);
   return out_.bitcast(out_.storage_of(id).load(out_, points_), out_.source.type(id).element);
-}
-
-Id Elements::of_view(const Op& view) {
-  const Shape& from = out_.source.type(view.operands[0]).shape;
-  Divider divider{out_};
-  Points inner;
-  for (const Point& point : points_) {
-    inner.push_back(view.code == Opcode::slice ? through_slice(view.get<Slice>(), point)
-                                               : through_view(view, from, point, divider));
-  }
-  return Elements{out_, std::move(inner), is_interior_}.of(view.operands[0]);
 }
 
 Id Elements::of_gather(const Op& gather) {

@@ -21,11 +21,13 @@ class Elements {
  private:
   Id compute(Id id);
   Id of_constant(Id id);
-  Id of_view(const Op& view);
   Id of_gather(const Op& gather);
   /// Why an access with these operands cannot move its elements as one vector, or nothing.
   [[nodiscard]] std::string_view find_vector_obstacle(const Op& access,
                                                       std::span<const Id> operands) const;
+  /// The length of the runs of neighbours in memory that the positions consist of.
+  [[nodiscard]] std::int64_t run_length(const Op& access) const;
+  Id load_in_runs(Id id, std::int64_t length);
   Id vector_of(const std::vector<Affine>& values);
   [[nodiscard]] std::vector<Affine> along(int axis) const;
   [[nodiscard]] std::int64_t width() const { return std::ssize(points_); }
@@ -41,6 +43,9 @@ class Elements {
                                     Divider& divider);
 /// Where a position in a slice lies in the whole tile.
 [[nodiscard]] Point through_slice(const Slice& slice, Point point);
+
+/// Where positions in a broadcast, transpose, reshape or slice lie in its operand.
+[[nodiscard]] Points through_view(Expansion& out, const Op& view, const Points& points);
 
 /// Moves a start that is wildly out of bounds nearer, so that adding to it cannot overflow.
 [[nodiscard]] Id tame(Expansion& out, Id source_start, Id start);

@@ -1,8 +1,10 @@
 #include <numeric>
 
+#include "lower/dot_instruction.hpp"
 #include "lower/expand/expansion.hpp"
 #include "lower/vectors.hpp"
 #include "support/limits.hpp"
+#include "target/extension.hpp"
 
 namespace tw::passes {
 namespace {
@@ -55,15 +57,20 @@ class MicroTile {
     });
 
     const std::int64_t k_extent = out_.source.type(product_.operands[0]).shape[1];
-    const Id zero = out_.index_constant(0);
-    const Id end = product_.operands.size() > 3 ? out_.mapped(product_.operands[3])
-                                                : out_.index_constant(k_extent);
+    const std::int64_t terms = dot_ == nullptr ? 1 : largest_divisor(k_extent, dot_->best_terms);
+    const std::int64_t steps = k_extent / terms;
     const std::int64_t unroll =
         layout_.item_count() > 1
             ? std::max<std::int64_t>(most_unrolled_in_group / layout_.storage_size(), 1)
-            : unrolled_alone;
-    out_.for_range(zero, end, out_.index_constant(1), Loop{.unroll = std::min(k_extent, unroll)},
-                   [&](Id k) { add_outer_product(Affine::counter(out_.named(k, "d"), k_extent)); });
+            : std::max<std::int64_t>(unrolled_alone / terms, 1);
+    if (steps == 1 && dot_ != nullptr) {
+      add_outer_products(0, terms);
+    } else {
+      out_.for_range(out_.index_constant(0), count_steps(k_extent, terms), out_.index_constant(1),
+                     Loop{.unroll = std::min(steps, unroll)}, [&](Id step) {
+                       add_outer_products(Affine::counter(out_.named(step, "d"), steps) * terms, terms);
+                     });
+    }
 
     for_each_sum([&](std::size_t row, std::size_t column) {
       result_.store(out_, points(rows_[row], column), out_.read(accumulator(row, column)));
@@ -90,28 +97,48 @@ class MicroTile {
     return out_.storage_of(out_.source[product_.operands[position]].operands[0]);
   }
 
-  void add_outer_product(const Affine& k) {
-    std::vector<Id> rhs;
-    rhs.reserve(columns_.size());
+  Id count_steps(std::int64_t k_extent, std::int64_t terms) {
+    if (product_.operands.size() <= 3) return out_.index_constant(k_extent / terms);
+    const Id padded =
+        out_.add(Opcode::add, {out_.mapped(product_.operands[3]), out_.index_constant(terms - 1)});
+    return out_.add(Opcode::div, {padded, out_.index_constant(terms)});
+  }
+
+  /// Adds those of `terms` neighbouring positions along K.
+  void add_outer_products(const Affine& k, std::int64_t terms) {
+    std::vector<Id> rhs;  // By column, and then by term.
     for (std::size_t column = 0; column < columns_.size(); ++column) {
-      rhs.push_back(
-          out_.named(operand(1).load(out_, points(k, column)), fmt::format("b{}", column)));
+      for (std::int64_t term = 0; term < terms; ++term) {
+        rhs.push_back(out_.named(operand(1).load(out_, points(k + term, column)),
+                                 fmt::format("b{}", rhs.size())));
+      }
     }
     // A group's lhs is stored with its rows adjacent, so several come in one load.
     const std::size_t run = layout_.item_count() > 1 ? std::gcd(rows_.size(), std::size_t{4}) : 1;
-    Id lhs = no_id;
+    std::vector<Id> lhs(terms);
     for_each_sum([&](std::size_t row, std::size_t column) {
-      if (row % run == 0 && column == 0) {
-        Points adjacent;
-        for (std::size_t component = 0; component < run; ++component)
-          adjacent.push_back({rows_[row + component], k});
-        lhs = out_.named(operand(0).load(out_, adjacent), fmt::format("a{}", row / run));
+      std::vector<std::array<Id, 2>> factors;
+      for (std::int64_t term = 0; term < terms; ++term) {
+        if (row % run == 0 && column == 0) lhs[term] = load_lhs(row, run, k + term);
+        factors.push_back({component_of(out_, lhs[term], static_cast<int>(row % run)),
+                           rhs[column * terms + term]});
       }
-      const Id term = out_.add(Opcode::mul,
-                               {component_of(out_, lhs, static_cast<int>(row % run)), rhs[column]});
-      out_.write(accumulator(row, column),
-                 out_.add(Opcode::add, {out_.read(accumulator(row, column)), term}));
+      out_.write(accumulator(row, column), multiply_add(factors, accumulator(row, column)));
     });
+  }
+
+  Id load_lhs(std::size_t row, std::size_t run, const Affine& k) {
+    Points adjacent;
+    for (std::size_t component = 0; component < run; ++component)
+      adjacent.push_back({rows_[row + component], k});
+    return out_.named(operand(0).load(out_, adjacent), fmt::format("a{}", row / run));
+  }
+
+  Id multiply_add(const std::vector<std::array<Id, 2>>& factors, Id accumulator) {
+    if (dot_ != nullptr)
+      return dot_->expand(out_, {*product_.get<Product>().factors, out_.read(accumulator), factors});
+    const Id term = out_.add(Opcode::mul, {factors[0][0], factors[0][1]});
+    return out_.add(Opcode::add, {out_.read(accumulator), term});
   }
 
   Expansion& out_;
@@ -119,6 +146,9 @@ class MicroTile {
   const Layout& layout_;
   const TileStorage& result_;
   std::int64_t width_;
+  /// For operands that are words of bytes.
+  const target::DotInstruction* dot_ =
+      product_.get<Product>().factors ? target::dot_instruction(out_.target) : nullptr;
   std::vector<Affine> rows_;
   std::vector<Affine> columns_;  ///< Where each vector starts.
   std::vector<Id> accumulators_;

@@ -11,6 +11,7 @@ namespace {
 
 /// Views, coordinates and masks of up to this many operations are computed again at each use.
 constexpr int most_repeated_work = 16;
+constexpr int most_unpacked_fields = 8;
 /// Bounds the recursion that expands a statement.
 constexpr int deepest_expression = 48;
 
@@ -80,6 +81,19 @@ class StatementFormer : public Rewriter {
            element_count(op.type.shape) > element_count(source.type(op.operands[0]).shape);
   }
 
+  /// Whether it repeats loaded integers a few times, as shifting fields out of them does. Loading
+  /// them again costs no more than reading a copy.
+  [[nodiscard]] bool unpacks(const Op& broadcast) const {
+    Id from = broadcast.operands[0];
+    const std::int64_t copies =
+        element_count(broadcast.type.shape) / element_count(source.type(from).shape);
+    while (source[from].code == Opcode::reshape || source[from].code == Opcode::transpose ||
+           source[from].code == Opcode::slice)
+      from = source[from].operands[0];
+    return source[from].code == Opcode::load && is_unsigned(broadcast.type.element) &&
+           copies <= most_unpacked_fields;
+  }
+
   [[nodiscard]] bool must_store(Id id) const {
     const Op& op = source[id];
     const Demand& demand = demands_[id];
@@ -119,7 +133,7 @@ class StatementFormer : public Rewriter {
       const Id operand = op.operands[position];
       if (!is_part_of_statement(source, source[operand])) continue;
       const bool is_viewed = op.category() == Category::view && position == 0;
-      const bool is_spread = is_viewed && (op.code == Opcode::gather || spreads(op));
+      const bool is_spread = is_viewed && (op.code == Opcode::gather || (spreads(op) && !unpacks(op)));
       const Id frame = is_viewed ? user : wanted.frame;
       const Id loop = nesting_.loop_between(operand, user);
 

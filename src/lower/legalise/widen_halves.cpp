@@ -2,6 +2,7 @@
 
 #include "lower/passes.hpp"
 #include "lower/rewriter.hpp"
+#include "lower/small_float_casts.hpp"
 #include "target/carriers.hpp"
 
 namespace tw::passes {
@@ -24,7 +25,7 @@ class Widener : public Rewriter {
     for (Id& operand : op.operands) operand = widen(operand);
     const DataType result = op.type.element;
     if (op.code == Opcode::cast && is_half(result)) {
-      return narrow(to_f32_for_rounding(op.operands[0]), result, op.get<Conversion>().rounding);
+      return narrow(emit_f32_for_rounding(*this, op.operands[0]), result, op.get<Conversion>().rounding);
     }
     if (op.code == Opcode::cast) return cast(op.operands[0], result, op.get<Conversion>());
     const Id wide = add(std::move(op));
@@ -47,15 +48,6 @@ class Widener : public Rewriter {
     if (element(value) == f16) return cast(value, f32);
     if (element(value) != bf16) return value;
     return bitcast(word(Opcode::shl, cast(bitcast(value, u16), u32), 16), f32);
-  }
-
-  /// Rounds to odd: the lowest bit records that some were lost, so a second rounding is right.
-  Id to_f32_for_rounding(Id value) {
-    const DataType from = element(value);
-    if (from == f32 || size_of(from) <= 2) return cast(value, f32);
-    const Id truncated = cast(value, f32, {.rounding = Rounding::toward_zero});
-    const Id is_inexact = add(Opcode::ne, {cast(truncated, from), value});
-    return bitcast(add(Opcode::bit_or, {bitcast(truncated, u32), cast(is_inexact, u32)}), f32);
   }
 
   Id narrow(Id value, DataType half, Rounding rounding) {

@@ -117,7 +117,7 @@ std::string_view StreamPlanner::find_obstacle(const Stream& stream) {
 
   const std::int64_t piece = piece_elements(function_, load);
   const int row_axis = load.get<Access>().axes.back().tile_axis;
-  const auto keeps_rows = [&](Id id) { return is_constant_along(id, row_axis, max_search_depth); };
+  const auto keeps_rows = [&](Id id) { return is_constant_along(function_, id, row_axis); };
   if (gathers(function_, load) && (load.type.rank() != 2 || stream.order.size() != 2 ||
                                    !std::ranges::all_of(coordinates_of(load), keeps_rows)))
     return "it gathers something else than the rows of a matrix";
@@ -145,20 +145,6 @@ bool StreamPlanner::is_plausible_multiple(Id coordinate, std::int64_t factor, in
     case Opcode::sub: return std::ranges::all_of(op.operands, is_plausible);
     default: return true;
   }
-}
-
-bool StreamPlanner::is_constant_along(Id tile, int axis, int depth) const {
-  const Op& op = function_[tile];
-  if (axis < 0 || op.type.is_scalar() || op.type.shape[axis] == 1) return true;
-  if (op.code == Opcode::iota) return op.axis() != axis;
-  if (depth == 0) return false;
-  if (op.category() == Category::view) {
-    const Axes axes = axes_through(op, function_.type(op.operands[0]).shape);
-    return axes && is_constant_along(op.operands[0], (*axes)[axis], depth - 1);
-  }
-  return op.category() == Category::elementwise && std::ranges::all_of(op.operands, [&](Id id) {
-           return is_constant_along(id, axis, depth - 1);
-         });
 }
 
 /// Lines that span several of the tensor's axes must make one box, and lie in the tensor's order.

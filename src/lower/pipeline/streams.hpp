@@ -47,7 +47,6 @@ class StreamPlanner {
  private:
   [[nodiscard]] std::string_view find_obstacle(const Stream& stream);
   [[nodiscard]] bool is_plausible_multiple(Id coordinate, std::int64_t factor, int depth);
-  [[nodiscard]] bool is_constant_along(Id tile, int axis, int depth) const;
   [[nodiscard]] std::string_view find_box_obstacle(const Stream& stream,
                                                    const target::CopyEngine& engine) const;
 

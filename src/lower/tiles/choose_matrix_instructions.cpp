@@ -48,14 +48,23 @@ class Chooser {
     return function_.type(product.operands[0]);
   }
 
+  /// An f16 holds every value of a small float.
+  [[nodiscard]] bool takes_types(const MatrixInstruction& row, const Op& product) const {
+    const DataType left = lhs(product).element;
+    return (row.lhs.element == f16 && is_small_float(left)) ||
+           (row.lhs.element == left && row.rhs.element == function_.type(product.operands[1]).element);
+  }
+
   [[nodiscard]] Fit fit(const MatrixInstruction& row, const Op& product, std::int64_t items) const {
     const MatrixFamily& family = *row.family;
     const std::int64_t rows = product.type.shape[0];
     const std::int64_t columns = product.type.shape[1];
-    if (!family.is_available(target_))
+    if (!family.is_available(target_) || (row.is_available != nullptr && !row.is_available(target_)))
       return fmt::format("{} does not have it, or it is switched off", target_.name);
-    if (row.lhs.element == f32 && !product.get<Product>().allows_tf32)
-      return "it needs Precision::tf32";
+    const Precision precision = product.get<Product>().precision;
+    if (row.lhs.element == f32 && precision != Precision::tf32) return "it needs Precision::tf32";
+    if (is_small_float(row.lhs.element) && precision != Precision::fp8)
+      return "fp8 needs Precision::fp8";
     if (rows % row.m != 0 || columns % family.column_multiple != 0 ||
         lhs(product).shape[1] % row.k != 0) {
       return fmt::format("the tiles must be multiples of {} x {} x {}", row.m,
@@ -124,7 +133,7 @@ class Chooser {
     std::vector<int> sizes;
     const std::int64_t elements = element_count(product.type.shape);
     for (const MatrixInstruction& row : table_) {
-      if (row.lhs.element != lhs(product).element) continue;
+      if (!takes_types(row, product)) continue;
       const MatrixFamily& family = *row.family;
       const std::int64_t comfortable = comfortable_accumulator_registers(family);
       // Asynchronous instructions need two parts, which take turns. Otherwise few large parts load
@@ -153,7 +162,7 @@ class Chooser {
     std::string reasons;
     std::string choice = "vector multiply-adds";
     for (const MatrixInstruction& row : table_) {
-      if (row.lhs.element != lhs(product).element) continue;
+      if (!takes_types(row, product)) continue;
       const Fit result = fit(row, product, function_.group_size ? items_per_group(function_) : 256);
       if (const auto* reason = std::get_if<std::string>(&result)) {
         reasons += fmt::format("\n  not {}: {}", row.family->name, *reason);

@@ -5,6 +5,7 @@
 #include "analysis/writes.hpp"
 #include "lower/passes.hpp"
 #include "lower/rewriter.hpp"
+#include "target/matrix_instruction.hpp"
 
 namespace tw::passes {
 namespace {
@@ -96,9 +97,13 @@ class Stager : public Rewriter {
       return;
     }
     Id value = mapped(product.operands[side.second]);
-    // Multiply-adds work in the accumulator's type; matrix instructions take their operands as they
-    // are.
-    if (product.get<Product>().instruction == nullptr) value = cast(value, product.type.element);
+    // Multiply-adds work in the accumulator's type, and instructions in their own.
+    const auto& plan = product.get<Product>();
+    if (plan.instruction != nullptr) {
+      value = cast(value, (side.second == 0 ? plan.instruction->lhs : plan.instruction->rhs).element);
+    } else if (!plan.factors) {
+      value = cast(value, product.type.element);
+    }
     const Type staged = Type::value(element(value), type(value).shape, product.type.scope);
     staged_[side] = variable(staged, side.second == 0 ? "lhs" : "rhs");
     write(staged_[side], value);

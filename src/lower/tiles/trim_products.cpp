@@ -28,7 +28,9 @@ class Trimmer : public Rewriter {
 
   /// Returns the operand's axis that matches `axis`, or -1 if `op` may change zeros or that axis.
   [[nodiscard]] int axis_in_operand(const Op& op, int axis) const {
-    if (op.code == Opcode::cast || op.code == Opcode::neg) return axis;
+    if (op.code == Opcode::cast)  // That type has no zero.
+      return op.type.element == f8e8m0 || element(op.operands[0]) == f8e8m0 ? -1 : axis;
+    if (op.code == Opcode::neg) return axis;
     if (op.code == Opcode::transpose) return op.get<Permutation>().order[axis];
     if (op.code != Opcode::reshape || axis != op.type.rank() - 1) return -1;
     const Shape& from = type(op.operands[0]).shape;

@@ -93,6 +93,7 @@ class OpenCl final : public Dialect {
       case Opcode::extract: return extract(op, operands[0]);
       case Opcode::cast: return cast(op, operands[0]);
       case Opcode::bitcast: return reinterpret(operands[0], operand_type(op, 0), op.type.element);
+      case Opcode::reinterpret: return call("as_" + type_name(op.type), operands);
       case Opcode::select: return select(op, operands);
       case Opcode::load_flat: return load(op, operands);
       case Opcode::store_flat: return store(op, operands);

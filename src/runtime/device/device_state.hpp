@@ -42,6 +42,9 @@ class DeviceState final : public Closable, public std::enable_shared_from_this<D
     return programs_;
   }
   [[nodiscard]] const Target& target() const { return backend().target(programs_.folder()); }
+  [[nodiscard]] const Target& low_bit_target() const {
+    return backend().low_bit_target(programs_.folder());
+  }
   [[nodiscard]] Converter& converter() { return converter_; }
   /// All scratch memory of the host has one order, since any two launchers may be given the same.
   [[nodiscard]] UseOrder& host_scratch_order() { return host_scratch_order_; }

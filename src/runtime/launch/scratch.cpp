@@ -16,7 +16,7 @@ Scratch::Scratch(const Tensor& host, SourceLocation location)
       Internals::state(host).allocation->access != AccessMode::read_write) {
     fail(location, "scratch memory must be a dense buffer without texels, to read and to write");
   }
-  const std::size_t first = host.offset() * size_of(host.type());
+  const std::size_t first = Internals::state(host).view.offset * size_of(host.type());
   if (first != align_for_sub_buffer(device_, first)) {
     fail(location, "scratch memory must start at a multiple of {} bytes on {}, not at {}",
          device_.info().part_alignment, device_.info().name, first);

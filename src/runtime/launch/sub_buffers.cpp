@@ -53,9 +53,9 @@ std::vector<Argument> bind_to_parents(std::span<const Argument> arguments) {
 
     const auto skipped = static_cast<std::int64_t>((part->range.begin - part->whole->range.begin) /
                                                    size_of(tensor.type()));
+    const abi::TensorArgument& view = Internals::state(tensor).view;
     replaced[position] = Internals::make_tensor(
-        view_of(part->whole, tensor.type(),
-                {tensor.shape(), tensor.strides(), tensor.offset() + skipped}, {}));
+        view_of(part->whole, view.element, {view.shape, view.strides, view.offset + skipped}, {}));
   }
   return replaced;
 }

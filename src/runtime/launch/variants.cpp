@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <bit>
 
+#include "analysis/products.hpp"
 #include "compile/compile.hpp"
 #include "ir/kernel_internals.hpp"
 #include "support/diagnostics.hpp"
@@ -184,7 +185,9 @@ LaunchFacts Variants::without_useless(LaunchFacts facts) const {
 }
 
 Variant& Variants::add(const LaunchFacts& facts) {
-  GeneratedKernel code = compile::generate_to_build(canonical_, target_, facts, device_.target());
+  const Target& probed =
+      ir::may_multiply_low_bits(canonical_.function) ? device_.low_bit_target() : device_.target();
+  GeneratedKernel code = compile::generate_to_build(canonical_, target_, facts, probed);
   auto known = std::ranges::find_if(
       variants_, [&](const Variant& variant) { return is_same_code(variant.code(), code); });
   if (known == variants_.end()) {

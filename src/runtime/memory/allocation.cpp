@@ -7,6 +7,7 @@
 #include "runtime/device/device_state.hpp"
 #include "runtime/memory/extents.hpp"
 #include "support/diagnostics.hpp"
+#include "support/nibbles.hpp"
 #include "support/packing.hpp"
 #include "support/types.hpp"
 #include "target/formats.hpp"
@@ -58,8 +59,10 @@ TensorState view_of(std::shared_ptr<const Allocation> allocation, DataType type,
   if (strides.empty()) strides = dense_strides(shape);
   const void* buffer = allocation.get();
   const auto origin = static_cast<std::int64_t>(allocation->range.begin);
+  TensorGeometry nibbles = is_nibble(type) ? as_counted(type, geometry) : TensorGeometry{};
   return {std::move(allocation),
-          {type, std::move(shape), std::move(strides), offset, buffer, format, origin}};
+          {type, std::move(shape), std::move(strides), offset, buffer, format, origin},
+          std::move(nibbles)};
 }
 
 TensorState checked_view_of(std::shared_ptr<const Allocation> allocation, DataType type,
@@ -81,13 +84,15 @@ TensorState checked_view_of(std::shared_ptr<const Allocation> allocation, DataTy
   if (format != TensorFormat{} && (offset != 0 || strides != dense_strides(shape))) {
     refuse(fmt::format("cannot be {}, which has no strides or offset", to_string(format)));
   }
-  const auto elements = static_cast<std::int64_t>(allocation->bytes / size_of(type));
+  TensorGeometry stored = as_stored(type, geometry, location);
+  const auto elements = static_cast<std::int64_t>(allocation->bytes / size_of(type)) *
+                        (is_nibble(type) ? 2 : 1);
   const std::optional<std::int64_t> reach =
       has_texels(format) ? stored_elements(format, shape) : reach_of(shape, strides);
   if (!reach || *reach > elements - offset) {
     refuse(fmt::format("passes the end of its memory, which has {} elements", elements));
   }
-  return view_of(std::move(allocation), type, std::move(geometry), format);
+  return view_of(std::move(allocation), type, std::move(stored), format);
 }
 
 void check_tensor(const DeviceState& device, DataType type, const Shape& shape, TensorFormat format,
@@ -101,17 +106,18 @@ void check_tensor(const DeviceState& device, DataType type, const Shape& shape, 
 TensorState allocate(DeviceState& device, DataType type, const Shape& shape, TensorFormat format,
                      SourceLocation location) {
   check_tensor(device, type, shape, format, location);
+  const Shape stored = as_stored(type, {shape}, location).shape;
   try {
-    const std::shared_ptr<Allocation> allocation = make_allocation(device, type, shape, format);
+    const std::shared_ptr<Allocation> allocation = make_allocation(device, type, stored, format);
     if (has_texels(format)) {
       const std::shared_ptr<const Fence> cleared = allocation->memory->zero({});
       if (!device.info().is_in_order) cleared->wait();
     }
-    return view_of(allocation, type, {shape}, format);
+    return view_of(allocation, type, {stored}, format);
   } catch (const Error& error) {
     if (error.kind() != Error::Kind::device) throw;
     fail_on_device(fmt::format("cannot allocate {} bytes for {}{} as {} on {}: {}",
-                               stored_bytes(format, type, shape), name_of(type), to_string(shape),
+                               stored_bytes(format, type, stored), name_of(type), to_string(shape),
                                to_string(format), device.info().name, error.what()),
                    location);
   }

@@ -1,6 +1,7 @@
 #include "runtime/memory/placeholder.hpp"
 
 #include "support/diagnostics.hpp"
+#include "support/nibbles.hpp"
 
 namespace tw::runtime {
 namespace {
@@ -31,10 +32,11 @@ class Placeholder final : public Memory {
 TensorState make_placeholder(DeviceState& device, DataType type, const Shape& shape,
                              SourceLocation location) {
   check_tensor(device, type, shape, {}, location);
+  const Shape stored = as_stored(type, {shape}, location).shape;
   auto allocation = std::make_shared<Allocation>(device, std::make_unique<Placeholder>(),
-                                                 stored_bytes({}, type, shape));
+                                                 stored_bytes({}, type, stored));
   allocation->is_placeholder = true;
-  return view_of(std::move(allocation), type, {shape}, {});
+  return view_of(std::move(allocation), type, {stored}, {});
 }
 
 void refuse_placeholder(SourceLocation location) {

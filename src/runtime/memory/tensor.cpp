@@ -9,6 +9,7 @@
 #include "runtime/memory/extents.hpp"
 #include "runtime/memory/transfer.hpp"
 #include "support/diagnostics.hpp"
+#include "support/nibbles.hpp"
 #include "support/packing.hpp"
 #include "support/types.hpp"
 
@@ -24,12 +25,12 @@ void check_host_data(const Tensor& tensor, DataType type, std::size_t bytes,
     fail(location, "the tensor holds {}, but the host data is {}", name_of(tensor.type()),
          name_of(type));
   }
-  const std::size_t needed = tensor.element_count() * size_of(type);
+  const std::size_t needed = element_count(Internals::state(tensor).view.shape) * size_of(type);
   if (bytes != needed) {
     fail(location,
          "the tensor {}{} has {} elements ({} bytes), but the host data has {} ({} bytes)",
          name_of(type), to_string(tensor.shape()), tensor.element_count(), needed,
-         bytes / size_of(type), bytes);
+         bytes * 8 / bit_width_of(type), bytes);
   }
 }
 
@@ -55,10 +56,16 @@ void fetch(const runtime::TensorState& tensor, std::span<std::byte> bytes,
 }  // namespace
 
 DataType Tensor::type() const { return state_->view.element; }
-const Shape& Tensor::shape() const { return state_->view.shape; }
+const Shape& Tensor::shape() const {
+  return is_nibble(type()) ? state_->nibbles.shape : state_->view.shape;
+}
 TensorFormat Tensor::format() const { return state_->view.format; }
-const Shape& Tensor::strides() const { return state_->view.strides; }
-std::int64_t Tensor::offset() const { return state_->view.offset; }
+const Shape& Tensor::strides() const {
+  return is_nibble(type()) ? state_->nibbles.strides : state_->view.strides;
+}
+std::int64_t Tensor::offset() const {
+  return is_nibble(type()) ? state_->nibbles.offset : state_->view.offset;
+}
 std::int64_t Tensor::element_count() const { return tw::element_count(shape()); }
 
 bool Tensor::shares_memory_with(const Tensor& other) const {
@@ -80,7 +87,7 @@ Tensor Tensor::slice(int axis, std::int64_t begin, std::int64_t end,
   TensorGeometry part{shape(), strides(), offset()};
   part.shape[axis] = end - begin;
   if (tw::element_count(part.shape) > 0) part.offset += begin * strides()[axis];
-  return Internals::make_tensor(view_of(state_->allocation, type(), std::move(part), {}));
+  return Internals::make_tensor(view_of(state_->allocation, type(), as_stored(type(), std::move(part), location), {}));
 }
 
 Tensor Tensor::view(Shape shape, Shape strides, std::int64_t offset,
@@ -111,13 +118,13 @@ void Tensor::upload(DataType type, std::span<const std::byte> bytes,
 }
 
 std::vector<std::byte> Tensor::download_packed(SourceLocation location) const {
-  std::vector<std::byte> bytes(runtime::stored_bytes(format(), type(), shape()));
+  std::vector<std::byte> bytes(runtime::stored_bytes(format(), type(), state_->view.shape));
   fetch(*state_, bytes, location);
   return bytes;
 }
 
 void Tensor::upload_packed(std::span<const std::byte> bytes, SourceLocation location) const {
-  const std::size_t needed = runtime::stored_bytes(format(), type(), shape());
+  const std::size_t needed = runtime::stored_bytes(format(), type(), state_->view.shape);
   if (bytes.size() != needed) {
     fail(location, "{}{} takes {} bytes as {}, but the host data has {}", name_of(type()),
          to_string(shape()), needed, to_string(format()), bytes.size());

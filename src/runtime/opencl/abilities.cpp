@@ -46,8 +46,10 @@ Disabled parse_disabled(std::string_view list) {
       disabled.large_local_memory = true;
     } else if (name == "tensor_cores") {
       disabled.tensor_cores = true;
+    } else if (name == "integer_dot") {
+      disabled.integer_dot = true;
     } else if (!name.empty()) {
-      fail({}, "TILEWRIGHT_DISABLE takes wgmma, large_local_memory and tensor_cores, not \"{}\"",
+      fail({}, "TILEWRIGHT_DISABLE takes wgmma, large_local_memory, tensor_cores and integer_dot, not \"{}\"",
            name);
     }
   }
@@ -56,6 +58,7 @@ Disabled parse_disabled(std::string_view list) {
 
 Target settle_abilities(Target reported, Disabled disabled, const Probes& probes) {
   Target target = std::move(reported);
+  if (disabled.integer_dot) target.integer_dot = Target::IntegerDot::none;
   if (!target.has_inline_ptx) return target;
 
   std::optional<std::uint32_t> address;
@@ -73,6 +76,17 @@ Target settle_abilities(Target reported, Disabled disabled, const Probes& probes
   }
   // Each level has the instructions of those below it, so a sound driver builds one kernel.
   while (target.has_inline_ptx && !probes.fast_paths(target)) give_up_fastest(target);
+  if (!target.has_inline_ptx) target.integer_dot = Target::IntegerDot::none;
+  target.has_low_bit_matrices &= target.compute_capability >= 80;
+  return target;
+}
+
+Target settle_low_bit_products(Target target, const Probes& probes) {
+  using enum Target::IntegerDot;
+  while (target.integer_dot != none && !probes.low_bit_products(target, LowBitPath::dots))
+    target.integer_dot = target.integer_dot == x86_vnni ? x86_avx2 : none;
+  target.has_low_bit_matrices =
+      target.has_low_bit_matrices && probes.low_bit_products(target, LowBitPath::matrices);
   return target;
 }
 

@@ -7,7 +7,7 @@
 
 #include "tilewright/target.hpp"
 
-/// What NVIDIA's driver can do beyond what it reports. The decisions here need no device.
+/// What a driver can do beyond what it reports, or fails to do. The decisions here need no device.
 namespace tw::runtime::opencl {
 
 /// The abilities that the user has switched off.
@@ -15,6 +15,7 @@ struct Disabled {
   bool wgmma = false;
   bool large_local_memory = false;
   bool tensor_cores = false;
+  bool integer_dot = false;
 };
 
 /// Reads the value of TILEWRIGHT_DISABLE: names, with commas. An unknown name is an error.
@@ -23,15 +24,23 @@ struct Disabled {
 /// wgmma's swizzled operands must start at a multiple of this.
 inline constexpr std::uint32_t local_array_alignment = 1024;
 
+/// The two kinds of instruction for products of low-bit types.
+enum class LowBitPath : std::uint8_t { dots, matrices };
+
 /// Experiments on a device.
 struct Probes {
   /// The address of a local array of this size, if a kernel with one gives right values.
   std::function<std::optional<std::uint32_t>(std::int64_t bytes)> local_array;
   /// Whether a kernel that takes every fast path of this target gives right values.
   std::function<bool(const Target&)> fast_paths;
+  /// Whether this target's instructions of one kind give right values.
+  std::function<bool(const Target&, LowBitPath)> low_bit_products{};
 };
 
 /// `reported`, with what the probes show and the user allows. It runs only the probes that matter.
 [[nodiscard]] Target settle_abilities(Target reported, Disabled disabled, const Probes& probes);
+
+/// A settled target, with only those instructions for low-bit products that pass their probes.
+[[nodiscard]] Target settle_low_bit_products(Target target, const Probes& probes);
 
 }  // namespace tw::runtime::opencl

@@ -72,6 +72,14 @@ const Target& ClBackend::target(const CacheFolder& cache) const {
   return target_;
 }
 
+const Target& ClBackend::low_bit_target(const CacheFolder& cache) const {
+  std::call_once(low_bits_probed_, [&] {
+    low_bit_target_ =
+        settle_low_bit_products(target(cache), probes_for(queue_.device(), info_, cache));
+  });
+  return low_bit_target_;
+}
+
 std::unique_ptr<Memory> ClBackend::allocate(std::size_t bytes) {
   return call_driver(
       [&] { return counted(std::make_unique<ClMemory>(queue_, make_buffer(bytes)), bytes); });

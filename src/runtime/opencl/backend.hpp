@@ -19,6 +19,7 @@ class ClBackend final : public Backend {
   [[nodiscard]] const BackendInfo& info() const override { return info_; }
   /// Returns the reported target, with what probes add to it. The first call runs them.
   [[nodiscard]] const Target& target(const CacheFolder& cache) const override;
+  [[nodiscard]] const Target& low_bit_target(const CacheFolder& cache) const override;
 
   [[nodiscard]] std::unique_ptr<Memory> allocate(std::size_t bytes) override;
   [[nodiscard]] std::unique_ptr<Memory> allocate(const ImageShape& image) override;
@@ -47,6 +48,8 @@ class ClBackend final : public Backend {
   Disabled disabled_;
   mutable std::once_flag probed_;
   mutable Target target_;
+  mutable std::once_flag low_bits_probed_;
+  mutable Target low_bit_target_;
 };
 
 }  // namespace tw::runtime::opencl

@@ -124,6 +124,8 @@ DLManagedTensor* to_dlpack(const Tensor& tensor, SourceLocation location) {
     fail(location, "DLPack cannot describe {}: convert it with to({{}})",
          to_string(tensor.format()));
   }
+  if (is_low_bit(tensor.type()))
+    fail(location, "DLPack 0.6 has no type for {}", name_of(tensor.type()));
   cl_mem memory = opencl::memory_of(tensor, location);
   runtime::blame(location, [&] { runtime::Internals::device(tensor).wait(); });
 

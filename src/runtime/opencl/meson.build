@@ -10,6 +10,7 @@ runtime_sources += files(
   'host_memory.cpp',
   'load_errors.cpp',
   'loop_watch.cpp',
+  'low_bit_probe.cpp',
   'memory.cpp',
   'probe_kernel.cpp',
   'probes.cpp',

@@ -11,6 +11,7 @@
 #include <vector>
 
 #include "runtime/cache/folder.hpp"
+#include "runtime/opencl/low_bit_probe.hpp"
 
 namespace tw::runtime::opencl {
 namespace {
@@ -78,11 +79,11 @@ std::optional<std::uint32_t> probe_local_array(Laboratory& laboratory, std::int6
   return words.back();
 }
 
-bool gives_right_values(Laboratory& laboratory, const ProbeKernel& probe,
-                        const std::string& source) {
+template <class Probe>
+bool gives_right_values(Laboratory& laboratory, const Probe& probe, const std::string& source) {
   const GeneratedKernel& code = probe.code();
   const std::vector<std::byte> scalars = probe.plan().scalars;
-  ProbeKernel::Memories memories = ProbeKernel::memories();
+  ProbeKernel::Memories memories = probe.memories();
   std::vector<std::byte> scratch(code.scratch_bytes());
   const auto memory_of = [&](const Resource& resource) {
     return std::span{resource.argument < 0 ? scratch : memories.at(resource.argument)};
@@ -148,15 +149,15 @@ Probes probes_for(const DeviceInfo& device, const BackendInfo& driver, const Cac
     return results.recall_or_run(fmt::format("{}{}", local_array_source, bytes),
                                  [&] { return probe_local_array(*laboratory, bytes); });
   };
-  const auto fast_paths = [=](const Target& target) {
-    const ProbeKernel probe{target};
+  const auto passes = [=](const auto& probe) {
     const std::string& source = probe.code().source();
     const auto run = [&] {
       return gives_right_values(*laboratory, probe, source) ? std::optional{1U} : std::nullopt;
     };
     return results.recall_or_run(source, run).has_value();
   };
-  return {local_array, fast_paths};
+  return {local_array, [=](const Target& target) { return passes(ProbeKernel{target}); },
+          [=](const Target& target, LowBitPath path) { return passes(LowBitProbe{target, path}); }};
 }
 
 bool passes_as(const DeviceInfo& device, const ProbeKernel& probe, const std::string& source) {

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <climits>
+#include <tuple>
 
 #include "runtime/device/vendors.hpp"
 
@@ -90,6 +91,26 @@ Target query_limits(const DeviceInfo& device, const DeviceReport& report) {
   return limits;
 }
 
+/// PoCL takes some processors for older ones, so the processor itself is asked.
+Target::IntegerDot query_host_dot(int vector_bytes) {
+#if defined(__x86_64__)
+  if (vector_bytes < 32 || !__builtin_cpu_supports("avx2")) return Target::IntegerDot::none;
+  const bool has_vnni = vector_bytes == 64 ? __builtin_cpu_supports("avx512vnni")
+                                           : __builtin_cpu_supports("avxvnni");
+  return has_vnni ? Target::IntegerDot::x86_vnni : Target::IntegerDot::x86_avx2;
+#else
+  std::ignore = vector_bytes;
+  return Target::IntegerDot::none;
+#endif
+}
+
+Target::IntegerDot find_integer_dot(const DeviceReport& report, const Target& target) {
+  using enum Target::IntegerDot;
+  if (target.has_inline_ptx) return target.compute_capability >= 61 ? dp4a : none;
+  if (target.kind == Target::Kind::cpu && report.host_dot != none) return report.host_dot;
+  return lists_extension(report, "cl_khr_integer_dot_product") ? khronos : none;
+}
+
 }  // namespace
 
 DeviceReport query_report(const DeviceInfo& device) {
@@ -107,6 +128,7 @@ DeviceReport query_report(const DeviceInfo& device) {
   // A driver without cl_khr_fp16 may refuse the question, which leaves the answer 0.
   clGetDeviceInfo(handle(), CL_DEVICE_HALF_FP_CONFIG, sizeof report.half_config,
                   &report.half_config, nullptr);
+  report.host_dot = query_host_dot(report.native_float_lanes * 4);
   report.limits = query_limits(device, report);
   return report;
 }
@@ -134,6 +156,8 @@ Target target_for(const DeviceReport& report) {
     const bool has_avx512 = target.vector_bytes == 64;
     target.vector_registers = has_avx512 || host_is_aarch64 ? 32 : 16;
   }
+  target.integer_dot = find_integer_dot(report, target);
+  target.has_low_bit_matrices = target.has_inline_ptx && target.compute_capability >= 80;
   return target;
 }
 

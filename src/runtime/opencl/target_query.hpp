@@ -19,6 +19,7 @@ struct DeviceReport {
   int native_float_lanes = 1;
   /// The name, the limits and the compute capability, which a target takes as they are.
   Target limits{};
+  Target::IntegerDot host_dot = Target::IntegerDot::none;  ///< That of the host's own processor.
 };
 
 [[nodiscard]] DeviceReport query_report(const DeviceInfo& device);
