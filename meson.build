@@ -76,6 +76,14 @@ exif = dependency('libexif', required: programs)
 cli11 = dependency('CLI11', required: programs)
 dl = dependency('dl', required: programs)
 build_programs = zlib.found() and stb.found() and exif.found() and cli11.found() and dl.found()
+build_chat = build_programs and get_option('llama') != ''
+if build_chat
+  llama_folder = get_option('llama')
+  llama = declare_dependency(
+    compile_args: ['-isystem', llama_folder / 'include'],
+    link_args: ['-L' + llama_folder / 'lib', '-Wl,-rpath,' + llama_folder / 'lib', '-lllama', '-lggml-base'],
+  )
+endif
 if build_programs
   subdir('examples')
   subdir('bench')
@@ -92,6 +100,7 @@ summary(
     'OpenGL ES device': build_gles,
     'Shared libraries': build_shared,
     'Examples and benchmarks': build_programs,
+    'Chat example': build_chat,
     'Tests': build_tests,
   },
   bool_yn: true,

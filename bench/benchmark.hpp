@@ -56,6 +56,7 @@ struct Result {
   std::optional<double> relative_error{};  ///< None if nothing ran that could be wrong.
   std::optional<std::int64_t> peak_bytes{};
   std::vector<PeerResult> peers{};
+  std::optional<std::int64_t> tokens{};  ///< That a language model takes in that time.
 };
 
 struct Outcome {

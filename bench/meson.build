@@ -8,7 +8,16 @@ bench_reference_dep = declare_dependency(
   include_directories: include_directories('.'),
 )
 
-bench_dependencies = [bench_reference_dep, example_kernels_dep, dl, fmt, opencl]
+bench_tools = static_library(
+  'bench-tools',
+  'report.cpp',
+  'timing.cpp',
+  dependencies: [example_kernels_dep, fmt, json],
+  override_options: ['optimization=1'],
+)
+bench_tools_dep = declare_dependency(link_with: bench_tools)
+
+bench_dependencies = [bench_reference_dep, bench_tools_dep, example_kernels_dep, dl, fmt, opencl]
 benchmarks = static_library(
   'benchmarks',
   'attention.cpp',
@@ -28,7 +37,6 @@ benchmarks = static_library(
   'spellings.cpp',
   'startup.cpp',
   'streaming.cpp',
-  'timing.cpp',
   dependencies: bench_dependencies,
 )
 peers = static_library(
@@ -46,7 +54,6 @@ bench = executable(
   'tilewright-bench',
   'main.cpp',
   'peers/python.cpp',
-  'report.cpp',
   cpp_args: '-DTW_PYTHON_PEERS="@0@"'.format(meson.current_source_dir() / 'peers/python_peers.py'),
   link_whole: [benchmarks, peers],
   dependencies: [bench_dependencies, cli11, json],
@@ -54,3 +61,12 @@ bench = executable(
   # slow copies of the standard templates.
   override_options: ['optimization=1'],
 )
+
+if build_chat
+  llm_bench = executable(
+    'tilewright-bench-llm',
+    'llm.cpp',
+    dependencies: [bench_tools_dep, chat_dep, cli11, fmt],
+    override_options: ['optimization=1'],
+  )
+endif

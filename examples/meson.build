@@ -43,3 +43,6 @@ foreach name, dependencies : {
 endforeach
 
 subdir('resnet')
+if build_chat
+  subdir('chat')
+endif

@@ -5,6 +5,7 @@
 
 #include "kernels/extremes.hpp"
 #include "kernels/recipes.hpp"
+#include "tilewright/kernels/decoder.hpp"
 
 namespace tw::kernels {
 namespace {
@@ -158,6 +159,15 @@ Recipe convert(const Target& target, const TensorInfo& x, DataType result,
   const auto function = [=](const std::vector<Value>& each) { return cast(each[0], result); };
   return elementwise(target, {x}, function, location)
       .named(fmt::format("convert_{}", name_of(result)));
+}
+
+Recipe swiglu(const Target& target, const TensorInfo& gate, SourceLocation location) {
+  check_floats("swiglu", gate.type, location);
+  const auto function = [](const std::vector<Value>& x) {
+    const DataType wide = accumulator_of(x[0].type());
+    return cast(activated(Activation::silu, cast(x[0], wide)) * cast(x[1], wide), x[0].type());
+  };
+  return elementwise(target, {gate, gate}, function, location).named("swiglu");
 }
 
 Piece apply(Activation activation) {

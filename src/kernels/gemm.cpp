@@ -1,8 +1,52 @@
+#include <array>
+#include <numeric>
+
 #include "kernels/products.hpp"
 #include "kernels/sums.hpp"
 
 namespace tw::kernels {
 namespace {
+
+/// A tensor of scales or zero points, which may be absent.
+class Parameters {
+ public:
+  /// `k_axis` is that of the operand as `matmul` takes it.
+  Parameters(KernelWriter& w, const std::string& name, DataType type, std::optional<Granularity> grain,
+             const TensorOperand& matrix, int k_axis, bool is_transposed)
+      : w_{w}, grain_{grain.value_or(Granularity{})}, k_axis_{k_axis}, is_transposed_{is_transposed} {
+    if (!grain) return;
+    const TensorOperand& tensor = tensor_.emplace(w.declare_tensor_argument(name, any_sizes(type, matrix.rank())));
+    for (const int axis : {-2, -1}) {
+      const std::int64_t block = (axis + 2 == k_axis) != is_transposed ? grain->depth : grain->lines;
+      w.require(tensor.dim(axis) == (block == dynamic ? w.constant(index, 1) : (matrix.dim(axis) + (block - 1)) / block),
+                name + " needs an element for each block");
+    }
+    if (matrix.rank() == 3) w.require(tensor.dim(0) == matrix.dim(0), "the batches differ");
+  }
+
+  [[nodiscard]] bool varies_along_k() const { return grain_.depth != dynamic; }
+
+  /// Those of the tile at `at`, as a column for a and a row for b.
+  [[nodiscard]] std::optional<Operand> load(const Coords& at, const Operand& k, Blocks blocks) const {
+    if (!tensor_) return {};
+    const auto block_of = [&](const Operand& position, std::int64_t block) {
+      return block == dynamic ? w_.constant(index, 0) : position / w_.constant(index, block);
+    };
+    const Shape shape = k_axis_ == 1 ? Shape{blocks.m, 1} : Shape{1, blocks.n};
+    const Value lines = at.end()[-1 - k_axis_] + w_.iota(shape, 1 - k_axis_);
+    Coords place{block_of(lines, grain_.lines), block_of(k, grain_.depth)};
+    if ((k_axis_ == 0) != is_transposed_) place = {place[1], place[0]};
+    if (at.size() == 3) place.insert(place.begin(), at.front());
+    return w_.load(*tensor_, place);
+  }
+
+ private:
+  KernelWriter& w_;
+  Granularity grain_;
+  int k_axis_;
+  bool is_transposed_;
+  std::optional<TensorOperand> tensor_;
+};
 
 /// The operands of one group's part of a product.
 class Operands {
@@ -12,7 +56,7 @@ class Operands {
         options_{options},
         blocks_{blocks},
         a_{w.declare_tensor_argument("a", any_sizes(options.type, options.batched ? 3 : 2))},
-        b_{w.declare_tensor_argument("b", any_sizes(options.type, options.batched ? 3 : 2))} {}
+        b_{w.declare_tensor_argument("b", any_sizes(options.b_type.value_or(options.type), options.batched ? 3 : 2))} {}
 
   [[nodiscard]] Value depth() const { return a_.dim(options_.transpose_a ? -2 : -1); }
 
@@ -57,6 +101,44 @@ class Operands {
     } else {
       in_one_run();
     }
+  }
+
+  /// Declares the tensors of scales and zero points, and stores the product that they make.
+  void store_quantised(const TensorOperand& c, const Coords& at) const {
+    const Parameters a_scales{w_, "a_scales", f32, options_.a.scales, a_, 1, options_.transpose_a};
+    const Parameters a_zeros{w_, "a_zero_points", a_.type(), options_.a.zero_points, a_, 1, options_.transpose_a};
+    const Parameters b_scales{w_, "b_scales", f32, options_.b.scales, b_, 0, options_.transpose_b};
+    const Parameters b_zeros{w_, "b_zero_points", b_.type(), options_.b.zero_points, b_, 0, options_.transpose_b};
+    const bool is_blockwise = a_scales.varies_along_k() || a_zeros.varies_along_k() ||
+                              b_scales.varies_along_k() || b_zeros.varies_along_k();
+    if (is_blockwise || accumulator_of(a_.type()) != i32) {
+      // Scaling each step also moves its sums out of fp8 tensor cores, before they lose much.
+      const TileInfo sum{c.type(), {blocks_.m, blocks_.n}};
+      const auto run = [&](const Operand& first, const Operand& end) {
+        auto acc = w_.declare_tile("acc", sum, 0);
+        w_.for_range(first, end, blocks_.k, [&](const Value& k) {
+          const std::optional<Operand> p = a_zeros.load(at, k, blocks_);
+          const std::optional<Operand> q = b_zeros.load(at, k, blocks_);
+          // Past the end of K, a zero stands for nothing only if the other operand's does.
+          const Value lhs = p && q ? select(k + w_.iota({blocks_.k}, 0) < depth(), left(at, k), *p) : left(at, k);
+          acc += matmul({lhs, a_scales.load(at, k, blocks_), p},
+                        {right(at, k), b_scales.load(at, k, blocks_), q}, options_.precision);
+        });
+        return acc.value();
+      };
+      w_.specialise(
+          depth() <= longest_sum * blocks_.k, [&] { w_.store(c, run(0, depth()), at); },
+          [&] { w_.store(c, sum_in_runs(w_, sum, {depth(), blocks_.k}, run), at); });
+      return;
+    }
+    const auto number = [&](const Parameters& each, DataType type, int otherwise) {
+      const std::optional<Operand> given = each.load(at, 0, blocks_);
+      return given ? cast(*given, type) : w_.constant(type, otherwise);
+    };
+    const Value sums = options_.a.zero_points || options_.b.zero_points
+                           ? product_with_zero_points(at, number(a_zeros, i32, 0), number(b_zeros, i32, 0))
+                           : product(at, 0, depth(), blocks_.k);
+    w_.store(c, c.type() == i32 ? sums : cast(sums, f32) * number(a_scales, f32, 1) * number(b_scales, f32, 1), at);
   }
 
   /// (a - p) x (b - q) is a x b - q a - p b + p q, which leaves the product its narrow operands.
@@ -126,6 +208,15 @@ class Operands {
   TensorOperand b_;
 };
 
+DataType sum_type_of(const GemmOptions& options) {
+  const DataType type = accumulator_of(options.type);
+  return type == i32 && (options.a.scales || options.b.scales) ? f32 : type;
+}
+
+std::array<std::optional<Granularity>, 4> granularities_of(const GemmOptions& options) {
+  return {options.a.scales, options.a.zero_points, options.b.scales, options.b.zero_points};
+}
+
 /// Takes the sums that a kernel stores to c on to the result.
 Kernel with_epilogue(const Kernel& kernel, const GemmOptions& options) {
   const std::optional<DataType> result =
@@ -140,7 +231,7 @@ Kernel with_epilogue(const Kernel& kernel, const GemmOptions& options) {
     pieces.emplace_back([&](PieceWriter& w, const Value& x) {
       const Value beta = w.declare_scalar_argument("beta", x.type());
       const Value addend = w.declare_tensor_argument(
-          "addend", any_sizes(result.value_or(i32), options.batched ? 3 : 2));
+          "addend", any_sizes(result.value_or(sum_type_of(options)), options.batched ? 3 : 2));
       return select(beta == 0, x, x + beta * cast(addend, x.type()));
     });
   }
@@ -150,13 +241,19 @@ Kernel with_epilogue(const Kernel& kernel, const GemmOptions& options) {
 }
 
 Kernel write_gemm(const GemmOptions& options, Blocks blocks) {
+  // A step must lie within one block of each kind.
+  for (const std::optional<Granularity>& grain : granularities_of(options)) {
+    if (grain && grain->depth != dynamic) blocks.k = static_cast<int>(std::gcd(blocks.k, grain->depth));
+  }
   KernelWriter w{"gemm"};
   const Operands operands{w, options, blocks};
   const auto c = w.declare_tensor_argument(
-      "c", any_sizes(accumulator_of(options.type), options.batched ? 3 : 2));
+      "c", any_sizes(sum_type_of(options), options.batched ? 3 : 2));
   operands.require_shapes(c);
   const Coords at = w.cover(c, innermost_tile(c.rank(), blocks), Scope::group);
-  if (options.zero_points) {
+  if (has_parameter_tensors(options)) {
+    operands.store_quantised(c, at);
+  } else if (options.zero_points) {
     const Value a_zero = w.declare_scalar_argument("a_zero", i32);
     w.store(c,
             operands.product_with_zero_points(at, a_zero, w.declare_scalar_argument("b_zero", i32)),
@@ -180,22 +277,39 @@ Blocks vector_blocks(const Target& target, std::int64_t outputs, std::int64_t de
 
 std::string name_of_gemm(const GemmOptions& options) {
   const auto part = [](bool is_on, const char* text) { return is_on ? text : ""; };
-  return fmt::format("gemm_{}{}{}{}{}{}", options.transpose_a ? 't' : 'n',
+  std::string quantisation;
+  for (int number = 0; const std::optional<Granularity>& grain : granularities_of(options)) {
+    constexpr std::array names{"a_scales", "a_zeros", "b_scales", "b_zeros"};
+    if (grain) quantisation += fmt::format("_{}{}x{}", names.at(number), grain->lines, grain->depth);
+    ++number;
+  }
+  return fmt::format("gemm_{}{}{}{}{}{}{}{}", options.transpose_a ? 't' : 'n',
                      options.transpose_b ? 't' : 'n',
                      part(options.precision == Precision::tf32, "_tf32"),
+                     part(options.precision == Precision::fp8, "_fp8"), quantisation,
                      part(options.zero_points, "_zero_points"), part(options.alpha, "_alpha"),
                      part(options.beta, "_beta"));
 }
 
 bool is_with_vector(const GemmOptions& options, GemmShape shape) {
-  return (shape.m == 1 || shape.n == 1) && !options.zero_points;
+  return (shape.m == 1 || shape.n == 1) && !options.zero_points && !has_parameter_tensors(options);
 }
 
 }  // namespace
 
+bool has_parameter_tensors(const GemmOptions& options) {
+  return std::ranges::any_of(granularities_of(options), &std::optional<Granularity>::has_value);
+}
+
 Blocks gemm_blocks(const Target& target, const GemmOptions& options, GemmShape shape) {
-  if (!is_with_vector(options, shape))
-    return product_blocks(target, options.type, shape, options.precision);
+  if (!is_with_vector(options, shape)) {
+    Blocks blocks = product_blocks(target, options.type, shape, options.precision);
+    if (!has_parameter_tensors(options)) return blocks;
+    // Each step's product has accumulators of its own, and blocks along K are powers of two.
+    if (!is_cpu(target)) blocks.n = std::min(blocks.n, 128);
+    if (is_cpu(target)) blocks.k = block_for(blocks.k, 8, 128);
+    return blocks;
+  }
   if (shape.m == 1) return vector_blocks(target, shape.n, shape.k, options.transpose_b);
   const Blocks row = vector_blocks(target, shape.m, shape.k, !options.transpose_a);
   return {row.n, 1, row.k};
@@ -228,11 +342,19 @@ Kernel gemm_sum_of_parts(const GemmOptions& options) {
 
 Recipe gemm(const Target& target, const GemmOptions& options, GemmShape shape,
             SourceLocation location) {
-  const bool is_integer = options.type == i8 || options.type == u8;
-  check(is_integer || is_float_type(options.type), location, "gemm takes floats, i8 or u8, not {}",
-        name_of(options.type));
-  check(is_integer || !options.zero_points, location, "gemm has zero points for i8 and u8, not {}",
-        name_of(options.type));
+  const bool is_integer = accumulator_of(options.type) == i32 && size_of(options.type) == 1;
+  const bool is_narrow_float = accumulator_of(options.type) == f32 && options.type != f8e8m0;
+  check(is_integer || is_narrow_float || options.type == f64, location,
+        "gemm takes floats or integers of at most 8 bits, not {}", name_of(options.type));
+  check(is_integer || !(options.zero_points || options.a.zero_points || options.b.zero_points), location,
+        "gemm has zero points for i8 and u8, not {}", name_of(options.type));
+  check(!options.zero_points || !has_parameter_tensors(options), location,
+        "beside tensors of scales or zero points, give all zero points as tensors");
+  for (const std::optional<Granularity>& grain : granularities_of(options)) {
+    const auto is_block = [](std::int64_t extent) { return extent > 0 || extent == dynamic; };
+    check(!grain || (is_block(grain->lines) && is_block(grain->depth)), location,
+          "the extents of a granularity are positive or dynamic");
+  }
 
   std::vector<int Blocks::*> fixed;
   if (is_with_vector(options, shape)) fixed = {shape.m == 1 ? &Blocks::m : &Blocks::n};
@@ -240,7 +362,7 @@ Recipe gemm(const Target& target, const GemmOptions& options, GemmShape shape,
       name_of_gemm(options), gemm_blocks(target, options, shape),
       [options](Blocks chosen) { return write_gemm(options, chosen); }, location, fixed);
   return keyed_by(recipe, options.epilogue,
-                  any_sizes(accumulator_of(options.type), options.batched ? 3 : 2), location);
+                  any_sizes(sum_type_of(options), options.batched ? 3 : 2), location);
 }
 
 }  // namespace tw::kernels

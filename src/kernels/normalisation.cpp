@@ -3,6 +3,7 @@
 
 #include "kernels/extremes.hpp"
 #include "kernels/sums.hpp"
+#include "tilewright/kernels/decoder.hpp"
 #include "tilewright/kernels/reduction.hpp"
 
 namespace tw::kernels {
@@ -27,9 +28,11 @@ class Rows {
     return [kept = block(w_.constant(index, 0))](const Value&) { return kept; };
   }
 
-  [[nodiscard]] Block load(float past_the_end) const {
+  [[nodiscard]] Block load(float past_the_end) const { return load(src_, past_the_end); }
+  /// Of a tensor of src's shape.
+  [[nodiscard]] Block load(const TensorOperand& tensor, float past_the_end) const {
     return keep([=, this](const Value& column) {
-      return cast(w_.load(src_, at(column), tile_, Sampler{}.fill(past_the_end)), type());
+      return cast(w_.load(tensor, at(column), tile_, Sampler{}.fill(past_the_end)), type());
     });
   }
   /// Of a tensor with one element for each column.
@@ -71,8 +74,11 @@ class Rows {
     const bool is_one_row = tile_.size() < 2 || tile_.end()[-2] == 1;
     return (is_one_row ? each : reduce_max(each, -2)).element(Shape(tile_.size(), 0)) > 0;
   }
+  void store_block(const TensorOperand& dst, const Value& block, const Value& column) const {
+    w_.store(dst, block, at(column));
+  }
   void store(const TensorOperand& dst, const Block& block) const {
-    const auto store_at = [&](const Value& column) { w_.store(dst, block(column), at(column)); };
+    const auto store_at = [&](const Value& column) { store_block(dst, block(column), column); };
     if (fit_) {
       store_at(w_.constant(index, 0));
     } else {
@@ -190,6 +196,32 @@ Kernel write_norm(const TensorInfo& info, bool centres, Blocks blocks) {
   return w.emit_kernel();
 }
 
+Kernel write_add_rms_norm(const TensorInfo& info, Blocks blocks) {
+  KernelWriter w{"add_rms_norm"};
+  const auto src = w.declare_tensor_argument("src", info);
+  const auto residual = w.declare_tensor_argument("residual", info);
+  const auto scale = w.declare_tensor_argument("scale", any_sizes(info.type, 1));
+  const auto sum = w.declare_tensor_argument("sum", info);
+  const auto dst = w.declare_tensor_argument("dst", info);
+  const Value epsilon = w.declare_scalar_argument("epsilon", accumulator_of(info.type));
+  for (const TensorOperand& tensor : {residual, sum}) require_same_sizes(w, src, tensor);
+  w.require(scale.dim(0) == src.dim(-1), "it needs an element for each column");
+
+  for_rows(w, src, dst, blocks, [&](const Rows& rows) {
+    // The norm is that of the sum as it is stored.
+    const Block x = rows.keep([&, a = rows.load(0), b = rows.load(residual, 0)](const Value& column) {
+      return cast(cast(a(column) + b(column), info.type), epsilon.type());
+    });
+    const Value factor = rsqrt(rows.mean_square(x) + epsilon);
+    rows.store(dst, [&](const Value& column) {
+      const Value own = x(column);
+      rows.store_block(sum, own, column);
+      return own * factor * rows.beside(scale, column);
+    });
+  });
+  return w.emit_kernel();
+}
+
 Recipe row_recipe(const char* name, const Target& target, const TensorInfo& src,
                   const std::function<Kernel(const TensorInfo&, Blocks)>& write,
                   SourceLocation location) {
@@ -210,6 +242,10 @@ Recipe row_recipe(const char* name, const Target& target, const TensorInfo& src,
 
 Recipe softmax(const Target& target, const TensorInfo& src, SourceLocation location) {
   return row_recipe("softmax", target, src, write_softmax, location);
+}
+
+Recipe add_rms_norm(const Target& target, const TensorInfo& src, SourceLocation location) {
+  return row_recipe("add_rms_norm", target, src, write_add_rms_norm, location);
 }
 
 Recipe layer_norm(const Target& target, const TensorInfo& src, SourceLocation location) {

@@ -50,7 +50,9 @@ Blocks largest_gpu_blocks(const Target& target, DataType type, Precision precisi
   const auto bytes = static_cast<int>(size_of(type));
   if (uses_tensor_cores(target, type, precision)) {
     // Whatever the type, a step is so many bytes deep.
-    return target.has_wgmma ? Blocks{128, 256, 128 / bytes} : Blocks{128, 128, 64 / bytes};
+    const bool is_widened = bytes == 1 && accumulator_of(type) == f32 && precision != Precision::fp8;
+    const int step = (target.has_wgmma ? 128 : 64) / (is_widened ? 2 : bytes);
+    return {128, target.has_wgmma ? 256 : 128, step};
   }
   if (target.vendor == Target::Vendor::nvidia)
     return type == f64 ? Blocks{128, 128, 8} : Blocks{128, 256, 16};
@@ -99,7 +101,7 @@ Blocks gpu_blocks(const Target& target, DataType type, Precision precision, Gemm
 }  // namespace
 
 bool uses_tensor_cores(const Target& target, DataType type, Precision precision) {
-  const bool type_suits = type == f16 || type == bf16 || type == i8 || type == u8 ||
+  const bool type_suits = type == f16 || type == bf16 || size_of(type) == 1 ||
                           (type == f32 && precision == Precision::tf32);
   return type_suits && target.compute_capability >= 80;
 }

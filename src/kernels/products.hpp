@@ -21,6 +21,9 @@ namespace tw::kernels {
 /// A piece that converts to `type`.
 [[nodiscard]] Piece convert_to(DataType type);
 
+/// Whether it takes any tensor of scales or zero points.
+[[nodiscard]] bool has_parameter_tensors(const GemmOptions& options);
+
 /// The defaults of `gemm`'s recipe.
 [[nodiscard]] Blocks gemm_blocks(const Target& target, const GemmOptions& options, GemmShape shape);
 

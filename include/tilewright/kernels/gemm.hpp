@@ -10,21 +10,38 @@
 namespace tw::kernels {
 #pragma GCC visibility push(default)
 
+/// Which elements of a matrix share a scale or a zero point. Their tensor has the axes of the matrix,
+/// with an element for each such block. `dynamic` stands for the whole axis.
+struct Granularity {
+  std::int64_t lines = 1;        ///< Rows of a, or columns of b.
+  std::int64_t depth = dynamic;  ///< Elements along K.
+};
+
+/// An operand that stands for `(values - zero_points) * scales`. Each of the two adds a tensor.
+struct Quantisation {
+  std::optional<Granularity> scales{};       ///< In f32.
+  std::optional<Granularity> zero_points{};  ///< In the operand's own type, an integer one.
+};
+
 /// The kernel's arguments are a, b and c, and then those that these members add, in their order.
+/// The tensors of `a` and `b` come first.
 struct GemmOptions {
-  DataType type = f32;                    ///< Of a and b: a float, i8 or u8.
+  DataType type = f32;                    ///< Of a and b: a float, or an integer of at most 8 bits.
   bool transpose_a = false;               ///< a has the shape [K, M].
   bool transpose_b = false;               ///< b has the shape [N, K].
   bool batched = false;                   ///< Every tensor has one more axis, in front.
-  Precision precision = Precision::full;  ///< With `tf32`, f32 may use tensor cores.
+  Precision precision = Precision::full;  ///< Lets f32 or fp8 use tensor cores of their own.
   bool zero_points = false;  ///< Two i32, which are subtracted from the integers of a and of b.
   bool alpha = false;        ///< A factor of the product, in the accumulators' type.
   /// A factor beta and an addend of the shape of c. The addend may be c itself, and is ignored
-  /// where beta is 0. With integers and no `result`, it holds i32.
+  /// where beta is 0. With narrower types and no `result`, it has that of the accumulators.
   bool beta = false;
   std::vector<Piece> epilogue{};  ///< Gets the accumulators: f32 for halves, and i32 for integers.
-  /// The type of c. By default `type` for floats, and what the epilogue gives for integers.
+  /// The type of c. By default `type` for floats of 16 bits or more, and otherwise what the epilogue gives.
   std::optional<DataType> result{};
+  std::optional<DataType> b_type{};  ///< If it differs, as `matmul` allows: u8 by i8, for one.
+  Quantisation a{};                  ///< With any scales, the accumulators are f32.
+  Quantisation b{};
 };
 
 /// The likely sizes: a is [m, k], b is [k, n] and c is [m, n].

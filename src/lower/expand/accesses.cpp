@@ -80,11 +80,26 @@ Id Elements::load_in_runs(Id id, std::int64_t length) {
   return out_.add(Opcode::pack, std::move(runs));
 }
 
+Id Elements::load_with_repeats(Id id, std::int64_t repeats) {
+  Points distinct;
+  for (std::int64_t next = 0; next < width(); next += repeats) distinct.push_back(points_[next]);
+  const Id loaded = Elements{out_, std::move(distinct), is_interior_}.access(id);
+  return build_vector(out_, width(), [&](int component) {
+    return component_of(out_, loaded, static_cast<int>(component / repeats));
+  });
+}
+
 Id Elements::access(Id id) {
   const Op& op = out_.source[id];
-  if (op.code == Opcode::load && is_byte(op.type.element) &&
-      target::features_of(out_.target).reinterprets_vectors) {
-    if (const std::int64_t run = run_length(op); run > 1 && run < width())
+  if (op.code == Opcode::load && is_byte(op.type.element) && width() > 1) {
+    // Unpacking takes a byte once for each of its fields, or a few bytes from each of several rows.
+    std::int64_t repeats = width();
+    for (std::int64_t next = 1; next < width(); ++next) {
+      if (points_[next] != points_[next - 1]) repeats = std::gcd(repeats, next);
+    }
+    if (repeats > 1) return load_with_repeats(id, repeats);
+    const std::int64_t run = run_length(op);
+    if (run > 1 && run < width() && target::features_of(out_.target).reinterprets_vectors)
       return load_in_runs(id, run);
   }
   const std::vector<AccessAxis>& axes = op.get<Access>().axes;

@@ -27,6 +27,7 @@ class Elements {
                                                       std::span<const Id> operands) const;
   /// The length of the runs of neighbours in memory that the positions consist of.
   [[nodiscard]] std::int64_t run_length(const Op& access) const;
+  Id load_with_repeats(Id id, std::int64_t repeats);
   Id load_in_runs(Id id, std::int64_t length);
   Id vector_of(const std::vector<Affine>& values);
   [[nodiscard]] std::vector<Affine> along(int axis) const;

@@ -24,6 +24,8 @@ using layout::replicated;
 
 /// On a CPU, a smaller group tile is left to the driver's register allocation.
 constexpr std::int64_t least_local_elements = 512;
+/// A dot product needs these for its partial sums and its constants.
+constexpr int registers_of_dot = 5;
 constexpr std::int64_t short_scan_per_lane = 8;
 
 /// Chooses layouts. They spread from products, and then from the largest statement that has none,
@@ -111,9 +113,10 @@ class Planner {
     const layout::ProductShape shape{statement.shape[0], statement.shape[1],
                                      function_.type(lhs).shape[1]};
     const int width = natural_.width_for(size_of(product.type.element));
+    const int registers = target_.vector_registers - (product.get<Product>().factors ? registers_of_dot : 0);
     const layout::ProductLayouts plan =
         natural_.is_distributed(statement) ? distributed_product(shape, width, group_)
-                                           : serial_product(shape, width, target_.vector_registers);
+                                           : serial_product(shape, width, registers);
     layouts[lhs] = std::make_shared<Layout>(plan.lhs);
     layouts[rhs] = std::make_shared<Layout>(plan.rhs);
     if (natural_.is_distributed(statement)) {

@@ -23,8 +23,10 @@ struct Demand {
   Id last_user = no_id;
   /// The end of any loop in which it is wanted again and again.
   Id repeated_until = no_id;
-  /// Some element is wanted more than once.
+  /// One user wants some element more than once.
   bool is_repeated = false;
+  /// Several statements or views want it.
+  bool is_shared = false;
   /// Some element is wanted at a position other than its own.
   bool is_moved = false;
   bool only_by_group = true;
@@ -84,14 +86,17 @@ class StatementFormer : public Rewriter {
   /// Whether it repeats loaded integers a few times, as shifting fields out of them does. Loading
   /// them again costs no more than reading a copy.
   [[nodiscard]] bool unpacks(const Op& broadcast) const {
-    Id from = broadcast.operands[0];
+    const Id from = broadcast.operands[0];
     const std::int64_t copies =
         element_count(broadcast.type.shape) / element_count(source.type(from).shape);
-    while (source[from].code == Opcode::reshape || source[from].code == Opcode::transpose ||
-           source[from].code == Opcode::slice)
-      from = source[from].operands[0];
-    return source[from].code == Opcode::load && is_unsigned(broadcast.type.element) &&
-           copies <= most_unpacked_fields;
+    return is_unsigned(broadcast.type.element) && copies <= most_unpacked_fields && is_view_of_load(from);
+  }
+
+  [[nodiscard]] bool is_view_of_load(Id id) const {
+    while (source[id].code == Opcode::reshape || source[id].code == Opcode::transpose ||
+           source[id].code == Opcode::slice)
+      id = source[id].operands[0];
+    return source[id].code == Opcode::load;
   }
 
   [[nodiscard]] bool must_store(Id id) const {
@@ -100,8 +105,10 @@ class StatementFormer : public Rewriter {
     if (op.code == Opcode::matmul) return false;  // Its write follows it.
     if (spreads(op)) return false;                // Its operand is smaller to store.
     if (op.has<Reduction>() || op.code == Opcode::atomic || op.type.is_scalar()) return true;
+    // Alone, a work-item finds loaded bytes in its cache, and a copy of them would only cost.
+    const bool is_reloaded = items_per_group(source) == 1 && op.type.element == u8 && is_view_of_load(id);
     if (work_[id] > most_repeated_work &&
-        (demand.is_repeated || demand.depth > deepest_expression)) {
+        (demand.is_repeated || (demand.is_shared && !is_reloaded) || demand.depth > deepest_expression)) {
       return true;
     }
     return op.effect() == Effect::reads && changes_before_use(id);
@@ -138,8 +145,8 @@ class StatementFormer : public Rewriter {
       const Id loop = nesting_.loop_between(operand, user);
 
       Demand& demand = demands_[operand];
-      demand.is_repeated |=
-          is_spread || loop != no_id || (demand.frame != no_id && demand.frame != frame);
+      demand.is_repeated |= is_spread || loop != no_id;
+      demand.is_shared |= demand.frame != no_id && demand.frame != frame;
       demand.frame = frame;
       demand.last_user = std::max(demand.last_user, wanted.last_user);
       demand.repeated_until = std::max({demand.repeated_until, wanted.repeated_until,
