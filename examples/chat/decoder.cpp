@@ -142,10 +142,11 @@ void Decoder::add_attention(Launches& launches, std::int64_t layer, std::int64_t
   const auto by_head = [&](const tw::Tensor& tensor) {
     return tensor.view({1, sizes_.heads, count, size}, {0, size, sizes_.heads * size, 1});
   };
-  const k::Recipe attention =
-      k::attention(target, {cache.type(), {1, sizes_.heads, largest_batch, size}},
-                   {1, sizes_.cache_heads, largest_batch, size}, {.causal = true, .lengths = true});
-  launches.push_back(compiled(attention).prepare(by_head(queries), cache.slice(0, 0, 1), cache.slice(0, 1, 2), by_head(attended), length));
+  if (!prompt_attention_) {
+    prompt_attention_ = compiled(k::attention(target, {cache.type(), {1, sizes_.heads, largest_batch, size}},
+                   {1, sizes_.cache_heads, largest_batch, size}, {.causal = true, .lengths = true}));
+  }
+  launches.push_back(prompt_attention_->prepare(by_head(queries), cache.slice(0, 0, 1), cache.slice(0, 1, 2), by_head(attended), length));
 }
 
 tw::PreparedLaunch Decoder::product(const tw::Tensor& x, const Matrix& matrix, const tw::Tensor& y,

@@ -59,7 +59,7 @@ class Decoder {
   std::int64_t length_ = 0;
   std::int64_t last_batch_ = 0;
 
-  /// [layers, keys and values, cache heads, positions, head size], in one tensor for each layer.
+  /// For each layer: [keys and values, cache heads, positions, head size].
   std::vector<tw::Tensor> caches_;
   tw::Tensor cosines_;
   tw::Tensor sines_;
@@ -73,6 +73,7 @@ class Decoder {
   tw::Tensor logits_;
 
   std::map<std::string, tw::Launcher> launchers_;
+  std::optional<tw::Launcher> prompt_attention_;  ///< Its recipe takes a while to make.
   std::map<std::int64_t, tw::LaunchList> lists_;
 };
 

@@ -122,7 +122,7 @@ class Multiplier {
       auto acc = w_.declare_tile("acc", sum, 0);
       w_.for_range(first, end, 1, [&](const Value& step) {
         for (int number = 0; number < weights.groups_in_block(); ++number)
-          acc += term(weights, {row, step * count, rows, count}, number);
+          acc += term(weights, {row, step * count, rows, count, codes_.has_value()}, number);
       });
       return acc.value();
     };

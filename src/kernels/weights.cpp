@@ -85,22 +85,25 @@ WeightLayout best_layout(const Target& target, const BlockFormat& format) {
 std::vector<std::byte> interleave(const BlockFormat& format, std::int64_t columns,
                                   std::span<const std::byte> rows, SourceLocation location) {
   check_format(format, columns, location);
-  const std::int64_t block_bytes = format.bytes();
   const std::int64_t blocks = columns / format.weights;
-  const std::int64_t row_bytes = blocks * block_bytes;
+  const std::int64_t row_bytes = blocks * format.bytes();
   check(std::ssize(rows) % row_bytes == 0, location,
         "{} bytes are not whole rows of {} weights in {}, which take {}", rows.size(), columns,
         format.name, row_bytes);
   const std::int64_t count = std::ssize(rows) / row_bytes;
   std::vector<std::byte> panels(count_blocks(count, interleaved_rows) * interleaved_rows * row_bytes);
+  std::vector<std::int64_t> units;
+  for (const BlockField& field : format.fields)
+    units.insert(units.end(), field.count / unit_of(field), bytes_in(field, unit_of(field)));
   const std::byte* from = rows.data();
-  for (std::int64_t next = 0; next < count * blocks; ++next) {
-    const std::int64_t row = next / blocks;
-    std::int64_t start = (row / interleaved_rows * blocks + next % blocks) * block_bytes;
-    for (const BlockField& field : format.fields) {
-      const std::int64_t unit = bytes_in(field, unit_of(field));
-      for (int piece = 0; piece < field.count / unit_of(field); ++piece, from += unit, start += unit)
-        std::memcpy(&panels[start * interleaved_rows + row % interleaved_rows * unit], from, unit);
+  for (std::int64_t row = 0; row < count; ++row) {
+    std::byte* line = &panels[row / interleaved_rows * interleaved_rows * row_bytes];
+    for (std::int64_t block = 0; block < blocks; ++block) {
+      for (const std::int64_t unit : units) {
+        std::memcpy(line + row % interleaved_rows * unit, from, unit);
+        from += unit;
+        line += interleaved_rows * unit;
+      }
     }
   }
   return panels;
@@ -183,7 +186,8 @@ Value WeightMatrix::load_interleaved(const Part& part, std::int64_t start, std::
   // Below zero, a division would give the first panel.
   const Value panel = cast(part.row, index) >> 4;
   const Value lines = w_.load(tensors_[0], {panel, part.block, start * interleaved_rows},
-                              {panels, part.blocks, units * interleaved_rows * unit});
+                              {panels, part.blocks, units * interleaved_rows * unit},
+                              Sampler{}.border(part.is_inside ? Border::unchecked : Border::fill));
   const Value by_row = transpose(reshape(lines, {panels, part.blocks, units, interleaved_rows, unit}),
                                  {0, 3, 1, 2, 4});
   if (part.rows > 1) return by_row;

@@ -27,6 +27,7 @@ class WeightMatrix {
     Operand block;
     std::int64_t rows;
     std::int64_t blocks = 1;
+    bool is_inside = false;  ///< Its panels all exist.
   };
 
   /// Declares its tensors.

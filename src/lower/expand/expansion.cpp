@@ -191,8 +191,18 @@ std::int64_t Expansion::count_copies(const Statement& statement, bool is_interio
   const Id value = source[statement.work].code == Opcode::reduce
                        ? source[statement.work].operands[0]
                        : root.operands[root.code == Opcode::write ? 1 : operand::value];
-  const bool is_small = element_count(statement.shape) < 32;
-  return is_interior && !is_small && !is_costly(source, value) ? 9 : 1;
+  if (!is_interior || is_costly(source, value)) return 1;
+  if (const std::int64_t all = count_copies_in_loop(statement); all > 1) return all;
+  return element_count(statement.shape) < 32 ? 1 : 9;
+}
+
+std::int64_t Expansion::count_copies_in_loop(const Statement& statement) const {
+  constexpr std::int64_t most_vectors = 16;
+  const Layout& layout = *source[statement.root].layout;
+  const std::int64_t width = layout.count(Level::vector);
+  const bool suits = width > 1 && layout.storage_size() <= most_vectors * width &&
+                     nesting_.enclosing_loop(statement.root) != no_id;
+  return suits ? layout.storage_size() / width : 1;
 }
 
 Id Expansion::is_within(const Point& point, const Shape& shape) {

@@ -46,6 +46,9 @@ class Expansion : public Rewriter {
   /// How many copies of a statement's body repay their length on a CPU, whose driver may unroll
   /// nothing by itself. One with guards or a math function outweighs its loop already.
   [[nodiscard]] std::int64_t count_copies(const Statement& statement, bool is_interior) const;
+  /// A statement of a few vectors in a loop is unrolled whole, so that its tiles stay in registers.
+  /// Gives 1 for any other.
+  [[nodiscard]] std::int64_t count_copies_in_loop(const Statement& statement) const;
   Id is_within(const Point& point, const Shape& shape);
 
   const Target& target;
@@ -60,6 +63,7 @@ class Expansion : public Rewriter {
   /// The array through which a pool is seen as elements of a variable's type.
   Id pool_array(const Op& variable);
 
+  Nesting nesting_{source};
   std::map<Id, TileStorage> storages_;
   std::map<std::pair<int, DataType>, Id> pool_arrays_;
   std::map<int, Id> pool_bases_;  ///< The array that the others of a pool overlay.

@@ -170,7 +170,8 @@ void expand_product(Expansion& out, const Statement& statement) {
   out.for_each_step(
       layout, out.first_point(layout, 2),
       [](const Digit& digit) { return digit.level == Level::loop; },
-      [&](const Point& corner) { MicroTile{out, statement, corner}.compute(); });
+      [&](const Point& corner) { MicroTile{out, statement, corner}.compute(); },
+      out.source[statement.work].get<Product>().factors ? out.count_copies_in_loop(statement) : 1);
 }
 
 }  // namespace tw::passes

@@ -71,7 +71,8 @@ class StatementFormer : public Rewriter {
     if (!op.type.is_tile() || op.code == Opcode::read || op.category() == Category::source)
       return 0;
     const bool is_addressing = op.category() == Category::elementwise &&
-                               (op.type.element == index || op.type.element == boolean);
+                               (op.type.element == index || op.type.element == boolean ||
+                                (is_integer(op.type.element) && source.type(op.operands[0]).element == index));
     const bool is_view = op.category() == Category::view && op.code != Opcode::gather;
     int work = is_addressing || is_view ? 1 : most_repeated_work + 1;
     for (const Id operand : op.operands) work += work_[operand];
