@@ -1,4 +1,5 @@
-// A language model beside llama.cpp, on one file. It is a program of its own, since only it links that.
+// A language model beside llama.cpp, on one file. It is a program of its own, since only it links
+// that.
 #include <fmt/format.h>
 #include <llama.h>
 
@@ -32,7 +33,8 @@ class LlamaCpp {
     options.n_ctx = context;
     if (is_cpu) options.n_threads = options.n_threads_batch = target.compute_units;
     if (model_) context_ = {llama_init_from_model(model_.get(), options), llama_free};
-    if (!context_) throw std::runtime_error{"llama.cpp cannot load it: " + chat::take_library_errors()};
+    if (!context_)
+      throw std::runtime_error{"llama.cpp cannot load it: " + chat::take_library_errors()};
     batch_ = {llama_batch_ext_init(context_.get()), llama_batch_ext_free};
   }
 
@@ -79,7 +81,8 @@ struct Ours {
 std::vector<float> run(auto& model, std::span<const int> tokens, std::size_t at_a_time) {
   model.clear();
   std::vector<float> logits;
-  for (; !tokens.empty(); tokens = tokens.subspan(at_a_time)) logits = model.feed(tokens.first(at_a_time));
+  for (; !tokens.empty(); tokens = tokens.subspan(at_a_time))
+    logits = model.feed(tokens.first(at_a_time));
   return logits;
 }
 
@@ -106,7 +109,8 @@ int run_llm(const Options& options, const std::string& path) {
   std::vector<Result> results;
   for (const bool decodes : {true, false}) {
     const std::size_t at_a_time = decodes ? 1 : tokens.size();
-    const double error = relative_distance(run(ours, tokens, at_a_time), run(peer, tokens, at_a_time));
+    const double error =
+        relative_distance(run(ours, tokens, at_a_time), run(peer, tokens, at_a_time));
     const std::vector<double> seconds =
         time_in_alternation({back_to_back([&] { run(ours, tokens, at_a_time); }),
                              back_to_back([&] { run(peer, tokens, at_a_time); })},
@@ -120,8 +124,11 @@ int run_llm(const Options& options, const std::string& path) {
                        .tokens = count});
   }
   for (const Result& result : results) print_results(options, {result});
-  const auto is_right = [](const Result& result) { return result.relative_error <= logit_tolerance; };
-  if (!std::ranges::all_of(results, is_right)) throw std::runtime_error{"the logits differ from llama.cpp's"};
+  const auto is_right = [](const Result& result) {
+    return result.relative_error <= logit_tolerance;
+  };
+  if (!std::ranges::all_of(results, is_right))
+    throw std::runtime_error{"the logits differ from llama.cpp's"};
   return 0;
 }
 
@@ -130,11 +137,17 @@ int run_llm(const Options& options, const std::string& path) {
 
 int main(int argc, char** argv) try {
   CLI::App app{"Times a language model beside llama.cpp: token by token, and as one prompt."};
-  bench::Options options{.name = "llm", .kernel = {}, .shape = {128}, .blocks = {}, .skipped_peers = {}};
+  bench::Options options{
+      .name = "llm", .kernel = {}, .shape = {128}, .blocks = {}, .skipped_peers = {}};
   std::string model;
-  app.add_option("--model", model, "A GGUF file; ./dev takes SmolLM2-135M-Instruct in Q4_0")->required();
-  app.add_option("--shape", options.shape[0], "The number of tokens")->check(CLI::Range{2, 2048})->capture_default_str();
-  app.add_option("--rounds", options.rounds, "Turns that each contender takes")->check(CLI::PositiveNumber)->capture_default_str();
+  app.add_option("--model", model, "A GGUF file; ./dev takes SmolLM2-135M-Instruct in Q4_0")
+      ->required();
+  app.add_option("--shape", options.shape[0], "The number of tokens")
+      ->check(CLI::Range{2, 2048})
+      ->capture_default_str();
+  app.add_option("--rounds", options.rounds, "Turns that each contender takes")
+      ->check(CLI::PositiveNumber)
+      ->capture_default_str();
   app.add_flag("--json", options.json, "Print one JSON object a line, and nothing else");
   CLI11_PARSE(app, argc, argv);
   return bench::run_llm(options, model);

@@ -38,6 +38,12 @@ std::vector<Benchmark> benchmarks() {
        floats},
       {"fused", "kernels that no library has, against Triton's", run_fused, {}, floats, true},
       {"layers", "layers of published models, against PyTorch", run_layers, {}, floats, true},
+      {"quantised",
+       "products of shape M,N,K with int4 weights, or in fp8",
+       run_quantised,
+       {},
+       floats,
+       true},
       {"attention",
        "fused attention of shape BATCH,HEADS,SEQUENCE,HEAD_SIZE",
        run_attention,
@@ -122,7 +128,8 @@ void add_options(CLI::App& app, Options& options) {
       ->check(CLI::IsMember(names_of(benchmarks(), &Benchmark::name)));
   app.add_option_function<std::string>("--dtype", set_type, "The element type; f32 by default")
       ->check(CLI::IsMember(benchmarks().front().types));
-  app.add_option("--kernel", options.kernel, "For fused and layers: the one kernel to run");
+  app.add_option("--kernel", options.kernel,
+                 "For fused, layers and quantised: the one kernel to run");
   app.add_option("--shape", options.shape, "The sizes, with commas")
       ->delimiter(',')
       ->check(positive);
@@ -149,7 +156,7 @@ void add_options(CLI::App& app, Options& options) {
       list += fmt::format(" [{}]", fmt::join(benchmark.default_shape, ","));
     }
   }
-  list += "\nFused kernels:";
+  list += "\n  llm          with ./dev: a language model, against llama.cpp\nFused kernels:";
   for (const fused::Workload& workload : fused::workloads()) {
     list += fmt::format("\n  {:<22}{} [{}]", workload.name, workload.sizes,
                         fmt::join(workload.shape, ","));
@@ -188,8 +195,9 @@ int run_all(Options options) {
 }
 
 int run(Options options) {
-  if (!options.kernel.empty() && options.name != "fused" && options.name != "layers") {
-    throw std::invalid_argument{"only fused and layers take --kernel"};
+  if (!options.kernel.empty() && options.name != "fused" && options.name != "layers" &&
+      options.name != "quantised") {
+    throw std::invalid_argument{"only fused, layers and quantised take --kernel"};
   }
   if (options.name.empty()) return run_all(options);
   const std::vector<Benchmark> all = benchmarks();

@@ -33,6 +33,7 @@ benchmarks = static_library(
   'layers.cpp',
   'nearest.cpp',
   'published_layers.cpp',
+  'quantised.cpp',
   'spelled_products.cpp',
   'spellings.cpp',
   'startup.cpp',

@@ -39,7 +39,8 @@ void print_json(const Options& options, const Result& result) {
   if (options.causal) line["causal"] = true;
   if (options.transpose_b) line["transpose_b"] = true;
   if (result.flops) line["flops"] = *result.flops;
-  if (result.tokens) line["tokens_per_second"] = static_cast<double>(*result.tokens) / result.seconds;
+  if (result.tokens)
+    line["tokens_per_second"] = static_cast<double>(*result.tokens) / result.seconds;
   if (result.peak_bytes) line["peak_bytes"] = *result.peak_bytes;
   fmt::print("{}\n", line.dump());
 }
@@ -84,7 +85,8 @@ void print_ours(const Result& result) {
   if (result.blocks) label += " " + to_string(*result.blocks);
   std::string text = fmt::format("  {:<24}{}", label,
                                  figures(result.seconds, result.flops, result.relative_error));
-  if (result.tokens) text += fmt::format("   {:.1f} tokens/s", static_cast<double>(*result.tokens) / result.seconds);
+  if (result.tokens)
+    text += fmt::format("   {:.1f} tokens/s", static_cast<double>(*result.tokens) / result.seconds);
   if (result.peak_bytes) text += fmt::format("   peak {} MB", *result.peak_bytes / 1'000'000);
   text += ratios(result);
   fmt::print("{}\n", text);
@@ -94,7 +96,7 @@ void print_ours(const Result& result) {
 void print_table(const Options& options, const std::vector<Result>& results) {
   for (auto result = results.begin(); result != results.end();) {
     const Result& first = *result;
-    fmt::print("{} {} {}{}{} on {}\n", name_of(options, first), options.type_name(),
+    fmt::print("{} {} {}{}{} on {}\n", name_of(options, first), type_of(options, first),
                fmt::join(first.shape, ","), options.causal ? ", causal" : "",
                options.transpose_b ? ", b transposed" : "", first.device);
     while (result != results.end() && result->shape == first.shape &&

@@ -28,7 +28,7 @@ if HAS_TORCH:
     from torch.nn import functional
 
 
-DTYPES = {"f16": "float16", "bf16": "bfloat16", "f32": "float32", "f64": "float64", "i32": "int32"}
+DTYPES = {"f16": "float16", "bf16": "bfloat16", "f32": "float32", "f64": "float64", "i8": "int8", "i32": "int32"}
 
 # Starts the work, and gives the tensor that will hold its result.
 Launch = Callable[[], "torch.Tensor"]
@@ -118,7 +118,20 @@ def layer(task: Task, operands: list["torch.Tensor"]) -> tuple[Launch, str]:
     return torch_layers.prepare(task.kernel, operands, task.shape)
 
 
+def quantised(task: Task, operands: list["torch.Tensor"]) -> tuple[Launch, str]:
+    import torch_quantised
+
+    if task.kernel == "fp8":
+        launch, name = torch_quantised.fp8(operands, getattr(torch, DTYPES[task.dtype]))
+    elif task.peer == "cublas":
+        launch, name = torch_quantised.dequantised(operands)
+    else:
+        launch, name = torch_quantised.int4(operands)
+    return launch, f"{name} in PyTorch {torch.__version__}"
+
+
 BENCHMARKS = {
+    "quantised": quantised,
     "layers": layer,
     "linear_gelu": linear_gelu,
     "attention": attention,
@@ -160,6 +173,8 @@ def serve(task: Task, source: BinaryIO, sink: BinaryIO) -> None:
             seconds, result = task.time(launch, request["run"])
             answer(sink, {"seconds": seconds})
         else:
+            if task.benchmark == "quantised":
+                result = result.to(getattr(torch, DTYPES[task.dtype]))
             data = bytearray(result.nbytes)
             torch.frombuffer(data, dtype=result.dtype).view(result.shape).copy_(result)
             answer(sink, {"bytes": len(data)}, data)

@@ -55,7 +55,8 @@ Decoder::Decoder(const tw::Device& device, const GgufFile& file, std::int64_t co
       pages_{upload_pages(device, context)},
       inputs_{device.allocate(tw::i32, {2 * largest_batch + 1})},
       stream_{device.allocate(tw::f32, {largest_batch, sizes_.width})},
-      projected_{device.allocate(tw::f32, {largest_batch, (sizes_.heads + 2 * sizes_.cache_heads) * sizes_.head_size})},
+      projected_{device.allocate(
+          tw::f32, {largest_batch, (sizes_.heads + 2 * sizes_.cache_heads) * sizes_.head_size})},
       queries_{device.allocate(cache_type(file), {largest_batch, sizes_.heads, sizes_.head_size})},
       attended_{device.allocate(cache_type(file), queries_.shape())},
       hidden_{device.allocate(tw::f32, {largest_batch, sizes_.hidden})},
@@ -92,7 +93,8 @@ void Decoder::feed(std::span<const int> tokens) {
 
 std::vector<float> Decoder::logits_of_batch() {
   const tw::Tensor all = device_.allocate(tw::f32, {last_batch_, vocabulary()});
-  product(stream_.slice(0, 0, last_batch_), weights_.output, all, {.norm = &weights_.output_norm})();
+  product(stream_.slice(0, 0, last_batch_), weights_.output, all,
+          {.norm = &weights_.output_norm})();
   return all.download<float>();
 }
 
@@ -111,10 +113,12 @@ tw::LaunchList Decoder::prepare(std::int64_t count) {
     add_attention(launches, number++, count);
     const tw::Tensor attended = attended_.view({count, layer.attention_output.columns}, {});
     launches.push_back(product(attended, layer.attention_output, stream, {.adds = true}));
-    launches.push_back(product(stream, layer.up, hidden, {.norm = &layer.hidden_norm, .gate = &layer.gate}));
+    launches.push_back(
+        product(stream, layer.up, hidden, {.norm = &layer.hidden_norm, .gate = &layer.gate}));
     launches.push_back(product(hidden, layer.down, stream, {.adds = true}));
   }
-  launches.push_back(product(stream.slice(0, count - 1, count), weights_.output, logits_, {.norm = &weights_.output_norm}));
+  launches.push_back(product(stream.slice(0, count - 1, count), weights_.output, logits_,
+                             {.norm = &weights_.output_norm}));
   return {device_, launches};
 }
 
@@ -128,25 +132,31 @@ void Decoder::add_attention(Launches& launches, std::int64_t layer, std::int64_t
   };
   const tw::Tensor positions = inputs_.slice(0, largest_batch, largest_batch + count);
   const tw::Tensor length = inputs_.slice(0, 2 * largest_batch, 2 * largest_batch + 1);
-  const tw::Tensor heads = projected_.view({count, sizes_.heads + 2 * sizes_.cache_heads, size}, {});
+  const tw::Tensor heads =
+      projected_.view({count, sizes_.heads + 2 * sizes_.cache_heads, size}, {});
   const tw::Tensor queries = queries_.slice(0, 0, count);
   const tw::Tensor attended = attended_.slice(0, 0, count);
 
-  launches.push_back(compiled(k::rope_and_cache(target, {tw::f32, heads.shape()}, cache.type(), k::RopePairs::neighbours))
-                         .prepare(heads, cosines_, sines_, positions, positions, queries, as_pages(0), as_pages(1)));
+  launches.push_back(compiled(k::rope_and_cache(target, {tw::f32, heads.shape()}, cache.type(),
+                                                k::RopePairs::neighbours))
+                         .prepare(heads, cosines_, sines_, positions, positions, queries,
+                                  as_pages(0), as_pages(1)));
   if (count == 1) {
-    launches.push_back(compiled(k::paged_attention(target, cache.type(), {cache.type(), as_pages(0).shape()}))
-                           .prepare(queries, as_pages(0), as_pages(1), pages_, length, attended));
+    launches.push_back(
+        compiled(k::paged_attention(target, cache.type(), {cache.type(), as_pages(0).shape()}))
+            .prepare(queries, as_pages(0), as_pages(1), pages_, length, attended));
     return;
   }
   const auto by_head = [&](const tw::Tensor& tensor) {
     return tensor.view({1, sizes_.heads, count, size}, {0, size, sizes_.heads * size, 1});
   };
   if (!prompt_attention_) {
-    prompt_attention_ = compiled(k::attention(target, {cache.type(), {1, sizes_.heads, largest_batch, size}},
-                   {1, sizes_.cache_heads, largest_batch, size}, {.causal = true, .lengths = true}));
+    prompt_attention_ = compiled(k::attention(
+        target, {cache.type(), {1, sizes_.heads, largest_batch, size}},
+        {1, sizes_.cache_heads, largest_batch, size}, {.causal = true, .lengths = true}));
   }
-  launches.push_back(prompt_attention_->prepare(by_head(queries), cache.slice(0, 0, 1), cache.slice(0, 1, 2), by_head(attended), length));
+  launches.push_back(prompt_attention_->prepare(by_head(queries), cache.slice(0, 0, 1),
+                                                cache.slice(0, 1, 2), by_head(attended), length));
 }
 
 tw::PreparedLaunch Decoder::product(const tw::Tensor& x, const Matrix& matrix, const tw::Tensor& y,
@@ -167,7 +177,8 @@ tw::PreparedLaunch Decoder::product(const tw::Tensor& x, const Matrix& matrix, c
     arguments.emplace_back(y);
   }
   const k::GemmShape shape{x.shape()[0] == 1 ? 1 : largest_batch, matrix.rows, matrix.columns};
-  const std::string variant = fmt::format("{} {} {} {} {}", shape.m, shape.n, shape.k, name_of(x.type()), fused.adds);
+  const std::string variant =
+      fmt::format("{} {} {} {} {}", shape.m, shape.n, shape.k, name_of(x.type()), fused.adds);
   return compiled(k::quantised_gemm(device_.target(), options, shape), variant).prepare(arguments);
 }
 

@@ -15,7 +15,8 @@ namespace chat {
 namespace {
 
 std::string in_capitals(std::string text) {
-  std::ranges::transform(text, text.begin(), [](unsigned char letter) { return std::toupper(letter); });
+  std::ranges::transform(text, text.begin(),
+                         [](unsigned char letter) { return std::toupper(letter); });
   return text;
 }
 
@@ -31,13 +32,15 @@ std::string take_library_errors() {
   return all.substr(0, all.find('\n'));
 }
 
-GgufFile::GgufFile(const std::filesystem::path& path) : path_{path}, stream_{path, std::ios::binary} {
+GgufFile::GgufFile(const std::filesystem::path& path)
+    : path_{path}, stream_{path, std::ios::binary} {
   if (!stream_) refuse(std::generic_category().message(errno));
   if (!std::filesystem::is_regular_file(path)) refuse("it is not a file");
   take_library_errors();
   header_ = {gguf_init_from_file(path.c_str(), {.no_alloc = true, .ctx = nullptr}), gguf_free};
   if (!header_)
-    refuse("it is no GGUF file, or its header is damaged or cut short (" + take_library_errors() + ")");
+    refuse("it is no GGUF file, or its header is damaged or cut short (" + take_library_errors() +
+           ")");
 
   const auto data = static_cast<std::int64_t>(gguf_get_data_offset(header_.get()));
   std::int64_t end = 0;

@@ -15,7 +15,8 @@ constexpr std::int64_t bytes_per_upload = 1 << 20;
 
 std::int64_t size_named(const GgufFile& file, const std::string& key, std::int64_t usual = 0) {
   const double size = file.number("llama." + key).value_or(usual);
-  if (!(size >= 1 && size <= 1 << 24)) file.refuse(fmt::format("llama.{} is missing or out of range", key));
+  if (!(size >= 1 && size <= 1 << 24))
+    file.refuse(fmt::format("llama.{} is missing or out of range", key));
   return static_cast<std::int64_t>(size);
 }
 
@@ -23,7 +24,8 @@ const GgufFile& checked_for_llama(const GgufFile& file) {
   const std::string architecture = file.text("general.architecture").value_or("");
   if (architecture != "llama")
     file.refuse(fmt::format("its architecture is {:?}, and only \"llama\" is known", architecture));
-  if (file.number("llama.expert_count") > 0) file.refuse("it is a mixture of experts, which is not known");
+  if (file.number("llama.expert_count") > 0)
+    file.refuse("it is a mixture of experts, which is not known");
   const std::string scaling = file.text("llama.rope.scaling.type").value_or("none");
   if (scaling != "none" && scaling != "linear")
     file.refuse(fmt::format("its RoPE has the unknown scaling {:?}", scaling));
@@ -36,20 +38,25 @@ class Uploader {
 
   const GgufFile::Tensor& find(const std::string& name, std::int64_t rows, std::int64_t columns) {
     const auto found = file_.tensors().find(name + ".weight");
-    if (found == file_.tensors().end()) file_.refuse(fmt::format("it has no tensor {}.weight", name));
+    if (found == file_.tensors().end())
+      file_.refuse(fmt::format("it has no tensor {}.weight", name));
     const GgufFile::Tensor& tensor = found->second;
-    if (tensor.rows < 1 || (rows != tw::dynamic && tensor.rows != rows) || tensor.columns != columns) {
+    if (tensor.rows < 1 || (rows != tw::dynamic && tensor.rows != rows) ||
+        tensor.columns != columns) {
       file_.refuse(fmt::format("{} is {} x {}, which does not fit the model's sizes", tensor.name,
                                tensor.rows, tensor.columns));
     }
     used_.insert(tensor.name);
     return tensor;
   }
-  [[nodiscard]] bool has(const std::string& name) const { return file_.tensors().contains(name + ".weight"); }
+  [[nodiscard]] bool has(const std::string& name) const {
+    return file_.tensors().contains(name + ".weight");
+  }
 
   std::vector<float> floats(const std::string& name, std::int64_t count) {
     const GgufFile::Tensor& tensor = find(name, 1, count);
-    if (tensor.format != "F32" && tensor.format != "F16") refuse_format(tensor, "it must be F32 or F16");
+    if (tensor.format != "F32" && tensor.format != "F16")
+      refuse_format(tensor, "it must be F32 or F16");
     return tw::decode(tensor.format == "F32" ? tw::f32 : tw::f16, file_.read_rows(tensor, 0, 1));
   }
   tw::Tensor vector(const std::string& name, std::int64_t count) {
@@ -64,7 +71,8 @@ class Uploader {
     std::vector<Matrix> joined;
     std::vector<GgufFile::Tensor> run;
     for (const GgufFile::Tensor& tensor : tensors) {
-      if (!run.empty() && (run.back().format != tensor.format || run.back().rows % k::interleaved_rows != 0))
+      if (!run.empty() &&
+          (run.back().format != tensor.format || run.back().rows % k::interleaved_rows != 0))
         joined.push_back(stack(std::exchange(run, {})));
       run.push_back(tensor);
     }
@@ -75,13 +83,15 @@ class Uploader {
   /// Leaving out a bias, say, would give wrong answers with no sign of it.
   void check_all_are_used() const {
     for (const auto& [name, tensor] : file_.tensors()) {
-      if (!used_.contains(name)) file_.refuse(fmt::format("its tensor {} is no part of a known model", name));
+      if (!used_.contains(name))
+        file_.refuse(fmt::format("its tensor {} is no part of a known model", name));
     }
   }
 
  private:
   [[noreturn]] void refuse_format(const GgufFile::Tensor& tensor, const std::string& reason) const {
-    file_.refuse(fmt::format("{} has the quantisation {}, which cannot be used: {}", tensor.name, tensor.format, reason));
+    file_.refuse(fmt::format("{} has the quantisation {}, which cannot be used: {}", tensor.name,
+                             tensor.format, reason));
   }
 
   [[nodiscard]] k::BlockFormat format_of(const GgufFile::Tensor& tensor) const {
@@ -100,7 +110,9 @@ class Uploader {
     const k::Weights weights{format, k::best_layout(device_.target(), format)};
     const bool interleaves = weights.layout == k::WeightLayout::interleaved;
     const std::int64_t columns = parts[0].columns;
-    const auto lines_for = [&](std::int64_t rows) { return weights.tensors(rows, columns)[0].shape[0]; };
+    const auto lines_for = [&](std::int64_t rows) {
+      return weights.tensors(rows, columns)[0].shape[0];
+    };
     std::int64_t rows = 0;
     for (const GgufFile::Tensor& part : parts) rows += part.rows;
     const tw::Tensor tensor = device_.allocate(tw::u8, weights.tensors(rows, columns)[0].shape);
@@ -141,13 +153,15 @@ Layer upload_layer(Uploader& upload, const Architecture& sizes, std::int64_t num
 
 std::vector<double> find_frequencies(Uploader& upload, const GgufFile& file, std::int64_t pairs) {
   const double base = file.number("llama.rope.freq_base").value_or(10000);
-  double stretch = file.number("llama.rope.scaling.factor").value_or(file.number("llama.rope.scale_linear").value_or(1));
+  double stretch = file.number("llama.rope.scaling.factor")
+                       .value_or(file.number("llama.rope.scale_linear").value_or(1));
   if (stretch == 0 || file.text("llama.rope.scaling.type") == "none") stretch = 1;
   const std::vector<float> divisors =
       upload.has("rope_freqs") ? upload.floats("rope_freqs", pairs) : std::vector(pairs, 1.0F);
   std::vector<double> frequencies(pairs);
   for (std::int64_t pair = 0; pair < pairs; ++pair)
-    frequencies[pair] = std::pow(base, -static_cast<double>(pair) / static_cast<double>(pairs)) / stretch / divisors[pair];
+    frequencies[pair] = std::pow(base, -static_cast<double>(pair) / static_cast<double>(pairs)) /
+                        stretch / divisors[pair];
   return frequencies;
 }
 
@@ -161,20 +175,23 @@ Architecture::Architecture(const GgufFile& file)
       cache_heads{size_named(file, "attention.head_count_kv", heads)},
       head_size{size_named(file, "attention.key_length", width / heads)},
       context{size_named(file, "context_length")},
-      epsilon{static_cast<float>(file.number("llama.attention.layer_norm_rms_epsilon").value_or(1e-5))} {
+      epsilon{static_cast<float>(
+          file.number("llama.attention.layer_norm_rms_epsilon").value_or(1e-5))} {
   if (size_named(file, "rope.dimension_count", head_size) != head_size || head_size % 2 != 0)
     file.refuse("its RoPE does not turn whole heads");
   if (heads % cache_heads != 0) file.refuse("its heads of keys do not divide those of queries");
 }
 
-LlamaWeights upload_weights(const tw::Device& device, const GgufFile& file, const Architecture& sizes) {
+LlamaWeights upload_weights(const tw::Device& device, const GgufFile& file,
+                            const Architecture& sizes) {
   Uploader upload{device, file};
   const Matrix embedding = upload.matrix("token_embd", tw::dynamic, sizes.width);
-  LlamaWeights weights{embedding,
-                       {},
-                       upload.vector("output_norm", sizes.width),
-                       upload.has("output") ? upload.matrix("output", embedding.rows, sizes.width) : embedding,
-                       find_frequencies(upload, file, sizes.head_size / 2)};
+  LlamaWeights weights{
+      embedding,
+      {},
+      upload.vector("output_norm", sizes.width),
+      upload.has("output") ? upload.matrix("output", embedding.rows, sizes.width) : embedding,
+      find_frequencies(upload, file, sizes.head_size / 2)};
   for (std::int64_t number = 0; number < sizes.layers; ++number)
     weights.layers.push_back(upload_layer(upload, sizes, number));
   upload.check_all_are_used();

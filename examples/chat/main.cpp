@@ -94,7 +94,8 @@ void answer(const tw::Device& device, Decoder& decoder, const Tokenizer& tokeniz
 
   // A driver compiles at the first launch, which is no part of the speed.
   fmt::print(stderr, "Preparing the kernels for {}...\n", device.name());
-  for (const std::int64_t count : {std::min<std::int64_t>(std::ssize(prompt), 2), std::int64_t{1}}) {
+  for (const std::int64_t count :
+       {std::min<std::int64_t>(std::ssize(prompt), 2), std::int64_t{1}}) {
     next_after(std::span{prompt}.first(count));
     decoder.clear();
   }
@@ -103,7 +104,9 @@ void answer(const tw::Device& device, Decoder& decoder, const Tokenizer& tokeniz
   int token = next_after(prompt);
   const double prompt_rate = stopwatch.rate(std::ssize(prompt));
   std::int64_t count = 0;
-  for (; !tokenizer.ends_answer(token) && count < options.most_tokens && decoder.length() < options.context; ++count) {
+  for (; !tokenizer.ends_answer(token) && count < options.most_tokens &&
+         decoder.length() < options.context;
+       ++count) {
     fmt::print("{}", tokenizer.decode(token));
     static_cast<void>(std::fflush(stdout));
     token = next_after({&token, 1});
@@ -111,30 +114,38 @@ void answer(const tw::Device& device, Decoder& decoder, const Tokenizer& tokeniz
   fmt::print("\n");
   static_cast<void>(std::fflush(stdout));
   if (!tokenizer.ends_answer(token))
-    fmt::print(stderr, "The answer was cut off by {}.\n", count == options.most_tokens ? "--tokens" : "--context");
-  fmt::print(stderr, "prompt: {} tokens at {:.0f} tokens a second; answer: {} tokens at {:.1f} tokens a second\n",
-             prompt.size(), prompt_rate, count, stopwatch.rate(count));
+    fmt::print(stderr, "The answer was cut off by {}.\n",
+               count == options.most_tokens ? "--tokens" : "--context");
+  fmt::print(
+      stderr,
+      "prompt: {} tokens at {:.0f} tokens a second; answer: {} tokens at {:.1f} tokens a second\n",
+      prompt.size(), prompt_rate, count, stopwatch.rate(count));
 }
 
 void run(Options options) {
   const GgufFile file{options.model};
   const Architecture sizes{file};
   if (options.context > sizes.context)
-    file.refuse(fmt::format("it was trained for a context of {} tokens, not {}", sizes.context, options.context));
+    file.refuse(fmt::format("it was trained for a context of {} tokens, not {}", sizes.context,
+                            options.context));
   const Tokenizer tokenizer{options.model};
-  const std::vector<int> prompt = options.raw ? tokenizer.encode(options.question)
-                                              : tokenizer.encode_question(options.system, options.question);
+  const std::vector<int> prompt = options.raw
+                                      ? tokenizer.encode(options.question)
+                                      : tokenizer.encode_question(options.system, options.question);
   if (options.context == 0)
-    options.context = std::min(sizes.context, std::max(usual_context, std::ssize(prompt) + options.most_tokens));
+    options.context =
+        std::min(sizes.context, std::max(usual_context, std::ssize(prompt) + options.most_tokens));
   if (prompt.empty()) throw std::invalid_argument{"the prompt is empty"};
   if (std::ssize(prompt) >= options.context) {
-    throw std::length_error{fmt::format("the prompt has {} tokens, which leaves no room in a context of {}",
-                                        prompt.size(), options.context)};
+    throw std::length_error{
+        fmt::format("the prompt has {} tokens, which leaves no room in a context of {}",
+                    prompt.size(), options.context)};
   }
 
   const tw::Device device = tw::Device::best();
   Decoder decoder = load(device, file, options.context);
-  if (tokenizer.size() > decoder.vocabulary()) file.refuse("its tokenizer has more tokens than its embedding");
+  if (tokenizer.size() > decoder.vocabulary())
+    file.refuse("its tokenizer has more tokens than its embedding");
   if (options.logits.empty()) {
     answer(device, decoder, tokenizer, prompt, options);
   } else {
@@ -151,18 +162,25 @@ int main(int argc, char** argv) try {
   chat::Options options;
   const CLI::Range count{1, 1 << 24};
   app.add_option("question", options.question, "What to ask")->required();
-  app.add_option("--model", options.model, "A GGUF file; ./dev chat takes SmolLM2-135M-Instruct")->required();
+  app.add_option("--model", options.model, "A GGUF file; ./dev chat takes SmolLM2-135M-Instruct")
+      ->required();
   app.add_option("--system", options.system, "The instruction that goes before the question");
   app.add_flag("--raw", options.raw, "Continue the text, with no chat template");
-  app.add_option("--context", options.context, "Tokens that the cache holds; by default enough for the prompt and the answer")
-      ->check(count)->default_str("");
+  app.add_option("--context", options.context,
+                 "Tokens that the cache holds; by default enough for the prompt and the answer")
+      ->check(count)
+      ->default_str("");
   app.add_option("--tokens", options.most_tokens, "The longest answer")->check(count);
-  app.add_option("--temperature", options.temperature, "0 always takes the likeliest token")->check(CLI::Range{0.0, 100.0});
-  app.add_option("--top-k", options.top_k, "Draw from so many tokens; 0 for all")->check(CLI::Range{0, 1 << 24});
-  app.add_option("--top-p", options.top_p, "Draw from the fewest that have this probability")->check(CLI::Range{1e-6, 1.0});
+  app.add_option("--temperature", options.temperature, "0 always takes the likeliest token")
+      ->check(CLI::Range{0.0, 100.0});
+  app.add_option("--top-k", options.top_k, "Draw from so many tokens; 0 for all")
+      ->check(CLI::Range{0, 1 << 24});
+  app.add_option("--top-p", options.top_p, "Draw from the fewest that have this probability")
+      ->check(CLI::Range{1e-6, 1.0});
   app.add_option("--seed", options.seed, "Of the random numbers");
   app.add_option("--logits", options.logits,
-                 "In place of an answer, write to this file: the prompt's length and tokens in i32, and then its logits in f32");
+                 "In place of an answer, write to this file: the prompt's length and tokens in "
+                 "i32, and then its logits in f32");
   CLI11_PARSE(app, argc, argv);
   chat::run(std::move(options));
 } catch (const std::exception& error) {

@@ -23,7 +23,8 @@ Tokenizer::Tokenizer(const std::filesystem::path& path) {
   take_library_errors();
   model_ = {llama_model_load_from_file(path.c_str(), options), llama_model_free};
   if (!model_ || llama_vocab_type(vocabulary_of(model_)) == LLAMA_VOCAB_TYPE_NONE)
-    throw std::runtime_error{path.string() + ": it has no usable tokenizer. " + take_library_errors()};
+    throw std::runtime_error{path.string() + ": it has no usable tokenizer. " +
+                             take_library_errors()};
 }
 
 std::vector<int> Tokenizer::encode(const std::string& text) const { return tokenize(text, false); }
@@ -35,11 +36,13 @@ std::vector<int> Tokenizer::encode_question(const std::string& system,
   std::vector<llama_chat_message> turns{{"user", question.c_str()}};
   if (!system.empty()) turns.insert(turns.begin(), {"system", system.c_str()});
   const auto apply = [&](std::string& text) {
-    return llama_chat_apply_template(format, turns.data(), turns.size(), true, text.data(), length_of(text));
+    return llama_chat_apply_template(format, turns.data(), turns.size(), true, text.data(),
+                                     length_of(text));
   };
   std::string text;
   const int length = apply(text);
-  if (length < 0) throw std::runtime_error{"llama.cpp does not know this model's chat template; use --raw"};
+  if (length < 0)
+    throw std::runtime_error{"llama.cpp does not know this model's chat template; use --raw"};
   text.resize(length);
   apply(text);
   return tokenize(text, true);
@@ -61,14 +64,17 @@ std::vector<int> Tokenizer::tokenize(const std::string& text, bool has_markup) c
 std::string Tokenizer::decode(int token) const {
   std::string piece;
   const auto fill = [&] {
-    return llama_token_to_piece(vocabulary_of(model_), token, piece.data(), length_of(piece), 0, false);
+    return llama_token_to_piece(vocabulary_of(model_), token, piece.data(), length_of(piece), 0,
+                                false);
   };
   piece.resize(-fill());
   fill();
   return piece;
 }
 
-bool Tokenizer::ends_answer(int token) const { return llama_vocab_is_eog(vocabulary_of(model_), token); }
+bool Tokenizer::ends_answer(int token) const {
+  return llama_vocab_is_eog(vocabulary_of(model_), token);
+}
 
 int Tokenizer::size() const { return llama_vocab_n_tokens(vocabulary_of(model_)); }
 

@@ -28,12 +28,12 @@ enum class DataType : std::uint8_t {
   // The low-bit types are stored, cast and given to `matmul`. They have no other arithmetic.
   i4,
   u4,
-  f4e2m1,      ///< The elements of MXFP4: no infinity and no NaN.
-  f8e4m3,      ///< No infinity. PyTorch and ONNX call it e4m3fn.
+  f4e2m1,  ///< The elements of MXFP4: no infinity and no NaN.
+  f8e4m3,  ///< No infinity. PyTorch and ONNX call it e4m3fn.
   f8e5m2,
   f8e4m3fnuz,  ///< These two have no infinity and no negative zero, as on AMD's GPUs.
   f8e5m2fnuz,
-  f8e8m0,      ///< The scales of the MX formats: a power of two, or NaN.
+  f8e8m0,  ///< The scales of the MX formats: a power of two, or NaN.
 };
 using enum DataType;
 

@@ -11,8 +11,8 @@
 namespace tw {
 #pragma GCC visibility push(default)
 
-/// Returns the bytes of a dense tensor of `type`, for `upload` or `interpret`. Each value is rounded
-/// to nearest even and saturated. A 4-bit type needs an even number of values.
+/// Returns the bytes of a dense tensor of `type`, for `upload` or `interpret`. Each value is
+/// rounded to nearest even and saturated. A 4-bit type needs an even number of values.
 [[nodiscard]] std::vector<std::byte> encode(DataType type, std::span<const float> values,
                                             SourceLocation location = SourceLocation::current());
 

@@ -95,14 +95,15 @@ namespace tw {
 /// An index outside `x` gives zero.
 [[nodiscard]] Value gather(const Operand& x, const Coords& indices);
 
-/// Multiplies [M, K] by [K, N]. The result has the type `accumulator_of(a.type())`: f32 for narrower
-/// floats, i32 for narrower integers, but u32 for u16. Integers of at most 8 bits may differ in
-/// type, and so may low-bit floats.
+/// Multiplies [M, K] by [K, N]. The result has the type `accumulator_of(a.type())`: f32 for
+/// narrower floats, i32 for narrower integers, but u32 for u16. Integers of at most 8 bits may
+/// differ in type, and so may low-bit floats.
 [[nodiscard]] Value matmul(const Operand& a, const Operand& b,
                            Precision precision = Precision::full);
 
 /// A matrix that stands for `(values - zero_points) * scales`. Each of those two is a scalar or a
-/// matrix. Along K, its extent is the number of blocks. On the other axis it is 1, or that of `values`.
+/// matrix. Along K, its extent is the number of blocks. On the other axis it is 1, or that of
+/// `values`.
 struct Quantised {
   Operand values;
   std::optional<Operand> scales{};       ///< Floats.
@@ -110,7 +111,8 @@ struct Quantised {
 };
 
 /// Multiplies the narrow values block by block, and scales the sums. Gives f32 if there are scales.
-[[nodiscard]] Value matmul(const Quantised& a, const Quantised& b, Precision precision = Precision::full);
+[[nodiscard]] Value matmul(const Quantised& a, const Quantised& b,
+                           Precision precision = Precision::full);
 
 /// Combines two values of one shape, element by element. It must be associative, and need not be
 /// commutative. It is fastest if it only computes with its operands and with scalars.

@@ -40,7 +40,8 @@ struct Resource {
   std::string name;  ///< As the source calls it.
   Role role;
   Kind kind;
-  /// Of a scalar as it is passed, or of a tensor's elements. Never `index`.
+  /// Of a scalar as it is passed, or of a tensor's elements. Never `index`, and u8 for the types
+  /// of 4 bits and the floats of 8.
   DataType type;
   /// Position among the kernel's declared arguments, owned ones included, or -1.
   int argument = -1;

@@ -2,7 +2,7 @@
 
 #include "tilewright/descriptors.hpp"    // IWYU pragma: export
 #include "tilewright/device.hpp"         // IWYU pragma: export
-#include "tilewright/encoding.hpp"  // IWYU pragma: export
+#include "tilewright/encoding.hpp"       // IWYU pragma: export
 #include "tilewright/fusion.hpp"         // IWYU pragma: export
 #include "tilewright/generate.hpp"       // IWYU pragma: export
 #include "tilewright/interpret.hpp"      // IWYU pragma: export

@@ -179,7 +179,8 @@ class FootprintFinder {
   [[nodiscard]] MaybeAffine value_of(const Op& op) {
     if (op.category() == Category::elementwise) return compute(op);
     if (op.category() == Category::view)
-      return op.code == Opcode::gather || op.code == Opcode::reinterpret ? std::nullopt : values_[op.operands[0]];
+      return op.code == Opcode::gather || op.code == Opcode::reinterpret ? std::nullopt
+                                                                         : values_[op.operands[0]];
     switch (op.code) {
       case Opcode::argument: return number(std::get<Scalar>(arguments_[op.position()]));
       case Opcode::constant: return splat_of(op) ? number(*splat_of(op)) : std::nullopt;

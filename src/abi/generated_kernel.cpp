@@ -51,9 +51,9 @@ LaunchPlan GeneratedKernel::plan(const std::vector<std::variant<TensorGeometry, 
     if (const auto* geometry = std::get_if<TensorGeometry>(&argument)) {
       const ir::Argument& declared = signature.arguments[position];
       const void* memory = declared.owned ? declared.owned.get() : *next_memory++;
-      described.emplace_back(abi::describe_tensor(declared.name, declared.declared_element(), *geometry,
-                                                  ir::assumed_format(function, position), memory,
-                                                  location));
+      described.emplace_back(abi::describe_tensor(declared.name, declared.declared_element(),
+                                                  *geometry, ir::assumed_format(function, position),
+                                                  memory, location));
     } else {
       described.emplace_back(std::get<Scalar>(argument));
     }

@@ -37,10 +37,9 @@ struct ArgumentCheck {
 
   [[noreturn]] void refuse(const std::string& found) const {
     const Type& type = declared.type;
-    const std::string wanted =
-        type.kind == Type::Kind::memory
-            ? tensor_of(declared.declared_element(), type.shape)
-            : fmt::format("a scalar {}", name_of(type.element));
+    const std::string wanted = type.kind == Type::Kind::memory
+                                   ? tensor_of(declared.declared_element(), type.shape)
+                                   : fmt::format("a scalar {}", name_of(type.element));
     fail(location, R"(argument "{}" of kernel "{}" must be {}, but {})", declared.name,
          signature.name, wanted, found);
   }

@@ -28,8 +28,8 @@ Kind kind_of(Storage storage) {
 Resource describe_memory(const ir::Function& function, const Target& target, int position) {
   const ir::Argument& argument = function.signature->arguments[position];
   const TensorFormat format = ir::bound_format(function, position);
-  Resource memory{argument.name, Role::memory, kind_of(format.storage()), argument.type.element,
-                  position};
+  const DataType element = is_low_bit(argument.type.element) ? u8 : argument.type.element;
+  Resource memory{argument.name, Role::memory, kind_of(format.storage()), element, position};
   if (argument.written) memory.access = argument.read ? AccessMode::read_write : AccessMode::write;
   memory.space = argument.space;
   memory.format = ir::assumed_format(function, position);

@@ -229,7 +229,8 @@ void Machine::run_pack(Id id, const Op& op) {
   Cells& result = values_[id];
   for (const int item : begin_result(id)) {
     for (std::int64_t component = 0; component < result.count(); ++component) {
-      result.at(item, component) = values_[op.operands[component / width]].at(item, component % width);
+      result.at(item, component) =
+          values_[op.operands[component / width]].at(item, component % width);
     }
   }
 }

@@ -254,7 +254,8 @@ Type bitcast(const Function& function, const Op& op) {
     check_kind(op, type, type != boolean && type != index, "types with a fixed bit pattern");
   }
   if (bit_width_of(from) != bit_width_of(to))
-    refuse(op, "{} and {} differ in size; reinterpret splits or joins elements", name_of(from), name_of(to));
+    refuse(op, "{} and {} differ in size; reinterpret splits or joins elements", name_of(from),
+           name_of(to));
   return elementwise(function, op, to);
 }
 

@@ -35,14 +35,17 @@ WeightGroup unpack_q8_0(KernelWriter& /*w*/, const FieldReader& read, int /*numb
   return {read(1, 0, 32) ^ 0x80, read(0, 0, 1)};
 }
 
-/// Q4_K and Q5_K pack a scale and a minimum of 6 bits for each of their eight groups into three words.
+/// Q4_K and Q5_K pack a scale and a minimum of 6 bits for each of their eight groups into three
+/// words.
 WeightGroup with_k_scales(const Value& codes, const FieldReader& read, int number) {
   const auto six_bits = [&](int word) {
     const Value own = read(1, word, 1) >> (number % 4 * 8);
     if (number < 4) return own & 63;
     return (read(1, 2, 1) >> (number % 4 * 8 + word * 4) & 15) | (own >> 2 & 0x30);
   };
-  const auto scaled = [&](int word) { return cast(read(0, word, 1), f32) * cast(bit_cast(six_bits(word), i32), f32); };
+  const auto scaled = [&](int word) {
+    return cast(read(0, word, 1), f32) * cast(bit_cast(six_bits(word), i32), f32);
+  };
   return {codes, scaled(0), -scaled(1)};
 }
 
@@ -103,17 +106,14 @@ BlockFormat ggml_format(std::string_view name, SourceLocation location) {
 }
 
 BlockFormat grouped_u4(int group, DataType scales, SourceLocation location) {
-  check(group > 0 && group % 8 == 0, location, "a group of u4 needs a multiple of 8, not {}", group);
+  check(group > 0 && group % 8 == 0, location, "a group of u4 needs a multiple of 8, not {}",
+        group);
   check_floats("grouped_u4", scales, location);
   const auto unpack = [group](KernelWriter& /*w*/, const FieldReader& read, int /*number*/) {
     return WeightGroup{read(0, 0, group), read(1, 0, 1), read(2, 0, 1)};
   };
-  return {fmt::format("u4_group{}_{}", group, name_of(scales)),
-          group,
-          group,
-          {{u4, group, 8}, {scales, 1}, {scales, 1}},
-          8,
-          unpack};
+  return {fmt::format("u4_group{}_{}", group, name_of(scales)), group, group,
+          {{u4, group, 8}, {scales, 1}, {scales, 1}},           8,     unpack};
 }
 
 BlockFormat mxfp4() {

@@ -24,7 +24,8 @@ struct Convolution {
 struct Pictures {
   Pictures(KernelWriter& w, const Convolution& how)
       : src{w.declare_tensor_argument("src", any_sizes(how.type, 4))},
-        weights{w.declare_tensor_argument("weights", {how.options.weights_type.value_or(how.type), how.weights})},
+        weights{w.declare_tensor_argument(
+            "weights", {how.options.weights_type.value_or(how.type), how.weights})},
         dst{w.declare_tensor_argument("dst", any_sizes(accumulator_of(how.type), 4))} {
     const std::string misfit =
         fmt::format("the weights [{}] do not suit ", fmt::join(how.weights, ", "));
@@ -32,16 +33,19 @@ struct Pictures {
     w.require(dst.dim(3) == weights.dim(3), misfit + "dst's channels");
     for (const TensorOperand& input : {src, weights}) w.require_apart(dst, input);
     require_sliding(w, src, dst, how.options.sliding, how.window());
-    if (how.options.src_zero_point) src_zero.emplace(w.declare_scalar_argument("src_zero_point", how.type));
+    if (how.options.src_zero_point)
+      src_zero.emplace(w.declare_scalar_argument("src_zero_point", how.type));
     if (how.options.weights_zero_points)
-      weights_zeros.emplace(w.declare_tensor_argument("weights_zero_points", {weights.type(), {how.weights[3]}}));
+      weights_zeros.emplace(
+          w.declare_tensor_argument("weights_zero_points", {weights.type(), {how.weights[3]}}));
   }
 
   /// For src, whose padding stands for zero.
   [[nodiscard]] Sampler padded(const Sampler& sampler = {}) const {
     return src_zero ? Sampler{sampler}.fill(*src_zero) : sampler;
   }
-  [[nodiscard]] std::optional<Operand> load_weights_zeros(KernelWriter& w, const Operand& first, std::int64_t count) const {
+  [[nodiscard]] std::optional<Operand> load_weights_zeros(KernelWriter& w, const Operand& first,
+                                                          std::int64_t count) const {
     if (!weights_zeros) return {};
     return w.load(*weights_zeros, {first}, {count});
   }
@@ -116,9 +120,12 @@ Kernel write_dense(const Convolution& how, Blocks blocks) {
       w.cover(pictures.dst, Shape{patch[0], patch[1], patch[2], outputs}, Scope::group);
   const Value first_input =
       is_grouped ? at[3] / how.outputs_per_group() * how.inputs_per_group() : w.constant(index, 0);
-  const Sampler strided = pictures.padded(Sampler{}.dilation(1, sliding.stride[0]).dilation(2, sliding.stride[1]));
-  const auto multiply = [&, zeros = pictures.load_weights_zeros(w, at[3], outputs)](const Value& lhs, const Value& rhs) {
-    return matmul({.values = lhs, .zero_points = pictures.src_zero}, {.values = rhs, .zero_points = zeros});
+  const Sampler strided =
+      pictures.padded(Sampler{}.dilation(1, sliding.stride[0]).dilation(2, sliding.stride[1]));
+  const auto multiply = [&, zeros = pictures.load_weights_zeros(w, at[3], outputs)](
+                            const Value& lhs, const Value& rhs) {
+    return matmul({.values = lhs, .zero_points = pictures.src_zero},
+                  {.values = rhs, .zero_points = zeros});
   };
   const TileInfo sum{accumulator_of(how.type), {pixels, outputs}};
   // One loop over taps and channels keeps the pipeline full from each tap to the next.
@@ -129,7 +136,7 @@ Kernel write_dense(const Convolution& how, Blocks blocks) {
     const Value lhs = w.load(pictures.src, {at[0], tap.y, tap.x, first_input + c},
                              {patch[0], patch[1], patch[2], inputs}, strided);
     return multiply(reshape(lhs, {pixels, inputs}),
-                  w.load(pictures.weights, {tap.down, tap.across, c, at[3]}, {inputs, outputs}));
+                    w.load(pictures.weights, {tap.down, tap.across, c, at[3]}, {inputs, outputs}));
   };
   const Shape taps{window_rows_per_step(how, blocks), how.weights[1], how.inputs_per_group()};
   const std::int64_t terms = taps[0] > 0 ? taps[0] * taps[1] * taps[2] : inputs;
@@ -143,7 +150,8 @@ Kernel write_dense(const Convolution& how, Blocks blocks) {
     const Tap tap = find_tap(sliding, how.window(), at[1], at[2], step * (taps[0] * taps[1]));
     const Value y = tap.y + along(1) * sliding.stride[0] + along(3) * sliding.dilation[0];
     const Value x = tap.x + along(2) * sliding.stride[1] + along(4) * sliding.dilation[1];
-    const Value lhs = w.load(pictures.src, {at[0] + along(0), y, x, first_input}, shape, pictures.padded());
+    const Value lhs =
+        w.load(pictures.src, {at[0] + along(0), y, x, first_input}, shape, pictures.padded());
     const Value rhs =
         w.load(pictures.weights, {tap.down, 0, 0, at[3]}, {taps[0], taps[1], taps[2], outputs});
     return multiply(reshape(lhs, {pixels, terms}), reshape(rhs, {terms, outputs}));
@@ -218,7 +226,8 @@ Recipe convolution(const Target& target, const TensorInfo& src, const Shape& wei
   const DataType weights_type = options.weights_type.value_or(src.type);
   const bool is_integer = is_byte(src.type) && is_byte(weights_type);
   check(is_integer || (is_float_type(src.type) && weights_type == src.type), location,
-        "convolution takes floats of one type, or i8 and u8, not {} and {}", name_of(src.type), name_of(weights_type));
+        "convolution takes floats of one type, or i8 and u8, not {} and {}", name_of(src.type),
+        name_of(weights_type));
   check(is_integer || !(options.src_zero_point || options.weights_zero_points), location,
         "convolution has zero points for i8 and u8, not {}", name_of(src.type));
   check(weights.size() == 4 && std::ranges::min(weights) > 0, location,
@@ -237,7 +246,9 @@ Recipe convolution(const Target& target, const TensorInfo& src, const Shape& wei
         how.is_depthwise() ? write_depthwise(how, blocks) : write_dense(how, blocks), "dst",
         pieces);
   };
-  const std::string name = "convolution" + name_of_window(how.window(), options.sliding) + (options.src_zero_point ? "_src_zero" : "") + (options.weights_zero_points ? "_weights_zeros" : "");
+  const std::string name = "convolution" + name_of_window(how.window(), options.sliding) +
+                           (options.src_zero_point ? "_src_zero" : "") +
+                           (options.weights_zero_points ? "_weights_zeros" : "");
   const Recipe recipe =
       how.is_depthwise()
           ? make_recipe("depthwise_" + name, pixel_blocks(target, {src.type, how.likely_dst}),

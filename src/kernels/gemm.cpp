@@ -11,14 +11,21 @@ namespace {
 class Parameters {
  public:
   /// `k_axis` is that of the operand as `matmul` takes it.
-  Parameters(KernelWriter& w, const std::string& name, DataType type, std::optional<Granularity> grain,
-             const TensorOperand& matrix, int k_axis, bool is_transposed)
-      : w_{w}, grain_{grain.value_or(Granularity{})}, k_axis_{k_axis}, is_transposed_{is_transposed} {
+  Parameters(KernelWriter& w, const std::string& name, DataType type,
+             std::optional<Granularity> grain, const TensorOperand& matrix, int k_axis,
+             bool is_transposed)
+      : w_{w},
+        grain_{grain.value_or(Granularity{})},
+        k_axis_{k_axis},
+        is_transposed_{is_transposed} {
     if (!grain) return;
-    const TensorOperand& tensor = tensor_.emplace(w.declare_tensor_argument(name, any_sizes(type, matrix.rank())));
+    const TensorOperand& tensor =
+        tensor_.emplace(w.declare_tensor_argument(name, any_sizes(type, matrix.rank())));
     for (const int axis : {-2, -1}) {
-      const std::int64_t block = (axis + 2 == k_axis) != is_transposed ? grain->depth : grain->lines;
-      w.require(tensor.dim(axis) == (block == dynamic ? w.constant(index, 1) : (matrix.dim(axis) + (block - 1)) / block),
+      const std::int64_t block =
+          (axis + 2 == k_axis) != is_transposed ? grain->depth : grain->lines;
+      w.require(tensor.dim(axis) == (block == dynamic ? w.constant(index, 1)
+                                                      : (matrix.dim(axis) + (block - 1)) / block),
                 name + " needs an element for each block");
     }
     if (matrix.rank() == 3) w.require(tensor.dim(0) == matrix.dim(0), "the batches differ");
@@ -27,7 +34,8 @@ class Parameters {
   [[nodiscard]] bool varies_along_k() const { return grain_.depth != dynamic; }
 
   /// Those of the tile at `at`, as a column for a and a row for b.
-  [[nodiscard]] std::optional<Operand> load(const Coords& at, const Operand& k, Blocks blocks) const {
+  [[nodiscard]] std::optional<Operand> load(const Coords& at, const Operand& k,
+                                            Blocks blocks) const {
     if (!tensor_) return {};
     const auto block_of = [&](const Operand& position, std::int64_t block) {
       return block == dynamic ? w_.constant(index, 0) : position / w_.constant(index, block);
@@ -56,7 +64,8 @@ class Operands {
         options_{options},
         blocks_{blocks},
         a_{w.declare_tensor_argument("a", any_sizes(options.type, options.batched ? 3 : 2))},
-        b_{w.declare_tensor_argument("b", any_sizes(options.b_type.value_or(options.type), options.batched ? 3 : 2))} {}
+        b_{w.declare_tensor_argument(
+            "b", any_sizes(options.b_type.value_or(options.type), options.batched ? 3 : 2))} {}
 
   [[nodiscard]] Value depth() const { return a_.dim(options_.transpose_a ? -2 : -1); }
 
@@ -106,9 +115,11 @@ class Operands {
   /// Declares the tensors of scales and zero points, and stores the product that they make.
   void store_quantised(const TensorOperand& c, const Coords& at) const {
     const Parameters a_scales{w_, "a_scales", f32, options_.a.scales, a_, 1, options_.transpose_a};
-    const Parameters a_zeros{w_, "a_zero_points", a_.type(), options_.a.zero_points, a_, 1, options_.transpose_a};
+    const Parameters a_zeros{w_, "a_zero_points",     a_.type(), options_.a.zero_points, a_,
+                             1,  options_.transpose_a};
     const Parameters b_scales{w_, "b_scales", f32, options_.b.scales, b_, 0, options_.transpose_b};
-    const Parameters b_zeros{w_, "b_zero_points", b_.type(), options_.b.zero_points, b_, 0, options_.transpose_b};
+    const Parameters b_zeros{w_, "b_zero_points",     b_.type(), options_.b.zero_points, b_,
+                             0,  options_.transpose_b};
     const bool is_blockwise = a_scales.varies_along_k() || a_zeros.varies_along_k() ||
                               b_scales.varies_along_k() || b_zeros.varies_along_k();
     if (is_blockwise || accumulator_of(a_.type()) != i32) {
@@ -120,7 +131,8 @@ class Operands {
           const std::optional<Operand> p = a_zeros.load(at, k, blocks_);
           const std::optional<Operand> q = b_zeros.load(at, k, blocks_);
           // Past the end of K, a zero stands for nothing only if the other operand's does.
-          const Value lhs = p && q ? select(k + w_.iota({blocks_.k}, 0) < depth(), left(at, k), *p) : left(at, k);
+          const Value lhs =
+              p && q ? select(k + w_.iota({blocks_.k}, 0) < depth(), left(at, k), *p) : left(at, k);
           acc += matmul({lhs, a_scales.load(at, k, blocks_), p},
                         {right(at, k), b_scales.load(at, k, blocks_), q}, options_.precision);
         });
@@ -135,10 +147,15 @@ class Operands {
       const std::optional<Operand> given = each.load(at, 0, blocks_);
       return given ? cast(*given, type) : w_.constant(type, otherwise);
     };
-    const Value sums = options_.a.zero_points || options_.b.zero_points
-                           ? product_with_zero_points(at, number(a_zeros, i32, 0), number(b_zeros, i32, 0))
-                           : product(at, 0, depth(), blocks_.k);
-    w_.store(c, c.type() == i32 ? sums : cast(sums, f32) * number(a_scales, f32, 1) * number(b_scales, f32, 1), at);
+    const Value sums =
+        options_.a.zero_points || options_.b.zero_points
+            ? product_with_zero_points(at, number(a_zeros, i32, 0), number(b_zeros, i32, 0))
+            : product(at, 0, depth(), blocks_.k);
+    w_.store(c,
+             c.type() == i32
+                 ? sums
+                 : cast(sums, f32) * number(a_scales, f32, 1) * number(b_scales, f32, 1),
+             at);
   }
 
   /// (a - p) x (b - q) is a x b - q a - p b + p q, which leaves the product its narrow operands.
@@ -243,12 +260,13 @@ Kernel with_epilogue(const Kernel& kernel, const GemmOptions& options) {
 Kernel write_gemm(const GemmOptions& options, Blocks blocks) {
   // A step must lie within one block of each kind.
   for (const std::optional<Granularity>& grain : granularities_of(options)) {
-    if (grain && grain->depth != dynamic) blocks.k = static_cast<int>(std::gcd(blocks.k, grain->depth));
+    if (grain && grain->depth != dynamic)
+      blocks.k = static_cast<int>(std::gcd(blocks.k, grain->depth));
   }
   KernelWriter w{"gemm"};
   const Operands operands{w, options, blocks};
-  const auto c = w.declare_tensor_argument(
-      "c", any_sizes(sum_type_of(options), options.batched ? 3 : 2));
+  const auto c =
+      w.declare_tensor_argument("c", any_sizes(sum_type_of(options), options.batched ? 3 : 2));
   operands.require_shapes(c);
   const Coords at = w.cover(c, innermost_tile(c.rank(), blocks), Scope::group);
   if (has_parameter_tensors(options)) {
@@ -280,7 +298,8 @@ std::string name_of_gemm(const GemmOptions& options) {
   std::string quantisation;
   for (int number = 0; const std::optional<Granularity>& grain : granularities_of(options)) {
     constexpr std::array names{"a_scales", "a_zeros", "b_scales", "b_zeros"};
-    if (grain) quantisation += fmt::format("_{}{}x{}", names.at(number), grain->lines, grain->depth);
+    if (grain)
+      quantisation += fmt::format("_{}{}x{}", names.at(number), grain->lines, grain->depth);
     ++number;
   }
   return fmt::format("gemm_{}{}{}{}{}{}{}{}", options.transpose_a ? 't' : 'n',
@@ -346,8 +365,8 @@ Recipe gemm(const Target& target, const GemmOptions& options, GemmShape shape,
   const bool is_narrow_float = accumulator_of(options.type) == f32 && options.type != f8e8m0;
   check(is_integer || is_narrow_float || options.type == f64, location,
         "gemm takes floats or integers of at most 8 bits, not {}", name_of(options.type));
-  check(is_integer || !(options.zero_points || options.a.zero_points || options.b.zero_points), location,
-        "gemm has zero points for i8 and u8, not {}", name_of(options.type));
+  check(is_integer || !(options.zero_points || options.a.zero_points || options.b.zero_points),
+        location, "gemm has zero points for i8 and u8, not {}", name_of(options.type));
   check(!options.zero_points || !has_parameter_tensors(options), location,
         "beside tensors of scales or zero points, give all zero points as tensors");
   for (const std::optional<Granularity>& grain : granularities_of(options)) {

@@ -34,7 +34,8 @@ SplitRule split_rule(const Target& target, const GemmOptions& options, Blocks bl
 std::int64_t count_k_parts(const Target& target, const GemmOptions& options, GemmShape shape,
                            Blocks blocks) {
   const std::int64_t groups = count_blocks(shape.m, blocks.m) * count_blocks(shape.n, blocks.n);
-  if (options.batched || options.zero_points || has_parameter_tensors(options) || groups == 0) return 1;
+  if (options.batched || options.zero_points || has_parameter_tensors(options) || groups == 0)
+    return 1;
   const SplitRule rule = split_rule(target, options, blocks);
   const std::int64_t parts = std::min(
       rule.groups_wanted / groups, shape.k / std::max<std::int64_t>(rule.min_k_of_part, blocks.k));

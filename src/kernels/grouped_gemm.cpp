@@ -12,7 +12,8 @@ Kernel write_grouped_gemm(DataType type, Blocks blocks) {
   const auto ends = w.declare_tensor_argument("ends", any_sizes(i32, 1));
   const auto c = w.declare_tensor_argument("c", any_sizes(type, 2));
   w.require(a.dim(1) == b.dim(2), "a and b need the same K");
-  w.require((c.dim(0) == a.dim(0)) & (c.dim(1) == b.dim(1)), "c needs the rows of a, and a column for each row of b");
+  w.require((c.dim(0) == a.dim(0)) & (c.dim(1) == b.dim(1)),
+            "c needs the rows of a, and a column for each row of b");
   w.require(ends.dim(0) == b.dim(0), "each expert needs an end");
   for (const TensorOperand& input : {a, b, ends}) w.require_apart(c, input);
   // Each expert's last tile may be short, which adds at most one to the tiles that M fills.

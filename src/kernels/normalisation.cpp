@@ -209,9 +209,10 @@ Kernel write_add_rms_norm(const TensorInfo& info, Blocks blocks) {
 
   for_rows(w, src, dst, blocks, [&](const Rows& rows) {
     // The norm is that of the sum as it is stored.
-    const Block x = rows.keep([&, a = rows.load(0), b = rows.load(residual, 0)](const Value& column) {
-      return cast(cast(a(column) + b(column), info.type), epsilon.type());
-    });
+    const Block x =
+        rows.keep([&, a = rows.load(0), b = rows.load(residual, 0)](const Value& column) {
+          return cast(cast(a(column) + b(column), info.type), epsilon.type());
+        });
     const Value factor = rsqrt(rows.mean_square(x) + epsilon);
     rows.store(dst, [&](const Value& column) {
       const Value own = x(column);

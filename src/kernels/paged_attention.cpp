@@ -40,9 +40,12 @@ Kernel write_paged_attention(DataType type, const TensorInfo& cache, Blocks bloc
   auto weights = w.declare_tile("weights", {f32, {step, 1}}, 0);
   auto acc = w.declare_tile("acc", {f32, {1, size}}, 0);
   // What lies past the length may be anything, so the last step leaves it out by choice.
-  const auto absorb = [&](const Value& first, const std::function<Value(const Value&, float)>& seen) {
+  const auto absorb = [&](const Value& first,
+                          const std::function<Value(const Value&, float)>& seen) {
     const Coords place{w.load(table, {at[0], first / page_size}), head, first % page_size, 0};
-    const auto rows_of = [&](const TensorOperand& pool) { return cast(w.load(pool, place, {step, size}), f32); };
+    const auto rows_of = [&](const TensorOperand& pool) {
+      return cast(w.load(pool, place, {step, size}), f32);
+    };
     const Value scores = seen(reduce_sum(rows_of(keys) * query, 1), no_score);
     const Value raised = max(greatest, reduce_max(scores, 0));
     const Value decay = exp2(greatest - raised);
@@ -74,10 +77,9 @@ Recipe paged_attention(const Target& target, DataType queries, const TensorInfo&
   check(cache.shape[2] > 0 && cache.shape[3] > 0, location,
         "paged_attention needs the page size and the head size, not {} and {}", cache.shape[2],
         cache.shape[3]);
-  return make_recipe(
-      "paged_attention", {1, is_cpu(target) ? 32 : 64},
-      [=](Blocks blocks) { return write_paged_attention(queries, cache, blocks); }, location,
-      {&Blocks::m, &Blocks::k});
+  return make_recipe("paged_attention", {1, is_cpu(target) ? 32 : 64},
+                     [=](Blocks blocks) { return write_paged_attention(queries, cache, blocks); },
+                     location, {&Blocks::m, &Blocks::k});
 }
 
 }  // namespace tw::kernels

@@ -50,7 +50,8 @@ Blocks largest_gpu_blocks(const Target& target, DataType type, Precision precisi
   const auto bytes = static_cast<int>(size_of(type));
   if (uses_tensor_cores(target, type, precision)) {
     // Whatever the type, a step is so many bytes deep.
-    const bool is_widened = bytes == 1 && accumulator_of(type) == f32 && precision != Precision::fp8;
+    const bool is_widened =
+        bytes == 1 && accumulator_of(type) == f32 && precision != Precision::fp8;
     const int step = (target.has_wgmma ? 128 : 64) / (is_widened ? 2 : bytes);
     return {128, target.has_wgmma ? 256 : 128, step};
   }

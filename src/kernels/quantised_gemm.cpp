@@ -73,20 +73,23 @@ class ActivationCodes {
       const Value codes = codes_for(values, scales, i8);
       w.store(codes_, codes, {first, 0, 0}, inside_);
       w.store(scales_, reshape(scales, {groups, rows_}), {first, 0}, inside_);
-      w.store(sums_, reshape(cast(reduce_sum(codes, -1), f32) * scales, {groups, rows_}), {first, 0}, inside_);
+      w.store(sums_, reshape(cast(reduce_sum(codes, -1), f32) * scales, {groups, rows_}),
+              {first, 0}, inside_);
     });
     w.barrier();
   }
 
   /// The product of the group with this number, counted along the row, as [rows, columns].
-  [[nodiscard]] Value multiply(const Value& number, const WeightGroup& weights, int zero_point) const {
+  [[nodiscard]] Value multiply(const Value& number, const WeightGroup& weights,
+                               int zero_point) const {
     const auto column_of = [&](const TensorOperand& tile) {
       return reshape(w_.load(tile, {number, 0}, {rows_}, inside_), {rows_, 1});
     };
     const auto row_of = [](const Value& column) { return cast(transpose(column), f32); };
     const Value codes = w_.load(codes_, {number, 0, 0}, {rows_, group_}, inside_);
     const Value dots = cast(matmul(codes, transpose(weights.codes)), f32) * column_of(scales_);
-    const Value levels = zero_point == 0 ? dots : dots + column_of(sums_) * static_cast<float>(-zero_point);
+    const Value levels =
+        zero_point == 0 ? dots : dots + column_of(sums_) * static_cast<float>(-zero_point);
     const Value scaled = weights.scale ? levels * row_of(*weights.scale) : levels;
     return weights.offset ? scaled + column_of(sums_) * row_of(*weights.offset) : scaled;
   }
@@ -106,18 +109,23 @@ class Multiplier {
  public:
   Multiplier(KernelWriter& w, const QuantisedProduct& how, const Activations& x, Blocks blocks)
       : w_{w}, how_{how}, x_{x}, blocks_{blocks} {
-    if (how.method == Method::codes) codes_.emplace(w, x, how.depth, how.options.weights.format.group);
+    if (how.method == Method::codes)
+      codes_.emplace(w, x, how.depth, how.options.weights.format.group);
   }
 
   /// Gives [rows of x, `rows`].
-  [[nodiscard]] Value multiply(const WeightMatrix& weights, const Value& row, std::int64_t rows) const {
+  [[nodiscard]] Value multiply(const WeightMatrix& weights, const Value& row,
+                               std::int64_t rows) const {
     const BlockFormat& format = weights.format();
     // Only the groups of a block that has a single one are neighbours along K.
-    const std::int64_t count = codes_ || weights.groups_in_block() > 1
-                                   ? 1
-                                   : largest_divisor(weights.blocks(), count_blocks(blocks_.k, format.weights));
+    const std::int64_t count =
+        codes_ || weights.groups_in_block() > 1
+            ? 1
+            : largest_divisor(weights.blocks(), count_blocks(blocks_.k, format.weights));
     const std::int64_t length = count * format.group;
-    const TileInfo sum{f32, codes_ ? Shape{x_.rows(), rows} : Shape{rows, how_.method == Method::vector ? length : x_.rows()}};
+    const TileInfo sum{f32, codes_
+                                ? Shape{x_.rows(), rows}
+                                : Shape{rows, how_.method == Method::vector ? length : x_.rows()}};
     const auto run = [&](const Operand& first, const Operand& end) {
       auto acc = w_.declare_tile("acc", sum, 0);
       w_.for_range(first, end, 1, [&](const Value& step) {
@@ -133,7 +141,8 @@ class Multiplier {
 
  private:
   /// The weights are the lhs: tensor cores take that from registers, and a CPU packs it row by row.
-  [[nodiscard]] Value term(const WeightMatrix& weights, const WeightMatrix::Part& part, int number) const {
+  [[nodiscard]] Value term(const WeightMatrix& weights, const WeightMatrix::Part& part,
+                           int number) const {
     const BlockFormat& format = weights.format();
     const Value group = part.block * weights.groups_in_block() + number;
     if (codes_) return codes_->multiply(group, weights.unpack(part, number), format.zero_point);
@@ -169,7 +178,8 @@ Kernel write_quantised_gemm(const QuantisedProduct& how, Blocks blocks) {
     matrix.require_apart(y);
   }
 
-  const std::int64_t unit = how.method == Method::codes || is_interleaved(options) ? interleaved_rows : 1;
+  const std::int64_t unit =
+      how.method == Method::codes || is_interleaved(options) ? interleaved_rows : 1;
   const std::int64_t columns = count_blocks(blocks.n, unit) * unit;
   const Coords at = w.cover(y, Shape{blocks.m, columns}, Scope::group);
   Activations activations{w, x, cast(at[0], index), blocks.m};
@@ -213,21 +223,24 @@ Method choose_method(const Target& target, const QuantisedGemmOptions& options, 
   return shape.m == 1 ? Method::vector : Method::matrix;
 }
 
-Blocks blocks_for_codes(const Target& target, const QuantisedGemmOptions& options, GemmShape shape) {
+Blocks blocks_for_codes(const Target& target, const QuantisedGemmOptions& options,
+                        GemmShape shape) {
   const std::int64_t fitting = target.local_memory_bytes / 2 / local_bytes_of_row(options, shape.k);
   const int rows = rows_for(shape.m, 1, static_cast<int>(std::min<std::int64_t>(fitting, 16)));
   // Each group quantises its rows again, so there are only enough to keep the cores evenly busy.
   constexpr int groups_per_core = 2;
   const std::int64_t shares = count_blocks(std::int64_t{groups_per_core} * target.compute_units,
                                            shape.m < 1 ? 4 : count_blocks(shape.m, rows));
-  const std::int64_t columns = shape.n < 1 ? 512 : std::min<std::int64_t>(count_blocks(shape.n, shares), 4096);
+  const std::int64_t columns =
+      shape.n < 1 ? 512 : std::min<std::int64_t>(count_blocks(shape.n, shares), 4096);
   return {rows, static_cast<int>(count_blocks(columns, interleaved_rows) * interleaved_rows)};
 }
 
 Blocks quantised_blocks(const Target& target, const QuantisedProduct& how, GemmShape shape) {
   if (how.method == Method::codes) return blocks_for_codes(target, how.options, shape);
   if (how.method == Method::vector)
-    return is_cpu(target) ? Blocks{1, 16, 32} : Blocks{1, 4, std::min(target.max_group_size, 256) * 2};
+    return is_cpu(target) ? Blocks{1, 16, 32}
+                          : Blocks{1, 4, std::min(target.max_group_size, 256) * 2};
   const Blocks turned = product_blocks(target, how.operands, {shape.n, shape.m, shape.k});
   if (is_cpu(target)) return {turned.n, turned.m, turned.k};
   // A gate doubles the accumulators, and a step may be longer than a plain product's.
@@ -249,7 +262,8 @@ Recipe quantised_gemm(const Target& target, const QuantisedGemmOptions& options,
 
   const std::string name = fmt::format(
       "quantised_gemm_{}{}{}{}", name_of_weights(options.weights), options.rounds ? "_rounds" : "",
-      options.gate ? "_gate_" + name_of_weights(*options.gate) : "", options.rms_norm ? "_rms_norm" : "");
+      options.gate ? "_gate_" + name_of_weights(*options.gate) : "",
+      options.rms_norm ? "_rms_norm" : "");
   std::vector<int Blocks::*> fixed;
   if (how.method != Method::matrix) fixed = {how.method == Method::codes ? &Blocks::k : &Blocks::m};
   const auto write = [how](Blocks blocks) {

@@ -38,7 +38,8 @@ class Rotation {
     const Value second = pairs.view(has_halves ? Shape{0, 1, 0} : Shape{0, 0, 1}, one);
     const auto table = [&](const TensorOperand& tensor) {
       const Sampler sampler = Sampler{}.fill(std::numeric_limits<float>::quiet_NaN());
-      return reshape(w_.load(tensor, {w_.load(positions_, {token}), 0}, {half_}, sampler), {one[1], one[2]});
+      return reshape(w_.load(tensor, {w_.load(positions_, {token}), 0}, {half_}, sampler),
+                     {one[1], one[2]});
     };
     const Value cosine = table(cosines_);
     const Value sine = table(sines_);
@@ -68,7 +69,8 @@ Kernel write_rope(const TensorInfo& hint, RopePairs pairs, Blocks blocks) {
   return w.emit_kernel();
 }
 
-Kernel write_rope_and_cache(const TensorInfo& hint, DataType cache, RopePairs pairs, Blocks blocks) {
+Kernel write_rope_and_cache(const TensorInfo& hint, DataType cache, RopePairs pairs,
+                            Blocks blocks) {
   KernelWriter w{"rope_and_cache"};
   const Rotation rotation{w, hint, pairs};
   const std::int64_t size = hint.shape[2];
@@ -80,7 +82,8 @@ Kernel write_rope_and_cache(const TensorInfo& hint, DataType cache, RopePairs pa
   require_same_sizes(w, keys, values);
   const Value heads = queries.dim(1);
   const Value cache_heads = keys.dim(1);
-  w.require(rotation.src.dim(1) == heads + 2 * cache_heads, "src needs the heads of queries, keys and values");
+  w.require(rotation.src.dim(1) == heads + 2 * cache_heads,
+            "src needs the heads of queries, keys and values");
   w.require((slots.dim(0) == queries.dim(0)) & (queries.dim(0) == rotation.src.dim(0)),
             "each token needs a slot, and a row of queries");
   const Value token = w.cover(slots, {1}, Scope::group)[0];
@@ -107,22 +110,23 @@ void check_heads(std::string_view kernel, const TensorInfo& src, SourceLocation 
 
 }  // namespace
 
-Recipe rope(const Target& /*target*/, const TensorInfo& src, RopePairs pairs, SourceLocation location) {
+Recipe rope(const Target& /*target*/, const TensorInfo& src, RopePairs pairs,
+            SourceLocation location) {
   check_heads("rope", src, location);
-  return make_recipe(
-      name_with("rope", pair_names, pairs, location),
-      {rows_for(src.shape[1], static_cast<int>(src.shape[2]), 1024)},
-      [=](Blocks blocks) { return write_rope(src, pairs, blocks); }, location, {&Blocks::n, &Blocks::k});
+  return make_recipe(name_with("rope", pair_names, pairs, location),
+                     {rows_for(src.shape[1], static_cast<int>(src.shape[2]), 1024)},
+                     [=](Blocks blocks) { return write_rope(src, pairs, blocks); }, location,
+                     {&Blocks::n, &Blocks::k});
 }
 
 Recipe rope_and_cache(const Target& target, const TensorInfo& src, DataType cache, RopePairs pairs,
                       SourceLocation location) {
   check_heads("rope_and_cache", src, location);
   check_floats("rope_and_cache", cache, location);
-  return make_recipe(
-      name_with("rope_and_cache", pair_names, pairs, location), {is_cpu(target) ? 1 : 8},
-      [=](Blocks blocks) { return write_rope_and_cache(src, cache, pairs, blocks); }, location,
-      {&Blocks::n, &Blocks::k});
+  return make_recipe(name_with("rope_and_cache", pair_names, pairs, location),
+                     {is_cpu(target) ? 1 : 8},
+                     [=](Blocks blocks) { return write_rope_and_cache(src, cache, pairs, blocks); },
+                     location, {&Blocks::n, &Blocks::k});
 }
 
 }  // namespace tw::kernels

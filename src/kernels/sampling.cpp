@@ -1,4 +1,5 @@
-// Nothing is sorted: a bisection finds the least logit that is kept, and one more pass draws from those.
+// Nothing is sorted: a bisection finds the least logit that is kept, and one more pass draws from
+// those.
 #include <limits>
 
 #include "kernels/recipes.hpp"
@@ -24,9 +25,11 @@ class LogitRow {
   LogitRow(KernelWriter& w, const TensorOperand& logits, const Value& row, std::int64_t step)
       : w_{w}, logits_{logits}, row_{row}, step_{step} {}
 
-  void for_each_step(const std::function<void(const Value& first, const Value& logits)>& body) const {
+  void for_each_step(
+      const std::function<void(const Value& first, const Value& logits)>& body) const {
     w_.for_range(0, logits_.dim(1), step_, [&](const Value& first) {
-      const Value raw = cast(w_.load(logits_, {row_, first}, {step_}, Sampler{}.fill(no_logit)), f32);
+      const Value raw =
+          cast(w_.load(logits_, {row_, first}, {step_}, Sampler{}.fill(no_logit)), f32);
       // The two zeros are equal, and so need one key.
       body(first, select(isnan(raw), no_logit, select(raw == 0, 0.0F, raw)));
     });
@@ -35,32 +38,38 @@ class LogitRow {
   /// Combines what `term` gives for all the logits.
   [[nodiscard]] Value fold(Scalar start, const Combiner& combine, const Measure& term) const {
     auto running = w_.declare_tile("running", {start.type(), {step_}}, start);
-    for_each_step([&](const Value& /*first*/, const Value& logits) { running = combine(running.value(), term(logits)); });
+    for_each_step([&](const Value& /*first*/, const Value& logits) {
+      running = combine(running.value(), term(logits));
+    });
     return reshape(tw::reduce(running, 0, combine), {});
   }
 
   [[nodiscard]] Value total(const Measure& measure, const Operand& least) const {
-    return fold(0.0F, std::plus{}, [&](const Value& logits) { return select(key_of(logits) >= least, measure(logits), 0.0F); });
+    return fold(0.0F, std::plus{}, [&](const Value& logits) {
+      return select(key_of(logits) >= least, measure(logits), 0.0F);
+    });
   }
 
   /// Raises `low` to the greatest key at and above which the logits measure at least `wanted`. Each
   /// step moves a bound to a key that occurs, so most rows need far fewer than 32.
   void raise(Tile& low, const Value& top, const Measure& measure, const Value& wanted) const {
     auto high = w_.declare_tile("high", {i32}, top);
-    w_.while_loop([&] { return low < high; }, [&] {
-      const Value middle = (low | high) - ((low ^ high) >> 1);
-      auto mass = w_.declare_tile("mass", {f32, {step_}}, 0);
-      auto above = w_.declare_tile("above", {i32, {step_}}, high);
-      auto below = w_.declare_tile("below", {i32, {step_}}, low);
-      for_each_step([&](const Value& /*first*/, const Value& logits) {
-        const Value keys = key_of(logits);
-        mass += select(keys >= middle, measure(logits), 0.0F);
-        above = min(above, select(keys >= middle, keys, greatest_key));
-        below = max(below, select(keys < middle, keys, least_key));
-      });
-      w_.if_then(reduce_sum(mass, 0) >= wanted, [&] { low = reduce_min(above, 0); })
-          .otherwise([&] { high = reduce_max(below, 0); });
-    });
+    w_.while_loop([&] { return low < high; },
+                  [&] {
+                    const Value middle = (low | high) - ((low ^ high) >> 1);
+                    auto mass = w_.declare_tile("mass", {f32, {step_}}, 0);
+                    auto above = w_.declare_tile("above", {i32, {step_}}, high);
+                    auto below = w_.declare_tile("below", {i32, {step_}}, low);
+                    for_each_step([&](const Value& /*first*/, const Value& logits) {
+                      const Value keys = key_of(logits);
+                      mass += select(keys >= middle, measure(logits), 0.0F);
+                      above = min(above, select(keys >= middle, keys, greatest_key));
+                      below = max(below, select(keys < middle, keys, least_key));
+                    });
+                    w_.if_then(reduce_sum(mass, 0) >= wanted, [&] {
+                        low = reduce_min(above, 0);
+                      }).otherwise([&] { high = reduce_max(below, 0); });
+                  });
   }
 
  private:
@@ -70,9 +79,10 @@ class LogitRow {
   std::int64_t step_;
 };
 
-/// The first token at which the running sum of `weight` passes `target`. Rounding may leave none, and
-/// then it is the last that has any weight.
-Value draw(KernelWriter& w, const LogitRow& row, const LogitRow::Measure& weight, const Value& target) {
+/// The first token at which the running sum of `weight` passes `target`. Rounding may leave none,
+/// and then it is the last that has any weight.
+Value draw(KernelWriter& w, const LogitRow& row, const LogitRow::Measure& weight,
+           const Value& target) {
   auto token = w.declare_tile("token", {index}, 0);
   auto left = w.declare_tile("left", {f32}, target);
   row.for_each_step([&](const Value& first, const Value& logits) {
@@ -101,26 +111,35 @@ Kernel write_sample(DataType type, Blocks blocks) {
   const Value top_p = w.declare_scalar_argument("top_p", f32);
   w.require((uniform.dim(0) == logits.dim(0)) & (tokens.dim(0) == logits.dim(0)),
             "each row needs a uniform number and a token");
-  w.require((logits.dim(1) > 0) & (logits.dim(1) <= 1 << 24), "the vocabulary has 1 to 16,777,216 tokens");
-  w.require((temperature >= 0) & (temperature <= std::numeric_limits<float>::max()), "the temperature is finite, and not negative");
-  w.require((top_k >= 0) & (top_p > 0) & (top_p <= 1), "top_k is not negative, and top_p lies in (0, 1]");
+  w.require((logits.dim(1) > 0) & (logits.dim(1) <= 1 << 24),
+            "the vocabulary has 1 to 16,777,216 tokens");
+  w.require((temperature >= 0) & (temperature <= std::numeric_limits<float>::max()),
+            "the temperature is finite, and not negative");
+  w.require((top_k >= 0) & (top_p > 0) & (top_p <= 1),
+            "top_k is not negative, and top_p lies in (0, 1]");
   const Value at = w.cover(tokens, {1}, Scope::group)[0];
   const LogitRow row{w, logits, at, blocks.n};
 
-  const Value top = row.fold(least_key, [](const Value& a, const Value& b) { return max(a, b); }, key_of);
+  const Value top =
+      row.fold(least_key, [](const Value& a, const Value& b) { return max(a, b); }, key_of);
   const Value largest = bit_cast(ordered(top), f32);
   const Value is_greedy = temperature == 0;
-  const auto count = [&](const Value& each) { return select(each > no_logit, w.constant(f32, 1), 0.0F); };
+  const auto count = [&](const Value& each) {
+    return select(each > no_logit, w.constant(f32, 1), 0.0F);
+  };
   const auto probability = [&](const Value& each) {
     return select(each == largest, count(each), exp((each - largest) / temperature));
   };
-  auto least = w.declare_tile("least", {i32}, select(is_greedy, top, key_of(w.constant(f32, no_logit))));
+  auto least =
+      w.declare_tile("least", {i32}, select(is_greedy, top, key_of(w.constant(f32, no_logit))));
   w.if_then(top_k > 0, [&] { row.raise(least, top, count, cast(top_k, f32)); });
   w.if_then(!is_greedy & (top_p < 1),
             [&] { row.raise(least, top, probability, top_p * row.total(probability, least)); });
 
   const auto draw_by = [&](const LogitRow::Measure& measure, const Operand& target) {
-    const auto weight = [&](const Value& each) { return select(key_of(each) >= least, measure(each), 0.0F); };
+    const auto weight = [&](const Value& each) {
+      return select(key_of(each) >= least, measure(each), 0.0F);
+    };
     w.store(tokens, cast(draw(w, row, weight, cast(target, f32)), i32), {at});
   };
   w.if_then(is_greedy, [&] { draw_by(count, w.constant(f32, 0)); }).otherwise([&] {
@@ -134,10 +153,9 @@ Kernel write_sample(DataType type, Blocks blocks) {
 Recipe sample(const Target& target, const TensorInfo& logits, SourceLocation location) {
   check_floats("sample", logits.type, location);
   check_rank("sample", logits, 2, 2, location);
-  return make_recipe(
-      "sample", {1, block_for(logits.shape[1], 32, is_cpu(target) ? 256 : 2048)},
-      [type = logits.type](Blocks blocks) { return write_sample(type, blocks); }, location,
-      {&Blocks::m, &Blocks::k});
+  return make_recipe("sample", {1, block_for(logits.shape[1], 32, is_cpu(target) ? 256 : 2048)},
+                     [type = logits.type](Blocks blocks) { return write_sample(type, blocks); },
+                     location, {&Blocks::m, &Blocks::k});
 }
 
 }  // namespace tw::kernels

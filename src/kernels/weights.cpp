@@ -53,8 +53,8 @@ void check_format(const BlockFormat& format, std::int64_t columns, SourceLocatio
 
 bool multiplies_codes(const Target& target, const BlockFormat& format) {
   constexpr std::array integers{i4, u4, i8, u8};
-  return is_cpu(target) && target.integer_dot != Target::IntegerDot::none && format.group % 4 == 0 &&
-         std::ranges::count(integers, code_type_of(format)) > 0;
+  return is_cpu(target) && target.integer_dot != Target::IntegerDot::none &&
+         format.group % 4 == 0 && std::ranges::count(integers, code_type_of(format)) > 0;
 }
 
 std::string name_of_weights(const Weights& weights) {
@@ -91,7 +91,8 @@ std::vector<std::byte> interleave(const BlockFormat& format, std::int64_t column
         "{} bytes are not whole rows of {} weights in {}, which take {}", rows.size(), columns,
         format.name, row_bytes);
   const std::int64_t count = std::ssize(rows) / row_bytes;
-  std::vector<std::byte> panels(count_blocks(count, interleaved_rows) * interleaved_rows * row_bytes);
+  std::vector<std::byte> panels(count_blocks(count, interleaved_rows) * interleaved_rows *
+                                row_bytes);
   std::vector<std::int64_t> units;
   for (const BlockField& field : format.fields)
     units.insert(units.end(), field.count / unit_of(field), bytes_in(field, unit_of(field)));
@@ -123,7 +124,8 @@ WeightMatrix::WeightMatrix(KernelWriter& w, const std::string& name, Weights wei
 
 void WeightMatrix::require_rows(const Value& rows) const {
   const bool has_panels = weights_.layout == WeightLayout::interleaved;
-  w_.require(tensors_[0].dim(0) == (has_panels ? (rows + (interleaved_rows - 1)) / interleaved_rows : rows),
+  w_.require(tensors_[0].dim(0) ==
+                 (has_panels ? (rows + (interleaved_rows - 1)) / interleaved_rows : rows),
              "the result needs a column for each row of the weights");
 }
 
@@ -132,7 +134,9 @@ void WeightMatrix::require_apart(const TensorOperand& result) const {
 }
 
 WeightGroup WeightMatrix::unpack(const Part& part, int number) const {
-  const auto read = [&](int field, int first, int count) { return load_field(part, field, first, count); };
+  const auto read = [&](int field, int first, int count) {
+    return load_field(part, field, first, count);
+  };
   WeightGroup group = format().unpack(w_, read, number);
   const std::int64_t rows = part.rows * part.blocks;
   const auto is_column = [&](const std::optional<Value>& each) {
@@ -141,14 +145,16 @@ WeightGroup WeightMatrix::unpack(const Part& part, int number) const {
   check(group.codes.shape() == Shape{rows, format().group} && is_column(group.scale) &&
             is_column(group.offset),
         SourceLocation::current(),
-        "the format {} must unpack to codes of shape [blocks, {}], and scales and offsets of [blocks, 1]",
+        "the format {} must unpack to codes of shape [blocks, {}], and scales and offsets of "
+        "[blocks, 1]",
         format().name, format().group);
   return group;
 }
 
 Value WeightMatrix::dequantise(const Part& part, int number) const {
   const auto [codes, scale, offset] = unpack(part, number);
-  const Value level = format().zero_point == 0 ? cast(codes, f32) : cast(codes, f32) - format().zero_point;
+  const Value level =
+      format().zero_point == 0 ? cast(codes, f32) : cast(codes, f32) - format().zero_point;
   const Value scaled = scale ? level * cast(*scale, f32) : level;
   return reshape(offset ? scaled + cast(*offset, f32) : scaled,
                  {part.rows, part.blocks * format().group});
@@ -173,9 +179,10 @@ Value WeightMatrix::load_field(const Part& part, int field, int first, int count
   const std::int64_t units = count_blocks(skipped + count, unit);
   const std::int64_t start = start_of(format(), field) + bytes_in(whole, first - skipped);
   const std::int64_t bytes = bytes_in(whole, units * unit);
-  const Value raw = weights_.layout == WeightLayout::blocks
-                        ? w_.load(tensors_[0], {part.row, part.block, start}, {part.rows, part.blocks, bytes})
-                        : load_interleaved(part, start, bytes_in(whole, unit), units);
+  const Value raw =
+      weights_.layout == WeightLayout::blocks
+          ? w_.load(tensors_[0], {part.row, part.block, start}, {part.rows, part.blocks, bytes})
+          : load_interleaved(part, start, bytes_in(whole, unit), units);
   return reinterpret(reshape(raw, {rows, bytes}), whole.type).view({0, skipped}, {rows, count});
 }
 
@@ -188,11 +195,12 @@ Value WeightMatrix::load_interleaved(const Part& part, std::int64_t start, std::
   const Value lines = w_.load(tensors_[0], {panel, part.block, start * interleaved_rows},
                               {panels, part.blocks, units * interleaved_rows * unit},
                               Sampler{}.border(part.is_inside ? Border::unchecked : Border::fill));
-  const Value by_row = transpose(reshape(lines, {panels, part.blocks, units, interleaved_rows, unit}),
-                                 {0, 3, 1, 2, 4});
+  const Value by_row = transpose(
+      reshape(lines, {panels, part.blocks, units, interleaved_rows, unit}), {0, 3, 1, 2, 4});
   if (part.rows > 1) return by_row;
   const Value rows = reshape(by_row, {interleaved_rows, part.blocks * units * unit});
-  return gather(rows, {cast(part.row, index) & (interleaved_rows - 1), w_.iota({rows.shape()[1]}, 0)});
+  return gather(rows,
+                {cast(part.row, index) & (interleaved_rows - 1), w_.iota({rows.shape()[1]}, 0)});
 }
 
 }  // namespace tw::kernels

@@ -47,7 +47,8 @@ Function zero_unset_tiles(Function function, const Target& target);
 Function schedule_tiles(Function function, const Target& target);
 /// Makes a product stop where both of its operands are only the zeros past their tensors' ends.
 Function trim_products(Function function, const Target& target);
-/// Makes a product of bytes that has no matrix instruction one of words, for the target's dot product.
+/// Makes a product of bytes that has no matrix instruction one of words, for the target's dot
+/// product.
 Function pack_products(Function function, const Target& target);
 /// Gives each matmul the form `write(c, matmul(read(a), read(b), read(c)))`, with `a` and `b`
 /// variables of its own, which can be stored as the product likes them.

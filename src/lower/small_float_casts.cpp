@@ -71,8 +71,8 @@ class Encoder {
     const auto fraction_bits = static_cast<std::uint32_t>(format_.fraction_bits);
     const std::uint32_t least_normal = f32_bias + 1 - format_.bias;
     const Id exponent = w_(shr, size_, f32_fraction_bits);
-    const Id significand =
-        w_(select, w_(eq, exponent, 0U), size_, w_(bit_or, w_(bit_and, size_, f32_one - 1), f32_one));
+    const Id significand = w_(select, w_(eq, exponent, 0U), size_,
+                              w_(bit_or, w_(bit_and, size_, f32_one - 1), f32_one));
     const Id normal = w_(max, exponent, least_normal);
     // A shift by 25 already leaves less than half a unit.
     const Id dropped =
@@ -117,7 +117,8 @@ Id emit_decoding(ir::Builder& builder, const SmallFloat& format, Id codes) {
   Id denormal = builder.constant(f32_one / 2);
   if (format.has_zero()) {
     const Id unit = builder.constant(f32, format.decode(1));
-    denormal = builder.bitcast(w(mul, builder.cast(builder.bitcast(magnitude, i32), f32), unit), u32);
+    denormal =
+        builder.bitcast(w(mul, builder.cast(builder.bitcast(magnitude, i32), f32), unit), u32);
   }
   const Id normal = w(add, w(shl, magnitude, f32_fraction_bits - fraction_bits),
                       (f32_bias - format.bias) << f32_fraction_bits);

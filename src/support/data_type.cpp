@@ -54,7 +54,9 @@ const Row& row_of(DataType type) {
 
 std::size_t size_of(DataType type) { return row_of(type).size; }
 
-int bit_width_of(DataType type) { return is_nibble(type) ? 4 : static_cast<int>(size_of(type)) * 8; }
+int bit_width_of(DataType type) {
+  return is_nibble(type) ? 4 : static_cast<int>(size_of(type)) * 8;
+}
 
 std::string_view name_of(DataType type) { return row_of(type).name; }
 

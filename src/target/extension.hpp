@@ -70,7 +70,8 @@ struct Extension {
 
 [[nodiscard]] inline const DotInstruction* dot_instruction(const Target& target) {
   const Extension* extension = extension_of(target);
-  return extension == nullptr || extension->find_dot == nullptr ? nullptr : extension->find_dot(target);
+  return extension == nullptr || extension->find_dot == nullptr ? nullptr
+                                                                : extension->find_dot(target);
 }
 
 }  // namespace tw::target

@@ -56,7 +56,7 @@ struct MatrixInstruction {
   bool reads_transposed = false;  ///< An operand in local memory need not be contiguous along K.
   bool negates = false;           ///< It can subtract the product from the accumulator.
   bool (*is_available)(const Target& target) = nullptr;  ///< If it needs more than its family.
-  std::string_view spelling;      ///< What tells it from the rest of its family.
+  std::string_view spelling;  ///< What tells it from the rest of its family.
 };
 
 }  // namespace tw::target

@@ -71,7 +71,8 @@ void copy_views(const Device& device, const Sharers& views, std::vector<Argument
 
   std::int64_t bytes = 0;
   for (const auto& [position, view] : views) {
-    const std::int64_t reach = runtime::reach_of(place_of(view).shape, place_of(view).strides).value_or(0);
+    const std::int64_t reach =
+        runtime::reach_of(place_of(view).shape, place_of(view).strides).value_or(0);
     bytes = std::max(bytes, (offset_of(view) + reach) * bytes_of(view.type()));
   }
   const Tensor memory = device.allocate(u8, {bytes}, {}, location);

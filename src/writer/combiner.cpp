@@ -30,7 +30,7 @@ void check_is_elementwise(const Emitter& emit, const Combination& call) {
     if (op.category() == ir::Category::elementwise) lines.insert(id);
     const bool mixes = op.category() == ir::Category::across || op.code == Opcode::slice ||
                        op.code == Opcode::transpose || op.code == Opcode::gather ||
- op.code == Opcode::reinterpret;
+                       op.code == Opcode::reinterpret;
     if (mixes && is_line(op.operands[0]) && element_count(emit.shape(call.earlier)) > 1) {
       emit.refuse(
           "the combiner gets many elements at once and must work on each alone, which the {} at "

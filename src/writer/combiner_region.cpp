@@ -50,7 +50,8 @@ class CombinerTrace {
       dependent_.insert(id);
       inside.push_back(id);
     }
-    if (is_low_bit(kernel_.element(result_)) || !capture(result_) || std::ssize(captures_) >= ir::info(Opcode::scan).max_operands)
+    if (is_low_bit(kernel_.element(result_)) || !capture(result_) ||
+        std::ssize(captures_) >= ir::info(Opcode::scan).max_operands)
       return std::nullopt;
     kernel_.current().insert(kernel_.current().end(), outside.begin(), outside.end());
     return TracedCombiner{build_region(inside), captures_};

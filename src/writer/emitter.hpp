@@ -83,7 +83,9 @@ class Emitter {
   [[nodiscard]] Id iota(const Shape& shape, int axis) const;
   /// The type of a memory's elements, which differs from the IR's if they have 4 bits.
   [[nodiscard]] DataType stored_element(Id memory) const;
-  [[nodiscard]] bool is_packed(Id memory) const { return stored_element(memory) != element(memory); }
+  [[nodiscard]] bool is_packed(Id memory) const {
+    return stored_element(memory) != element(memory);
+  }
   /// A memory's extent in those elements: a constant if it is static.
   [[nodiscard]] Id extent(Id memory, int axis) const;
   /// An element-wise operation on operands that broadcast together.

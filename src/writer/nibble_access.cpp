@@ -33,6 +33,21 @@ bool moves_whole_bytes(const Emitter& emit, const std::vector<Id>& operands,
   return is_even(emit, operands.back());
 }
 
+/// Half of an even coordinate. Undoing a cover's doubling keeps work in place provable.
+Id halved(const Emitter& emit, Id coordinate) {
+  const ir::Op op = emit.builder()[coordinate];
+  if (const auto known = ir::splat_of(op)) return emit.index_constant(as_int(*known) / 2);
+  if (op.code == Opcode::add && is_even(emit, op.operands[0]) && is_even(emit, op.operands[1])) {
+    const Id first = halved(emit, op.operands[0]);
+    return emit.apply(Opcode::add, {first, halved(emit, op.operands[1])});
+  }
+  for (int side = 0; op.code == Opcode::mul && side < 2; ++side) {
+    if (ir::splat_of(emit.builder()[op.operands[side]]) && is_even(emit, op.operands[side]))
+      return emit.apply(Opcode::mul, {op.operands[1 - side], halved(emit, op.operands[side])});
+  }
+  return emit.apply(Opcode::div, {coordinate, emit.index_constant(2)});
+}
+
 /// Makes such an access move the bytes instead. Its value is left to the caller.
 void address_bytes(const Emitter& emit, std::vector<Id>& operands, ir::Access& access) {
   access.shape.back() /= 2;
@@ -46,7 +61,7 @@ void address_bytes(const Emitter& emit, std::vector<Id>& operands, ir::Access& a
                ? emit.fit(spread.operands[0], access.shape, "an operand")
                : emit.slice(each, dense_slice(Shape(access.shape.size(), 0)), access.shape);
   }
-  operands.back() = emit.apply(Opcode::div, {operands.back(), emit.index_constant(2)});
+  operands.back() = halved(emit, operands.back());
 }
 
 /// The byte whose halves are both `nibble`.
@@ -69,7 +84,8 @@ Id load_one_by_one(const Emitter& emit, std::vector<Id> operands, ir::Access acc
   const Id one = emit.index_constant(1);
   if (low == ir::Border::clamp) at = emit.apply(Opcode::max, {at, emit.index_constant(0)});
   if (high == ir::Border::clamp) {
-    const Id size = emit.extent(operands[operand::memory], static_cast<int>(access.axes.size()) - 1);
+    const Id size =
+        emit.extent(operands[operand::memory], static_cast<int>(access.axes.size()) - 1);
     at = emit.apply(Opcode::min, {at, emit.apply(Opcode::sub, {size, one})});
   }
   operands.back() = emit.apply(Opcode::shr, {at, one});

@@ -68,9 +68,10 @@ class QuantisedOperand {
     const int other = 1 - k_axis_;
     if (shape.size() != 2 || whole[k_axis_] % shape[k_axis_] != 0 ||
         (shape[other] != 1 && shape[other] != whole[other])) {
-      emit_.refuse("{} of shape {} do not fit values of shape {}: they need a divisor of K on axis "
-                   "{}, and 1 or {} on the other",
-                   role, to_string(shape), to_string(whole), k_axis_, whole[other]);
+      emit_.refuse(
+          "{} of shape {} do not fit values of shape {}: they need a divisor of K on axis "
+          "{}, and 1 or {} on the other",
+          role, to_string(shape), to_string(whole), k_axis_, whole[other]);
     }
     group = std::gcd(group, whole[k_axis_] / shape[k_axis_]);
     return emit_.reshape(parameters, shape);
@@ -114,8 +115,8 @@ Id multiply_group(const Emitter& emit, const QuantisedOperand& a, const Quantise
   if (q) product = minus_product(product, a.sums(lhs), *q);
   if (const std::optional<Id> p = a.zero_points(k)) {
     const Id sums = b.sums(rhs);
-    product = minus_product(product, *p,
-                            q ? minus_product(sums, *q, emit.constant(i32, length)) : sums);
+    product =
+        minus_product(product, *p, q ? minus_product(sums, *q, emit.constant(i32, length)) : sums);
   }
   const DataType type = emit.element(product) == f64 ? f64 : f32;
   for (const std::optional<Id> scales : {a.scales(k, type), b.scales(k, type)}) {
@@ -138,7 +139,8 @@ Value matmul(const Quantised& a, const Quantised& b, Precision precision) {
   const QuantisedOperand rhs{emit, b, 0};
   const Shape left = emit.shape(emit.use(a.values));
   if (const Shape right = emit.shape(emit.use(b.values)); left[1] != right[0])
-    emit.refuse("it takes shapes [M, K] and [K, N], not {} and {}", to_string(left), to_string(right));
+    emit.refuse("it takes shapes [M, K] and [K, N], not {} and {}", to_string(left),
+                to_string(right));
   const std::int64_t length = std::gcd(lhs.group, rhs.group);
   Id sum = multiply_group(emit, lhs, rhs, 0, length, precision);
   for (std::int64_t k = length; k < left[1]; k += length)

@@ -17,8 +17,8 @@ Id split(const Emitter& emit, Id tile, DataType part) {
   Shape shape = emit.shape(tile);
   Shape column = rank_of(shape) < limits::rank ? shape : Shape{element_count(shape)};
   column.push_back(1);
-  const Id counts = emit.apply(Opcode::mul, {emit.iota({parts}, 0),
-                                             emit.index_constant(bit_width_of(part))});
+  const Id counts =
+      emit.apply(Opcode::mul, {emit.iota({parts}, 0), emit.index_constant(bit_width_of(part))});
   const Id shifted =
       emit.apply(Opcode::shr, {emit.reshape(tile, column), builder.cast(counts, whole)});
   shape.back() *= parts;

@@ -4,6 +4,7 @@
 #include "harness/harness.hpp"
 #include "runtime/handles.hpp"
 #include "runtime/opencl/backend.hpp"
+#include "runtime/opencl/low_bit_probe.hpp"
 
 namespace tw::test {
 namespace {
@@ -62,6 +63,47 @@ TEST_CASE("a probe fails on a driver that gives wrong values") {
   // These are the drivers before CUDA 12.5.
   CHECK_FALSE(passes_with("stride0 * 2 :", "stride0 * 2 * 16 :"));
   CHECK_FALSE(passes_with("tensormap.replace", "tensormap.unknown"));
+}
+
+TEST_CASE("the low-bit probe has every instruction, and expects the values that they give") {
+  using enum runtime::opencl::LowBitPath;
+  const std::vector<std::tuple<const char*, runtime::opencl::LowBitPath, std::vector<std::string>>>
+      cases{{"cpu-avx2", dots, {"pmaddubsw", "pmaddwd"}},
+            {"nvidia-a100", dots, {"dp4a.u32.s32", "dp4a.s32.u32", "dp4a.s32.s32", "dp4a.u32.u32"}},
+            {"nvidia-a100", matrices, {"s32.u8.s8.s32", "s32.s8.u8.s32"}},
+            {"nvidia-h100",
+             matrices,
+             {"k32.s32.u8.s8", "k32.s32.s8.u8", "s32.u8.s8.s32", "e4m3.e4m3", "e4m3.e5m2",
+              "e5m2.e4m3", "e5m2.e5m2"}}};
+  for (const auto& [name, path, texts] : cases) {
+    const Target target = Target::named(name);
+    const runtime::opencl::LowBitProbe probe{target, path};
+    for (const std::string& text : texts)
+      CHECK_MESSAGE(probe.code().source().find(text) != std::string::npos, text);
+    ProbeKernel::Memories memories = probe.memories();
+    CHECK_FALSE(probe.is_right(memories));
+    const Shape results{std::ssize(memories[1]) / (std::int64_t{4} * 64 * 32), 64, 32};
+    interpret(lower(probe.kernel(), target),
+              {HostTensor{u8, memories[0], {64, 32}}, HostTensor{f32, memories[1], results}});
+    CHECK(probe.is_right(memories));
+  }
+}
+
+TEST_CASE("a dot instruction that fails its probe gives way to the next") {
+  using enum Target::IntegerDot;
+  const auto settle = [](Target::IntegerDot reported, Target::IntegerDot sound) {
+    const auto passes = [=](const Target& target, runtime::opencl::LowBitPath path) {
+      return path == runtime::opencl::LowBitPath::dots && target.integer_dot == sound;
+    };
+    const Target settled = runtime::opencl::settle_low_bit_products(
+        {.integer_dot = reported, .has_low_bit_matrices = true}, {{}, {}, passes});
+    CHECK_FALSE(settled.has_low_bit_matrices);
+    return settled.integer_dot;
+  };
+  CHECK(settle(x86_vnni, x86_vnni) == x86_vnni);
+  CHECK(settle(x86_vnni, x86_avx2) == x86_avx2);
+  CHECK(settle(x86_vnni, none) == none);
+  CHECK(settle(khronos, x86_avx2) == none);
 }
 
 TEST_CASE("a tensor map is acquired, and then waited for") {

@@ -36,6 +36,8 @@ bench_runs = {
   'fused': ['fused', '--kernel', 'swiglu', '--shape', '70,90,100'],
   'attention': ['attention', '--shape', '2,2,203,64', '--dtype', 'f16', '--causal'],
   'layers': ['layers', '--kernel', 'encoder', '--shape', '2,19,48,3,70'],
+  'int4': ['quantised', '--kernel', 'int4', '--shape', '3,80,256'],
+  'fp8': ['quantised', '--kernel', 'fp8', '--shape', '20,48,80'],
   'fusion': ['fusion', '--shape', '203,2301'],
   'conv': ['conv', '--shape', '2,9,11,20,24'],
   'softmax': ['softmax', '--shape', '20,301'],

@@ -36,8 +36,8 @@ std::span<std::byte> element(const HostTensor& tensor, std::int64_t number) {
 }  // namespace
 
 Array::Array(DataType type, const Shape& shape)
-    : memory_{std::make_shared<std::vector<std::byte>>(element_count(shape) * size_of(type),
-                                                       std::byte{0xA5})},
+    : memory_{std::make_shared<std::vector<std::byte>>(
+          element_count(shape) * bit_width_of(type) / 8, std::byte{0xA5})},
       tensor_{type, *memory_, shape, dense_strides(shape)} {}
 
 Array::Array(DataType type, const Shape& shape, const std::vector<Scalar>& values)
@@ -55,6 +55,12 @@ Array::Array(DataType type, const Shape& shape, const std::vector<Scalar>& value
 Array Array::view(const Shape& shape, const Shape& strides, std::int64_t offset) const {
   Array result = *this;
   result.tensor_ = {type(), *memory_, shape, strides, offset};
+  return result;
+}
+
+Array Array::as(DataType type, const Shape& shape) const {
+  Array result = *this;
+  result.tensor_ = {type, *memory_, shape, dense_strides(shape)};
   return result;
 }
 

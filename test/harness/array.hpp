@@ -24,6 +24,9 @@ class Array {
   /// Strides and the offset count elements from the start of the memory.
   [[nodiscard]] Array view(const Shape& shape, const Shape& strides, std::int64_t offset = 0) const;
 
+  /// The same bytes as a dense tensor of another type. That is how to fill and read a 4-bit one.
+  [[nodiscard]] Array as(DataType type, const Shape& shape) const;
+
   /// A dense copy in `format`, whose padding holds bytes that would spoil any result.
   [[nodiscard]] Array in(TensorFormat format) const;
 

@@ -14,6 +14,7 @@
 #include "compile/compile.hpp"
 #include "ir/kernel_internals.hpp"
 #include "metal/host.hpp"
+#include "support/nibbles.hpp"
 #include "tilewright/generate.hpp"
 
 namespace tw::test {
@@ -41,7 +42,7 @@ void run_on_device(const Device& device, const Launcher& launch, const Arguments
       const std::pair key{memory.data(), type};
       const bool is_strided = format == TensorFormat{};
       if (!copies.contains(key)) {
-        const Shape whole{static_cast<std::int64_t>(memory.size() / size_of(type))};
+        const Shape whole{static_cast<std::int64_t>(memory.size() * 8 / bit_width_of(type))};
         copies.emplace(key, device.allocate(type, is_strided ? whole : shape, format))
             .first->second.upload_packed(memory);
       }
@@ -126,9 +127,10 @@ LaunchFacts true_facts(const Kernel& kernel, const Arguments& arguments, const T
   for (const auto& argument : arguments) {
     if (const auto* array = std::get_if<Array>(&argument)) {
       const HostTensor& tensor = array->tensor();
-      described.emplace_back(abi::TensorArgument{tensor.type, tensor.shape, tensor.strides,
-                                                 tensor.offset, tensor.memory.data(),
-                                                 tensor.format});
+      const auto [shape, strides, offset] =
+          as_stored(tensor.type, {tensor.shape, tensor.strides, tensor.offset}, {});
+      described.emplace_back(abi::TensorArgument{tensor.type, shape, strides, offset,
+                                                 tensor.memory.data(), tensor.format});
     } else {
       described.emplace_back(std::get<Scalar>(argument));
     }

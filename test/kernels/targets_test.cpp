@@ -16,6 +16,8 @@ NamedRecipes real_recipes(const Target& target, DataType type) {
   const TensorInfo rows{type, {32768, 4096}};
   const GemmShape square{4096, 4096, 4096};
   const DataType byte = type == f32 ? u8 : i8;
+  const Weights int4{grouped_u4(128), WeightLayout::planes};
+  const Weights q4_k{ggml_format("Q4_K")};
   return {
       {"gemm", gemm(target, {type}, square)},
       {"transposed gemm", gemm(target, {.type = type,
@@ -39,6 +41,41 @@ NamedRecipes real_recipes(const Target& target, DataType type) {
       {"grouped convolution",
        convolution(target, {type, {8, 28, 28, 240}}, {3, 3, 24, 240}, {same, 10})},
       {"depthwise convolution", convolution(target, picture, {3, 3, 1, 128}, {same, 128})},
+      {"8-bit convolution",
+       convolution(target, {byte, picture.shape}, {3, 3, 128, 128},
+                   {.sliding = same, .weights_type = i8, .src_zero_point = true})},
+      {"fp8 gemm", gemm(target,
+                        {.type = f8e4m3,
+                         .transpose_b = true,
+                         .precision = Precision::fp8,
+                         .result = type,
+                         .a = {Granularity{1, 128}},
+                         .b = {Granularity{128, 128}}},
+                        square)},
+      {"int4 by a vector",
+       quantised_gemm(target, {.weights = int4, .type = type}, {1, 14336, 4096})},
+      {"int4 by a few rows",
+       quantised_gemm(target, {.weights = int4, .type = type}, {16, 14336, 4096})},
+      {"int4 by a matrix",
+       quantised_gemm(target, {.weights = int4, .type = type}, {2048, 14336, 4096})},
+      {"Q6_K by a vector",
+       quantised_gemm(
+           target,
+           {.weights = {ggml_format("Q6_K")}, .type = type, .rounds = true, .rms_norm = true},
+           {1, 128256, 4096})},
+      {"gated Q4_K",
+       quantised_gemm(
+           target, {.weights = q4_k, .type = type, .rounds = true, .gate = q4_k, .rms_norm = true},
+           {128, 14336, 4096})},
+      {"dequantise", dequantise(target, q4_k, 4096, type)},
+      {"quantise", quantise(target, rows, f8e4m3, 128)},
+      {"rope", rope(target, {type, {512, 32, 128}}, RopePairs::halves)},
+      {"rope_and_cache",
+       rope_and_cache(target, {type, {512, 48, 128}}, f16, RopePairs::neighbours)},
+      {"paged_attention", paged_attention(target, type, {f16, {1024, 8, 16, 128}})},
+      {"add_rms_norm", add_rms_norm(target, rows)},
+      {"grouped_gemm", grouped_gemm(target, type, {512, 4096, 4096})},
+      {"sample", sample(target, {type, {8, 128256}})},
       {"pool", pool(target, picture, Pooling::average, {3, 3}, same)},
       {"resize", resize(target, picture, Filter::linear)},
       {"binary", binary(target, rows, {type, {4096}}, Binary::add)},

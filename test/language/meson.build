@@ -5,6 +5,7 @@ language_tests += files(
   'float_test.cpp',
   'in_place_test.cpp',
   'integer_test.cpp',
+  'low_bit_test.cpp',
   'pitfalls_test.cpp',
   'programs_test.cpp',
   'reduction_test.cpp',

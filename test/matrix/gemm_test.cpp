@@ -95,7 +95,10 @@ constexpr Path any_path{Cores::any, Copies::any};
 
 TEST_CASE("every row of the table of instructions") {
   std::set<DataType> types;
-  for (const auto& row : nvidia::extension().matrix_instructions) types.insert(row.lhs.element);
+  for (const auto& row : nvidia::extension().matrix_instructions) {
+    if (!is_low_bit(row.lhs.element))
+      types.insert(row.lhs.element);  // The low-bit probe has those.
+  }
   for (const DataType type : types) {
     INFO(name_of(type));
     check_gemm({.type = type, .precision = type == f32 ? Precision::tf32 : Precision::full});

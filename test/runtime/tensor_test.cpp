@@ -2,6 +2,7 @@
 #include <numeric>
 
 #include "runtime/fixtures.hpp"
+#include "tilewright/encoding.hpp"
 
 namespace tw::test {
 namespace {
@@ -132,6 +133,23 @@ TEST_CASE("a transfer moves the elements of any view, and no others") {
     view.upload(values);
     CHECK(all.download<float>() == expected);
   }
+}
+
+TEST_CASE("a 4-bit tensor counts elements, and moves bytes") {
+  const std::vector<float> values{1, -2, 3, -4, 5, -6, 7, -8, 0, 1, 2, 3};
+  const Tensor whole = device().upload(i4, encode(i4, values), {2, 6});
+  const Tensor part = whole.slice(1, 2, 6);
+  CHECK(part.shape() == Shape{2, 4});
+  CHECK(part.strides() == Shape{6, 1});
+  CHECK(part.offset() == 2);
+  CHECK(decode(i4, part.to({}).download_packed()) == std::vector<float>{3, -4, 5, -6, 0, 1, 2, 3});
+  whole.view({2}, {}, 10).upload(i4, encode(i4, std::vector{-1.0F, -1.0F}));
+  CHECK(decode(i4, whole.slice(0, 1, 2).download_packed()) ==
+        std::vector<float>{7, -8, 0, 1, -1, -1});
+  check_error([&] { (void)whole.slice(1, 1, 3); }, {"two elements in a byte"});
+  check_error([&] { (void)whole.view({4}, {}, 10); }, {"12 elements"});
+  check_error([&] { (void)device().allocate(u4, {3}); }, {"two elements in a byte"});
+  check_error([&] { whole.upload(i4, std::vector<std::byte>(12)); }, {"12 elements (6 bytes)"});
 }
 
 }  // namespace

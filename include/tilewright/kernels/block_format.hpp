@@ -10,7 +10,8 @@
 
 #include "tilewright/kernels/blocks.hpp"
 
-/// Formats of quantised weights. A row of weights is a list of blocks, and a block a list of fields.
+/// Formats of quantised weights. A row of weights is a list of blocks, and a block a list of
+/// fields.
 namespace tw::kernels {
 #pragma GCC visibility push(default)
 
@@ -18,11 +19,13 @@ namespace tw::kernels {
 struct BlockField {
   DataType type;
   int count;
-  /// So many elements stay together when rows are interleaved. Codes do best with four bytes' worth.
+  /// So many elements stay together when rows are interleaved. Codes do best with four bytes'
+  /// worth.
   int together = 1;
 };
 
-/// Loads `count` elements of a field, from `first` on, as a tile with a row for each of some blocks.
+/// Loads `count` elements of a field, from `first` on, as a tile with a row for each of some
+/// blocks.
 using FieldReader = std::function<Value(int field, int first, int count)>;
 
 /// The weights of a block that share a scale: `scale * (codes - zero_point) + offset`.
@@ -84,11 +87,11 @@ struct Weights {
 /// `interleave` takes the rows in panels of so many.
 inline constexpr std::int64_t interleaved_rows = 16;
 
-/// Rearranges whole rows of `columns` weights from `blocks` to `interleaved`, in which a vector load
-/// gives the same field of neighbouring rows. The last panel is filled up with zeros.
-[[nodiscard]] std::vector<std::byte> interleave(const BlockFormat& format, std::int64_t columns,
-                                                std::span<const std::byte> rows,
-                                                SourceLocation location = SourceLocation::current());
+/// Rearranges whole rows of `columns` weights from `blocks` to `interleaved`, in which a vector
+/// load gives the same field of neighbouring rows. The last panel is filled up with zeros.
+[[nodiscard]] std::vector<std::byte> interleave(
+    const BlockFormat& format, std::int64_t columns, std::span<const std::byte> rows,
+    SourceLocation location = SourceLocation::current());
 
 #pragma GCC visibility pop
 }  // namespace tw::kernels

@@ -28,15 +28,17 @@ struct ConvolutionOptions {
   Sliding sliding{};  ///< By default in steps of one pixel, with no padding.
   int groups = 1;     ///< With one for each channel of src, the convolution is depthwise.
   std::vector<Piece> epilogue{};  ///< Gets the sums: f32 for halves, and i32 for integers.
-  std::optional<DataType> weights_type{};  ///< If it differs from src's: i8 beside u8, or the reverse.
+  std::optional<DataType>
+      weights_type{};  ///< If it differs from src's: i8 beside u8, or the reverse.
   /// Each adds an argument before the epilogue's, of its tensor's type: a scalar, for which padding
   /// stands too; and a tensor with one for each channel of dst.
   bool src_zero_point = false;
   bool weights_zero_points = false;
 };
 
-/// Takes src, weights, dst and the epilogue's arguments. They are floats, or i8 and u8 with a dst of
-/// the type that the epilogue gives. The weights must have this very shape: [height, width, channels of src in a group, channels of dst].
+/// Takes src, weights, dst and the epilogue's arguments. They are floats, or i8 and u8 with a dst
+/// of the type that the epilogue gives. The weights must have this very shape: [height, width,
+/// channels of src in a group, channels of dst].
 [[nodiscard]] Recipe convolution(const Target& target, const TensorInfo& src, const Shape& weights,
                                  const ConvolutionOptions& options = {},
                                  SourceLocation location = SourceLocation::current());

@@ -10,8 +10,8 @@
 namespace tw::kernels {
 #pragma GCC visibility push(default)
 
-/// Which elements of a matrix share a scale or a zero point. Their tensor has the axes of the matrix,
-/// with an element for each such block. `dynamic` stands for the whole axis.
+/// Which elements of a matrix share a scale or a zero point. Their tensor has the axes of the
+/// matrix, with an element for each such block. `dynamic` stands for the whole axis.
 struct Granularity {
   std::int64_t lines = 1;        ///< Rows of a, or columns of b.
   std::int64_t depth = dynamic;  ///< Elements along K.
@@ -37,7 +37,8 @@ struct GemmOptions {
   /// where beta is 0. With narrower types and no `result`, it has that of the accumulators.
   bool beta = false;
   std::vector<Piece> epilogue{};  ///< Gets the accumulators: f32 for halves, and i32 for integers.
-  /// The type of c. By default `type` for floats of 16 bits or more, and otherwise what the epilogue gives.
+  /// The type of c. By default `type` for floats of 16 bits or more, and otherwise what the
+  /// epilogue gives.
   std::optional<DataType> result{};
   std::optional<DataType> b_type{};  ///< If it differs, as `matmul` allows: u8 by i8, for one.
   Quantisation a{};                  ///< With any scales, the accumulators are f32.

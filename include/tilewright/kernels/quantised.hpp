@@ -9,8 +9,8 @@
 namespace tw::kernels {
 #pragma GCC visibility push(default)
 
-/// The kernel's arguments are x, the tensors of the weights and y, and then those that these members
-/// add, in their order.
+/// The kernel's arguments are x, the tensors of the weights and y, and then those that these
+/// members add, in their order.
 struct QuantisedGemmOptions {
   Weights weights;
   DataType type = f32;  ///< Of x, and by default of y: f32, f16 or bf16.
@@ -36,8 +36,8 @@ struct QuantisedGemmOptions {
                                 DataType type = f32,
                                 SourceLocation location = SourceLocation::current());
 
-/// Takes src [M, K], codes [M, K] in i8 or fp8, and f32 scales [M, ceil(K / block)]. Each block of a
-/// row is scaled so that its largest magnitude is the largest code. `dynamic` takes whole rows.
+/// Takes src [M, K], codes [M, K] in i8 or fp8, and f32 scales [M, ceil(K / block)]. Each block of
+/// a row is scaled so that its largest magnitude is the largest code. `dynamic` takes whole rows.
 [[nodiscard]] Recipe quantise(const Target& target, const TensorInfo& src, DataType codes,
                               std::int64_t block = dynamic,
                               SourceLocation location = SourceLocation::current());

@@ -111,10 +111,12 @@ class Folder : public Rewriter {
   [[nodiscard]] Id simplify_components(const Op& op) const {
     const Op& first = (*this)[op.operands[0]];
     if (op.code == Opcode::extract) {
-      if (first.code == Opcode::pack && type(first.operands[0]).is_scalar()) return first.operands[op.component()];
+      if (first.code == Opcode::pack && type(first.operands[0]).is_scalar())
+        return first.operands[op.component()];
       return first.code == Opcode::broadcast ? first.operands[0] : no_id;
     }
-    return first.type.is_scalar() && std::ranges::count(op.operands, op.operands[0]) == std::ssize(op.operands)
+    return first.type.is_scalar() &&
+                   std::ranges::count(op.operands, op.operands[0]) == std::ssize(op.operands)
                ? op.operands[0]
                : no_id;
   }

@@ -33,7 +33,8 @@ class ProductSimplifier : public Rewriter {
   void narrow_operands(Op& product) {
     const Id lhs = before_widening(product.operands[0]);
     const Id rhs = before_widening(product.operands[1]);
-    if (lhs == no_id || rhs == no_id || !ir::rules::can_multiply(element(lhs), element(rhs))) return;
+    if (lhs == no_id || rhs == no_id || !ir::rules::can_multiply(element(lhs), element(rhs)))
+      return;
     product.operands[0] = lhs;
     product.operands[1] = rhs;
   }
@@ -42,8 +43,10 @@ class ProductSimplifier : public Rewriter {
     Op op = (*this)[tile];
     if (op.code == Opcode::cast) {
       const DataType narrow = element(op.operands[0]);
-      if (narrow == boolean || narrow == f8e8m0 || accumulator_of(narrow) != op.type.element) return no_id;
-      return narrow == i4 || narrow == u4 ? cast(op.operands[0], narrow == i4 ? i8 : u8) : op.operands[0];
+      if (narrow == boolean || narrow == f8e8m0 || accumulator_of(narrow) != op.type.element)
+        return no_id;
+      return narrow == i4 || narrow == u4 ? cast(op.operands[0], narrow == i4 ? i8 : u8)
+                                          : op.operands[0];
     }
     if (op.code != Opcode::transpose && op.code != Opcode::reshape) return no_id;
     op.operands[0] = before_widening(op.operands[0]);
@@ -64,7 +67,8 @@ class ProductSimplifier : public Rewriter {
     product.operands[2] =
         is_bare(sum) ? addend : accumulate(product.operands[2], addend, subtracts);
     // A small float cannot be negated.
-    if (product.operands[2] == no_id || (subtracts && is_low_bit(element(product.operands[0])))) return no_id;
+    if (product.operands[2] == no_id || (subtracts && is_low_bit(element(product.operands[0]))))
+      return no_id;
     if (subtracts) product.operands[0] = add(Opcode::neg, {product.operands[0]});
     return add(std::move(product));
   }

@@ -8,7 +8,8 @@
 namespace tw::passes {
 namespace {
 
-Point through_rearrangement(const Op& view, const Shape& from, const Point& point, Divider& divider) {
+Point through_rearrangement(const Op& view, const Shape& from, const Point& point,
+                            Divider& divider) {
   Point inner(from.size());
   if (const Axes axes = axes_through(view, from)) {
     for (std::size_t axis = 0; axis < point.size(); ++axis) {

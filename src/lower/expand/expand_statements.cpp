@@ -33,7 +33,8 @@ class Expander : public Expansion {
   }
 
   Id rewrite(Id id, Op op) override {
-    if (op.code == Opcode::argument) return at_entry([&] { return add_argument(op.position()); });
+    if (op.code == Opcode::argument)
+      return at_entry([&] { return add_argument(op.position(), op.type); });
     if (op.code == Opcode::variable)
       return declare(id, std::move(op), matrix_accumulators_.contains(id));
     if (op.code == Opcode::copy || op.code == Opcode::wait_copy ||

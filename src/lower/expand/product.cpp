@@ -68,7 +68,8 @@ class MicroTile {
     } else {
       out_.for_range(out_.index_constant(0), count_steps(k_extent, terms), out_.index_constant(1),
                      Loop{.unroll = std::min(steps, unroll)}, [&](Id step) {
-                       add_outer_products(Affine::counter(out_.named(step, "d"), steps) * terms, terms);
+                       add_outer_products(Affine::counter(out_.named(step, "d"), steps) * terms,
+                                          terms);
                      });
     }
 
@@ -136,7 +137,8 @@ class MicroTile {
 
   Id multiply_add(const std::vector<std::array<Id, 2>>& factors, Id accumulator) {
     if (dot_ != nullptr)
-      return dot_->expand(out_, {*product_.get<Product>().factors, out_.read(accumulator), factors});
+      return dot_->expand(out_,
+                          {*product_.get<Product>().factors, out_.read(accumulator), factors});
     const Id term = out_.add(Opcode::mul, {factors[0][0], factors[0][1]});
     return out_.add(Opcode::add, {out_.read(accumulator), term});
   }

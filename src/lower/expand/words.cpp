@@ -19,7 +19,11 @@ class Words {
  public:
   /// `points` lists the parts of the first word, then those of the second, and so on.
   Words(Expansion& out, DataType word, int parts, Points points, bool is_interior)
-      : out_{out}, word_{word}, parts_{parts}, points_{std::move(points)}, is_interior_{is_interior} {}
+      : out_{out},
+        word_{word},
+        parts_{parts},
+        points_{std::move(points)},
+        is_interior_{is_interior} {}
 
   Id of(Id tile) {
     const auto [known, is_new] = known_.try_emplace(tile);
@@ -33,9 +37,9 @@ class Words {
     if (is_uniform(tile)) return repeated(plane(tile, 0));
     if (is_plain_view(op)) return through(op).of(op.operands[0]);
     const bool keeps_bits =
-        op.code == Opcode::bitcast || (op.code == Opcode::cast && !op.get<Conversion>().saturate &&
-                                       is_integer(op.type.element) &&
-                                       is_integer(out_.source.type(op.operands[0]).element));
+        op.code == Opcode::bitcast ||
+        (op.code == Opcode::cast && !op.get<Conversion>().saturate && is_integer(op.type.element) &&
+         is_integer(out_.source.type(op.operands[0]).element));
     if (keeps_bits && size_of(out_.source.type(op.operands[0]).element) == size_of(op.type.element))
       return of(op.operands[0]);
     const Id whole = is_integer(op.type.element) ? compute_on_words(op) : no_id;
@@ -77,14 +81,13 @@ class Words {
 
   /// Computes vectors of the narrow elements, which then only change their type.
   Id join_vectors(Id tile) {
-    const std::int64_t width =
-        std::min<std::int64_t>(std::ssize(points_), target::features_of(out_.target).max_vector_width);
+    const std::int64_t width = std::min<std::int64_t>(
+        std::ssize(points_), target::features_of(out_.target).max_vector_width);
     std::vector<Id> pieces;
     for (auto first = points_.begin(); first != points_.end(); first += width) {
       const Id narrow = Elements{out_, {first, first + width}, is_interior_}.of(tile);
-      pieces.push_back(out_.add(Opcode::reinterpret,
-                                {out_.broadcast(as_unsigned(narrow), {width})}, {},
-                                Type::value(word_, vector_shape(width / parts_))));
+      pieces.push_back(out_.add(Opcode::reinterpret, {out_.broadcast(as_unsigned(narrow), {width})},
+                                {}, Type::value(word_, vector_shape(width / parts_))));
     }
     return pieces.size() == 1 ? pieces[0] : out_.add(Opcode::pack, std::move(pieces));
   }
@@ -101,7 +104,8 @@ class Words {
   /// One part of every word, in the low bits.
   Id plane(Id tile, int part) {
     Points own;
-    for (std::size_t next = part; next < points_.size(); next += parts_) own.push_back(points_[next]);
+    for (std::size_t next = part; next < points_.size(); next += parts_)
+      own.push_back(points_[next]);
     return out_.cast(as_unsigned(Elements{out_, std::move(own), is_interior_}.of(tile)), word_);
   }
 
@@ -112,7 +116,8 @@ class Words {
     if (!op.type.is_tile() || splat_of(op)) return true;
     if (op.code == Opcode::iota) return is_still(op.axis());
     bool is_one_element = true;
-    for (int axis = 0; axis < op.type.rank(); ++axis) is_one_element = is_one_element && is_still(axis);
+    for (int axis = 0; axis < op.type.rank(); ++axis)
+      is_one_element = is_one_element && is_still(axis);
     if (is_one_element) return true;
     const auto [known, is_new] = uniform_.try_emplace(tile);
     if (is_new && is_plain_view(op)) known->second = through(op).is_uniform(op.operands[0]);
@@ -127,10 +132,12 @@ class Words {
     if (is_plain_view(op)) return through(op).lies_in_rows(op.operands[0]);
     if (op.code == Opcode::load) {
       const std::vector<AccessAxis>& axes = op.get<Access>().axes;
-      return !axes.empty() && axes.back().tile_axis >= 0 && step_in_words(axes.back().tile_axis) == 1;
+      return !axes.empty() && axes.back().tile_axis >= 0 &&
+             step_in_words(axes.back().tile_axis) == 1;
     }
     if (op.category() != Category::elementwise) return true;
-    const auto varying = std::ranges::find_if(op.operands, [&](Id each) { return !is_uniform(each); });
+    const auto varying =
+        std::ranges::find_if(op.operands, [&](Id each) { return !is_uniform(each); });
     return lies_in_rows(*varying);
   }
 

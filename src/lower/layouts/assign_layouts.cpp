@@ -113,10 +113,11 @@ class Planner {
     const layout::ProductShape shape{statement.shape[0], statement.shape[1],
                                      function_.type(lhs).shape[1]};
     const int width = natural_.width_for(size_of(product.type.element));
-    const int registers = target_.vector_registers - (product.get<Product>().factors ? registers_of_dot : 0);
-    const layout::ProductLayouts plan =
-        natural_.is_distributed(statement) ? distributed_product(shape, width, group_)
-                                           : serial_product(shape, width, registers);
+    const int registers =
+        target_.vector_registers - (product.get<Product>().factors ? registers_of_dot : 0);
+    const layout::ProductLayouts plan = natural_.is_distributed(statement)
+                                            ? distributed_product(shape, width, group_)
+                                            : serial_product(shape, width, registers);
     layouts[lhs] = std::make_shared<Layout>(plan.lhs);
     layouts[rhs] = std::make_shared<Layout>(plan.rhs);
     if (natural_.is_distributed(statement)) {

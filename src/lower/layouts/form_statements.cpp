@@ -70,9 +70,10 @@ class StatementFormer : public Rewriter {
   [[nodiscard]] int work_to_repeat(const Op& op) const {
     if (!op.type.is_tile() || op.code == Opcode::read || op.category() == Category::source)
       return 0;
-    const bool is_addressing = op.category() == Category::elementwise &&
-                               (op.type.element == index || op.type.element == boolean ||
-                                (is_integer(op.type.element) && source.type(op.operands[0]).element == index));
+    const bool is_addressing =
+        op.category() == Category::elementwise &&
+        (op.type.element == index || op.type.element == boolean ||
+         (is_integer(op.type.element) && source.type(op.operands[0]).element == index));
     const bool is_view = op.category() == Category::view && op.code != Opcode::gather;
     int work = is_addressing || is_view ? 1 : most_repeated_work + 1;
     for (const Id operand : op.operands) work += work_[operand];
@@ -90,7 +91,8 @@ class StatementFormer : public Rewriter {
     const Id from = broadcast.operands[0];
     const std::int64_t copies =
         element_count(broadcast.type.shape) / element_count(source.type(from).shape);
-    return is_unsigned(broadcast.type.element) && copies <= most_unpacked_fields && is_view_of_load(from);
+    return is_unsigned(broadcast.type.element) && copies <= most_unpacked_fields &&
+           is_view_of_load(from);
   }
 
   [[nodiscard]] bool is_view_of_load(Id id) const {
@@ -107,9 +109,11 @@ class StatementFormer : public Rewriter {
     if (spreads(op)) return false;                // Its operand is smaller to store.
     if (op.has<Reduction>() || op.code == Opcode::atomic || op.type.is_scalar()) return true;
     // Alone, a work-item finds loaded bytes in its cache, and a copy of them would only cost.
-    const bool is_reloaded = items_per_group(source) == 1 && op.type.element == u8 && is_view_of_load(id);
+    const bool is_reloaded =
+        items_per_group(source) == 1 && op.type.element == u8 && is_view_of_load(id);
     if (work_[id] > most_repeated_work &&
-        (demand.is_repeated || (demand.is_shared && !is_reloaded) || demand.depth > deepest_expression)) {
+        (demand.is_repeated || (demand.is_shared && !is_reloaded) ||
+         demand.depth > deepest_expression)) {
       return true;
     }
     return op.effect() == Effect::reads && changes_before_use(id);
@@ -141,7 +145,8 @@ class StatementFormer : public Rewriter {
       const Id operand = op.operands[position];
       if (!is_part_of_statement(source, source[operand])) continue;
       const bool is_viewed = op.category() == Category::view && position == 0;
-      const bool is_spread = is_viewed && (op.code == Opcode::gather || (spreads(op) && !unpacks(op)));
+      const bool is_spread =
+          is_viewed && (op.code == Opcode::gather || (spreads(op) && !unpacks(op)));
       const Id frame = is_viewed ? user : wanted.frame;
       const Id loop = nesting_.loop_between(operand, user);
 

@@ -25,7 +25,8 @@ class Widener : public Rewriter {
     for (Id& operand : op.operands) operand = widen(operand);
     const DataType result = op.type.element;
     if (op.code == Opcode::cast && is_half(result)) {
-      return narrow(emit_f32_for_rounding(*this, op.operands[0]), result, op.get<Conversion>().rounding);
+      return narrow(emit_f32_for_rounding(*this, op.operands[0]), result,
+                    op.get<Conversion>().rounding);
     }
     if (op.code == Opcode::cast) return cast(op.operands[0], result, op.get<Conversion>());
     const Id wide = add(std::move(op));

@@ -154,8 +154,9 @@ class OperandConverter : public Rewriter {
     const target::MatrixInstruction& row = *product.get<Product>().instruction;
     const std::int64_t parts = items_per_group(source) / row.family->items();
     const Shape& shape = product.type.shape;
-    return !is_chained_ && row.lhs.element == row.rhs.element && products_by_accumulator_.at(write.operands[0]) == 1 &&
-           shape[1] % (row.m * parts) == 0 && shape[0] % row.family->column_multiple == 0 &&
+    return !is_chained_ && row.lhs.element == row.rhs.element &&
+           products_by_accumulator_.at(write.operands[0]) == 1 && shape[1] % (row.m * parts) == 0 &&
+           shape[0] % row.family->column_multiple == 0 &&
            (row.family->max_columns == 0 || shape[0] <= row.family->max_columns);
   }
 

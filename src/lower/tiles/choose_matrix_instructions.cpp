@@ -52,14 +52,16 @@ class Chooser {
   [[nodiscard]] bool takes_types(const MatrixInstruction& row, const Op& product) const {
     const DataType left = lhs(product).element;
     return (row.lhs.element == f16 && is_small_float(left)) ||
-           (row.lhs.element == left && row.rhs.element == function_.type(product.operands[1]).element);
+           (row.lhs.element == left &&
+            row.rhs.element == function_.type(product.operands[1]).element);
   }
 
   [[nodiscard]] Fit fit(const MatrixInstruction& row, const Op& product, std::int64_t items) const {
     const MatrixFamily& family = *row.family;
     const std::int64_t rows = product.type.shape[0];
     const std::int64_t columns = product.type.shape[1];
-    if (!family.is_available(target_) || (row.is_available != nullptr && !row.is_available(target_)))
+    if (!family.is_available(target_) ||
+        (row.is_available != nullptr && !row.is_available(target_)))
       return fmt::format("{} does not have it, or it is switched off", target_.name);
     const Precision precision = product.get<Product>().precision;
     if (row.lhs.element == f32 && precision != Precision::tf32) return "it needs Precision::tf32";

@@ -31,7 +31,8 @@ class LowBitLowerer : public Rewriter {
 
     if (op.code == Opcode::matmul && is_low_bit(type_of(0)))
       std::get<Product>(op.attribute).factors = {.types = {type_of(0), type_of(1)}};
-    for (int position = 0; op.code == Opcode::print && position < std::ssize(op.operands); ++position)
+    for (int position = 0; op.code == Opcode::print && position < std::ssize(op.operands);
+         ++position)
       op.operands[position] = widen(op.operands[position], type_of(position));
     if (auto* constant = std::get_if<Constant>(&op.attribute)) {
       for (Scalar& value : constant->values) value = Scalar::from_bits(byte_for(to), value.bits());

@@ -51,10 +51,11 @@ class Packer : public Rewriter {
         op.get<Product>().instruction != nullptr)
       return keep(id, std::move(op));
     const bool fits = type(op.operands[0]).shape[1] % bytes_in_word == 0;
-    add_note(function().notes,
-             {op.location, fits ? fmt::format("the product's multiply-adds are {}", dot_.name)
-                                : fmt::format("the product cannot use {}: K must be a multiple of {}",
-                                              dot_.name, bytes_in_word)});
+    add_note(
+        function().notes,
+        {op.location, fits ? fmt::format("the product's multiply-adds are {}", dot_.name)
+                           : fmt::format("the product cannot use {}: K must be a multiple of {}",
+                                         dot_.name, bytes_in_word)});
     if (!fits) return add(std::move(op));
 
     std::get<Product>(op.attribute).factors = {

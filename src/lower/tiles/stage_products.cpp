@@ -100,7 +100,8 @@ class Stager : public Rewriter {
     // Multiply-adds work in the accumulator's type, and instructions in their own.
     const auto& plan = product.get<Product>();
     if (plan.instruction != nullptr) {
-      value = cast(value, (side.second == 0 ? plan.instruction->lhs : plan.instruction->rhs).element);
+      value =
+          cast(value, (side.second == 0 ? plan.instruction->lhs : plan.instruction->rhs).element);
     } else if (!plan.factors) {
       value = cast(value, product.type.element);
     }

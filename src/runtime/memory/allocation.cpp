@@ -85,8 +85,8 @@ TensorState checked_view_of(std::shared_ptr<const Allocation> allocation, DataTy
     refuse(fmt::format("cannot be {}, which has no strides or offset", to_string(format)));
   }
   TensorGeometry stored = as_stored(type, geometry, location);
-  const auto elements = static_cast<std::int64_t>(allocation->bytes / size_of(type)) *
-                        (is_nibble(type) ? 2 : 1);
+  const auto elements =
+      static_cast<std::int64_t>(allocation->bytes / size_of(type)) * (is_nibble(type) ? 2 : 1);
   const std::optional<std::int64_t> reach =
       has_texels(format) ? stored_elements(format, shape) : reach_of(shape, strides);
   if (!reach || *reach > elements - offset) {

@@ -38,7 +38,8 @@ struct TensorState {
   TensorGeometry nibbles{};  ///< For a 4-bit type: the view in elements, as its user counts.
 };
 
-/// Makes a view from a geometry as `TensorArgument` has it, and checks nothing. Empty strides stand for the dense ones.
+/// Makes a view from a geometry as `TensorArgument` has it, and checks nothing. Empty strides stand
+/// for the dense ones.
 [[nodiscard]] TensorState view_of(std::shared_ptr<const Allocation> allocation, DataType type,
                                   TensorGeometry geometry, TensorFormat format);
 /// Makes a view from a geometry that a user gave. Throws unless it lies within the allocation.

@@ -87,7 +87,8 @@ Tensor Tensor::slice(int axis, std::int64_t begin, std::int64_t end,
   TensorGeometry part{shape(), strides(), offset()};
   part.shape[axis] = end - begin;
   if (tw::element_count(part.shape) > 0) part.offset += begin * strides()[axis];
-  return Internals::make_tensor(view_of(state_->allocation, type(), as_stored(type(), std::move(part), location), {}));
+  return Internals::make_tensor(
+      view_of(state_->allocation, type(), as_stored(type(), std::move(part), location), {}));
 }
 
 Tensor Tensor::view(Shape shape, Shape strides, std::int64_t offset,

@@ -49,7 +49,9 @@ Disabled parse_disabled(std::string_view list) {
     } else if (name == "integer_dot") {
       disabled.integer_dot = true;
     } else if (!name.empty()) {
-      fail({}, "TILEWRIGHT_DISABLE takes wgmma, large_local_memory, tensor_cores and integer_dot, not \"{}\"",
+      fail({},
+           "TILEWRIGHT_DISABLE takes wgmma, large_local_memory, tensor_cores and integer_dot, not "
+           "\"{}\"",
            name);
     }
   }

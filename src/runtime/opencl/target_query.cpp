@@ -95,8 +95,8 @@ Target query_limits(const DeviceInfo& device, const DeviceReport& report) {
 Target::IntegerDot query_host_dot(int vector_bytes) {
 #if defined(__x86_64__)
   if (vector_bytes < 32 || !__builtin_cpu_supports("avx2")) return Target::IntegerDot::none;
-  const bool has_vnni = vector_bytes == 64 ? __builtin_cpu_supports("avx512vnni")
-                                           : __builtin_cpu_supports("avxvnni");
+  const bool has_vnni =
+      vector_bytes == 64 ? __builtin_cpu_supports("avx512vnni") : __builtin_cpu_supports("avxvnni");
   return has_vnni ? Target::IntegerDot::x86_vnni : Target::IntegerDot::x86_avx2;
 #else
   std::ignore = vector_bytes;
