@@ -28,39 +28,68 @@ if cpp.get_id() == 'gcc' and cpp.version().version_compare('<13')
   add_project_arguments('-Wno-restrict', '-Wno-stringop-overflow', language: 'cpp')
 endif
 
-# Each of these comes from the system, or else from its wrap in subprojects/.
-# Meson's search for Boost misses an installation that is only headers.
-wants_hana_wrap = get_option('wrap_mode') == 'forcefallback' or 'hana' in get_option('force_fallback_for')
-if cpp.has_header('boost/hana.hpp') and not wants_hana_wrap
-  hana = declare_dependency()
-  hana_is_wrapped = false
-else
-  hana = dependency('boost', version: '>=1.74', fallback: ['hana', 'hana_dep'])
-  hana_is_wrapped = hana.type_name() == 'internal'
-endif
-fmt = dependency('fmt', version: '>=9.1')
+# The library needs only headers. Each comes from the system, or else from its wrap in subprojects/.
+# Many distributions ship one with no description of its package.
+runtime_packages = {
+  'OpenCL-CLHPP': ['CL/opencl.hpp', []],
+  'nlohmann_json': ['nlohmann/json.hpp', '>=3.11'],
+  'dlpack': ['dlpack/dlpack.h', []],
+  'libxxhash': ['xxhash.h', []],
+}
+# Our copies get namespaces of their own, so that a host may have any version of either.
+private_copies = declare_dependency(
+  compile_args: ['-DFMT_HEADER_ONLY', '-Dfmt=tilewright_fmt', '-Dnlohmann=tilewright_nlohmann'],
+)
 
-# Without OpenCL, only the core is built.
-opencl = dependency('OpenCL', required: get_option('runtime'), allow_fallback: true)
-build_runtime = opencl.found()
-if build_runtime
-  # Some distributions ship this header with no description of the package.
-  clhpp = dependency('OpenCL-CLHPP', required: not cpp.check_header('CL/opencl.hpp'))
-  json = dependency('nlohmann_json', version: '>=3.11')
-  dlpack = dependency('dlpack', required: not cpp.has_header('dlpack/dlpack.h'))
-  xxhash = dependency('libxxhash').partial_dependency(compile_args: true, includes: true)
-
-  # Whoever links the runtime statically needs its libraries too, but not its headers.
-  runtime_libraries = [opencl, dependency('threads'), dependency('dl')]
-  runtime_headers = [clhpp, dlpack, json, xxhash]
+# A project that cross-compiles runs its generators of ahead-of-time kernels on the build machine.
+compilers = {'host': cpp}
+if meson.is_subproject() and meson.is_cross_build() and add_languages('cpp', native: true, required: false)
+  compilers += {'build': meson.get_compiler('cpp', native: true)}
 endif
+
+needs = {}
+foreach machine, compiler : compilers
+  is_native = machine == 'build'
+  # Meson's search for Boost misses an installation that is only headers.
+  wants_hana_wrap = get_option('wrap_mode') == 'forcefallback' or 'hana' in get_option('force_fallback_for')
+  if compiler.has_header('boost/hana.hpp') and not wants_hana_wrap
+    hana = declare_dependency()
+  else
+    hana = dependency('boost', version: '>=1.74', fallback: ['hana', 'hana_dep'], native: is_native)
+  endif
+  if not is_native
+    hana_is_wrapped = (wants_hana_wrap or not compiler.has_header('boost/hana.hpp')) and hana.type_name() == 'internal'
+  endif
+  fmt = dependency('fmt', version: '>=9.1', required: not compiler.has_header('fmt/format.h'), native: is_native)
+  found = {'hana': hana, 'core': [private_copies, fmt.partial_dependency(compile_args: true, includes: true)]}
+
+  # Without OpenCL's headers, only the core is built.
+  has_opencl = get_option('runtime').allowed() and compiler.has_header('CL/cl.h')
+  opencl_headers = dependency(
+    'OpenCL-Headers',
+    required: has_opencl ? false : get_option('runtime'),
+    allow_fallback: not has_opencl,
+    native: is_native,
+  )
+  if has_opencl or opencl_headers.found()
+    headers = [opencl_headers]
+    foreach name, package : runtime_packages
+      is_required = not compiler.has_header(package[0], dependencies: opencl_headers.type_name() == 'internal' ? [] : opencl_headers)
+      any = dependency(name, version: package[1], required: is_required, native: is_native)
+      headers += any.partial_dependency(compile_args: true, includes: true)
+    endforeach
+    # Whoever links the runtime statically needs these too.
+    is_windows = (is_native ? build_machine : host_machine).system() == 'windows'
+    links = [dependency('threads', native: is_native)] + (is_windows ? [] : [dependency('dl', native: is_native)])
+    found += {'runtime': headers, 'links': links}
+  endif
+  needs += {machine: found}
+endforeach
+hana = needs['host']['hana']
+build_runtime = 'runtime' in needs['host']
 
 gles = get_option('gles').require(build_runtime, error_message: 'it is a part of the runtime')
-epoxy = dependency('epoxy', required: gles)
-build_gles = epoxy.found() and cpp.has_header('epoxy/egl.h', dependencies: epoxy, required: gles)
-if build_gles
-  runtime_libraries += epoxy
-endif
+build_gles = cpp.has_header('EGL/egl.h', required: gles) and cpp.has_header('GLES3/gl31.h', required: gles)
 
 subdir('src')
 subdir('packaging')
@@ -70,12 +99,17 @@ endif
 
 # The examples and benchmarks need more, and are left out where the system lacks it.
 programs = get_option('programs').require(build_runtime, error_message: 'they need the runtime')
+fmt = dependency('fmt', version: '>=9.1', required: programs)
+opencl = dependency('OpenCL', required: programs)
 zlib = dependency('zlib', required: programs)
 stb = dependency('stb', required: programs)
 exif = dependency('libexif', required: programs)
 cli11 = dependency('CLI11', required: programs)
 dl = dependency('dl', required: programs)
-build_programs = zlib.found() and stb.found() and exif.found() and cli11.found() and dl.found()
+build_programs = true
+foreach package : [fmt, opencl, zlib, stb, exif, cli11, dl]
+  build_programs = build_programs and package.found()
+endforeach
 build_chat = build_programs and get_option('llama') != ''
 if build_chat
   llama_folder = get_option('llama')
@@ -85,6 +119,7 @@ if build_chat
   )
 endif
 if build_programs
+  runtime_headers = needs['host']['runtime']
   subdir('examples')
   subdir('bench')
 endif

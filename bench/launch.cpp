@@ -1,6 +1,6 @@
 #define CL_TARGET_OPENCL_VERSION 120
 #include <CL/cl.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <array>
 #include <stdexcept>

@@ -12,7 +12,7 @@ bench_tools = static_library(
   'bench-tools',
   'report.cpp',
   'timing.cpp',
-  dependencies: [example_kernels_dep, fmt, json],
+  dependencies: [example_kernels_dep, fmt, runtime_headers],
   override_options: ['optimization=1'],
 )
 bench_tools_dep = declare_dependency(link_with: bench_tools)
@@ -57,7 +57,7 @@ bench = executable(
   'peers/python.cpp',
   cpp_args: '-DTW_PYTHON_PEERS="@0@"'.format(meson.current_source_dir() / 'peers/python_peers.py'),
   link_whole: [benchmarks, peers],
-  dependencies: [bench_dependencies, cli11, json],
+  dependencies: [bench_dependencies, cli11, runtime_headers],
   # These only parse and print, and optimise slowly. At 0, the linker would give the library their
   # slow copies of the standard templates.
   override_options: ['optimization=1'],

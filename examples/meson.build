@@ -34,7 +34,7 @@ foreach name, dependencies : {
   '05_gemm': tilewright_dep,
   '06_fusion': tilewright_dep,
   '07_tuning': [tilewright_dep, cli11, fmt],
-  '08_embedding': [tilewright_dep, clhpp, opencl],
+  '08_embedding': [tilewright_dep, runtime_headers, opencl],
   '09_debugging': core_dep,
 }
   # Their time goes on the library and the device, so optimising them only slows the build.

@@ -12,7 +12,7 @@ core = static_library(
   'tilewright-core',
   core_sources,
   include_directories: [public_headers, private_headers],
-  dependencies: [hana, fmt],
+  dependencies: [hana, needs['host']['core']],
   gnu_symbol_visibility: 'inlineshidden',
   install: true,
 )
@@ -24,21 +24,24 @@ libraries = {
   'tilewright-core': {
     'description': 'Writes tile kernels, and prints them as OpenCL C, GLSL ES or Metal',
     'archives': [core],
-    'links': [fmt],
+    'links': [],
   },
 }
 
 if build_runtime
   runtime_sources = kernel_launchers
-  runtime_args = []
+  gles_sources = []
   subdir('runtime')
   subdir('tune')
+  # These are last, since Windows' header defines many common words.
+  runtime_sources += files('runtime/system/posix.cpp', 'runtime/system/windows.cpp')
   runtime = static_library(
     'tilewright',
+    gles_sources,
     runtime_sources,
-    cpp_args: runtime_args,
+    cpp_args: build_gles ? ['-DTILEWRIGHT_HAS_GLES'] : [],
     include_directories: private_headers,
-    dependencies: [core_dep, fmt, runtime_libraries, runtime_headers],
+    dependencies: [core_dep, needs['host']['core'], needs['host']['runtime'], needs['host']['links']],
     gnu_symbol_visibility: 'inlineshidden',
     install: true,
   )
@@ -47,7 +50,24 @@ if build_runtime
     'tilewright': {
       'description': 'Writes, runs and tunes tile kernels',
       'archives': [runtime, core],
-      'links': [fmt] + runtime_libraries,
+      'links': needs['host']['links'],
     },
   }
+endif
+
+if 'build' in needs and 'runtime' in needs['build'] and build_runtime
+  for_generators = static_library(
+    'tilewright-native',
+    core_sources,
+    runtime_sources,
+    include_directories: [public_headers, private_headers],
+    dependencies: [needs['build']['hana'], needs['build']['core'], needs['build']['runtime'], needs['build']['links']],
+    build_by_default: false,
+    native: true,
+  )
+  meson.override_dependency(
+    'tilewright',
+    declare_dependency(link_with: for_generators, include_directories: public_headers, dependencies: needs['build']['hana']),
+    native: true,
+  )
 endif

@@ -1,5 +1,6 @@
 # Without CMake, Meson cannot see that the system has this header.
 doctest = dependency('doctest', required: not cpp.has_header('doctest/doctest.h'))
+is_posix = host_machine.system() != 'windows'
 test_headers = include_directories('.')
 # Tests spend their time in the library and the drivers, so optimising them only slows the build.
 test_options = ['optimization=0']
@@ -82,7 +83,7 @@ language_runs = {
   'the default device': ['device', {'TILEWRIGHT_TEST_BACKENDS': 'device'}],
 }
 extra_drivers = get_option('extra_drivers')
-has_rusticl = import('fs').exists('/etc/OpenCL/vendors/rusticl.icd')
+has_rusticl = not meson.is_cross_build() and import('fs').exists('/etc/OpenCL/vendors/rusticl.icd')
 if extra_drivers.require(has_rusticl, error_message: 'Rusticl is not installed').allowed()
   rusticl = {
     'TILEWRIGHT_TEST_BACKENDS': 'device',
@@ -108,18 +109,20 @@ endif
 foreach name, run : language_runs
   test('language on ' + name, language, suite: run[0], env: run[1], priority: 1, timeout: 1800)
 endforeach
-on_metal = {'TILEWRIGHT_TEST_BACKENDS': 'metal'}
-metal = executable(
-  'metal-test',
-  metal_tests,
-  include_directories: '../examples',
-  dependencies: harness_dep,
-  override_options: test_options,
-)
-foreach name, program : {'language': language, 'storage': storage, 'Metal': metal}
-  test(name + ' over the stand-in for Metal', program, suite: 'slow', env: on_metal, timeout: 1800)
-endforeach
-if build_gles
+if is_posix
+  on_metal = {'TILEWRIGHT_TEST_BACKENDS': 'metal'}
+  metal = executable(
+    'metal-test',
+    metal_tests,
+    include_directories: '../examples',
+    dependencies: harness_dep,
+    override_options: test_options,
+  )
+  foreach name, program : {'language': language, 'storage': storage, 'Metal': metal}
+    test(name + ' over the stand-in for Metal', program, suite: 'slow', env: on_metal, timeout: 1800)
+  endforeach
+endif
+if build_gles and is_posix
   subdir('gles')
 endif
 if find_program('oclgrind', required: extra_drivers).found()

@@ -1,5 +1,7 @@
 #include "resnet/model.hpp"
 
+#include <fmt/ranges.h>
+
 #include <algorithm>
 #include <cmath>
 #include <set>

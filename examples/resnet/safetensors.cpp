@@ -2,6 +2,8 @@
 
 #include "resnet/safetensors.hpp"
 
+#include <fmt/ranges.h>
+
 #include <algorithm>
 #include <bit>
 #include <cstring>

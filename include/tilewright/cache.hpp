@@ -3,8 +3,10 @@
 #include <cstdint>
 #include <string>
 
+#include "tilewright/visibility.hpp"
+
 namespace tw {
-#pragma GCC visibility push(default)
+TILEWRIGHT_BEGIN_PUBLIC
 
 /// Where a device keeps its compiled programs for later processes.
 struct CacheFolder {
@@ -19,5 +21,5 @@ struct CacheStatistics {
   std::int64_t loaded = 0;    ///< This many came from the folder or from an import.
 };
 
-#pragma GCC visibility pop
+TILEWRIGHT_END_PUBLIC
 }  // namespace tw

@@ -6,7 +6,7 @@
 #include "tilewright/scalar.hpp"
 
 namespace tw {
-#pragma GCC visibility push(default)
+TILEWRIGHT_BEGIN_PUBLIC
 
 /// The elements of a constant tile. A value that does not fit the data type is an error.
 class ConstantData {
@@ -36,5 +36,5 @@ class ConstantData {
   std::vector<Scalar> values_;
 };
 
-#pragma GCC visibility pop
+TILEWRIGHT_END_PUBLIC
 }  // namespace tw

@@ -6,8 +6,10 @@
 #include <string_view>
 #include <vector>
 
+#include "tilewright/visibility.hpp"
+
 namespace tw {
-#pragma GCC visibility push(default)
+TILEWRIGHT_BEGIN_PUBLIC
 
 /// The type of one element. Written `tw::f32`, `tw::boolean` and so on.
 enum class DataType : std::uint8_t {
@@ -86,5 +88,5 @@ inline constexpr std::int64_t dynamic = -1;
 /// Who owns a tile: each work-item has its own, or a work-group shares one.
 enum class Scope : std::uint8_t { item, group };
 
-#pragma GCC visibility pop
+TILEWRIGHT_END_PUBLIC
 }  // namespace tw

@@ -10,7 +10,7 @@
 #include "tilewright/target.hpp"
 
 namespace tw {
-#pragma GCC visibility push(default)
+TILEWRIGHT_BEGIN_PUBLIC
 
 /// Describes an object that kernels take. `declare` declares the arguments that it consists of, and
 /// gives whatever a kernel's body should use it through.
@@ -92,5 +92,5 @@ template <Descriptor T>
   return detail::declared_resources(w.emit_kernel(location), target, access, location);
 }
 
-#pragma GCC visibility pop
+TILEWRIGHT_END_PUBLIC
 }  // namespace tw

@@ -21,7 +21,7 @@ struct Internals;
 class DeviceState;
 }  // namespace runtime
 
-#pragma GCC visibility push(default)
+TILEWRIGHT_BEGIN_PUBLIC
 
 template <class... Parameters>
 class TypedKernel;
@@ -115,5 +115,5 @@ class Device {
   std::shared_ptr<runtime::DeviceState> state_;
 };
 
-#pragma GCC visibility pop
+TILEWRIGHT_END_PUBLIC
 }  // namespace tw

@@ -9,7 +9,7 @@
 
 /// Host data for the types that C++ lacks, such as fp8 and i4.
 namespace tw {
-#pragma GCC visibility push(default)
+TILEWRIGHT_BEGIN_PUBLIC
 
 /// Returns the bytes of a dense tensor of `type`, for `upload` or `interpret`. Each value is
 /// rounded to nearest even and saturated. A 4-bit type needs an even number of values.
@@ -20,5 +20,5 @@ namespace tw {
 [[nodiscard]] std::vector<float> decode(DataType type, std::span<const std::byte> bytes,
                                         SourceLocation location = SourceLocation::current());
 
-#pragma GCC visibility pop
+TILEWRIGHT_END_PUBLIC
 }  // namespace tw

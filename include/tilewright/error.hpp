@@ -5,8 +5,10 @@
 #include <stdexcept>
 #include <string>
 
+#include "tilewright/visibility.hpp"
+
 namespace tw {
-#pragma GCC visibility push(default)
+TILEWRIGHT_BEGIN_PUBLIC
 
 /// A place in the user's program. Functions take one as a defaulted last parameter.
 using SourceLocation = std::source_location;
@@ -34,5 +36,5 @@ class Error : public std::runtime_error {
   SourceLocation location_;
 };
 
-#pragma GCC visibility pop
+TILEWRIGHT_END_PUBLIC
 }  // namespace tw

@@ -3,6 +3,8 @@
 #include <memory>
 #include <utility>
 
+#include "tilewright/visibility.hpp"
+
 namespace tw {
 
 namespace runtime {
@@ -12,7 +14,7 @@ struct Duration;
 class Fence;
 }  // namespace runtime
 
-#pragma GCC visibility push(default)
+TILEWRIGHT_BEGIN_PUBLIC
 
 /// A launch that may still be running. It is cheap to copy.
 class Event {
@@ -45,5 +47,5 @@ class Event {
   std::shared_ptr<const runtime::Duration> duration_;  ///< Null unless the launch was timed.
 };
 
-#pragma GCC visibility pop
+TILEWRIGHT_END_PUBLIC
 }  // namespace tw

@@ -9,7 +9,7 @@
 #include "tilewright/kernel_writer.hpp"
 
 namespace tw {
-#pragma GCC visibility push(default)
+TILEWRIGHT_BEGIN_PUBLIC
 
 /// Lets a piece declare arguments and constants. All the values that it returns are scalars.
 class PieceWriter {
@@ -54,5 +54,5 @@ using Piece = std::function<Value(PieceWriter& w, const Value& x)>;
                                    std::optional<DataType> stored = {},
                                    SourceLocation location = SourceLocation::current());
 
-#pragma GCC visibility pop
+TILEWRIGHT_END_PUBLIC
 }  // namespace tw

@@ -9,7 +9,7 @@
 #include "tilewright/target.hpp"
 
 namespace tw {
-#pragma GCC visibility push(default)
+TILEWRIGHT_BEGIN_PUBLIC
 
 /// The choices that `generate` and `lower` offer.
 struct GenerateOptions {
@@ -27,5 +27,5 @@ struct GenerateOptions {
 [[nodiscard]] Kernel lower(const Kernel& kernel, const Target& target,
                            const GenerateOptions& options = {});
 
-#pragma GCC visibility pop
+TILEWRIGHT_END_PUBLIC
 }  // namespace tw

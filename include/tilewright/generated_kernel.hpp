@@ -13,7 +13,7 @@
 #include "tilewright/scalar.hpp"
 
 namespace tw {
-#pragma GCC visibility push(default)
+TILEWRIGHT_BEGIN_PUBLIC
 
 /// What changes from launch to launch, apart from the memories.
 struct LaunchPlan {
@@ -71,5 +71,5 @@ class GeneratedKernel {
   std::string report_;
 };
 
-#pragma GCC visibility pop
+TILEWRIGHT_END_PUBLIC
 }  // namespace tw

@@ -5,7 +5,7 @@
 /// Shares OpenGL ES objects with a host, with no copy. Objects go by their names, and stay the
 /// host's, which must keep them for as long as they are used.
 namespace tw::gles {
-#pragma GCC visibility push(default)
+TILEWRIGHT_BEGIN_PUBLIC
 
 /// Returns a device that works in the EGL context which is current in this thread. Another thread
 /// can use it only while the context is current in none.
@@ -26,5 +26,5 @@ namespace tw::gles {
 [[nodiscard]] unsigned memory_of(const Tensor& tensor,
                                  SourceLocation location = SourceLocation::current());
 
-#pragma GCC visibility pop
+TILEWRIGHT_END_PUBLIC
 }  // namespace tw::gles

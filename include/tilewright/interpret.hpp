@@ -14,7 +14,7 @@
 #include "tilewright/window.hpp"
 
 namespace tw {
-#pragma GCC visibility push(default)
+TILEWRIGHT_BEGIN_PUBLIC
 
 /// A tensor in the caller's own memory.
 struct HostTensor {
@@ -48,5 +48,5 @@ void interpret(const Kernel& kernel, const std::vector<HostArgument>& arguments,
                const InterpretOptions& options = {},
                SourceLocation location = SourceLocation::current());
 
-#pragma GCC visibility pop
+TILEWRIGHT_END_PUBLIC
 }  // namespace tw

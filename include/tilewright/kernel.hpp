@@ -18,7 +18,7 @@ namespace ir {
 struct Function;
 }
 
-#pragma GCC visibility push(default)
+TILEWRIGHT_BEGIN_PUBLIC
 
 /// A finished kernel, for no device in particular. Immutable and cheap to copy.
 class Kernel {
@@ -63,5 +63,5 @@ class Kernel {
   std::shared_ptr<const ir::Function> function_;
 };
 
-#pragma GCC visibility pop
+TILEWRIGHT_END_PUBLIC
 }  // namespace tw

@@ -19,7 +19,7 @@
 #include "tilewright/value.hpp"
 
 namespace tw {
-#pragma GCC visibility push(default)
+TILEWRIGHT_BEGIN_PUBLIC
 
 /// The declared type and shape of a tensor argument or a local tile.
 struct TensorInfo {
@@ -282,5 +282,5 @@ class KernelWriter {
   std::shared_ptr<detail::WriterState> state_;
 };
 
-#pragma GCC visibility pop
+TILEWRIGHT_END_PUBLIC
 }  // namespace tw

@@ -6,7 +6,7 @@
 #include "tilewright/tensor_format.hpp"
 
 namespace tw {
-#pragma GCC visibility push(default)
+TILEWRIGHT_BEGIN_PUBLIC
 
 /// What generated code may assume of one tensor argument.
 struct TensorFacts {
@@ -38,5 +38,5 @@ struct LaunchFacts {
   friend auto operator<=>(const LaunchFacts&, const LaunchFacts&) = default;
 };
 
-#pragma GCC visibility pop
+TILEWRIGHT_END_PUBLIC
 }  // namespace tw

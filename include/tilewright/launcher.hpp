@@ -22,7 +22,7 @@ class Launchable;
 struct LaunchOptions;
 }  // namespace runtime
 
-#pragma GCC visibility push(default)
+TILEWRIGHT_BEGIN_PUBLIC
 
 /// One argument of a launch: a `Tensor` or a scalar. It records the caller's line, for errors.
 class Argument {
@@ -106,5 +106,5 @@ class Launcher {
   std::shared_ptr<const runtime::LaunchOptions> options_;
 };
 
-#pragma GCC visibility pop
+TILEWRIGHT_END_PUBLIC
 }  // namespace tw

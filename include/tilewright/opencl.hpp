@@ -13,7 +13,7 @@ using cl_event = struct _cl_event*;
 
 /// Shares OpenCL objects with a host, with no copy.
 namespace tw::opencl {
-#pragma GCC visibility push(default)
+TILEWRIGHT_BEGIN_PUBLIC
 
 // Each of these retains the handle for as long as it is used. The host may release its own at once.
 
@@ -48,5 +48,5 @@ namespace tw::opencl {
 [[nodiscard]] cl_event event_of(const Event& event,
                                 SourceLocation location = SourceLocation::current());
 
-#pragma GCC visibility pop
+TILEWRIGHT_END_PUBLIC
 }  // namespace tw::opencl

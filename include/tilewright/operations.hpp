@@ -9,7 +9,7 @@
 
 /// Operations on values. Operands have one type and broadcast as in NumPy.
 namespace tw {
-#pragma GCC visibility push(default)
+TILEWRIGHT_BEGIN_PUBLIC
 
 /// Integers wrap at their own width. Division truncates; `x / 0` is 0 and `x % 0` is `x`.
 [[nodiscard]] Value operator-(const Operand& x);
@@ -135,5 +135,5 @@ using Combiner = std::function<Value(const Value& earlier, const Value& later)>;
 [[nodiscard]] Value scan_max(const Operand& x, int axis);
 [[nodiscard]] Value scan(const Operand& x, int axis, const Combiner& combine);
 
-#pragma GCC visibility pop
+TILEWRIGHT_END_PUBLIC
 }  // namespace tw

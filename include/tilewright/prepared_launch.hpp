@@ -14,7 +14,7 @@ struct Internals;
 class CommandList;
 }  // namespace runtime
 
-#pragma GCC visibility push(default)
+TILEWRIGHT_BEGIN_PUBLIC
 
 class Device;
 
@@ -59,5 +59,5 @@ class LaunchList : public PreparedLaunch {
       : PreparedLaunch{join(device, launches, location)} {}
 };
 
-#pragma GCC visibility pop
+TILEWRIGHT_END_PUBLIC
 }  // namespace tw

@@ -7,7 +7,7 @@
 #include "tilewright/tensor_format.hpp"
 
 namespace tw {
-#pragma GCC visibility push(default)
+TILEWRIGHT_BEGIN_PUBLIC
 
 /// What a kernel does with a memory.
 enum class AccessMode : std::uint8_t { read, write, read_write };
@@ -66,5 +66,5 @@ struct Resource {
   friend bool operator==(const Resource&, const Resource&) = default;
 };
 
-#pragma GCC visibility pop
+TILEWRIGHT_END_PUBLIC
 }  // namespace tw

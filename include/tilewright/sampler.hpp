@@ -8,7 +8,7 @@
 #include "tilewright/value.hpp"
 
 namespace tw {
-#pragma GCC visibility push(default)
+TILEWRIGHT_BEGIN_PUBLIC
 
 /// What an access does past one end of an axis.
 enum class Border : std::uint8_t {
@@ -73,5 +73,5 @@ class Sampler {
   Settings settings_;
 };
 
-#pragma GCC visibility pop
+TILEWRIGHT_END_PUBLIC
 }  // namespace tw

@@ -8,7 +8,7 @@
 #include "tilewright/data_type.hpp"
 
 namespace tw {
-#pragma GCC visibility push(default)
+TILEWRIGHT_BEGIN_PUBLIC
 
 /// An `f16` on the host.
 struct Half {
@@ -92,5 +92,5 @@ class Scalar {
   std::uint64_t bits_;
 };
 
-#pragma GCC visibility pop
+TILEWRIGHT_END_PUBLIC
 }  // namespace tw

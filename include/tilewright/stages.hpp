@@ -16,7 +16,7 @@ class Plan;
 class StagedKernel;
 }  // namespace runtime
 
-#pragma GCC visibility push(default)
+TILEWRIGHT_BEGIN_PUBLIC
 
 /// Collects the stages of one launch of a kernel that needs several, such as a split-K product.
 /// Nothing is enqueued until all of them have passed their checks.
@@ -64,5 +64,5 @@ class Stages {
                                        std::function<void(const Stages&)> add_stages,
                                        SourceLocation location = SourceLocation::current());
 
-#pragma GCC visibility pop
+TILEWRIGHT_END_PUBLIC
 }  // namespace tw

@@ -10,7 +10,7 @@
 #include "tilewright/error.hpp"
 
 namespace tw {
-#pragma GCC visibility push(default)
+TILEWRIGHT_BEGIN_PUBLIC
 
 /// What the compiler knows of a device. Plain data; the defaults assume only OpenCL 1.2 on a GPU.
 struct Target {
@@ -135,5 +135,5 @@ struct Target {
   friend bool operator==(const Target&, const Target&) = default;
 };
 
-#pragma GCC visibility pop
+TILEWRIGHT_END_PUBLIC
 }  // namespace tw

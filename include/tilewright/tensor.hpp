@@ -20,7 +20,7 @@ struct Internals;
 struct TensorState;
 }  // namespace runtime
 
-#pragma GCC visibility push(default)
+TILEWRIGHT_BEGIN_PUBLIC
 
 /// Elements in a device's memory. Copies and views share that memory, and keep it alive.
 /// Transfers wait for the device's earlier launches, and have finished when they return.
@@ -102,5 +102,5 @@ class Tensor {
   std::shared_ptr<const runtime::TensorState> state_;
 };
 
-#pragma GCC visibility pop
+TILEWRIGHT_END_PUBLIC
 }  // namespace tw

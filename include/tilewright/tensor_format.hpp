@@ -12,7 +12,7 @@
 #include "tilewright/error.hpp"
 
 namespace tw {
-#pragma GCC visibility push(default)
+TILEWRIGHT_BEGIN_PUBLIC
 
 struct Target;
 
@@ -107,5 +107,5 @@ struct TensorGeometry {
   friend bool operator==(const TensorGeometry&, const TensorGeometry&) = default;
 };
 
-#pragma GCC visibility pop
+TILEWRIGHT_END_PUBLIC
 }  // namespace tw

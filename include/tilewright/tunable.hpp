@@ -19,7 +19,7 @@
 #include "tilewright/kernel.hpp"
 
 namespace tw {
-#pragma GCC visibility push(default)
+TILEWRIGHT_BEGIN_PUBLIC
 
 namespace detail {
 
@@ -191,5 +191,5 @@ class Tunable {
   detail::SearchSpace space_;
 };
 
-#pragma GCC visibility pop
+TILEWRIGHT_END_PUBLIC
 }  // namespace tw

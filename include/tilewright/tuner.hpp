@@ -20,7 +20,7 @@ namespace tune {
 class TuningFile;
 }
 
-#pragma GCC visibility push(default)
+TILEWRIGHT_BEGIN_PUBLIC
 
 /// The result of trying one configuration.
 struct Trial {
@@ -128,5 +128,5 @@ class Tuner {
   std::shared_ptr<tune::TuningFile> file_;
 };
 
-#pragma GCC visibility pop
+TILEWRIGHT_END_PUBLIC
 }  // namespace tw

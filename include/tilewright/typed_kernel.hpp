@@ -18,7 +18,7 @@
 
 /// Kernels whose signature is a C++ type, so that a launch with the wrong arguments cannot compile.
 namespace tw {
-#pragma GCC visibility push(default)
+TILEWRIGHT_BEGIN_PUBLIC
 
 namespace detail {
 
@@ -233,5 +233,5 @@ class TypedLauncher {
   Launcher launcher_;
 };
 
-#pragma GCC visibility pop
+TILEWRIGHT_END_PUBLIC
 }  // namespace tw

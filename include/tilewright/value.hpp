@@ -17,7 +17,7 @@ struct WriterState;
 struct HandleInternals;
 }  // namespace detail
 
-#pragma GCC visibility push(default)
+TILEWRIGHT_BEGIN_PUBLIC
 
 namespace detail {
 
@@ -159,5 +159,5 @@ class Operand {
 /// One coordinate per axis, outermost first, each of any integer type.
 using Coords = std::vector<Operand>;
 
-#pragma GCC visibility pop
+TILEWRIGHT_END_PUBLIC
 }  // namespace tw

@@ -9,7 +9,7 @@
 #include "tilewright/tensor_format.hpp"
 
 namespace tw {
-#pragma GCC visibility push(default)
+TILEWRIGHT_BEGIN_PUBLIC
 
 /// A selection of a tensor's elements, in up to six dimensions, outermost first. A negative
 /// dimension counts from the end. Each method gives changed copies.
@@ -67,5 +67,5 @@ class Window {
   std::vector<Dimension> dimensions_;
 };
 
-#pragma GCC visibility pop
+TILEWRIGHT_END_PUBLIC
 }  // namespace tw

@@ -1,6 +1,7 @@
 #include "abi/host_expression.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <array>

@@ -25,21 +25,19 @@ Interval either(Interval a, Interval b) {
 }
 
 Interval sum(Interval a, Interval b) {
-  Interval result{.zero_bits = std::min(a.zero_bits, b.zero_bits)};
-  if (__builtin_add_overflow(a.low, b.low, &result.low) ||
-      __builtin_add_overflow(a.high, b.high, &result.high)) {
-    return {.zero_bits = result.zero_bits};
-  }
-  return result;
+  const int zero_bits = std::min(a.zero_bits, b.zero_bits);
+  const std::optional<std::int64_t> low = checked_sum(a.low, b.low);
+  const std::optional<std::int64_t> high = checked_sum(a.high, b.high);
+  return low && high ? Interval{*low, *high, zero_bits} : Interval{.zero_bits = zero_bits};
 }
 
 Interval product(Interval a, Interval b) {
   Interval result{most, -most, std::min(a.zero_bits + b.zero_bits, 64)};
   for (const std::int64_t x : {a.low, a.high}) {
     for (const std::int64_t y : {b.low, b.high}) {
-      std::int64_t corner = 0;
-      if (__builtin_mul_overflow(x, y, &corner)) return {.zero_bits = result.zero_bits};
-      result = {std::min(result.low, corner), std::max(result.high, corner), result.zero_bits};
+      const std::optional<std::int64_t> corner = checked_product(x, y);
+      if (!corner) return {.zero_bits = result.zero_bits};
+      result = {std::min(result.low, *corner), std::max(result.high, *corner), result.zero_bits};
     }
   }
   return result;

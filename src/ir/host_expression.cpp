@@ -1,6 +1,7 @@
 #include "ir/host_expression.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <array>
 #include <functional>

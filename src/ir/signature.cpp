@@ -1,6 +1,7 @@
 #include "ir/signature.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include "ir/function.hpp"
 

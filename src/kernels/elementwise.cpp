@@ -1,5 +1,7 @@
 #include "tilewright/kernels/elementwise.hpp"
 
+#include <fmt/ranges.h>
+
 #include <algorithm>
 #include <array>
 

@@ -1,5 +1,7 @@
 #include "tilewright/kernels/movement.hpp"
 
+#include <fmt/ranges.h>
+
 #include <algorithm>
 #include <numeric>
 

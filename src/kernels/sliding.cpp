@@ -1,5 +1,7 @@
 #include "kernels/sliding.hpp"
 
+#include <fmt/ranges.h>
+
 #include <algorithm>
 
 #include "kernels/sums.hpp"

@@ -1,6 +1,7 @@
 #include "print/c_family.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 

@@ -1,6 +1,6 @@
 #include "print/expression.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "support/scalars.hpp"
 #include "support/types.hpp"

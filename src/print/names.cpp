@@ -1,6 +1,6 @@
 #include "print/names.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 namespace tw::print {
 namespace {

@@ -1,6 +1,7 @@
 #include "runtime/handles.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include "support/diagnostics.hpp"
 #include "support/packing.hpp"

@@ -5,6 +5,7 @@
 #include <limits>
 #include <numeric>
 
+#include "support/overflow.hpp"
 #include "tilewright/data_type.hpp"
 
 namespace tw {
@@ -41,10 +42,8 @@ inline std::int64_t element_count(const Shape& shape) {
 
 /// `a * b + c` of numbers that are not negative, or the greatest `int64_t` if it would be more.
 constexpr std::int64_t multiply_add(std::int64_t a, std::int64_t b, std::int64_t c) {
-  std::int64_t result = 0;
-  const bool overflows =
-      __builtin_mul_overflow(a, b, &result) || __builtin_add_overflow(result, c, &result);
-  return overflows ? std::numeric_limits<std::int64_t>::max() : result;
+  constexpr std::int64_t most = std::numeric_limits<std::int64_t>::max();
+  return checked_sum(checked_product(a, b).value_or(most), c).value_or(most);
 }
 
 /// Row-major strides, in elements.

@@ -1,6 +1,7 @@
 #include "tilewright/target.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include "support/diagnostics.hpp"
 
@@ -21,6 +22,23 @@ Target cpu_avx2() {
           .has_f64 = true,
           .images = {.writes_3d = true},
           .integer_dot = Target::IntegerDot::x86_avx2};
+}
+
+Target cpu_avx512() {
+  Target target = cpu_avx2();
+  target.name = "cpu-avx512";
+  target.vector_bytes = 64;
+  target.vector_registers = 32;
+  return target;
+}
+
+Target cpu_neon() {
+  Target target = cpu_avx2();
+  target.name = "cpu-neon";
+  target.vector_bytes = 16;
+  target.vector_registers = 32;
+  target.integer_dot = Target::IntegerDot::none;
+  return target;
 }
 
 Target nvidia(std::string name, int compute_capability, std::int64_t local_kibibytes) {
@@ -103,6 +121,8 @@ std::vector<Target> built_in_targets() {
   return {
       Target{},
       cpu_avx2(),
+      cpu_avx512(),
+      cpu_neon(),
       nvidia("nvidia-a100", 80, 48),
       nvidia("nvidia-h100", 90, 226),
       amd_rdna3(),

@@ -2,8 +2,9 @@
 
 #include <system_error>
 
+#include "runtime/system/system.hpp"
 #include "support/diagnostics.hpp"
-#include "tune/replacement.hpp"
+#include "tune/files.hpp"
 
 namespace tw::tune {
 
@@ -36,10 +37,10 @@ Entry TuningFile::update(const Key& key, const std::function<void(Entry&)>& chan
     return document_.get(key);
   }
   try {
-    Replacement replacement{path_};
+    runtime::system::FileLock file{prepare_to_replace(path_)};
     Document document = read(location);
     apply(document);
-    replacement.commit(document.text());
+    file.replace(document.text());
     document_ = std::move(document);
     return document_.get(key);
   } catch (const Flaw& flaw) {

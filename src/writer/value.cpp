@@ -1,6 +1,7 @@
 #include "tilewright/value.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 

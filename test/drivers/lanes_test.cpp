@@ -1,6 +1,6 @@
 // A lane of a vector must not depend on the lanes beside it.
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cfloat>
 #include <cmath>

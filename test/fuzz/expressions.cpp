@@ -314,6 +314,14 @@ Term Generator::make_bit_cast(DataType type, const Shape& shape) {
     const Scalar one = Scalar::from_bits(word, convert(1, type).bits());
     return {bit_cast((make(word, shape).value & keep) | one, type)};
   }
+  if (!shape.empty() && random_.one_in(2)) {
+    const std::size_t other = random_.pick({1, 2, 4});
+    const auto bytes = static_cast<std::size_t>(shape.back()) * size;
+    Shape from = shape;
+    from.back() = static_cast<std::int64_t>(bytes / other);
+    if (bytes % other == 0 && element_count(from) <= 2 * element_count(shape))
+      return {reinterpret(make(unsigned_of_size(other), from).value, type)};
+  }
   if (size == 1 || random_.one_in(3)) {
     const DataType from = is_unsigned(type) ? signed_of_size(size) : unsigned_of_size(size);
     return {bit_cast(make(from, shape).value, type)};

@@ -1,6 +1,6 @@
 device_tests += {'regressions': files('regressions_test.cpp')}
 
-if cli11.found()
+if cli11.found() and is_posix
   fuzz = executable(
     'tilewright-fuzz',
     'compare.cpp',

@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <array>
 #include <optional>
 #include <string>
 
@@ -148,6 +149,13 @@ class ProductGenerator {
   [[nodiscard]] const Operand& first_row() const { return origin_[origin_.size() - 2]; }
   [[nodiscard]] const Operand& first_column() const { return origin_.back(); }
 
+  /// Some kernels multiply bytes of two signs, or floats of 8 bits.
+  [[nodiscard]] Value product_of(const Value& left, const Value& right) const {
+    if (!has_low_bits_ || type_ == f32) return matmul(left, right, precision_);
+    if (is_integer(type_)) return matmul(left, cast(right, type_ == i8 ? u8 : i8));
+    return matmul(cast(left, small_floats_[0]), cast(right, small_floats_[1]), Precision::fp8);
+  }
+
   Tile add_sums() {
     return w_.declare_tile("sums", {sum_type_, {rows_.tile, columns_.tile}}, random_.between(0, 1));
   }
@@ -166,7 +174,7 @@ class ProductGenerator {
     w_.for_range(0, scalar_argument(random_.between(0, 3)), 1, [&](const Value& round) {
       if (random_.one_in(3)) {
         const Value left = lhs(first_row(), round * depth_.tile);
-        total += matmul(left, rhs(round * depth_.tile, first_column()), precision_);
+        total += product_of(left, rhs(round * depth_.tile, first_column()));
       }
       total += sum_over_depth(lhs, rhs, start, end) + cast(round, sum_type_);
     });
@@ -180,7 +188,7 @@ class ProductGenerator {
     const auto multiply = [&](const Value& left, const Operand& k) {
       if (form == widens)
         return matmul(cast(left, sum_type_), cast(rhs(k, first_column()), sum_type_), precision_);
-      return matmul(left, rhs(k, first_column()), precision_);
+      return product_of(left, rhs(k, first_column()));
     };
     if (form == absent) return multiply(lhs(first_row(), start), start);
     const Value fixed_lhs = lhs(first_row(), 0);
@@ -197,8 +205,7 @@ class ProductGenerator {
       declared = lhs(first_row(), form == follows_a_table ? entry(k) * page : k);
       const Value left = form == keeps_lhs || keeps_lhs_too ? fixed_lhs : declared.value();
       const auto accumulate = [&] {
-        const Value term =
-            form == keeps_rhs ? matmul(left, fixed_rhs, precision_) : multiply(left, k);
+        const Value term = form == keeps_rhs ? product_of(left, fixed_rhs) : multiply(left, k);
         if (form == subtracts) {
           sums -= term;
         } else {
@@ -286,9 +293,9 @@ class ProductGenerator {
     const Value operand = cast(clamp(sums, 0, whole_bound), type_);
     if (rows_.tile > 64 || random_.one_in(2)) {
       if (columns_.tile > 64) return sums;
-      return matmul(operand, add_operand(columns_, columns_)(0, 0), precision_);
+      return product_of(operand, add_operand(columns_, columns_)(0, 0));
     }
-    return matmul(add_operand(rows_, rows_)(0, 0), operand, precision_);
+    return product_of(add_operand(rows_, rows_)(0, 0), operand);
   }
 
   Value finished(const Value& sums) {
@@ -338,6 +345,9 @@ class ProductGenerator {
   std::optional<TensorOperand> table_;
 
   DataType type_ = random_.pick({f16, f16, f16, bf16, i8, u8, f32});
+  bool has_low_bits_ = random_.one_in(is_integer(type_) ? 2 : 5);
+  std::array<DataType, 2> small_floats_{random_.pick({f8e4m3, f8e5m2}),
+                                        random_.pick({f8e4m3, f8e5m2})};
   DataType sum_type_ = accumulator_of(type_);
   Precision precision_ = type_ == f32 ? Precision::tf32 : Precision::full;
   std::int64_t batches_ = random_.one_in(5) ? 2 : 1;

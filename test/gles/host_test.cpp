@@ -1,5 +1,4 @@
-#include <epoxy/egl.h>
-#include <epoxy/gl.h>
+#include "runtime/gles/loader.hpp"
 
 #include <cstring>
 

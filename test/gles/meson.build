@@ -13,7 +13,7 @@ gles_test = executable(
   'host_test.cpp',
   'lowering_test.cpp',
   'math_test.cpp',
-  dependencies: [harness_dep, epoxy],
+  dependencies: harness_dep,
   override_options: test_options,
 )
 test(

@@ -1,6 +1,6 @@
 #include "harness/backend.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cstdlib>
@@ -110,8 +110,10 @@ std::vector<Backend> select_backends() {
       selected.push_back({"the interpreter, lowered for GLSL with mediump", target});
       target.gles.explicit_f16 = true;
       selected.push_back({"the interpreter, lowered for GLSL with float16_t", target});
+#ifndef _WIN32
     } else if (name == "metal") {
       selected.push_back(metal::backend());
+#endif
     } else {
       throw std::invalid_argument{"TILEWRIGHT_TEST_BACKENDS: there is no back end " + name};
     }

@@ -3,8 +3,11 @@
 
 #include <cstdlib>
 
+#include "harness/system.hpp"
+
 int main(int argc, char** argv) {
   // A test that is run by hand leaves the user's cache alone too.
-  setenv("TILEWRIGHT_CACHE_MB", "0", 0);
+  if (std::getenv("TILEWRIGHT_CACHE_MB") == nullptr)
+    tw::test::set_environment("TILEWRIGHT_CACHE_MB", "0");
   return doctest::Context{argc, argv}.run();
 }

@@ -1,7 +1,7 @@
 harness_interface = declare_dependency(
   include_directories: [private_headers, test_headers],
   compile_args: '-DDOCTEST_CONFIG_SUPER_FAST_ASSERTS',
-  dependencies: [tilewright_dep, doctest, fmt, opencl, clhpp],
+  dependencies: [tilewright_dep, doctest, needs['host']['core'], needs['host']['runtime']],
 )
 harness = static_library(
   'harness',

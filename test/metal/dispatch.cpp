@@ -1,6 +1,6 @@
 #include "metal/dispatch.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <sys/mman.h>
 #include <ucontext.h>
 

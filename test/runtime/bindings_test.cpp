@@ -1,6 +1,6 @@
 // What one kernel may bind. Each case has a kernel at the limit, and one just past it.
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "runtime/fixtures.hpp"
 

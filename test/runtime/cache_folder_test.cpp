@@ -1,9 +1,11 @@
 // The cache, over a driver that only records what it is given.
 
+#ifndef _WIN32
 #include <sys/resource.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
+#endif
 
 #include <csignal>
 #include <fstream>
@@ -92,33 +94,14 @@ bool compiles(const CacheFolder& folder, const std::string& source = "a",
 
 Bytes read_bytes(const fs::path& path) {
   Bytes bytes(fs::file_size(path));
-  std::ifstream{path}.read(reinterpret_cast<char*>(bytes.data()), std::ssize(bytes));
+  std::ifstream{path, std::ios::binary}.read(reinterpret_cast<char*>(bytes.data()),
+                                             std::ssize(bytes));
   return bytes;
 }
 
 void write_bytes(const fs::path& path, std::span<const std::byte> bytes) {
-  std::ofstream{path}.write(reinterpret_cast<const char*>(bytes.data()), std::ssize(bytes));
-}
-
-pid_t start_child(const std::function<bool()>& work) {
-  const pid_t child = fork();
-  if (child == 0) _exit(work() ? 0 : 1);
-  REQUIRE(child > 0);
-  return child;
-}
-
-int status_of(pid_t child) {
-  int status = 0;
-  waitpid(child, &status, 0);
-  return status;
-}
-
-/// A write past half an entry raises SIGXFSZ, or fails if that is ignored.
-void limit_file_size() {
-  const rlimit none{0, 0};
-  const rlimit half{binary_bytes / 2, binary_bytes / 2};
-  setrlimit(RLIMIT_CORE, &none);
-  setrlimit(RLIMIT_FSIZE, &half);
+  std::ofstream{path, std::ios::binary}.write(reinterpret_cast<const char*>(bytes.data()),
+                                              std::ssize(bytes));
 }
 
 TEST_CASE("a program is kept for its source, device, driver and options, and no others") {
@@ -165,6 +148,66 @@ TEST_CASE("a cut, flipped or misplaced entry costs one compilation") {
   fs::create_directories(file / "in the way");
   CHECK(compiles(folder));
   CHECK(temporary.files().size() == 1);
+}
+
+TEST_CASE("a folder keeps the entries that were used last, and the user's own files") {
+  const TemporaryFolder temporary;
+  const CacheFolder folder{temporary.path(), 5 * binary_bytes / 2};
+  const fs::path notes = temporary.path() + "/notes.program";
+  write_bytes(notes, Bytes(4 * binary_bytes));
+  for (const char* source : {"a", "b", "a", "c"}) {
+    for (const fs::path& file : temporary.files()) {
+      fs::last_write_time(file, fs::last_write_time(file) - std::chrono::minutes{1});
+    }
+    compiles(folder, source);
+  }
+  CHECK(temporary.files().size() == 3);
+  CHECK(fs::exists(notes));
+  CHECK_FALSE(compiles(folder, "a"));
+  CHECK_FALSE(compiles(folder, "c"));
+  CHECK(compiles(folder, "b"));
+}
+
+TEST_CASE("memory keeps a bounded number of programs, and an export those before any damage") {
+  RecordingDriver driver;
+  cache::Programs programs{driver};
+  programs.set_folder({});
+  for (const char* source : {"a", "b"}) CHECK(compiles(programs, source));
+  CHECK_FALSE(compiles(programs, "a"));
+
+  Bytes shipped = programs.export_all();
+  shipped.back() ^= std::byte{1};
+  cache::Programs other{driver};
+  other.set_folder({});
+  CHECK(other.import_all(shipped) == 1);
+  CHECK(compiles(other, "a") != compiles(other, "b"));
+
+  for (int number = 0; number < 511; ++number) compiles(programs, std::to_string(number));
+  CHECK_FALSE(compiles(programs, "a"));
+  CHECK(compiles(programs, "b"));
+}
+
+#ifndef _WIN32  // These need fork, links, or the permissions and limits of POSIX.
+
+pid_t start_child(const std::function<bool()>& work) {
+  const pid_t child = fork();
+  if (child == 0) _exit(work() ? 0 : 1);
+  REQUIRE(child > 0);
+  return child;
+}
+
+int status_of(pid_t child) {
+  int status = 0;
+  waitpid(child, &status, 0);
+  return status;
+}
+
+/// A write past half an entry raises SIGXFSZ, or fails if that is ignored.
+void limit_file_size() {
+  const rlimit none{0, 0};
+  const rlimit half{binary_bytes / 2, binary_bytes / 2};
+  setrlimit(RLIMIT_CORE, &none);
+  setrlimit(RLIMIT_FSIZE, &half);
 }
 
 TEST_CASE("a writer that is killed midway leaves no entry, and its draft is cleared away") {
@@ -244,43 +287,6 @@ TEST_CASE("a reader never sees half of what two writers write") {
   CHECK(temporary.files().size() == 1);
 }
 
-TEST_CASE("a folder keeps the entries that were used last, and the user's own files") {
-  const TemporaryFolder temporary;
-  const CacheFolder folder{temporary.path(), 5 * binary_bytes / 2};
-  const fs::path notes = temporary.path() + "/notes.program";
-  write_bytes(notes, Bytes(4 * binary_bytes));
-  for (const char* source : {"a", "b", "a", "c"}) {
-    for (const fs::path& file : temporary.files()) {
-      fs::last_write_time(file, fs::last_write_time(file) - std::chrono::minutes{1});
-    }
-    compiles(folder, source);
-  }
-  CHECK(temporary.files().size() == 3);
-  CHECK(fs::exists(notes));
-  CHECK_FALSE(compiles(folder, "a"));
-  CHECK_FALSE(compiles(folder, "c"));
-  CHECK(compiles(folder, "b"));
-}
-
-TEST_CASE("memory keeps a bounded number of programs, and an export those before any damage") {
-  RecordingDriver driver;
-  cache::Programs programs{driver};
-  programs.set_folder({});
-  for (const char* source : {"a", "b"}) CHECK(compiles(programs, source));
-  CHECK_FALSE(compiles(programs, "a"));
-
-  Bytes shipped = programs.export_all();
-  shipped.back() ^= std::byte{1};
-  cache::Programs other{driver};
-  other.set_folder({});
-  CHECK(other.import_all(shipped) == 1);
-  CHECK(compiles(other, "a") != compiles(other, "b"));
-
-  for (int number = 0; number < 511; ++number) compiles(programs, std::to_string(number));
-  CHECK_FALSE(compiles(programs, "a"));
-  CHECK(compiles(programs, "b"));
-}
-
 TEST_CASE("the environment says where the cache is, and how large") {
   const Override home{"HOME", "/home/user"};
   const Override relative{"XDG_CACHE_HOME", "relative"};
@@ -299,6 +305,8 @@ TEST_CASE("the environment says where the cache is, and how large") {
   const Override wrong{"TILEWRIGHT_CACHE_MB", "1GB"};
   check_error([] { (void)cache::folder_from_environment(); }, {"TILEWRIGHT_CACHE_MB", "\"1GB\""});
 }
+
+#endif
 
 }  // namespace
 }  // namespace tw::test

@@ -7,6 +7,7 @@
 
 #include <atomic>
 #include <future>
+#include <map>
 #include <thread>
 
 #include "runtime/host.hpp"
@@ -281,6 +282,72 @@ TEST_CASE("a view goes through DLPack and back with no copy") {
   }
   check_error([] { (void)to_dlpack(device().allocate(f32, {4}, Storage::texture_2d)); },
               {"texture_2d"});
+}
+
+/// `DLManagedTensorVersioned`, as version 1.1 of DLPack specifies it.
+struct Versioned {
+  std::array<std::uint32_t, 2> version;
+  void* context;
+  void (*deleter)(Versioned*);
+  std::uint64_t flags;
+  DLTensor tensor;
+};
+
+Versioned& fields_of(DLManagedTensorVersioned* managed) {
+  return *reinterpret_cast<Versioned*>(managed);
+}
+
+TEST_CASE("DLPack 1 carries low-bit types, and refuses another major version") {
+  const std::map<DataType, std::pair<int, int>> codes{
+      {f32, {2, 32}}, {f8e4m3, {10, 8}}, {f8e5m2fnuz, {13, 8}}, {f4e2m1, {17, 4}}, {i4, {0, 4}}};
+  for (const auto& [type, code] : codes) {
+    const Tensor whole = device().allocate(type, {3, 4});
+    DLManagedTensorVersioned* managed = to_dlpack_versioned(whole.slice(0, 1, 3));
+    Versioned& fields = fields_of(managed);
+    CHECK((fields.version[0] == 1 && fields.flags == 0));
+    CHECK(std::pair<int, int>{fields.tensor.dtype.code, fields.tensor.dtype.bits} == code);
+    CHECK(fields.tensor.byte_offset * 2 == code.second);
+    fields.version[0] = 2;
+    check_error([&] { (void)from_dlpack(device(), managed); }, {"DLPack 2.1"});
+    fields.version = {1, 9};
+    const Tensor back = from_dlpack(device(), managed);
+    CHECK((back.type() == type && back.shape() == Shape{2, 4} && back.offset() == 4));
+    CHECK(opencl::memory_of(back) == opencl::memory_of(whole));
+  }
+
+  std::array<std::uint8_t, 3> bytes{0x21, 0x43, 0x65};
+  Shape shape{4};
+  Versioned padded{{1, 1},
+                   nullptr,
+                   nullptr,
+                   4,
+                   {bytes.data(), {kDLCPU, 0}, 1, {kDLUInt, 4, 1}, shape.data(), nullptr, 1}};
+  auto* managed = reinterpret_cast<DLManagedTensorVersioned*>(&padded);
+  check_error([&] { (void)from_dlpack(device(), managed); }, {"two elements in a byte"});
+  padded.flags = 0;
+  std::array<std::byte, 2> found{};
+  from_dlpack(device(), managed).download(u4, found);
+  CHECK(found == std::array{std::byte{0x43}, std::byte{0x65}});
+}
+
+TEST_CASE("nothing writes a DLPack tensor that is marked read-only") {
+  const Tensor own = counting(4);
+  DLManagedTensorVersioned* managed = to_dlpack_versioned(own, AccessMode::read);
+  CHECK(fields_of(managed).flags == 1);
+  const Tensor lent = from_dlpack(device(), managed);
+  const Launcher launch = device().compile(scale());
+  check_error([&] { launch(own, lent, 2.0f); }, {"is written", "read-only"});
+  check_error([&] { lent.upload(Floats(4)); }, {"read-only"});
+  check_error([&] { lent.view({2}, {2}, 0).upload(Floats(2)); }, {"read-only"});
+  check_error([&] { (void)to_dlpack(lent); }, {"read-only", "to_dlpack_versioned"});
+  Versioned& again = fields_of(to_dlpack_versioned(lent));
+  CHECK(again.flags == 1);
+  again.deleter(&again);
+
+  const Tensor result = counting(4);
+  launch(lent, result, 2.0f);
+  CHECK(result.download<float>() == multiples(2, 4));
+  CHECK(own.download<float>() == multiples(1, 4));
 }
 
 TEST_CASE("a DLPack tensor is given back once, and stays its producer's if it is refused") {

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "harness/harness.hpp"
+#include "harness/system.hpp"
 #include "tilewright/tilewright.hpp"
 
 namespace tw::test {
@@ -66,11 +67,11 @@ class Override {
  public:
   Override(const char* variable, const std::string& value) : variable_{variable} {
     if (const char* old = std::getenv(variable)) old_ = old;
-    setenv(variable, value.c_str(), 1);
+    set_environment(variable, value);
   }
   Override(const Override&) = delete;
   Override& operator=(const Override&) = delete;
-  ~Override() { old_ ? setenv(variable_, old_->c_str(), 1) : unsetenv(variable_); }
+  ~Override() { set_environment(variable_, old_); }
 
  private:
   const char* variable_;
@@ -80,9 +81,7 @@ class Override {
 /// An empty folder for as long as it lives.
 class TemporaryFolder {
  public:
-  TemporaryFolder() : path_{std::filesystem::temp_directory_path() / "tilewright-test-XXXXXX"} {
-    REQUIRE(mkdtemp(path_.data()) != nullptr);
-  }
+  TemporaryFolder() : path_{make_temporary_folder().string()} {}
   TemporaryFolder(const TemporaryFolder&) = delete;
   TemporaryFolder& operator=(const TemporaryFolder&) = delete;
   ~TemporaryFolder() {

@@ -7,6 +7,10 @@ host_tests += {
     'ptxas_log_test.cpp',
   ),
 }
+if not is_posix # The others fork, or set the limits of a process.
+  subdir_done()
+endif
+
 runtime_test = executable(
   'runtime-test',
   typed_kernel_mistakes,
@@ -21,7 +25,7 @@ runtime_test = executable(
   'limits_test.cpp',
   'tensor_test.cpp',
   'typed_kernel_test.cpp',
-  dependencies: [harness_dep, dlpack],
+  dependencies: harness_dep,
   override_options: test_options,
 )
 test('runtime', runtime_test, args: '--test-suite-exclude=slow', suite: 'device', timeout: 1200)
@@ -76,8 +80,9 @@ test(
     'mock-driver-test',
     'mock_driver.cpp',
     'mock_driver_test.cpp',
-    dependencies: [harness_dep, dlpack, dependency('dl')],
-    override_options: test_options,
+    dependencies: harness_dep,
+    export_dynamic: true,
+    override_options: test_options + ['unity=off'],
   ),
   env: {'POCL_DEVICES': 'pthread pthread', 'TILEWRIGHT_DEVICE': 'pocl'},
   suite: 'device',
@@ -96,3 +101,6 @@ no_egl = {'__EGL_VENDOR_LIBRARY_DIRS': meson.current_source_dir()}
 foreach name, env : {'no driver': no_opencl + no_egl, 'a broken driver': no_opencl}
   test(name, no_device_test, args: '--test-case=with @0@*'.format(name), env: env, suite: 'device')
 endforeach
+if not meson.is_cross_build()
+  test('no loader', find_program('no_loader_test.sh'), args: no_device_test, suite: 'device')
+endif

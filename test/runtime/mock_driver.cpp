@@ -44,7 +44,16 @@ std::size_t tw::test::MockDriver::references_to(cl_command_queue queue) {
   return retained().queues.count(queue) + 1;
 }
 
-#define REAL(function) reinterpret_cast<decltype(&(function))>(dlsym(RTLD_NEXT, #function))
+#undef clEnqueueNDRangeKernel
+#undef clGetDeviceInfo
+#undef clGetKernelWorkGroupInfo
+#undef clReleaseCommandQueue
+#undef clRetainCommandQueue
+#undef clSetEventCallback
+#undef clSetKernelArg
+#undef clWaitForEvents
+#define REAL(function) \
+  reinterpret_cast<decltype(&(function))>(dlsym(dlopen("libOpenCL.so.1", RTLD_LAZY), #function))
 
 // NOLINTBEGIN(readability-inconsistent-declaration-parameter-name)
 

@@ -1,11 +1,13 @@
 #include <fmt/format.h>
+#ifndef _WIN32
 #include <sys/resource.h>
 #include <sys/wait.h>
 #include <unistd.h>
+#endif
 
 #include <csignal>
+#include <future>
 #include <iterator>
-#include <thread>
 
 #include "harness/comma_locale.hpp"
 #include "tune/fixture.hpp"
@@ -53,6 +55,20 @@ void check_version_1(const fs::path& path) {
         with_width(7));
 }
 
+#ifdef _WIN32
+
+/// With no fork, a thread stands in. The lock does not tell the two apart.
+std::shared_future<void> start_process(const std::function<void()>& work) {
+  return std::async(std::launch::async, work);
+}
+
+int status_of(const std::shared_future<void>& child) {
+  child.get();
+  return 0;
+}
+
+#else
+
 /// Runs `work` in another process, which fails if that throws.
 pid_t start_process(const std::function<void()>& work) {
   const pid_t child = fork();
@@ -70,6 +86,8 @@ int status_of(pid_t child) {
   REQUIRE(waitpid(child, &status, 0) == child);
   return status;
 }
+
+#endif
 
 TEST_CASE_FIXTURE(TuningFolder, "a version 1 file opens, however an editor has saved it") {
   std::string edited = version_1;
@@ -153,18 +171,6 @@ TEST_CASE_FIXTURE(TuningFolder, "a broken or newer file is named with the place,
   }
 }
 
-TEST_CASE_FIXTURE(TuningFolder, "a tuning file may be behind a link or in a new folder") {
-  fs::create_symlink("not/yet/real.json", path);
-  TuningFile file{path, {}};
-  set_width(file, new_key, 3);
-  CHECK(fs::is_symlink(path));
-  CHECK(TuningFile{folder / "not/yet/real.json", {}}.get(new_key).configuration == with_width(3));
-
-  check_error([&] { const TuningFile not_a_file{folder, {}}; }, {folder.native(), "directory"});
-  TuningFile below_a_file{folder / "not/yet/real.json/tuning.json", {}};
-  check_error([&] { set_width(below_a_file, new_key, 1); }, {"real.json", "cannot be saved"});
-}
-
 TEST_CASE_FIXTURE(TuningFolder, "processes and threads that save at once lose nothing") {
   write(version_1);
   constexpr int saves = 8;
@@ -181,11 +187,11 @@ TEST_CASE_FIXTURE(TuningFolder, "processes and threads that save at once lose no
                             start_process([&] { open_and_save(1); })};
   {
     TuningFile shared{path, {}};
-    const std::jthread first{[&] { save_all(shared, 2); }};
-    const std::jthread second{[&] { save_all(shared, 3); }};
+    const auto first = std::async(std::launch::async, [&] { save_all(shared, 2); });
+    const auto second = std::async(std::launch::async, [&] { save_all(shared, 3); });
     open_and_save(4);
   }
-  for (const pid_t child : children) CHECK(status_of(child) == 0);
+  for (const auto& child : children) CHECK(status_of(child) == 0);
 
   check_version_1(path);
   const TuningFile file{path, {}};
@@ -195,6 +201,36 @@ TEST_CASE_FIXTURE(TuningFolder, "processes and threads that save at once lose no
       CHECK(file.get(key).configuration == with_width(save));
     }
   }
+}
+
+TEST_CASE_FIXTURE(TuningFolder, "the host's locale does not reach a tuning file") {
+  const auto save = [&] {
+    write(version_1);
+    TuningFile file{path, {}};
+    file.update(new_key,
+                [](Entry& entry) { entry.configuration = {{"big", 1234567}, {"small", 1234.5}}; },
+                {});
+    check_version_1(path);
+    return text();
+  };
+  const std::string classic = save();
+  CHECK(holds("\"small\": 1234.5"));
+  const CommaLocale comma;
+  CHECK(save() == classic);
+}
+
+#ifndef _WIN32  // These need the links and limits of POSIX.
+
+TEST_CASE_FIXTURE(TuningFolder, "a tuning file may be behind a link or in a new folder") {
+  fs::create_symlink("not/yet/real.json", path);
+  TuningFile file{path, {}};
+  set_width(file, new_key, 3);
+  CHECK(fs::is_symlink(path));
+  CHECK(TuningFile{folder / "not/yet/real.json", {}}.get(new_key).configuration == with_width(3));
+
+  check_error([&] { const TuningFile not_a_file{folder, {}}; }, {folder.native(), "directory"});
+  TuningFile below_a_file{folder / "not/yet/real.json/tuning.json", {}};
+  check_error([&] { set_width(below_a_file, new_key, 1); }, {"real.json", "cannot be saved"});
 }
 
 TEST_CASE_FIXTURE(TuningFolder, "a save that is cut short costs nothing") {
@@ -222,21 +258,7 @@ TEST_CASE_FIXTURE(TuningFolder, "a save that is cut short costs nothing") {
   CHECK(std::distance(fs::directory_iterator{folder}, {}) == 1);
 }
 
-TEST_CASE_FIXTURE(TuningFolder, "the host's locale does not reach a tuning file") {
-  const auto save = [&] {
-    write(version_1);
-    TuningFile file{path, {}};
-    file.update(new_key,
-                [](Entry& entry) { entry.configuration = {{"big", 1234567}, {"small", 1234.5}}; },
-                {});
-    check_version_1(path);
-    return text();
-  };
-  const std::string classic = save();
-  CHECK(holds("\"small\": 1234.5"));
-  const CommaLocale comma;
-  CHECK(save() == classic);
-}
+#endif
 
 }  // namespace
 }  // namespace tw::test

@@ -6,9 +6,10 @@
 #include <string>
 
 #include "harness/harness.hpp"
+#include "harness/system.hpp"
 #include "tilewright/kernel_writer.hpp"
 #include "tilewright/tuner.hpp"
-#include "tune/replacement.hpp"
+#include "tune/files.hpp"
 
 namespace tw::test {
 
@@ -56,12 +57,7 @@ inline std::string replaced(std::string text, std::string_view part, std::string
 
 /// A folder for one test, and the path of a tuning file in it.
 struct TuningFolder {
-  TuningFolder() {
-    std::string name = std::filesystem::temp_directory_path() / "tilewright-tuning-XXXXXX";
-    REQUIRE(mkdtemp(name.data()) != nullptr);
-    folder = name;
-    path = folder / "tuning.json";
-  }
+  TuningFolder() : folder{make_temporary_folder()}, path{folder / "tuning.json"} {}
   TuningFolder(const TuningFolder&) = delete;
   TuningFolder& operator=(const TuningFolder&) = delete;
   ~TuningFolder() { std::filesystem::remove_all(folder); }

@@ -14,7 +14,7 @@ TEST_CASE_FIXTURE(Fixture, "operands of the wrong type or shape") {
   REFUSES(exp(n), "exp: it takes floats, not i32");
   REFUSES(gelu(n), "gelu: it takes floats, not i32");
   REFUSES(select(n, x, x), "a bool condition, not i32");
-  REFUSES(saturating_cast(x, f32), "integer types, not to f32");
+  REFUSES(saturating_cast(x, f32), "low-bit floats, not to f32");
   REFUSES(bit_cast(x, i16), "f32 and i16 differ in size");
 }
 

@@ -7,7 +7,7 @@
 #include "tilewright/kernels/blocks.hpp"
 
 namespace tw::kernels {
-#pragma GCC visibility push(default)
+TILEWRIGHT_BEGIN_PUBLIC
 
 /// Where a block of attention's scores lies. All positions are `index`, and broadcast to the block.
 struct ScoreBlock {
@@ -61,5 +61,5 @@ struct AttentionOptions {
                                const AttentionOptions& options = {},
                                SourceLocation location = SourceLocation::current());
 
-#pragma GCC visibility pop
+TILEWRIGHT_END_PUBLIC
 }  // namespace tw::kernels

@@ -13,7 +13,7 @@
 /// Formats of quantised weights. A row of weights is a list of blocks, and a block a list of
 /// fields.
 namespace tw::kernels {
-#pragma GCC visibility push(default)
+TILEWRIGHT_BEGIN_PUBLIC
 
 /// An array in each block.
 struct BlockField {
@@ -93,5 +93,5 @@ inline constexpr std::int64_t interleaved_rows = 16;
     const BlockFormat& format, std::int64_t columns, std::span<const std::byte> rows,
     SourceLocation location = SourceLocation::current());
 
-#pragma GCC visibility pop
+TILEWRIGHT_END_PUBLIC
 }  // namespace tw::kernels

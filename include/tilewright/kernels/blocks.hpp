@@ -9,7 +9,7 @@
 /// for any sizes, and an extent may be given as `dynamic`. Element-wise kernels, softmax and the
 /// norms work in place; any other overlap of a result with an input is an error.
 namespace tw::kernels {
-#pragma GCC visibility push(default)
+TILEWRIGHT_BEGIN_PUBLIC
 
 /// The sizes of a kernel's tiles. In a product, a work-group takes `m` rows and `n` columns of the
 /// result, and sums in steps of `k`. docs/kernels.md gives their meaning in the other kernels.
@@ -21,16 +21,16 @@ struct Blocks {
   friend bool operator==(const Blocks&, const Blocks&) = default;
 };
 
-#pragma GCC visibility pop
+TILEWRIGHT_END_PUBLIC
 }  // namespace tw::kernels
 
 BOOST_HANA_ADAPT_STRUCT(tw::kernels::Blocks, m, n, k);
 
 namespace tw::kernels {
-#pragma GCC visibility push(default)
+TILEWRIGHT_BEGIN_PUBLIC
 
 /// Its `kernel()` has good blocks without tuning, and a `Tuner` can search around them.
 using Recipe = Tunable<Blocks>;
 
-#pragma GCC visibility pop
+TILEWRIGHT_END_PUBLIC
 }  // namespace tw::kernels

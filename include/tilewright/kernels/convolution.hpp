@@ -9,7 +9,7 @@
 
 /// Kernels over pictures of shape [batch, height, width, channels], in any format.
 namespace tw::kernels {
-#pragma GCC visibility push(default)
+TILEWRIGHT_BEGIN_PUBLIC
 
 /// How a window moves over a picture: each pair is for its height and its width.
 struct Sliding {
@@ -60,5 +60,5 @@ enum class Pooling : std::uint8_t {
 [[nodiscard]] Recipe resize(const Target& target, const TensorInfo& src, Filter filter,
                             SourceLocation location = SourceLocation::current());
 
-#pragma GCC visibility pop
+TILEWRIGHT_END_PUBLIC
 }  // namespace tw::kernels

@@ -6,7 +6,7 @@
 
 /// The small steps of a language model. They take floats, and compute in f32.
 namespace tw::kernels {
-#pragma GCC visibility push(default)
+TILEWRIGHT_BEGIN_PUBLIC
 
 /// Which two elements of a head turn together.
 enum class RopePairs : std::uint8_t {
@@ -61,5 +61,5 @@ enum class RopePairs : std::uint8_t {
 [[nodiscard]] Recipe sample(const Target& target, const TensorInfo& logits,
                             SourceLocation location = SourceLocation::current());
 
-#pragma GCC visibility pop
+TILEWRIGHT_END_PUBLIC
 }  // namespace tw::kernels

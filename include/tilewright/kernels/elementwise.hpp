@@ -8,7 +8,7 @@
 #include "tilewright/kernels/blocks.hpp"
 
 namespace tw::kernels {
-#pragma GCC visibility push(default)
+TILEWRIGHT_BEGIN_PUBLIC
 
 /// Takes the inputs, and then a result of the type that `function` gives. Inputs broadcast as in
 /// NumPy: over missing outer axes, and over those that have extent 1 here and not in all others.
@@ -49,5 +49,5 @@ enum class Activation : std::uint8_t {
 /// nearest value of an integer type.
 [[nodiscard]] Piece requantise(DataType result);
 
-#pragma GCC visibility pop
+TILEWRIGHT_END_PUBLIC
 }  // namespace tw::kernels

@@ -8,7 +8,7 @@
 #include "tilewright/kernels/blocks.hpp"
 
 namespace tw::kernels {
-#pragma GCC visibility push(default)
+TILEWRIGHT_BEGIN_PUBLIC
 
 /// Which elements of a matrix share a scale or a zero point. Their tensor has the axes of the
 /// matrix, with an element for each such block. `dynamic` stands for the whole axis.
@@ -62,5 +62,5 @@ struct GemmShape {
 [[nodiscard]] Recipe gemm(const Target& target, const GemmOptions& options, GemmShape shape = {},
                           SourceLocation location = SourceLocation::current());
 
-#pragma GCC visibility pop
+TILEWRIGHT_END_PUBLIC
 }  // namespace tw::kernels

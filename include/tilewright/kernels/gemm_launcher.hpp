@@ -8,7 +8,7 @@
 #include "tilewright/kernels/gemm.hpp"
 
 namespace tw::kernels {
-#pragma GCC visibility push(default)
+TILEWRIGHT_BEGIN_PUBLIC
 
 /// Multiplies matrices of any shape, with the kernels that suit each. If the result has too few
 /// blocks to fill the device, it uses split-K: one stage sums parts of K into a temporary, and a
@@ -58,5 +58,5 @@ class Gemm {
   Launcher launcher_;
 };
 
-#pragma GCC visibility pop
+TILEWRIGHT_END_PUBLIC
 }  // namespace tw::kernels

@@ -8,7 +8,7 @@
 /// arguments of its recipe's kernel, and compiles a kernel when a class of shapes first needs it.
 /// Work with too few blocks to fill the device is split, and a second stage joins the parts.
 namespace tw::kernels {
-#pragma GCC visibility push(default)
+TILEWRIGHT_BEGIN_PUBLIC
 
 /// It splits the keys, as decoding against a long cache needs.
 [[nodiscard]] Launcher attention_launcher(const Device& device, AttentionOptions options = {},
@@ -18,5 +18,5 @@ namespace tw::kernels {
 [[nodiscard]] Launcher reduce_launcher(const Device& device, Reduction reduction, int axis,
                                        SourceLocation location = SourceLocation::current());
 
-#pragma GCC visibility pop
+TILEWRIGHT_END_PUBLIC
 }  // namespace tw::kernels

@@ -6,7 +6,7 @@
 
 /// Kernels that move elements of any type.
 namespace tw::kernels {
-#pragma GCC visibility push(default)
+TILEWRIGHT_BEGIN_PUBLIC
 
 /// Takes src and dst. Axis `a` of dst is axis `order[a]` of src; by default the last two swap.
 [[nodiscard]] Recipe transpose(const Target& target, const TensorInfo& src,
@@ -18,5 +18,5 @@ namespace tw::kernels {
 [[nodiscard]] Recipe gather(const Target& target, const TensorInfo& src, int axis,
                             SourceLocation location = SourceLocation::current());
 
-#pragma GCC visibility pop
+TILEWRIGHT_END_PUBLIC
 }  // namespace tw::kernels

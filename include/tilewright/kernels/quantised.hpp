@@ -7,7 +7,7 @@
 #include "tilewright/kernels/gemm.hpp"
 
 namespace tw::kernels {
-#pragma GCC visibility push(default)
+TILEWRIGHT_BEGIN_PUBLIC
 
 /// The kernel's arguments are x, the tensors of the weights and y, and then those that these
 /// members add, in their order.
@@ -42,5 +42,5 @@ struct QuantisedGemmOptions {
                               std::int64_t block = dynamic,
                               SourceLocation location = SourceLocation::current());
 
-#pragma GCC visibility pop
+TILEWRIGHT_END_PUBLIC
 }  // namespace tw::kernels

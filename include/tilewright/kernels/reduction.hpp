@@ -6,7 +6,7 @@
 
 /// Kernels that combine the elements along an axis. They take floats, and compute halves in f32.
 namespace tw::kernels {
-#pragma GCC visibility push(default)
+TILEWRIGHT_BEGIN_PUBLIC
 
 /// A NaN makes each of them NaN. Of no elements they are 0, NaN, infinity and minus infinity.
 enum class Reduction : std::uint8_t { sum, mean, min, max };
@@ -27,5 +27,5 @@ enum class Reduction : std::uint8_t { sum, mean, min, max };
 [[nodiscard]] Recipe rms_norm(const Target& target, const TensorInfo& src,
                               SourceLocation location = SourceLocation::current());
 
-#pragma GCC visibility pop
+TILEWRIGHT_END_PUBLIC
 }  // namespace tw::kernels

@@ -1,8 +1,6 @@
 #include "runtime/cache/folder.hpp"
 
 #include <fmt/format.h>
-#include <sys/stat.h>
-#include <unistd.h>
 
 #include <algorithm>
 #include <charconv>
@@ -10,10 +8,12 @@
 #include <cstdlib>
 #include <filesystem>
 #include <fstream>
+#include <random>
 #include <string>
 #include <utility>
 
 #include "runtime/environment.hpp"
+#include "runtime/system/system.hpp"
 #include "support/diagnostics.hpp"
 #include "support/types.hpp"
 
@@ -23,10 +23,10 @@ namespace {
 namespace fs = std::filesystem;
 
 constexpr std::string_view extension = ".program";
-constexpr std::string_view draft_suffix = "-XXXXXX";
+constexpr std::size_t draft_digits = 6;
 constexpr std::size_t key_digits = 2 * sizeof(Key);
 /// Entries are readable by all, so that the folder's mode decides who may read them.
-constexpr mode_t entry_mode = 0644;
+constexpr fs::perms entry_mode{0644};
 /// A temporary file of this age was left by a writer that has died.
 constexpr std::chrono::minutes draft_lifetime{10};
 
@@ -43,18 +43,16 @@ FileKind kind_of(std::string_view name) {
   if (name.find_first_not_of("0123456789abcdef") != key_digits) return FileKind::foreign;
   name.remove_prefix(key_digits);
   if (name == extension) return FileKind::entry;
-  const bool is_draft = name.size() == extension.size() + draft_suffix.size() &&
+  const bool is_draft = name.size() == extension.size() + 1 + draft_digits &&
                         name.starts_with(extension) && name[extension.size()] == '-';
   return is_draft ? FileKind::draft : FileKind::foreign;
 }
 
-bool write_and_close(int file, std::span<const std::byte> bytes) {
-  while (!bytes.empty()) {
-    const ssize_t written = ::write(file, bytes.data(), bytes.size());
-    if (written <= 0) break;
-    bytes = bytes.subspan(written);
-  }
-  return ::close(file) == 0 && bytes.empty();
+bool write_whole(const fs::path& path, std::span<const std::byte> bytes) {
+  std::ofstream file{path, std::ios::binary};
+  file.write(reinterpret_cast<const char*>(bytes.data()), std::ssize(bytes));
+  file.close();
+  return file.good();
 }
 
 void trim(const CacheFolder& folder) {
@@ -91,12 +89,8 @@ void trim(const CacheFolder& folder) {
 }
 
 std::string default_path() {
-  // The XDG specification says to ignore a relative path.
-  if (const fs::path base = environment("XDG_CACHE_HOME"); base.is_absolute()) {
-    return base / "tilewright";
-  }
-  const fs::path home = environment("HOME");
-  return home.is_absolute() ? home / ".cache" / "tilewright" : "";
+  const fs::path base = system::user_cache_folder();
+  return base.empty() ? "" : (base / "tilewright").string();
 }
 
 /// Whoever can write to the folder can have code run, so only its owner may. Others may read a
@@ -113,7 +107,7 @@ void protect(const CacheFolder& folder) {
 
 CacheFolder made_absolute(CacheFolder folder) {
   std::error_code no_such_directory;  // The path is then empty.
-  if (!folder.path.empty()) folder.path = fs::absolute(folder.path, no_such_directory);
+  if (!folder.path.empty()) folder.path = fs::absolute(folder.path, no_such_directory).string();
   return folder;
 }
 
@@ -157,11 +151,10 @@ void write(const CacheFolder& folder, const Entry& entry) {
   if (fs::create_directories(folder.path, failed)) protect(folder);
 
   const fs::path path = path_of(folder, entry.key);
-  std::string draft = path.string().append(draft_suffix);
-  const int file = ::mkstemp(draft.data());
-  if (file < 0) return;
-  ::fchmod(file, entry_mode);
-  const bool is_whole = write_and_close(file, bytes);
+  const fs::path draft = fs::path{path} +=
+      fmt::format("-{:0{}x}", std::random_device{}() >> 8, draft_digits);
+  const bool is_whole = write_whole(draft, bytes);
+  fs::permissions(draft, entry_mode, failed);
   if (is_whole) fs::rename(draft, path, failed);
   if (!is_whole || failed) fs::remove(draft, failed);
   trim(folder);

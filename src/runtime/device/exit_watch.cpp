@@ -1,7 +1,5 @@
 #include "runtime/device/exit_watch.hpp"
 
-#include <unistd.h>
-
 #include <algorithm>
 #include <cstdlib>
 #include <mutex>
@@ -9,6 +7,7 @@
 #include <vector>
 
 #include "runtime/device/fork_watch.hpp"
+#include "runtime/system/system.hpp"
 
 namespace tw::runtime {
 namespace {
@@ -54,16 +53,12 @@ class Watched {
 /// are destroyed in reverse order of construction, and before any static one.
 template <void (*Action)()>
 bool at_end_of_main_thread() {
-#ifdef __linux__
   struct Watch {
     ~Watch() { Action(); }
   };
-  if (gettid() == getpid()) {
-    thread_local const Watch watch;
-    return true;
-  }
-#endif
-  return false;
+  if (!system::is_main_thread()) return false;
+  thread_local const Watch watch;
+  return true;
 }
 
 void close_all() { Watched::all().close(true); }

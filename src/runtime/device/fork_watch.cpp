@@ -1,14 +1,13 @@
 #include "runtime/device/fork_watch.hpp"
 
-#include <pthread.h>
-
 #include "runtime/backend.hpp"
+#include "runtime/system/system.hpp"
 
 namespace tw::runtime {
 
 void enter_driver_for_first_time() {
   [[maybe_unused]] static const bool is_watching = [] {
-    pthread_atfork(nullptr, nullptr, [] { driver_use = DriverUse::in_parent; });
+    system::call_after_fork([] { driver_use = DriverUse::in_parent; });
     driver_use = DriverUse::in_this_process;
     return true;
   }();

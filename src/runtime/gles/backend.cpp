@@ -23,6 +23,8 @@ bool is_software(std::string_view renderer) {
 }  // namespace
 
 Offers list_offers() {
+  if (std::string problem = find_loader_problem(); !problem.empty())
+    return {{}, {std::move(problem)}};
   const std::shared_ptr<Context> context = Context::create();
   if (!context) return {{}, {"no EGL driver gives a context of OpenGL ES 3.1"}};
   const BackendInfo info = describe_driver(*context);

@@ -1,6 +1,6 @@
 #include "runtime/gles/context.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <array>
 #include <vector>
@@ -12,11 +12,17 @@ namespace {
 
 constexpr int least_version = 31;
 
+bool has_egl_extension(EGLDisplay display, const std::string& name) {
+  const char* listed = eglQueryString(display, EGL_EXTENSIONS);
+  return listed != nullptr &&
+         fmt::format(" {} ", listed).find(" " + name + " ") != std::string::npos;
+}
+
 /// Lists the displays that need no window system. Drivers list GPUs before their software devices.
 std::vector<EGLDisplay> list_displays() {
   std::vector<EGLDisplay> displays;
   const auto has = [](const char* extension) {
-    return epoxy_has_egl_extension(EGL_NO_DISPLAY, extension);
+    return has_egl_extension(EGL_NO_DISPLAY, extension);
   };
   if (has("EGL_EXT_platform_device") && has("EGL_EXT_device_enumeration")) {
     std::array<EGLDeviceEXT, 16> devices{};
@@ -41,7 +47,7 @@ EGLContext create_on(EGLDisplay display) {
   EGLConfig configuration = nullptr;
   EGLint count = 0;
   if (display == EGL_NO_DISPLAY || eglInitialize(display, nullptr, nullptr) == EGL_FALSE ||
-      !epoxy_has_egl_extension(display, "EGL_KHR_surfaceless_context") ||
+      !has_egl_extension(display, "EGL_KHR_surfaceless_context") ||
       eglChooseConfig(display, needs.data(), &configuration, 1, &count) == EGL_FALSE ||
       count == 0) {
     return EGL_NO_CONTEXT;
@@ -55,7 +61,7 @@ EGLContext create_on(EGLDisplay display) {
 
 bool has_timestamps() {
   GLint bits = 0;
-  if (epoxy_has_gl_extension("GL_EXT_disjoint_timer_query"))
+  if (has_extension("GL_EXT_disjoint_timer_query"))
     glGetQueryivEXT(GL_TIMESTAMP_EXT, GL_QUERY_COUNTER_BITS_EXT, &bits);
   return bits > 0;
 }
@@ -75,8 +81,6 @@ std::string error_name(GLenum error) {
 
 std::shared_ptr<Context> Context::create() {
   enter_driver();
-  // Any other call would abort if there is no library.
-  if (!epoxy_has_egl()) return nullptr;
   for (EGLDisplay display : list_displays()) {
     if (EGLContext context = create_on(display); context != EGL_NO_CONTEXT)
       return std::make_shared<Context>(display, context, true);
@@ -85,11 +89,12 @@ std::shared_ptr<Context> Context::create() {
 }
 
 std::shared_ptr<Context> Context::borrow_current() {
-  if (!epoxy_has_egl() || eglGetCurrentContext() == EGL_NO_CONTEXT)
+  if (!find_loader_problem().empty() || eglGetCurrentContext() == EGL_NO_CONTEXT)
     fail_on_device("no EGL context is current in this thread");
-  if (epoxy_is_desktop_gl() || epoxy_gl_version() < least_version) {
-    fail_on_device(fmt::format("kernels need OpenGL ES 3.1, and the current context has \"{}\"",
-                               text(GL_VERSION)));
+  const std::string version = text(GL_VERSION);
+  if (!version.starts_with("OpenGL ES ") || version < "OpenGL ES 3.1") {
+    fail_on_device(
+        fmt::format("kernels need OpenGL ES 3.1, and the current context has \"{}\"", version));
   }
   return std::make_shared<Context>(eglGetCurrentDisplay(), eglGetCurrentContext(), false);
 }
@@ -174,6 +179,13 @@ int integer(GLenum name, int axis) {
 std::string text(GLenum name) {
   const GLubyte* letters = glGetString(name);
   return letters != nullptr ? reinterpret_cast<const char*>(letters) : "";
+}
+
+bool has_extension(std::string_view name) {
+  for (auto number = static_cast<GLuint>(integer(GL_NUM_EXTENSIONS)); number > 0; --number) {
+    if (name == reinterpret_cast<const char*>(glGetStringi(GL_EXTENSIONS, number - 1))) return true;
+  }
+  return false;
 }
 
 }  // namespace tw::runtime::gles

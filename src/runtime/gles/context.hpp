@@ -1,8 +1,5 @@
 #pragma once
 
-#include <epoxy/egl.h>
-#include <epoxy/gl.h>
-
 #include <array>
 #include <atomic>
 #include <cstdint>
@@ -12,6 +9,7 @@
 #include <string_view>
 
 #include "runtime/device/fork_watch.hpp"
+#include "runtime/gles/loader.hpp"
 
 namespace tw::runtime::gles {
 
@@ -112,5 +110,6 @@ class Object {
 [[nodiscard]] std::int64_t integer(GLenum name);
 [[nodiscard]] int integer(GLenum name, int axis);
 [[nodiscard]] std::string text(GLenum name);
+[[nodiscard]] bool has_extension(std::string_view name);
 
 }  // namespace tw::runtime::gles

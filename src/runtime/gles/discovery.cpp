@@ -8,7 +8,7 @@
 namespace tw::runtime::gles {
 namespace {
 
-bool has_texture_buffers() { return epoxy_has_gl_extension("GL_EXT_texture_buffer"); }
+bool has_texture_buffers() { return has_extension("GL_EXT_texture_buffer"); }
 
 int small_integer(GLenum name) { return static_cast<int>(integer(name)); }
 
@@ -32,9 +32,9 @@ Target describe_target() {
     target.max_group_extents.at(axis) = integer(GL_MAX_COMPUTE_WORK_GROUP_SIZE, axis);
   target.local_memory_bytes = integer(GL_MAX_COMPUTE_SHARED_MEMORY_SIZE);
   target.constant_memory_bytes = integer(GL_MAX_UNIFORM_BLOCK_SIZE);
-  target.has_f16 = epoxy_has_gl_extension("GL_EXT_shader_explicit_arithmetic_types_float16");
+  target.has_f16 = has_extension("GL_EXT_shader_explicit_arithmetic_types_float16");
   target.images = describe_images(target.images);
-  target.gles = {.has_gpu_shader5 = epoxy_has_gl_extension("GL_EXT_gpu_shader5"),
+  target.gles = {.has_gpu_shader5 = has_extension("GL_EXT_gpu_shader5"),
                  .storage_blocks = small_integer(GL_MAX_COMPUTE_SHADER_STORAGE_BLOCKS),
                  .uniform_blocks = small_integer(GL_MAX_COMPUTE_UNIFORM_BLOCKS),
                  .read_images = small_integer(GL_MAX_COMPUTE_TEXTURE_IMAGE_UNITS),

@@ -1,5 +1,4 @@
-runtime_args += '-DTILEWRIGHT_HAS_GLES'
-runtime_sources += files(
+gles_sources += files(
   'backend.cpp',
   'buffer.cpp',
   'context.cpp',
@@ -7,6 +6,7 @@ runtime_sources += files(
   'fence.cpp',
   'float_probe.cpp',
   'interop.cpp',
+  'loader.cpp',
   'loop_watch.cpp',
   'program.cpp',
   'texture.cpp',

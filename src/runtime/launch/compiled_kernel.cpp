@@ -1,6 +1,6 @@
 #include "runtime/launch/compiled_kernel.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <utility>

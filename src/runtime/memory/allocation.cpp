@@ -1,6 +1,7 @@
 #include "runtime/memory/allocation.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 

@@ -8,28 +8,24 @@
 namespace tw::runtime {
 
 void check_shape(DataType type, const Shape& shape, SourceLocation location) {
-  auto bytes = static_cast<std::int64_t>(size_of(type));
+  std::optional bytes = static_cast<std::int64_t>(size_of(type));
   for (const std::int64_t extent : shape) {
     if (extent < 0) {
       fail(location, "a tensor cannot have the shape {}: each extent must be 0 or more",
            to_string(shape));
     }
     // An empty tensor has strides too, and they must not overflow.
-    if (__builtin_mul_overflow(bytes, std::max<std::int64_t>(extent, 1), &bytes)) {
-      fail(location, "the shape {} is too large for any tensor", to_string(shape));
-    }
+    bytes = checked_product(*bytes, std::max<std::int64_t>(extent, 1));
+    if (!bytes) fail(location, "the shape {} is too large for any tensor", to_string(shape));
   }
 }
 
 std::optional<std::int64_t> reach_of(const Shape& shape, const Shape& strides) {
   if (element_count(shape) == 0) return 0;
-  std::int64_t reach = 1;
-  for (int axis = 0; axis < rank_of(shape); ++axis) {
-    std::int64_t step = 0;
-    if (__builtin_mul_overflow(shape[axis] - 1, strides[axis], &step) ||
-        __builtin_add_overflow(reach, step, &reach)) {
-      return std::nullopt;
-    }
+  std::optional<std::int64_t> reach = 1;
+  for (int axis = 0; reach && axis < rank_of(shape); ++axis) {
+    const std::optional<std::int64_t> step = checked_product(shape[axis] - 1, strides[axis]);
+    reach = step ? checked_sum(*reach, *step) : std::nullopt;
   }
   return reach;
 }

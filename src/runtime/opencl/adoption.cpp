@@ -57,7 +57,7 @@ const Queue& queue_behind(const DeviceState& device, SourceLocation location) {
 
 Tensor adopt_memory(const Device& device, cl_mem handle, DataType type,
                     const TensorGeometry& geometry, TensorFormat format, SourceLocation location,
-                    std::shared_ptr<const void> lender) {
+                    std::shared_ptr<const void> lender, bool is_read_only) {
   const Queue& queue = queue_behind(Internals::state(device), location);
   check_not_null(handle, "cl_mem", location);
   const auto adopt = [&] {
@@ -69,9 +69,10 @@ Tensor adopt_memory(const Device& device, cl_mem handle, DataType type,
            found, image_type_of(format.storage()));
     }
     if (!is_image(format)) {
-      return adopt_buffer(device, std::make_unique<ClMemory>(queue, cl::Buffer{handle, true}),
-                          memory.getInfo<CL_MEM_SIZE>(), type, geometry, format, location,
-                          std::move(lender));
+      auto buffer = std::make_unique<ClMemory>(queue, cl::Buffer{handle, true});
+      if (is_read_only) buffer->forbid_writes();
+      return adopt_buffer(device, std::move(buffer), memory.getInfo<CL_MEM_SIZE>(), type, geometry,
+                          format, location, std::move(lender));
     }
 
     if (geometry.offset != 0 ||
@@ -120,7 +121,7 @@ Device adopt(cl_context context, cl_device_id device, SourceLocation location) {
 
 Tensor adopt(const Device& device, cl_mem memory, DataType type, const TensorGeometry& geometry,
              TensorFormat format, SourceLocation location) {
-  return runtime::opencl::adopt_memory(device, memory, type, geometry, format, location, {});
+  return runtime::opencl::adopt_memory(device, memory, type, geometry, format, location, {}, false);
 }
 
 Event adopt(const Device& device, cl_event event, SourceLocation location) {

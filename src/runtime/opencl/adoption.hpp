@@ -13,6 +13,7 @@ namespace tw::runtime::opencl {
 /// `tw::opencl::adopt`, with a `lender` that is released once no tensor uses a buffer.
 [[nodiscard]] Tensor adopt_memory(const Device& device, cl_mem handle, DataType type,
                                   const TensorGeometry& geometry, TensorFormat format,
-                                  SourceLocation location, std::shared_ptr<const void> lender);
+                                  SourceLocation location, std::shared_ptr<const void> lender,
+                                  bool is_read_only);
 
 }  // namespace tw::runtime::opencl

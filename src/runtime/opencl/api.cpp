@@ -1,6 +1,6 @@
 #include "runtime/opencl/api.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 namespace tw::runtime::opencl {
 namespace {

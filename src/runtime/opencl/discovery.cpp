@@ -1,6 +1,6 @@
 #include "runtime/opencl/discovery.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <map>
@@ -78,6 +78,8 @@ std::string find_problem(const DeviceInfo& device) {
 }
 
 Discovery discover_devices() {
+  if (std::string problem = find_loader_problem(); !problem.empty())
+    return {{}, {std::move(problem)}};
   Discovery found;
   for (const cl::Platform& platform : list_platforms()) add_devices(platform, found);
   std::multimap<int, DeviceInfo> ranked;  // Devices of equal rank keep their drivers' order.

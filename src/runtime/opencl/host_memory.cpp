@@ -1,6 +1,6 @@
 #include "runtime/opencl/host_memory.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <atomic>

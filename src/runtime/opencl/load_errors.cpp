@@ -1,7 +1,6 @@
 #include "runtime/opencl/load_errors.hpp"
 
-#include <dlfcn.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <filesystem>
 #include <fstream>
@@ -9,9 +8,12 @@
 #include <sstream>
 
 #include "runtime/environment.hpp"
+#include "runtime/system/system.hpp"
 
 namespace tw::runtime::opencl {
 namespace {
+
+constexpr char list_separator = std::filesystem::path::preferred_separator == '/' ? ':' : ';';
 
 /// Lists each library that ocl-icd or Khronos's loader would try, with the file or variable that
 /// names it.
@@ -19,10 +21,10 @@ std::map<std::string, std::string> list_driver_libraries() {
   std::map<std::string, std::string> libraries;
   const auto add_named_in = [&](const std::filesystem::path& file) {
     std::ifstream text{file};
-    if (std::string library; std::getline(text, library)) libraries[library] = file;
+    if (std::string library; std::getline(text, library)) libraries[library] = file.string();
   };
   std::istringstream listed{std::string{environment("OCL_ICD_FILENAMES")}};
-  for (std::string library; std::getline(listed, library, ':');)
+  for (std::string library; std::getline(listed, library, list_separator);)
     libraries[library] = "OCL_ICD_FILENAMES";
 
   std::filesystem::path folder = environment("OPENCL_VENDOR_PATH");
@@ -37,7 +39,7 @@ std::map<std::string, std::string> list_driver_libraries() {
   } else if (chosen.extension() == ".icd") {
     add_named_in(std::filesystem::exists(chosen, ignored) ? chosen : folder / chosen);
   } else {
-    libraries[chosen] = "OCL_ICD_VENDORS";
+    libraries[chosen.string()] = "OCL_ICD_VENDORS";
   }
   return libraries;
 }
@@ -47,9 +49,8 @@ std::map<std::string, std::string> list_driver_libraries() {
 std::vector<std::string> list_load_errors() {
   std::vector<std::string> errors;
   for (const auto& [library, origin] : list_driver_libraries()) {
-    // A library that loads is never closed, as in the loader: few drivers can be unloaded.
-    if (dlopen(library.c_str(), RTLD_LAZY | RTLD_LOCAL) != nullptr) continue;
-    errors.push_back(fmt::format("the driver that {} names did not load: {}", origin, dlerror()));
+    if (const std::string error = system::Library::open(library).error; !error.empty())
+      errors.push_back(fmt::format("the driver that {} names did not load: {}", origin, error));
   }
   return errors;
 }

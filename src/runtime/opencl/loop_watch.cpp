@@ -1,6 +1,7 @@
 #include "runtime/opencl/loop_watch.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <array>
 #include <sstream>

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "runtime/opencl/completion.hpp"
+#include "support/diagnostics.hpp"
 
 namespace tw::runtime::opencl {
 namespace {
@@ -132,13 +133,18 @@ Memory::Range ClMemory::range() const {
 AccessMode ClMemory::access() const {
   const cl::Memory& memory = image_() != nullptr ? image_ : buffer_;
   const cl_mem_flags flags = call_driver([&] { return memory.getInfo<CL_MEM_FLAGS>(); });
-  if ((flags & CL_MEM_READ_ONLY) != 0 || is_unwritable_image()) return AccessMode::read;
+  if ((flags & CL_MEM_READ_ONLY) != 0 || is_lent_to_read_ || is_unwritable_image())
+    return AccessMode::read;
   return (flags & CL_MEM_WRITE_ONLY) != 0 ? AccessMode::write : AccessMode::read_write;
 }
 
 std::string_view ClMemory::restriction() const {
   if (is_unwritable_image()) return "PoCL loses writes to a CL_R image of f16: use CL_RGBA";
   return access() == AccessMode::read ? "its memory is read-only" : "its memory is write-only";
+}
+
+void ClMemory::check_may_write() const {
+  if (is_lent_to_read_) fail({}, "the tensor cannot be written: it was lent as read-only");
 }
 
 bool ClMemory::is_unwritable_image() const {
@@ -162,6 +168,7 @@ void ClMemory::read(std::size_t offset, std::span<std::byte> bytes) const {
 }
 
 void ClMemory::write(std::size_t offset, std::span<const std::byte> bytes) const {
+  check_may_write();
   call_driver([&] {
     const std::vector<cl::Event> after = queue_.all_so_far();
     // A blocking write may return as soon as the driver has a copy.
@@ -186,6 +193,7 @@ void ClMemory::gather(const Rectangles& from, std::span<std::byte> bytes) const 
 }
 
 void ClMemory::scatter(const Rectangles& to, std::span<const std::byte> bytes) const {
+  check_may_write();
   transfer(queue_, buffer_, to, [&](const Rectangle& part, const auto* after, cl::Event* done) {
     queue_.handle().enqueueWriteBufferRect(buffer_, CL_FALSE, part.origin, first_texel, part.region,
                                            part.pitch, 0, 0, 0, &bytes[part.on_host], after, done);
@@ -193,6 +201,7 @@ void ClMemory::scatter(const Rectangles& to, std::span<const std::byte> bytes) c
 }
 
 std::shared_ptr<const Fence> ClMemory::zero(Fences after) const {
+  check_may_write();
   const auto fill = [&](const std::vector<cl::Event>& events, cl::Event* cleared) {
     if (buffer_() != nullptr) {
       queue_.handle().enqueueFillBuffer(buffer_, cl_uint{0}, 0, buffer_.getInfo<CL_MEM_SIZE>(),

@@ -30,6 +30,10 @@ class ClMemory final : public Memory {
   /// Counts this memory against the host's for as long as it lives.
   void claim_host_memory(std::size_t bytes) { claim_.emplace(queue_.device(), bytes); }
 
+  /// For a buffer whose lender allows only reading. Call it before a tensor is made of it.
+  void forbid_writes() { is_lent_to_read_ = true; }
+  [[nodiscard]] bool is_lent_to_read() const { return is_lent_to_read_; }
+
   [[nodiscard]] std::uint64_t id() const { return id_; }
   [[nodiscard]] cl_mem buffer() const { return buffer_(); }
   [[nodiscard]] cl_mem image() const { return image_(); }
@@ -47,6 +51,7 @@ class ClMemory final : public Memory {
 
  private:
   [[nodiscard]] bool is_unwritable_image() const;
+  void check_may_write() const;
   /// The C++ bindings' commands take any kind of image as this class.
   [[nodiscard]] cl::Image2D texture() const { return cl::Image2D{image_(), true}; }
 
@@ -55,6 +60,7 @@ class ClMemory final : public Memory {
   cl::Memory image_;
   std::array<std::size_t, 3> region_;
   std::uint64_t id_;
+  bool is_lent_to_read_ = false;
   std::optional<HostMemoryClaim> claim_;
 };
 

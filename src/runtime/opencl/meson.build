@@ -9,6 +9,7 @@ runtime_sources += files(
   'gates.cpp',
   'host_memory.cpp',
   'load_errors.cpp',
+  'loader.cpp',
   'loop_watch.cpp',
   'low_bit_probe.cpp',
   'memory.cpp',

@@ -1,16 +1,20 @@
 #include "runtime/opencl/program.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <chrono>
 #include <cstring>
+#include <optional>
+#include <utility>
 
 #include "abi/resources.hpp"
 #include "runtime/build_log.hpp"
 #include "runtime/opencl/memory.hpp"
 #include "runtime/opencl/ptxas_log.hpp"
 #include "support/diagnostics.hpp"
+#include "support/overflow.hpp"
 
 namespace tw::runtime::opencl {
 namespace {
@@ -36,10 +40,9 @@ Ranges ranges_of(const Dispatch& dispatch) {
   if (dispatch.runs_setup) return {{1}, {1}};
   const std::array<int, 3> size = dispatch.code.group_size();
   const auto items = [&](int dimension) {
-    std::size_t count = 0;
-    if (__builtin_mul_overflow(dispatch.groups[dimension], size[dimension], &count))
-      refuse_grid(dispatch);
-    return count;
+    const std::optional count = checked_product(dispatch.groups[dimension], size[dimension]);
+    if (!count || !std::in_range<std::size_t>(*count)) refuse_grid(dispatch);
+    return static_cast<std::size_t>(*count);
   };
   const auto [x, y, z] = size;
   if (items(1) == 1 && items(2) == 1) return {{items(0)}, cl::NDRange(x)};

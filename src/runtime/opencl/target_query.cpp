@@ -1,17 +1,15 @@
 #include "runtime/opencl/target_query.hpp"
 
-#include <pthread.h>
-
 #include <algorithm>
 #include <climits>
-#include <tuple>
 
 #include "runtime/device/vendors.hpp"
+#include "runtime/system/system.hpp"
 
 namespace tw::runtime::opencl {
 namespace {
 
-#if defined(__aarch64__)
+#if defined(__aarch64__) || defined(_M_ARM64)
 constexpr bool host_is_aarch64 = true;
 #else
 constexpr bool host_is_aarch64 = false;
@@ -57,16 +55,6 @@ Target::Opencl query_argument_limits(const cl::Device& handle) {
           .written_images = capped_to_int(handle.getInfo<CL_DEVICE_MAX_WRITE_IMAGE_ARGS>())};
 }
 
-/// A CPU's driver starts its threads with the default attributes, which follow `ulimit -s`.
-std::int64_t default_stack_bytes() {
-  pthread_attr_t attributes;
-  pthread_attr_init(&attributes);
-  std::size_t bytes = 0;
-  pthread_attr_getstacksize(&attributes, &bytes);
-  pthread_attr_destroy(&attributes);
-  return static_cast<std::int64_t>(bytes);
-}
-
 Target query_limits(const DeviceInfo& device, const DeviceReport& report) {
   const cl::Device& handle = device.handle;
   const std::vector<std::size_t> extents = handle.getInfo<CL_DEVICE_MAX_WORK_ITEM_SIZES>();
@@ -80,7 +68,7 @@ Target query_limits(const DeviceInfo& device, const DeviceReport& report) {
       .constant_memory_bytes = capped_to_int(handle.getInfo<CL_DEVICE_MAX_CONSTANT_BUFFER_SIZE>()),
       .images = query_images(handle, report),
       .opencl = query_argument_limits(handle),
-      .stack_bytes = default_stack_bytes(),
+      .stack_bytes = system::default_stack_bytes(),  // A CPU's driver starts such threads.
   };
   if (device.platform == nvidia_platform &&
       lists_extension(report, "cl_nv_device_attribute_query")) {
@@ -93,15 +81,10 @@ Target query_limits(const DeviceInfo& device, const DeviceReport& report) {
 
 /// PoCL takes some processors for older ones, so the processor itself is asked.
 Target::IntegerDot query_host_dot(int vector_bytes) {
-#if defined(__x86_64__)
-  if (vector_bytes < 32 || !__builtin_cpu_supports("avx2")) return Target::IntegerDot::none;
-  const bool has_vnni =
-      vector_bytes == 64 ? __builtin_cpu_supports("avx512vnni") : __builtin_cpu_supports("avxvnni");
+  const system::X86Features has = system::x86_features();
+  if (vector_bytes < 32 || !has.avx2) return Target::IntegerDot::none;
+  const bool has_vnni = vector_bytes == 64 ? has.avx512_vnni : has.avx_vnni;
   return has_vnni ? Target::IntegerDot::x86_vnni : Target::IntegerDot::x86_avx2;
-#else
-  std::ignore = vector_bytes;
-  return Target::IntegerDot::none;
-#endif
 }
 
 Target::IntegerDot find_integer_dot(const DeviceReport& report, const Target& target) {

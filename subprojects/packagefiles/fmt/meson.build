@@ -8,6 +8,6 @@ project(
 
 headers = include_directories('include', is_system: true)
 fmt_dep = declare_dependency(
-  link_with: static_library('fmt', 'src/format.cc', include_directories: headers),
+  link_with: static_library('fmt', 'src/format.cc', include_directories: headers, build_by_default: false),
   include_directories: headers,
 )

@@ -1,0 +1,59 @@
+#!/usr/bin/env bash
+# usage: run.sh BUILD-FOLDER [arm64|libcxx|windows] [meson test options]
+# Builds and tests for one other platform, or for all three.
+set -euo pipefail
+
+root=$(cd "$(dirname "$0")/../.." && pwd)
+machines=$root/packaging/machines
+mkdir -p "$1"
+builds=$(realpath "$1")
+
+# usage: set_up NAME MESON-OPTION...
+set_up() {
+  build=$builds/$1
+  [[ -e $build/build.ninja ]] ||
+    meson setup "$build" "$root" -Dwerror=true -Doptimization=1 -Druntime=enabled \
+      -Dprograms=disabled -Dextra_drivers=disabled "${@:2}"
+}
+
+arm64() {
+  "$root/dev" install g++-aarch64-linux-gnu qemu-user mmdebstrap
+  export QEMU_LD_PREFIX=$builds/arm64-root
+  if [[ ! -d $QEMU_LD_PREFIX ]]; then
+    rm -rf "$QEMU_LD_PREFIX.part"
+    mmdebstrap --variant=extract --skip=check/qemu --arch=arm64 \
+      --include=pocl-opencl-icd,ocl-icd-libopencl1 bookworm "$QEMU_LD_PREFIX.part"
+    # PoCL starts a linker, which qemu leaves to this machine.
+    mkdir "$QEMU_LD_PREFIX.part/cross"
+    ln -s "$(command -v aarch64-linux-gnu-ld)" "$QEMU_LD_PREFIX.part/cross/ld"
+    mv "$QEMU_LD_PREFIX.part" "$QEMU_LD_PREFIX"
+  fi
+  set_up arm64 --cross-file "$machines/linux-arm64.ini" -Dgles=disabled
+  ninja -C "$build"
+  COMPILER_PATH=$QEMU_LD_PREFIX/cross OCL_ICD_VENDORS=$QEMU_LD_PREFIX/etc/OpenCL/vendors \
+    meson test -C "$build" --print-errorlogs --timeout-multiplier 10 "$@"
+}
+
+libcxx() {
+  "$root/dev" install clang-19 libc++-19-dev libc++abi-19-dev
+  set_up libcxx --native-file "$machines/clang-libcxx.ini"
+  meson test -C "$build" --print-errorlogs "$@"
+}
+
+windows() {
+  "$root/dev" install g++-mingw-w64-x86-64-posix wine wine64
+  # These headers are the same on every system, but the rest of their folder is not.
+  mkdir -p "$builds/headers"
+  ln -sf /usr/include/{boost,CL,dlpack,doctest,fmt,nlohmann,xxhash.h} "$builds/headers"
+  export WINEPREFIX=$builds/wine WINEDEBUG=-all
+  wineboot --init
+  set_up windows --cross-file "$machines/windows-mingw.ini" -Dcpp_args="-isystem $builds/headers"
+  ninja -C "$build"
+  meson test -C "$build" --print-errorlogs --timeout-multiplier 3 --suite host "$@"
+}
+
+case ${2:-} in
+arm64 | libcxx | windows) "${@:2}" ;;
+"") for platform in libcxx windows arm64; do ("$platform"); done ;;
+*) echo "there is no platform $2; there are arm64, libcxx and windows" >&2 && exit 2 ;;
+esac
