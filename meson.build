@@ -119,6 +119,8 @@ if build_chat
   )
 endif
 if build_programs
+  add_languages('c', native: false)
+  c_options = ['c_std=c99', 'unity=off', 'optimization=1']
   runtime_headers = needs['host']['runtime']
   subdir('examples')
   subdir('bench')

@@ -7,6 +7,8 @@
 #include <tilewright/opencl.hpp>
 
 #include "benchmark.hpp"
+#include "generated.h"
+#include "launch_kernel.hpp"
 #include "report.hpp"
 #include "timing.hpp"
 
@@ -15,17 +17,6 @@ namespace {
 
 /// Launches go back and forth between two tensors, so that every argument changes each time.
 constexpr std::array factors{2.0f, 0.5f};
-
-tw::Kernel scale_by_factor() {
-  tw::KernelWriter w{"scale"};
-  auto in = w.declare_tensor_argument("in", {tw::f32, {tw::dynamic}});
-  auto out = w.declare_tensor_argument("out", {tw::f32, {tw::dynamic}});
-  auto factor = w.declare_scalar_argument("factor", tw::f32);
-  w.require(in.dim(0) == out.dim(0));
-  auto [i] = w.cover(out, {4});
-  w.store(out, w.load(in, {i}, {4}) * factor, {i});
-  return w.emit_kernel();
-}
 
 void check_status(cl_int status) {
   if (status != CL_SUCCESS) throw std::runtime_error{fmt::format("OpenCL error {}", status)};
@@ -74,6 +65,7 @@ class RawLauncher {
                                         nullptr));
   }
   void wait() const { check_status(clFinish(queue_)); }
+  [[nodiscard]] cl_command_queue queue() const { return queue_; }
 
  private:
   tw::GeneratedKernel code_;
@@ -84,6 +76,33 @@ class RawLauncher {
   std::array<tw::LaunchPlan, 2> plans_{};
   std::size_t global_;
   std::size_t local_;
+};
+
+/// The same kernel as C that was generated at build time.
+class GeneratedLauncher {
+ public:
+  GeneratedLauncher(cl_command_queue queue, const std::array<tw::Tensor, 2>& tensors) {
+    check(generated_open(queue, nullptr, &library_, &error_));
+    for (const int turn : {0, 1})
+      tensors_[turn] = {tw::opencl::memory_of(tensors[turn]), TW_F32,  1,
+                        {tensors[turn].shape()[0]},           nullptr, 0};
+  }
+  GeneratedLauncher(const GeneratedLauncher&) = delete;
+  GeneratedLauncher& operator=(const GeneratedLauncher&) = delete;
+  ~GeneratedLauncher() { generated_close(library_); }
+
+  void launch(int turn) {
+    check(generated_scale(library_, &tensors_[turn], &tensors_[1 - turn], factors[turn], &error_));
+  }
+
+ private:
+  void check(tw_status status) const {
+    if (status != TW_OK) throw std::runtime_error{error_.message};
+  }
+
+  generated_library* library_ = nullptr;
+  std::array<tw_tensor, 2> tensors_{};
+  tw_error error_{};
 };
 
 /// One repeat is a launch each way.
@@ -111,7 +130,7 @@ Outcome run_launch(const Options& options) {
     return is_right ? 0.0 : 1.0;
   };
 
-  const std::array tensors{make_tensors(), make_tensors(), make_tensors()};
+  const std::array tensors{make_tensors(), make_tensors(), make_tensors(), make_tensors()};
   const std::array<tw::Tensor, 2> theirs = make_tensors();
   const tw::Launcher launch = device.compile(scale_by_factor());
   const std::array<tw::Tensor, 2>& ours = tensors[0];
@@ -122,12 +141,14 @@ Outcome run_launch(const Options& options) {
   const std::array prepared{prepare(tensors[1], 0), prepare(tensors[1], 1)};
   const tw::LaunchList list{device, {prepare(tensors[2], 0), prepare(tensors[2], 1)}};
   const RawLauncher raw{device, theirs};
+  GeneratedLauncher generated{raw.queue(), tensors[3]};
 
   const auto wait = [&] { device.wait(); };
   const std::vector<Job> jobs{
       there_and_back([&](int turn) { launch(ours[turn], ours[1 - turn], factors[turn]); }, wait),
       there_and_back([&](int turn) { prepared[turn](); }, wait),
       back_to_back([&] { list(); }, wait),
+      there_and_back([&](int turn) { generated.launch(turn); }, [&] { raw.wait(); }),
       there_and_back([&](int turn) { raw.launch(turn); }, [&] { raw.wait(); })};
   for (const Job& job : jobs) job(1);
   const std::vector<double> seconds = time_in_alternation(jobs, options.rounds);
@@ -136,7 +157,7 @@ Outcome run_launch(const Options& options) {
   double errors = error_of(theirs);
   const PeerResult peer{"raw", "clSetKernelArg and clEnqueueNDRangeKernel", seconds.back() / 2,
                         errors};
-  constexpr std::array labels{"ordinary", "prepared", "in a list"};
+  constexpr std::array labels{"ordinary", "prepared", "in a list", "generated C"};
   for (std::size_t number = 0; number < labels.size(); ++number) {
     const double error = error_of(tensors[number]);
     errors += error;

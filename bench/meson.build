@@ -17,7 +17,22 @@ bench_tools = static_library(
 )
 bench_tools_dep = declare_dependency(link_with: bench_tools)
 
-bench_dependencies = [bench_reference_dep, bench_tools_dep, example_kernels_dep, dl, fmt, opencl]
+launch_generator = executable(
+  'launch-generator',
+  'launch_generator.cpp',
+  dependencies: tilewright_dep,
+  override_options: ['optimization=0'],
+)
+generated_launch = custom_target(
+  output: ['generated.c', 'generated.h'],
+  command: [launch_generator, '@OUTPUT0@', 'cpu-avx512', 'cpu-avx2', 'cpu-neon', 'opencl-1.2'],
+)
+generated_dep = declare_dependency(
+  link_with: static_library('generated', generated_launch, dependencies: opencl, override_options: ['unity=off']),
+  sources: generated_launch[1],
+)
+
+bench_dependencies = [bench_reference_dep, bench_tools_dep, example_kernels_dep, generated_dep, dl, fmt, opencl]
 benchmarks = static_library(
   'benchmarks',
   'attention.cpp',

@@ -42,6 +42,15 @@ foreach name, dependencies : {
   lessons += {name: executable(name, name + '.cpp', dependencies: dependencies, override_options: options)}
 endforeach
 
+# This one has two halves, and the C program links only OpenCL.
+generator = executable('10_generator', '10_generator.cpp', dependencies: tilewright_dep, override_options: options)
+kernels = custom_target(
+  output: ['kernels.c', 'kernels.h'],
+  command: [generator, '@OUTPUT0@', 'cpu-avx2', 'cpu-neon', 'opencl-1.2'],
+)
+name = '10_ahead_of_time'
+lessons += {name: executable(name, name + '.c', kernels, dependencies: opencl, override_options: c_options)}
+
 subdir('resnet')
 if build_chat
   subdir('chat')

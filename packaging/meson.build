@@ -84,3 +84,4 @@ foreach file : ['tilewright-config.cmake', 'tilewright-config-version.cmake']
     install_dir: cmake_folder,
   )
 endforeach
+install_data('tilewright-kernels.cmake', install_dir: cmake_folder)

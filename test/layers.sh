@@ -20,6 +20,7 @@ declare -A rests_on=(
   [vendors]="lower print interpret"
   [runtime]="compile"
   [tune]="runtime"
+  [aot]="tune writer"
   [kernels]=""
 )
 
@@ -44,10 +45,10 @@ for folder in src/*/; do
   fi
   allowed=$(visible_from "$layer" | paste -sd '|')
   forbid "$layer may not include this" < <(
-    grep -rn '^#include "' "$folder" | grep -Ev "#include \"(tilewright|$allowed)(/[a-z0-9_]+)+\.hpp\""
+    grep -rn --exclude-dir=c '^#include "' "$folder" | grep -Ev "#include \"(tilewright|$allowed)(/[a-z0-9_]+)+\.hpp\""
   )
   [[ $layer == runtime ]] || forbid "only the runtime sees OpenCL" < <(
-    grep -rn '^#include <CL/' "$folder"
+    grep -rn --exclude-dir=c '^#include <CL/' "$folder"
   )
   [[ ! $layer =~ ^(layout|ir|analysis|lower|compile|interpret)$ ]] ||
     forbid "general code asks for features, and names no API or vendor" < <(
@@ -59,6 +60,11 @@ for folder in src/*/; do
   )
 done
 
+forbid "MSVC lacks this, so it belongs in src/runtime/system" < <(
+  grep -rnE --include='*.[ch]pp' --exclude-dir=system \
+    '^[^"]*(__builtin_|__int128|_Float16|\[\[gnu::|#pragma GCC|#include <(sys/|unistd|pthread|dlfcn|fcntl))' src include
+)
+forbid "MSVC takes no literal as long as this file" < <(find src/aot/c -type f -size +16000c)
 forbid "public headers see only each other, the standard library and Hana" < <(
   grep -rn '^#include' include | grep -Ev '#include ("tilewright/|<[a-z_]+>|<boost/hana/)'
 )

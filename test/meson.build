@@ -45,6 +45,7 @@ foreach folder : [
   subdir(folder)
 endforeach
 if build_programs
+  subdir('aot')
   subdir('examples')
 endif
 

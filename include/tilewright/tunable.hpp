@@ -178,6 +178,7 @@ class Tunable {
   }
 
  private:
+  friend class HostWriter;
   friend class Tuner;
 
   template <class Function>

@@ -11,6 +11,19 @@
 namespace tw::abi {
 namespace {
 
+std::optional<OverlapRule> rule_for(const Signature& signature, int a, int b) {
+  const auto found = signature.overlap_rules.find(std::minmax(a, b));
+  return found == signature.overlap_rules.end() ? std::nullopt : std::optional{found->second};
+}
+
+bool may_share_anything(const Signature& signature, int a, int b) {
+  if (const std::optional<OverlapRule> rule = rule_for(signature, a, b))
+    return rule == OverlapRule::allowed;
+  const ir::Argument& x = signature.arguments[a];
+  const ir::Argument& y = signature.arguments[b];
+  return !(x.written && (y.read || y.written)) && !(y.written && x.read);
+}
+
 class AliasingCheck {
  public:
   AliasingCheck(const Function& function, std::span<const LaunchArgument> arguments,
@@ -23,7 +36,7 @@ class AliasingCheck {
   void run() const {
     for (int a = 0; a < std::ssize(arguments_); ++a) {
       if (!std::holds_alternative<TensorArgument>(arguments_[a])) continue;
-      if (declared(a).written && rule(a, a) != OverlapRule::allowed) check_alone(a);
+      if (declared(a).written && !may_share_anything(signature_, a, a)) check_alone(a);
       for (int b = 0; b < a; ++b) {
         const auto* other = std::get_if<TensorArgument>(&arguments_[b]);
         if (other == nullptr || other->buffer != tensor(a).buffer) continue;
@@ -38,10 +51,6 @@ class AliasingCheck {
   }
   [[nodiscard]] const TensorArgument& tensor(int position) const {
     return std::get<TensorArgument>(arguments_[position]);
-  }
-  [[nodiscard]] std::optional<OverlapRule> rule(int a, int b) const {
-    const auto found = signature_.overlap_rules.find(std::minmax(a, b));
-    return found == signature_.overlap_rules.end() ? std::nullopt : std::optional{found->second};
   }
 
   void check_alone(int position) const {
@@ -58,15 +67,12 @@ class AliasingCheck {
 
   /// If either is written, the first is.
   void check_pair(int a, int b) const {
-    const bool must_be_apart = rule(a, b) == OverlapRule::apart;
-    const bool interact = declared(a).written && (declared(b).read || declared(b).written);
-    if (!must_be_apart && (!interact || rule(a, b) == OverlapRule::allowed)) return;
-
+    if (may_share_anything(signature_, a, b)) return;
     const Verdict verdict = overlaps(tensor(a), tensor(b));
     if (verdict == Verdict::no) return;
     if (verdict == Verdict::undecided)
       refuse(a, b, "may overlap: their strides are too irregular to tell. Copy one of them");
-    if (must_be_apart) refuse(a, b, "overlap");
+    if (rule_for(signature_, a, b) == OverlapRule::apart) refuse(a, b, "overlap");
     if (!are_same_view(tensor(a), tensor(b)))
       refuse(a, b, "overlap, and are not the same view. Copy one of them");
     if (const std::optional<Conflict> conflict = find_conflict(function_, arguments_, a, b)) {
@@ -100,6 +106,15 @@ void check_aliasing(const Function& function, std::span<const LaunchArgument> ar
                     SourceLocation location) {
   const bool is_lowered = function.assumptions && function.assumptions->source;
   AliasingCheck{is_lowered ? *function.assumptions->source : function, arguments, location}.run();
+}
+
+Sharing find_sharing_at_any_size(const Function& function, int a, int b) {
+  const Signature& signature = *function.signature;
+  if (signature.arguments[a].type.is_scalar() || signature.arguments[b].type.is_scalar() ||
+      may_share_anything(signature, a, b))
+    return Sharing::anything;
+  const bool works = a != b && !rule_for(signature, a, b) && always_works_in_place(function, a, b);
+  return works ? Sharing::one_view : Sharing::nothing;
 }
 
 }  // namespace tw::abi

@@ -11,4 +11,10 @@ namespace tw::abi {
 void check_aliasing(const Function& function, std::span<const LaunchArgument> arguments,
                     SourceLocation location);
 
+enum class Sharing : std::uint8_t { nothing, one_view, anything };
+
+/// What two arguments of a function that is not lowered may share, for a host that cannot prove
+/// anything at a launch. One argument twice asks about its own elements.
+[[nodiscard]] Sharing find_sharing_at_any_size(const Function& function, int a, int b);
+
 }  // namespace tw::abi

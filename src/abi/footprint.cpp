@@ -31,6 +31,12 @@ std::optional<std::int64_t> constant_of(const MaybeAffine& value) {
   return value->constant;
 }
 
+std::array<std::int64_t, 3> most_groups(const Signature& signature) {
+  std::array<std::int64_t, 3> counts{1, 1, 1};
+  std::fill_n(counts.begin(), signature.cover ? 1 : signature.group_counts.size(), any_extent);
+  return counts;
+}
+
 /// Abstract interpretation of one launch, in which an integer is affine or else unknown.
 class FootprintFinder {
  public:
@@ -41,7 +47,10 @@ class FootprintFinder {
         cover_{function.signature->cover},
         group_size_{choice.group_size},
         is_specialised_{choice.is_specialised},
-        group_counts_{count_groups(*function.signature, arguments, group_size_[0], {})},
+        is_any_launch_{choice.is_any_launch},
+        group_counts_{is_any_launch_
+                          ? most_groups(*function.signature)
+                          : count_groups(*function.signature, arguments, group_size_[0], {})},
         values_(function.ops.size()),
         domain_(first_loop, {0, 0}) {
     for (int dimension = 0; dimension < 3; ++dimension) {
@@ -182,11 +191,11 @@ class FootprintFinder {
       return op.code == Opcode::gather || op.code == Opcode::reinterpret ? std::nullopt
                                                                          : values_[op.operands[0]];
     switch (op.code) {
-      case Opcode::argument: return number(std::get<Scalar>(arguments_[op.position()]));
+      case Opcode::argument: return unless_any(std::get<Scalar>(arguments_[op.position()]));
       case Opcode::constant: return splat_of(op) ? number(*splat_of(op)) : std::nullopt;
       case Opcode::read: return values_[op.operands[0]];
       case Opcode::iota: return positions(op.type.shape[op.axis()]);
-      case Opcode::size: return number(tensor(op.operands[0]).shape[op.axis()]);
+      case Opcode::size: return unless_any(tensor(op.operands[0]).shape[op.axis()]);
       case Opcode::tile_origin: return follow(op.axis(), cover_->tile[op.axis()]);
       default: return covers_by_item() ? std::nullopt : grid_value(op);
     }
@@ -196,7 +205,7 @@ class FootprintFinder {
     const auto group = [&] { return cover_ ? MaybeAffine{} : follow(op.dimension()); };
     switch (op.code) {
       case Opcode::local_size: return number(group_size_.at(op.dimension()));
-      case Opcode::group_count: return number(group_counts_.at(op.dimension()));
+      case Opcode::group_count: return unless_any(group_counts_.at(op.dimension()));
       case Opcode::local_id: return follow(first_local_id + op.dimension());
       case Opcode::group_id: return group();
       case Opcode::global_id:
@@ -261,6 +270,10 @@ class FootprintFinder {
     const std::int64_t constant = as_int(value);
     if (constant < -max_magnitude || constant > max_magnitude) return std::nullopt;
     return Affine{constant};
+  }
+
+  [[nodiscard]] MaybeAffine unless_any(Scalar of_this_launch) const {
+    return is_any_launch_ ? std::nullopt : number(of_this_launch);
   }
 
   /// `a + factor * b`
@@ -360,6 +373,7 @@ class FootprintFinder {
 
   [[nodiscard]] bool lies_in(Id coordinate, std::int64_t extent) const {
     const MaybeAffine& value = values_[coordinate];
+    if (is_any_launch_ && extent == any_extent) return false;
     return value && bounds(*value).low >= 0 && bounds(*value).high < extent;
   }
 
@@ -369,7 +383,8 @@ class FootprintFinder {
       return function_[id].code == code &&
              constant_of(values_[function_[id].operands[1]]) == extent;
     };
-    return divides(quotient, Opcode::div) && divides(remainder, Opcode::rem) &&
+    return extent != any_extent && divides(quotient, Opcode::div) &&
+           divides(remainder, Opcode::rem) &&
            function_[quotient].operands[0] == function_[remainder].operands[0];
   }
 
@@ -378,6 +393,7 @@ class FootprintFinder {
   const std::optional<Cover>& cover_;
   std::array<int, 3> group_size_;
   bool is_specialised_;
+  bool is_any_launch_;
   std::array<std::int64_t, 3> group_counts_;
   std::vector<MaybeAffine> values_;
   std::vector<Interval> domain_;

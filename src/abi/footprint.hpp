@@ -56,7 +56,12 @@ struct Footprint {
 struct LoweringChoice {
   std::array<int, 3> group_size;
   bool is_specialised;
+  /// Of the arguments, only the static extents count, and which axes have the same stride.
+  bool is_any_launch = false;
 };
+
+/// What stands for each dynamic extent in a proof for all launches.
+inline constexpr std::int64_t any_extent = std::int64_t{1} << 40;
 
 /// In program order, for a function that is not lowered. Accesses that the launch's sizes and
 /// integer arguments rule out have none.

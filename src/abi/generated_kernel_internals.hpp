@@ -23,8 +23,12 @@ struct GeneratedKernelInternals {
     kernel.group_size_ = lowered.group_size.value_or(std::array{1, 1, 1});
     return kernel;
   }
+  /// The lowered function, without its operations.
+  static const ir::Function& interface_of(const GeneratedKernel& kernel) {
+    return KernelInternals::function(kernel.interface_);
+  }
   static std::int64_t items_as_written(const GeneratedKernel& kernel) {
-    return ir::items_as_written(KernelInternals::function(kernel.interface_));
+    return ir::items_as_written(interface_of(kernel));
   }
   static void add_setup(GeneratedKernel& kernel, std::string entry_point,
                         std::int64_t scratch_bytes) {

@@ -4,6 +4,7 @@
 #include "abi/in_place.hpp"
 
 #include <algorithm>
+#include <numeric>
 
 #include "abi/footprint.hpp"
 #include "analysis/group_size.hpp"
@@ -179,11 +180,11 @@ std::vector<LoweringChoice> choices_to_prove(const Function& function) {
   return choices;
 }
 
-}  // namespace
-
 std::optional<Conflict> find_conflict(const Function& function,
-                                      std::span<const LaunchArgument> arguments, int a, int b) {
-  for (const LoweringChoice& choice : choices_to_prove(function)) {
+                                      std::span<const LaunchArgument> arguments, int a, int b,
+                                      bool is_any_launch) {
+  for (LoweringChoice choice : choices_to_prove(function)) {
+    choice.is_any_launch = is_any_launch;
     const std::vector<Footprint> footprints = find_footprints(function, arguments, choice);
     for (const Footprint& of_a : footprints) {
       for (const Footprint& of_b : footprints) {
@@ -193,6 +194,38 @@ std::optional<Conflict> find_conflict(const Function& function,
     }
   }
   return std::nullopt;
+}
+
+}  // namespace
+
+std::optional<Conflict> find_conflict(const Function& function,
+                                      std::span<const LaunchArgument> arguments, int a, int b) {
+  return find_conflict(function, arguments, a, b, false);
+}
+
+bool always_works_in_place(const Function& function, int a, int b) {
+  const std::vector<ir::Argument>& declared = function.signature->arguments;
+  Shape shape = declared[a].type.shape;
+  if (declared[a].declared_element() != declared[b].declared_element() ||
+      rank_of(shape) != declared[b].type.rank())
+    return false;
+  for (int axis = 0; axis < rank_of(shape); ++axis)
+    shape[axis] = std::max(shape[axis], declared[b].type.shape[axis]);
+
+  std::vector<LaunchArgument> arguments;
+  for (int position = 0; position < std::ssize(declared); ++position) {
+    const Type& type = declared[position].type;
+    TensorArgument tensor{type.element, position == a || position == b ? shape : type.shape,
+                          Shape(type.shape.size()), 0, nullptr};
+    std::ranges::replace(tensor.shape, dynamic, any_extent);
+    std::iota(tensor.strides.begin(), tensor.strides.end(), 1);
+    arguments.push_back(type.is_scalar() ? LaunchArgument{Scalar{0}} : tensor);
+  }
+  if (const std::optional<Cover>& cover = function.signature->cover) {
+    for (const WindowAxis& window : cover->window)
+      arguments[window.first_argument + 1] = Scalar{any_extent};
+  }
+  return !find_conflict(function, arguments, a, b, true);
 }
 
 }  // namespace tw::abi

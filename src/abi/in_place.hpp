@@ -19,4 +19,8 @@ struct Conflict {
                                                     std::span<const LaunchArgument> arguments,
                                                     int a, int b);
 
+/// Whether there is no conflict at any sizes and scalars, if both have one shape and one set of
+/// strides, and no element twice.
+[[nodiscard]] bool always_works_in_place(const Function& function, int a, int b);
+
 }  // namespace tw::abi

@@ -283,6 +283,19 @@ LaunchFacts find_facts(const Signature& signature, Arguments arguments, std::int
   return settle_facts(signature, std::move(facts));
 }
 
+LaunchFacts likely_facts(const Signature& signature, std::int64_t size_limit) {
+  constexpr std::size_t alignment = 16;
+  LaunchFacts facts{.disjoint = true, .wide_index = size_limit < 0, .specialised = true};
+  for (const ir::Argument& argument : signature.arguments) {
+    const Shape& shape = argument.type.shape;
+    const bool aligned =
+        !shape.empty() &&
+        (shape.back() == dynamic || shape.back() * size_of(argument.type.element) % alignment == 0);
+    facts.tensors.push_back({.aligned = aligned, .narrow = true});
+  }
+  return settle_facts(signature, std::move(facts));
+}
+
 LaunchFacts settle_facts(const Signature& signature, LaunchFacts facts) {
   facts.specialised = facts.specialised && !signature.specialisations.empty();
   facts.tensors.resize(signature.arguments.size());

@@ -109,6 +109,9 @@ struct TileRange {
                                      std::span<const LaunchArgument> arguments,
                                      std::int64_t size_limit, SourceLocation location);
 
+/// The facts of separate dense tensors whose dynamic extents are round numbers.
+[[nodiscard]] LaunchFacts likely_facts(const Signature& signature, std::int64_t size_limit);
+
 /// `facts`, with an entry for every argument, the declared formats, and nothing that a format makes
 /// meaningless.
 [[nodiscard]] LaunchFacts settle_facts(const Signature& signature, LaunchFacts facts);

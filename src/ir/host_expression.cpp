@@ -10,9 +10,7 @@
 #include <vector>
 
 namespace tw::ir {
-namespace {
 
-/// Empty for an operation that is written as a call.
 std::string_view infix_symbol(Opcode code) {
   using enum Opcode;
   constexpr std::array<std::pair<Opcode, std::string_view>, 16> symbols{{
@@ -38,6 +36,8 @@ std::string_view infix_symbol(Opcode code) {
   }
   return {};
 }
+
+namespace {
 
 /// The text of `op`, given that of each operation before it.
 std::string text_of(const Op& op, const std::vector<Op>& ops, const std::vector<std::string>& texts,

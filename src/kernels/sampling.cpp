@@ -133,7 +133,7 @@ Kernel write_sample(DataType type, Blocks blocks) {
   auto least =
       w.declare_tile("least", {i32}, select(is_greedy, top, key_of(w.constant(f32, no_logit))));
   w.if_then(top_k > 0, [&] { row.raise(least, top, count, cast(top_k, f32)); });
-  w.if_then(!is_greedy & (top_p < 1),
+  w.if_then((!is_greedy) & (top_p < 1),
             [&] { row.raise(least, top, probability, top_p * row.total(probability, least)); });
 
   const auto draw_by = [&](const LogitRow::Measure& measure, const Operand& target) {

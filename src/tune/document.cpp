@@ -184,6 +184,16 @@ void write_search(Json& search, const Entry& entry) {
   }
 }
 
+template <class Visit>
+void for_each_entry(const Node& root, const Visit& visit) {
+  for (const auto& [device, kernels] : root.at("devices").members()) {
+    for (const auto& [kernel, classes] : kernels.members()) {
+      for (const auto& [shape_class, entry] : classes.members())
+        visit({device, kernel, shape_class}, entry);
+    }
+  }
+}
+
 }  // namespace
 
 Document::Document()
@@ -193,11 +203,13 @@ Document::Document()
 Document::Document(std::string_view text) : root_{std::make_unique<Json>(parse(text))} {
   const Node root{*root_};
   check_heading(root);
-  for (const auto& [device, kernels] : root.at("devices").members()) {
-    for (const auto& [kernel, classes] : kernels.members()) {
-      for (const auto& [shape_class, entry] : classes.members()) read_entry(entry);
-    }
-  }
+  for_each_entry(root, [](const Key& /*key*/, const Node& entry) { read_entry(entry); });
+}
+
+std::vector<Key> Document::keys() const {
+  std::vector<Key> keys;
+  for_each_entry({*root_}, [&](const Key& key, const Node& /*entry*/) { keys.push_back(key); });
+  return keys;
 }
 
 Document::Document(Document&&) noexcept = default;

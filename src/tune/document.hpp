@@ -4,6 +4,7 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "tune/entry.hpp"
 #include "tune/parse.hpp"
@@ -22,6 +23,7 @@ class Document {
 
   /// An empty entry if there is none.
   [[nodiscard]] Entry get(const Key& key) const;
+  [[nodiscard]] std::vector<Key> keys() const;
   void set(const Key& key, const Entry& entry);
   /// Throws a `Flaw` if a string that was set is not UTF-8.
   [[nodiscard]] std::string text() const;

@@ -24,6 +24,11 @@ Entry TuningFile::get(const Key& key) const {
   return document_.get(key);
 }
 
+std::vector<Key> TuningFile::keys() const {
+  const std::scoped_lock lock{mutex_};
+  return document_.keys();
+}
+
 Entry TuningFile::update(const Key& key, const std::function<void(Entry&)>& change,
                          SourceLocation location) {
   const auto apply = [&](Document& document) {

@@ -17,6 +17,7 @@ class TuningFile {
   void reload(SourceLocation location);
   /// As it was when it was last read or saved.
   [[nodiscard]] Entry get(const Key& key) const;
+  [[nodiscard]] std::vector<Key> keys() const;
   /// Reads the file, changes one entry and saves it, while no one else can. Gives the entry as
   /// saved.
   Entry update(const Key& key, const std::function<void(Entry&)>& change, SourceLocation location);

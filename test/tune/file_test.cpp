@@ -162,7 +162,8 @@ TEST_CASE_FIXTURE(TuningFolder, "a broken or newer file is named with the place,
   };
   TuningFile opened_earlier{path, {}};
   for (const auto& each : cases) {
-    const std::vector<std::string_view> parts{path.native(), each[1], each[2]};
+    const std::string name = path.string();
+    const std::vector<std::string_view> parts{name, each[1], each[2]};
     write(each[0]);
     check_error([&] { const TuningFile file{path, {}}; }, parts);
     check_error([&] { set_width(opened_earlier, new_key, 1); }, parts);
@@ -228,7 +229,7 @@ TEST_CASE_FIXTURE(TuningFolder, "a tuning file may be behind a link or in a new 
   CHECK(fs::is_symlink(path));
   CHECK(TuningFile{folder / "not/yet/real.json", {}}.get(new_key).configuration == with_width(3));
 
-  check_error([&] { const TuningFile not_a_file{folder, {}}; }, {folder.native(), "directory"});
+  check_error([&] { const TuningFile not_a_file{folder, {}}; }, {folder.string(), "directory"});
   TuningFile below_a_file{folder / "not/yet/real.json/tuning.json", {}};
   check_error([&] { set_width(below_a_file, new_key, 1); }, {"real.json", "cannot be saved"});
 }

@@ -141,7 +141,8 @@ TEST_CASE_FIXTURE(Searching, "a configuration that was set by hand stays until a
   CHECK(find()->width == 4);
 
   write(replaced(text(), "\"width\": 4", "\"width\": 3000000000"));
-  const std::vector<std::string_view> parts{path.native(), ".add[\"f32[128]\"].configuration",
+  const std::string name = path.string();
+  const std::vector<std::string_view> parts{name, ".add[\"f32[128]\"].configuration",
                                             "\"width\" must be a whole number"};
   check_error([&] { static_cast<void>(find()); }, parts);
   check_error([&] { tune(); }, parts);

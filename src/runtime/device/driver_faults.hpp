@@ -14,6 +14,9 @@ inline constexpr std::string_view nvidia_platform = "NVIDIA CUDA";
 inline constexpr std::string_view rusticl_platform = "rusticl";
 inline constexpr std::string_view gles_platform = "OpenGL ES";
 
+/// Without -w, PoCL prints its warnings on the process's standard error.
+inline constexpr std::string_view opencl_build_options = "-cl-std=CL1.2 -w";
+
 /// A device, as far as its faults depend on it. No version is assumed to have mended one.
 struct Driver {
   std::string_view platform;

@@ -1,29 +1,12 @@
 #include "runtime/device/vendors.hpp"
 
-#include <array>
-#include <utility>
-
 namespace tw::runtime {
 
 Target::Vendor vendor_named_by(std::string_view names) {
-  using enum Target::Vendor;
-  constexpr std::array<std::pair<std::string_view, Target::Vendor>, 11> marks{{
-      {"Adreno", adreno},
-      {"QUALCOMM", adreno},
-      {"Mali", mali},
-      {"Immortalis", mali},
-      {"PowerVR", powervr},
-      {"Imagination", powervr},
-      {"NVIDIA", nvidia},
-      {"AMD", amd},
-      {"Advanced Micro Devices", amd},
-      {"Intel", intel},
-      {"Apple", apple},
-  }};
-  for (const auto& [mark, vendor] : marks) {
+  for (const auto& [mark, vendor] : vendor_marks) {
     if (names.find(mark) != std::string_view::npos) return vendor;
   }
-  return other;
+  return Target::Vendor::other;
 }
 
 int generation_named_by(Target::Vendor vendor, std::string_view names) {

@@ -35,20 +35,6 @@ Kernel with_open_outputs(const Kernel& kernel) {
   return KernelInternals::wrap(std::move(function));
 }
 
-/// Returns the facts of separate dense tensors whose dynamic extents are round numbers.
-LaunchFacts likely_facts(const ir::Signature& signature, std::int64_t size_limit) {
-  constexpr std::size_t alignment = 16;
-  LaunchFacts facts{.disjoint = true, .wide_index = size_limit < 0, .specialised = true};
-  for (const ir::Argument& argument : signature.arguments) {
-    const Shape& shape = argument.type.shape;
-    const bool aligned =
-        !shape.empty() &&
-        (shape.back() == dynamic || shape.back() * size_of(argument.type.element) % alignment == 0);
-    facts.tensors.push_back({.aligned = aligned, .narrow = true});
-  }
-  return abi::settle_facts(signature, std::move(facts));
-}
-
 /// Whether a launch with the facts `found` should run the variant that assumes `assumed`. They must
 /// be equal, except that a variant may assume less of a tensor of one element, which gains nothing.
 bool suits(const LaunchFacts& assumed, const LaunchFacts& found,
@@ -160,7 +146,7 @@ Variant& Variants::choose(std::span<const abi::LaunchArgument> arguments, Source
 }
 
 void Variants::anticipate() {
-  LaunchFacts facts = without_useless(likely_facts(*signature_, canonical_.size_limit));
+  LaunchFacts facts = without_useless(abi::likely_facts(*signature_, canonical_.size_limit));
   for (int position = 0; position < std::ssize(facts.tensors); ++position) {
     TensorFormat& format = facts.tensors[position].format;
     if (!store_problem(position, format).empty()) format = staging_format();

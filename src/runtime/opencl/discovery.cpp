@@ -90,8 +90,7 @@ Discovery discover_devices() {
 }
 
 std::string build_options(const DeviceInfo& device) {
-  // Without -w, PoCL prints its warnings on the process's standard error.
-  const std::string common = "-cl-std=CL1.2 -w";
+  const std::string common{opencl_build_options};
   // This puts registers and spills in the log.
   return device.platform == nvidia_platform ? common + " -cl-nv-verbose" : common;
 }
