@@ -11,6 +11,10 @@ include(FetchContent)
 include(GNUInstallDirs)
 include(packaging/tilewright-kernels.cmake)
 set_property(GLOBAL PROPERTY TILEWRIGHT_SOURCE_DIR "${PROJECT_SOURCE_DIR}")
+# A host's variables reach this folder too.
+foreach(variable hana opencl private_headers)
+  set(${variable} "")
+endforeach()
 # A host's own folders may hold other versions of what we include.
 set_property(DIRECTORY PROPERTY INCLUDE_DIRECTORIES "")
 
@@ -20,6 +24,7 @@ include(CMakeDependentOption)
 option(TILEWRIGHT_RUNTIME "Build the runtime, the tuner and the generator of C" ON)
 cmake_dependent_option(TILEWRIGHT_GLES "Give the runtime an OpenGL ES device" ON
   "TILEWRIGHT_RUNTIME;TILEWRIGHT_FOUND_GLES;TILEWRIGHT_FOUND_EGL" OFF)
+option(TILEWRIGHT_KERNELS "Build the ready-made kernels" ON)
 option(TILEWRIGHT_INSTALL "Install it with the host, whose exported targets may then link it" OFF)
 
 # Appends to `list` the folder that holds `header`: the system's, or else `folder` of what the wrap
@@ -85,9 +90,13 @@ endfunction()
 
 _tilewright_find_headers(hana hana boost/hana.hpp include)
 _tilewright_find_headers(private_headers fmt fmt/format.h include)
+set(kernels "")
+if(TILEWRIGHT_KERNELS)
+  set(kernels kernels)
+endif()
 set(left_out "_launcher\\.cpp$")
 _tilewright_add_layers(tilewright-core-objects support layout ir target analysis abi writer transforms lower print
-  compile interpret vendors kernels)
+  compile interpret vendors ${kernels})
 _tilewright_add_library(tilewright-core core tilewright-core-objects)
 
 if(TILEWRIGHT_RUNTIME)
@@ -112,9 +121,11 @@ if(TILEWRIGHT_RUNTIME)
     set(left_out "^$")
   endif()
   _tilewright_add_layers(tilewright-runtime-objects runtime tune aot)
-  file(GLOB launchers CONFIGURE_DEPENDS src/kernels/*_launcher.cpp)
-  set_source_files_properties(${launchers} PROPERTIES UNITY_GROUP launchers)
-  target_sources(tilewright-runtime-objects PRIVATE ${launchers})
+  if(TILEWRIGHT_KERNELS)
+    file(GLOB launchers CONFIGURE_DEPENDS src/kernels/*_launcher.cpp)
+    set_source_files_properties(${launchers} PROPERTIES UNITY_GROUP launchers)
+    target_sources(tilewright-runtime-objects PRIVATE ${launchers})
+  endif()
   target_compile_definitions(tilewright-runtime-objects PRIVATE $<$<BOOL:${TILEWRIGHT_GLES}>:TILEWRIGHT_HAS_GLES>)
 
   _tilewright_add_library(tilewright tilewright tilewright-core-objects tilewright-runtime-objects)

@@ -98,7 +98,8 @@ if meson.is_subproject()
 endif
 
 # The examples and benchmarks need more, and are left out where the system lacks it.
-programs = get_option('programs').require(build_runtime, error_message: 'they need the runtime')
+is_whole = build_runtime and get_option('kernels')
+programs = get_option('programs').require(is_whole, error_message: 'they need the runtime and the kernels')
 fmt = dependency('fmt', version: '>=9.1', required: programs)
 opencl = dependency('OpenCL', required: programs)
 zlib = dependency('zlib', required: programs)
@@ -126,7 +127,7 @@ if build_programs
   subdir('bench')
 endif
 
-build_tests = build_runtime and get_option('tests')
+build_tests = is_whole and get_option('tests')
 if build_tests
   subdir('test')
 endif

@@ -51,6 +51,7 @@ kernels = custom_target(
 name = '10_ahead_of_time'
 lessons += {name: executable(name, name + '.c', kernels, dependencies: opencl, override_options: c_options)}
 
+subdir('neighbours')
 subdir('resnet')
 if build_chat
   subdir('chat')

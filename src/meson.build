@@ -2,9 +2,13 @@ public_headers = include_directories('../include')
 private_headers = include_directories('.')
 
 core_sources = []
-foreach layer : ['support', 'layout', 'ir', 'target', 'analysis', 'abi', 'writer', 'transforms', 'lower', 'print', 'compile', 'interpret', 'vendors', 'kernels']
+foreach layer : ['support', 'layout', 'ir', 'target', 'analysis', 'abi', 'writer', 'transforms', 'lower', 'print', 'compile', 'interpret', 'vendors']
   subdir(layer)
 endforeach
+kernel_launchers = []
+if get_option('kernels')
+  subdir('kernels')
+endif
 
 # Each source is compiled once, into an archive. The tests link those, and so reach private names.
 # The core writes, lowers, prints and interprets. It links no OpenCL.

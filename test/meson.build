@@ -8,7 +8,7 @@ test_options = ['optimization=0']
 # These suites run only when `--suite` names them.
 add_test_setup(
   'default',
-  exclude_suites: ['slow', 'packaging'],
+  exclude_suites: ['slow', 'neighbours', 'packaging'],
   is_default: true,
   # No test touches the user's cache. It is off too, since PoCL compiles again to give a binary.
   env: {'TILEWRIGHT_CACHE_DIR': meson.current_build_dir() / 'cache', 'TILEWRIGHT_CACHE_MB': '0'},

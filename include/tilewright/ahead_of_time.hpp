@@ -40,11 +40,13 @@ class HostWriter {
   /// The target that this function is for.
   [[nodiscard]] const Target& target() const;
 
+  ///@{
   /// These declare the function's next argument. A tensor with no format is a strided buffer.
   TensorOperand declare_tensor_argument(std::string name, const TensorInfo& info,
                                         SourceLocation location = SourceLocation::current());
   Value declare_scalar_argument(std::string name, DataType type,
                                 SourceLocation location = SourceLocation::current());
+  ///@}
   /// Declares all that a launch of `kernel` takes.
   HostOperands declare_arguments_of(const Kernel& kernel,
                                     SourceLocation location = SourceLocation::current());

@@ -21,9 +21,9 @@ concept Descriptor = requires(const T& descriptor, KernelWriter& w, const std::s
 
 /// A tensor. Without a format it takes any, and reports the resources of a strided buffer.
 struct TensorDescriptor {
-  DataType type;
-  Shape shape;
-  std::optional<TensorFormat> format{};
+  DataType type;                         ///< The type of its elements.
+  Shape shape;                           ///< Each extent is a number or `dynamic`.
+  std::optional<TensorFormat> format{};  ///< Its storage and layout.
 
   /// Declares a tensor argument of this shape.
   TensorOperand declare(KernelWriter& w, const std::string& name,
@@ -34,9 +34,9 @@ struct TensorDescriptor {
 
 /// Adjacent elements from the start of a buffer. In constant memory its length must be static.
 struct BufferDescriptor {
-  DataType type;
-  std::int64_t length = dynamic;
-  AddressSpace space = AddressSpace::global;
+  DataType type;                              ///< The type of its elements.
+  std::int64_t length = dynamic;              ///< In elements.
+  AddressSpace space = AddressSpace::global;  ///< Where it is read from.
 
   /// Declares a tensor argument of one axis.
   TensorOperand declare(KernelWriter& w, const std::string& name,
@@ -48,10 +48,10 @@ struct BufferDescriptor {
 
 /// One element for each channel, such as a bias. By default it is a row of texels in a buffer.
 struct LinearDescriptor {
-  DataType type;
-  std::int64_t channels = dynamic;
-  TensorFormat format{Storage::buffer, DataLayout::dhwc4};
-  AddressSpace space = AddressSpace::global;
+  DataType type;                                            ///< The type of its elements.
+  std::int64_t channels = dynamic;                          ///< Its length.
+  TensorFormat format{Storage::buffer, DataLayout::dhwc4};  ///< Its storage and layout.
+  AddressSpace space = AddressSpace::global;                ///< Where it is read from.
 
   /// Declares a tensor argument of one axis.
   TensorOperand declare(KernelWriter& w, const std::string& name,
@@ -63,10 +63,10 @@ struct LinearDescriptor {
 /// A picture of up to four channels, addressed by row, column and channel. Its storage is
 /// `single_texture_2d`, with one texel for each pixel.
 struct Texture2dDescriptor {
-  DataType type;
-  std::int64_t height = dynamic;
-  std::int64_t width = dynamic;
-  std::int64_t channels = 4;
+  DataType type;                  ///< The type of its elements.
+  std::int64_t height = dynamic;  ///< In pixels.
+  std::int64_t width = dynamic;   ///< In pixels.
+  std::int64_t channels = 4;      ///< At most four.
 
   /// Declares a tensor argument of three axes.
   TensorOperand declare(KernelWriter& w, const std::string& name,

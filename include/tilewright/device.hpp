@@ -78,6 +78,7 @@ class Device {
   [[nodiscard]] Launcher compile(const Kernel& kernel) const;
   /// The same with `target` in place of the device's own.
   [[nodiscard]] Launcher compile(const Kernel& kernel, const Target& target) const;
+  ///@{
   /// The same two for a kernel from `define_kernel`.
   template <class... Parameters>
   [[nodiscard]] TypedLauncher<Parameters...> compile(
@@ -89,6 +90,7 @@ class Device {
                                                      const Target& target) const {
     return TypedLauncher<Parameters...>{compile(static_cast<const Kernel&>(kernel), target)};
   }
+  ///@}
 
   /// Hands all launches so far to the device. A driver may hold them back until this, or a wait.
   void flush() const;

@@ -19,7 +19,9 @@ TILEWRIGHT_BEGIN_PUBLIC
 /// A launch that may still be running. It is cheap to copy.
 class Event {
  public:
+  /// Copies stand for the same command.
   Event(const Event&) = default;
+  /// Leaves the original with no command.
   Event(Event&&) = default;
   /// It swaps, so that the old fence is released before the old device.
   Event& operator=(Event other) noexcept {

@@ -24,9 +24,11 @@ struct LaunchPlan {
 /// A kernel's source for one target, and what a host needs to call it.
 class GeneratedKernel {
  public:
+  ///@{
   /// A whole file, in the target's language.
   [[nodiscard]] const std::string& source() const& { return source_; }
   [[nodiscard]] std::string source() && { return std::move(source_); }
+  ///@}
   /// The name of the function to launch.
   [[nodiscard]] const std::string& entry_point() const { return entry_point_; }
   /// Only what the source uses: its memories in the order of their arguments, and then its scalars

@@ -18,12 +18,12 @@ TILEWRIGHT_BEGIN_PUBLIC
 
 /// A tensor in the caller's own memory.
 struct HostTensor {
-  DataType type;
-  std::span<std::byte> memory;
-  Shape shape;
-  Shape strides{};          ///< In elements; empty for a dense row-major tensor.
-  std::int64_t offset = 0;  ///< In elements.
-  TensorFormat format{};    ///< The memory is as `TensorFormat::pack` gives it.
+  DataType type;                ///< The type of its elements.
+  std::span<std::byte> memory;  ///< All that its strides may reach.
+  Shape shape;                  ///< Its extents, outermost first.
+  Shape strides{};              ///< In elements; empty for a dense row-major tensor.
+  std::int64_t offset = 0;      ///< In elements.
+  TensorFormat format{};        ///< The memory is as `TensorFormat::pack` gives it.
 
   /// A dense tensor over `values`, which must outlive it.
   template <Element T>

@@ -23,8 +23,8 @@ TILEWRIGHT_BEGIN_PUBLIC
 
 /// The declared type and shape of a tensor argument or a local tile.
 struct TensorInfo {
-  DataType type;
-  Shape shape;  ///< Each extent is a number or `dynamic`.
+  DataType type;  ///< The type of its elements.
+  Shape shape;    ///< Each extent is a number or `dynamic`.
   /// Fixes an argument's format. By default a launch may pass any format, and gets code for it.
   std::optional<TensorFormat> format{};
   /// An argument in constant memory needs a static shape, and a buffer that is not strided.
@@ -33,7 +33,7 @@ struct TensorInfo {
 
 /// The declared type, shape and scope of a variable.
 struct TileInfo {
-  DataType type;
+  DataType type;                 ///< The type of its elements.
   Shape shape{};                 ///< Empty for a scalar.
   std::optional<Scope> scope{};  ///< Defaults to the cover's, or to `item` before the cover.
 };
@@ -41,16 +41,20 @@ struct TileInfo {
 /// Memory that a kernel loads from or stores to: a tensor argument or a local tile.
 class TensorOperand {
  public:
+  ///@{
   /// These return what was declared, so an extent may be `dynamic`.
   [[nodiscard]] DataType type() const;
   [[nodiscard]] Shape shape() const;
   [[nodiscard]] int rank() const;
+  ///@}
 
+  ///@{
   /// These return the launch's values, as `index`. Strides and the offset count elements.
   /// A negative axis counts from the end.
   [[nodiscard]] Value dim(int axis, SourceLocation location = SourceLocation::current()) const;
   [[nodiscard]] Value stride(int axis, SourceLocation location = SourceLocation::current()) const;
   [[nodiscard]] Value offset(SourceLocation location = SourceLocation::current()) const;
+  ///@}
 
  private:
   friend struct detail::HandleInternals;
@@ -67,7 +71,9 @@ class Branch {
  public:
   Branch(const Branch&) = delete;
   Branch& operator=(const Branch&) = delete;
+  /// A branch moves, and cannot be copied.
   Branch(Branch&&) noexcept = default;
+  /// Takes over another branch.
   Branch& operator=(Branch&&) noexcept = default;
   ~Branch() = default;
 
@@ -94,7 +100,9 @@ class KernelWriter {
   explicit KernelWriter(std::string name, SourceLocation location = SourceLocation::current());
   KernelWriter(const KernelWriter&) = delete;
   KernelWriter& operator=(const KernelWriter&) = delete;
+  /// A writer moves with its kernel.
   KernelWriter(KernelWriter&&) noexcept = default;
+  /// Takes over another writer's kernel.
   KernelWriter& operator=(KernelWriter&&) noexcept = default;
   ~KernelWriter() = default;
 
@@ -182,6 +190,7 @@ class KernelWriter {
   void set_group_size(const std::vector<int>& size,
                       SourceLocation location = SourceLocation::current());
 
+  ///@{
   /// These return an `index`, for dimension 0, 1 or 2, with the meanings that OpenCL gives them.
   [[nodiscard]] Value global_id(int dimension, SourceLocation location = SourceLocation::current());
   [[nodiscard]] Value local_id(int dimension, SourceLocation location = SourceLocation::current());
@@ -192,6 +201,7 @@ class KernelWriter {
                                  SourceLocation location = SourceLocation::current());
   [[nodiscard]] Value group_count(int dimension,
                                   SourceLocation location = SourceLocation::current());
+  ///@}
 
   // Memory. A scalar coordinate is where the tile starts on that axis. A coordinate that is a tile
   // gives each element its own coordinate, which makes a gather or a scatter.
@@ -238,10 +248,12 @@ class KernelWriter {
   /// test nor has a way out is an error.
   void while_loop(const std::function<Operand()>& condition, const Body& body,
                   SourceLocation location = SourceLocation::current());
+  ///@{
   /// These act as C's `break`, `continue` and `return`.
   void break_loop(SourceLocation location = SourceLocation::current());
   void continue_loop(SourceLocation location = SourceLocation::current());
   void return_now(SourceLocation location = SourceLocation::current());
+  ///@}
 
   // Collective operations. Every work-item of a group must reach them, as it must reach operations
   // on group tiles. `emit_kernel` refuses them in divergent control flow.
@@ -253,11 +265,13 @@ class KernelWriter {
   [[nodiscard]] Value subgroup_lane(int size, SourceLocation location = SourceLocation::current());
   /// Returns the `value` of the work-item at `lane`, modulo `size`, of this subgroup.
   [[nodiscard]] Value subgroup_shuffle(const Operand& value, const Operand& lane, int size);
+  ///@{
   /// These reduce across a subgroup, and every work-item of it gets the result.
   [[nodiscard]] Value subgroup_sum(const Operand& value, int size);
   [[nodiscard]] Value subgroup_min(const Operand& value, int size);
   [[nodiscard]] Value subgroup_max(const Operand& value, int size);
   [[nodiscard]] Value subgroup_reduce(const Operand& value, int size, const Combiner& combine);
+  ///@}
 
   // Looking inside.
 
@@ -273,6 +287,7 @@ class KernelWriter {
   void raw_code(const std::string& text, const std::vector<RawOperand>& operands,
                 SourceLocation location = SourceLocation::current());
   // A default argument would make every includer instantiate a vector of variants.
+  /// The same with no operands.
   void raw_code(const std::string& text, SourceLocation location = SourceLocation::current());
 
  private:

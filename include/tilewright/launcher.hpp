@@ -27,6 +27,7 @@ TILEWRIGHT_BEGIN_PUBLIC
 /// One argument of a launch: a `Tensor` or a scalar. It records the caller's line, for errors.
 class Argument {
  public:
+  ///@{
   /// These are implicit, so that a launch takes tensors and numbers as they are.
   Argument(Tensor tensor, SourceLocation location = SourceLocation::current())
       : value_{std::move(tensor)}, location_{location} {}
@@ -35,6 +36,7 @@ class Argument {
   template <Element T>
   Argument(T scalar, SourceLocation location = SourceLocation::current())
       : value_{Scalar{scalar}}, location_{location} {}
+  ///@}
 
   /// The tensor or the scalar.
   [[nodiscard]] const std::variant<Scalar, Tensor>& value() const { return value_; }
@@ -62,6 +64,7 @@ class Launcher {
     return launch(arguments, location);
   }
 
+  ///@{
   /// Does all that a launch does before it is enqueued, so that the result can be run many times or
   /// put in a `LaunchList`. The options below carry over to it.
   template <std::convertible_to<Argument>... Rest>
@@ -70,6 +73,7 @@ class Launcher {
   }
   [[nodiscard]] PreparedLaunch prepare(const std::vector<Argument>& arguments = {},
                                        SourceLocation location = SourceLocation::current()) const;
+  ///@}
 
   /// Returns a copy whose launches also wait for `events`, which may come from any device.
   [[nodiscard]] Launcher after(const std::vector<Event>& events) const;

@@ -34,6 +34,7 @@ TILEWRIGHT_BEGIN_PUBLIC
 
 // These retain nothing: a handle is valid for as long as what it came from.
 
+///@{
 /// Return the context, the id and the queue of an OpenCL device.
 [[nodiscard]] cl_context context_of(const Device& device,
                                     SourceLocation location = SourceLocation::current());
@@ -41,6 +42,7 @@ TILEWRIGHT_BEGIN_PUBLIC
                                      SourceLocation location = SourceLocation::current());
 [[nodiscard]] cl_command_queue queue_of(const Device& device,
                                         SourceLocation location = SourceLocation::current());
+///@}
 /// Returns the image, or else the whole buffer, in which the tensor starts at its `offset()`.
 [[nodiscard]] cl_mem memory_of(const Tensor& tensor,
                                SourceLocation location = SourceLocation::current());

@@ -11,6 +11,7 @@
 namespace tw {
 TILEWRIGHT_BEGIN_PUBLIC
 
+///@{
 /// Integers wrap at their own width. Division truncates; `x / 0` is 0 and `x % 0` is `x`.
 [[nodiscard]] Value operator-(const Operand& x);
 [[nodiscard]] Value operator+(const Operand& a, const Operand& b);
@@ -18,7 +19,9 @@ TILEWRIGHT_BEGIN_PUBLIC
 [[nodiscard]] Value operator*(const Operand& a, const Operand& b);
 [[nodiscard]] Value operator/(const Operand& a, const Operand& b);
 [[nodiscard]] Value operator%(const Operand& a, const Operand& b);
+///@}
 
+///@{
 /// These are bitwise on integers and logical on bool. `!x` is `x == 0`. A shift takes its count
 /// modulo the width, and refuses a literal count outside it.
 [[nodiscard]] Value operator!(const Operand& x);
@@ -28,11 +31,15 @@ TILEWRIGHT_BEGIN_PUBLIC
 [[nodiscard]] Value operator^(const Operand& a, const Operand& b);
 [[nodiscard]] Value operator<<(const Operand& x, const Operand& count);
 [[nodiscard]] Value operator>>(const Operand& x, const Operand& count);
+///@}
+///@{
 /// Without these overloads C++ would pick its built-in `!`. Their errors name the line that made
 /// `x`.
 [[nodiscard]] Value operator!(const Value& x);
 [[nodiscard]] Value operator!(const Tile& x);
+///@}
 
+///@{
 /// Comparisons give bool.
 [[nodiscard]] Value operator==(const Operand& a, const Operand& b);
 [[nodiscard]] Value operator!=(const Operand& a, const Operand& b);
@@ -40,17 +47,21 @@ TILEWRIGHT_BEGIN_PUBLIC
 [[nodiscard]] Value operator<=(const Operand& a, const Operand& b);
 [[nodiscard]] Value operator>(const Operand& a, const Operand& b);
 [[nodiscard]] Value operator>=(const Operand& a, const Operand& b);
+///@}
 
 /// Chooses element by element. Both choices are computed.
 [[nodiscard]] Value select(const Operand& condition, const Operand& if_true,
                            const Operand& if_false);
 
+///@{
 /// `min`, `max` and `clamp` ignore a NaN operand.
 [[nodiscard]] Value min(const Operand& a, const Operand& b);
 [[nodiscard]] Value max(const Operand& a, const Operand& b);
 [[nodiscard]] Value clamp(const Operand& x, const Operand& low, const Operand& high);
+///@}
 [[nodiscard]] Value abs(const Operand& x);  ///< For integers and floats.
 
+///@{
 /// These take floats. docs/language.md gives each function's error bound.
 [[nodiscard]] Value fma(const Operand& a, const Operand& b, const Operand& c);
 [[nodiscard]] Value pow(const Operand& base, const Operand& exponent);
@@ -66,6 +77,7 @@ TILEWRIGHT_BEGIN_PUBLIC
 [[nodiscard]] Value erf(const Operand& x);
 [[nodiscard]] Value floor(const Operand& x);
 [[nodiscard]] Value ceil(const Operand& x);
+///@}
 [[nodiscard]] Value round(const Operand& x);      ///< Halves go away from zero.
 [[nodiscard]] Value isnan(const Operand& x);      ///< Gives bool.
 [[nodiscard]] Value sigmoid(const Operand& x);    ///< 1 / (1 + exp(-x)).
@@ -105,7 +117,7 @@ TILEWRIGHT_BEGIN_PUBLIC
 /// matrix. Along K, its extent is the number of blocks. On the other axis it is 1, or that of
 /// `values`.
 struct Quantised {
-  Operand values;
+  Operand values;                        ///< The tile of small numbers.
   std::optional<Operand> scales{};       ///< Floats.
   std::optional<Operand> zero_points{};  ///< Integers.
 };
@@ -118,22 +130,28 @@ struct Quantised {
 /// commutative. It is fastest if it only computes with its operands and with scalars.
 using Combiner = std::function<Value(const Value& earlier, const Value& later)>;
 
+///@{
 /// A reduction keeps its axis, with extent 1, so that its result broadcasts back over `x`.
 /// A negative axis counts from the end. Sums widen as `matmul` does.
 [[nodiscard]] Value reduce_sum(const Operand& x, int axis);
 [[nodiscard]] Value reduce_min(const Operand& x, int axis);
 [[nodiscard]] Value reduce_max(const Operand& x, int axis);
 [[nodiscard]] Value reduce(const Operand& x, int axis, const Combiner& combine);
+///@}
+///@{
 /// These return the `index` of the least or greatest element. The first of a tie wins, and NaN is
 /// ignored.
 [[nodiscard]] Value argmin(const Operand& x, int axis);
 [[nodiscard]] Value argmax(const Operand& x, int axis);
+///@}
 
+///@{
 /// Scans are inclusive: each element is combined with all that precede it along `axis`.
 [[nodiscard]] Value scan_sum(const Operand& x, int axis);
 [[nodiscard]] Value scan_min(const Operand& x, int axis);
 [[nodiscard]] Value scan_max(const Operand& x, int axis);
 [[nodiscard]] Value scan(const Operand& x, int axis, const Combiner& combine);
+///@}
 
 TILEWRIGHT_END_PUBLIC
 }  // namespace tw

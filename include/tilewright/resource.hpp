@@ -38,8 +38,8 @@ struct Resource {
   };
 
   std::string name;  ///< As the source calls it.
-  Role role;
-  Kind kind;
+  Role role;         ///< Where its value comes from.
+  Kind kind;         ///< What it is bound as.
   /// Of a scalar as it is passed, or of a tensor's elements. Never `index`, and u8 for the types
   /// of 4 bits and the floats of 8.
   DataType type;
@@ -49,7 +49,7 @@ struct Resource {
 
   /// Of a memory.
   AccessMode access = AccessMode::read;
-  AddressSpace space = AddressSpace::global;
+  AddressSpace space = AddressSpace::global;  ///< Of a buffer.
   /// Of a tensor's memory: how it must hold the elements.
   TensorFormat format{};
   /// Of an image that the kernel owns: its width, height, and depth or layers. Otherwise zeros.

@@ -15,7 +15,7 @@ struct Half {
   Half() = default;                 ///< Zero.
   explicit Half(float value);       ///< Rounds to nearest even.
   explicit operator float() const;  ///< Exact.
-  std::uint16_t bits = 0;
+  std::uint16_t bits = 0;           ///< As memory holds it.
 };
 
 /// A `bf16` on the host.
@@ -23,7 +23,7 @@ struct BFloat16 {
   BFloat16() = default;             ///< Zero.
   explicit BFloat16(float value);   ///< Rounds to nearest even.
   explicit operator float() const;  ///< Exact.
-  std::uint16_t bits = 0;
+  std::uint16_t bits = 0;           ///< As memory holds it.
 };
 
 /// A C++ type that stands for an element type.

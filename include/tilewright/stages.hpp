@@ -34,12 +34,14 @@ class Stages {
   /// Returns a dense tensor in the launch's scratch memory, whose elements are not set. It and its
   /// views can only be passed to `add`.
   [[nodiscard]] Tensor temporary(DataType type, const Shape& shape) const;
+  ///@{
   /// Appends a stage, which runs after the earlier ones. The window and the events of `launcher`
   /// apply to it, but scratch memory and timing are those of the whole launch.
   void add(const Launcher& launcher, std::span<const Argument> arguments) const;
   void add(const Launcher& launcher, std::initializer_list<Argument> arguments) const {
     add(launcher, std::span{arguments.begin(), arguments.size()});
   }
+  ///@}
 
   /// The line of the launch, which errors name.
   [[nodiscard]] SourceLocation location() const { return location_; }

@@ -35,10 +35,10 @@ struct Target {
 
   /// Limits are in texels, and 0 where there is no such image. The defaults are OpenCL 1.2's least.
   struct Images {
-    std::int64_t buffer_texels = 65536;  ///< Of an image buffer.
-    std::array<std::int64_t, 2> extents_2d{8192, 8192};
-    std::array<std::int64_t, 3> extents_3d{2048, 2048, 2048};
-    std::int64_t array_layers = 2048;
+    std::int64_t buffer_texels = 65536;                        ///< Of an image buffer.
+    std::array<std::int64_t, 2> extents_2d{8192, 8192};        ///< Width and height.
+    std::array<std::int64_t, 3> extents_3d{2048, 2048, 2048};  ///< Width, height and depth.
+    std::int64_t array_layers = 2048;                          ///< Of a texture array.
     bool writes_3d = false;    ///< Kernels can store to 3D textures.
     bool from_buffer = false;  ///< A 2D image can use a buffer's memory.
     bool zero_border = true;   ///< A read outside a texture can be made to give zero.
@@ -66,11 +66,13 @@ struct Target {
     /// Promises that no index passes 32 bits. Otherwise a kernel is refused unless that is certain.
     bool index_fits = false;
     bool has_gpu_shader5 = false;  ///< The extension with `precise` and `fma`.
+                                   ///@{
     /// How many of each one kernel may bind.
     int storage_blocks = 4;
     int uniform_blocks = 12;
     int read_images = 16;
     int written_images = 4;
+    ///@}
     /// Storage blocks and written images together. It counts as at least either's own limit.
     int output_resources = 4;
 
@@ -80,18 +82,18 @@ struct Target {
   /// For OpenCL alone: what one kernel may take. The defaults are the least that 1.2 allows.
   struct Opencl {
     int constant_arguments = 8;  ///< Each table of constants counts as one too.
-    int read_images = 128;
-    int written_images = 8;
+    int read_images = 128;       ///< Images that it reads.
+    int written_images = 8;      ///< Images that it writes.
 
     friend bool operator==(const Opencl&, const Opencl&) = default;
   };
 
   std::string name = "opencl-1.2";  ///< For messages and reports.
-  Api api = Api::opencl;
-  Vendor vendor = Vendor::other;
+  Api api = Api::opencl;            ///< What runs its kernels.
+  Vendor vendor = Vendor::other;    ///< Who made it, if it is a GPU.
   /// Adreno's series, such as 7; Apple's family; or AMD's GFX version, such as 11. 0 if unknown.
   int generation = 0;
-  Kind kind = Kind::gpu;
+  Kind kind = Kind::gpu;  ///< Whether it is a GPU or a CPU.
 
   int compute_units =
       8;  ///< Cores, or multiprocessors: it takes this many groups to keep all busy.
@@ -104,19 +106,21 @@ struct Target {
   std::int64_t constant_memory_bytes = std::int64_t{64} * 1024;  ///< For one kernel.
 
   bool has_f16 = false;  ///< Arithmetic on f16. Without it, f16 is computed through f32.
+                         ///@{
   /// Without these, kernels that use such types are refused.
   bool has_f64 = false;
   bool has_i64 = true;
+  ///@}
   /// f32 rounds to nearest, and has infinities and NaN. Otherwise floats can only be moved.
   bool has_ieee_f32 = true;
   bool has_inline_ptx = false;  ///< NVIDIA's assembly language, for subgroup shuffles.
   /// With inline PTX: 10 * major + minor. From 80, products use the tensor cores.
   int compute_capability = 0;
   bool has_wgmma = false;  ///< Compute capability 9.0's own instructions: wgmma and TMA.
-  Images images{};
-  Faults faults{};
-  Gles gles{};
-  Opencl opencl{};
+  Images images{};         ///< The limits of its images.
+  Faults faults{};         ///< What its driver gets wrong.
+  Gles gles{};             ///< Its limits under OpenGL ES.
+  Opencl opencl{};         ///< Its limits under OpenCL.
   /// On a CPU: the stack of a thread that runs groups, which holds their private memory.
   std::int64_t stack_bytes = std::int64_t{8} << 20;
   /// A device tries these two before the first kernel that needs them, and drops what is wrong.

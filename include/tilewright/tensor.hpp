@@ -26,10 +26,12 @@ TILEWRIGHT_BEGIN_PUBLIC
 /// Transfers wait for the device's earlier launches, and have finished when they return.
 class Tensor {
  public:
+  ///@{
   /// The type, shape and format with which it was allocated, adopted or viewed.
   [[nodiscard]] DataType type() const;
   [[nodiscard]] const Shape& shape() const;
   [[nodiscard]] TensorFormat format() const;
+  ///@}
   /// Its strides, in elements. A tensor with texels has none, and returns the row-major ones.
   [[nodiscard]] const Shape& strides() const;
   /// The position of its first element, in elements from the start of the memory.

@@ -41,9 +41,11 @@ enum class ObjectType : std::uint8_t { buffer, texture };
 /// Where a buffer is read from. Constant memory is small, and cannot be written.
 enum class AddressSpace : std::uint8_t { global, constant };
 
+///@{
 /// The names that messages use: "texture_2d", "dhwc4".
 [[nodiscard]] std::string_view name_of(Storage storage);
 [[nodiscard]] std::string_view name_of(DataLayout layout);
+///@}
 
 /// A storage with a layout that it can have: any for a buffer, and its own for an image.
 class TensorFormat {
@@ -82,10 +84,12 @@ class TensorFormat {
   DataLayout layout_ = DataLayout::strided;
 };
 
+///@{
 /// Inference engines name a storage by these two. An engine's buffer is dhwc4, so the
 /// format of an engine's tensor is `{storage, layout_of(storage)}`, and not the storage alone.
 [[nodiscard]] ObjectType object_type_of(Storage storage);
 [[nodiscard]] DataLayout layout_of(Storage storage);
+///@}
 /// Returns the format that an engine's object type and layout stand for. Throws if there is none.
 [[nodiscard]] TensorFormat format_of(ObjectType type, DataLayout layout,
                                      SourceLocation location = SourceLocation::current());
@@ -100,7 +104,7 @@ enum class Prefer : std::uint8_t { speed, least_memory };
 
 /// Where a tensor's elements lie in its memory.
 struct TensorGeometry {
-  Shape shape;
+  Shape shape;              ///< Its extents, outermost first.
   Shape strides{};          ///< In elements; empty for a dense row-major tensor.
   std::int64_t offset = 0;  ///< In elements.
 

@@ -167,6 +167,7 @@ class Tunable {
 
   /// The defaults that were given to the constructor.
   [[nodiscard]] const Configuration& defaults() const { return defaults_; }
+  ///@{
   /// Writes the kernel for the defaults, or for any `configuration`.
   [[nodiscard]] Kernel kernel() const { return kernel(defaults_); }
   [[nodiscard]] Kernel kernel(Configuration configuration) const {
@@ -176,6 +177,7 @@ class Tunable {
     });
     return space_.write(settings);
   }
+  ///@}
 
  private:
   friend class HostWriter;

@@ -51,8 +51,8 @@ struct TuningOptions {
   /// A value may differ from the expected one by `absolute + relative * |expected|`, and an integer
   /// by `absolute` alone.
   struct Tolerance {
-    double relative = 0;
-    double absolute = 0;
+    double relative = 0;  ///< A share of the expected value.
+    double absolute = 0;  ///< What any value may differ by.
   };
 
   /// After this long no new trial starts, provided that there is a result. At least one runs.

@@ -200,6 +200,7 @@ class TypedLauncher {
   Event operator()(const detail::ArgumentFor<Parameters>&... arguments) const {
     return launcher_(static_cast<const Argument&>(arguments)...);
   }
+  /// Reports arguments that do not fit, at compile time.
   template <class... Given>
     requires(sizeof...(Given) != sizeof...(Parameters))
   Event operator()(const Given&... /*given*/) const {
@@ -208,17 +209,21 @@ class TypedLauncher {
     return launcher_();
   }
 
-  // These are as in `Launcher`.
+  /// See `Launcher::prepare`.
   [[nodiscard]] PreparedLaunch prepare(const detail::ArgumentFor<Parameters>&... arguments) const {
     return launcher_.prepare(static_cast<const Argument&>(arguments)...);
   }
+  /// See `Launcher::after`.
   [[nodiscard]] TypedLauncher after(const std::vector<Event>& events) const {
     return TypedLauncher{launcher_.after(events)};
   }
+  /// See `Launcher::on`.
   [[nodiscard]] TypedLauncher on(const Window& window) const {
     return TypedLauncher{launcher_.on(window)};
   }
+  /// See `Launcher::timed`.
   [[nodiscard]] TypedLauncher timed() const { return TypedLauncher{launcher_.timed()}; }
+  /// See `Launcher::with_scratch`.
   [[nodiscard]] TypedLauncher with_scratch(
       const Tensor& scratch, SourceLocation location = SourceLocation::current()) const {
     return TypedLauncher{launcher_.with_scratch(scratch, location)};

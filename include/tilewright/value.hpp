@@ -56,6 +56,7 @@ class Operand;
 /// A scalar or a tile that the kernel computes. It never changes: for a variable, declare a `Tile`.
 class Value : public detail::NotACondition {
  public:
+  /// A copy is the same value.
   Value(const Value&) = default;
   ~Value() = default;
 
@@ -70,11 +71,13 @@ class Value : public detail::NotACondition {
   [[nodiscard]] DataType type() const;  ///< Returns the elements' type.
   [[nodiscard]] Shape shape() const;    ///< Empty for a scalar.
 
+  ///@{
   /// These view one row or column of a tile of rank 2. The result has rank 2 too.
   [[nodiscard]] Value row(std::int64_t row,
                           SourceLocation location = SourceLocation::current()) const;
   [[nodiscard]] Value column(std::int64_t column,
                              SourceLocation location = SourceLocation::current()) const;
+  ///@}
   /// Returns one element, as a scalar.
   [[nodiscard]] Value element(const Shape& position,
                               SourceLocation location = SourceLocation::current()) const;
@@ -95,12 +98,15 @@ class Value : public detail::NotACondition {
 class Tile : public detail::NotACondition {
  public:
   Tile(const Tile&) = delete;  // A Tile is a variable: take a reference, or copy its value().
+                               /// Names the same variable.
   Tile(Tile&&) noexcept = default;
   ~Tile() = default;
 
+  /// Writes `value` to it.
   Tile& operator=(const Operand& value);
   /// This overload is for temporary views. A named tile uses the one above, which records the line.
   Tile& operator=(const Tile& value) &&;
+  ///@{
   /// Each reads the tile, computes, and writes the result back.
   Tile& operator+=(const Operand& value);
   Tile& operator-=(const Operand& value);
@@ -112,12 +118,14 @@ class Tile : public detail::NotACondition {
   Tile& operator^=(const Operand& value);
   Tile& operator<<=(const Operand& value);
   Tile& operator>>=(const Operand& value);
+  ///@}
 
   [[nodiscard]] DataType type() const;  ///< Returns the elements' type.
   [[nodiscard]] Shape shape() const;    ///< Empty for a scalar.
   /// Returns a snapshot, which later writes do not change.
   [[nodiscard]] Value value(SourceLocation location = SourceLocation::current()) const;
 
+  ///@{
   /// These are the same views as those of `Value`, and can also be assigned to.
   [[nodiscard]] Tile row(std::int64_t row,
                          SourceLocation location = SourceLocation::current()) const;
@@ -127,6 +135,7 @@ class Tile : public detail::NotACondition {
                              SourceLocation location = SourceLocation::current()) const;
   [[nodiscard]] Tile view(const Shape& start, const Shape& shape,
                           SourceLocation location = SourceLocation::current()) const;
+  ///@}
 
  private:
   friend struct detail::HandleInternals;
@@ -142,9 +151,13 @@ class Tile : public detail::NotACondition {
 /// takes the other operand's type. Arithmetic between an integer and a float literal is an error.
 class Operand {
  public:
+  /// Takes a value.
   Operand(const Value& value, SourceLocation location = SourceLocation::current());
+  /// Takes what a variable holds at this point.
   Operand(const Tile& tile, SourceLocation location = SourceLocation::current());
+  /// Takes a literal.
   Operand(Scalar literal, SourceLocation location = SourceLocation::current());
+  /// Takes a C++ number as a literal.
   template <Element T>
   Operand(T literal, SourceLocation location = SourceLocation::current())
       : Operand{Scalar{literal}, location} {}

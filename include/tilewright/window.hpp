@@ -17,18 +17,20 @@ class Window {
  public:
   /// Selects every `step`th position in [start, end).
   struct Dimension {
-    std::int64_t start;
-    std::int64_t end;
-    std::int64_t step = 1;
+    std::int64_t start;     ///< The first position.
+    std::int64_t end;       ///< One past the last that may be selected.
+    std::int64_t step = 1;  ///< At least 1.
 
     friend bool operator==(const Dimension&, const Dimension&) = default;
   };
 
+  ///@{
   /// Takes one range for each dimension.
   explicit Window(std::vector<Dimension> dimensions,
                   SourceLocation location = SourceLocation::current());
   Window(std::initializer_list<Dimension> dimensions,
          SourceLocation location = SourceLocation::current());
+  ///@}
   /// Selects all of a tensor.
   [[nodiscard]] static Window whole(const Shape& shape,
                                     SourceLocation location = SourceLocation::current());

@@ -92,7 +92,7 @@ TEST_CASE_FIXTURE(Shipped, "generated C refuses bad arguments by name, and runs 
   refused(spoilt([](tw_tensor& t) { t.rank = 99; }), "0 to 6 axes");
   refused(spoilt([](tw_tensor& t) { t.shape[1] = -4; }), "negative");
   refused(spoilt([](tw_tensor& t) { t.offset = 1; }), "needs 52 bytes, and its memory has 48");
-  refused(spoilt([](tw_tensor& t) { t.shape[0] = t.offset = INT64_MAX; }), "its memory has 48");
+  refused(spoilt([](tw_tensor& t) { t.shape[0] = t.offset = INT64_MAX; }), "too large");
   refused(spoilt([](tw_tensor& t) { t.memory = nullptr; }), "has no memory");
   refused(spoilt([&](tw_tensor& t) { t.memory = foreign(); }), "another context");
   refused(spoilt([&](tw_tensor& t) { t.memory = constant(); }), "read-only");

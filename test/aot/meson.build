@@ -28,3 +28,4 @@ test(
   executable('aot-setup-test', 'setup_test.c', generated['hopper'], dependencies: opencl, override_options: c_options),
   suite: 'host',
 )
+alias_target('generated-c', kernels, generated_launch, generated['shipped'], generated['hopper'])

@@ -59,3 +59,25 @@ endforeach
 test('bench-startup', bench, args: ['startup', '--rounds', '1'], suite: 'slow', timeout: 300)
 
 subdir('resnet')
+
+# These need other people's libraries, which `./dev test --suite neighbours` installs.
+test(
+  'PyOpenCL',
+  find_program('/usr/bin/python3', 'python3', required: false, disabler: true),
+  args: [files('../../examples/neighbours/pyopencl_array.py'), pyopencl_kernels],
+  env: {'PYOPENCL_NO_CACHE': '1'},
+  suite: 'neighbours',
+  timeout: 300,
+)
+if opencv.found()
+  test('OpenCV', opencv_umat, env: {'OPENCV_OPENCL_DEVICE': ':CPU:', 'OPENCV_OPENCL_CACHE_ENABLE': '0'}, suite: 'neighbours', timeout: 300)
+endif
+if build_chat
+  test(
+    'chat',
+    find_program('sh'),
+    args: ['-c', 'exec "${TILEWRIGHT_GGUF_PYTHON:-python3}" "$@"', 'sh', files('chat_test.py'), chat],
+    suite: 'neighbours',
+    timeout: 600,
+  )
+endif

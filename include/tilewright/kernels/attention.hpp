@@ -11,13 +11,13 @@ TILEWRIGHT_BEGIN_PUBLIC
 
 /// Where a block of attention's scores lies. All positions are `index`, and broadcast to the block.
 struct ScoreBlock {
-  KernelWriter& w;
-  Value batch;
-  Value head;   ///< Of the queries.
-  Value query;  ///< The row of `queries`.
+  KernelWriter& w;  ///< The kernel's writer.
+  Value batch;      ///< The batch that it belongs to.
+  Value head;       ///< Of the queries.
+  Value query;      ///< The row of `queries`.
   /// Where that query stands among the keys: the last query stands at the last key.
   Value position;
-  Value key;
+  Value key;  ///< Each score's key.
   /// Those of `AttentionOptions::tensors`. Load them with no shape: `w.load(t, {batch, key})`.
   std::vector<TensorOperand> tensors;
 };
@@ -27,9 +27,11 @@ struct ScoreBlock {
 struct AttentionOptions {
   /// No query sees a key after its own position.
   bool causal = false;
+  ///@{
   /// A sliding window: a query sees at most so many keys before its position, and after it.
   std::optional<int> window_left{};
   std::optional<int> window_right{};
+  ///@}
   std::optional<float> scale{};     ///< By default 1 / sqrt(head size).
   std::optional<float> soft_cap{};  ///< A score `s` becomes `cap * tanh(s / cap)`.
   /// A tensor that broadcasts to [batch, heads, queries, keys], over missing axes and those that

@@ -17,8 +17,8 @@ TILEWRIGHT_BEGIN_PUBLIC
 
 /// An array in each block.
 struct BlockField {
-  DataType type;
-  int count;
+  DataType type;  ///< The type of its elements.
+  int count;      ///< Its length.
   /// So many elements stay together when rows are interleaved. Codes do best with four bytes'
   /// worth.
   int together = 1;
@@ -37,11 +37,11 @@ struct WeightGroup {
 
 /// Says how to unpack a block, with ordinary operations.
 struct BlockFormat {
-  std::string name;
+  std::string name;                ///< For messages, and for the names of kernels.
   int weights;                     ///< In a block.
   int group;                       ///< It divides `weights`.
   std::vector<BlockField> fields;  ///< In the order of their bytes, with no padding.
-  int zero_point;
+  int zero_point;                  ///< What is subtracted from each value.
   /// Gives the group with this number, counted from the start of the block.
   std::function<WeightGroup(KernelWriter& w, const FieldReader& read, int number)> unpack;
 
@@ -72,8 +72,8 @@ enum class WeightLayout : std::uint8_t {
 
 /// How a matrix of weights is stored.
 struct Weights {
-  BlockFormat format;
-  WeightLayout layout = WeightLayout::blocks;
+  BlockFormat format;                          ///< What each block holds.
+  WeightLayout layout = WeightLayout::blocks;  ///< How the blocks are arranged.
 
   /// The tensors that hold a matrix of this size.
   [[nodiscard]] std::vector<TensorInfo> tensors(

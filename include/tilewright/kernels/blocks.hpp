@@ -14,9 +14,9 @@ TILEWRIGHT_BEGIN_PUBLIC
 /// The sizes of a kernel's tiles. In a product, a work-group takes `m` rows and `n` columns of the
 /// result, and sums in steps of `k`. docs/kernels.md gives their meaning in the other kernels.
 struct Blocks {
-  int m = 1;
-  int n = 1;
-  int k = 1;
+  int m = 1;  ///< Rows.
+  int n = 1;  ///< Columns.
+  int k = 1;  ///< The step of the sums.
 
   friend bool operator==(const Blocks&, const Blocks&) = default;
 };

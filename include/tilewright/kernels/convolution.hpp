@@ -13,9 +13,9 @@ TILEWRIGHT_BEGIN_PUBLIC
 
 /// How a window moves over a picture: each pair is for its height and its width.
 struct Sliding {
-  std::array<int, 2> stride{1, 1};
-  std::array<int, 4> padding{};  ///< Top, left, bottom and right.
-  std::array<int, 2> dilation{1, 1};
+  std::array<int, 2> stride{1, 1};    ///< From one window to the next.
+  std::array<int, 4> padding{};       ///< Top, left, bottom and right.
+  std::array<int, 2> dilation{1, 1};  ///< From one tap to the next.
 
   /// Of the result, for a window of this height and width.
   [[nodiscard]] Shape output_shape(const Shape& picture, std::array<std::int64_t, 2> window,
@@ -30,10 +30,12 @@ struct ConvolutionOptions {
   std::vector<Piece> epilogue{};  ///< Gets the sums: f32 for halves, and i32 for integers.
   std::optional<DataType>
       weights_type{};  ///< If it differs from src's: i8 beside u8, or the reverse.
+                       ///@{
   /// Each adds an argument before the epilogue's, of its tensor's type: a scalar, for which padding
   /// stands too; and a tensor with one for each channel of dst.
   bool src_zero_point = false;
   bool weights_zero_points = false;
+  ///@}
 };
 
 /// Takes src, weights, dst and the epilogue's arguments. They are floats, or i8 and u8 with a dst

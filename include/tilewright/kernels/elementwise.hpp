@@ -31,6 +31,7 @@ enum class Activation : std::uint8_t {
   hard_swish
 };
 
+///@{
 /// Three uses of `elementwise`. A conversion has the meaning of `cast`.
 [[nodiscard]] Recipe binary(const Target& target, const TensorInfo& a, const TensorInfo& b,
                             Binary operation, SourceLocation location = SourceLocation::current());
@@ -38,6 +39,7 @@ enum class Activation : std::uint8_t {
                               SourceLocation location = SourceLocation::current());
 [[nodiscard]] Recipe convert(const Target& target, const TensorInfo& x, DataType result,
                              SourceLocation location = SourceLocation::current());
+///@}
 
 // Pieces, for epilogues and links.
 

@@ -42,15 +42,15 @@ struct GemmOptions {
   std::optional<DataType> result{};
   std::optional<DataType> b_type{};  ///< If it differs, as `matmul` allows: u8 by i8, for one.
   Quantisation a{};                  ///< With any scales, the accumulators are f32.
-  Quantisation b{};
+  Quantisation b{};                  ///< That of b.
 };
 
 /// The likely sizes: a is [m, k], b is [k, n] and c is [m, n].
 struct GemmShape {
-  std::int64_t m = dynamic;
-  std::int64_t n = dynamic;
-  std::int64_t k = dynamic;
-  std::int64_t batch = 1;  ///< How many such products one launch has.
+  std::int64_t m = dynamic;  ///< The rows of c.
+  std::int64_t n = dynamic;  ///< The columns of c.
+  std::int64_t k = dynamic;  ///< The length of each sum.
+  std::int64_t batch = 1;    ///< How many such products one launch has.
 };
 
 /// Good blocks, with no tuning, for any kernel whose groups each take a tile of a product's result

@@ -26,22 +26,25 @@ class Gemm {
     return rest.empty() ? launcher_({a, location}, b, c) : launcher_(join(a, b, c, rest), location);
   }
 
-  // The rest are as in `Launcher`.
-
+  /// See `Launcher::prepare`.
   [[nodiscard]] PreparedLaunch prepare(const Tensor& a, const Tensor& b, const Tensor& c,
                                        const std::vector<Argument>& rest = {},
                                        SourceLocation location = SourceLocation::current()) const {
     return launcher_.prepare(join(a, b, c, rest), location);
   }
+  /// See `Launcher::scratch_bytes`.
   [[nodiscard]] std::int64_t scratch_bytes(
       const Tensor& a, const Tensor& b, const Tensor& c, const std::vector<Argument>& rest = {},
       SourceLocation location = SourceLocation::current()) const {
     return launcher_.scratch_bytes(join(a, b, c, rest), location);
   }
+  /// See `Launcher::after`.
   [[nodiscard]] Gemm after(const std::vector<Event>& events) const {
     return Gemm{launcher_.after(events)};
   }
+  /// See `Launcher::timed`.
   [[nodiscard]] Gemm timed() const { return Gemm{launcher_.timed()}; }
+  /// See `Launcher::with_scratch`.
   [[nodiscard]] Gemm with_scratch(const Tensor& scratch,
                                   SourceLocation location = SourceLocation::current()) const {
     return Gemm{launcher_.with_scratch(scratch, location)};

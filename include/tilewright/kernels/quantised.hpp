@@ -12,7 +12,7 @@ TILEWRIGHT_BEGIN_PUBLIC
 /// The kernel's arguments are x, the tensors of the weights and y, and then those that these
 /// members add, in their order.
 struct QuantisedGemmOptions {
-  Weights weights;
+  Weights weights;      ///< Their format and layout.
   DataType type = f32;  ///< Of x, and by default of y: f32, f16 or bf16.
   /// Lets the product keep only 8 bits of x. A CPU then quantises each group of x, as llama.cpp
   /// does, and multiplies integers. Tensor cores take f32 as bf16.
@@ -20,8 +20,8 @@ struct QuantisedGemmOptions {
   /// The tensors of a second matrix. Each result is multiplied by the SiLU of its product: SwiGLU.
   std::optional<Weights> gate{};
   bool rms_norm = false;  ///< Normalises the rows of x first. Adds an f32 scale [K], and epsilon.
-  std::vector<Piece> epilogue{};  ///< Gets f32.
-  std::optional<DataType> result{};
+  std::vector<Piece> epilogue{};     ///< Gets f32.
+  std::optional<DataType> result{};  ///< The type that is stored.
 };
 
 /// y = x x transpose(weights), for x [M, K], weights [N, K] and y [M, N]. `shape.k` is fixed. With

@@ -68,6 +68,7 @@ static inline tw_status tw_set_geometry(const tw_session* s, tw_value* x, const 
     if (!is_empty) x->end = tw_multiply_add(x->shape[axis] - 1, x->strides[axis], x->end);
     dense = tw_multiply_add(dense, extent, 0);
   }
+  if (!is_empty && x->end == INT64_MAX) return tw_refuse(s, name, "is too large for any memory");
   if (is_empty) x->end = x->offset;
   if (splits_a_byte)
     return tw_refuse(s, name,

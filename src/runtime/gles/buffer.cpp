@@ -128,8 +128,8 @@ void Buffer::bind(const Resource& resource) const {
 ImageBuffer::ImageBuffer(Context& context, const ImageShape& shape)
     : Buffer{context, shape.extents[0] * shape.components * size_of(shape.type)},
       texture_{context, Object::Kind::texture} {
-  glBindTexture(GL_TEXTURE_BUFFER, texture_.name());
-  glTexBufferEXT(GL_TEXTURE_BUFFER, internal_format(shape.type), name());
+  glBindTexture(GL_TEXTURE_BUFFER_EXT, texture_.name());
+  glTexBufferEXT(GL_TEXTURE_BUFFER_EXT, internal_format(shape.type), name());
   Current::check("make an image of a buffer");
 }
 
@@ -139,7 +139,7 @@ void ImageBuffer::bind(const Resource& resource) const {
     return;
   }
   glActiveTexture(GL_TEXTURE0 + resource.binding);
-  glBindTexture(GL_TEXTURE_BUFFER, texture_.name());
+  glBindTexture(GL_TEXTURE_BUFFER_EXT, texture_.name());
 }
 
 }  // namespace tw::runtime::gles

@@ -72,7 +72,7 @@ std::string error_name(GLenum error) {
     case GL_INVALID_VALUE: return "GL_INVALID_VALUE";
     case GL_INVALID_OPERATION: return "GL_INVALID_OPERATION";
     case GL_OUT_OF_MEMORY: return "GL_OUT_OF_MEMORY";
-    case GL_CONTEXT_LOST: return "GL_CONTEXT_LOST";
+    case GL_CONTEXT_LOST_KHR: return "GL_CONTEXT_LOST";
     default: return fmt::format("the error {:#06x}", error);
   }
 }

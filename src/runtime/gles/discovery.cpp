@@ -14,7 +14,7 @@ int small_integer(GLenum name) { return static_cast<int>(integer(name)); }
 
 Target::Images describe_images(Target::Images images) {
   const std::int64_t side = integer(GL_MAX_TEXTURE_SIZE);
-  images.buffer_texels = has_texture_buffers() ? integer(GL_MAX_TEXTURE_BUFFER_SIZE) : 0;
+  images.buffer_texels = has_texture_buffers() ? integer(GL_MAX_TEXTURE_BUFFER_SIZE_EXT) : 0;
   images.extents_2d = {side, side};
   images.extents_3d.fill(integer(GL_MAX_3D_TEXTURE_SIZE));
   images.array_layers = integer(GL_MAX_ARRAY_TEXTURE_LAYERS);
