@@ -1,6 +1,6 @@
-#include "kernels/recipes.hpp"
-
 #include <fmt/ranges.h>
+
+#include "kernels/recipes.hpp"
 #include "tilewright/kernels/block_format.hpp"
 
 namespace tw::kernels {

@@ -1,8 +1,7 @@
-#include "kernels/sliding.hpp"
-
 #include <fmt/ranges.h>
 
 #include <algorithm>
+#include "kernels/sliding.hpp"
 
 #include "kernels/sums.hpp"
 

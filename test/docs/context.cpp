@@ -6,6 +6,7 @@
 #include <chrono>
 #include <fstream>
 #include <iostream>
+#include <tilewright/kernels.hpp>
 #include <tilewright/tilewright.hpp>
 
 #include "harness/harness.hpp"
@@ -22,6 +23,11 @@ extern tw::Tensor a, b, c, x, y, src, weights, dst, bias;
 extern std::vector<float> host;
 extern std::int64_t rows, cols;
 tw::Kernel scale_shift();
+
+namespace ahead_of_time_page {
+tw::Kernel blur_rows();
+tw::Kernel blur_columns();
+}  // namespace ahead_of_time_page
 
 namespace building_page {
 using tw::f32;
@@ -52,6 +58,12 @@ namespace language_page {
 extern tw::TensorOperand tokens, table;
 extern tw::Value i;
 }  // namespace language_page
+
+namespace low_bit_page {
+extern tw::TensorOperand packed, scales, activations;
+extern tw::Value m, n, k;
+extern tw::Tile acc;
+}  // namespace low_bit_page
 
 namespace readme_page {
 extern std::vector<float> host_a, host_b;

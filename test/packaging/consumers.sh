@@ -1,7 +1,8 @@
 #!/usr/bin/env bash
 # usage: consumers.sh SOURCE-ROOT
 # Packs the last commit with `meson dist`, and builds and runs the programs in consumer/ in each way
-# that a user can. Through ccache, the library is compiled only twice: alone and as a subproject.
+# that a user can. Through ccache, the library is compiled only three times: alone, as a subproject,
+# and by CMake.
 set -euo pipefail
 
 work=${TILEWRIGHT_PACKAGING_DIR:-$(mktemp -d)} # A folder that is named stays, with its cache.
@@ -39,10 +40,8 @@ quietly() {
 check() {
   local expected='12 with width 2' output needed linkage=static
   needed=$(readelf --dynamic "$1")
-  if [[ ${1##*/} == uses_core* ]]; then
-    expected='12 twice_kernel caught'
-    [[ $(ldd "$1") != *libOpenCL* ]] || fail "$1 links OpenCL"
-  fi
+  [[ ${1##*/} != uses_core* ]] || expected='12 twice_kernel caught'
+  [[ ! $(ldd "$1") =~ lib(OpenCL|EGL|GLES|epoxy|fmt) ]] || fail "$1 links ${BASH_REMATCH[0]}"
   [[ $needed != *libtilewright* ]] || linkage=shared
   [[ $linkage == "$2" ]] || fail "$1 should be $2, and is $linkage"
   output=$("$1")
@@ -79,11 +78,19 @@ with_cmake() {
   done
 }
 
-# Of all packages, only fmt can be found.
-without_opencl() {
-  mkdir -p only-fmt
-  cp "$(pkg-config --variable=pcfiledir fmt)/fmt.pc" only-fmt
-  PKG_CONFIG_LIBDIR=$run/only-fmt CMAKE=false "$@"
+# usage: with_embedder FOLDER shared|static CMAKE-OPTION...
+with_embedder() {
+  quietly cmake -S embedder -B "$1" -G Ninja "${@:3}"
+  quietly ninja -C "$1"
+  check "$1/uses_runtime" "$2"
+  check "$1/uses_core" "$2"
+  quietly "$1/plain_c"
+  [[ ! $(readelf --dynamic "$1/plain_c") =~ tilewright|stdc ]] || fail "plain_c links C++"
+}
+
+# The sources of the library that the build in the folder $1 has compiled.
+sources_in() {
+  ninja -C "$1" -t deps | grep -oP '/src/\K[a-z0-9_/]+\.cpp$' | sort -u
 }
 
 # usage: stand_in WRAP FOLDER HEADER...
@@ -127,7 +134,8 @@ as_subproject() {
 
 git clone --quiet --no-tags "$source_root" clone
 git -C clone tag tested
-cp -r clone/test/packaging/consumer .
+cp -r clone/test/packaging/{consumer,embedder} .
+cp clone/examples/10_* consumer/*.?pp embedder
 quietly meson setup dist clone -Druntime=disabled
 quietly meson dist -C dist --no-tests --formats gztar
 archive=$(echo "$run"/dist/meson-dist/tilewright-*.tar.gz)
@@ -135,13 +143,13 @@ release=$(basename "$archive" .tar.gz)
 version=${release#tilewright-}
 tar -xf "$archive"
 
-quietly without_opencl meson setup build-core "$release" "${options[@]}" --prefix "$run/core" \
-  --wrap-mode=nodownload
+quietly meson setup build-core "$release" "${options[@]}" --prefix "$run/core" \
+  -Druntime=disabled
 quietly meson install -C build-core
-[[ ! -e core/lib/libtilewright.a ]] || fail "OpenCL was not hidden"
+[[ ! -e core/lib/libtilewright.a ]] || fail "the runtime was built"
 [[ $(ninja -C build-core -t deps) != */CL/* ]] || fail "the core includes OpenCL's headers"
-without_opencl with_pkg_config core tilewright-core uses_core
-without_opencl with_cmake core uses_core
+with_pkg_config core tilewright-core uses_core
+with_cmake core uses_core
 
 quietly meson setup build-whole "$release" "${options[@]}" --prefix "$run/whole" \
   -Druntime=enabled -Dtests=false -Dprograms=disabled
@@ -149,6 +157,18 @@ quietly meson install -C build-whole
 clone/test/packaging/check_exports.py whole
 with_pkg_config whole tilewright uses_runtime
 with_cmake whole uses_runtime uses_core
+with_embedder found shared -DCMAKE_PREFIX_PATH="$run/whole-moved"
+
+with_embedder fetched static -DGIT_URL="file://$run/clone"
+diff <(sources_in build-whole) <(sources_in fetched) || fail "Meson and CMake have other sources"
+for library in whole-moved/lib/libtilewright{,-core}.a fetched/_deps/tilewright-build/libtilewright.a; do
+  nm --demangle "$library" >symbols
+  ! grep -m5 -E '\b(fmt|nlohmann|cl)::| U (cl|egl|gl)[A-Z]' symbols || fail "$library may clash with a host's"
+done
+with_embedder fetched shared -DGIT_URL= -DFOLDER="$run/fetched/_deps/tilewright-src" -DBUILD_SHARED_LIBS=ON
+exported() { nm --dynamic --defined-only "$1" | awk '$2 == "T" { print $3 }'; }
+diff <(exported whole-moved/lib/libtilewright.so) <(exported fetched/_deps/tilewright-build/libtilewright.so) ||
+  fail "Meson and CMake export other functions"
 
 forced=()
 stand_in dlpack include dlpack

@@ -30,8 +30,30 @@ arm64() {
   fi
   set_up arm64 --cross-file "$machines/linux-arm64.ini" -Dgles=disabled
   ninja -C "$build"
-  COMPILER_PATH=$QEMU_LD_PREFIX/cross OCL_ICD_VENDORS=$QEMU_LD_PREFIX/etc/OpenCL/vendors \
-    meson test -C "$build" --print-errorlogs --timeout-multiplier 10 "$@"
+  export COMPILER_PATH=$QEMU_LD_PREFIX/cross OCL_ICD_VENDORS=$QEMU_LD_PREFIX/etc/OpenCL/vendors
+  meson test -C "$build" --print-errorlogs --timeout-multiplier 10 "$@"
+  (($# > 0)) || cross_generate
+}
+
+# Each build system's rule makes lesson 10 for arm64, with a generator for this machine.
+cross_generate() {
+  local project=$builds/embedder opencl=$builds/embedder/lib program
+  "$root/dev" install cmake
+  mkdir -p "$project/subprojects" "$opencl"
+  cp -u "$root"/test/packaging/embedder/* "$root"/examples/10_* "$project"
+  ln -sfn "$root" "$project/subprojects/tilewright"
+  ln -sf "$QEMU_LD_PREFIX/usr/lib/aarch64-linux-gnu/libOpenCL.so.1" "$opencl/libOpenCL.so"
+  (
+    unset COMPILER_PATH
+    cmake -S "$project" -B "$project/cmake" -G Ninja -DFOLDER="$root" -DCMAKE_SYSTEM_NAME=Linux \
+      -DCMAKE_C_COMPILER=aarch64-linux-gnu-gcc -DCMAKE_CXX_COMPILER=aarch64-linux-gnu-g++ \
+      -DOpenCL_LIBRARY="$opencl/libOpenCL.so"
+    [[ -e $project/meson/build.ninja ]] ||
+      meson setup "$project/meson" "$project" --cross-file "$machines/linux-arm64.ini" -Ddebug=false \
+        -Dc_link_args="-L$opencl" -Dunity=on -Dunity_size=14 --force-fallback-for=tilewright
+    for program in cmake meson; do ninja -C "$project/$program" plain_c; done
+  )
+  for program in "$project"/{cmake,meson}/plain_c; do qemu-aarch64 -cpu cortex-a72 "$program"; done
 }
 
 libcxx() {

@@ -28,9 +28,9 @@ struct ConvolutionOptions {
   Sliding sliding{};  ///< By default in steps of one pixel, with no padding.
   int groups = 1;     ///< With one for each channel of src, the convolution is depthwise.
   std::vector<Piece> epilogue{};  ///< Gets the sums: f32 for halves, and i32 for integers.
-  std::optional<DataType>
-      weights_type{};  ///< If it differs from src's: i8 beside u8, or the reverse.
-                       ///@{
+  /// If it differs from src's: i8 beside u8, or the reverse.
+  std::optional<DataType> weights_type{};
+  ///@{
   /// Each adds an argument before the epilogue's, of its tensor's type: a scalar, for which padding
   /// stands too; and a tensor with one for each channel of dst.
   bool src_zero_point = false;

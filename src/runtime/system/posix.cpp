@@ -5,6 +5,7 @@
 #include <pthread.h>
 #include <sys/file.h>
 #include <sys/stat.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include <cerrno>
@@ -69,7 +70,7 @@ void call_after_fork(void (*action)()) { pthread_atfork(nullptr, nullptr, action
 
 bool is_main_thread() {
 #ifdef __linux__
-  return gettid() == getpid();
+  return syscall(SYS_gettid) == getpid();  // Before glibc 2.30 there is no function for it.
 #else
   return false;
 #endif
