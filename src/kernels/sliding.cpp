@@ -1,7 +1,8 @@
+#include "kernels/sliding.hpp"
+
 #include <fmt/ranges.h>
 
 #include <algorithm>
-#include "kernels/sliding.hpp"
 
 #include "kernels/sums.hpp"
 
