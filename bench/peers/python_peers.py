@@ -28,7 +28,14 @@ if HAS_TORCH:
     from torch.nn import functional
 
 
-DTYPES = {"f16": "float16", "bf16": "bfloat16", "f32": "float32", "f64": "float64", "i8": "int8", "i32": "int32"}
+DTYPES = {
+    "f16": "float16",
+    "bf16": "bfloat16",
+    "f32": "float32",
+    "f64": "float64",
+    "i8": "int8",
+    "i32": "int32",
+}
 
 # Starts the work, and gives the tensor that will hold its result.
 Launch = Callable[[], "torch.Tensor"]

@@ -29,7 +29,9 @@ def page_for(source: Path) -> Path:
 def text_for(source: Path) -> str:
     title = f"# {source.relative_to(ROOT)}\n\n"
     if source.is_dir():
-        return title + "".join(f"- [{file.name}]({file.name})\n" for file in sorted(source.iterdir()))
+        return title + "".join(
+            f"- [{file.name}]({file.name})\n" for file in sorted(source.iterdir())
+        )
     text = source.read_text(encoding="utf-8")
     if source.suffix in {".md", ".svg"}:
         return text
@@ -59,6 +61,8 @@ def stage(source: Path) -> None:
 shutil.rmtree(PAGES, ignore_errors=True)
 for start in [ROOT / "README.md", *ROOT.glob("docs/*.md")]:
     stage(start)
+# The sources have lines of 100 letters.
+(PAGES / "wide.css").write_text(".md-grid { max-width: 80rem; }\n")
 settings = os.environ | {"TILEWRIGHT_PAGES": str(PAGES)}
 site = PAGES.with_name("site")
 mkdocs = [sys.executable, "-m", "mkdocs", "build", "--strict", "--site-dir", str(site)]

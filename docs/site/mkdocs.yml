@@ -4,7 +4,8 @@ use_directory_urls: false
 theme:
   name: material
   font: false
-  features: [navigation.sections, content.code.copy]
+  features: [navigation.sections, toc.integrate, content.code.copy]
+extra_css: [wide.css]
 plugins: [search]
 markdown_extensions: [pymdownx.highlight, pymdownx.superfences, {toc: {permalink: true}}]
 validation:

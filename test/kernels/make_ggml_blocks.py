@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Prints ggml_blocks.txt: random blocks of each format, and the weights that PyPI's gguf finds in them.
+"""Prints ggml_blocks.txt: random blocks of each format, and their weights as gguf reads them.
 
 Each line has a format, the bytes of one block in hexadecimal, and its weights.
 """

@@ -16,7 +16,9 @@ Logits = NDArray[np.float32]
 def run_chat(program: Path, model: Path, text: str) -> tuple[list[int], Logits]:
     with tempfile.TemporaryDirectory() as folder:
         file = Path(folder) / "logits"
-        subprocess.run([program, "--model", model, "--raw", "--logits", file, "--", text], check=True)
+        subprocess.run(
+            [program, "--model", model, "--raw", "--logits", file, "--", text], check=True
+        )
         words = np.fromfile(file, np.int32)
     count = words[0]
     return words[1 : 1 + count].tolist(), words[1 + count :].view(np.float32).reshape(count, -1)
