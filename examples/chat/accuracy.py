@@ -6,11 +6,12 @@ import subprocess
 import sys
 import tempfile
 from pathlib import Path
+from typing import TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
-Logits = NDArray[np.float32]
+Logits: TypeAlias = NDArray[np.float32]
 
 
 def run_chat(program: Path, model: Path, text: str) -> tuple[list[int], Logits]:
