@@ -34,7 +34,7 @@ Coverage Coverage::of(const Sample& sample) {
     const ir::Op& op = function[id];
     used.opcodes.set(static_cast<std::size_t>(op.code));
     if (op.type.kind == ir::Type::Kind::none) return;
-    used.types.set(static_cast<std::size_t>(op.type.element));
+    if (!is_low_bit(op.type.element)) used.types.set(static_cast<std::size_t>(op.type.element));
     if (op.type.scope == ir::Scope::uniform) return;
     used.scopes.set(op.type.scope == ir::Scope::item ? 0 : 1);
   });
