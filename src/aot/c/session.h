@@ -159,7 +159,7 @@ typedef struct tw_device_report {
 } tw_device_report;
 
 static inline tw_status tw_query_device(const tw_session* s, tw_device_report* r) {
-  enum { HALF_FP_CONFIG = 0x1033, CAPABILITY_MAJOR_NV = 0x4000, CAPABILITY_MINOR_NV };
+  enum { HALF_FP_CONFIG = 0x1033, CAPABILITY_MAJOR_NV = 0x4000, CAPABILITY_MINOR_NV = 0x4001 };
   cl_platform_id platform = NULL;
   cl_uint major = 0;
   cl_uint minor = 0;
