@@ -16,12 +16,13 @@ constexpr std::int64_t bytes_per_upload = 1 << 20;
 
 std::int64_t size_named(const GgufFile& file, const std::string& key, std::int64_t usual = 0) {
   const double size = file.number("llama." + key).value_or(usual);
-  if (!(size >= 1 && size <= 1 << 24))
+  if (std::isnan(size) || size < 1 || size > 1 << 24)
     file.refuse(fmt::format("llama.{} is missing or out of range", key));
   return static_cast<std::int64_t>(size);
 }
 
-const GgufFile& checked_for_llama(const GgufFile& file) {
+/// Refuses other models first, since they would only lack a size.
+std::int64_t count_llama_layers(const GgufFile& file) {
   const std::string architecture = file.text("general.architecture").value_or("");
   if (architecture != "llama")
     file.refuse(fmt::format("its architecture is {:?}, and only \"llama\" is known", architecture));
@@ -30,7 +31,7 @@ const GgufFile& checked_for_llama(const GgufFile& file) {
   const std::string scaling = file.text("llama.rope.scaling.type").value_or("none");
   if (scaling != "none" && scaling != "linear")
     file.refuse(fmt::format("its RoPE has the unknown scaling {:?}", scaling));
-  return file;
+  return size_named(file, "block_count");
 }
 
 class Uploader {
@@ -169,7 +170,7 @@ std::vector<double> find_frequencies(Uploader& upload, const GgufFile& file, std
 }  // namespace
 
 Architecture::Architecture(const GgufFile& file)
-    : layers{size_named(checked_for_llama(file), "block_count")},
+    : layers{count_llama_layers(file)},
       width{size_named(file, "embedding_length")},
       hidden{size_named(file, "feed_forward_length")},
       heads{size_named(file, "attention.head_count")},

@@ -24,7 +24,7 @@ struct QuantisedProduct {
 /// A group's rows of x, which are normalised as they are loaded if the options say so.
 class Activations {
  public:
-  Activations(KernelWriter& w, const TensorOperand& x, const Value& row, std::int64_t rows)
+  Activations(KernelWriter& w, TensorOperand x, const Value& row, std::int64_t rows)
       : w_{w}, x_{x}, row_{row}, rows_{rows} {}
 
   void normalise(const TensorOperand& scale, const Value& epsilon) {
@@ -191,9 +191,11 @@ Kernel write_quantised_gemm(const QuantisedProduct& how, Blocks blocks) {
   const Multiplier multiplier{w, how, activations, blocks};
   const auto store_columns = [&](const Value& first, std::int64_t count) {
     const Value product = multiplier.multiply(matrices[0], first, count);
-    if (!options.gate) return w.store(y, product, {at[0], first});
-    const Value gate = multiplier.multiply(matrices[1], first, count);
-    w.store(y, product * (gate * sigmoid(gate)), {at[0], first});
+    const auto gated = [&] {
+      const Value gate = multiplier.multiply(matrices[1], first, count);
+      return product * (gate * sigmoid(gate));
+    };
+    w.store(y, options.gate ? gated() : product, {at[0], first});
   };
   if (how.method == Method::codes) {
     // Quantising x once serves many panels of weights.

@@ -22,8 +22,8 @@ class LogitRow {
   /// What each logit of a step counts for.
   using Measure = std::function<Value(const Value& logits)>;
 
-  LogitRow(KernelWriter& w, const TensorOperand& logits, const Value& row, std::int64_t step)
-      : w_{w}, logits_{logits}, row_{row}, step_{step} {}
+  LogitRow(KernelWriter& w, TensorOperand logits, const Value& row, std::int64_t step)
+      : w_{w}, logits_{std::move(logits)}, row_{row}, step_{step} {}
 
   void for_each_step(
       const std::function<void(const Value& first, const Value& logits)>& body) const {

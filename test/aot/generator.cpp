@@ -27,7 +27,7 @@ Kernel scale() {
   const auto in = w.declare_tensor_argument("class", matrix);
   const auto out = w.declare_tensor_argument("error", matrix);
   const auto factor = w.declare_scalar_argument("größe */", f32);
-  w.require(in.dim(0) == out.dim(0), "100%s \"equal\" ?\?/ \\");
+  w.require(in.dim(0) == out.dim(0), R"(100%s "equal" ??/ \)");
   const auto [y, x] = w.cover(out, {1, 4});
   w.store(out, w.load(in, {y, x}, {4}) * factor, {y, x});
   return w.emit_kernel();

@@ -377,8 +377,8 @@ TEST_CASE("a product takes scales and zero points for rows, columns and blocks")
                product([](int row, int column, int k) {
                  const int left =
                      (120 + row * 8 + k - (row == 0 ? 128 : 3)) * (1 + row * 4 + k / 2);
-                 return left * (k * 3 + column - 12 - (k / 4 * 3 + column - 2)) *
-                        std::array{0.5, 1.0, -2.0}.at(column);
+                 const int right = k * 3 + column - 12 - (k / 4 * 3 + column - 2);
+                 return left * right * std::array{0.5, 1.0, -2.0}.at(column);
                }));
   cases.expect(matmul({cast(cases.input(f32, {1, 2}, {1.5, -3}), f8e4m3), 0.5F},
                       {cast(cases.input(f32, {2, 1}, {4, 0.5}), f8e5m2)}),

@@ -188,9 +188,11 @@ TEST_CASE_FIXTURE(TuningFolder, "processes and threads that save at once lose no
                             start_process([&] { open_and_save(1); })};
   {
     TuningFile shared{path, {}};
-    const auto first = std::async(std::launch::async, [&] { save_all(shared, 2); });
-    const auto second = std::async(std::launch::async, [&] { save_all(shared, 3); });
+    auto first = std::async(std::launch::async, [&] { save_all(shared, 2); });
+    auto second = std::async(std::launch::async, [&] { save_all(shared, 3); });
     open_and_save(4);
+    first.get();
+    second.get();
   }
   for (const auto& child : children) CHECK(status_of(child) == 0);
 

@@ -104,6 +104,7 @@ ClMemory::ClMemory(const Queue& queue, cl::Buffer buffer, cl::Memory image,
               static_cast<std::size_t>(extents[2])},
       id_{queue.new_memory_id()} {}
 
+// NOLINTNEXTLINE(bugprone-exception-escape): the loader that made a memory can release it
 ClMemory::~ClMemory() {
   queue_.let_go(buffer_, image_);
   // PoCL's commands retain the buffer of an image buffer, but not the image.

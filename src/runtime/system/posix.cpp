@@ -88,9 +88,11 @@ std::int64_t default_stack_bytes() {
 
 X86Features x86_features() {
 #ifdef __x86_64__
-  return {.avx2 = static_cast<bool>(__builtin_cpu_supports("avx2")),
-          .avx_vnni = static_cast<bool>(__builtin_cpu_supports("avxvnni")),
-          .avx512_vnni = static_cast<bool>(__builtin_cpu_supports("avx512vnni"))};
+  X86Features has;
+  has.avx2 = __builtin_cpu_supports("avx2");
+  has.avx_vnni = __builtin_cpu_supports("avxvnni");
+  has.avx512_vnni = __builtin_cpu_supports("avx512vnni");
+  return has;
 #else
   return {};
 #endif
