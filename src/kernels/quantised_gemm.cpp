@@ -25,7 +25,7 @@ struct QuantisedProduct {
 class Activations {
  public:
   Activations(KernelWriter& w, TensorOperand x, const Value& row, std::int64_t rows)
-      : w_{w}, x_{x}, row_{row}, rows_{rows} {}
+      : w_{w}, x_{std::move(x)}, row_{row}, rows_{rows} {}
 
   void normalise(const TensorOperand& scale, const Value& epsilon) {
     const std::int64_t depth = x_.shape()[1];

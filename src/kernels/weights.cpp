@@ -72,6 +72,7 @@ std::vector<TensorInfo> Weights::tensors(std::int64_t rows, std::int64_t columns
     return {{u8, {panels, blocks, interleaved_rows * format.bytes()}}};
   }
   std::vector<TensorInfo> planes;
+  planes.reserve(format.fields.size());
   for (const BlockField& field : format.fields)
     planes.push_back({field.type, {rows, blocks * field.count}});
   return planes;
