@@ -55,6 +55,8 @@ def write_model(path: Path, kind: str, architecture: str = "llama") -> dict[str,
     weights = {}
     for name, shape in (shapes | {"output_norm": [WIDTH]}).items():
         values = random.normal(len(shape) == 1, WIDTH**-0.5, shape).astype(np.float32)
+        if name == "output":
+            values[len(string.ascii_lowercase) :] = 0  # So that an answer has only letters.
         stored_as = gguf.GGMLQuantizationType["F32" if len(shape) == 1 else kind]
         stored = gguf.quants.quantize(values, stored_as)
         writer.add_tensor(name + ".weight", stored, raw_dtype=stored_as)
