@@ -114,8 +114,8 @@ TEST_CASE_FIXTURE(TuningFolder, "a version 1 file opens, however an editor has s
 TEST_CASE_FIXTURE(TuningFolder, "a save keeps unknown keys, other entries and permissions") {
   version_1 = replaced(version_1, "\"x-owner\"", R"("of_a_later_release": 1, "x-owner")");
   write(version_1);
-  const fs::perms permissions = fs::perms::owner_read | fs::perms::owner_write;
-  fs::permissions(path, permissions);
+  fs::permissions(path, fs::perms::owner_read | fs::perms::owner_write);
+  const fs::perms permissions = fs::status(path).permissions();
   TuningFile file{path, {}};
   file.update(known_key, [](Entry&) {}, {});
   CHECK(text() == tune::Document{version_1}.text());
