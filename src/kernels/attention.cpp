@@ -5,7 +5,6 @@
 
 #include "kernels/attention_kernel.hpp"
 #include "kernels/products.hpp"
-#include "tilewright/generate.hpp"
 
 namespace tw::kernels {
 namespace {
@@ -25,17 +24,6 @@ Blocks largest_attention_blocks(const Target& target, DataType type, int head_si
   const std::int64_t bytes_per_column = target.local_memory_bytes / std::max(head_size, 32);
   if (bytes_per_column >= 256) return {16, 16, head_size};
   return {bytes_per_column >= 96 ? 4 : 1, 4, head_size};
-}
-
-/// How a head is staged is the compiler's choice, so only it can tell what room that takes. A
-/// launch of which nothing is known takes the most.
-bool has_room_for(const Kernel& kernel, Target target) try {
-  target.gles.index_fits = true;
-  (void)lower(kernel, target);
-  return true;
-} catch (const Error& error) {
-  if (error.kind() != Error::Kind::user) throw;
-  return false;
 }
 
 /// `scores` is the shape of the first product. A CPU pays in full for a block's padding.

@@ -250,6 +250,18 @@ Blocks quantised_blocks(const Target& target, const QuantisedProduct& how, GemmS
   return {halves && turned.n > 32 ? turned.n / 2 : turned.n, turned.m, turned.k};
 }
 
+/// A step takes at least a whole group of weights, which may be far longer than a plain product's.
+Blocks fitting_blocks(const Target& target, const QuantisedProduct& how, GemmShape shape,
+                      SourceLocation location) {
+  const Blocks usual = quantised_blocks(target, how, shape);
+  if (how.method != Method::matrix || is_cpu(target)) return usual;
+  for (Blocks blocks = usual; blocks.n > 0; (blocks.m > blocks.n ? blocks.m : blocks.n) /= 2) {
+    const auto write = [&] { return write_quantised_gemm(how, blocks); };
+    if (has_room_for(write_for(location, write), target)) return blocks;
+  }
+  return usual;
+}
+
 }  // namespace
 
 Recipe quantised_gemm(const Target& target, const QuantisedGemmOptions& options, GemmShape shape,
@@ -272,8 +284,9 @@ Recipe quantised_gemm(const Target& target, const QuantisedGemmOptions& options,
     if (how.method == Method::vector) blocks.m = 1;
     return write_quantised_gemm(how, blocks);
   };
-  return keyed_by(make_recipe(name, quantised_blocks(target, how, shape), write, location, fixed),
-                  options.epilogue, any_sizes(f32, 2), location);
+  return keyed_by(
+      make_recipe(name, fitting_blocks(target, how, shape, location), write, location, fixed),
+      options.epilogue, any_sizes(f32, 2), location);
 }
 
 }  // namespace tw::kernels

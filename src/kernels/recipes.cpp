@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <bit>
 #include <cstring>
+#include "tilewright/generate.hpp"
 
 namespace tw::kernels {
 namespace {
@@ -133,6 +134,15 @@ Shape innermost_tile(int rank, Blocks blocks) {
   if (rank > 0) tile[rank - 1] = blocks.n;
   if (rank > 1) tile[rank - 2] = blocks.m;
   return tile;
+}
+
+bool has_room_for(const Kernel& kernel, Target target) try {
+  target.gles.index_fits = true;
+  (void)lower(kernel, target);
+  return true;
+} catch (const Error& error) {
+  if (error.kind() != Error::Kind::user) throw;
+  return false;
 }
 
 }  // namespace tw::kernels

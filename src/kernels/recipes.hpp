@@ -97,4 +97,8 @@ void require_same_sizes(KernelWriter& w, const TensorOperand& a, const TensorOpe
 /// `m` by `n` on the two innermost of `rank` axes, as far as there are any.
 [[nodiscard]] Shape innermost_tile(int rank, Blocks blocks);
 
+/// How operands are staged is the compiler's choice, so only it can tell what room they take. A
+/// launch of which nothing is known takes the most.
+[[nodiscard]] bool has_room_for(const Kernel& kernel, Target target);
+
 }  // namespace tw::kernels

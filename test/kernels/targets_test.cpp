@@ -98,6 +98,14 @@ NamedRecipes real_recipes(const Target& target, DataType type) {
   };
 }
 
+/// These need more than the least that OpenGL ES allows: a fifth tensor, or indices from memory.
+Target target_for(std::string_view kernel, Target target) {
+  for (const char* start : {"fp8", "int4", "gated", "rope", "paged", "add_rms", "grouped_gemm"}) {
+    if (kernel.starts_with(start)) target.gles = {.index_fits = true, .storage_blocks = 8};
+  }
+  return target;
+}
+
 LaunchFacts fastest_facts() {
   return {.tensors = {8, {.aligned = true}}, .disjoint = true, .specialised = true};
 }
@@ -112,7 +120,8 @@ TEST_CASE("every kernel's default blocks suit every named target" *
         INFO(std::string{named.first}, " in ", name_of(type));
         // Halves get the facts of the fastest variant, and floats those of the most general.
         const LaunchFacts facts = type == f16 ? fastest_facts() : LaunchFacts{};
-        CHECK_NOTHROW((void)generate(named.second.kernel(), target, {facts}));
+        CHECK_NOTHROW(
+            (void)generate(named.second.kernel(), target_for(named.first, target), {facts}));
       }
     }
   }

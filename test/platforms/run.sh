@@ -23,14 +23,17 @@ arm64() {
     rm -rf "$QEMU_LD_PREFIX.part"
     mmdebstrap --variant=extract --skip=check/qemu --arch=arm64 \
       --include=pocl-opencl-icd,ocl-icd-libopencl1 bookworm "$QEMU_LD_PREFIX.part"
-    # PoCL starts a linker, which qemu leaves to this machine.
-    mkdir "$QEMU_LD_PREFIX.part/cross"
-    ln -s "$(command -v aarch64-linux-gnu-ld)" "$QEMU_LD_PREFIX.part/cross/ld"
     mv "$QEMU_LD_PREFIX.part" "$QEMU_LD_PREFIX"
   fi
   set_up arm64 --cross-file "$machines/linux-arm64.ini" -Dgles=disabled
   ninja -C "$build"
-  export COMPILER_PATH=$QEMU_LD_PREFIX/cross OCL_ICD_VENDORS=$QEMU_LD_PREFIX/etc/OpenCL/vendors
+  # PoCL starts a linker, which qemu leaves to this machine, and finds its files from its own path.
+  export COMPILER_PATH=$builds/arm64-linker
+  export OCL_ICD_VENDORS=$QEMU_LD_PREFIX/usr/lib/aarch64-linux-gnu/libpocl.so.2
+  mkdir -p "$COMPILER_PATH"
+  printf '#!/bin/sh\nexec aarch64-linux-gnu-ld -L%s "$@"\n' \
+    "$(dirname "$(aarch64-linux-gnu-gcc -print-libgcc-file-name)")" >"$COMPILER_PATH/ld"
+  chmod +x "$COMPILER_PATH/ld"
   meson test -C "$build" --print-errorlogs --timeout-multiplier 10 "$@"
   (($# > 0)) || cross_generate
 }

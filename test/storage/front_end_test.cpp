@@ -14,9 +14,11 @@ namespace {
 /// Whether clang takes `sources` with only the extensions that `target` has.
 bool compiles(const std::vector<std::string>& sources, const Target& target) {
   const char* clang = std::getenv("CLANG");
+  std::string_view machine = target.has_inline_ptx ? "nvptx64" : "spir64";
+  if (target.integer_dot == Target::IntegerDot::x86_avx2) machine = "x86_64 -march=skylake-avx512";
   std::string command =
       fmt::format("'{}' -cl-std=CL1.2 -fsyntax-only -Werror --target={} -Xclang -cl-ext=-all{}{}{}",
-                  clang != nullptr ? clang : "clang", target.has_inline_ptx ? "nvptx64" : "spir64",
+                  clang != nullptr ? clang : "clang", machine,
                   target.has_f16 ? ",+cl_khr_fp16" : "", target.has_f64 ? ",+cl_khr_fp64" : "",
                   target.images.writes_3d ? ",+cl_khr_3d_image_writes" : "");
   const std::filesystem::path folder = std::filesystem::path{"sources"} / target.name;
