@@ -49,7 +49,7 @@ slow_runs = {
   'language lowered for GLSL': [{'TILEWRIGHT_TEST_BACKENDS': 'glsl'}, [language]],
 }
 if cli11.found()
-  kernels = ['--device', 'gles', '--count', '400', '--device-every', '12']
+  kernels = ['--device', 'gles', '--count', '600', '--device-every', '18']
   formats = ['--device', 'gles', '--formats', '--seed', '2', '--count', '30', '--device-every', '1']
   slow_runs += {
     'fuzz on OpenGL ES': [unoptimised, [fuzz] + kernels],
