@@ -251,15 +251,15 @@ Blocks quantised_blocks(const Target& target, const QuantisedProduct& how, GemmS
 }
 
 /// A step takes at least a whole group of weights, which may be far longer than a plain product's.
-Blocks fitting_blocks(const Target& target, const QuantisedProduct& how, GemmShape shape,
-                      SourceLocation location) {
+std::optional<Blocks> fitting_blocks(const Target& target, const QuantisedProduct& how,
+                                     GemmShape shape, SourceLocation location) {
   const Blocks usual = quantised_blocks(target, how, shape);
   if (how.method != Method::matrix || is_cpu(target)) return usual;
   for (Blocks blocks = usual; blocks.n > 0; (blocks.m > blocks.n ? blocks.m : blocks.n) /= 2) {
     const auto write = [&] { return write_quantised_gemm(how, blocks); };
     if (has_room_for(write_for(location, write), target)) return blocks;
   }
-  return usual;
+  return std::nullopt;
 }
 
 }  // namespace
@@ -272,7 +272,9 @@ Recipe quantised_gemm(const Target& target, const QuantisedGemmOptions& options,
   if (options.gate) check_format(options.gate->format, shape.k, location);
   DataType operands = uses_tensor_cores(target, options.type) ? options.type : f32;
   if (options.rounds && operands == f32 && uses_tensor_cores(target, bf16)) operands = bf16;
-  const QuantisedProduct how{options, shape.k, choose_method(target, options, shape), operands};
+  QuantisedProduct how{options, shape.k, choose_method(target, options, shape), operands};
+  const std::optional<Blocks> fitting = fitting_blocks(target, how, shape, location);
+  if (!fitting) how.method = Method::vector;  // Row by row, nothing is staged.
 
   const std::string name = fmt::format(
       "quantised_gemm_{}{}{}{}", name_of_weights(options.weights), options.rounds ? "_rounds" : "",
@@ -284,9 +286,9 @@ Recipe quantised_gemm(const Target& target, const QuantisedGemmOptions& options,
     if (how.method == Method::vector) blocks.m = 1;
     return write_quantised_gemm(how, blocks);
   };
-  return keyed_by(
-      make_recipe(name, fitting_blocks(target, how, shape, location), write, location, fixed),
-      options.epilogue, any_sizes(f32, 2), location);
+  return keyed_by(make_recipe(name, fitting.value_or(quantised_blocks(target, how, shape)), write,
+                              location, fixed),
+                  options.epilogue, any_sizes(f32, 2), location);
 }
 
 }  // namespace tw::kernels

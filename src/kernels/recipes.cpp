@@ -137,7 +137,9 @@ Shape innermost_tile(int rank, Blocks blocks) {
 }
 
 bool has_room_for(const Kernel& kernel, Target target) try {
+  // No smaller block would mend these two limits.
   target.gles.index_fits = true;
+  target.gles.storage_blocks = 64;
   (void)lower(kernel, target);
   return true;
 } catch (const Error& error) {
