@@ -317,7 +317,8 @@ bool is_with_vector(const GemmOptions& options, GemmShape shape) {
 }  // namespace
 
 bool has_parameter_tensors(const GemmOptions& options) {
-  return std::ranges::any_of(granularities_of(options), &std::optional<Granularity>::has_value);
+  return std::ranges::any_of(granularities_of(options),
+                             [](const auto& each) { return each.has_value(); });
 }
 
 Blocks gemm_blocks(const Target& target, const GemmOptions& options, GemmShape shape) {

@@ -222,10 +222,9 @@ TEST_CASE("threads replay lists that share a launch, kernels and temporaries") {
       staged(in, term, -factor);
     }
   };
-  {
-    std::vector<std::jthread> workers;
-    while (workers.size() < threads) workers.emplace_back(replay, workers.size());
-  }
+  std::vector<std::thread> workers;
+  while (workers.size() < threads) workers.emplace_back(replay, workers.size());
+  for (std::thread& worker : workers) worker.join();
   for (int thread = 0; thread < threads; ++thread)
     CHECK(totals[thread].download<float>() == multiples(rounds * (thread + 2.0f), 50));
   CHECK(common.download<float>() == multiples(threads * rounds, 50));

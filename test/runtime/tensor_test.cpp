@@ -20,9 +20,8 @@ template <Element T>
 void check_round_trip(DataType type, const std::vector<T>& values) {
   const Tensor tensor = device().upload(values, {std::ssize(values)});
   CHECK(tensor.type() == type);
-  const std::vector<T> back = tensor.download<T>();
-  CHECK(std::vector<Scalar>(back.begin(), back.end()) ==
-        std::vector<Scalar>(values.begin(), values.end()));
+  const auto as_scalar = [](T value) { return Scalar{value}; };
+  CHECK(std::ranges::equal(tensor.download<T>(), values, std::equal_to{}, as_scalar, as_scalar));
 }
 
 TEST_CASE("values of each size come back as they went") {

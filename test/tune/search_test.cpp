@@ -245,10 +245,9 @@ TEST_CASE_FIXTURE(Searching, "a trial is made again if only its kernel's group s
 }
 
 TEST_CASE_FIXTURE(Searching, "two searches of one kernel at once make one result") {
-  {
-    const std::jthread other{[&] { Tuner{device(), path}.tune(add, {x}); }};
-    tune();
-  }
+  std::thread other{[&] { Tuner{device(), path}.tune(add, {x}); }};
+  tune();
+  other.join();
   const auto result = tune();
   CHECK(tried.empty());
   REQUIRE(result.trials.size() == 5);
