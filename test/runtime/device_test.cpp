@@ -66,5 +66,11 @@ TEST_CASE("a failed allocation names the OpenCL error and leaves the device usab
   CHECK(device().upload(std::vector{7}, {1}).download<int>() == std::vector{7});
 }
 
+TEST_CASE("PoCL's processor is lowered for as a CPU, with vectors") {
+  const Target target = Device::find("pocl").target();
+  CHECK(target.kind == Target::Kind::cpu);
+  CHECK(target.vector_bytes >= 16);
+}
+
 }  // namespace
 }  // namespace tw::test

@@ -178,6 +178,10 @@ static inline tw_status tw_query_device(const tw_session* s, tw_device_report* r
   clGetDeviceInfo(s->device, HALF_FP_CONFIG, sizeof r->half_config, &r->half_config, NULL);
   clGetDeviceInfo(s->device, CAPABILITY_MAJOR_NV, sizeof major, &major, NULL);
   clGetDeviceInfo(s->device, CAPABILITY_MINOR_NV, sizeof minor, &minor, NULL);
+#ifdef __aarch64__
+  /* Every such processor has NEON, but PoCL may report no vectors there. */
+  if (r->lanes < 4) r->lanes = 4;
+#endif
   r->capability = 10 * major + minor;
   return TW_OK;
 }

@@ -111,6 +111,9 @@ DeviceReport query_report(const DeviceInfo& device) {
   // A driver without cl_khr_fp16 may refuse the question, which leaves the answer 0.
   clGetDeviceInfo(handle(), CL_DEVICE_HALF_FP_CONFIG, sizeof report.half_config,
                   &report.half_config, nullptr);
+  // Every arm64 processor has NEON, but PoCL may report no vectors there.
+  if (host_is_aarch64 && device.platform == pocl_platform)
+    report.native_float_lanes = std::max(report.native_float_lanes, 4);
   report.host_dot = query_host_dot(report.native_float_lanes * 4);
   report.limits = query_limits(device, report);
   return report;
