@@ -61,8 +61,9 @@ cross_generate() {
 
 libcxx() {
   "$root/dev" install clang-19 libc++-19-dev libc++abi-19-dev
-  set_up libcxx --native-file "$machines/clang-libcxx.ini"
-  meson test -C "$build" --print-errorlogs "$@"
+  set_up libcxx --native-file "$machines/clang-libcxx.ini" -Dgles=disabled
+  # Mesa's Clover is built with libstdc++, and crashes when libc++ destroys one of its exceptions.
+  OCL_ICD_VENDORS=/etc/OpenCL/vendors/pocl.icd meson test -C "$build" --print-errorlogs "$@"
 }
 
 windows() {
