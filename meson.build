@@ -105,7 +105,8 @@ opencl = dependency('OpenCL', required: programs)
 zlib = dependency('zlib', required: programs)
 stb = dependency('stb', required: programs)
 exif = dependency('libexif', required: programs)
-cli11 = dependency('CLI11', required: programs)
+tool = get_option('tool').require(is_whole, error_message: 'it needs the runtime and the kernels')
+cli11 = dependency('CLI11', required: programs.enabled() or tool.enabled())
 dl = dependency('dl', required: programs)
 build_programs = true
 foreach package : [fmt, opencl, zlib, stb, exif, cli11, dl]
@@ -128,6 +129,16 @@ if build_programs
 endif
 
 build_tests = is_whole and get_option('tests')
+# Without CMake, Meson cannot see that the system has this header.
+has_doctest = cpp.has_header('doctest/doctest.h')
+build_tool = tool.enabled() or (tool.allowed() and cli11.found() and has_doctest)
+if build_tests or build_tool
+  doctest = dependency('doctest', required: not has_doctest)
+  subdir('test/conformance')
+endif
+if build_tool
+  subdir('tool')
+endif
 if build_tests
   subdir('test')
 endif
@@ -139,6 +150,7 @@ summary(
     'Shared libraries': build_shared,
     'Examples and benchmarks': build_programs,
     'Chat example': build_chat,
+    'The tilewright command': build_tool,
     'Tests': build_tests,
   },
   bool_yn: true,

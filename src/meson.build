@@ -37,6 +37,7 @@ if build_runtime
   gles_sources = []
   subdir('runtime')
   subdir('tune')
+  subdir('describe')
   subdir('aot')
   # These are last, since Windows' header defines many common words.
   runtime_sources += files('runtime/system/posix.cpp', 'runtime/system/windows.cpp')

@@ -20,7 +20,8 @@ declare -A rests_on=(
   [vendors]="lower print interpret"
   [runtime]="compile"
   [tune]="runtime"
-  [aot]="tune writer"
+  [describe]="tune"
+  [aot]="describe writer"
   [kernels]=""
 )
 
@@ -55,7 +56,7 @@ for folder in src/*/; do
       grep -rnE 'Api::|Vendor::|has_inline_ptx|has_wgmma|compute_capability|target_?\.(gles|opencl)' "$folder"
     )
   [[ $allowed == *runtime* ]] || forbid "the core does not see the runtime" < <(
-    grep -rnE '^#include "tilewright/(device|event|launcher|prepared_launch|stages|tensor|tilewright|tuner)\.hpp' "$folder" \
+    grep -rnE '^#include "tilewright/(device|event|launcher|prepared_launch|stages|target_description|tensor|tilewright|tuner)\.hpp' "$folder" \
       --exclude='*_launcher.cpp'
   )
 done

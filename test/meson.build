@@ -1,14 +1,9 @@
-# Without CMake, Meson cannot see that the system has this header.
-doctest = dependency('doctest', required: not cpp.has_header('doctest/doctest.h'))
 is_posix = host_machine.system() != 'windows'
-test_headers = include_directories('.')
-# Tests spend their time in the library and the drivers, so optimising them only slows the build.
-test_options = ['optimization=0']
 
 # These suites run only when `--suite` names them.
 add_test_setup(
   'default',
-  exclude_suites: ['slow', 'neighbours', 'packaging'],
+  exclude_suites: ['slow', 'intel', 'neighbours', 'packaging'],
   is_default: true,
   # No test touches the user's cache. It is off too, since PoCL compiles again to give a binary.
   env: {'TILEWRIGHT_CACHE_DIR': meson.current_build_dir() / 'cache', 'TILEWRIGHT_CACHE_MB': '0'},
@@ -19,7 +14,6 @@ test('layers', find_program('layers.sh'), args: meson.project_source_root(), sui
 # Each folder adds its sources under its name, and gets one executable.
 host_tests = {}  # Need no device.
 device_tests = {}  # Run on the default device.
-language_tests = []  # Run on the interpreter and on every driver.
 subdir('metal')
 subdir('harness')
 foreach folder : [
@@ -33,12 +27,12 @@ foreach folder : [
   'interpret',
   'runtime',
   'tune',
-  'language',
   'matrix',
   'storage',
   'kernels',
   'fuzz',
   'drivers',
+  'vendors',
   'docs',
   'packaging',
 ]
@@ -75,7 +69,7 @@ endforeach
 
 language = executable(
   'language-test',
-  language_tests,
+  link_whole: conformance_cases,
   dependencies: harness_dep,
   override_options: test_options,
 )
@@ -110,6 +104,11 @@ endif
 foreach name, run : language_runs
   test('language on ' + name, language, suite: run[0], env: run[1], priority: 1, timeout: 1800)
 endforeach
+on_intel = {'TILEWRIGHT_TEST_BACKENDS': 'own,subgroups'}
+foreach name, program : {'language': language, 'storage': storage}
+  test(name + ' on the runtime of Intel', program, suite: 'intel', env: on_intel, priority: 1, timeout: 1800)
+endforeach
+test('drivers on the runtime of Intel', drivers_test, args: driver_cases, suite: 'intel', env: on_intel, timeout: 600)
 if is_posix
   on_metal = {'TILEWRIGHT_TEST_BACKENDS': 'metal'}
   metal = executable(

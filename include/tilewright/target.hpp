@@ -31,6 +31,37 @@ struct Target {
     dp4a,     ///< Through inline PTX.
     x86_avx2,
     x86_vnni,
+    amd,       ///< The compiler's built-in functions, from RDNA 2 and CDNA on.
+    arm,       ///< cl_arm_integer_dot_product_int8.
+    qualcomm,  ///< cl_qcom_dot_product8.
+  };
+
+  /// The matrix instructions of a GPU that is not NVIDIA's.
+  enum class MatrixUnit : std::uint8_t {
+    none,
+    xmx,   ///< Intel's, in subgroups of the least size that can be pinned.
+    wmma,  ///< RDNA 3's, in waves of 32.
+    mfma,  ///< CDNA 3's.
+    arm,   ///< cl_arm_matrix_multiply.
+  };
+
+  /// What OpenCL C can do with the work-items of a subgroup.
+  struct Subgroups {
+    /// The functions through which they exchange values.
+    enum class Shuffle : std::uint8_t {
+      none,
+      khronos,   ///< cl_khr_subgroup_shuffle.
+      intel,     ///< cl_intel_subgroups.
+      qualcomm,  ///< cl_qcom_subgroup_shuffle, which serves only reductions and scans.
+      amd,       ///< The compiler's built-in functions.
+    };
+
+    Shuffle shuffle = Shuffle::none;  ///< With none, they go through local memory.
+    /// The sizes that a kernel can be pinned to, or-ed together: `8 | 16 | 32`. With none, no
+    /// kernel may get subgroups of less than `subgroup_size`.
+    int pinned_sizes = 0;
+
+    friend bool operator==(const Subgroups&, const Subgroups&) = default;
   };
 
   /// Limits are in texels, and 0 where there is no such image. The defaults are OpenCL 1.2's least.
@@ -126,6 +157,9 @@ struct Target {
   /// A device tries these two before the first kernel that needs them, and drops what is wrong.
   IntegerDot integer_dot = IntegerDot::none;
   bool has_low_bit_matrices = false;  ///< The tensor cores also take u8 by i8, and with wgmma fp8.
+  /// A device tries these two when it is first asked for its target, and drops what is wrong.
+  Subgroups subgroups{};
+  MatrixUnit matrix_unit = MatrixUnit::none;  ///< Products use it where their tiles fit.
 
   /// What kernels are printed in for its API.
   [[nodiscard]] Language language() const;

@@ -8,4 +8,5 @@
 #include "tilewright/interpret.hpp"      // IWYU pragma: export
 #include "tilewright/kernel_writer.hpp"  // IWYU pragma: export
 #include "tilewright/stages.hpp"         // IWYU pragma: export
+#include "tilewright/target_description.hpp"   // IWYU pragma: export
 #include "tilewright/typed_kernel.hpp"   // IWYU pragma: export

@@ -11,7 +11,7 @@ build:
   script:
     - >-
       meson setup build-conda ${MESON_ARGS} --wrap-mode=nodownload -Druntime=enabled -Dgles=disabled
-      -Dprograms=disabled -Dtests=false
+      -Dtool=enabled -Dprograms=disabled -Dtests=false
     - meson install -C build-conda
 
 requirements:
@@ -22,7 +22,9 @@ requirements:
     - pkg-config
   host:
     - clhpp
+    - cli11
     - dlpack
+    - doctest
     - fmt >=9.1
     - libboost-headers
     - nlohmann_json >=3.11
@@ -38,6 +40,7 @@ requirements:
 
 tests:
   - package_contents:
+      bin: [tilewright]
       include: [tilewright/tilewright.hpp]
       lib: [tilewright, tilewright-core]
 

@@ -244,7 +244,8 @@ int Generator::run(int argc, const char* const* argv) const try {
          argc > 0 ? argv[0] : "generator", fmt::join(Target::names(), ", "));
   }
   std::vector<Target> targets;
-  for (int number = 2; number < argc; ++number) targets.push_back(Target::named(argv[number], {}));
+  for (const std::string_view name : std::span{argv + 2, argv + argc})
+    targets.push_back(name.ends_with(".json") ? load_target(name, {}) : Target::named(name, {}));
   const CLibrary library = generate(source.stem().string(), targets, {});
   aot::save(std::filesystem::path{source}.replace_extension(".h"), library.header);
   aot::save(source, library.source);

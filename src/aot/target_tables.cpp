@@ -32,6 +32,11 @@ std::vector<Build> builds_for(const Target& target) {
   for (std::size_t number = 0; number < drivers.size(); ++number) {
     if (!can_run(drivers.at(number), target)) continue;
     Target device = target;
+    // Generated C runs no probes, and knows these GPUs only by their makers.
+    device.subgroups = {};
+    device.matrix_unit = Target::MatrixUnit::none;
+    if (target.kind == Target::Kind::gpu && !target.has_inline_ptx)
+      device.integer_dot = Target::IntegerDot::none;
     device.faults = runtime::compiler_faults(drivers.at(number));
     auto same = std::ranges::find(builds, device, &Build::target);
     if (same == builds.end()) same = builds.insert(same, {device, 0});

@@ -22,10 +22,15 @@ namespace {
 
 using namespace passes;  // NOLINT(*-using-namespace): the list below is this file's point
 
+struct Lowered {
+  Function function;
+  Target target;  ///< With the size of subgroup that the function needs.
+};
+
 class Lowering {
  public:
-  Lowering(CanonicalForm canonical, const Target& target, const GenerateOptions& options)
-      : function_{std::move(canonical.function)}, target_{target}, options_{options} {
+  Lowering(CanonicalForm canonical, Target target, const GenerateOptions& options)
+      : function_{std::move(canonical.function)}, target_{std::move(target)}, options_{options} {
     LaunchFacts facts = options.facts;
     facts.wide_index |= canonical.size_limit < 0;
     function_.assumptions = {abi::settle_facts(*function_.signature, std::move(facts)),
@@ -37,7 +42,7 @@ class Lowering {
     check_formats(written, target_);
   }
 
-  Function run() && {
+  Lowered run() && {
     // Whole tiles: decide what is computed where, and by whom.
     apply("resolve_specialisations", resolve_specialisations);
     apply("simplify_coordinates", simplify_coordinates);
@@ -46,10 +51,12 @@ class Lowering {
     apply("simplify_products", simplify_products);
     apply("remove_dead_code", remove_dead_code);
     apply("choose_matrix_instructions", choose_matrix_instructions);
+    target_.subgroup_size = subgroup_size_for(function_, target_);
     apply("choose_group_size", choose_group_size);
     apply("zero_unset_tiles", zero_unset_tiles);
     apply("schedule_tiles", schedule_tiles);
     apply("trim_products", trim_products);
+    apply("load_operands_directly", load_operands_directly);
     apply("remove_dead_code", remove_dead_code);
     apply("pack_products", pack_products);
     apply("stage_products", stage_products);
@@ -90,6 +97,7 @@ class Lowering {
     apply("avoid_integer_faults", avoid_integer_faults);
     apply("remove_dead_code", remove_dead_code);
     apply("retype_arrays", retype_arrays);
+    apply("hold_words", hold_words);
     clean_up();
 
     check_resources(function_, target_);
@@ -100,7 +108,7 @@ class Lowering {
     apply("serialise_groups", serialise_groups);
     ir::verify(function_);
     function_.spare_ops = std::vector<ir::Op>{};
-    return std::move(function_);
+    return {std::move(function_), std::move(target_)};
   }
 
  private:
@@ -140,14 +148,15 @@ class Lowering {
   }
 
   Function function_;
-  const Target& target_;
+  Target target_;
   target::Features features_ = target::features_of(target_);
   const GenerateOptions& options_;
 };
 
-GeneratedKernel print_with_report(const Function& lowered, const Target& target) {
-  GeneratedKernel generated = print::print(lowered, target);
-  GeneratedKernelInternals::add_report(generated, write_report(lowered, target));
+GeneratedKernel print_with_report(const Lowered& lowered) {
+  const auto& [function, target] = lowered;
+  GeneratedKernel generated = print::print(function, target);
+  GeneratedKernelInternals::add_report(generated, write_report(function, target));
   return generated;
 }
 
@@ -167,29 +176,29 @@ GeneratedKernel generate_to_build(const CanonicalForm& canonical, const Target& 
                                   const LaunchFacts& facts, const Target& device) {
   Target heeded = target;
   heeded.has_ieee_f32 &= device.has_ieee_f32;
-  target::limit_low_bit_products(heeded, device);
+  target::limit_instructions(heeded, device);
   heeded.faults.barriers |= device.faults.barriers;
   heeded.faults.integers |= device.faults.integers;
   heeded.faults.float_algebra |= device.faults.float_algebra;
   heeded.faults.float_ranges |= device.faults.float_ranges;
   heeded.faults.split_fma |= device.faults.split_fma;
-  const Function lowered = Lowering{canonical, heeded, {.facts = facts}}.run();
-  check_for_device(lowered, device);
-  check_fast_paths(lowered, device);
-  return print_with_report(lowered, heeded);
+  const Lowered lowered = Lowering{canonical, heeded, {.facts = facts}}.run();
+  check_for_device(lowered.function, device);
+  check_fast_paths(lowered.function, device);
+  return print_with_report(lowered);
 }
 
 }  // namespace compile
 
 Kernel lower(const Kernel& kernel, const Target& target, const GenerateOptions& options) {
   return KernelInternals::wrap(
-      compile::Lowering{compile::canonicalise(kernel, target), target, options}.run());
+      compile::Lowering{compile::canonicalise(kernel, target), target, options}.run().function);
 }
 
 GeneratedKernel generate(const Kernel& kernel, const Target& target,
                          const GenerateOptions& options) {
   return compile::print_with_report(
-      compile::Lowering{compile::canonicalise(kernel, target), target, options}.run(), target);
+      compile::Lowering{compile::canonicalise(kernel, target), target, options}.run());
 }
 
 }  // namespace tw

@@ -161,7 +161,7 @@ void Machine::run_declaration(Id id, const Op& op) {
   } else if (op.code == Opcode::array) {
     // Local and constant arrays last as long as the group, wherever they are declared.
     if (op.get<ir::Placement>().space != Space::item) return;
-    if (emulator_) emulator_->redeclare(memories_.at(id));
+    for (const auto& [extension, emulator] : emulators_) emulator->redeclare(memories_.at(id));
     unset(id);
     values_[id].spread(item_count_);
   } else if (const auto* scalar = std::get_if<Scalar>(&launch_.arguments[op.position()])) {
@@ -302,7 +302,7 @@ void Machine::transfer(Id id, Memory& memory, std::int64_t offset, int item,
   const auto* access = std::get_if<ir::Access>(&op.attribute);
   const bool is_group = access != nullptr && access->scope == ir::Scope::group;
   const Touch touch{kind_of(op.code), is_group ? whole_group : item, id};
-  if (emulator_) emulator_->note_access(memory, offset, touch);
+  for (const auto& [extension, emulator] : emulators_) emulator->note_access(memory, offset, touch);
   const Cell old = peek(memory, offset, item);
   if (touch.kind == Touch::Kind::load) {
     check_for_race(memory, offset, touch, false);

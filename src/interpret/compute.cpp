@@ -212,14 +212,17 @@ void Machine::run_gather(Id id, const Op& op) {
 
 void Machine::run_reinterpret(Id id, const Op& op) {
   const int width = bit_width_of(function_.type(op.operands[0]).element);
-  const int parts = bit_width_of(op.type.element) / width;
+  const int wanted = bit_width_of(op.type.element);
   Cells& result = values_[id];
   for (const int item : begin_result(id)) {
     for (std::int64_t position = 0; position < result.count(); ++position) {
       std::uint64_t bits = 0;
-      for (int part = 0; part < parts; ++part)
-        bits |= consume(op, op.operands[0], item, position * parts + part).bits() << (part * width);
-      result.at(item, position) = {bits};
+      for (int filled = 0; filled < wanted; filled += width) {
+        const std::int64_t bit = position * wanted + filled;
+        const std::uint64_t own = consume(op, op.operands[0], item, bit / width).bits();
+        bits |= (own & (~std::uint64_t{0} >> (64 - width))) >> (bit % width) << filled;
+      }
+      result.at(item, position) = {Scalar::from_bits(op.type.element, bits).bits()};
     }
   }
 }

@@ -51,8 +51,9 @@ Machine::Machine(const ir::Function& function, const Launch& launch)
       unfinished_lines_(item_count_) {
   function.walk([&](Id id) {
     if (function.type(id).kind == ir::Type::Kind::memory) declare_memory(id);
-    if (function[id].code == Opcode::intrinsic && !emulator_)
-      emulator_ = function[id].intrinsic().extension().make_emulator(*this);
+    if (function[id].code != Opcode::intrinsic) return;
+    const target::Extension& extension = function[id].intrinsic().extension();
+    if (!emulators_.contains(&extension)) emulators_[&extension] = extension.make_emulator(*this);
   });
   assign_sites();
 }
@@ -73,9 +74,9 @@ void Machine::run_group(std::array<std::int64_t, 3> group) {
     if (memory.is_local) unset(id);
   }
   queues_.clear();
-  if (emulator_) emulator_->start_group();
+  for (const auto& [extension, emulator] : emulators_) emulator->start_group();
   run(function_.body);
-  if (emulator_) emulator_->finish_group();
+  for (const auto& [extension, emulator] : emulators_) emulator->finish_group();
 }
 
 void Machine::run(const ir::Region& region) {
@@ -101,7 +102,7 @@ void Machine::run(const ir::Region& region) {
             function_[op.operands[0]].get<ir::Placement>().queue->distance)};
         continue;
       case Opcode::assume: run_assume(id, op); continue;
-      case Opcode::intrinsic: emulator_->run(id); continue;
+      case Opcode::intrinsic: emulators_.at(&op.intrinsic().extension())->run(id); continue;
       case Opcode::load_texel:
       case Opcode::store_texel: run_texel_access(id, op); continue;
       default: break;
@@ -131,7 +132,7 @@ void Machine::run_control(Id id, const Op& op) {
     case Opcode::barrier:
       check_all_are_here(op);
       ++epoch_;
-      if (emulator_) emulator_->pass_barrier();
+      for (const auto& [extension, emulator] : emulators_) emulator->pass_barrier();
       if (op.get<ir::Barrier>().global) tensor_histories_.clear();
       break;
     case Opcode::shuffle: run_shuffle(id, op); break;

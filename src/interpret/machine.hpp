@@ -138,7 +138,7 @@ class Machine {
   int item_count_;
   bool is_lowered_;
   bool has_narrow_index_;
-  std::unique_ptr<Emulator> emulator_;  ///< If the function has intrinsics.
+  std::map<const target::Extension*, std::unique_ptr<Emulator>> emulators_;
 
   std::vector<Cells> values_;  ///< By operation.
   /// By view or partial write: the position in the whole of each element of the part.

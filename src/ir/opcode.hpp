@@ -80,7 +80,7 @@ enum class Opcode : std::uint8_t {
   slice,      ///< tile {Slice}
   gather,     ///< tile, one index per axis of it. Zero outside the tile.
   /// tile. Each element has the bits of several neighbours in a row, the first lowest. Both types
-  /// are unsigned. A vector may become a scalar.
+  /// are unsigned. A vector may become a scalar; once expanded, it may become any of its size.
   reinterpret,
 
   // Across elements. A reduced axis stays, with extent 1.

@@ -16,6 +16,11 @@ Blocks largest_attention_blocks(const Target& target, DataType type, int head_si
   // Blocks are staged with all of their head, so a long one leaves room for fewer rows.
   const int shrink = block_for(head_size, 128, 512) / 128;
   if (uses_tensor_cores(target, type)) {
+    // Its few registers need a large group, and that needs enough instructions to share out.
+    if (target.matrix_unit == Target::MatrixUnit::xmx) {
+      if (shrink > 1) return {16, (has_room ? 256 : 64) / shrink, head_size};
+      return {64, head_size < 64 ? 32 : 64, head_size};
+    }
     if (!has_room)
       return {64 / shrink, head_size <= 64 ? 64 : std::max(32 / shrink, 16), head_size};
     return {128 / shrink, (target.has_wgmma ? 128 : 64) / shrink, head_size};

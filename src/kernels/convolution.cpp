@@ -112,6 +112,13 @@ Kernel write_dense(const Convolution& how, Blocks blocks) {
       is_grouped ? largest_divisor(how.outputs_per_group(), blocks.n) : blocks.n;
   const std::int64_t inputs =
       is_grouped ? largest_divisor(how.inputs_per_group(), blocks.k) : blocks.k;
+  // A matrix unit gets whole instructions, of which the channels of other groups are masked.
+  const auto padded = [&](std::int64_t channels) {
+    const bool pads = is_grouped && how.target.matrix_unit != Target::MatrixUnit::none &&
+                      uses_tensor_cores(how.target, how.type) && channels >= 8;
+    const std::int64_t unit = size_of(how.type) == 1 ? 32 : 16;
+    return pads ? count_blocks(channels, unit) * unit : channels;
+  };
   const Patch patch = patch_for(how, {blocks.m, static_cast<int>(outputs), blocks.k});
   const std::int64_t pixels = patch[0] * patch[1] * patch[2];
   const Sliding& sliding = how.options.sliding;
@@ -124,21 +131,26 @@ Kernel write_dense(const Convolution& how, Blocks blocks) {
       is_grouped ? at[3] / how.outputs_per_group() * how.inputs_per_group() : w.constant(index, 0);
   const Sampler strided =
       pictures.padded(Sampler{}.dilation(1, sliding.stride[0]).dilation(2, sliding.stride[1]));
-  const auto multiply = [&, zeros = pictures.load_weights_zeros(w, at[3], outputs)](
+  const auto multiply = [&, zeros = pictures.load_weights_zeros(w, at[3], padded(outputs))](
                             const Value& lhs, const Value& rhs) {
     return matmul({.values = lhs, .zero_points = pictures.src_zero},
                   {.values = rhs, .zero_points = zeros});
   };
-  const TileInfo sum{accumulator_of(how.type), {pixels, outputs}};
+  const TileInfo sum{accumulator_of(how.type), {pixels, padded(outputs)}};
   // One loop over taps and channels keeps the pipeline full from each tap to the next.
   const std::int64_t steps_per_tap = count_blocks(how.inputs_per_group(), inputs);
   const auto product_of_tap = [&](const Value& step) {
     const Tap tap = find_tap(sliding, how.window(), at[1], at[2], step / steps_per_tap);
     const Value c = step % steps_per_tap * inputs;
+    const auto within_step = [&](const Sampler& sampler, const Shape& line) {
+      return padded(inputs) == inputs ? sampler : Sampler{sampler}.mask(w.iota(line, 0) < inputs);
+    };
     const Value lhs = w.load(pictures.src, {at[0], tap.y, tap.x, first_input + c},
-                             {patch[0], patch[1], patch[2], inputs}, strided);
-    return multiply(reshape(lhs, {pixels, inputs}),
-                    w.load(pictures.weights, {tap.down, tap.across, c, at[3]}, {inputs, outputs}));
+                             {patch[0], patch[1], patch[2], padded(inputs)},
+                             within_step(strided, {padded(inputs)}));
+    return multiply(reshape(lhs, {pixels, padded(inputs)}),
+                    w.load(pictures.weights, {tap.down, tap.across, c, at[3]},
+                           {padded(inputs), padded(outputs)}, within_step({}, {padded(inputs), 1})));
   };
   const Shape taps{window_rows_per_step(how, blocks), how.weights[1], how.inputs_per_group()};
   const std::int64_t terms = taps[0] > 0 ? taps[0] * taps[1] * taps[2] : inputs;
@@ -172,7 +184,8 @@ Kernel write_dense(const Convolution& how, Blocks blocks) {
   const Value pixel = w.iota({pixels, 1}, 0);
   const Value image = at[0] + pixel / (patch[1] * patch[2]);
   const Value row = at[1] + pixel / patch[2] % patch[1];
-  w.store(pictures.dst, sums, {image, row, at[2] + pixel % patch[2], at[3]});
+  const Value own = padded(outputs) == outputs ? sums : sums.view({0, 0}, {pixels, outputs});
+  w.store(pictures.dst, own, {image, row, at[2] + pixel % patch[2], at[3]});
   return w.emit_kernel();
 }
 
@@ -208,6 +221,9 @@ Blocks dense_blocks(const Target& target, const Convolution& how) {
                       how.inputs_per_group(), how.options.groups});
   if (uses_tensor_cores(target, how.type))
     blocks.k = block_for(how.inputs_per_group(), 16, blocks.k);
+  if (how.type == f32) blocks = with_room_for_coordinates(target, blocks);
+  if (how.options.src_zero_point || how.options.weights_zero_points)
+    blocks = crowded(target, blocks);
   if (!is_cpu(target)) return blocks;
   // A patch can seldom use all of a block, so it gets room to choose.
   blocks.m += blocks.m / 4;

@@ -324,6 +324,7 @@ bool has_parameter_tensors(const GemmOptions& options) {
 Blocks gemm_blocks(const Target& target, const GemmOptions& options, GemmShape shape) {
   if (!is_with_vector(options, shape)) {
     Blocks blocks = product_blocks(target, options.type, shape, options.precision);
+    if (options.zero_points || has_parameter_tensors(options)) blocks = crowded(target, blocks);
     if (!has_parameter_tensors(options)) return blocks;
     // Each step's product has accumulators of its own, and blocks along K are powers of two.
     if (!is_cpu(target)) blocks.n = std::min(blocks.n, 128);

@@ -64,7 +64,7 @@ Recipe grouped_gemm(const Target& target, DataType type, GemmShape shape, Source
   // The experts fill the device between them.
   shape.batch = std::max<std::int64_t>(shape.batch, 8);
   return make_recipe(
-      "grouped_gemm", product_blocks(target, type, shape),
+      "grouped_gemm", with_room_for_coordinates(target, product_blocks(target, type, shape)),
       [type](Blocks blocks) { return write_grouped_gemm(type, blocks); }, location);
 }
 

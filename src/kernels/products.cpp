@@ -48,6 +48,9 @@ Blocks cpu_blocks(const Target& target, DataType type, GemmShape shape) {
 /// For a product that is large on all sides.
 Blocks largest_gpu_blocks(const Target& target, DataType type, Precision precision) {
   const auto bytes = static_cast<int>(size_of(type));
+  // On a phone nothing is staged, and a group of 128 work-items has all the accumulators it can hold.
+  if (is_mali(target)) return {32, 64, 32};
+  if (target.vendor == Target::Vendor::adreno && target.api == Target::Api::opencl) return {64, 64, 32};
   if (uses_tensor_cores(target, type, precision)) {
     // Whatever the type, a step is so many bytes deep.
     const bool is_widened =
@@ -102,6 +105,11 @@ Blocks gpu_blocks(const Target& target, DataType type, Precision precision, Gemm
 }  // namespace
 
 bool uses_tensor_cores(const Target& target, DataType type, Precision precision) {
+  if (target.matrix_unit != Target::MatrixUnit::none) {
+    const bool takes_f32 = target.matrix_unit == Target::MatrixUnit::mfma ||
+                           target.matrix_unit == Target::MatrixUnit::arm;
+    return size_of(type) <= 2 || (type == f32 && takes_f32);
+  }
   const bool type_suits = type == f16 || type == bf16 || size_of(type) == 1 ||
                           (type == f32 && precision == Precision::tf32);
   return type_suits && target.compute_capability >= 80;
@@ -128,6 +136,12 @@ Blocks with_best_rows(const Target& target, DataType type, GemmShape shape, Bloc
                          : estimate_cycles(target, type, count_groups(shape, blocks), blocks);
   };
   return {std::ranges::min(classes, {}, cycles), most.n, most.k};
+}
+
+Blocks crowded(const Target& target, Blocks blocks) {
+  if (is_mali(target)) return {std::min(blocks.m, 16), std::min(blocks.n, 32), blocks.k};
+  if (target.matrix_unit == Target::MatrixUnit::none) return blocks;
+  return {std::min(blocks.m, 64), std::min(blocks.n, 64), blocks.k};
 }
 
 Blocks product_blocks(const Target& target, DataType type, GemmShape shape, Precision precision) {

@@ -18,6 +18,16 @@ namespace tw::kernels {
 [[nodiscard]] Blocks with_best_rows(const Target& target, DataType type, GemmShape shape,
                                     Blocks most);
 
+/// `blocks`, for a kernel that keeps more in registers than one product's accumulators. 
+/// They are smaller where those alone would nearly fill the registers.
+[[nodiscard]] Blocks crowded(const Target& target, Blocks blocks);
+
+/// `blocks`, for a plain product whose coordinates take some registers too.
+[[nodiscard]] inline Blocks with_room_for_coordinates(const Target& target, Blocks blocks) {
+  if (is_mali(target)) blocks.m = std::min(blocks.m, 16);
+  return blocks;
+}
+
 /// A piece that converts to `type`.
 [[nodiscard]] Piece convert_to(DataType type);
 

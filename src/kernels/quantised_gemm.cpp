@@ -247,7 +247,12 @@ Blocks quantised_blocks(const Target& target, const QuantisedProduct& how, GemmS
   if (is_cpu(target)) return {turned.n, turned.m, turned.k};
   // A gate doubles the accumulators, and a step may be longer than a plain product's.
   const bool halves = how.options.gate || !uses_tensor_cores(target, how.operands);
-  return {halves && turned.n > 32 ? turned.n / 2 : turned.n, turned.m, turned.k};
+  const Blocks usual{halves && turned.n > 32 ? turned.n / 2 : turned.n, turned.m, turned.k};
+  if (is_mali(target)) return {std::min(usual.m, 16), std::min(usual.n, 16), usual.k};
+  if (target.matrix_unit == Target::MatrixUnit::none || !uses_tensor_cores(target, how.operands))
+    return usual;
+  // A group has a subgroup for each few instructions, and needs many to share out the decoding.
+  return {32, block_for(shape.n, 16, 128), usual.k};
 }
 
 /// A step takes at least a whole group of weights, which may be far longer than a plain product's.

@@ -150,10 +150,28 @@ ProductLayouts distributed_product(ProductShape shape, int width, Group group) {
   };
 }
 
-Layout tiled(const Layout& layout, const Shape& block, const Shape& shape, Parts parts) {
-  const std::int64_t rows = shape[0] / parts.rows;
-  const std::int64_t columns = shape[1] / parts.columns;
+Layout operand_in_registers(const Layout& result, int k_axis, std::int64_t k, int inner_axis) {
+  std::vector<Digit> digits;
+  std::vector<Digit> own;
+  for (const Digit& digit : result.digits()) {
+    if (digit.counts_items()) {
+      digits.push_back(digit.axis == k_axis ? Digit{digit.level, digit.extent, replicated, 0} : digit);
+    } else if (digit.axis != k_axis) {
+      own.push_back({unrolled, digit.extent, digit.axis, digit.stride});
+    }
+  }
+  own.insert(inner_axis == k_axis ? own.end() : own.begin(), {unrolled, k, k_axis, 1});
+  if (own.back().stride == 1) own.back().level = vector;
+  digits.insert(digits.end(), own.begin(), own.end());
+  return Layout{std::move(digits)};
+}
+
+Layout tiled(const Layout& layout, const Shape& block, const Shape& shape, Parts parts,
+             int k_axis) {
+  const std::int64_t rows = k_axis == 0 ? shape[0] : shape[0] / parts.rows;
+  const std::int64_t columns = k_axis == 1 ? shape[1] : shape[1] / parts.columns;
   std::vector<Digit> digits{{subgroup, parts.rows, 0, rows}, {subgroup, parts.columns, 1, columns}};
+  if (k_axis >= 0) digits[k_axis] = {subgroup, digits[k_axis].extent, replicated, 0};
   std::ranges::copy_if(layout.digits(), std::back_inserter(digits), &Digit::counts_items);
   digits.push_back({unrolled, rows / block[0], 0, block[0]});
   digits.push_back({unrolled, columns / block[1], 1, block[1]});

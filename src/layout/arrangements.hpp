@@ -43,6 +43,11 @@ struct ProductShape {
 /// For several: each keeps one near-square part of the result in its registers.
 [[nodiscard]] ProductLayouts distributed_product(ProductShape shape, int width, Group group);
 
+/// An operand of which each work-item holds what its part of `result` needs: all of its `k`
+/// positions along `k_axis`. Vectors run along `inner_axis`.
+[[nodiscard]] Layout operand_in_registers(const Layout& result, int k_axis, std::int64_t k,
+                                          int inner_axis);
+
 /// A matrix is split into this many parts down and across, for as many sets of subgroups.
 struct Parts {
   std::int64_t rows;
@@ -50,9 +55,10 @@ struct Parts {
 };
 
 /// Covers a matrix with blocks of the shape `block`, each of which one set of subgroups holds as
-/// `layout` says. That is how matrix instructions hold whole tiles.
+/// `layout` says. That is how matrix instructions hold whole tiles. An operand is not split
+/// along its `k_axis`: there, the parts hold copies.
 [[nodiscard]] Layout tiled(const Layout& layout, const Shape& block, const Shape& shape,
-                           Parts parts);
+                           Parts parts, int k_axis = -1);
 
 /// A matrix in local memory: panels of up to 128 bytes along `inner_axis`, each stored line by
 /// line, with the 16-byte pieces of a line exchanged so that eight lines meet no bank twice.

@@ -11,9 +11,17 @@ using ir::Id;
 using ir::Interval;
 using ir::Opcode;
 
+bool has_butterflies(const Function& function, const Target& target, std::int64_t size) {
+  const target::Features features = target::features_of(target);
+  const std::int64_t in_step =
+      features.subgroups_end_with_rows ? function.group_size->front() : items_per_group(function);
+  return features.shuffles != target::Shuffles::none && target.subgroup_size % size == 0 &&
+         in_step % target.subgroup_size == 0;
+}
+
 bool shuffles_natively(const Function& function, const Target& target, std::int64_t size) {
-  return target::features_of(target).shuffles != target::Shuffles::none &&
-         target.subgroup_size % size == 0 && items_per_group(function) % target.subgroup_size == 0;
+  return has_butterflies(function, target, size) &&
+         target::features_of(target).shuffles != target::Shuffles::butterflies;
 }
 
 Id emit_offset(Builder& builder, Id memory, const std::vector<Id>& coordinates) {

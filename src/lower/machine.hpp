@@ -20,7 +20,10 @@ inline constexpr std::int64_t aligned_bytes = 16;
   return most;
 }
 
-/// Whether the target can shuffle within runs of `size` work-items without local memory.
+/// Whether runs of `size` work-items can exchange values in butterflies, without local memory.
+[[nodiscard]] bool has_butterflies(const ir::Function& function, const Target& target,
+                                   std::int64_t size);
+/// Whether each of them can read any other.
 [[nodiscard]] bool shuffles_natively(const ir::Function& function, const Target& target,
                                      std::int64_t size);
 

@@ -40,6 +40,8 @@ Function split_arg_reductions(const Function& function, const Target& target);
 /// Gives each product on group tiles the fastest matrix instruction that fits, if any does, and
 /// the group the size that suits it.
 Function choose_matrix_instructions(Function function, const Target& target);
+/// That of the matrix instructions which were chosen, or else the target's own.
+[[nodiscard]] int subgroup_size_for(const Function& function, const Target& target);
 Function choose_group_size(const Function& function, const Target& target);
 /// Starts at zero each variable and local tile that some path may read before it writes it.
 Function zero_unset_tiles(Function function, const Target& target);
@@ -47,6 +49,9 @@ Function zero_unset_tiles(Function function, const Target& target);
 Function schedule_tiles(Function function, const Target& target);
 /// Makes a product stop where both of its operands are only the zeros past their tensors' ends.
 Function trim_products(Function function, const Target& target);
+/// Where local memory gains nothing, makes a product of loads a loop over short steps of K, whose
+/// operands each work-item loads into its own registers.
+Function load_operands_directly(Function function, const Target& target);
 /// Makes a product of bytes that has no matrix instruction one of words, for the target's dot
 /// product.
 Function pack_products(Function function, const Target& target);
@@ -127,6 +132,8 @@ Function hide_floats(Function function, const Target& target);
 Function avoid_integer_faults(Function function, const Target& target);
 /// Declares an array that is only ever accessed by whole vectors as vectors, or as one variable.
 Function retype_arrays(const Function& function, const Target& target);
+/// Declares a private vector of 8-bit or 16-bit elements as words, so that it stays packed.
+Function hold_words(Function function, const Target& target);
 
 // Checks, which throw a user error.
 

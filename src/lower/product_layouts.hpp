@@ -11,7 +11,7 @@ namespace tw::passes {
 
 [[nodiscard]] layout::Layout accumulator_layout(const ir::Function& function, const ir::Op& matmul);
 
-/// Of an operand of the type `operand`: in registers, or else swizzled in local memory.
+/// Of an operand of the type `operand`: in registers, or else in local memory.
 [[nodiscard]] layout::Layout operand_layout(const ir::Function& function, const ir::Op& matmul,
                                             int position, const ir::Type& operand);
 

@@ -15,6 +15,7 @@
 #include "print/inlining.hpp"
 #include "print/names.hpp"
 #include "support/packing.hpp"
+#include "target/features.hpp"
 
 namespace tw::print {
 namespace {
@@ -353,7 +354,8 @@ class Printer {
   void counted_loop(Id id) {
     const Op& op = function_[id];
     const auto [descending, unroll] = op.get<ir::Loop>();
-    if (const std::string hint = dialect_->unroll_hint(unroll); unroll > 1 && !hint.empty())
+    const bool has_hint = unroll > 1 || (unroll == 1 && limits_unrolling_);
+    if (const std::string hint = dialect_->unroll_hint(unroll); has_hint && !hint.empty())
       line(hint);
     const std::size_t mark = names_.mark();
     const std::string counter = name(id, "k");
@@ -377,6 +379,7 @@ class Printer {
 
   const ir::Function& function_;
   const Target& target_;
+  bool limits_unrolling_ = target::features_of(target_).longest_unroll > 0;
   std::unique_ptr<Dialect> dialect_;
   Names names_;
   std::vector<bool> inlined_;

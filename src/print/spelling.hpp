@@ -21,6 +21,8 @@ class Spelling {
   virtual Expression setup_operation(const ir::Op& /*op*/, const Operands& /*operands*/) {
     fail_internally("an intrinsic has no setup");
   }
+  /// Whole lines that stand before each entry point, if any.
+  [[nodiscard]] virtual std::string attributes() const { return {}; }
   /// What each entry point starts with, if anything.
   [[nodiscard]] virtual std::string first_statement() const { return {}; }
 };

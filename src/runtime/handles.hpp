@@ -65,6 +65,9 @@ struct Internals {
   static const std::shared_ptr<const Fence>& fence(const Event& event) { return event.fence_; }
 };
 
+/// Those of every API, with a problem for each driver that did not load.
+[[nodiscard]] Offers list_all_offers();
+
 [[nodiscard]] inline Backend& backend_of(const Device& device) {
   return Internals::state(device).backend();
 }

@@ -4,6 +4,7 @@
 #include <set>
 #include <span>
 #include <string>
+#include <vector>
 
 #include "target/copy_engine.hpp"
 #include "target/features.hpp"
@@ -32,15 +33,16 @@ struct Extension {
   bool (*applies_to)(const Target& target);
   void (*add_features)(const Target& target, Features& features) = nullptr;  ///< Optional.
   /// Both lists have the fastest first, and include what only some of the vendor's devices have.
-  std::span<const MatrixInstruction> matrix_instructions;
+  std::span<const MatrixInstruction> matrix_instructions{};
   std::span<const CopyEngine* const> copy_engines{};
 
-  /// The definitions of the functions that the spelling calls go into `helpers`.
+  /// Optional. The definitions of the functions that the spelling calls go into `helpers`.
   std::unique_ptr<print::Spelling> (*make_spelling)(const ir::Function& function,
                                                     const Target& target,
                                                     const print::Dialect& dialect,
-                                                    std::set<std::string>& helpers);
-  std::unique_ptr<interpreter::Emulator> (*make_emulator)(interpreter::Machine& machine);
+                                                    std::set<std::string>& helpers) = nullptr;
+  /// Only if some intrinsic names this extension as its own.
+  std::unique_ptr<interpreter::Emulator> (*make_emulator)(interpreter::Machine& machine) = nullptr;
 
   /// Optional. Expands a statement that the vendor has an instruction for, and says if it did.
   bool (*expand_statement)(passes::Expansion& out, const ir::Statement& statement) = nullptr;
@@ -53,25 +55,12 @@ struct Extension {
 /// Every vendor's. src/vendors/vendors.cpp has the list.
 [[nodiscard]] std::span<const Extension* const> extensions();
 
-/// The one that applies to `target`, or null.
-[[nodiscard]] inline const Extension* extension_of(const Target& target) {
-  for (const Extension* extension : extensions()) {
-    if (extension->applies_to(target)) return extension;
-  }
-  return nullptr;
-}
+/// Those that apply to `target`. At most one has matrix instructions, and one a dot product for it.
+[[nodiscard]] std::vector<const Extension*> extensions_of(const Target& target);
 
 /// Those of the target's vendor, whether or not the target has them.
-[[nodiscard]] inline std::span<const MatrixInstruction> matrix_instructions(const Target& target) {
-  const Extension* extension = extension_of(target);
-  return extension == nullptr ? std::span<const MatrixInstruction>{}
-                              : extension->matrix_instructions;
-}
+[[nodiscard]] std::span<const MatrixInstruction> matrix_instructions(const Target& target);
 
-[[nodiscard]] inline const DotInstruction* dot_instruction(const Target& target) {
-  const Extension* extension = extension_of(target);
-  return extension == nullptr || extension->find_dot == nullptr ? nullptr
-                                                                : extension->find_dot(target);
-}
+[[nodiscard]] const DotInstruction* dot_instruction(const Target& target);
 
 }  // namespace tw::target

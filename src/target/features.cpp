@@ -19,6 +19,8 @@ Features opencl_features(const Target& target) {
           .has_f16_texels = target.has_f16,
           .max_vector_width = 16,
           .reinterprets_vectors = !target.faults.integers,
+          .unpacks_narrow_vectors = !is_cpu && target.vendor != Target::Vendor::other &&
+                                    target.vendor != Target::Vendor::nvidia,
           .has_print = true,
           .has_erf = true,
           .has_exact_fmod = true,
@@ -27,6 +29,8 @@ Features opencl_features(const Target& target) {
           .keeps_float_order = true,
           .has_single_rounding_fma = true,
           .has_prefetch = is_cpu,
+          .subgroups_end_with_rows = !target.has_inline_ptx,
+          .stages_halves = target.has_f16 && !is_cpu,
           .tables_are_arguments = true,
           // Only a barrier keeps the driver from reordering accesses of different types.
           .overlays_local_arrays = !is_cpu && !target.faults.barriers,
@@ -54,6 +58,7 @@ Features metal_features(const Target& target) {
           .keeps_float_order = true,
           .has_single_rounding_fma = true,
           .shuffles = has_simd_shuffle ? Shuffles::across_subgroup : Shuffles::none,
+          .stages_halves = target.has_f16,
           .has_narrow_grid = true,
           .has_builtin_group_id = true};
 }
@@ -63,13 +68,28 @@ Features language_features(const Target& target) {
   return target.api == Target::Api::metal ? metal_features(target) : gles_features(target);
 }
 
+void limit_low_bit_products(Target& target, const Target& device) {
+  using enum Target::IntegerDot;
+  target.has_low_bit_matrices &= device.has_low_bit_matrices;
+  const auto is_x86 = [](const Target& each) {
+    return each.integer_dot == x86_avx2 || each.integer_dot == x86_vnni;
+  };
+  // VNNI is encoded for the width of the device's own vectors.
+  if (target.integer_dot == device.integer_dot &&
+      (!is_x86(target) || target.vector_bytes == device.vector_bytes))
+    return;
+  const bool falls_back =
+      is_x86(target) && is_x86(device) && target.vector_bytes <= device.vector_bytes;
+  target.integer_dot = falls_back ? x86_avx2 : none;
+}
+
 }  // namespace
 
 Features features_of(const Target& target) {
   Features features = language_features(target);
-  const Extension* extension = extension_of(target);
-  if (extension != nullptr && extension->add_features != nullptr)
-    extension->add_features(target, features);
+  for (const Extension* extension : extensions_of(target)) {
+    if (extension->add_features != nullptr) extension->add_features(target, features);
+  }
   return features;
 }
 
@@ -88,27 +108,34 @@ void check_description(const Target& target) {
   }
   if (target.has_inline_ptx && target.api != Target::Api::opencl)
     fail({}, "target \"{}\": has_inline_ptx needs the API to be OpenCL", target.name);
-  if (target.integer_dot != Target::IntegerDot::none && target.api != Target::Api::opencl)
-    fail({}, "target \"{}\": integer_dot needs the API to be OpenCL", target.name);
+  const bool has_extensions = target.integer_dot != Target::IntegerDot::none ||
+                              target.subgroups != Target::Subgroups{} ||
+                              target.matrix_unit != Target::MatrixUnit::none;
+  if (has_extensions && target.api != Target::Api::opencl) {
+    fail({}, "target \"{}\": integer_dot, subgroups and matrix_unit need the API to be OpenCL",
+         target.name);
+  }
+  if (target.subgroups.pinned_sizes != 0 && !pins_subgroups(target)) {
+    fail({}, "target \"{}\": subgroup_size ({}) must be among subgroups.pinned_sizes", target.name,
+         target.subgroup_size);
+  }
   if (target.api == Target::Api::opengl_es && target.gles.explicit_f16 && !target.has_f16) {
     fail({}, "{} lacks GL_EXT_shader_explicit_arithmetic_types_float16, which explicit_f16 needs",
          target.name);
   }
 }
 
-void limit_low_bit_products(Target& target, const Target& device) {
-  using enum Target::IntegerDot;
-  target.has_low_bit_matrices &= device.has_low_bit_matrices;
-  const auto is_x86 = [](const Target& each) {
-    return each.integer_dot == x86_avx2 || each.integer_dot == x86_vnni;
-  };
-  // VNNI is encoded for the width of the device's own vectors.
-  if (target.integer_dot == device.integer_dot &&
-      (!is_x86(target) || target.vector_bytes == device.vector_bytes))
-    return;
-  const bool falls_back =
-      is_x86(target) && is_x86(device) && target.vector_bytes <= device.vector_bytes;
-  target.integer_dot = falls_back ? x86_avx2 : none;
+void limit_instructions(Target& target, const Target& device) {
+  limit_low_bit_products(target, device);
+  if (target.matrix_unit != device.matrix_unit || target.subgroup_size != device.subgroup_size)
+    target.matrix_unit = Target::MatrixUnit::none;
+  const bool has_shuffles = target.subgroups.shuffle != Target::Subgroups::Shuffle::none;
+  const bool has_size = device.subgroups.pinned_sizes == 0
+                            ? target.subgroup_size <= device.subgroup_size
+                            : (device.subgroups.pinned_sizes & target.subgroup_size) != 0;
+  const bool is_plain = target.subgroups == Target::Subgroups{};
+  target.subgroups = has_size && !is_plain ? device.subgroups : Target::Subgroups{};
+  if (!has_shuffles) target.subgroups.shuffle = Target::Subgroups::Shuffle::none;
 }
 
 std::string_view narrow_index_remedy(const Target& target) {

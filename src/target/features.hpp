@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <limits>
 
 #include "support/types.hpp"
 #include "tilewright/target.hpp"
@@ -12,6 +13,7 @@ enum class Shuffles : std::uint8_t {
   none,
   across_subgroup,  ///< The source lane counts from the start of the subgroup.
   within_segments,  ///< It counts from the start of a segment, whose size is any power of two.
+  butterflies,      ///< The same, but every lane reads its own number xor one constant.
 };
 
 /// What a target's language and device can do together. Passes ask this, and never ask which API
@@ -30,6 +32,10 @@ struct Features {
   bool has_f16_texels = false;
   int max_vector_width = 4;
   bool reinterprets_vectors = false;  ///< A vector can be read as a shorter one of wider elements.
+  /// The driver gives each narrow element of a variable a register of its own.
+  bool unpacks_narrow_vectors = false;
+  /// A private array stays in registers only if all of its accesses have one width.
+  bool needs_uniform_arrays = false;
 
   // Operations.
   bool has_print = false;
@@ -40,7 +46,26 @@ struct Features {
   bool keeps_float_order = false;     ///< The driver can be kept from reassociating floats.
   bool has_single_rounding_fma = false;
   bool has_prefetch = false;
+  /// If not 0, a loop of loads is unrolled at most so many times, since the driver starts them all at
+  /// once.
+  std::int64_t longest_unroll = 0;
+  /// A statement's version for interior tiles costs more in registers than guards on whole vectors do
+  /// in time.
+  bool prefers_guards = false;
   Shuffles shuffles = Shuffles::none;
+  /// In an exchange through local memory each work-item reads all its peers, so more take two.
+  std::int64_t most_peers = 32;
+  /// A subgroup may end where a row of its group does, along dimension 0.
+  bool subgroups_end_with_rows = false;
+
+  // Products.
+  /// Of a product's result, one work-item of a GPU should hold about so many elements.
+  std::int64_t accumulators_per_item = 64;
+  /// The registers that a work-item can spare for the next iteration's operands.
+  std::int64_t prefetch_registers = std::numeric_limits<int>::max();
+  /// Local memory is no faster than the caches, so each work-item loads its own operands.
+  bool loads_operands_directly = false;
+  bool stages_halves = false;  ///< Operands in f16 are widened only as they are multiplied.
 
   // Memory.
   /// Constant tables count against the limits on constant arguments.
@@ -63,8 +88,13 @@ struct Features {
 /// Throws a user error if the description contradicts itself.
 void check_description(const Target& target);
 
-/// Leaves `target` only those instructions for low-bit products that `device` has too.
-void limit_low_bit_products(Target& target, const Target& device);
+/// Whether a kernel can ask for subgroups of the target's size.
+[[nodiscard]] inline bool pins_subgroups(const Target& target) {
+  return (target.subgroups.pinned_sizes & target.subgroup_size) != 0;
+}
+
+/// Leaves `target` only those shuffles, dot products and matrix units that `device` has too.
+void limit_instructions(Target& target, const Target& device);
 
 /// How the user could promise that indices fit 32 bits, as the end of a message; or nothing.
 [[nodiscard]] std::string_view narrow_index_remedy(const Target& target);

@@ -5,6 +5,7 @@
 #include "support/diagnostics.hpp"
 #include "support/packing.hpp"
 #include "support/types.hpp"
+#include "target/features.hpp"
 
 namespace tw {
 namespace {
@@ -104,6 +105,13 @@ TensorFormat choose_format(const Target& target, DataType type, const Shape& sha
     if (target::find_problem(target, format, type, shape).empty()) return format;
   }
   return {};
+}
+
+TensorFormat choose_weights_format(const Target& target, DataType type, const Shape& shape) {
+  const TensorFormat packed{Storage::buffer, DataLayout::dhwc4};
+  const bool suits = target::features_of(target).loads_operands_directly && rank_of(shape) > 1 &&
+                     target::find_problem(target, packed, type, shape).empty();
+  return suits ? packed : TensorFormat{};
 }
 
 }  // namespace tw

@@ -1,5 +1,6 @@
 core_sources += files(
   'bindings.cpp',
+  'extension.cpp',
   'features.cpp',
   'formats.cpp',
   'target.cpp',

@@ -8,6 +8,7 @@
 namespace tw {
 namespace {
 
+using Shuffle = Target::Subgroups::Shuffle;
 using Vendor = Target::Vendor;
 
 constexpr std::int64_t kibibyte = 1024;
@@ -62,6 +63,23 @@ Target nvidia(std::string name, int compute_capability, std::int64_t local_kibib
           .has_low_bit_matrices = true};
 }
 
+/// XMX takes subgroups of `least_subgroup`. Everything else does best with 16.
+Target intel(std::string name, int least_subgroup, int cores, std::int64_t local_kibibytes) {
+  return {.name = std::move(name),
+          .vendor = Vendor::intel,
+          .compute_units = cores,
+          .max_group_size = 1024,
+          .max_group_extents = {1024, 1024, 1024},
+          .subgroup_size = 16,
+          .local_memory_bytes = local_kibibytes * kibibyte,
+          .has_f16 = true,
+          .has_f64 = least_subgroup == 16,
+          .images = {.extents_2d = {16384, 16384}, .writes_3d = true, .from_buffer = true},
+          .integer_dot = Target::IntegerDot::khronos,
+          .subgroups = {Shuffle::intel, least_subgroup | 16 | 32},
+          .matrix_unit = Target::MatrixUnit::xmx};
+}
+
 Target amd_rdna3() {
   return {.name = "amd-rdna3",
           .vendor = Vendor::amd,
@@ -70,7 +88,21 @@ Target amd_rdna3() {
           .local_memory_bytes = 64 * kibibyte,
           .has_f16 = true,
           .has_f64 = true,
-          .images = {.extents_2d = {16384, 16384}, .writes_3d = true, .from_buffer = true}};
+          .images = {.extents_2d = {16384, 16384}, .writes_3d = true, .from_buffer = true},
+          .integer_dot = Target::IntegerDot::amd,
+          .subgroups = {Shuffle::amd},
+          .matrix_unit = Target::MatrixUnit::wmma};
+}
+
+Target amd_cdna3() {
+  Target target = amd_rdna3();
+  target.name = "amd-cdna3";
+  target.generation = 9;
+  target.compute_units = 304;
+  target.subgroup_size = 64;
+  target.images = {.buffer_texels = 0, .extents_2d = {}, .extents_3d = {}, .array_layers = 0};
+  target.matrix_unit = Target::MatrixUnit::mfma;
+  return target;
 }
 
 Target phone(std::string name, Vendor vendor, int generation, int subgroup_size,
@@ -82,6 +114,25 @@ Target phone(std::string name, Vendor vendor, int generation, int subgroup_size,
           .local_memory_bytes = local_kibibytes * kibibyte,
           .has_f16 = true,
           .images = {.extents_2d = {16384, 16384}, .writes_3d = true, .from_buffer = true}};
+}
+
+Target mali(std::string name, Target::MatrixUnit matrix_unit) {
+  Target target = phone(std::move(name), Vendor::mali, 0, 16, 32);
+  target.max_group_size = 1024;
+  target.max_group_extents = {1024, 1024, 1024};
+  target.integer_dot = Target::IntegerDot::arm;
+  target.subgroups = {Shuffle::khronos};
+  target.matrix_unit = matrix_unit;
+  return target;
+}
+
+Target adreno_740() {
+  Target target = phone("adreno-740", Vendor::adreno, 7, 64, 32);
+  target.max_group_size = 1024;
+  target.max_group_extents = {1024, 1024, 1024};
+  target.integer_dot = Target::IntegerDot::qualcomm;
+  target.subgroups = {Shuffle::qualcomm, 64 | 128};
+  return target;
 }
 
 /// The least that the specification allows.
@@ -125,9 +176,13 @@ std::vector<Target> built_in_targets() {
       cpu_neon(),
       nvidia("nvidia-a100", 80, 48),
       nvidia("nvidia-h100", 90, 226),
+      intel("intel-arc", 8, 32, 64),
+      intel("intel-pvc", 16, 128, 128),
       amd_rdna3(),
-      phone("mali-g710", Vendor::mali, 0, 16, 32),
-      phone("adreno-740", Vendor::adreno, 7, 64, 32),
+      amd_cdna3(),
+      mali("mali-g710", Target::MatrixUnit::none),
+      mali("mali-g715", Target::MatrixUnit::arm),
+      adreno_740(),
       phone("powervr", Vendor::powervr, 0, 32, 4),
       gles_3_1(),
       metal_3(),

@@ -9,7 +9,7 @@ namespace tw::tune {
 /// Keeps the order of keys, so that a save changes no more lines than it must.
 using Json = nlohmann::ordered_json;
 
-/// What is wrong with a file's text. `TuningFile` adds the file's name.
+/// What is wrong with a file's text. Its reader adds the file's name.
 struct Flaw {
   std::string place;
   std::string problem;

@@ -4,7 +4,7 @@
 #include "harness/harness.hpp"
 #include "runtime/handles.hpp"
 #include "runtime/opencl/backend.hpp"
-#include "runtime/opencl/low_bit_probe.hpp"
+#include "runtime/opencl/product_probe.hpp"
 
 namespace tw::test {
 namespace {
@@ -66,8 +66,8 @@ TEST_CASE("a probe fails on a driver that gives wrong values") {
 }
 
 TEST_CASE("the low-bit probe has every instruction, and expects the values that they give") {
-  using enum runtime::opencl::LowBitPath;
-  const std::vector<std::tuple<const char*, runtime::opencl::LowBitPath, std::vector<std::string>>>
+  using enum runtime::opencl::ProductPath;
+  const std::vector<std::tuple<const char*, runtime::opencl::ProductPath, std::vector<std::string>>>
       cases{{"cpu-avx2", dots, {"pmaddubsw", "pmaddwd"}},
             {"nvidia-a100", dots, {"dp4a.u32.s32", "dp4a.s32.u32", "dp4a.s32.s32", "dp4a.u32.u32"}},
             {"nvidia-a100", matrices, {"s32.u8.s8.s32", "s32.s8.u8.s32"}},
@@ -77,7 +77,7 @@ TEST_CASE("the low-bit probe has every instruction, and expects the values that 
               "e5m2.e4m3", "e5m2.e5m2"}}};
   for (const auto& [name, path, texts] : cases) {
     const Target target = Target::named(name);
-    const runtime::opencl::LowBitProbe probe{target, path};
+    const runtime::opencl::ProductProbe probe{target, path};
     for (const std::string& text : texts)
       CHECK_MESSAGE(probe.code().source().find(text) != std::string::npos, text);
     ProbeKernel::Memories memories = probe.memories();
@@ -92,8 +92,8 @@ TEST_CASE("the low-bit probe has every instruction, and expects the values that 
 TEST_CASE("a dot instruction that fails its probe gives way to the next") {
   using enum Target::IntegerDot;
   const auto settle = [](Target::IntegerDot reported, Target::IntegerDot sound) {
-    const auto passes = [=](const Target& target, runtime::opencl::LowBitPath path) {
-      return path == runtime::opencl::LowBitPath::dots && target.integer_dot == sound;
+    const auto passes = [=](const Target& target, runtime::opencl::ProductPath path) {
+      return path == runtime::opencl::ProductPath::dots && target.integer_dot == sound;
     };
     const Target settled = runtime::opencl::settle_low_bit_products(
         {.integer_dot = reported, .has_low_bit_matrices = true}, {{}, {}, passes});

@@ -27,6 +27,8 @@ struct Options {
   std::uint64_t count = 100;
   bool products = false;
   bool formats = false;
+  bool subgroups = false;
+  bool vendors = false;
   std::string device = "best";
   std::uint64_t device_every = 1;
   int jobs = 2;
@@ -52,6 +54,10 @@ struct Progress {
   std::array<Worker, most_jobs> workers{};
 };
 
+Device open_device(const Options& options) {
+  return options.device == "best" ? Device::best() : Device::find(options.device);
+}
+
 std::vector<test::Backend> choose_gles_backends() {
   const Device device = Device::find("gles");
   Target own = device.target();
@@ -62,6 +68,8 @@ std::vector<test::Backend> choose_gles_backends() {
 std::vector<test::Backend> choose_backends(const Options& options) {
   if (options.device == "metal") return {test::metal::backend()};
   if (options.device == "gles") return choose_gles_backends();
+  if (options.subgroups) return test::subgroup_backends(open_device(options));
+  if (options.vendors) return test::vendor_backends();
   Target gpu{.has_f64 = true};
   std::vector<test::Backend> backends{
       {"the interpreter, lowered for a CPU", Target::named("cpu-avx2")},
@@ -69,7 +77,7 @@ std::vector<test::Backend> choose_backends(const Options& options) {
       {"the interpreter, lowered for a faulty driver",
        Target{.has_f64 = true, .faults = {.barriers = true, .integers = true}}}};
   if (options.device == "none") return backends;
-  const Device device = options.device == "best" ? Device::best() : Device::find(options.device);
+  const Device device = open_device(options);
   gpu.has_f64 = device.target().has_f64;
   gpu.faults = device.target().faults;
   Target own = device.target();
@@ -82,6 +90,12 @@ std::vector<test::Backend> choose_backends(const Options& options) {
 }
 
 std::vector<test::Backend> choose_product_backends(const Options& options) {
+  if (options.subgroups || options.vendors) {
+    // These kernels are sized for NVIDIA's memory.
+    std::vector<test::Backend> roomy = choose_backends(options);
+    for (test::Backend& backend : roomy) backend.target->local_memory_bytes = std::int64_t{256} * 1024;
+    return roomy;
+  }
   // All that the hardware has, so that a kernel fits even where its product takes no tensor core.
   Target a100 = Target::named("nvidia-a100");
   a100.local_memory_bytes = std::int64_t{163} * 1024;
@@ -89,7 +103,7 @@ std::vector<test::Backend> choose_product_backends(const Options& options) {
       {"the interpreter, lowered for an H100", Target::named("nvidia-h100")},
       {"the interpreter, lowered for an A100", a100}};
   if (options.device == "none") return backends;
-  const Device device = options.device == "best" ? Device::best() : Device::find(options.device);
+  const Device device = open_device(options);
   Target own = device.target();
   backends.push_back({device.name(), own, device});
   if (std::exchange(own.has_wgmma, false)) {
@@ -134,7 +148,7 @@ class Worker {
       const bool can_print = backend.target->api == Target::Api::opencl ||
                              !used.opcodes[static_cast<int>(ir::Opcode::print)];
       const bool runs_source = backend.device || backend.host != nullptr;
-      if (runs_source && !(with_device && has_types && can_print)) continue;
+      if (!has_types || (runs_source && !(with_device && can_print))) continue;
       if (backend.device && options_.barriers_only && !has_barriers(sample, backend)) continue;
       if (options_.show) fmt::print(stderr, "{}:\n{}", backend.name, describe(sample, backend));
       enter(backend.name);
@@ -142,7 +156,8 @@ class Worker {
         report(options_.brief ? fault : fault + describe(sample, backend));
         return;
       }
-      if (options_.products) used |= Coverage::of_lowering(sample, *backend.target);
+      if (options_.products && backend.target->has_inline_ptx)
+        used |= Coverage::of_lowering(sample, *backend.target);
       ran_on_device = ran_on_device || runs_source;
     }
     state_.coverage |= used;
@@ -219,7 +234,7 @@ bool run(const Options& options) {
   }
   // A single kernel is the replay of a failure, and cannot hold everything.
   std::vector<std::string> gaps;
-  if (options.count > 1) gaps = find_gaps(options, coverage);
+  if (options.count > 1 && !options.subgroups && !options.vendors) gaps = find_gaps(options, coverage);
   if (!gaps.empty()) fmt::print("no kernel that passed had: {}\n", fmt::join(gaps, ", "));
   fmt::print("{} kernels agree, {} of them on the device too; {} do not\n", progress.passed.load(),
              progress.passed_on_device.load(), options.count - progress.passed);
@@ -237,6 +252,10 @@ int main(int argc, char** argv) try {
   app.add_option("--count", options.count, "How many kernels")->check(CLI::PositiveNumber);
   app.add_flag("--products", options.products, "Matrix products, lowered for tensor cores");
   app.add_flag("--formats", options.formats, "Tensors in slices and images too");
+  app.add_flag("--subgroups", options.subgroups,
+               "Only on the device, as a GPU with subgroups of 8, 16 and 32");
+  app.add_flag("--vendors", options.vendors,
+               "Only in the interpreter, lowered for Intel, AMD, Mali and Adreno");
   app.add_option("--device", options.device,
                  "best, none, cpu, gpu, gles, metal, or part of a name");
   app.add_option("--device-every", options.device_every, "Only every Nth kernel goes to the device")

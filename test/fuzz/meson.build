@@ -3,16 +3,9 @@ device_tests += {'regressions': files('regressions_test.cpp')}
 if cli11.found() and is_posix
   fuzz = executable(
     'tilewright-fuzz',
-    'compare.cpp',
     'coverage.cpp',
-    'expressions.cpp',
-    'formats.cpp',
     'main.cpp',
-    'memory.cpp',
-    'products.cpp',
-    'random.cpp',
-    'statements.cpp',
-    'tiles.cpp',
+    link_with: random_kernels,
     dependencies: [harness_dep, cli11],
     override_options: test_options,
   )
@@ -40,6 +33,15 @@ if cli11.found() and is_posix
     is_parallel: false,
     timeout: 900,
   )
+  more_runs = {
+    'in subgroups': ['intel', ['--subgroups', '--count', '60']],
+    'products in subgroups': ['intel', ['--subgroups', '--products', '--count', '8']],
+    'for other vendors': ['slow', ['--vendors', '--count', '100']],
+    'products for other vendors': ['slow', ['--vendors', '--products', '--count', '16']],
+  }
+  foreach name, run : more_runs
+    test('fuzz ' + name, fuzz, args: run[1], suite: run[0], is_parallel: false, timeout: 900)
+  endforeach
   test(
     'fuzz products',
     fuzz,

@@ -13,7 +13,6 @@
 #include "abi/launch.hpp"
 #include "compile/compile.hpp"
 #include "ir/kernel_internals.hpp"
-#include "metal/host.hpp"
 #include "support/nibbles.hpp"
 #include "tilewright/generate.hpp"
 
@@ -92,11 +91,15 @@ std::vector<Backend> select_backends() {
       const Target cpu = Target::named("cpu-avx2");
       selected.push_back({"the interpreter, lowered for a CPU", cpu});
       selected.push_back({"the interpreter, lowered for a GPU", gpu_like(cpu)});
-    } else if (name == "device") {
+    } else if (name == "subgroups") {
+      std::ranges::copy(subgroup_backends(device()), std::back_inserter(selected));
+    } else if (name == "vendors") {
+      std::ranges::copy(vendor_backends(), std::back_inserter(selected));
+    } else if (name == "device" || name == "own") {
       Target own = device().target();
       own.gles.index_fits = true;
       selected.push_back({device().name(), own, device()});
-      if (own.kind == Target::Kind::cpu) {
+      if (own.kind == Target::Kind::cpu && name == "device") {
         selected.push_back({device().name() + ", lowered for a GPU", gpu_like(own), device()});
       }
     } else if (name == "glsl") {
@@ -110,10 +113,8 @@ std::vector<Backend> select_backends() {
       selected.push_back({"the interpreter, lowered for GLSL with mediump", target});
       target.gles.explicit_f16 = true;
       selected.push_back({"the interpreter, lowered for GLSL with float16_t", target});
-#ifndef _WIN32
-    } else if (name == "metal") {
-      selected.push_back(metal::backend());
-#endif
+    } else if (name == "metal" && make_metal_backend != nullptr) {
+      selected.push_back(make_metal_backend());
     } else {
       throw std::invalid_argument{"TILEWRIGHT_TEST_BACKENDS: there is no back end " + name};
     }
@@ -123,6 +124,29 @@ std::vector<Backend> select_backends() {
 }
 
 }  // namespace
+
+std::vector<Backend> subgroup_backends(const Device& device) {
+  std::vector<Backend> selected;
+  for (const auto& [size, vendor] : {std::pair{8, Target::Vendor::other}, {16, Target::Vendor::mali},
+                                     {32, Target::Vendor::other}}) {
+    Target target = gpu_like(device.target());
+    target.vendor = vendor;
+    target.subgroup_size = size;
+    target.subgroups = device.target().subgroups;
+    if ((target.subgroups.pinned_sizes & size) == 0 || !target.has_f16)
+      throw std::invalid_argument{fmt::format("{} lacks f16, or subgroups of {}", device.name(), size)};
+    selected.push_back({fmt::format("{}, in subgroups of {}", device.name(), size), target, device});
+  }
+  return selected;
+}
+
+std::vector<Backend> vendor_backends() {
+  std::vector<Backend> selected;
+  for (const std::string name : {"intel-arc", "intel-pvc", "amd-rdna3", "amd-cdna3", "mali-g710",
+                                 "mali-g715", "adreno-740"})
+    selected.push_back({"the interpreter, lowered for " + name, Target::named(name)});
+  return selected;
+}
 
 LaunchFacts true_facts(const Kernel& kernel, const Arguments& arguments, const Target& target) {
   std::vector<abi::LaunchArgument> described;

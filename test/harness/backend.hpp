@@ -39,11 +39,23 @@ struct Backend {
 ///   lowered      the interpreter, after lowering for a CPU and for a GPU
 ///   device       `device()` under its own target, and under a GPU's if its own is a CPU's
 /// and only if it is listed:
+///   own          `device()` under its own target alone
+///   subgroups    `subgroup_backends(device())`
+///   vendors      `vendor_backends()`
 ///   glsl         the interpreter, after lowering for OpenGL ES with each kind of precision
 ///   metal        the printed source, over the stand-in of test/metal
 [[nodiscard]] const std::vector<Backend>& backends();
 
-/// The same choice, for tests of the tensor cores:
+/// A test program sets this where the stand-in for Metal is built.
+inline Backend (*make_metal_backend)() = nullptr;
+
+/// `device` under a GPU's target with native f16, in subgroups of 8, 16 and 32. The second is lowered
+/// as a phone is.
+[[nodiscard]] std::vector<Backend> subgroup_backends(const Device& device);
+/// The interpreter, after lowering for each named target of Intel, AMD, Mali and Adreno.
+[[nodiscard]] std::vector<Backend> vendor_backends();
+
+/// The choice of `backends()`, for tests of the tensor cores:
 ///   lowered      the interpreter, after lowering for an H100 and for an A100
 ///   device       `device()` under its own target, and without wgmma if it has that
 [[nodiscard]] std::vector<Backend> matrix_backends();

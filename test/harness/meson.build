@@ -1,15 +1,6 @@
-harness_interface = declare_dependency(
-  include_directories: [private_headers, test_headers],
-  compile_args: '-DDOCTEST_CONFIG_SUPER_FAST_ASSERTS',
-  dependencies: [tilewright_dep, doctest, needs['host']['core'], needs['host']['runtime']],
-)
-harness = static_library(
-  'harness',
-  'array.cpp',
-  'backend.cpp',
-  'checks.cpp',
+harness_main = static_library(
+  'harness-main',
   'main.cpp',
-  'run.cpp',
   metal_sources,
   cpp_args: metal_args,
   dependencies: harness_interface,
@@ -17,7 +8,7 @@ harness = static_library(
 )
 # The library with its private headers, doctest with its `main`, and the harness.
 harness_dep = declare_dependency(
-  link_with: harness,
+  link_with: [harness_main, harness],
   link_args: metal_link_args,
   dependencies: harness_interface,
 )

@@ -64,6 +64,15 @@ TEST_CASE("attention takes fewer queries than keys, and more" * doctest::test_su
   solve(attend(f32, {1, 2, 19, 6}, 3, false), {{8, 8}});
 }
 
+TEST_CASE("attention takes other vendors' matrix units" * doctest::test_suite("vendors")) {
+  const Problem problem = attend(f16, {1, 1, 21, 32}, 70, false);
+  for (const Backend& backend : backends()) {
+    if (backend.target->matrix_unit != Target::MatrixUnit::none)
+      check_tensor_cores(*backend.target, problem);
+    solve(backend, problem);
+  }
+}
+
 TEST_CASE("attention takes one key, none, no queries, and scores whose exponentials overflow") {
   solve(attend(f32, {1, 2, 1, 8}, 1, false), {{16, 8}});
   solve(attend(f32, {1, 2, 3, 8}, 0, false), {{16, 8}});

@@ -22,10 +22,12 @@ kernels_test = executable(
 # Cases in doctest's suite `host` use no device, and those in `device` no interpreter. A driver takes
 # long to build each kernel, so only those in `sample` run on it by default.
 kernels_runs = {
-  'on the interpreter': ['host', 'interpreter,lowered', '--test-suite-exclude=device,targets'],
+  'on the interpreter': ['host', 'interpreter,lowered', '--test-suite-exclude=device,targets,vendors'],
   'for every named target': ['slow', 'interpreter', '--test-suite=targets'],
   'sampled on the default device': ['device', 'device', '--test-suite=device,sample'],
-  'on the default device': ['slow', 'device', '--test-suite-exclude=host,device,sample,targets'],
+  'on the default device': ['slow', 'device', '--test-suite-exclude=host,device,sample,targets,vendors'],
+  'for other vendors': ['slow', 'vendors', '--test-suite=sample,vendors'],
+  'sampled on the runtime of Intel': ['intel', 'subgroups', '--test-suite=sample'],
 }
 foreach name, run : kernels_runs
   test(

@@ -36,7 +36,8 @@ Tolerance rounding_of(DataType type) { return {type == f16 ? 0x1p-10 : 1e-5, 1e-
 std::vector<Backend> kernel_backends() {
   std::vector<Backend> chosen = backends();
   std::erase_if(chosen, [](const Backend& backend) {
-    return backend.device && backend.target->kind != backend.device->target().kind;
+    return backend.device && backend.target->kind != backend.device->target().kind &&
+ backend.target->subgroups == Target::Subgroups{};
   });
   return chosen;
 }
@@ -90,8 +91,8 @@ void check_tensor_cores(const Target& target, const Problem& problem) {
   const GeneratedKernel generated =
       generate(kernel, target, {.facts = true_facts(kernel, problem.arguments)});
   INFO(generated.report());
-  CHECK((generated.source().find("mma.sync") != std::string::npos ||
-         generated.source().find("wgmma.mma_async") != std::string::npos));
+  CHECK(generated.report().find(" uses ") != std::string::npos);
+  CHECK(generated.report().find("uses vector multiply-adds") == std::string::npos);
 }
 
 void check_mismatch(const kernels::Recipe& recipe, const std::vector<Shape>& shapes,

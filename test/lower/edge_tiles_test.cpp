@@ -109,5 +109,17 @@ TEST_CASE("a CPU finds the elements of a reshaped tile with no division") {
       [&] { check_values(result, counting(315)); });
 }
 
+TEST_CASE("thin rows take their fill from a tile") {
+  KernelWriter w{"filled"};
+  const auto in = w.declare_tensor_argument("in", {i32, {dynamic, dynamic}});
+  const auto out = w.declare_tensor_argument("out", {i32, {dynamic, dynamic}});
+  Tile tile = w.declare_tile("tile", {i32, {2, 2}}, 5);
+  tile.row(1) = 6;
+  w.store(out, w.load(in, {0, 1}, {2, 2}, Sampler{}.fill(tile)), {0, 0});
+  const Array result{i32, {2, 2}};
+  Backend{"NEON", Target::named("cpu-neon")}.run(w.emit_kernel(), {Array{i32, {2, 2}, {1, 2, 3, 4}}, result});
+  check_values(result, {2, 5, 4, 6});
+}
+
 }  // namespace
 }  // namespace tw::test

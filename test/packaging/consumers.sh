@@ -155,6 +155,7 @@ quietly meson setup build-whole "$release" "${options[@]}" --prefix "$run/whole"
   -Druntime=enabled -Dtests=false -Dprograms=disabled
 quietly meson install -C build-whole
 clone/test/packaging/check_exports.py whole
+quietly whole/bin/tilewright info --json
 with_pkg_config whole tilewright uses_runtime
 with_cmake whole uses_runtime uses_core
 with_embedder found shared -DCMAKE_PREFIX_PATH="$run/whole-moved"

@@ -33,8 +33,9 @@ END
 debian() {
   "$root/dev" install debhelper build-essential
   (cd source && dpkg-buildpackage --build=binary --no-sign)
-  for package in libtilewright{0.1,-dev}_*.deb; do dpkg --extract "$package" unpacked; done
+  for package in {libtilewright0.1,libtilewright-dev,tilewright}_*.deb; do dpkg --extract "$package" unpacked; done
   cp ./*.deb "$results"
+  unpacked/usr/bin/tilewright info
   PKG_CONFIG_SYSROOT_DIR=$work/unpacked run_readme g++ "$work/unpacked/usr/lib/$(g++ -print-multiarch)"
 }
 

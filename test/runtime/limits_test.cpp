@@ -114,7 +114,10 @@ TEST_CASE("more memory than there is, is an error on PoCL") {
     std::ifstream{"/proc/self/statm"} >> pages;
     const rlimit tight{pages * getpagesize() + bytes / 2, usual.rlim_max};
     REQUIRE(setrlimit(RLIMIT_AS, &tight) == 0);
+    rlimit heeded{};
+    REQUIRE(getrlimit(RLIMIT_AS, &heeded) == 0);
     for (const Storage storage : {Storage::buffer, Storage::image_buffer, Storage::texture_2d}) {
+      if (heeded.rlim_cur != tight.rlim_cur) break;  // qemu ignores this limit.
       check_error([&] { (void)devices[0].allocate(f32, {4096, 4096, 4}, storage); },
                   {"cannot allocate", "failed with CL_"}, Error::Kind::device);
     }

@@ -31,13 +31,15 @@ runtime_test = executable(
 test('runtime', runtime_test, args: '--test-suite-exclude=slow', suite: 'device', timeout: 1200)
 test('runtime at length', runtime_test, args: '--test-suite=slow', suite: 'slow', timeout: 1200)
 # Threads get as little under `ulimit -s unlimited`, which a hard limit may forbid.
-test(
-  'small stacks',
-  find_program('sh'),
-  args: ['-c', 'ulimit -s 2048 && exec "$0" "$1"', runtime_test, '--test-case=*stack can hold*'],
-  suite: 'device',
-  timeout: 600,
-)
+if not meson.is_cross_build() # A shell cannot start the program then.
+  test(
+    'small stacks',
+    find_program('sh'),
+    args: ['-c', 'ulimit -s 2048 && exec "$0" "$1"', runtime_test, '--test-case=*stack can hold*'],
+    suite: 'device',
+    timeout: 600,
+  )
+endif
 
 # Small, so that a build under ThreadSanitizer is quick. Its end is a test too.
 lifetime_test = executable(

@@ -172,13 +172,20 @@ void with_interior_version(Expansion& out, const Statement& statement,
   }
 
   Id inside = out.constant(true);
+  bool keeps_guards = target::features_of(out.target).prefers_guards;
   std::vector<Id> accesses{statement.work};
   for (const Leaf& leaf : statement.leaves) accesses.push_back(leaf.id);
   for (const Id id : accesses) {
-    if (out.source[id].has<Access>()) inside = out.both(inside, lies_inside(out, out.source[id]));
+    const Op& op = out.source[id];
+    if (!op.has<Access>()) continue;
+    inside = out.both(inside, lies_inside(out, op));
+    // Any other tensor's vectors are guarded element by element.
+    const Id memory = op.operands[operand::memory];
+    keeps_guards = keeps_guards && out.source[memory].code == Opcode::argument &&
+                   facts_of(out.source, memory).aligned;
   }
-  if (out.is_true(inside)) {
-    body(true);
+  if (out.is_true(inside) || keeps_guards) {
+    body(out.is_true(inside));
     return;
   }
   out.if_else(inside, [&] { body(true); }, [&] { body(false); });

@@ -17,7 +17,7 @@ class Expander : public Expansion {
     for (Statement& statement : find_statements(from)) {
       if (uses_matrix_unit(statement))
         matrix_accumulators_.emplace(statement.destination,
-                                     from[statement.work].get<Product>().instruction->family);
+                                     from[statement.work].get<Product>().instruction);
       statements_.emplace(statement.root, std::move(statement));
     }
     for (const Op& op : from.ops) {
@@ -35,8 +35,11 @@ class Expander : public Expansion {
   Id rewrite(Id id, Op op) override {
     if (op.code == Opcode::argument)
       return at_entry([&] { return add_argument(op.position(), op.type); });
-    if (op.code == Opcode::variable)
-      return declare(id, std::move(op), matrix_accumulators_.contains(id));
+    if (op.code == Opcode::variable) {
+      const auto product = matrix_accumulators_.find(id);
+      return declare(id, std::move(op),
+                     product != matrix_accumulators_.end() && !product->second->accumulates_in_vectors());
+    }
     if (op.code == Opcode::copy || op.code == Opcode::wait_copy ||
         op.code == Opcode::wait_products || op.code == Opcode::on_subgroups) {
       expand_pipeline_step(source[id]);
@@ -66,7 +69,7 @@ class Expander : public Expansion {
       case Opcode::copy: queues_.copy(op); break;
       case Opcode::wait_copy: queues_.wait(op); break;
       case Opcode::wait_products:
-        matrix_accumulators_.at(op.operands[0])->wait(*this, storage_of(op.operands[0]).array);
+        matrix_accumulators_.at(op.operands[0])->family->wait(*this, storage_of(op.operands[0]).array);
         break;
       default: if_then(is_among(op.get<Subgroups>()), [&] { rewrite_region(op.regions[0]); });
     }
@@ -82,9 +85,11 @@ class Expander : public Expansion {
 
   /// Fences plain writes to local memory, so that asynchronous products and copies see them.
   void publish(Id variable) {
-    if (extension_ == nullptr || extension_->publish_local_writes == nullptr) return;
-    if (variable != no_id && swizzled_pools_.contains(source[variable].get<Placement>().pool))
-      extension_->publish_local_writes(*this);
+    if (variable == no_id || !swizzled_pools_.contains(source[variable].get<Placement>().pool))
+      return;
+    for (const target::Extension* extension : extensions_) {
+      if (extension->publish_local_writes != nullptr) extension->publish_local_writes(*this);
+    }
   }
 
   void expand(const Statement& statement) {
@@ -97,9 +102,10 @@ class Expander : public Expansion {
       expand_matrix_product(*this, statement);
       return;
     }
-    if (extension_ != nullptr && extension_->expand_statement != nullptr &&
-        extension_->expand_statement(*this, statement))
-      return;
+    for (const target::Extension* extension : extensions_) {
+      if (extension->expand_statement != nullptr && extension->expand_statement(*this, statement))
+        return;
+    }
     switch (source[statement.work].code) {
       case Opcode::matmul: expand_product(*this, statement); break;
       case Opcode::convert_layout: expand_conversion(*this, statement); break;
@@ -152,9 +158,9 @@ class Expander : public Expansion {
   }
 
   std::unordered_map<Id, Statement> statements_;
-  std::map<Id, const target::MatrixFamily*> matrix_accumulators_;
+  std::map<Id, const target::MatrixInstruction*> matrix_accumulators_;
   std::set<int> swizzled_pools_;
-  const target::Extension* extension_ = target::extension_of(target);
+  std::vector<const target::Extension*> extensions_ = target::extensions_of(target);
   Queues queues_{*this};
 };
 

@@ -20,14 +20,14 @@ constexpr std::array<const char*, limits::rank> counter_names{"i", "j", "p", "q"
 
 }  // namespace
 
-Id Expansion::declare(Id id, Op variable, bool is_matrix_accumulator) {
+Id Expansion::declare(Id id, Op variable, bool is_scalar) {
   const auto& placement = variable.get<Placement>();
   if (variable.type.rank() == 0 && placement.space == Space::item) {
     variable.type.scope = Scope::item;
     variable.layout = nullptr;
     return add(std::move(variable));
   }
-  TileStorage storage{no_id, *variable.layout, no_id, placement.buffers, is_matrix_accumulator};
+  TileStorage storage{no_id, *variable.layout, no_id, placement.buffers, is_scalar};
   storage.array = placement.pool >= 0 ? pool_array(variable)
                                       : array(variable.type.element,
                                               {storage.layout.storage_size()}, variable.name);
@@ -152,7 +152,7 @@ void Expansion::for_each_step(const Layout& layout, const Point& from, const Dig
   };
   const auto unroll_of = [&](auto digit) -> std::int64_t {
     if (target.kind == Target::Kind::gpu)
-      return digit->level == Level::unrolled ? digit->extent : 0;
+      return digit->level == Level::unrolled ? digit->extent : 1;
     // On a CPU an array that a loop indexes costs little, and long code compiles slowly.
     std::int64_t most = copies;
     for (const Digit& inner : std::span{digit + 1, digits.end()})

@@ -56,7 +56,7 @@ class Expansion : public Rewriter {
 
  protected:
   /// Gives a variable of the source its storage, or adds the variable that stands for it.
-  Id declare(Id id, Op variable, bool is_matrix_accumulator);
+  Id declare(Id id, Op variable, bool is_scalar);
   [[nodiscard]] bool has_storage(Id variable) const { return storages_.contains(variable); }
 
  private:

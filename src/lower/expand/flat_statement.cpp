@@ -31,6 +31,8 @@ bool moves_matrix(const Function& function, const Op& access) {
   const auto& [shape, scope, axes, atomic] = access.get<Access>();
   const auto is_scalar = [&](Id id) { return function.type(id).is_scalar(); };
   const auto mask = splat_of(function[access.operands[operand::mask]]);
+  const Id fill = access.operands[operand::value];
+  if (access.code == Opcode::load && !is_scalar(fill) && !splat_of(function[fill])) return false;
   return function[memory].code == Opcode::argument &&
          format_of(function, memory) == TensorFormat{} && facts_of(function, memory).unit_stride &&
          mask && mask->bits() != 0 && axes.size() >= 2 &&

@@ -25,11 +25,14 @@ bool can_overwrite(const Function& function, const Op& product) {
          value && value->bits() == 0;
 }
 
-Id concatenate(Builder& builder, const std::vector<Id>& vectors) {
-  const std::int64_t width = element_count(builder.type(vectors[0]).shape);
-  return build_vector(builder, width * std::ssize(vectors), [&](int component) {
-    return component_of(builder, vectors[component / width], static_cast<int>(component % width));
-  });
+Id as_words(Builder& builder, Id vector) {
+  const std::size_t each = size_of(builder.element(vector));
+  const std::size_t bytes = each * element_count(builder.type(vector).shape);
+  const std::size_t word = std::min<std::size_t>(bytes, 4);
+  if (each == word) return builder.bitcast(vector, unsigned_of_size(word));
+  return builder.add(Opcode::reinterpret, {vector}, {},
+                     Type::value(unsigned_of_size(word),
+                                 vector_shape(static_cast<std::int64_t>(bytes / word))));
 }
 
 }  // namespace
@@ -39,7 +42,7 @@ MatrixProduct::Operand MatrixProduct::Operand::of(Expansion& out, const Subview&
   const int first = transposes == subview.is_transposed ? 0 : 1;
   const TileStorage storage = oriented(out.storage_of(subview.variable), first == 1);
   const int inner_axis =
-      storage.layout.swizzle().span() > 1 ? storage.layout.digits().back().axis : -1;
+      storage.layout.item_count() == 1 ? storage.layout.digits().back().axis : -1;
   return {storage, {subview.origin.at(first), subview.origin.at(1 - first)}, inner_axis};
 }
 
@@ -66,14 +69,36 @@ Id MatrixProduct::accumulator_offset(std::int64_t row, std::int64_t column) cons
 }
 
 std::vector<Id> MatrixProduct::lhs_fragment(std::int64_t row, std::int64_t first_k) const {
-  const Operand& lhs = operands[0];
-  const Affine part = lhs.is_in_registers() ? Affine{} : first_row;
-  return fragment(lhs, instruction.lhs.layout, {part + row, first_k});
+  return fragment(operands[0], instruction.lhs.layout, corner_of(0, row, first_k));
 }
 
-void MatrixProduct::for_each_instruction(const std::function<Id(Id, Id, Id)>& multiply) const {
+Point MatrixProduct::corner_of(int position, std::int64_t line, std::int64_t first_k) const {
+  Point corner(2, Affine{first_k});
+  corner[position] = line;
+  if (!operands.at(position).is_in_registers())
+    corner[position] += position == 0 ? first_row : first_column;
+  return corner;
+}
+
+Id MatrixProduct::words_at(int position, const Point& corner) const {
+  const layout::Layout& layout = position == 0 ? instruction.lhs.layout : instruction.rhs.layout;
+  std::vector<Id> words = fragment(operands.at(position), layout, corner);
+  for (Id& vector : words) vector = as_words(out, vector);
+  return words.size() == 1 ? words[0] : out.add(Opcode::pack, std::move(words));
+}
+
+void MatrixProduct::for_each_instruction(const Multiply& multiply, const Fetch& fetch) const {
+  const auto operand = [&](int position, std::int64_t line, std::int64_t first_k) {
+    const Point corner = corner_of(position, line, first_k);
+    return fetch ? fetch(position, corner) : words_at(position, corner);
+  };
   const std::int64_t results = instruction.accumulator.layout.storage_size();
   const auto add_block = [&](Id lhs, Id rhs, Id first) {
+    if (instruction.accumulates_in_vectors()) {
+      const Id sum = multiply(lhs, rhs, load_flat(out, accumulator.array, first, results));
+      store_flat(out, accumulator.array, first, sum, results);
+      return;
+    }
     const auto offset = [&](int i) { return out.add(Opcode::add, {first, out.index_constant(i)}); };
     const auto addend = [&](int i) { return load_flat(out, accumulator.array, offset(i)); };
     const Id sum = multiply(lhs, rhs, build_vector(out, results, addend));
@@ -83,10 +108,9 @@ void MatrixProduct::for_each_instruction(const std::function<Id(Id, Id, Id)>& mu
   for (std::int64_t step = 0; step < k; step += instruction.k) {
     std::vector<Id> lhs;
     for (std::int64_t row = 0; row < rows; row += instruction.m)
-      lhs.push_back(concatenate(out, lhs_fragment(row, step)));
+      lhs.push_back(operand(0, row, step));
     for (std::int64_t column = 0; column < columns; column += instruction.n) {
-      const Id rhs = concatenate(
-          out, fragment(operands[1], instruction.rhs.layout, {step, first_column + column}));
+      const Id rhs = operand(1, column, step);
       for (std::int64_t block = 0; block < std::ssize(lhs); ++block)
         add_block(lhs[block], rhs, accumulator_offset(block * instruction.m, column));
     }

@@ -32,9 +32,18 @@ class MatrixProduct {
   Id accumulator_offset(std::int64_t row, std::int64_t column) const;
   /// This work-item's vectors of one instruction's lhs, in the order of the table's layout.
   std::vector<Id> lhs_fragment(std::int64_t row, std::int64_t first_k) const;
-  /// The whole expansion for an instruction that takes its three matrices as one vector each, in
-  /// the table's layouts. `multiply(lhs, rhs, addend)` emits it, and gives the sum.
-  void for_each_instruction(const std::function<Id(Id, Id, Id)>& multiply) const;
+  /// Where one instruction's operand starts: `line` counts the part's rows of the lhs (0), or its
+  /// columns of the rhs (1).
+  [[nodiscard]] Point corner_of(int position, std::int64_t line, std::int64_t first_k) const;
+  /// This work-item's elements of that operand, in the order of the table's layout, as one vector
+  /// of u32; or of u16, if the layout's vectors are that short.
+  Id words_at(int position, const Point& corner) const;
+
+  using Fetch = std::function<Id(int position, const Point& corner)>;
+  using Multiply = std::function<Id(Id lhs, Id rhs, Id addend)>;
+  /// The whole expansion for an instruction that takes its three matrices from registers. `multiply`
+  /// emits it, and gives the sum. Its operands come from `fetch`, or else from `words_at`.
+  void for_each_instruction(const Multiply& multiply, const Fetch& fetch = {}) const;
 
   Expansion& out;
   const Product& plan;

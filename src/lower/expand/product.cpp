@@ -59,15 +59,16 @@ class MicroTile {
     const std::int64_t k_extent = out_.source.type(product_.operands[0]).shape[1];
     const std::int64_t terms = dot_ == nullptr ? 1 : largest_divisor(k_extent, dot_->best_terms);
     const std::int64_t steps = k_extent / terms;
+    const std::int64_t longest = target::features_of(out_.target).longest_unroll;
     const std::int64_t unroll =
         layout_.item_count() > 1
             ? std::max<std::int64_t>(most_unrolled_in_group / layout_.storage_size(), 1)
             : std::max<std::int64_t>(unrolled_alone / terms, 1);
-    if (steps == 1 && dot_ != nullptr) {
-      add_outer_products(0, terms);
+    if (is_direct_ || (steps == 1 && dot_ != nullptr)) {
+      for (std::int64_t k = 0; k < k_extent; k += terms) add_outer_products(k, terms);
     } else {
       out_.for_range(out_.index_constant(0), count_steps(k_extent, terms), out_.index_constant(1),
-                     Loop{.unroll = std::min(steps, unroll)}, [&](Id step) {
+                     Loop{.unroll = std::min({steps, unroll, longest > 0 ? longest : steps})}, [&](Id step) {
                        add_outer_products(Affine::counter(out_.named(step, "d"), steps) * terms,
                                           terms);
                      });
@@ -94,8 +95,11 @@ class MicroTile {
     return points_at(layout_, {row, columns_[column]});
   }
 
-  [[nodiscard]] const TileStorage& operand(int position) const {
-    return out_.storage_of(out_.source[product_.operands[position]].operands[0]);
+  Id load_operand(int position, const Points& points) {
+    const Id variable = out_.source[product_.operands[position]].operands[0];
+    const TileStorage& storage = out_.storage_of(variable);
+    const Id stored = is_direct_ ? storage.pick(out_, points) : storage.load(out_, points);
+    return dot_ != nullptr ? stored : out_.cast(stored, product_.type.element);
   }
 
   Id count_steps(std::int64_t k_extent, std::int64_t terms) {
@@ -110,7 +114,7 @@ class MicroTile {
     std::vector<Id> rhs;  // By column, and then by term.
     for (std::size_t column = 0; column < columns_.size(); ++column) {
       for (std::int64_t term = 0; term < terms; ++term) {
-        rhs.push_back(out_.named(operand(1).load(out_, points(k + term, column)),
+        rhs.push_back(out_.named(load_operand(1, points(k + term, column)),
                                  fmt::format("b{}", rhs.size())));
       }
     }
@@ -132,7 +136,7 @@ class MicroTile {
     Points adjacent;
     for (std::size_t component = 0; component < run; ++component)
       adjacent.push_back({rows_[row + component], k});
-    return out_.named(operand(0).load(out_, adjacent), fmt::format("a{}", row / run));
+    return out_.named(load_operand(0, adjacent), fmt::format("a{}", row / run));
   }
 
   Id multiply_add(const std::vector<std::array<Id, 2>>& factors, Id accumulator) {
@@ -148,6 +152,7 @@ class MicroTile {
   const Layout& layout_;
   const TileStorage& result_;
   std::int64_t width_;
+  bool is_direct_ = product_.get<Product>().inner_axes[0] < 0;  ///< Its operands are in registers.
   /// For operands that are words of bytes.
   const target::DotInstruction* dot_ =
       product_.get<Product>().factors ? target::dot_instruction(out_.target) : nullptr;

@@ -12,9 +12,6 @@ namespace {
 using layout::Digit;
 using layout::Layout;
 
-/// In an exchange each work-item reads all its peers, so longer digits take two exchanges.
-constexpr std::int64_t most_peers = 32;
-
 /// Splits a digit into its lowest `extent` steps and the rest.
 std::pair<Digit, Digit> split_digit(const Digit& digit, std::int64_t extent) {
   return {{digit.level, extent, digit.axis, digit.stride},
@@ -22,13 +19,13 @@ std::pair<Digit, Digit> split_digit(const Digit& digit, std::int64_t extent) {
 }
 
 /// The same arrangement with scalars in place of vectors, and with few peers along `axis`.
-Layout prepare_for_sweep(const Layout& layout, int axis) {
+Layout prepare_for_sweep(const Layout& layout, int axis, std::int64_t most_peers) {
   std::vector<Digit> digits;
   for (Digit digit : layout.digits()) {
     if (digit.level == layout::Level::vector) digit.level = layout::Level::unrolled;
     const bool is_long = digit.counts_items() && digit.axis == axis && digit.extent > most_peers;
     const auto [low, high] =
-        split_digit(digit, is_long ? largest_divisor(digit.extent, most_peers / 2) : 1);
+        split_digit(digit, is_long ? largest_divisor(digit.extent, std::max<std::int64_t>(most_peers / 2, 4)) : 1);
     digits.insert(digits.end(), {high, low});
   }
   return Layout{std::move(digits)};
@@ -116,7 +113,7 @@ void for_each_in_block(Expansion& out, const Layout& block, const Point& start, 
 
 Sweep::Sweep(Expansion& out, const LineCombiner& combiner, const Shape& shape, const Layout& blocks)
     : out_{out}, combiner_{combiner}, axis_{combiner.axis()}, shape_{shape} {
-  add_level(prepare_for_sweep(blocks, axis_));
+  add_level(prepare_for_sweep(blocks, axis_, target::features_of(out.target).most_peers));
 }
 
 void Sweep::add_level(const Layout& layout) {
@@ -147,7 +144,7 @@ void Sweep::sweep_up(bool keeps_prefixes) {
     const std::int64_t span = level.values.layout.weight(level.position) * level.digit().extent;
     if (!level.digit().counts_items()) {
       join_registers(level, levels_[next].values, keeps_prefixes);
-    } else if (shuffles_natively(out_.source, out_.target, span)) {
+    } else if (has_butterflies(out_.source, out_.target, span)) {
       join_by_shuffles(level, levels_[next].values, keeps_prefixes);
     } else {
       join_through_memory(level, levels_[next].values, keeps_prefixes);
@@ -237,7 +234,7 @@ void Sweep::join_through_memory(const Level& level, const TileStorage& totals,
     for_each_in_batch([&](const Point& in_batch, const Point& start) {
       const Id total = declare_variable(out_, "total", exchange.load(out_, {in_batch}));
       const Id prefix = declare_variable(out_, "prefix", combiner_.nothing());
-      count_to(out_, digit.extent - 1, "peer", 0, [&](Id counter) {
+      count_to(out_, digit.extent - 1, "peer", target::features_of(out_.target).longest_unroll, [&](Id counter) {
         const Affine peer = Affine::counter(counter, digit.extent - 1) + 1;
         const Id earlier = out_.read(total);
         const Id is_own = out_.add(Opcode::eq, {peer.emit(out_), own.emit(out_)});

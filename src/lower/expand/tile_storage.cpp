@@ -45,6 +45,17 @@ Id TileStorage::load(ir::Builder& builder, const Points& points) const {
   });
 }
 
+Id TileStorage::pick(ir::Builder& builder, const Points& points) const {
+  const std::vector<Affine> at = offsets(builder, points);
+  const std::int64_t width = layout.count(layout::Level::vector);
+  if (std::ssize(at) == width && common_step(at) == 1) return load(builder, points);
+  return build_vector(builder, std::ssize(at), [&](int component) {
+    const std::int64_t offset = at[component].distance_from(0).value();
+    const Id vector = load_flat(builder, array, builder.index_constant(offset - offset % width), width);
+    return component_of(builder, vector, static_cast<int>(offset % width));
+  });
+}
+
 void TileStorage::store(ir::Builder& builder, const Points& points, Id value) const {
   const std::vector<Affine> at = offsets(builder, points);
   const std::int64_t width = std::ssize(at);

@@ -62,7 +62,7 @@ class Planner {
       return std::pair{-element_count(statement->shape), statement->root};
     });
     for (const Statement* statement : by_size) {
-      if (!layouts[statement->root]) settle(*statement, natural_.of(*statement));
+      if (!layouts[statement->root]) settle(*statement, rolled_if_long(*statement));
       spread();
     }
     for (const Statement& statement : statements_) {
@@ -106,6 +106,22 @@ class Planner {
     for (const Leaf& leaf : statement.leaves) users_[object_of(leaf)].push_back(&statement);
   }
 
+  /// A statement that only moves and converts from tensors to local memory needs no unrolling.
+  [[nodiscard]] Layout rolled_if_long(const Statement& statement) const {
+    Layout natural = natural_.of(statement);
+    const std::int64_t longest = target::features_of(target_).longest_unroll;
+    const auto is_load = [&](const Leaf& leaf) { return function_[leaf.id].code == Opcode::load; };
+    if (longest == 0 || natural.count(layout::Level::unrolled) <= longest ||
+        statement.work != statement.root || !shared.contains(statement.destination) ||
+        !std::ranges::all_of(statement.leaves, is_load))
+      return natural;
+    std::vector<layout::Digit> digits = natural.digits();
+    for (layout::Digit& digit : digits) {
+      if (digit.level == layout::Level::unrolled) digit.level = layout::Level::loop;
+    }
+    return Layout{std::move(digits)};
+  }
+
   void plan_product(const Statement& statement) {
     const Op& product = function_[statement.work];
     const Id lhs = function_[product.operands[0]].operands[0];
@@ -118,6 +134,12 @@ class Planner {
     const layout::ProductLayouts plan = natural_.is_distributed(statement)
                                             ? distributed_product(shape, width, group_)
                                             : serial_product(shape, width, registers);
+    if (product.get<Product>().inner_axes[0] < 0) {
+      offer_to_writer(lhs, plan.result, 1);
+      offer_to_writer(rhs, plan.result, 0);
+      settle(statement, plan.result);
+      return;
+    }
     layouts[lhs] = std::make_shared<Layout>(plan.lhs);
     layouts[rhs] = std::make_shared<Layout>(plan.rhs);
     if (natural_.is_distributed(statement)) {
@@ -129,13 +151,20 @@ class Planner {
     settle(statement, plan.result);
   }
 
+  /// For an operand that stays in registers. Its vectors run as those of its tensor do.
+  void offer_to_writer(Id operand, const Layout& result, int k_axis) {
+    const Statement& write = **std::ranges::find(users_[operand], operand, &Statement::destination);
+    offer(operand, operand_in_registers(result, k_axis, write.shape[k_axis],
+                                        natural_.contiguous_axis(write)));
+  }
+
   void plan_matrix_product(const Statement& statement) {
     const Op& op = function_[statement.work];
     for (const int position : {0, 1}) {
       const Id variable = operand_variable(function_, op, position);
       if (function_[variable].layout) continue;  // A queue has its own.
       Layout layout = operand_layout(function_, op, position, function_.type(variable));
-      if (layout.is_swizzled()) {
+      if (op.get<Product>().inner_axes.at(position) >= 0) {
         layouts[variable] = std::make_shared<Layout>(std::move(layout));
         shared.insert(variable);
       } else {

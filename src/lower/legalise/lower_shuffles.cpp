@@ -1,5 +1,6 @@
 #include <map>
 
+#include "analysis/butterflies.hpp"
 #include "lower/passes.hpp"
 #include "lower/rewriter.hpp"
 #include "lower/vectors.hpp"
@@ -16,9 +17,11 @@ class ShuffleLowerer : public Rewriter {
     if (op.code != Opcode::shuffle) return keep(id, std::move(op));
     const int size = op.subgroup_size();
     const Id lane = add(Opcode::bit_and, {op.operands[1], index_constant(size - 1)});
-    if (!shuffles_natively(source, target_, size))
-      return through_memory(op.operands[0], lane, size);
-    if (target::features_of(target_).shuffles == target::Shuffles::within_segments)
+    const bool is_native = butterfly_distance(source, source[id])
+                               ? has_butterflies(source, target_, size)
+                               : shuffles_natively(source, target_, size);
+    if (!is_native) return through_memory(op.operands[0], lane, size);
+    if (target::features_of(target_).shuffles != target::Shuffles::across_subgroup)
       return by_words(op.operands[0], lane, size);
     const int whole = target_.subgroup_size;
     const Id first = add(Opcode::bit_and, {emit_item_number(*this), index_constant(whole - size)});

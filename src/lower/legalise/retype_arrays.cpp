@@ -11,7 +11,7 @@ namespace {
 class Retyper : public Rewriter {
  public:
   Retyper(const Function& from, const Target& target)
-      : Rewriter{from}, retypes_tables_{!target::features_of(target).has_c_types} {
+      : Rewriter{from}, features_{target::features_of(target)} {
     from.walk([&](Id id) {
       const Op& op = from[id];
       for (const Id operand : op.operands) {
@@ -41,6 +41,12 @@ class Retyper : public Rewriter {
       return op.code == Opcode::load_flat ? named(read(memory), op.name)
                                           : write(memory, op.operands[2]);
     }
+    if (features_.needs_uniform_arrays && (*this)[memory].code == Opcode::array &&
+        (*this)[memory].get<Placement>().space == Space::item && widths_[source[id].operands[0]] == 0) {
+      return access_by_components(
+          *this, op, [&](Id offset) { return load_flat(*this, memory, offset); },
+          [&](Id offset, Id value) { store_flat(*this, memory, offset, value); });
+    }
     if ((*this)[memory].code == Opcode::array) {
       op.operands[1] = divide_exactly(op.operands[1], (*this)[memory].get<Placement>().width);
     }
@@ -55,7 +61,8 @@ class Retyper : public Rewriter {
     if (placement.space == Space::item && size == width) {
       return variable(Type::value(op.type.element, vector_shape(width), Scope::item), op.name);
     }
-    if (width > 0 && size % width == 0 && (placement.space != Space::constant || retypes_tables_))
+    // C can read a vector from a table of scalars.
+    if (width > 0 && size % width == 0 && (placement.space != Space::constant || !features_.has_c_types))
       placement.width = width;
     placement.alignment = std::max(alignments_[id], placement.alignment);
     return add(std::move(op));
@@ -83,7 +90,7 @@ class Retyper : public Rewriter {
     return add(op.code, {first, divide_exactly(op.operands[1], divisor)});
   }
 
-  bool retypes_tables_;  ///< Other languages can read a vector from a table of scalars.
+  target::Features features_;
   /// By array: the one width of all its accesses, or 0; and the greatest.
   std::unordered_map<Id, int> widths_;
   std::unordered_map<Id, int> alignments_;

@@ -256,11 +256,17 @@ class PipelinePlanner {
     return BackwardSlice::find(function_, nesting_, writes_, root, load.operands);
   }
 
+  [[nodiscard]] std::int64_t registers_for(const Type& tile) const {
+    return ceil_div(bytes_of(function_, tile), 4 * items_per_group(function_));
+  }
+
   /// Why a load that is no stream cannot go into registers ahead of time either, or nothing.
-  [[nodiscard]] std::string_view find_prefetch_obstacle(const Site& site, Id id) const {
+  [[nodiscard]] std::string_view find_prefetch_obstacle(const Site& site, Id id,
+ std::int64_t spare_registers) const {
     const Type& tile = function_.type(id);
     if (&nesting_.region_of(id) != site.region) return "it stands outside its product's region";
-    if (element_count(tile.shape) > max_prefetched_per_item * items_per_group(function_))
+    if (element_count(tile.shape) > max_prefetched_per_item * items_per_group(function_) ||
+        registers_for(tile) > spare_registers)
       return "it does not fit the registers";
     return find_early_load(site.loop, id) ? "" : "it depends on what the loop computes or stores";
   }
@@ -268,6 +274,7 @@ class PipelinePlanner {
   void plan_prefetch(const Site& site, const std::vector<Operand>& operands) {
     std::vector<std::pair<Id, Id>> loads;  // With their products.
     std::set<Id> seen;
+    std::int64_t spare_registers = target::features_of(target_).prefetch_registers;
     for (const Operand& operand : operands) {
       if (plan_of(operand).inner_axes.at(operand.position) < 0) continue;
       for (const OperandLoad& behind : operand.loads) {
@@ -275,8 +282,11 @@ class PipelinePlanner {
         if (function_.type(id).scope != Scope::group || find_stream(site, id) != nullptr ||
             !seen.insert(id).second)
           continue;
-        const std::string_view obstacle = find_prefetch_obstacle(site, id);
-        if (obstacle.empty()) loads.emplace_back(id, operand.product);
+        const std::string_view obstacle = find_prefetch_obstacle(site, id, spare_registers);
+        if (obstacle.empty()) {
+          loads.emplace_back(id, operand.product);
+          spare_registers -= registers_for(function_.type(id));
+        }
         note(id, obstacle.empty() ? "goes into registers one iteration ahead"
                                   : fmt::format("does not start ahead: {}", obstacle));
       }

@@ -58,10 +58,10 @@ bool is_swizzled(const Function& function, const Stream& stream) {
 
 StreamPlanner::StreamPlanner(const Function& function, const Writes& writes, const Target& target)
     : function_{function}, writes_{writes}, ranges_{function} {
-  const target::Extension* extension = target::extension_of(target);
-  if (extension == nullptr) return;
-  for (const target::CopyEngine* engine : extension->copy_engines) {
-    if (engine->is_available(target)) engines_.push_back(engine);
+  for (const target::Extension* extension : target::extensions_of(target)) {
+    for (const target::CopyEngine* engine : extension->copy_engines) {
+      if (engine->is_available(target)) engines_.push_back(engine);
+    }
   }
 }
 

@@ -12,7 +12,6 @@ namespace {
 
 constexpr std::int64_t for_item_tiles = 128;
 /// A product wants few work-items with much each, to reuse operands; other work wants many.
-constexpr std::int64_t elements_per_item_in_products = 64;
 constexpr std::int64_t elements_per_item = 8;
 /// A reduction costs each work-item some shuffles and barriers, however few elements it has.
 constexpr std::int64_t elements_per_item_in_streamed_reductions = 32;
@@ -35,6 +34,16 @@ bool has_streamed_reduction(const Function& function) {
   return std::ranges::any_of(function.ops, streams);
 }
 
+bool has_few_registers(const Target& target) {
+  return target::features_of(target).accumulators_per_item < target::Features{}.accumulators_per_item;
+}
+
+/// Where registers are few, several products must share them.
+std::int64_t accumulators_for(const Function& function, const Target& target) {
+  const bool shares = has_few_registers(target) && std::ranges::count(function.ops, Opcode::matmul, &Op::code) > 1;
+  return target::features_of(target).accumulators_per_item / (shares ? 2 : 1);
+}
+
 std::int64_t choose_for_cooperation(const Function& function, const Target& target) {
   if (target.kind == Target::Kind::cpu) return 1;
   std::int64_t largest_tile = 0;
@@ -49,13 +58,14 @@ std::int64_t choose_for_cooperation(const Function& function, const Target& targ
       smallest_product = element_count(shape);
   });
 
+  const std::int64_t accumulators = target::features_of(target).accumulators_per_item;
   const std::int64_t per_item = has_streamed_reduction(function)
-                                    ? elements_per_item_in_streamed_reductions
+                                    ? std::min(elements_per_item_in_streamed_reductions, accumulators / 2)
                                     : elements_per_item;
   const std::int64_t wanted =
       !smallest_product
           ? ceil_div(largest_tile, per_item)
-          : std::max(ceil_div(largest_tile, elements_per_item_in_products),
+          : std::max(ceil_div(largest_tile, accumulators_for(function, target)),
                      std::min(*smallest_product / fewest_elements_per_item_in_products,
                               enough_for_products));
   return std::max<std::int64_t>(
@@ -78,6 +88,16 @@ std::int64_t choose(const Function& function, const Target& target) {
     case GroupPurpose::none: break;
   }
   return 1;
+}
+
+/// Where registers are few, a large product needs a larger group than anything else does.
+std::int64_t largest_to_choose(const Function& function, const Target& target) {
+  std::int64_t items = limits::chosen_group_size;
+  for (const Op& op : function.ops) {
+    if (op.code == Opcode::matmul && has_few_registers(target))
+      items = std::max(items, element_count(op.type.shape) / accumulators_for(function, target));
+  }
+  return items;
 }
 
 class Sizer : public Rewriter {
@@ -109,8 +129,8 @@ Function choose_group_size(const Function& function, const Target& target) {
     if (!dismisses_spare_items(*function.signature)) return function;
     return Sizer{function, given->front()}.run();
   }
-  const std::int64_t most =
-      std::min({limits::chosen_group_size, target.max_group_size, target.max_group_extents[0]});
+  const std::int64_t most = std::min<std::int64_t>(
+      {largest_to_choose(function, target), target.max_group_size, target.max_group_extents[0]});
   const auto items = static_cast<unsigned>(std::min(choose(function, target), most));
   return Sizer{function, std::bit_floor(items)}.run();
 }

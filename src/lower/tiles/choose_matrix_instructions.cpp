@@ -23,6 +23,10 @@ std::int64_t comfortable_accumulator_registers(const MatrixFamily& family) {
   return (family.registers + 1) / 2;
 }
 
+/// Of the groups that a family with its own counts of accumulators gets, if its tiles allow.
+constexpr int least_group = 128;
+constexpr int largest_group = 1024;
+
 class Chooser {
  public:
   Chooser(const Function& function, const Target& target)
@@ -63,10 +67,13 @@ class Chooser {
     if (!family.is_available(target_) ||
         (row.is_available != nullptr && !row.is_available(target_)))
       return fmt::format("{} does not have it, or it is switched off", target_.name);
-    const Precision precision = product.get<Product>().precision;
-    if (row.lhs.element == f32 && precision != Precision::tf32) return "it needs Precision::tf32";
-    if (is_small_float(row.lhs.element) && precision != Precision::fp8)
-      return "fp8 needs Precision::fp8";
+    if (row.precision != Precision::full && row.precision != product.get<Product>().precision)
+      return row.precision == Precision::tf32 ? "it needs Precision::tf32"
+                                              : "fp8 needs Precision::fp8";
+    const bool has_whole_subgroups = !function_.group_size || !features_.subgroups_end_with_rows ||
+                                     function_.group_size->front() % family.subgroup_size == 0;
+    if (!has_whole_subgroups)
+      return fmt::format("the group's dimension 0 must be a multiple of {}", family.subgroup_size);
     if (rows % row.m != 0 || columns % family.column_multiple != 0 ||
         lhs(product).shape[1] % row.k != 0) {
       return fmt::format("the tiles must be multiples of {} x {} x {}", row.m,
@@ -130,6 +137,44 @@ class Chooser {
     function_.group_size = {*std::ranges::max_element(candidates, {}, products_suited), 1, 1};
   }
 
+  /// Whether all that the kernel keeps in registers is one product's accumulator, and loads for it.
+  [[nodiscard]] bool is_plain_product() const {
+    const Op& product = function_[products_.front()];
+    const auto is_loaded = [&](Id operand) {
+      const std::vector<OperandLoad> loads = find_operand_loads(function_, operand);
+      return loads.size() == 1 && !loads[0].is_converted;
+    };
+    const auto is_accumulator = [&](const Op& op) {
+      return op.code == Opcode::variable && op.type.shape == product.type.shape;
+    };
+    return products_.size() == 1 && std::ranges::count_if(function_.ops, is_accumulator) == 1 &&
+           function_.type(product.operands[2]).is_tile() &&
+           is_loaded(product.operands[0]) && is_loaded(product.operands[1]) &&
+           !function_.contains(Opcode::reduce);
+  }
+
+  /// For a result of so many `elements`, the best first.
+  [[nodiscard]] std::vector<int> sizes_to_try(const MatrixFamily& family,
+                                              std::int64_t elements) const {
+    if (family.plain_accumulators > 0) {
+      const std::int64_t enough = std::max<std::int64_t>(
+          elements / (is_plain_product() ? family.plain_accumulators : family.crowded_accumulators),
+          least_group);
+      std::vector<int> sizes;
+      for (int items = family.items(); items <= largest_group; items *= 2) sizes.push_back(items);
+      // Too few work-items would spill, which is worse than too many.
+      std::ranges::sort(sizes, {}, [&](int items) { return std::pair{items < enough, std::abs(items - enough)}; });
+      return sizes;
+    }
+    const std::int64_t comfortable = comfortable_accumulator_registers(family);
+    // Asynchronous instructions need two parts, which take turns. Otherwise few large parts load
+    // least.
+    const bool many_first = is_chained_ || elements > comfortable * 128 || family.is_asynchronous();
+    std::vector sizes{many_first ? 256 : 128, 384, many_first ? 128 : 256, 192, 96, 64, 32};
+    if (elements > comfortable * 384) std::erase(sizes, 384);
+    return sizes;
+  }
+
   /// The best first.
   [[nodiscard]] std::vector<int> suitable_sizes(const Op& product) const {
     std::vector<int> sizes;
@@ -137,16 +182,8 @@ class Chooser {
     for (const MatrixInstruction& row : table_) {
       if (!takes_types(row, product)) continue;
       const MatrixFamily& family = *row.family;
-      const std::int64_t comfortable = comfortable_accumulator_registers(family);
-      // Asynchronous instructions need two parts, which take turns. Otherwise few large parts load
-      // least.
-      const bool many_first =
-          is_chained_ || elements > comfortable * 128 || family.is_asynchronous();
-      for (const int items :
-           {many_first ? 256 : 128, 384, many_first ? 128 : 256, 192, 96, 64, 32}) {
-        if (items > std::min(target_.max_group_size, target_.max_group_extents[0]) ||
-            (items == 384 && elements > comfortable * items))
-          continue;
+      for (const int items : sizes_to_try(family, elements)) {
+        if (items > std::min(target_.max_group_size, target_.max_group_extents[0])) continue;
         const Fit result = fit(row, product, items);
         const int* parts = std::get_if<int>(&result);
         // Where one instruction can compute whole rows, more work-items would only shorten it.
@@ -189,9 +226,8 @@ class Chooser {
       operand = function_[operand].operands[0];
       product.negates = !product.negates;
     }
-    if (!row.reads_transposed) return;
     // An operand is stored as it lies in its tensor, so that copying it moves whole lines.
-    for (const int position : {0, 1}) {
+    for (int position = 0; row.reads_transposed && position < 2; ++position) {
       const std::vector<OperandLoad> loads = find_operand_loads(function_, op.operands[position]);
       const bool is_loaded = !loads.empty() && loads[0].inner_axis >= 0;
       const int as_computed = function_[op.operands[position]].code == Opcode::transpose ? 0 : 1;
@@ -209,6 +245,7 @@ class Chooser {
   Function function_;
   const Target& target_;
   std::span<const MatrixInstruction> table_ = target::matrix_instructions(target_);
+  target::Features features_ = target::features_of(target_);
   std::vector<bool> is_product_result_;
   std::vector<Id> products_;
   bool is_chained_ = false;
@@ -219,6 +256,14 @@ class Chooser {
 Function choose_matrix_instructions(Function function, const Target& target) {
   if (!has_product(function)) return function;
   return Chooser{function, target}.choose();
+}
+
+int subgroup_size_for(const Function& function, const Target& target) {
+  for (const Op& op : function.ops) {
+    if (op.code == Opcode::matmul && op.get<Product>().instruction != nullptr)
+      return op.get<Product>().instruction->family->subgroup_size;
+  }
+  return target.subgroup_size;
 }
 
 }  // namespace tw::passes

@@ -12,7 +12,8 @@ namespace {
 
 class Stager : public Rewriter {
  public:
-  explicit Stager(const Function& from) : Rewriter{from} {
+  Stager(const Function& from, const Target& target)
+      : Rewriter{from}, stages_halves_{target::features_of(target).stages_halves} {
     std::set<Id> written_in_part;
     from.walk([&](Id id) {
       if (from[id].code == Opcode::write && from[id].has<Slice>()) {
@@ -102,7 +103,7 @@ class Stager : public Rewriter {
     if (plan.instruction != nullptr) {
       value =
           cast(value, (side.second == 0 ? plan.instruction->lhs : plan.instruction->rhs).element);
-    } else if (!plan.factors) {
+    } else if (!plan.factors && !(stages_halves_ && element(value) == f16)) {
       value = cast(value, product.type.element);
     }
     const Type staged = Type::value(element(value), type(value).shape, product.type.scope);
@@ -130,6 +131,7 @@ class Stager : public Rewriter {
     write(destination, add(std::move(op)));
   }
 
+  bool stages_halves_;
   Nesting nesting_{source};
   Writes writes_{source};
   /// Products whose only use is to be written to a variable, in which they can accumulate.
@@ -142,8 +144,8 @@ class Stager : public Rewriter {
 
 }  // namespace
 
-Function stage_products(const Function& function, const Target& /*target*/) {
-  return Stager{function}.run(Stage::staged);
+Function stage_products(const Function& function, const Target& target) {
+  return Stager{function, target}.run(Stage::staged);
 }
 
 }  // namespace tw::passes

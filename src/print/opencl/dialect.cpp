@@ -18,6 +18,7 @@ namespace {
 using ir::Op;
 using ir::Opcode;
 using ir::Type;
+using Vendor = std::pair<const target::Extension*, std::unique_ptr<Spelling>>;
 
 std::string_view function_of(Opcode code, DataType element) {
   switch (code) {
@@ -59,8 +60,10 @@ class OpenCl final : public Dialect {
  public:
   OpenCl(const ir::Function& function, const Target& target)
       : function_{function}, target_{target} {
-    if (const target::Extension* extension = target::extension_of(target))
-      vendor_ = extension->make_spelling(function, target, *this, helpers_);
+    for (const target::Extension* extension : target::extensions_of(target)) {
+      if (extension->make_spelling == nullptr) continue;
+      vendors_.emplace_back(extension, extension->make_spelling(function, target, *this, helpers_));
+    }
   }
 
   [[nodiscard]] bool is_reserved(const std::string& name) const override {
@@ -79,8 +82,10 @@ class OpenCl final : public Dialect {
   }
 
   Expression operation(const Op& op, Operands operands) override {
-    if (auto spelled = vendor_ ? vendor_->operation(op, operands) : std::nullopt)
-      return *std::move(spelled);
+    if (op.code == Opcode::intrinsic) return spelling_for(op).operation(op, operands).value();
+    for (const auto& [extension, vendor] : vendors_) {
+      if (auto spelled = vendor->operation(op, operands)) return *std::move(spelled);
+    }
     switch (op.code) {
       case Opcode::constant:
         return splat(literal(op.get<ir::Constant>().values[0]), Type::value(op.type.element),
@@ -111,11 +116,13 @@ class OpenCl final : public Dialect {
   }
 
   Expression setup_operation(const Op& op, const Operands& operands) override {
-    return vendor_->setup_operation(op, operands);
+    return spelling_for(op).setup_operation(op, operands);
   }
 
   [[nodiscard]] std::string first_statement() const override {
-    return vendor_ ? vendor_->first_statement() : "";
+    std::string text;
+    for (const auto& [extension, vendor] : vendors_) text += vendor->first_statement();
+    return text;
   }
 
   [[nodiscard]] std::string array_declaration(const Op& array,
@@ -165,7 +172,9 @@ class OpenCl final : public Dialect {
     for (const Resource& memory : interface.memories) parameters.push_back(parameter(memory));
     if (!interface.scalars.empty())
       parameters.push_back(interface.block_type + " " + interface.block);
-    return fmt::format("__attribute__((reqd_work_group_size({})))\nkernel void {}{}",
+    std::string attributes;
+    for (const auto& [extension, vendor] : vendors_) attributes += vendor->attributes();
+    return fmt::format("{}__attribute__((reqd_work_group_size({})))\nkernel void {}{}", attributes,
                        fmt::join(group_size, ", "), name, parameter_list(parameters));
   }
 
@@ -182,6 +191,13 @@ class OpenCl final : public Dialect {
   }
 
  private:
+  [[nodiscard]] Spelling& spelling_for(const Op& intrinsic) const {
+    const auto vendor =
+        std::ranges::find(vendors_, &intrinsic.intrinsic().extension(), &Vendor::first);
+    expect(vendor != vendors_.end(), "the target lacks an intrinsic's extension");
+    return *vendor->second;
+  }
+
   [[nodiscard]] std::string parameter(const Resource& resource) const {
     const std::string& name = resource.name;
     const bool is_read_only = resource.access == AccessMode::read;
@@ -325,8 +341,11 @@ class OpenCl final : public Dialect {
                 {value});
   }
 
-  /// Through the loads and stores of half, which every device has.
+  /// Without native f16, through the loads and stores of half, which every device has.
   Expression cast_half(const Expression& value, int width, bool narrows, Rounding rounding) {
+    const bool is_nearest = rounding == Rounding::standard || rounding == Rounding::nearest_even;
+    if (target_.has_f16 && target_.kind == Target::Kind::gpu && (is_nearest || !narrows))
+      return convert(narrows ? f16 : f32, width, value);
     const std::string digits = digits_of(width);
     const std::string wide = spell(f32, width);
     const std::string bits = spell(f16, width);
@@ -483,7 +502,7 @@ class OpenCl final : public Dialect {
   const Target& target_;
   std::set<std::string> helpers_;
   bool writes_3d_ = false;
-  std::unique_ptr<Spelling> vendor_;
+  std::vector<Vendor> vendors_;
 };
 
 }  // namespace

@@ -76,6 +76,17 @@ Device open_match(std::string_view wanted, std::string_view origin) {
 
 }  // namespace
 
+runtime::Offers runtime::list_all_offers() {
+  Offers all;
+  for (const auto list_offers : apis) {
+    const Offers offers = list_offers();
+    all.devices.insert(all.devices.end(), offers.devices.begin(), offers.devices.end());
+    all.problems.insert(all.problems.end(), offers.problems.begin(), offers.problems.end());
+  }
+  for (const std::string& error : opencl::list_load_errors()) all.problems.push_back(error);
+  return all;
+}
+
 Device Device::best() {
   return open_match(runtime::environment("TILEWRIGHT_DEVICE"), "TILEWRIGHT_DEVICE=");
 }

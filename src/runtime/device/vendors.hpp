@@ -26,6 +26,9 @@ inline constexpr std::array<std::pair<std::string_view, Target::Vendor>, 11> ven
 
 [[nodiscard]] Target::Vendor vendor_named_by(std::string_view names);
 
+/// Whether a driver's list of extensions, which has spaces between them, has this one.
+[[nodiscard]] bool is_among(std::string_view extension, std::string_view list);
+
 /// As `Target::generation` counts.
 [[nodiscard]] int generation_named_by(Target::Vendor vendor, std::string_view names);
 

@@ -6,16 +6,16 @@
 #include <vector>
 
 #include "runtime/backend.hpp"
+#include "runtime/device/vendors.hpp"
 
 namespace tw::runtime::gles {
 namespace {
 
 constexpr int least_version = 31;
 
-bool has_egl_extension(EGLDisplay display, const std::string& name) {
+bool has_egl_extension(EGLDisplay display, std::string_view name) {
   const char* listed = eglQueryString(display, EGL_EXTENSIONS);
-  return listed != nullptr &&
-         fmt::format(" {} ", listed).find(" " + name + " ") != std::string::npos;
+  return listed != nullptr && is_among(name, listed);
 }
 
 /// Lists the displays that need no window system. Drivers list GPUs before their software devices.

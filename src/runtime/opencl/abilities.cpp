@@ -1,6 +1,7 @@
 #include "runtime/opencl/abilities.hpp"
 
 #include <algorithm>
+#include <bit>
 #include <vector>
 
 #include "support/diagnostics.hpp"
@@ -33,6 +34,34 @@ void give_up_fastest(Target& target) {
   }
 }
 
+/// The drivers of these GPUs give every kernel one size, or on Adreno one of two.
+void ask_subgroup_size(Target& target, const Probes& probes) {
+  using enum Target::Vendor;
+  if (target.vendor != amd && target.vendor != mali && target.vendor != adreno) return;
+  constexpr std::uint32_t least = 4;
+  constexpr std::uint32_t most = 128;
+  const std::uint32_t size = probes.subgroup_size().value_or(0);
+  if (!std::has_single_bit(size) || size < least || size > most) {
+    target.subgroups = {};
+    target.matrix_unit = Target::MatrixUnit::none;
+    return;
+  }
+  // A kernel with many registers gets half of Adreno's wave.
+  target.subgroup_size = static_cast<int>(target.vendor == adreno ? size / 2 : size);
+  if (target.subgroups.pinned_sizes != 0)
+    target.subgroups.pinned_sizes = target.subgroup_size | static_cast<int>(size);
+}
+
+Target settle_extensions(Target target, Disabled disabled, const Probes& probes) {
+  ask_subgroup_size(target, probes);
+  if (disabled.subgroups || (target.subgroups != Target::Subgroups{} && !probes.fast_paths(target)))
+    target.subgroups = {};
+  if (disabled.tensor_cores || (target.matrix_unit != Target::MatrixUnit::none &&
+                                !probes.products(target, ProductPath::matrix_unit)))
+    target.matrix_unit = Target::MatrixUnit::none;
+  return target;
+}
+
 }  // namespace
 
 Disabled parse_disabled(std::string_view list) {
@@ -48,10 +77,12 @@ Disabled parse_disabled(std::string_view list) {
       disabled.tensor_cores = true;
     } else if (name == "integer_dot") {
       disabled.integer_dot = true;
+    } else if (name == "subgroups") {
+      disabled.subgroups = true;
     } else if (!name.empty()) {
       fail({},
-           "TILEWRIGHT_DISABLE takes wgmma, large_local_memory, tensor_cores and integer_dot, not "
-           "\"{}\"",
+           "TILEWRIGHT_DISABLE takes wgmma, large_local_memory, tensor_cores, integer_dot and "
+           "subgroups, not \"{}\"",
            name);
     }
   }
@@ -61,7 +92,7 @@ Disabled parse_disabled(std::string_view list) {
 Target settle_abilities(Target reported, Disabled disabled, const Probes& probes) {
   Target target = std::move(reported);
   if (disabled.integer_dot) target.integer_dot = Target::IntegerDot::none;
-  if (!target.has_inline_ptx) return target;
+  if (!target.has_inline_ptx) return settle_extensions(std::move(target), disabled, probes);
 
   std::optional<std::uint32_t> address;
   if (!disabled.large_local_memory) {
@@ -85,10 +116,10 @@ Target settle_abilities(Target reported, Disabled disabled, const Probes& probes
 
 Target settle_low_bit_products(Target target, const Probes& probes) {
   using enum Target::IntegerDot;
-  while (target.integer_dot != none && !probes.low_bit_products(target, LowBitPath::dots))
+  while (target.integer_dot != none && !probes.products(target, ProductPath::dots))
     target.integer_dot = target.integer_dot == x86_vnni ? x86_avx2 : none;
   target.has_low_bit_matrices =
-      target.has_low_bit_matrices && probes.low_bit_products(target, LowBitPath::matrices);
+      target.has_low_bit_matrices && probes.products(target, ProductPath::matrices);
   return target;
 }
 

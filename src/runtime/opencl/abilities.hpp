@@ -16,6 +16,7 @@ struct Disabled {
   bool large_local_memory = false;
   bool tensor_cores = false;
   bool integer_dot = false;
+  bool subgroups = false;
 };
 
 /// Reads the value of TILEWRIGHT_DISABLE: names, with commas. An unknown name is an error.
@@ -24,8 +25,9 @@ struct Disabled {
 /// wgmma's swizzled operands must start at a multiple of this.
 inline constexpr std::uint32_t local_array_alignment = 1024;
 
-/// The two kinds of instruction for products of low-bit types.
-enum class LowBitPath : std::uint8_t { dots, matrices };
+/// The kinds of instruction for products: `Target::integer_dot`, `has_low_bit_matrices` and
+/// `matrix_unit`.
+enum class ProductPath : std::uint8_t { dots, matrices, matrix_unit };
 
 /// Experiments on a device.
 struct Probes {
@@ -34,7 +36,9 @@ struct Probes {
   /// Whether a kernel that takes every fast path of this target gives right values.
   std::function<bool(const Target&)> fast_paths;
   /// Whether this target's instructions of one kind give right values.
-  std::function<bool(const Target&, LowBitPath)> low_bit_products{};
+  std::function<bool(const Target&, ProductPath)> products{};
+  /// How many work-items of a small kernel the driver runs in step, if it says.
+  std::function<std::optional<std::uint32_t>()> subgroup_size{};
 };
 
 /// `reported`, with what the probes show and the user allows. It runs only the probes that matter.

@@ -6,6 +6,8 @@
 #include <map>
 #include <utility>
 
+#include "runtime/device/vendors.hpp"
+
 namespace tw::runtime::opencl {
 namespace {
 
@@ -43,6 +45,17 @@ void add_devices(const cl::Platform& platform, Discovery& found) {
 bool is_before_1_2(std::string_view version) {
   return std::ranges::any_of(std::array{"OpenCL 1.0", "OpenCL 1.1", "OpenCL C 1.0", "OpenCL C 1.1"},
                              [&](const char* old) { return version.starts_with(old); });
+}
+
+/// Khronos' shuffles and dot products need a later OpenCL C. Returns its option, if there is one.
+std::string_view later_standard(const DeviceInfo& device) {
+  const std::string extensions = device.handle.getInfo<CL_DEVICE_EXTENSIONS>();
+  if (!is_among("cl_khr_subgroup_shuffle", extensions) &&
+      !is_among("cl_khr_integer_dot_product", extensions))
+    return {};
+  if (device.handle.getInfo<CL_DEVICE_VERSION>().starts_with("OpenCL 3")) return "-cl-std=CL3.0";
+  return device.handle.getInfo<CL_DEVICE_OPENCL_C_VERSION>().starts_with("OpenCL C 2") ? "-cl-std=CL2.0"
+                                                                                     : "";
 }
 
 /// Ranks a device: lower is better.
@@ -90,9 +103,11 @@ Discovery discover_devices() {
 }
 
 std::string build_options(const DeviceInfo& device) {
-  const std::string common{opencl_build_options};
+  std::string common{opencl_build_options};
   // This puts registers and spills in the log.
-  return device.platform == nvidia_platform ? common + " -cl-nv-verbose" : common;
+  if (device.platform == nvidia_platform) return common + " -cl-nv-verbose";
+  const std::string_view standard = device.platform == pocl_platform ? "" : later_standard(device);
+  return standard.empty() ? common : fmt::format("{} -cl-uniform-work-group-size -w", standard);
 }
 
 }  // namespace tw::runtime::opencl

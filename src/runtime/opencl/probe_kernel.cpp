@@ -20,7 +20,6 @@ constexpr int k_step = 16;
 constexpr std::array product_rows{probe_rows, 32};
 constexpr int product_columns = 32;
 constexpr int probe_items = 128;
-constexpr int warp = 32;
 /// Room for a few stages of each product. More would only take longer to build.
 constexpr std::int64_t probe_local_bytes = 24 * std::int64_t{1024};
 /// Before CUDA 12.5 a tensor map's strides count 16 bytes. Such a copy must stay in the buffer, and
@@ -35,7 +34,9 @@ int operand_at(int row, int column) { return (row * 37 + column * 11 + row * col
 
 bool multiplies(const Target& target) { return target.compute_capability >= 80; }
 
-Kernel write_probe(bool has_products) {
+int lanes_of(const Target& target) { return std::min(target.subgroup_size, probe_items); }
+
+Kernel write_probe(const Target& target) {
   KernelWriter w{"probe"};
   const auto x = w.declare_tensor_argument("x", {f16, {probe_rows, dynamic}});
   const auto shuffled = w.declare_tensor_argument("shuffled", {i32, {probe_items}});
@@ -47,10 +48,11 @@ Kernel write_probe(bool has_products) {
 
   const Value item = w.local_id(0);
   const Value power = cast(round(exp2(cast(item % 16, f32))), i32);
-  w.store(shuffled, w.subgroup_shuffle(power + cast(item, i32), item * 5 + 3, warp), {item});
+  const Value read = w.subgroup_shuffle(power + cast(item, i32), item * 5 + 3, lanes_of(target));
+  w.store(shuffled, read + w.subgroup_sum(cast(item * item, i32), lanes_of(target)), {item});
 
   const Sampler whole_group = Sampler{}.scope(Scope::group);
-  for (int which = 0; has_products && which < std::ssize(product_rows); ++which) {
+  for (int which = 0; multiplies(target) && which < std::ssize(product_rows); ++which) {
     const int rows = product_rows.at(which);
     Tile sum = w.declare_tile("sum", {f32, {rows, product_columns}, Scope::group}, 0);
     w.for_range(0, x.dim(1), k_step, [&](const Value& k) {
@@ -90,7 +92,7 @@ void put_products(ProbeKernel::Memories& memories) {
 
 ProbeKernel::ProbeKernel(const Target& target)
     : target_{with_little_memory(target)},
-      kernel_{write_probe(multiplies(target))},
+      kernel_{write_probe(target)},
       code_{generate(kernel_, target_, {.facts = facts()})} {}
 
 LaunchFacts ProbeKernel::facts() {
@@ -118,9 +120,13 @@ ProbeKernel::Memories ProbeKernel::memories() {
 bool ProbeKernel::is_right(const Memories& memories) const {
   Memories expected = ProbeKernel::memories();
   if (multiplies(target_)) put_products(expected);
+  const int lanes = lanes_of(target_);
   for (int item = 0; item < probe_items; ++item) {
-    const int from = item / warp * warp + (item * 5 + 3) % warp;
-    put(expected[shuffled_position], item, i32, (1 << from % 16) + from);
+    const int first = item / lanes * lanes;
+    const int from = first + (item * 5 + 3) % lanes;
+    int sum = (1 << from % 16) + from;
+    for (int each = first; each < first + lanes; ++each) sum += each * each;
+    put(expected[shuffled_position], item, i32, sum);
   }
   return memories == expected;
 }

@@ -11,7 +11,6 @@
 #include <vector>
 
 #include "runtime/cache/folder.hpp"
-#include "runtime/opencl/low_bit_probe.hpp"
 
 namespace tw::runtime::opencl {
 namespace {
@@ -77,6 +76,19 @@ std::optional<std::uint32_t> probe_local_array(Laboratory& laboratory, std::int6
     if (words[i] != (count - 1 - i) * multiplier) return std::nullopt;
   }
   return words.back();
+}
+
+constexpr const char* small_source = "kernel void probe(global int* x) { x[get_global_id(0)] += 1; }";
+
+std::optional<std::uint32_t> ask_group_multiple(Laboratory& laboratory) {
+  std::size_t multiple = 0;
+  const auto ask = [&](const cl::CommandQueue& queue, const cl::Program& program) {
+    multiple = cl::Kernel{program, "probe"}
+                   .getWorkGroupInfo<CL_KERNEL_PREFERRED_WORK_GROUP_SIZE_MULTIPLE>(
+                       queue.getInfo<CL_QUEUE_DEVICE>());
+  };
+  if (!laboratory.run(small_source, ask)) return std::nullopt;
+  return static_cast<std::uint32_t>(multiple);
 }
 
 template <class Probe>
@@ -157,10 +169,18 @@ Probes probes_for(const DeviceInfo& device, const BackendInfo& driver, const Cac
     return results.recall_or_run(source, run).has_value();
   };
   return {local_array, [=](const Target& target) { return passes(ProbeKernel{target}); },
-          [=](const Target& target, LowBitPath path) { return passes(LowBitProbe{target, path}); }};
+          [=](const Target& target, ProductPath path) { return passes(ProductProbe{target, path}); },
+          [=] {
+            return results.recall_or_run(small_source, [&] { return ask_group_multiple(*laboratory); });
+          }};
 }
 
 bool passes_as(const DeviceInfo& device, const ProbeKernel& probe, const std::string& source) {
+  Laboratory laboratory{device};
+  return gives_right_values(laboratory, probe, source);
+}
+
+bool passes_as(const DeviceInfo& device, const ProductProbe& probe, const std::string& source) {
   Laboratory laboratory{device};
   return gives_right_values(laboratory, probe, source);
 }

@@ -3,7 +3,7 @@
 #include "runtime/backend.hpp"
 #include "runtime/opencl/abilities.hpp"
 #include "runtime/opencl/discovery.hpp"
-#include "runtime/opencl/probe_kernel.hpp"
+#include "runtime/opencl/product_probe.hpp"
 
 namespace tw::runtime::opencl {
 
@@ -14,6 +14,8 @@ namespace tw::runtime::opencl {
 
 /// Whether `probe` passes with `source` in place of its own, as if the driver had made that of it.
 [[nodiscard]] bool passes_as(const DeviceInfo& device, const ProbeKernel& probe,
+                             const std::string& source);
+[[nodiscard]] bool passes_as(const DeviceInfo& device, const ProductProbe& probe,
                              const std::string& source);
 
 }  // namespace tw::runtime::opencl

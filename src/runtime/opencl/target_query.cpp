@@ -1,6 +1,7 @@
 #include "runtime/opencl/target_query.hpp"
 
 #include <algorithm>
+#include <bit>
 #include <climits>
 
 #include "runtime/device/vendors.hpp"
@@ -15,8 +16,11 @@ constexpr bool host_is_aarch64 = true;
 constexpr bool host_is_aarch64 = false;
 #endif
 
-bool lists_extension(const DeviceReport& report, const std::string& name) {
-  return (" " + report.extensions + " ").find(" " + name + " ") != std::string::npos;
+constexpr std::string_view amd_platform = "AMD Accelerated Parallel Processing";
+constexpr cl_device_info device_sub_group_sizes_intel = 0x4108;
+
+bool lists_extension(const DeviceReport& report, std::string_view name) {
+  return is_among(name, report.extensions);
 }
 
 /// cl_khr_fp16 and the embedded profile allow rounding toward zero, and no infinity or NaN.
@@ -91,7 +95,59 @@ Target::IntegerDot find_integer_dot(const DeviceReport& report, const Target& ta
   using enum Target::IntegerDot;
   if (target.has_inline_ptx) return target.compute_capability >= 61 ? dp4a : none;
   if (target.kind == Target::Kind::cpu && report.host_dot != none) return report.host_dot;
+  if (report.platform == amd_platform && target.generation >= 9) return amd;
+  if (lists_extension(report, "cl_arm_integer_dot_product_int8")) return arm;
+  if (lists_extension(report, "cl_qcom_dot_product8")) return qualcomm;
   return lists_extension(report, "cl_khr_integer_dot_product") ? khronos : none;
+}
+
+/// Shuffles need a size of subgroup that is certain: one that is pinned, or that a probe asks for.
+Target::Subgroups find_subgroups(const DeviceReport& report, const Target& target) {
+  using enum Target::Subgroups::Shuffle;
+  const auto khronos_or = [&](Target::Subgroups::Shuffle other) {
+    return lists_extension(report, "cl_khr_subgroup_shuffle") ? khronos : other;
+  };
+  if (target.vendor == Target::Vendor::amd)
+    return {khronos_or(report.platform == amd_platform ? amd : none)};
+  if (target.vendor == Target::Vendor::mali) return {khronos_or(none)};
+  if (target.vendor == Target::Vendor::adreno) {
+    return {khronos_or(lists_extension(report, "cl_qcom_subgroup_shuffle") ? qualcomm : none),
+            lists_extension(report, "cl_qcom_reqd_sub_group_size") ? 32 | 64 : 0};
+  }
+  if (report.subgroup_sizes == 0) return {};
+  return {lists_extension(report, "cl_intel_subgroups") ? intel : khronos_or(none),
+          report.subgroup_sizes};
+}
+
+Target::MatrixUnit find_matrix_unit(const DeviceReport& report, const Target& target) {
+  using enum Target::MatrixUnit;
+  if (!target.has_f16) return none;
+  if (lists_extension(report, "cl_intel_subgroup_matrix_multiply_accumulate")) return xmx;
+  if (lists_extension(report, "cl_arm_matrix_multiply")) return arm;
+  if (report.platform != amd_platform) return none;
+  if (target.generation == 11) return wmma;
+  return target.name.starts_with("gfx94") || target.name.starts_with("gfx95") ? mfma : none;
+}
+
+void add_subgroups(const DeviceReport& report, Target& target) {
+  // The probes of both need groups of this size, and a group with faulty barriers is one work-item.
+  constexpr int probed_items = 128;
+  if (target.faults.barriers ||
+      std::min(target.max_group_size, target.max_group_extents[0]) < probed_items)
+    return;
+  target.subgroups = find_subgroups(report, target);
+  target.matrix_unit = find_matrix_unit(report, target);
+  // With 32 lanes, each of Intel's work-items has too few registers.
+  const int sizes = target.subgroups.pinned_sizes;
+  if (sizes != 0) target.subgroup_size = (sizes & 16) != 0 ? 16 : sizes & -sizes;
+}
+
+int query_subgroup_sizes(const cl::Device& handle) {
+  std::vector<std::size_t> sizes;
+  handle.getInfo(device_sub_group_sizes_intel, &sizes);
+  int all = 0;
+  for (const std::size_t size : sizes) all |= std::has_single_bit(size) ? capped_to_int(size) : 0;
+  return all;
 }
 
 }  // namespace
@@ -115,6 +171,8 @@ DeviceReport query_report(const DeviceInfo& device) {
   if (host_is_aarch64 && device.platform == pocl_platform)
     report.native_float_lanes = std::max(report.native_float_lanes, 4);
   report.host_dot = query_host_dot(report.native_float_lanes * 4);
+  if (lists_extension(report, "cl_intel_required_subgroup_size"))
+    report.subgroup_sizes = query_subgroup_sizes(handle);
   report.limits = query_limits(device, report);
   return report;
 }
@@ -143,6 +201,7 @@ Target target_for(const DeviceReport& report) {
     target.vector_registers = has_avx512 || host_is_aarch64 ? 32 : 16;
   }
   target.integer_dot = find_integer_dot(report, target);
+  add_subgroups(report, target);
   target.has_low_bit_matrices = target.has_inline_ptx && target.compute_capability >= 80;
   return target;
 }

@@ -20,6 +20,7 @@ struct DeviceReport {
   /// The name, the limits and the compute capability, which a target takes as they are.
   Target limits{};
   Target::IntegerDot host_dot = Target::IntegerDot::none;  ///< That of the host's own processor.
+  int subgroup_sizes = 0;  ///< Those of cl_intel_required_subgroup_size, or-ed together.
 };
 
 [[nodiscard]] DeviceReport query_report(const DeviceInfo& device);

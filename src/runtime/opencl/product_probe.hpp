@@ -7,11 +7,11 @@
 
 namespace tw::runtime::opencl {
 
-/// A kernel that multiplies every pair of low-bit types with one kind of instruction. Its bytes
+/// A kernel that multiplies every pair of types that one kind of instruction takes. Its bytes
 /// include those at which a sum would saturate.
-class LowBitProbe {
+class ProductProbe {
  public:
-  LowBitProbe(const Target& target, LowBitPath path);
+  ProductProbe(const Target& target, ProductPath path);
 
   [[nodiscard]] const Kernel& kernel() const { return kernel_; }
   [[nodiscard]] const GeneratedKernel& code() const { return code_; }

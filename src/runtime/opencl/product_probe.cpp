@@ -1,15 +1,16 @@
-#include "runtime/opencl/low_bit_probe.hpp"
+#include "runtime/opencl/product_probe.hpp"
 
 #include <cstring>
 
 #include "support/scalars.hpp"
 #include "support/types.hpp"
+#include "target/extension.hpp"
 #include "tilewright/kernel_writer.hpp"
 
 namespace tw::runtime::opencl {
 namespace {
 
-using LowBitProduct = LowBitProbe::Product;
+using ProbedProduct = ProductProbe::Product;
 
 // Each product multiplies the first rows of one matrix of bytes by its first rows, transposed.
 constexpr int byte_rows = 64;
@@ -24,11 +25,17 @@ int byte_at(int row, int column) {
   return (row * 73 + column * 29 + row * column) % 256;
 }
 
-std::vector<LowBitProduct> list_products(const Target& target, LowBitPath path) {
-  if (path == LowBitPath::dots)
+std::vector<ProbedProduct> list_products(const Target& target, ProductPath path) {
+  if (path == ProductPath::dots)
     return {{u8, i8, 3}, {i8, u8, 3}, {i8, i8, 3}, {u8, u8, 3}, {i8, u8, 3, 0x0f}};
+  if (path == ProductPath::matrix_unit) {
+    std::vector<ProbedProduct> all;
+    for (const target::MatrixInstruction& row : target::matrix_instructions(target))
+      all.push_back({row.lhs.element, row.rhs.element, byte_rows});
+    return all;
+  }
   // wgmma takes 64 rows, and leaves 32 to mma.sync.
-  std::vector<LowBitProduct> products{{u8, i8, 64}, {i8, u8, 64}, {u8, i8, 32}, {i8, u8, 32}};
+  std::vector<ProbedProduct> products{{u8, i8, 64}, {i8, u8, 64}, {u8, i8, 32}, {i8, u8, 32}};
   if (!target.has_wgmma) return products;
   for (const DataType lhs : {f8e4m3, f8e5m2}) {
     for (const DataType rhs : {f8e4m3, f8e5m2}) products.push_back({lhs, rhs, 64});
@@ -36,18 +43,19 @@ std::vector<LowBitProduct> list_products(const Target& target, LowBitPath path) 
   return products;
 }
 
-Shape results_shape(const std::vector<LowBitProduct>& products) {
+Shape results_shape(const std::vector<ProbedProduct>& products) {
   return {std::ssize(products), byte_rows, result_columns};
 }
 
-Kernel write_products(const std::vector<LowBitProduct>& products, LowBitPath path) {
-  KernelWriter w{"low_bit_probe"};
+Kernel write_products(const std::vector<ProbedProduct>& products, ProductPath path) {
+  KernelWriter w{"product_probe"};
   const auto x = w.declare_tensor_argument("x", {u8, {byte_rows, byte_columns}});
   const auto results = w.declare_tensor_argument("results", {f32, results_shape(products)});
-  const Sampler scope = Sampler{}.scope(path == LowBitPath::dots ? Scope::item : Scope::group);
-  if (path == LowBitPath::matrices) w.set_group_size({128});
+  const Sampler scope = Sampler{}.scope(path == ProductPath::dots ? Scope::item : Scope::group);
+  if (path != ProductPath::dots) w.set_group_size({128});
   const auto factor = [&](DataType type, int rows, int mask) {
     const Value bytes = w.load(x, {0, 0}, {rows, byte_columns}, scope) & mask;
+    if (size_of(type) > 1) return cast(bit_cast(bytes, i8), type);
     return is_float(type) ? bit_cast((bytes & fp8_kept_bits) | fp8_set_bits, type)
                           : bit_cast(bytes, type);
   };
@@ -60,30 +68,31 @@ Kernel write_products(const std::vector<LowBitProduct>& products, LowBitPath pat
 }
 
 double factor_at(DataType type, int byte) {
+  if (size_of(type) > 1) type = i8;
   const int code = is_float(type) ? (byte & fp8_kept_bits) | fp8_set_bits : byte;
   return as_double(Scalar::from_bits(type, code));
 }
 
 }  // namespace
 
-LowBitProbe::LowBitProbe(const Target& target, LowBitPath path)
+ProductProbe::ProductProbe(const Target& target, ProductPath path)
     : products_{list_products(target, path)},
       kernel_{write_products(products_, path)},
       code_{generate(kernel_, target, {.facts = {.disjoint = true}})} {}
 
-LaunchPlan LowBitProbe::plan() const {
+LaunchPlan ProductProbe::plan() const {
   return code_.plan(
       {TensorGeometry{{byte_rows, byte_columns}}, TensorGeometry{results_shape(products_)}});
 }
 
-ProbeKernel::Memories LowBitProbe::memories() const {
+ProbeKernel::Memories ProductProbe::memories() const {
   std::vector<std::byte> bytes(std::size_t{byte_rows} * byte_columns);
   for (int at = 0; at < std::ssize(bytes); ++at)
     bytes[at] = static_cast<std::byte>(byte_at(at / byte_columns, at % byte_columns));
   return {bytes, std::vector<std::byte>(element_count(results_shape(products_)) * sizeof(float))};
 }
 
-bool LowBitProbe::is_right(const ProbeKernel::Memories& memories) const {
+bool ProductProbe::is_right(const ProbeKernel::Memories& memories) const {
   std::vector<float> found(memories[1].size() / sizeof(float));
   std::memcpy(found.data(), memories[1].data(), memories[1].size());
   std::vector<float> expected(found.size());
