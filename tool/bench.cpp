@@ -51,8 +51,8 @@ class Bench {
     const Value hash = cast(at + w.iota({16}, 0), u32) * 2654435761U >> 24U;
     w.store(x, cast(cast(hash, f32) / 128 - 1, type), {at});
     const Tensor tensor = device_.allocate(type, shape);
-    device_.compile(w.emit_kernel(), target_)(
-        tensor.view({static_cast<std::int64_t>(count(shape))}, {1}, 0));
+    device_.compile(w.emit_kernel(),
+                    target_)(tensor.view({static_cast<std::int64_t>(count(shape))}, {1}, 0));
     return tensor;
   }
 
@@ -63,7 +63,8 @@ class Bench {
       const auto start = std::chrono::steady_clock::now();
       for (int each = 0; each < launches; ++each) launch(arguments);
       device_.wait();
-      return std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count() / launches;
+      return std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count() /
+             launches;
     };
     round(1);
     const auto launches = static_cast<int>(std::clamp(0.03 / round(1), 1.0, 1000.0));
@@ -80,11 +81,13 @@ class Bench {
   }
 
   /// Runs `kernel(x, steps)` for ever more steps, until it takes long enough to time.
-  [[nodiscard]] double rate_of(const Kernel& kernel, const Tensor& x, double operations_per_step) const {
+  [[nodiscard]] double rate_of(const Kernel& kernel, const Tensor& x,
+                               double operations_per_step) const {
     for (std::int64_t steps = 16;; steps *= 4) {
       const double seconds = seconds_of(kernel, {x, steps});
       // Some drivers allow no longer loop.
-      if (seconds > 0.01 || steps >= 16384) return operations_per_step * static_cast<double>(steps) / seconds;
+      if (seconds > 0.01 || steps >= 16384)
+        return operations_per_step * static_cast<double>(steps) / seconds;
     }
   }
 
@@ -143,7 +146,8 @@ class Bench {
     while (n < 4096 && 2 * std::pow(2 * n, 3) / peak_ < 0.05) n *= 2;
     const Shape square{n, n};
     report(fmt::format("gemm, {} cubed", n), kernels::gemm(target_, {type}, {n, n, n}),
-           {filled(type, square), filled(type, square), filled(type, square)}, 2 * count({n, n, n}));
+           {filled(type, square), filled(type, square), filled(type, square)},
+           2 * count({n, n, n}));
 
     const Shape picture{std::max<std::int64_t>(n * n / (512 * 512), 1), 56, 56, 128};
     const Shape weights{3, 3, 128, 128};

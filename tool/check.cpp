@@ -19,7 +19,8 @@ constexpr std::uint64_t products_every = 4;
 /// A random kernel may need more memory than a small device has.
 bool fits(const fuzz::Sample& sample, const Target& target) {
   try {
-    (void)generate(sample.kernel, target, {test::true_facts(sample.kernel, sample.arguments, target)});
+    (void)generate(sample.kernel, target,
+                   {test::true_facts(sample.kernel, sample.arguments, target)});
     return true;
   } catch (const Error& error) {
     if (error.kind() != Error::Kind::user) throw;
@@ -39,10 +40,11 @@ bool check_random_kernels(const CheckOptions& options) {
                                                            : fuzz::generate_sample(seed, true);
     if (!fits(sample, *backend.target)) {
       ++too_large;
-    } else if (const std::string fault = fuzz::Reference{sample}.fault_of(backend); !fault.empty()) {
+    } else if (const std::string fault = fuzz::Reference{sample}.fault_of(backend);
+               !fault.empty()) {
       ++wrong;
-      fmt::print("\nWRONG: `tilewright check --seed {} --random 1` repeats this.\n{}{}\n", seed, fault,
-                 fuzz::describe(sample, backend));
+      fmt::print("\nWRONG: `tilewright check --seed {} --random 1` repeats this.\n{}{}\n", seed,
+                 fault, fuzz::describe(sample, backend));
     }
   }
   fmt::print("\n{} agree with the interpreter, {} do not, and {} do not fit this device.\n",
@@ -68,7 +70,8 @@ bool check(const CheckOptions& options) {
   const bool conforms = cases.run() == 0;
   const bool is_right = check_random_kernels(options) && conforms;
   if (!is_right) fmt::print("\nThe target:\n{}", describe_target(probed_target(device)));
-  fmt::print("{}\n", is_right ? "PASSED" : "FAILED. Please put all of this output into a bug report.");
+  fmt::print("{}\n",
+             is_right ? "PASSED" : "FAILED. Please put all of this output into a bug report.");
   return is_right;
 }
 

@@ -35,11 +35,14 @@ std::string outcome_of(const Description& reported, const Description& probed, c
   const auto text = [](const Description& value) {
     return value.is_string() ? value.get<std::string>() : value.dump();
   };
-  const auto is_off = [](const Description& value) { return value == "none" || value == false || value == 0; };
+  const auto is_off = [](const Description& value) {
+    return value == "none" || value == false || value == 0;
+  };
   if (is_off(probed[place])) {
     return is_off(reported[place])
                ? "none"
-               : fmt::format("{} failed its probe, or TILEWRIGHT_DISABLE names it", text(reported[place]));
+               : fmt::format("{} failed its probe, or TILEWRIGHT_DISABLE names it",
+                             text(reported[place]));
   }
   if (is_off(reported[place]) || reported[place] == probed[place])
     return text(probed[place]) + ", which passed its probe";
@@ -73,8 +76,9 @@ void print_device(const Device& device) {
                                   {"i64", target.has_i64}}));
   const auto [width, height] = target.images.extents_2d;
   print_field("images", width == 0 ? "none" : fmt::format("up to {} x {}", width, height));
-  print_field("subgroups", fmt::format("of {}, {}", target.subgroup_size,
-                                       target.subgroups.pinned_sizes != 0 ? "pinned" : "not pinned"));
+  print_field("subgroups",
+              fmt::format("of {}, {}", target.subgroup_size,
+                          target.subgroups.pinned_sizes != 0 ? "pinned" : "not pinned"));
   if (reported["has_inline_ptx"] == true) {
     print_probe("inline PTX", "/has_inline_ptx");
     print_probe("tensor cores", "/compute_capability");
@@ -98,7 +102,8 @@ bool list_devices() {
     }
     fmt::print("\n");
   }
-  if (offers.devices.empty()) fmt::print("There is no device. Install your GPU's OpenCL driver, or PoCL.\n");
+  if (offers.devices.empty())
+    fmt::print("There is no device. Install your GPU's OpenCL driver, or PoCL.\n");
   for (const std::string& problem : offers.problems) fmt::print("Passed over: {}\n", problem);
   return !offers.devices.empty();
 }

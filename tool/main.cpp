@@ -9,16 +9,20 @@
 #include "tilewright/target_description.hpp"
 
 int main(int argc, char** argv) try {
-  CLI::App app{"Shows what Tilewright makes of this machine's devices, and tries them.", "tilewright"};
+  CLI::App app{"Shows what Tilewright makes of this machine's devices, and tries them.",
+               "tilewright"};
   app.set_version_flag("--version", TILEWRIGHT_VERSION);
   app.require_subcommand(1);
-  CLI::App* info = app.add_subcommand("info", "List each device's features, and drivers that did not load");
-  CLI::App* check = app.add_subcommand("check", "Run conformance cases and random kernels on a device");
+  CLI::App* info =
+      app.add_subcommand("info", "List each device's features, and drivers that did not load");
+  CLI::App* check =
+      app.add_subcommand("check", "Run conformance cases and random kernels on a device");
   CLI::App* bench = app.add_subcommand("bench", "Time ready-made kernels beside a device's peaks");
 
   std::string wanted;
   for (CLI::App* command : {info, check, bench})
-    command->add_option("--device", wanted, "cpu, gpu, gles, or part of a name; by default the best");
+    command->add_option("--device", wanted,
+                        "cpu, gpu, gles, or part of a name; by default the best");
   bool as_json = false;
   info->add_flag("--json", as_json, "Describe one device's target, for tw::load_target");
   tw::tool::CheckOptions options;

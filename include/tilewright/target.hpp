@@ -84,6 +84,7 @@ struct Target {
     bool float_algebra = false;  ///< It simplifies floats as real numbers, as Mesa does.
     bool float_ranges = false;   ///< It bounds floats as if none were NaN, as NVIDIA's does.
     bool split_fma = false;      ///< In GLSL, `fma` rounds twice, as in Mesa.
+    bool exit_counts = false;    ///< It drops exits of loops, as Intel's runtime for CPUs does.
 
     friend bool operator==(const Faults&, const Faults&) = default;
   };

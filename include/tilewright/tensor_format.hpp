@@ -111,9 +111,11 @@ struct TensorGeometry {
   friend bool operator==(const TensorGeometry&, const TensorGeometry&) = default;
 };
 
-/// The format in which `target` best reads weights: a product's rhs of shape [K, N], or a convolution's.
-/// On Mali and Adreno each four columns are packed together. Elsewhere it is a strided buffer.
-[[nodiscard]] TensorFormat choose_weights_format(const Target& target, DataType type, const Shape& shape);
+/// The format in which `target` best reads weights: a product's rhs of shape [K, N], or a
+/// convolution's. On Mali and Adreno each four columns are packed together. Elsewhere it is a
+/// strided buffer.
+[[nodiscard]] TensorFormat choose_weights_format(const Target& target, DataType type,
+                                                 const Shape& shape);
 
 TILEWRIGHT_END_PUBLIC
 }  // namespace tw

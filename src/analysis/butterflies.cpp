@@ -13,7 +13,8 @@ std::optional<std::int64_t> distance_from_own_lane(const Function& function, Id 
     const Op& other = function[op.operands[1 - position]];
     // A number in a group of several rows adds multiples of the rows' length.
     const bool adds_rows = op.code == Opcode::add && other.code == Opcode::mul;
-    const std::optional<Scalar> constant = splat_of(adds_rows ? function[other.operands[1]] : other);
+    const std::optional<Scalar> constant =
+        splat_of(adds_rows ? function[other.operands[1]] : other);
     if (!constant) continue;
     const std::int64_t bits = as_int(*constant) & mask;
     const std::optional<std::int64_t> inner =

@@ -15,6 +15,7 @@ using runtime::Driver;
 
 constexpr std::array drivers{Driver{.platform = runtime::pocl_platform, .is_cpu = true},
                              Driver{runtime::rusticl_platform}, Driver{runtime::nvidia_platform},
+                             Driver{.platform = runtime::intel_cpu_platform, .is_cpu = true},
                              Driver{""}};
 
 bool can_run(const Driver& driver, const Target& target) {

@@ -93,6 +93,7 @@ class Lowering {
     apply("expand_math", expand_math);
     if (!features_.has_bounded_math) apply("tighten_math", tighten_math);
     apply("hide_floats", hide_floats);
+    apply("hide_exit_counts", hide_exit_counts);
     if (!features_.has_c_types) legalise_for_glsl();
     apply("avoid_integer_faults", avoid_integer_faults);
     apply("remove_dead_code", remove_dead_code);
@@ -182,6 +183,7 @@ GeneratedKernel generate_to_build(const CanonicalForm& canonical, const Target& 
   heeded.faults.float_algebra |= device.faults.float_algebra;
   heeded.faults.float_ranges |= device.faults.float_ranges;
   heeded.faults.split_fma |= device.faults.split_fma;
+  heeded.faults.exit_counts |= device.faults.exit_counts;
   const Lowered lowered = Lowering{canonical, heeded, {.facts = facts}}.run();
   check_for_device(lowered.function, device);
   check_fast_paths(lowered.function, device);

@@ -62,12 +62,14 @@ class FieldReader {
       throw tune::Flaw{node.place(),
                        fmt::format("expected {} numbers, but found {}", values.size(), all.size())};
     }
-    for (std::size_t each = 0; each < all.size(); ++each) read_number(all[each], values.at(each), range);
+    for (std::size_t each = 0; each < all.size(); ++each)
+      read_number(all[each], values.at(each), range);
   }
   template <class Enum>
   void choice(const char* key, Enum& value, Names names) {
     const Node node = take(key);
-    const auto* found = std::ranges::find(names, node.json.is_string() ? node.json.get<std::string>() : "");
+    const auto* found =
+        std::ranges::find(names, node.json.is_string() ? node.json.get<std::string>() : "");
     node.require(found != names.end(), fmt::format("one of {}", fmt::join(names, ", ")));
     value = static_cast<Enum>(found - names.begin());
   }
@@ -91,8 +93,9 @@ class FieldReader {
   template <class Number>
   static void read_number(const Node& node, Number& value, Range range) {
     const double number = node.json.is_number_integer() ? node.json.get<double>() : -1;
-    node.require(number >= static_cast<double>(range.least) && number <= static_cast<double>(range.most),
-                 fmt::format("a whole number from {} to {}", range.least, range.most));
+    node.require(
+        number >= static_cast<double>(range.least) && number <= static_cast<double>(range.most),
+        fmt::format("a whole number from {} to {}", range.least, range.most));
     value = node.json.get<Number>();
   }
 
@@ -120,12 +123,14 @@ Target read_description(std::string_view text, std::string_view origin, SourceLo
   return target;
 }
 
-/// If `text` starts with the mark of little-endian UTF-16, writes its other letters as JSON's escapes.
+/// If `text` starts with the mark of little-endian UTF-16, writes its other letters as JSON's
+/// escapes.
 std::string without_utf16(std::string text) {
   if (!text.starts_with("\xff\xfe")) return text;
   std::string narrow;
   for (std::size_t at = 2; at + 1 < text.size(); at += 2) {
-    const unsigned unit = static_cast<unsigned char>(text[at]) | static_cast<unsigned char>(text[at + 1]) << 8U;
+    const unsigned unit =
+        static_cast<unsigned char>(text[at]) | static_cast<unsigned char>(text[at + 1]) << 8U;
     narrow += unit < 0x80 ? std::string{text[at]} : fmt::format("\\u{:04x}", unit);
   }
   return narrow;

@@ -47,7 +47,8 @@ void for_each_field(AnyTarget& target, Visitor& visit) {
                {"none", "khronos", "dp4a", "x86_avx2", "x86_vnni", "amd", "arm", "qualcomm"});
   visit.choice("matrix_unit", target.matrix_unit, {"none", "xmx", "wmma", "mfma", "arm"});
   visit.object("subgroups", [&](Visitor& inner) {
-    inner.choice("shuffle", target.subgroups.shuffle, {"none", "khronos", "intel", "qualcomm", "amd"});
+    inner.choice("shuffle", target.subgroups.shuffle,
+                 {"none", "khronos", "intel", "qualcomm", "amd"});
     inner.number("pinned_sizes", target.subgroups.pinned_sizes, {});
   });
   visit.object("images", [&](Visitor& inner) {
@@ -65,6 +66,7 @@ void for_each_field(AnyTarget& target, Visitor& visit) {
     inner.flag("float_algebra", target.faults.float_algebra);
     inner.flag("float_ranges", target.faults.float_ranges);
     inner.flag("split_fma", target.faults.split_fma);
+    inner.flag("exit_counts", target.faults.exit_counts);
   });
   visit.object("opencl", [&](Visitor& inner) {
     inner.number("constant_arguments", target.opencl.constant_arguments, {});

@@ -303,8 +303,8 @@ Type slice(const Function& function, const Op& op) {
 Type reinterpret(const Function& function, const Op& op) {
   const Type& tile = operand_type(function, op.operands[0]);
   const DataType element = op.type.element;
-  const bool joins = is_unsigned(element) && is_unsigned(tile.element) &&
-                     size_of(element) > size_of(tile.element);
+  const bool joins =
+      is_unsigned(element) && is_unsigned(tile.element) && size_of(element) > size_of(tile.element);
   expect((joins || function.stage >= Stage::expanded) &&
              element_count(op.type.shape) * size_of(element) ==
                  element_count(tile.shape) * size_of(tile.element),

@@ -148,9 +148,10 @@ Kernel write_dense(const Convolution& how, Blocks blocks) {
     const Value lhs = w.load(pictures.src, {at[0], tap.y, tap.x, first_input + c},
                              {patch[0], patch[1], patch[2], padded(inputs)},
                              within_step(strided, {padded(inputs)}));
-    return multiply(reshape(lhs, {pixels, padded(inputs)}),
-                    w.load(pictures.weights, {tap.down, tap.across, c, at[3]},
-                           {padded(inputs), padded(outputs)}, within_step({}, {padded(inputs), 1})));
+    return multiply(
+        reshape(lhs, {pixels, padded(inputs)}),
+        w.load(pictures.weights, {tap.down, tap.across, c, at[3]},
+               {padded(inputs), padded(outputs)}, within_step({}, {padded(inputs), 1})));
   };
   const Shape taps{window_rows_per_step(how, blocks), how.weights[1], how.inputs_per_group()};
   const std::int64_t terms = taps[0] > 0 ? taps[0] * taps[1] * taps[2] : inputs;

@@ -48,9 +48,10 @@ Blocks cpu_blocks(const Target& target, DataType type, GemmShape shape) {
 /// For a product that is large on all sides.
 Blocks largest_gpu_blocks(const Target& target, DataType type, Precision precision) {
   const auto bytes = static_cast<int>(size_of(type));
-  // On a phone nothing is staged, and a group of 128 work-items has all the accumulators it can hold.
+  // On a phone nothing is staged, and a group of 128 work-items has all the accumulators it can
+  // hold.
   if (is_mali(target)) return {32, 64, 32};
-  if (target.vendor == Target::Vendor::adreno && target.api == Target::Api::opencl) return {64, 64, 32};
+  if (is_adreno(target)) return {64, 64, 32};
   if (uses_tensor_cores(target, type, precision)) {
     // Whatever the type, a step is so many bytes deep.
     const bool is_widened =
@@ -140,6 +141,7 @@ Blocks with_best_rows(const Target& target, DataType type, GemmShape shape, Bloc
 
 Blocks crowded(const Target& target, Blocks blocks) {
   if (is_mali(target)) return {std::min(blocks.m, 16), std::min(blocks.n, 32), blocks.k};
+  if (is_adreno(target)) return {std::min(blocks.m, 32), blocks.n, blocks.k};
   if (target.matrix_unit == Target::MatrixUnit::none) return blocks;
   return {std::min(blocks.m, 64), std::min(blocks.n, 64), blocks.k};
 }

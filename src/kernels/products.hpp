@@ -18,7 +18,7 @@ namespace tw::kernels {
 [[nodiscard]] Blocks with_best_rows(const Target& target, DataType type, GemmShape shape,
                                     Blocks most);
 
-/// `blocks`, for a kernel that keeps more in registers than one product's accumulators. 
+/// `blocks`, for a kernel that keeps more in registers than one product's accumulators.
 /// They are smaller where those alone would nearly fill the registers.
 [[nodiscard]] Blocks crowded(const Target& target, Blocks blocks);
 

@@ -249,6 +249,7 @@ Blocks quantised_blocks(const Target& target, const QuantisedProduct& how, GemmS
   const bool halves = how.options.gate || !uses_tensor_cores(target, how.operands);
   const Blocks usual{halves && turned.n > 32 ? turned.n / 2 : turned.n, turned.m, turned.k};
   if (is_mali(target)) return {std::min(usual.m, 16), std::min(usual.n, 16), usual.k};
+  if (is_adreno(target)) return {std::min(usual.m, 32), std::min(usual.n, 32), usual.k};
   if (target.matrix_unit == Target::MatrixUnit::none || !uses_tensor_cores(target, how.operands))
     return usual;
   // A group has a subgroup for each few instructions, and needs many to share out the decoding.
@@ -291,8 +292,8 @@ Recipe quantised_gemm(const Target& target, const QuantisedGemmOptions& options,
     if (how.method == Method::vector) blocks.m = 1;
     return write_quantised_gemm(how, blocks);
   };
-  return keyed_by(make_recipe(name, fitting.value_or(quantised_blocks(target, how, shape)), write,
-                              location, fixed),
+  return keyed_by(make_recipe(name, fitting ? *fitting : quantised_blocks(target, how, shape),
+                              write, location, fixed),
                   options.epilogue, any_sizes(f32, 2), location);
 }
 

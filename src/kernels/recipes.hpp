@@ -45,9 +45,12 @@ template <class Enum>
 }
 
 [[nodiscard]] inline bool is_cpu(const Target& target) { return target.kind == Target::Kind::cpu; }
-/// Through OpenCL, where its products are not staged.
+// Through OpenCL, where their products are not staged.
 [[nodiscard]] inline bool is_mali(const Target& target) {
   return target.vendor == Target::Vendor::mali && target.api == Target::Api::opencl;
+}
+[[nodiscard]] inline bool is_adreno(const Target& target) {
+  return target.vendor == Target::Vendor::adreno && target.api == Target::Api::opencl;
 }
 [[nodiscard]] inline bool is_float_type(DataType type) {
   return type == f16 || type == bf16 || type == f32 || type == f64;

@@ -18,7 +18,7 @@ bool is_sum(Reduction reduction) {
 /// How many a group loads in a step.
 int elements_per_step(const Target& target, DataType type, Reduction reduction) {
   if (is_cpu(target)) return 128;
-  const int items = std::min(target.max_group_size, 256);
+  const int items = std::min(target.max_group_size, is_mali(target) ? 64 : 256);
   if (is_sum(reduction)) return 16 * items;
   // An extreme ends in two reductions. At worst each passes all its elements through local memory.
   const std::size_t room = target.local_memory_bytes / (2 * size_of(accumulator_of(type)));

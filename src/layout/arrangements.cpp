@@ -155,7 +155,8 @@ Layout operand_in_registers(const Layout& result, int k_axis, std::int64_t k, in
   std::vector<Digit> own;
   for (const Digit& digit : result.digits()) {
     if (digit.counts_items()) {
-      digits.push_back(digit.axis == k_axis ? Digit{digit.level, digit.extent, replicated, 0} : digit);
+      digits.push_back(digit.axis == k_axis ? Digit{digit.level, digit.extent, replicated, 0}
+                                            : digit);
     } else if (digit.axis != k_axis) {
       own.push_back({unrolled, digit.extent, digit.axis, digit.stride});
     }

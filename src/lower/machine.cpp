@@ -45,6 +45,19 @@ ir::Id clamp_coordinate(ir::Builder& builder, ir::Id coordinate, Interval range,
   return builder.add(ir::Opcode::min, {raised, builder.index_constant(far)});
 }
 
+// There are more groups than any group's id. In GLSL their count is a mere uniform, and so
+// comparing it with 0 is enough.
+Id emit_unknown_zero(Builder& builder, const target::Features& features, int dimension) {
+  const Id groups = builder.add(Opcode::group_count, {}, Dimension{dimension});
+  const Id below = features.has_builtin_group_id
+                       ? builder.add(Opcode::group_id, {}, Dimension{dimension})
+                       : builder.index_constant(0);
+  const Id never = builder.add(Opcode::le, {groups, below});
+  return builder.named(
+      builder.add(Opcode::select, {never, builder.constant(1U), builder.constant(0U)}),
+      "unknown_zero");
+}
+
 Id emit_item_number(Builder& builder) {
   Id number = builder.index_constant(0);
   for (int dimension = 2; dimension >= 0; --dimension) {

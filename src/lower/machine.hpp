@@ -34,6 +34,9 @@ ir::Id emit_offset(ir::Builder& builder, ir::Id memory, const std::vector<ir::Id
 /// for a tile in 32 bits, or in 64 if `is_wide`.
 ir::Id clamp_coordinate(ir::Builder& builder, ir::Id coordinate, ir::Interval range, bool is_wide);
 
+/// A u32 that is 0, though no driver's compiler can tell. Each dimension of the grid gives its own.
+ir::Id emit_unknown_zero(ir::Builder& builder, const target::Features& features, int dimension);
+
 /// A work-item's number in its group, with dimension 0 counting fastest.
 ir::Id emit_item_number(ir::Builder& builder);
 

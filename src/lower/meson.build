@@ -53,6 +53,7 @@ core_sources += files(
   'legalise/glsl/tighten_math.cpp',
   'legalise/glsl/vectorise_tables.cpp',
   'legalise/glsl/widen_integers.cpp',
+  'legalise/hide_exit_counts.cpp',
   'legalise/hide_floats.cpp',
   'legalise/hoist_barriers.cpp',
   'legalise/hold_words.cpp',

@@ -128,6 +128,8 @@ Function expand_conversions(Function function, const Target& target);
 Function expand_math(Function function, const Target& target);
 /// For a target that simplifies floats as if they were real numbers, leaves it nothing to simplify.
 Function hide_floats(Function function, const Target& target);
+/// For a target that miscounts the iterations before an exit, leaves it no equation to solve.
+Function hide_exit_counts(Function function, const Target& target);
 /// For a target with faulty integers, spells the faulty operations in other ways.
 Function avoid_integer_faults(Function function, const Target& target);
 /// Declares an array that is only ever accessed by whole vectors as vectors, or as one variable.

@@ -36,7 +36,8 @@ layout::Layout operand_layout(const ir::Function& function, const ir::Op& matmul
   }
   const layout::Parts parts = parts_of(function, product);
   if ((position == 0) != product.is_transposed)
-    return cover_with(row.lhs.layout, {row.m, row.k}, operand.shape, parts, product.is_transposed, 1);
+    return cover_with(row.lhs.layout, {row.m, row.k}, operand.shape, parts, product.is_transposed,
+                      1);
   return cover_with(row.rhs.layout, {row.k, row.n}, operand.shape, parts, product.is_transposed, 0);
 }
 

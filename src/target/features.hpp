@@ -34,8 +34,9 @@ struct Features {
   bool reinterprets_vectors = false;  ///< A vector can be read as a shorter one of wider elements.
   /// The driver gives each narrow element of a variable a register of its own.
   bool unpacks_narrow_vectors = false;
-  /// A private array stays in registers only if all of its accesses have one width.
-  bool needs_uniform_arrays = false;
+  /// A private array stays in registers only if all of its accesses have one width, and no loop
+  /// counts through it: the driver may ignore a request to unroll.
+  bool needs_plain_arrays = false;
 
   // Operations.
   bool has_print = false;
@@ -46,11 +47,11 @@ struct Features {
   bool keeps_float_order = false;     ///< The driver can be kept from reassociating floats.
   bool has_single_rounding_fma = false;
   bool has_prefetch = false;
-  /// If not 0, a loop of loads is unrolled at most so many times, since the driver starts them all at
-  /// once.
+  /// If not 0, a loop of loads is unrolled at most so many times, since the driver starts them all
+  /// at once.
   std::int64_t longest_unroll = 0;
-  /// A statement's version for interior tiles costs more in registers than guards on whole vectors do
-  /// in time.
+  /// A statement's version for interior tiles costs more in registers than guards on whole vectors
+  /// do in time.
   bool prefers_guards = false;
   Shuffles shuffles = Shuffles::none;
   /// In an exchange through local memory each work-item reads all its peers, so more take two.

@@ -23,8 +23,8 @@ struct MatrixFamily {
   int subgroup_size;
   int subgroups = 1;  ///< This many subgroups perform one instruction together.
   int registers;      ///< A work-item has at most this many registers of 32 bits.
-  /// If not 0: the accumulators that each work-item should hold in a plain product of loads, and in a
-  /// kernel that computes more.
+  /// If not 0: the accumulators that each work-item should hold in a plain product of loads, and in
+  /// a kernel that computes more.
   int plain_accumulators = 0;
   int crowded_accumulators = 0;
   /// Each part of a product's result has a multiple of this many columns.
@@ -39,7 +39,8 @@ struct MatrixFamily {
   /// to the array `accumulator`.
   void (*wait)(passes::Expansion& out, std::int32_t accumulator) = nullptr;
   /// How an operand of this shape must lie in local memory. By default it is swizzled.
-  layout::Layout (*stored)(const MatrixInstruction& row, int position, const Shape& shape) = nullptr;
+  layout::Layout (*stored)(const MatrixInstruction& row, int position,
+                           const Shape& shape) = nullptr;
 
   [[nodiscard]] int items() const { return subgroup_size * subgroups; }
   [[nodiscard]] bool is_asynchronous() const { return wait != nullptr; }

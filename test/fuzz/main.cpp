@@ -75,7 +75,8 @@ std::vector<test::Backend> choose_backends(const Options& options) {
       {"the interpreter, lowered for a CPU", Target::named("cpu-avx2")},
       {"the interpreter, lowered for a GPU", gpu},
       {"the interpreter, lowered for a faulty driver",
-       Target{.has_f64 = true, .faults = {.barriers = true, .integers = true}}}};
+       Target{.has_f64 = true,
+              .faults = {.barriers = true, .integers = true, .exit_counts = true}}}};
   if (options.device == "none") return backends;
   const Device device = open_device(options);
   gpu.has_f64 = device.target().has_f64;
@@ -93,7 +94,8 @@ std::vector<test::Backend> choose_product_backends(const Options& options) {
   if (options.subgroups || options.vendors) {
     // These kernels are sized for NVIDIA's memory.
     std::vector<test::Backend> roomy = choose_backends(options);
-    for (test::Backend& backend : roomy) backend.target->local_memory_bytes = std::int64_t{256} * 1024;
+    for (test::Backend& backend : roomy)
+      backend.target->local_memory_bytes = std::int64_t{256} * 1024;
     return roomy;
   }
   // All that the hardware has, so that a kernel fits even where its product takes no tensor core.
@@ -234,7 +236,8 @@ bool run(const Options& options) {
   }
   // A single kernel is the replay of a failure, and cannot hold everything.
   std::vector<std::string> gaps;
-  if (options.count > 1 && !options.subgroups && !options.vendors) gaps = find_gaps(options, coverage);
+  if (options.count > 1 && !options.subgroups && !options.vendors)
+    gaps = find_gaps(options, coverage);
   if (!gaps.empty()) fmt::print("no kernel that passed had: {}\n", fmt::join(gaps, ", "));
   fmt::print("{} kernels agree, {} of them on the device too; {} do not\n", progress.passed.load(),
              progress.passed_on_device.load(), options.count - progress.passed);

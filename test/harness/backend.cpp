@@ -127,23 +127,26 @@ std::vector<Backend> select_backends() {
 
 std::vector<Backend> subgroup_backends(const Device& device) {
   std::vector<Backend> selected;
-  for (const auto& [size, vendor] : {std::pair{8, Target::Vendor::other}, {16, Target::Vendor::mali},
+  for (const auto& [size, vendor] : {std::pair{8, Target::Vendor::other},
+                                     {16, Target::Vendor::mali},
                                      {32, Target::Vendor::other}}) {
     Target target = gpu_like(device.target());
     target.vendor = vendor;
     target.subgroup_size = size;
     target.subgroups = device.target().subgroups;
     if ((target.subgroups.pinned_sizes & size) == 0 || !target.has_f16)
-      throw std::invalid_argument{fmt::format("{} lacks f16, or subgroups of {}", device.name(), size)};
-    selected.push_back({fmt::format("{}, in subgroups of {}", device.name(), size), target, device});
+      throw std::invalid_argument{
+          fmt::format("{} lacks f16, or subgroups of {}", device.name(), size)};
+    selected.push_back(
+        {fmt::format("{}, in subgroups of {}", device.name(), size), target, device});
   }
   return selected;
 }
 
 std::vector<Backend> vendor_backends() {
   std::vector<Backend> selected;
-  for (const std::string name : {"intel-arc", "intel-pvc", "amd-rdna3", "amd-cdna3", "mali-g710",
-                                 "mali-g715", "adreno-740"})
+  for (const std::string name :
+       {"intel-arc", "intel-pvc", "amd-rdna3", "amd-cdna3", "mali-g710", "mali-g715", "adreno-740"})
     selected.push_back({"the interpreter, lowered for " + name, Target::named(name)});
   return selected;
 }

@@ -166,8 +166,9 @@ TEST_CASE("convolution takes an H100's tensor cores" * doctest::test_suite("host
 
 TEST_CASE("convolution takes other vendors' matrix units" * doctest::test_suite("vendors")) {
   for (const Backend& backend : backends()) {
-    for (const Problem& problem : {convolve({f16, {1, 4, 5, 16}}, {2, 2, 16, 20}, {padded_by_one}),
-                                   convolve_with_epilogue({f16, {1, 3, 5, 24}}, {3, 3, 12, 20}, 2)}) {
+    for (const Problem& problem :
+         {convolve({f16, {1, 4, 5, 16}}, {2, 2, 16, 20}, {padded_by_one}),
+          convolve_with_epilogue({f16, {1, 3, 5, 24}}, {3, 3, 12, 20}, 2)}) {
       if (backend.target->matrix_unit != Target::MatrixUnit::none)
         check_tensor_cores(*backend.target, problem);
       solve(backend, problem);

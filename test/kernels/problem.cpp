@@ -37,7 +37,7 @@ std::vector<Backend> kernel_backends() {
   std::vector<Backend> chosen = backends();
   std::erase_if(chosen, [](const Backend& backend) {
     return backend.device && backend.target->kind != backend.device->target().kind &&
- backend.target->subgroups == Target::Subgroups{};
+           backend.target->subgroups == Target::Subgroups{};
   });
   return chosen;
 }

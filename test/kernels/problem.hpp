@@ -26,7 +26,8 @@ struct Problem {
 /// For a result that is not exact: a few roundings of f32, and one to `type`.
 [[nodiscard]] Tolerance rounding_of(DataType type);
 
-/// `backends()`, with each device only under its own target or with its subgroups: a driver takes long over each kernel.
+/// `backends()`, with each device only under its own target or with its subgroups: a driver takes
+/// long over each kernel.
 [[nodiscard]] std::vector<Backend> kernel_backends();
 
 /// Runs it with `blocks`, or else with those that its recipe chooses for the back end's target.

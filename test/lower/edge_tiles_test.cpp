@@ -117,7 +117,8 @@ TEST_CASE("thin rows take their fill from a tile") {
   tile.row(1) = 6;
   w.store(out, w.load(in, {0, 1}, {2, 2}, Sampler{}.fill(tile)), {0, 0});
   const Array result{i32, {2, 2}};
-  Backend{"NEON", Target::named("cpu-neon")}.run(w.emit_kernel(), {Array{i32, {2, 2}, {1, 2, 3, 4}}, result});
+  Backend{"NEON", Target::named("cpu-neon")}.run(w.emit_kernel(),
+                                                 {Array{i32, {2, 2}, {1, 2, 3, 4}}, result});
   check_values(result, {2, 5, 4, 6});
 }
 

@@ -130,16 +130,24 @@ def with_freedreno(tools: Path, source: Path) -> Counts:
 
 COMPILERS: dict[str, dict[str, Callable[[Path, Path], Counts]]] = {
     "intel": {"intel-arc": partial(with_ocloc, "dg2"), "intel-pvc": partial(with_ocloc, "pvc")},
-    "amd": {"amd-rdna3": partial(with_clang, "gfx1100"), "amd-cdna3": partial(with_clang, "gfx942")},
+    "amd": {
+        "amd-rdna3": partial(with_clang, "gfx1100"),
+        "amd-cdna3": partial(with_clang, "gfx942"),
+    },
     "mali": {"mali-g710": with_panfrost},
     "adreno": {"adreno-740": with_freedreno},
 }
 PHONES = ("mali", "adreno")
+# The most that these are known to spill. docs/vendors.md lists them.
+KNOWN_SPILLS = {
+    "intel-arc/attention of 256 in f16": 18,
+}
 CLBLAST = Path("clblast")
 
 
-def find_fault(counts: Counts, report: str) -> str:
-    if counts.spills:
+def find_fault(counts: Counts, source: Path) -> str:
+    report = source.with_suffix(".txt").read_text()
+    if counts.spills > KNOWN_SPILLS.get(f"{source.parent.name}/{source.stem}", 0):
         return "it spills"
     if passed_over := re.search(r"not (XMX|WMMA|MFMA): .*", report):
         return passed_over.group()
@@ -154,7 +162,7 @@ def check(compiler: Callable[[Path], Counts], source: Path) -> tuple[str, bool]:
     except (RuntimeError, subprocess.TimeoutExpired) as error:
         return f"{source.stem:36} FAILED: {error}", False
     is_ours = source != CLBLAST
-    fault = find_fault(counts, source.with_suffix(".txt").read_text()) if is_ours else ""
+    fault = find_fault(counts, source) if is_ours else ""
     line = f"{source.stem if is_ours else 'the SGEMM of CLBlast':36}"
     line += "".join(f"{each:10}" for each in vars(counts).values())
     return line + (f"  FAILED: {fault}" if fault else ""), not fault

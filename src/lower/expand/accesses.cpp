@@ -99,7 +99,7 @@ Id Elements::access(Id id) {
     }
     if (repeats > 1) return load_with_repeats(id, repeats);
     const std::int64_t run = run_length(op);
-    if (run > 1 && run < width() && target::features_of(out_.target).reinterprets_vectors)
+    if (run > 1 && run < width() && out_.features.reinterprets_vectors)
       return load_in_runs(id, run);
   }
   const std::vector<AccessAxis>& axes = op.get<Access>().axes;
@@ -172,7 +172,7 @@ void with_interior_version(Expansion& out, const Statement& statement,
   }
 
   Id inside = out.constant(true);
-  bool keeps_guards = target::features_of(out.target).prefers_guards;
+  bool keeps_guards = out.features.prefers_guards;
   std::vector<Id> accesses{statement.work};
   for (const Leaf& leaf : statement.leaves) accesses.push_back(leaf.id);
   for (const Id id : accesses) {

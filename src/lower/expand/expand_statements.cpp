@@ -37,8 +37,9 @@ class Expander : public Expansion {
       return at_entry([&] { return add_argument(op.position(), op.type); });
     if (op.code == Opcode::variable) {
       const auto product = matrix_accumulators_.find(id);
-      return declare(id, std::move(op),
-                     product != matrix_accumulators_.end() && !product->second->accumulates_in_vectors());
+      return declare(
+          id, std::move(op),
+          product != matrix_accumulators_.end() && !product->second->accumulates_in_vectors());
     }
     if (op.code == Opcode::copy || op.code == Opcode::wait_copy ||
         op.code == Opcode::wait_products || op.code == Opcode::on_subgroups) {
@@ -69,7 +70,8 @@ class Expander : public Expansion {
       case Opcode::copy: queues_.copy(op); break;
       case Opcode::wait_copy: queues_.wait(op); break;
       case Opcode::wait_products:
-        matrix_accumulators_.at(op.operands[0])->family->wait(*this, storage_of(op.operands[0]).array);
+        matrix_accumulators_.at(op.operands[0])
+            ->family->wait(*this, storage_of(op.operands[0]).array);
         break;
       default: if_then(is_among(op.get<Subgroups>()), [&] { rewrite_region(op.regions[0]); });
     }

@@ -165,6 +165,14 @@ void Expansion::for_each_step(const Layout& layout, const Point& from, const Dig
       body(point);
       return;
     }
+    if (features.needs_plain_arrays && digit->level == Level::unrolled) {
+      for (std::int64_t step = 0; step < digit->extent; ++step) {
+        Point next = point;
+        next[digit->axis] += step * digit->stride;
+        self(self, digit + 1, next);
+      }
+      return;
+    }
     const std::int64_t unroll = unroll_of(digit);
     count_to(*this, digit->extent, counter_names.at(digit->axis), unroll, [&](Id counter) {
       Point next = point;

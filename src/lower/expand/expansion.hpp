@@ -52,6 +52,7 @@ class Expansion : public Rewriter {
   Id is_within(const Point& point, const Shape& shape);
 
   const Target& target;
+  const target::Features features = target::features_of(target);
   IndexRanges source_ranges{source};
 
  protected:

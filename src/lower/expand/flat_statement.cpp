@@ -21,8 +21,7 @@ std::int64_t flat_width(const Expansion& out, const Statement& statement) {
   for (const Id id : accesses_of(statement))
     bytes =
         std::max(bytes, bytes_of(out.source, out.source.type(out.source[id].operands[0]).element));
-  return std::min<std::int64_t>(out.target.vector_bytes / bytes,
-                                target::features_of(out.target).max_vector_width);
+  return std::min<std::int64_t>(out.target.vector_bytes / bytes, out.features.max_vector_width);
 }
 
 /// Whether it moves a whole matrix of a plain buffer, along the buffer's last two axes.

@@ -30,9 +30,9 @@ Id as_words(Builder& builder, Id vector) {
   const std::size_t bytes = each * element_count(builder.type(vector).shape);
   const std::size_t word = std::min<std::size_t>(bytes, 4);
   if (each == word) return builder.bitcast(vector, unsigned_of_size(word));
-  return builder.add(Opcode::reinterpret, {vector}, {},
-                     Type::value(unsigned_of_size(word),
-                                 vector_shape(static_cast<std::int64_t>(bytes / word))));
+  return builder.add(
+      Opcode::reinterpret, {vector}, {},
+      Type::value(unsigned_of_size(word), vector_shape(static_cast<std::int64_t>(bytes / word))));
 }
 
 }  // namespace

@@ -41,8 +41,9 @@ class MatrixProduct {
 
   using Fetch = std::function<Id(int position, const Point& corner)>;
   using Multiply = std::function<Id(Id lhs, Id rhs, Id addend)>;
-  /// The whole expansion for an instruction that takes its three matrices from registers. `multiply`
-  /// emits it, and gives the sum. Its operands come from `fetch`, or else from `words_at`.
+  /// The whole expansion for an instruction that takes its three matrices from registers.
+  /// `multiply` emits it, and gives the sum. Its operands come from `fetch`, or else from
+  /// `words_at`.
   void for_each_instruction(const Multiply& multiply, const Fetch& fetch = {}) const;
 
   Expansion& out;

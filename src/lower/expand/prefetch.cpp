@@ -22,7 +22,7 @@ bool takes_hints(const Expansion& out, const Op& access) {
   const Id memory = access.operands[operand::memory];
   const std::vector<AccessAxis>& axes = access.get<Access>().axes;
   const auto is_scalar = [&](Id id) { return function.type(id).is_scalar(); };
-  return target::features_of(out.target).has_prefetch && access.code != Opcode::atomic &&
+  return out.features.has_prefetch && access.code != Opcode::atomic &&
          function[memory].code == Opcode::argument &&
          function.signature->arguments[function[memory].position()].space == AddressSpace::global &&
          format_of(function, memory) == TensorFormat{} && facts_of(function, memory).unit_stride &&

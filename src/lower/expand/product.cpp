@@ -59,7 +59,7 @@ class MicroTile {
     const std::int64_t k_extent = out_.source.type(product_.operands[0]).shape[1];
     const std::int64_t terms = dot_ == nullptr ? 1 : largest_divisor(k_extent, dot_->best_terms);
     const std::int64_t steps = k_extent / terms;
-    const std::int64_t longest = target::features_of(out_.target).longest_unroll;
+    const std::int64_t longest = out_.features.longest_unroll;
     const std::int64_t unroll =
         layout_.item_count() > 1
             ? std::max<std::int64_t>(most_unrolled_in_group / layout_.storage_size(), 1)
@@ -67,11 +67,11 @@ class MicroTile {
     if (is_direct_ || (steps == 1 && dot_ != nullptr)) {
       for (std::int64_t k = 0; k < k_extent; k += terms) add_outer_products(k, terms);
     } else {
-      out_.for_range(out_.index_constant(0), count_steps(k_extent, terms), out_.index_constant(1),
-                     Loop{.unroll = std::min({steps, unroll, longest > 0 ? longest : steps})}, [&](Id step) {
-                       add_outer_products(Affine::counter(out_.named(step, "d"), steps) * terms,
-                                          terms);
-                     });
+      out_.for_range(
+          out_.index_constant(0), count_steps(k_extent, terms), out_.index_constant(1),
+          Loop{.unroll = std::min({steps, unroll, longest > 0 ? longest : steps})}, [&](Id step) {
+            add_outer_products(Affine::counter(out_.named(step, "d"), steps) * terms, terms);
+          });
     }
 
     for_each_sum([&](std::size_t row, std::size_t column) {
@@ -114,8 +114,8 @@ class MicroTile {
     std::vector<Id> rhs;  // By column, and then by term.
     for (std::size_t column = 0; column < columns_.size(); ++column) {
       for (std::int64_t term = 0; term < terms; ++term) {
-        rhs.push_back(out_.named(load_operand(1, points(k + term, column)),
-                                 fmt::format("b{}", rhs.size())));
+        rhs.push_back(
+            out_.named(load_operand(1, points(k + term, column)), fmt::format("b{}", rhs.size())));
       }
     }
     // A group's lhs is stored with its rows adjacent, so several come in one load.

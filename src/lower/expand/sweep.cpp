@@ -24,8 +24,9 @@ Layout prepare_for_sweep(const Layout& layout, int axis, std::int64_t most_peers
   for (Digit digit : layout.digits()) {
     if (digit.level == layout::Level::vector) digit.level = layout::Level::unrolled;
     const bool is_long = digit.counts_items() && digit.axis == axis && digit.extent > most_peers;
-    const auto [low, high] =
-        split_digit(digit, is_long ? largest_divisor(digit.extent, std::max<std::int64_t>(most_peers / 2, 4)) : 1);
+    const auto [low, high] = split_digit(
+        digit,
+        is_long ? largest_divisor(digit.extent, std::max<std::int64_t>(most_peers / 2, 4)) : 1);
     digits.insert(digits.end(), {high, low});
   }
   return Layout{std::move(digits)};
@@ -113,7 +114,7 @@ void for_each_in_block(Expansion& out, const Layout& block, const Point& start, 
 
 Sweep::Sweep(Expansion& out, const LineCombiner& combiner, const Shape& shape, const Layout& blocks)
     : out_{out}, combiner_{combiner}, axis_{combiner.axis()}, shape_{shape} {
-  add_level(prepare_for_sweep(blocks, axis_, target::features_of(out.target).most_peers));
+  add_level(prepare_for_sweep(blocks, axis_, out.features.most_peers));
 }
 
 void Sweep::add_level(const Layout& layout) {
@@ -234,7 +235,7 @@ void Sweep::join_through_memory(const Level& level, const TileStorage& totals,
     for_each_in_batch([&](const Point& in_batch, const Point& start) {
       const Id total = declare_variable(out_, "total", exchange.load(out_, {in_batch}));
       const Id prefix = declare_variable(out_, "prefix", combiner_.nothing());
-      count_to(out_, digit.extent - 1, "peer", target::features_of(out_.target).longest_unroll, [&](Id counter) {
+      count_to(out_, digit.extent - 1, "peer", out_.features.longest_unroll, [&](Id counter) {
         const Affine peer = Affine::counter(counter, digit.extent - 1) + 1;
         const Id earlier = out_.read(total);
         const Id is_own = out_.add(Opcode::eq, {peer.emit(out_), own.emit(out_)});

@@ -51,7 +51,8 @@ Id TileStorage::pick(ir::Builder& builder, const Points& points) const {
   if (std::ssize(at) == width && common_step(at) == 1) return load(builder, points);
   return build_vector(builder, std::ssize(at), [&](int component) {
     const std::int64_t offset = at[component].distance_from(0).value();
-    const Id vector = load_flat(builder, array, builder.index_constant(offset - offset % width), width);
+    const Id vector =
+        load_flat(builder, array, builder.index_constant(offset - offset % width), width);
     return component_of(builder, vector, static_cast<int>(offset % width));
   });
 }

@@ -21,8 +21,8 @@ struct TileStorage {
   }
   /// A vector, or a scalar if all components are one element.
   ir::Id load(ir::Builder& builder, const Points& points) const;
-  /// The same from registers, at offsets that are constants. It reads only whole vectors of the layout,
-  /// since Mesa keeps an array in memory if it is accessed in two widths.
+  /// The same from registers, at offsets that are constants. It reads only whole vectors of the
+  /// layout, since Mesa keeps an array in memory if it is accessed in two widths.
   ir::Id pick(ir::Builder& builder, const Points& points) const;
   void store(ir::Builder& builder, const Points& points, ir::Id value) const;
 

@@ -44,7 +44,7 @@ class Words {
       return of(op.operands[0]);
     const Id whole = is_integer(op.type.element) ? compute_on_words(op) : no_id;
     if (whole != no_id) return whole;
-    const bool can_join = target::features_of(out_.target).reinterprets_vectors;
+    const bool can_join = out_.features.reinterprets_vectors;
     return can_join && lies_in_rows(tile) ? join_vectors(tile) : join_planes(tile);
   }
 
@@ -81,8 +81,8 @@ class Words {
 
   /// Computes vectors of the narrow elements, which then only change their type.
   Id join_vectors(Id tile) {
-    const std::int64_t width = std::min<std::int64_t>(
-        std::ssize(points_), target::features_of(out_.target).max_vector_width);
+    const std::int64_t width =
+        std::min<std::int64_t>(std::ssize(points_), out_.features.max_vector_width);
     std::vector<Id> pieces;
     for (auto first = points_.begin(); first != points_.end(); first += width) {
       const Id narrow = Elements{out_, {first, first + width}, is_interior_}.of(tile);

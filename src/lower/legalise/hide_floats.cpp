@@ -69,19 +69,10 @@ class FloatHider : public Rewriter {
     return bitcast(add(Opcode::bit_xor, {bitcast(value, bits), zero}), original);
   }
 
-  /// There are more groups than any group's id. In GLSL their count is a mere uniform, and so
-  /// comparing it with 0 is enough.
   Id unknown_zero(int dimension) {
     Id& zero = zeros_.at(dimension);
-    if (zero != no_id) return zero;
-    zero = at_entry([&] {
-      const Id groups = add(Opcode::group_count, {}, Dimension{dimension});
-      const Id below = features_.has_builtin_group_id
-                           ? add(Opcode::group_id, {}, Dimension{dimension})
-                           : index_constant(0);
-      const Id never = add(Opcode::le, {groups, below});
-      return named(add(Opcode::select, {never, constant(1U), constant(0U)}), "unknown_zero");
-    });
+    if (zero == no_id)
+      zero = at_entry([&] { return emit_unknown_zero(*this, features_, dimension); });
     return zero;
   }
 

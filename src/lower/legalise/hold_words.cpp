@@ -17,8 +17,10 @@ class WordHolder : public Rewriter {
     if (op.code != Opcode::variable && op.code != Opcode::array) return 0;
     const auto& placement = op.get<Placement>();
     const std::int64_t each = bytes_of(source, op.type.element);
-    if (placement.space != Space::item || each >= bytes_in_register || op.type.element == boolean) return 0;
-    const std::int64_t width = op.code == Opcode::array ? placement.width : element_count(op.type.shape);
+    if (placement.space != Space::item || each >= bytes_in_register || op.type.element == boolean)
+      return 0;
+    const std::int64_t width =
+        op.code == Opcode::array ? placement.width : element_count(op.type.shape);
     return width * each / bytes_in_register;
   }
 

@@ -41,16 +41,41 @@ class Retyper : public Rewriter {
       return op.code == Opcode::load_flat ? named(read(memory), op.name)
                                           : write(memory, op.operands[2]);
     }
-    if (features_.needs_uniform_arrays && (*this)[memory].code == Opcode::array &&
-        (*this)[memory].get<Placement>().space == Space::item && widths_[source[id].operands[0]] == 0) {
+    if ((*this)[memory].code != Opcode::array) return add(std::move(op));
+    const Placement placement = (*this)[memory].get<Placement>();
+    if (!features_.needs_plain_arrays || placement.space != Space::item) {
+      op.operands[1] = divide_exactly(op.operands[1], placement.width);
+      return add(std::move(op));
+    }
+    if (widths_[source[id].operands[0]] == 0) {
       return access_by_components(
-          *this, op, [&](Id offset) { return load_flat(*this, memory, offset); },
+          *this, op, [&](Id offset) { return load_plainly(memory, offset, 1); },
           [&](Id offset, Id value) { store_flat(*this, memory, offset, value); });
     }
-    if ((*this)[memory].code == Opcode::array) {
-      op.operands[1] = divide_exactly(op.operands[1], (*this)[memory].get<Placement>().width);
+    op.operands[1] = divide_exactly(op.operands[1], placement.width);
+    if (op.code == Opcode::store_flat) return add(std::move(op));
+    return load_plainly(memory, op.operands[1], moved_width(source, source[id]));
+  }
+
+  /// A work-item that holds more than a statement needs picks its part by its lane. From a few
+  /// registers, selecting it keeps the array out of memory.
+  Id load_plainly(Id array, Id offset, std::int64_t width) {
+    constexpr std::int64_t most_selected = 16;
+    const std::int64_t size = element_count(type(array).shape);
+    if (size > most_selected || is_known(offset)) return load_flat(*this, array, offset, width);
+    Id picked = load_flat(*this, array, index_constant(0), width);
+    for (std::int64_t next = 1; next < size / width; ++next) {
+      const Id is_wanted = add(Opcode::eq, {offset, index_constant(next)});
+      picked = add(Opcode::select,
+                   {is_wanted, load_flat(*this, array, index_constant(next), width), picked});
     }
-    return add(std::move(op));
+    return picked;
+  }
+
+  [[nodiscard]] bool is_known(Id offset) const {
+    const Op& op = (*this)[offset];
+    return splat_of(op) ||
+           (op.code == Opcode::add && is_known(op.operands[0]) && is_known(op.operands[1]));
   }
 
   Id declare(Id id, Op op) {
@@ -62,7 +87,8 @@ class Retyper : public Rewriter {
       return variable(Type::value(op.type.element, vector_shape(width), Scope::item), op.name);
     }
     // C can read a vector from a table of scalars.
-    if (width > 0 && size % width == 0 && (placement.space != Space::constant || !features_.has_c_types))
+    if (width > 0 && size % width == 0 &&
+        (placement.space != Space::constant || !features_.has_c_types))
       placement.width = width;
     placement.alignment = std::max(alignments_[id], placement.alignment);
     return add(std::move(op));

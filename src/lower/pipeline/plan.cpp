@@ -262,7 +262,7 @@ class PipelinePlanner {
 
   /// Why a load that is no stream cannot go into registers ahead of time either, or nothing.
   [[nodiscard]] std::string_view find_prefetch_obstacle(const Site& site, Id id,
- std::int64_t spare_registers) const {
+                                                        std::int64_t spare_registers) const {
     const Type& tile = function_.type(id);
     if (&nesting_.region_of(id) != site.region) return "it stands outside its product's region";
     if (element_count(tile.shape) > max_prefetched_per_item * items_per_group(function_) ||

@@ -35,12 +35,14 @@ bool has_streamed_reduction(const Function& function) {
 }
 
 bool has_few_registers(const Target& target) {
-  return target::features_of(target).accumulators_per_item < target::Features{}.accumulators_per_item;
+  return target::features_of(target).accumulators_per_item <
+         target::Features{}.accumulators_per_item;
 }
 
 /// Where registers are few, several products must share them.
 std::int64_t accumulators_for(const Function& function, const Target& target) {
-  const bool shares = has_few_registers(target) && std::ranges::count(function.ops, Opcode::matmul, &Op::code) > 1;
+  const bool shares =
+      has_few_registers(target) && std::ranges::count(function.ops, Opcode::matmul, &Op::code) > 1;
   return target::features_of(target).accumulators_per_item / (shares ? 2 : 1);
 }
 
@@ -59,9 +61,10 @@ std::int64_t choose_for_cooperation(const Function& function, const Target& targ
   });
 
   const std::int64_t accumulators = target::features_of(target).accumulators_per_item;
-  const std::int64_t per_item = has_streamed_reduction(function)
-                                    ? std::min(elements_per_item_in_streamed_reductions, accumulators / 2)
-                                    : elements_per_item;
+  const std::int64_t per_item =
+      has_streamed_reduction(function)
+          ? std::min(elements_per_item_in_streamed_reductions, accumulators / 2)
+          : elements_per_item;
   const std::int64_t wanted =
       !smallest_product
           ? ceil_div(largest_tile, per_item)

@@ -148,9 +148,8 @@ class Chooser {
       return op.code == Opcode::variable && op.type.shape == product.type.shape;
     };
     return products_.size() == 1 && std::ranges::count_if(function_.ops, is_accumulator) == 1 &&
-           function_.type(product.operands[2]).is_tile() &&
-           is_loaded(product.operands[0]) && is_loaded(product.operands[1]) &&
-           !function_.contains(Opcode::reduce);
+           function_.type(product.operands[2]).is_tile() && is_loaded(product.operands[0]) &&
+           is_loaded(product.operands[1]) && !function_.contains(Opcode::reduce);
   }
 
   /// For a result of so many `elements`, the best first.
@@ -163,7 +162,9 @@ class Chooser {
       std::vector<int> sizes;
       for (int items = family.items(); items <= largest_group; items *= 2) sizes.push_back(items);
       // Too few work-items would spill, which is worse than too many.
-      std::ranges::sort(sizes, {}, [&](int items) { return std::pair{items < enough, std::abs(items - enough)}; });
+      std::ranges::sort(sizes, {}, [&](int items) {
+        return std::pair{items < enough, std::abs(items - enough)};
+      });
       return sizes;
     }
     const std::int64_t comfortable = comfortable_accumulator_registers(family);

@@ -50,10 +50,10 @@ class DirectLoader : public Rewriter {
     const Line rhs{source[id].operands[1], 0};
     const std::string_view obstacle = find_obstacle({lhs, rhs}, id);
     add_note(function().notes,
-             {op.location, obstacle.empty()
-                               ? "each work-item loads its own operands of the product"
-                               : fmt::format("the product's operands go through local memory: {}",
-                                             obstacle)});
+             {op.location,
+              obstacle.empty()
+                  ? "each work-item loads its own operands of the product"
+                  : fmt::format("the product's operands go through local memory: {}", obstacle)});
     if (!obstacle.empty()) return add(std::move(op));
 
     std::get<Product>(op.attribute).inner_axes = {-1, -1};

@@ -17,8 +17,9 @@ constexpr std::string_view types = " quad uchar ulong ulonglong ushort ";
 }  // namespace
 
 bool is_reserved_in_opencl(std::string_view name) {
-  for (const std::string_view start : {"arm_", "as_", "atomic_", "cl_", "cles_", "CL_", "CLK_", "convert_",
-                                       "get_", "intel_", "memory_", "pocl_", "qcom_", "sub_group_", "vload", "vstore"}) {
+  for (const std::string_view start :
+       {"arm_", "as_", "atomic_", "cl_", "cles_", "CL_", "CLK_", "convert_", "get_", "intel_",
+        "memory_", "pocl_", "qcom_", "sub_group_", "vload", "vstore"}) {
     if (name.starts_with(start)) return true;
   }
   return is_reserved_everywhere(name) || is_listed(words, name) || is_listed_type(types, name);

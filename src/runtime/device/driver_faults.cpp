@@ -13,6 +13,9 @@ bool is_any_pocl(const Driver& driver) { return driver.platform == pocl_platform
 bool is_pocl_on_cpu(const Driver& driver) { return is_any_pocl(driver) && driver.is_cpu; }
 bool is_rusticl(const Driver& driver) { return driver.platform == rusticl_platform; }
 bool is_nvidia(const Driver& driver) { return driver.platform == nvidia_platform; }
+bool is_intel_on_cpu(const Driver& driver) {
+  return driver.platform == intel_cpu_platform && driver.is_cpu;
+}
 bool is_gles(const Driver& driver) { return driver.platform == gles_platform; }
 bool is_mesa_gles(const Driver& driver) {
   return is_gles(driver) && driver.version.find("Mesa") != std::string_view::npos;
@@ -86,6 +89,13 @@ constexpr auto fault_table = std::to_array<KnownFault>({
      .test = "a long loop gives its result, or an error where the driver cuts it short",
      .fault = Fault::long_loops,
      .affects = runs_on_llvmpipe},
+    {.driver = "Intel's runtime for CPUs, 2026.2",
+     .symptom =
+         "A return from a loop is lost if its condition is an equation such as `3 * i == n`.",
+     .workaround = "Equations of integers in loops that have exits are hidden from its compiler.",
+     .test = "break, continue and return",
+     .fault = Fault::exit_counts,
+     .affects = is_intel_on_cpu},
     {.driver = "PoCL 3.1, with AVX-512",
      .symptom = "In a vector of `f64`, a lane of 0, infinity or NaN spoils `pow` of the others, "
                 "and `%` is inexact.",
@@ -152,7 +162,8 @@ Target::Faults compiler_faults(const Driver& driver) {
           .integers = has_fault(driver, Fault::integers),
           .float_algebra = has_fault(driver, Fault::float_algebra),
           .float_ranges = has_fault(driver, Fault::float_ranges),
-          .split_fma = has_fault(driver, Fault::split_fma)};
+          .split_fma = has_fault(driver, Fault::split_fma),
+          .exit_counts = has_fault(driver, Fault::exit_counts)};
 }
 
 void fail_for_long_loops(std::string_view kernel) {

@@ -12,6 +12,7 @@ namespace tw::runtime {
 inline constexpr std::string_view pocl_platform = "Portable Computing Language";
 inline constexpr std::string_view nvidia_platform = "NVIDIA CUDA";
 inline constexpr std::string_view rusticl_platform = "rusticl";
+inline constexpr std::string_view intel_cpu_platform = "Intel(R) OpenCL";
 inline constexpr std::string_view gles_platform = "OpenGL ES";
 
 /// Without -w, PoCL prints its warnings on the process's standard error.
@@ -33,6 +34,7 @@ enum class Fault : std::uint8_t {
   float_algebra,
   float_ranges,
   split_fma,
+  exit_counts,
   long_loops,
   half_image_writes,
   image_buffer_lifetime,

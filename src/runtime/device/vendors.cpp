@@ -19,7 +19,8 @@ bool is_among(std::string_view extension, std::string_view list) {
 
 int generation_named_by(Target::Vendor vendor, std::string_view names) {
   // All but the last two letters of the number in "gfx90a" or "gfx1100".
-  if (const std::size_t at = names.find("gfx"); vendor == Target::Vendor::amd && at != std::string_view::npos) {
+  if (const std::size_t at = names.find("gfx");
+      vendor == Target::Vendor::amd && at != std::string_view::npos) {
     const std::string_view rest = names.substr(at + 3);
     const std::string_view number = rest.substr(0, rest.find_first_not_of("0123456789abcdef"));
     int generation = 0;

@@ -54,8 +54,9 @@ std::string_view later_standard(const DeviceInfo& device) {
       !is_among("cl_khr_integer_dot_product", extensions))
     return {};
   if (device.handle.getInfo<CL_DEVICE_VERSION>().starts_with("OpenCL 3")) return "-cl-std=CL3.0";
-  return device.handle.getInfo<CL_DEVICE_OPENCL_C_VERSION>().starts_with("OpenCL C 2") ? "-cl-std=CL2.0"
-                                                                                     : "";
+  return device.handle.getInfo<CL_DEVICE_OPENCL_C_VERSION>().starts_with("OpenCL C 2")
+             ? "-cl-std=CL2.0"
+             : "";
 }
 
 /// Ranks a device: lower is better.

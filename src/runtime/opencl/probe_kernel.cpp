@@ -47,8 +47,8 @@ Kernel write_probe(const Target& target) {
   w.set_grid({1});
 
   const Value item = w.local_id(0);
-  const Value power = cast(round(exp2(cast(item % 16, f32))), i32);
-  const Value read = w.subgroup_shuffle(power + cast(item, i32), item * 5 + 3, lanes_of(target));
+  const Value exponent = bit_cast(round(exp2(cast(item % 16, f32))), i32) >> 23;
+  const Value read = w.subgroup_shuffle(exponent + cast(item, i32), item * 5 + 3, lanes_of(target));
   w.store(shuffled, read + w.subgroup_sum(cast(item * item, i32), lanes_of(target)), {item});
 
   const Sampler whole_group = Sampler{}.scope(Scope::group);
@@ -124,7 +124,7 @@ bool ProbeKernel::is_right(const Memories& memories) const {
   for (int item = 0; item < probe_items; ++item) {
     const int first = item / lanes * lanes;
     const int from = first + (item * 5 + 3) % lanes;
-    int sum = (1 << from % 16) + from;
+    int sum = 127 + from % 16 + from;
     for (int each = first; each < first + lanes; ++each) sum += each * each;
     put(expected[shuffled_position], item, i32, sum);
   }

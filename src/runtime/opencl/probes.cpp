@@ -78,14 +78,15 @@ std::optional<std::uint32_t> probe_local_array(Laboratory& laboratory, std::int6
   return words.back();
 }
 
-constexpr const char* small_source = "kernel void probe(global int* x) { x[get_global_id(0)] += 1; }";
+constexpr const char* small_source =
+    "kernel void probe(global int* x) { x[get_global_id(0)] += 1; }";
 
 std::optional<std::uint32_t> ask_group_multiple(Laboratory& laboratory) {
   std::size_t multiple = 0;
   const auto ask = [&](const cl::CommandQueue& queue, const cl::Program& program) {
-    multiple = cl::Kernel{program, "probe"}
-                   .getWorkGroupInfo<CL_KERNEL_PREFERRED_WORK_GROUP_SIZE_MULTIPLE>(
-                       queue.getInfo<CL_QUEUE_DEVICE>());
+    multiple =
+        cl::Kernel{program, "probe"}.getWorkGroupInfo<CL_KERNEL_PREFERRED_WORK_GROUP_SIZE_MULTIPLE>(
+            queue.getInfo<CL_QUEUE_DEVICE>());
   };
   if (!laboratory.run(small_source, ask)) return std::nullopt;
   return static_cast<std::uint32_t>(multiple);
@@ -168,11 +169,12 @@ Probes probes_for(const DeviceInfo& device, const BackendInfo& driver, const Cac
     };
     return results.recall_or_run(source, run).has_value();
   };
-  return {local_array, [=](const Target& target) { return passes(ProbeKernel{target}); },
-          [=](const Target& target, ProductPath path) { return passes(ProductProbe{target, path}); },
-          [=] {
-            return results.recall_or_run(small_source, [&] { return ask_group_multiple(*laboratory); });
-          }};
+  return {
+      local_array, [=](const Target& target) { return passes(ProbeKernel{target}); },
+      [=](const Target& target, ProductPath path) { return passes(ProductProbe{target, path}); },
+      [=] {
+        return results.recall_or_run(small_source, [&] { return ask_group_multiple(*laboratory); });
+      }};
 }
 
 bool passes_as(const DeviceInfo& device, const ProbeKernel& probe, const std::string& source) {
