@@ -37,10 +37,12 @@ nav:
       - docs/storage.md
       - docs/fusion.md
       - docs/tensor-cores.md
+      - docs/vendors.md
       - docs/inspecting.md
       - docs/ckw.md
   - Running them:
       - docs/runtime.md
+      - docs/command.md
       - docs/kernels.md
       - docs/attention.md
       - docs/tuning.md

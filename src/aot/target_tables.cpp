@@ -36,8 +36,10 @@ std::vector<Build> builds_for(const Target& target) {
     // Generated C runs no probes, and knows these GPUs only by their makers.
     device.subgroups = {};
     device.matrix_unit = Target::MatrixUnit::none;
-    if (target.kind == Target::Kind::gpu && !target.has_inline_ptx)
+    if (target.kind == Target::Kind::gpu && !target.has_inline_ptx) {
       device.integer_dot = Target::IntegerDot::none;
+      if (target.vendor == Target::Vendor::intel) device.max_group_size = Target{}.max_group_size;
+    }
     device.faults = runtime::compiler_faults(drivers.at(number));
     auto same = std::ranges::find(builds, device, &Build::target);
     if (same == builds.end()) same = builds.insert(same, {device, 0});

@@ -105,6 +105,7 @@ Target amd_cdna3() {
   return target;
 }
 
+/// Its driver allows larger groups only to kernels that have few registers.
 Target phone(std::string name, Vendor vendor, int generation, int subgroup_size,
              std::int64_t local_kibibytes) {
   return {.name = std::move(name),
@@ -118,8 +119,6 @@ Target phone(std::string name, Vendor vendor, int generation, int subgroup_size,
 
 Target mali(std::string name, Target::MatrixUnit matrix_unit) {
   Target target = phone(std::move(name), Vendor::mali, 0, 16, 32);
-  target.max_group_size = 1024;
-  target.max_group_extents = {1024, 1024, 1024};
   target.integer_dot = Target::IntegerDot::arm;
   target.subgroups = {Shuffle::khronos};
   target.matrix_unit = matrix_unit;
@@ -128,8 +127,6 @@ Target mali(std::string name, Target::MatrixUnit matrix_unit) {
 
 Target adreno_740() {
   Target target = phone("adreno-740", Vendor::adreno, 7, 64, 32);
-  target.max_group_size = 1024;
-  target.max_group_extents = {1024, 1024, 1024};
   target.integer_dot = Target::IntegerDot::qualcomm;
   target.subgroups = {Shuffle::qualcomm, 64 | 128};
   return target;

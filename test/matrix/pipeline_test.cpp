@@ -139,7 +139,7 @@ TEST_CASE_FIXTURE(Piped,
   const Matrix expected = Matrix::of(whole.rows, whole.columns, [&](auto row, auto column) {
     return whole(row, column) - skipped(row, column);
   });
-  CHECK(count_of(report_on("mali-g710", sum, expected), "into registers one iteration ahead") == 2);
+  CHECK(count_of(report_on("amd-cdna3", sum, expected), "into registers one iteration ahead") == 2);
 }
 
 TEST_CASE_FIXTURE(Piped, "the report says at which line a load missed the fast path, and why") {
