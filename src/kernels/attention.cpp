@@ -18,7 +18,7 @@ Blocks largest_attention_blocks(const Target& target, DataType type, int head_si
   if (uses_tensor_cores(target, type)) {
     // Its few registers need a large group, and that needs enough instructions to share out.
     if (target.matrix_unit == Target::MatrixUnit::xmx) {
-      if (shrink > 1) return {16, (has_room ? 256 : 64) / shrink, head_size};
+      if (shrink > 1) return {16, (has_room ? 256 : 128) / shrink, head_size};
       return {64, head_size < 64 ? 32 : 64, head_size};
     }
     if (!has_room)

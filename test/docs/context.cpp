@@ -85,4 +85,8 @@ struct Blocks;
 tw::Kernel write_gemm(const Blocks& blocks);
 }  // namespace tuning_page
 
+namespace vendors_page {
+using namespace readme_page;  // NOLINT(*-using-namespace): it continues that example
+}  // namespace vendors_page
+
 // NOLINTEND(*-use-internal-linkage,*-unused-using-decls)

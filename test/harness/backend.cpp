@@ -127,11 +127,9 @@ std::vector<Backend> select_backends() {
 
 std::vector<Backend> subgroup_backends(const Device& device) {
   std::vector<Backend> selected;
-  for (const auto& [size, vendor] : {std::pair{8, Target::Vendor::other},
-                                     {16, Target::Vendor::mali},
-                                     {32, Target::Vendor::other}}) {
+  for (const int size : {8, 16, 32}) {
     Target target = gpu_like(device.target());
-    target.vendor = vendor;
+    target.vendor = Target::Vendor::other;
     target.subgroup_size = size;
     target.subgroups = device.target().subgroups;
     if ((target.subgroups.pinned_sizes & size) == 0 || !target.has_f16)

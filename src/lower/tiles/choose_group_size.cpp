@@ -132,8 +132,8 @@ Function choose_group_size(const Function& function, const Target& target) {
     if (!dismisses_spare_items(*function.signature)) return function;
     return Sizer{function, given->front()}.run();
   }
-  const std::int64_t most = std::min<std::int64_t>(
-      {largest_to_choose(function, target), target.max_group_size, target.max_group_extents[0]});
+  const std::int64_t allowed = std::min(target.max_group_size, target.max_group_extents[0]);
+  const auto most = std::min<std::int64_t>(largest_to_choose(function, target), allowed);
   const auto items = static_cast<unsigned>(std::min(choose(function, target), most));
   return Sizer{function, std::bit_floor(items)}.run();
 }

@@ -103,7 +103,7 @@ class Stager : public Rewriter {
     if (plan.instruction != nullptr) {
       value =
           cast(value, (side.second == 0 ? plan.instruction->lhs : plan.instruction->rhs).element);
-    } else if (!plan.factors && !(stages_halves_ && element(value) == f16)) {
+    } else if (!plan.factors && (!stages_halves_ || element(value) != f16)) {
       value = cast(value, product.type.element);
     }
     const Type staged = Type::value(element(value), type(value).shape, product.type.scope);
