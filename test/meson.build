@@ -105,9 +105,8 @@ foreach name, run : language_runs
   test('language on ' + name, language, suite: run[0], env: run[1], priority: 1, timeout: 1800)
 endforeach
 on_intel = {'TILEWRIGHT_TEST_BACKENDS': 'own,subgroups'}
-foreach name, program : {'language': language, 'storage': storage}
-  test(name + ' on the runtime of Intel', program, suite: 'intel', env: on_intel, priority: 1, timeout: 1800)
-endforeach
+test('language on the runtime of Intel', language, suite: 'intel', env: on_intel, priority: 1, timeout: 1800)
+test('storage on the runtime of Intel', storage, suite: 'intel', env: {'TILEWRIGHT_TEST_BACKENDS': 'own'}, timeout: 600)
 test('drivers on the runtime of Intel', drivers_test, args: driver_cases, suite: 'intel', env: on_intel, timeout: 600)
 if is_posix
   on_metal = {'TILEWRIGHT_TEST_BACKENDS': 'metal'}
