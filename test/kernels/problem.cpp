@@ -4,8 +4,10 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
+#include <cmath>
 #include <string>
 
+#include "kernels/products.hpp"
 #include "tilewright/generate.hpp"
 
 namespace tw::test {
@@ -27,6 +29,15 @@ std::string describe(const Arguments& arguments) {
       text += fmt::format(" {}{}", name_of(array->type()), describe(array->shape()));
   }
   return text;
+}
+
+Tolerance tolerance_on(const Backend& backend, const Problem& problem) {
+  if (!problem.may_round_to_bf16 || !backend.target ||
+      !kernels::uses_tensor_cores(*backend.target, bf16))
+    return problem.tolerance;
+  double largest = 0;
+  for (const double each : problem.expected.values) largest = std::fmax(largest, std::abs(each));
+  return {0, largest / 64};
 }
 
 }  // namespace
@@ -52,7 +63,7 @@ void solve(const Backend& backend, const Problem& problem, std::optional<Blocks>
   const std::vector<std::byte> before{memory.begin(), memory.end()};
   try {
     backend.run(recipe.kernel(chosen), problem.arguments);
-    check_values(problem.result, problem.expected.values, problem.tolerance, location);
+    check_values(problem.result, problem.expected.values, tolerance_on(backend, problem), location);
   } catch (const Error& error) {
     ADD_FAIL_CHECK_AT(location.file_name(), location.line(), std::string{error.what()});
   }

@@ -21,6 +21,7 @@ struct Problem {
   Array result;  ///< One of the arguments, and the only one that is written.
   Numbers expected;
   Tolerance tolerance{};
+  bool may_round_to_bf16 = false;  ///< On tensor cores, where the tolerance then grows.
 };
 
 /// For a result that is not exact: a few roundings of f32, and one to `type`.

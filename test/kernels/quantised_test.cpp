@@ -123,7 +123,8 @@ Problem product_problem(const QuantisedGemmOptions& options, kernels::GemmShape 
           arguments,
           y,
           Numbers::of(y.shape(), [&](const Position& at) { return weights.dot(x, at[0], at[1]); }),
-          {1e-5, 2e-4}};
+          {1e-5, 2e-4},
+          options.rounds};
 }
 
 std::vector<BlockFormat> all_block_formats() {
@@ -232,7 +233,8 @@ TEST_CASE("a quantised product fuses a norm, a gate and a residual in place" *
                          return residual(at) +
                                 up.dot(normal, at[0], at[1]) * opening / (1 + std::exp(-opening));
                        }),
-           {1e-4, 1e-4}});
+           {1e-4, 1e-4},
+           options.rounds});
   }
 }
 
