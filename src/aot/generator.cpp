@@ -14,6 +14,7 @@
 #include "print/names.hpp"
 #include "support/nibbles.hpp"
 #include "support/packing.hpp"
+#include "tilewright/target_description.hpp"
 
 namespace tw {
 namespace aot {
