@@ -141,6 +141,10 @@ PHONES = ("mali", "adreno")
 # The most that these are known to spill. docs/vendors.md lists them.
 KNOWN_SPILLS = {
     "intel-arc/attention of 256 in f16": 18,
+    "mali-g710/attention of 128 in f16": 33,
+    "mali-g710/attention of 128 in f32": 33,
+    "mali-g710/sample in f16": 325,
+    "mali-g710/sample in f32": 343,
 }
 CLBLAST = Path("clblast")
 
