@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "kernels/blocks.hpp"
+#include "timing.hpp"
 
 namespace bench {
 
@@ -22,7 +23,7 @@ struct Options {
   bool causal = false;
   std::vector<examples::Blocks> blocks;  ///< Empty for the target's own.
   std::vector<std::string> skipped_peers;
-  int rounds = 5;
+  Pace pace{};
   bool source = false;
   bool report = false;
   bool json = false;

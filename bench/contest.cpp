@@ -80,7 +80,7 @@ Outcome hold(const Contest& contest, const tw::Device& device, const Options& op
   for (const WarmPeer& warm : peers) {
     jobs.emplace_back([&warm](int repeats) { return warm.peer->run(repeats); });
   }
-  const std::vector<double> seconds = time_in_alternation(jobs, options.rounds);
+  const std::vector<double> seconds = time_in_alternation(jobs, options.pace);
 
   std::vector<PeerResult> peer_results;
   peer_results.reserve(peers.size());

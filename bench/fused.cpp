@@ -20,7 +20,7 @@ constexpr std::int64_t cpu_divisor = 32;
 /// Blocks that do not fit the device are passed over, unless none does.
 examples::Blocks fastest(const std::vector<examples::Blocks>& candidates,
                          const std::function<Entry(examples::Blocks)>& enter,
-                         const tw::Device& device) {
+                         const tw::Device& device, Pace pace) {
   std::vector<examples::Blocks> fitting;
   std::vector<Job> jobs;
   for (const examples::Blocks blocks : candidates) {
@@ -34,7 +34,7 @@ examples::Blocks fastest(const std::vector<examples::Blocks>& candidates,
     }
   }
   if (fitting.empty()) return candidates.back();
-  const std::vector<double> seconds = time_in_alternation(jobs, 1);
+  const std::vector<double> seconds = time_in_alternation(jobs, {1, pace.turn_seconds});
   return fitting[std::ranges::min_element(seconds) - seconds.begin()];
 }
 
@@ -67,7 +67,7 @@ Outcome run_workload(const fused::Workload& workload, const tw::Device& device, 
   };
   if (options.blocks.empty()) {
     options.blocks = {fastest(workload.blocks_for(device.target(), options.type, options.shape),
-                              enter_with({}), device)};
+                              enter_with({}), device, options.pace)};
   }
   Outcome outcome = hold({.enter = enter_with(options),
                           .default_blocks = {},

@@ -105,7 +105,7 @@ Outcome run_fusion(const Options& options) {
   };
   const auto wait = [&] { device.wait(); };
   const std::vector<double> seconds =
-      time_in_alternation({back_to_back(fused, wait), back_to_back(unfused, wait)}, options.rounds);
+      time_in_alternation({back_to_back(fused, wait), back_to_back(unfused, wait)}, options.pace);
 
   const double error = fusion_error(y, host_x, host_bias);
   const double peer_error = fusion_error(turns.at((steps.size() - 1) % 2), host_x, host_bias);

@@ -67,7 +67,7 @@ Outcome run_generate(const Options& options) {
       outcome.results.push_back(
           {.shape = {blocks.m, blocks.n, blocks.k},
            .device = target.name,
-           .seconds = time_in_alternation({back_to_back(generate)}, options.rounds)[0]});
+           .seconds = time_in_alternation({back_to_back(generate)}, options.pace)[0]});
     }
   }
   return outcome;
@@ -90,7 +90,7 @@ Outcome run_scaling(const Options& options) {
     outcome.results.push_back(
         {.shape = {operations},
          .device = target.name,
-         .seconds = time_in_alternation({back_to_back(source)}, options.rounds)[0],
+         .seconds = time_in_alternation({back_to_back(source)}, options.pace)[0],
          .peak_bytes = peak_bytes});
   }
   return outcome;

@@ -151,7 +151,7 @@ Outcome run_launch(const Options& options) {
       there_and_back([&](int turn) { generated.launch(turn); }, [&] { raw.wait(); }),
       there_and_back([&](int turn) { raw.launch(turn); }, [&] { raw.wait(); })};
   for (const Job& job : jobs) job(1);
-  const std::vector<double> seconds = time_in_alternation(jobs, options.rounds);
+  const std::vector<double> seconds = time_in_alternation(jobs, options.pace);
 
   Outcome outcome;
   double errors = error_of(theirs);

@@ -114,7 +114,7 @@ int run_llm(const Options& options, const std::string& path) {
     const std::vector<double> seconds =
         time_in_alternation({back_to_back([&] { run(ours, tokens, at_a_time); }),
                              back_to_back([&] { run(peer, tokens, at_a_time); })},
-                            options.rounds);
+                            options.pace);
     results.push_back({.shape = options.shape,
                        .device = device.name(),
                        .label = decodes ? "decode" : "prompt",
@@ -145,7 +145,7 @@ int main(int argc, char** argv) try {
   app.add_option("--shape", options.shape[0], "The number of tokens")
       ->check(CLI::Range{2, 2048})
       ->capture_default_str();
-  app.add_option("--rounds", options.rounds, "Turns that each contender takes")
+  app.add_option("--rounds", options.pace.rounds, "Turns that each contender takes")
       ->check(CLI::PositiveNumber)
       ->capture_default_str();
   app.add_flag("--json", options.json, "Print one JSON object a line, and nothing else");

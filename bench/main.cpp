@@ -143,9 +143,12 @@ void add_options(CLI::App& app, Options& options) {
   app.add_option("--skip", options.skipped_peers, "Peers to leave out, with commas")
       ->delimiter(',')
       ->check(CLI::IsMember(std::vector<std::string>(peer_names.begin(), peer_names.end())));
-  app.add_option("--rounds", options.rounds, "Turns that each contender takes")
+  app.add_option("--rounds", options.pace.rounds, "Turns that each contender takes")
       ->capture_default_str()
       ->check(positive);
+  app.add_option("--turn", options.pace.turn_seconds, "The seconds of a turn")
+      ->capture_default_str()
+      ->check(CLI::Range{0.001, 10.0});
   app.add_flag("--source", options.source, "Print the generated source");
   app.add_flag("--report", options.report, "Print the compiler's choices, registers and spills");
   app.add_flag("--json", options.json, "Print one JSON object a line, and nothing else");

@@ -61,7 +61,7 @@ Outcome run_spellings(const Options& options) {
     device.wait();
     jobs.push_back(back_to_back([=] { launch(arguments); }, [&] { device.wait(); }));
   }
-  const std::vector<double> seconds = time_in_alternation(jobs, options.rounds);
+  const std::vector<double> seconds = time_in_alternation(jobs, options.pace);
 
   Outcome outcome;
   const auto check = [&](std::size_t i) {

@@ -106,7 +106,7 @@ Outcome run_startup(const Options& options) {
   const Start filling = start_with(cache);
   std::vector<Start> warm_starts;
   std::vector<Start> cold_starts;
-  for (int round = 0; round < options.rounds; ++round) {
+  for (int round = 0; round < options.pace.rounds; ++round) {
     warm_starts.push_back(start_with(cache));
     cold_starts.push_back(start_with({}));
   }

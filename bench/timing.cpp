@@ -10,11 +10,10 @@ namespace bench {
 namespace {
 
 /// Worker threads spin for a while after their work, and must be asleep before the next turn.
-constexpr std::chrono::milliseconds pause_between_turns{200};
-/// A turn repeats its job for this long, so that most runs find threads awake and clocks up.
-constexpr double turn_seconds = 0.25;
-/// A sample lasts at least this long, so that its first launch and its one wait hardly count.
-constexpr double sample_seconds = 0.01;
+constexpr double pause_per_turn = 0.8;
+/// A sample lasts long enough that its first launch and its one wait hardly count.
+constexpr double samples_per_turn = 25;
+constexpr double shortest_sample_seconds = 0.002;
 constexpr int most_repeats = 1 << 20;
 /// A job that has had this much time sits out the remaining rounds.
 constexpr double job_seconds = 30;
@@ -22,9 +21,11 @@ constexpr double job_seconds = 30;
 /// A job's measurements so far.
 class Samples {
  public:
-  void take_turn(const Job& job) {
+  void take_turn(const Job& job, double turn_seconds) {
     if (spent_ >= job_seconds) return;
-    std::this_thread::sleep_for(pause_between_turns);
+    std::this_thread::sleep_for(std::chrono::duration<double>{pause_per_turn * turn_seconds});
+    const double sample_seconds =
+        std::max(turn_seconds / samples_per_turn, shortest_sample_seconds);
     for (const double end = spent_ + turn_seconds; spent_ < end || seconds_.empty();) {
       const double seconds = job(repeats_);
       spent_ += seconds;
@@ -66,10 +67,10 @@ Job back_to_back(std::function<void()> start, std::function<void()> wait) {
   };
 }
 
-std::vector<double> time_in_alternation(const std::vector<Job>& jobs, int rounds) {
+std::vector<double> time_in_alternation(const std::vector<Job>& jobs, Pace pace) {
   std::vector<Samples> samples(jobs.size());
-  for (int round = 0; round < rounds; ++round) {
-    for (std::size_t i = 0; i < jobs.size(); ++i) samples[i].take_turn(jobs[i]);
+  for (int round = 0; round < pace.rounds; ++round) {
+    for (std::size_t i = 0; i < jobs.size(); ++i) samples[i].take_turn(jobs[i], pace.turn_seconds);
   }
   std::vector<double> medians(jobs.size());
   std::ranges::transform(samples, medians.begin(), &Samples::typical);

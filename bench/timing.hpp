@@ -8,6 +8,13 @@ namespace bench {
 /// Does some work so many times in a row, and gives the seconds until all of it has finished.
 using Job = std::function<double(int repeats)>;
 
+/// How long jobs are timed for.
+struct Pace {
+  int rounds = 5;
+  /// A turn repeats its job for this long, so that most runs find threads awake and clocks up.
+  double turn_seconds = 0.25;
+};
+
 [[nodiscard]] double median(std::vector<double> samples);
 
 /// Wall-clock seconds of one call.
@@ -18,6 +25,6 @@ using Job = std::function<double(int repeats)>;
 
 /// The median seconds of one repeat of each job. They take turns, so that a change in the
 /// machine's load or clock meets them all. The caller has warmed them up.
-[[nodiscard]] std::vector<double> time_in_alternation(const std::vector<Job>& jobs, int rounds);
+[[nodiscard]] std::vector<double> time_in_alternation(const std::vector<Job>& jobs, Pace pace);
 
 }  // namespace bench
