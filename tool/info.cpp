@@ -83,6 +83,7 @@ void print_device(const Device& device) {
     print_probe("inline PTX", "/has_inline_ptx");
     print_probe("tensor cores", "/compute_capability");
     print_probe("wgmma", "/has_wgmma");
+    print_probe("producers", "/producers");
     print_probe("fp8, u8 by i8", "/has_low_bit_matrices");
   } else {
     print_probe("shuffles", "/subgroups/shuffle");

@@ -64,6 +64,14 @@ struct Target {
     friend bool operator==(const Subgroups&, const Subgroups&) = default;
   };
 
+  /// Whether a pipeline can have a subgroup that does nothing but start its copies.
+  enum class Producers : std::uint8_t {
+    none,    ///< The subgroups that multiply also copy.
+    plain,   ///< It gets as many registers as the others.
+    giving,  ///< It gives its registers to the others. Only our own runtime can build such a
+             ///< kernel.
+  };
+
   /// Limits are in texels, and 0 where there is no such image. The defaults are OpenCL 1.2's least.
   struct Images {
     std::int64_t buffer_texels = 65536;                        ///< Of an image buffer.
@@ -149,10 +157,11 @@ struct Target {
   /// With inline PTX: 10 * major + minor. From 80, products use the tensor cores.
   int compute_capability = 0;
   bool has_wgmma = false;  ///< Compute capability 9.0's own instructions: wgmma and TMA.
-  Images images{};         ///< The limits of its images.
-  Faults faults{};         ///< What its driver gets wrong.
-  Gles gles{};             ///< Its limits under OpenGL ES.
-  Opencl opencl{};         ///< Its limits under OpenCL.
+  Producers producers = Producers::none;  ///< With those: who starts the copies of a pipeline.
+  Images images{};                        ///< The limits of its images.
+  Faults faults{};                        ///< What its driver gets wrong.
+  Gles gles{};                            ///< Its limits under OpenGL ES.
+  Opencl opencl{};                        ///< Its limits under OpenCL.
   /// On a CPU: the stack of a thread that runs groups, which holds their private memory.
   std::int64_t stack_bytes = std::int64_t{8} << 20;
   /// A device tries these two before the first kernel that needs them, and drops what is wrong.

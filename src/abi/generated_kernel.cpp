@@ -62,7 +62,7 @@ LaunchPlan GeneratedKernel::plan(const std::vector<std::variant<TensorGeometry, 
   abi::check_aliasing(function, described, location);
   abi::check_assumptions(function, described, location);
 
-  LaunchPlan plan{abi::count_groups(signature, described, ir::items_as_written(function), location),
+  LaunchPlan plan{abi::count_groups(function, described, location),
                   std::vector<std::byte>(abi::scalar_bytes(resources_))};
   if (function.assumptions && function.assumptions->has_narrow_grid)
     check_narrow_grid(plan.group_counts, group_size_, location);

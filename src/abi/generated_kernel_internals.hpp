@@ -15,20 +15,18 @@ struct GeneratedKernelInternals {
     interface.signature = lowered.signature;
     interface.group_size = lowered.group_size;
     interface.serialised_items = lowered.serialised_items;
+    interface.most_groups = lowered.most_groups;
     interface.assumptions = lowered.assumptions;
     GeneratedKernel kernel{KernelInternals::wrap(std::move(interface))};
     kernel.source_ = std::move(source);
     kernel.entry_point_ = std::move(entry_point);
     kernel.resources_ = std::move(resources);
-    kernel.group_size_ = lowered.group_size.value_or(std::array{1, 1, 1});
+    kernel.group_size_ = launched_group_size(lowered);
     return kernel;
   }
   /// The lowered function, without its operations.
   static const ir::Function& interface_of(const GeneratedKernel& kernel) {
     return KernelInternals::function(kernel.interface_);
-  }
-  static std::int64_t items_as_written(const GeneratedKernel& kernel) {
-    return ir::items_as_written(interface_of(kernel));
   }
   static void add_setup(GeneratedKernel& kernel, std::string entry_point,
                         std::int64_t scratch_bytes) {

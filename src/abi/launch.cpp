@@ -243,6 +243,14 @@ std::array<std::int64_t, 3> count_groups(const Signature& signature, Arguments a
   return {ceil_div(count_tiles(*signature.cover, arguments), tiles_per_group), 1, 1};
 }
 
+std::array<std::int64_t, 3> count_groups(const Function& function, Arguments arguments,
+                                         SourceLocation location) {
+  std::array groups =
+      count_groups(*function.signature, arguments, items_as_written(function), location);
+  if (function.most_groups > 0) groups[0] = std::min(groups[0], function.most_groups);
+  return groups;
+}
+
 TensorFacts facts_of(const TensorArgument& tensor) {
   if (tensor.shape.empty() || has_texels(tensor.format)) return {.format = tensor.format};
   const auto per_vector = static_cast<std::int64_t>(16 / size_of(tensor.element));

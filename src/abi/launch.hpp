@@ -98,6 +98,10 @@ struct TileRange {
 [[nodiscard]] std::array<std::int64_t, 3> count_groups(const Signature& signature,
                                                        std::span<const LaunchArgument> arguments,
                                                        std::int64_t items, SourceLocation location);
+/// The same for a function whose group size is settled.
+[[nodiscard]] std::array<std::int64_t, 3> count_groups(const Function& function,
+                                                       std::span<const LaunchArgument> arguments,
+                                                       SourceLocation location);
 
 /// The strongest that hold for one tensor.
 [[nodiscard]] TensorFacts facts_of(const TensorArgument& tensor);

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "target/matrix_instruction.hpp"
+
 namespace tw::ir {
 
 std::optional<Subview> find_subview(const Function& function, Id value) {
@@ -28,6 +30,12 @@ std::optional<Subview> find_subview(const Function& function, Id value) {
 
 Id operand_variable(const Function& function, const Op& matmul, int position) {
   return find_subview(function, matmul.operands[position])->variable;
+}
+
+bool is_asynchronous(const Op& op) {
+  const target::MatrixInstruction* row =
+      op.has<Product>() ? op.get<Product>().instruction : nullptr;
+  return row != nullptr && row->family->is_asynchronous();
 }
 
 bool has_product(const Function& function) {

@@ -21,6 +21,9 @@ struct Subview {
 /// The variable from which a staged product reads its lhs (0) or its rhs (1).
 [[nodiscard]] Id operand_variable(const Function& function, const Op& matmul, int position);
 
+/// Whether `op` is a product whose instruction runs on after it returns.
+[[nodiscard]] bool is_asynchronous(const Op& op);
+
 [[nodiscard]] bool has_product(const Function& function);
 /// Whether a product has operands of at most 8 bits, or may have once its casts are seen through.
 [[nodiscard]] bool may_multiply_low_bits(const Function& function);

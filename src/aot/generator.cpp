@@ -162,6 +162,12 @@ class EntryPoint {
   std::vector<std::string> planners_;
 };
 
+/// Generated C builds each program once, and moving registers takes a second build.
+Target as_built_from_source(Target target) {
+  target.producers = std::min(target.producers, Target::Producers::plain);
+  return target;
+}
+
 void save(const std::filesystem::path& path, const std::string& text) {
   std::ofstream file{path, std::ios::binary};
   file << text;
@@ -212,7 +218,8 @@ CLibrary Generator::generate(const std::string& name, const std::vector<Target>&
   for (const Function& each : functions_) {
     aot::EntryPoint entry{name, each.name};
     for (const Target& target : targets) {
-      aot::HostFunction function{file, each.name, target};
+      const Target built = aot::as_built_from_source(target);
+      aot::HostFunction function{file, each.name, built};
       HostWriter writer = function.writer();
       each.write(writer);
       entry.add(function, each.location);

@@ -112,11 +112,12 @@ std::string describe_variant(CFile& file, const GeneratedKernel& code) {
   const std::string assumed = define_facts(file, *lowered.signature, facts);
   const std::string source = define_source(file, code);
   return fmt::format(
-      "{}, {}, {}, &{}, {}, {}, {}, {{{}}}, {}", assumed, facts.wide_index, facts.specialised,
+      "{}, {}, {}, &{}, {}, {}, {}, {{{}}}, {}, {}", assumed, facts.wide_index, facts.specialised,
       source,
       file.define_array("resources", "tw_resource", resources, "{TW_SCALAR, 0, 0, TW_I32, 0}"),
       resources.size(), scalar_bytes, fmt::join(code.group_size(), ", "),
-      cover && cover->scope == ir::Scope::item ? ir::items_as_written(lowered) : 1);
+      cover && cover->scope == ir::Scope::item ? ir::items_as_written(lowered) : 1,
+      lowered.most_groups);
 }
 
 /// From the fastest to one that takes any launch. Every mixture of facts would be too many.

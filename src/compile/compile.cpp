@@ -9,6 +9,7 @@
 
 #include "abi/generated_kernel_internals.hpp"
 #include "abi/launch.hpp"
+#include "analysis/products.hpp"
 #include "compile/report.hpp"
 #include "ir/kernel_internals.hpp"
 #include "lower/legalise/glsl/passes.hpp"
@@ -61,18 +62,18 @@ class Lowering {
     apply("pack_products", pack_products);
     apply("stage_products", stage_products);
     apply("lower_low_bit_types", lower_low_bit_types);
-    apply("pipeline_loops", pipeline_loops);
-    apply("convert_operands", convert_operands);
-    apply("overlap_products", overlap_products);
-    apply("start_copies_early", start_copies_early);
-    apply("remove_dead_code", remove_dead_code);
-    apply("form_statements", form_statements);
-    apply("assign_layouts", assign_layouts);
-    apply("convert_layouts", convert_layouts);
-    apply("copy_stores", copy_stores);
-    apply("allocate_local_memory", allocate_local_memory);
+    std::optional<Function> unspecialised;
+    if (features_.has_producers && ir::has_product(function_)) unspecialised = function_;
+    apply("specialise_subgroups", specialise_subgroups);
+    place_tiles();
+    if (function_.producer_items > 0 && starves_producer(function_, target_)) {
+      function_ = std::move(*unspecialised);
+      place_tiles();
+    }
     apply("synchronise_pipelines", synchronise_pipelines);
+    apply("release_buffers", release_buffers);
     apply("insert_barriers", insert_barriers);
+    apply("take_turns", take_turns);
     ir::verify(function_);
 
     apply("expand_statements", expand_statements);
@@ -113,6 +114,20 @@ class Lowering {
   }
 
  private:
+  /// Decides where each tile is held, and how it gets there.
+  void place_tiles() {
+    apply("pipeline_loops", pipeline_loops);
+    apply("convert_operands", convert_operands);
+    apply("overlap_products", overlap_products);
+    apply("start_copies_early", start_copies_early);
+    apply("remove_dead_code", remove_dead_code);
+    apply("form_statements", form_statements);
+    apply("assign_layouts", assign_layouts);
+    apply("copy_stores", copy_stores);
+    apply("convert_layouts", convert_layouts);
+    apply("allocate_local_memory", allocate_local_memory);
+  }
+
   void clean_up() {
     apply("fold", fold);
     apply("merge_common_subexpressions", merge_common_subexpressions);

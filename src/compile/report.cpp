@@ -68,8 +68,9 @@ std::string write_report(const ir::Function& lowered, const Target& target) {
     return std::pair{std::string_view{note.location.file_name()}, note.location.line()};
   });
   std::string report = fmt::format(
-      "{} for {}: groups of {}, with {} bytes of local memory\n", lowered.signature->name,
+      "{} for {}: groups of {}{}, with {} bytes of local memory\n", lowered.signature->name,
       target.name, fmt::join(lowered.group_size.value_or(std::array{1, 1, 1}), " x "),
+      lowered.producer_items > 0 ? fmt::format(" + {}", lowered.producer_items) : "",
       passes::local_bytes(lowered));
   for (const auto& [location, text] : notes)
     report += describe_line(location, lowered.signature->location) + text + "\n";

@@ -42,6 +42,7 @@ void for_each_field(AnyTarget& target, Visitor& visit) {
   visit.flag("has_inline_ptx", target.has_inline_ptx);
   visit.number("compute_capability", target.compute_capability, {});
   visit.flag("has_wgmma", target.has_wgmma);
+  visit.choice("producers", target.producers, {"none", "plain", "giving"});
   visit.flag("has_low_bit_matrices", target.has_low_bit_matrices);
   visit.choice("integer_dot", target.integer_dot,
                {"none", "khronos", "dp4a", "x86_avx2", "x86_vnni", "amd", "arm", "qualcomm"});

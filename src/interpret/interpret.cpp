@@ -100,8 +100,7 @@ interpreter::Launch prepare(const ir::Function& function,
   abi::check_arguments(signature, launch.arguments, location);
   abi::check_aliasing(function, launch.arguments, location);
   if (function.assumptions) abi::check_assumptions(function, launch.arguments, location);
-  launch.group_counts =
-      abi::count_groups(signature, launch.arguments, items_as_written(function), location);
+  launch.group_counts = abi::count_groups(function, launch.arguments, location);
   return launch;
 }
 

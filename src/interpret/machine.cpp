@@ -93,6 +93,7 @@ void Machine::run(const ir::Region& region) {
       case Opcode::read: run_view(id, op); continue;
       case Opcode::write: run_write(id, op); continue;
       case Opcode::wait_products:  // Products of whole tiles are done as they start.
+      case Opcode::release_copy:
       case Opcode::prefetch: continue;
       case Opcode::copy: run_copy(id, op); continue;
       case Opcode::wait_copy: run_wait_copy(op); continue;
@@ -126,20 +127,23 @@ void Machine::run_control(Id id, const Op& op) {
     case Opcode::for_range:
     case Opcode::loop: run_loop(id, op); break;
     case Opcode::on_subgroups: run_on_subgroups(op); break;
+    case Opcode::producer: run(op.regions[0]); break;
     case Opcode::break_loop: join(loops_.back().broken, active_); break;
     case Opcode::continue_loop: join(loops_.back().continued, active_); break;
     case Opcode::return_kernel: active_.clear(); break;
-    case Opcode::barrier:
-      check_all_are_here(op);
-      ++epoch_;
-      for (const auto& [extension, emulator] : emulators_) emulator->pass_barrier();
-      if (op.get<ir::Barrier>().global) tensor_histories_.clear();
-      break;
+    case Opcode::barrier: pass_barrier(op, op.get<ir::Barrier>()); break;
     case Opcode::shuffle: run_shuffle(id, op); break;
     case Opcode::print: run_print(op); break;
     case Opcode::comment: break;
     default: fail_internally("the interpreter does not know an operation");
   }
+}
+
+void Machine::pass_barrier(const Op& op, ir::Barrier barrier) {
+  check_all_are_here(op);
+  ++epoch_;
+  for (const auto& [extension, emulator] : emulators_) emulator->pass_barrier();
+  if (barrier.global) tensor_histories_.clear();
 }
 
 void Machine::run_if(const Op& op) {

@@ -58,6 +58,7 @@ class Machine {
                                            std::int64_t position) const;
   [[nodiscard]] Cell peek(const Memory& memory, std::int64_t offset, int item) const;
   void poke(const Memory& memory, std::int64_t offset, int item, Scalar value);
+  void pass_barrier(const Op& op, ir::Barrier barrier);
   void check_for_race(Memory& memory, std::int64_t offset, Touch touch, bool changes_nothing);
   void forget_accesses(const Memory& array, std::int64_t offset) {
     local_histories_[array.site_of(offset)] = {};

@@ -12,7 +12,9 @@ void Machine::run_copy(Id id, const Op& op) {
   const std::int64_t number = copy_count_++;
   if (consume(op, op.operands[ir::operand::mask], item, 0).bits() == 0) return;
   std::deque<Copied>& queue = queues_[op.operands[0]];
-  expect(std::ssize(queue) < function_[op.operands[0]].get<ir::Placement>().buffers,
+  const auto& placement = function_[op.operands[0]].get<ir::Placement>();
+  // A producer runs to its end before its consumers start.
+  expect(placement.queue->has_producer || std::ssize(queue) < placement.buffers,
          "a copy finds every buffer of its queue full");
 
   Memory& tensor = memories_.at(op.operands[2]);

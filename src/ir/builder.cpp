@@ -11,6 +11,8 @@ Builder::Builder(const Function& like)
                 .stage = like.stage,
                 .group_size = like.group_size,
                 .serialised_items = like.serialised_items,
+                .producer_items = like.producer_items,
+                .most_groups = like.most_groups,
                 .assumptions = like.assumptions,
                 .notes = like.notes} {
   // Only a function that is being lowered has a spare array, and no other thread sees that one.

@@ -64,9 +64,10 @@ class Builder {
     function_[id].regions = {std::move(region)};
   }
 
+  /// Adds an operation that has one region and no operands.
   template <class Body>
-  void on_subgroups(Subgroups subgroups, const Body& body) {
-    const Id id = add(Opcode::on_subgroups, {}, subgroups);
+  void add_region(Opcode code, Attribute attribute, const Body& body) {
+    const Id id = add(code, {}, std::move(attribute));
     Region region = collect(body);
     function_[id].regions = {std::move(region)};
   }

@@ -85,7 +85,7 @@ std::string describe(Flat flat) { return flat.aligned ? "" : " unaligned"; }
 std::string describe(Texel texel) { return texel.bordered ? " bordered" : ""; }
 
 std::string describe(Loop loop) {
-  return (loop.descending ? " descending" : "") +
+  return std::string{loop.descending ? " descending" : ""} + (loop.takes_tiles ? " tiles" : "") +
          (loop.unroll > 0 ? fmt::format(" unroll {}", loop.unroll) : "");
 }
 

@@ -38,6 +38,12 @@ std::int64_t items_per_group(const Function& function) {
   return std::int64_t{x} * y * z;
 }
 
+std::array<int, 3> launched_group_size(const Function& function) {
+  std::array size = function.group_size.value_or(std::array{1, 1, 1});
+  size[0] += function.producer_items;
+  return size;
+}
+
 std::int64_t items_as_written(const Function& function) {
   const auto [x, y, z] = function.group_size.value_or(std::array{1, 1, 1});
   return function.serialised_items * x * y * z;

@@ -40,6 +40,11 @@ struct Function {
   std::optional<std::array<int, 3>> group_size;
   /// Each work-item runs this many work-items of the kernel as written, one after another.
   std::int64_t serialised_items = 1;
+  /// A group has so many work-items beyond its size, for its `producer`. They pass no barrier.
+  int producer_items = 0;
+  /// If not 0, the kernel is persistent: a launch has at most so many groups, which share its
+  /// tiles.
+  std::int64_t most_groups = 0;
   /// Present from the start of lowering.
   std::optional<Assumptions> assumptions;
   /// What lowering chose and why, for the kernel's report.
@@ -93,6 +98,9 @@ struct Function {
 [[nodiscard]] std::int64_t items_per_group(const Function& function);
 /// How many work-items of the kernel as written a group stands for.
 [[nodiscard]] std::int64_t items_as_written(const Function& function);
+
+/// The size with which a group is launched.
+[[nodiscard]] std::array<int, 3> launched_group_size(const Function& function);
 
 /// The type that stands for `element` on the device: an `index` is one of the fixed integers.
 [[nodiscard]] DataType device_type(const Function& function, DataType element);

@@ -132,6 +132,9 @@ struct Product {
   std::array<int, 2> inner_axes{1, 0};
   /// It may run on until the next product has started, or until a `wait_products`.
   bool stays_in_flight = false;
+  /// The parts of the group use the matrix unit in turn. A turn starts with any product, and ends
+  /// with one that does not stay in flight.
+  bool takes_turns = false;
   bool negates = false;  ///< The product is subtracted from the addend.
   friend bool operator==(const Product&, const Product&) = default;
 };
@@ -166,8 +169,17 @@ using Pending = Number<struct PendingTag>;
 struct CopyQueue {
   const target::CopyEngine* engine;
   int pipeline;  ///< Queues with the same number are filled together, and have the same distance.
-  int distance = 1;  ///< Each tile's copy starts this many iterations before its use.
+  int distance = 1;           ///< Each tile's copy starts this many iterations before its use.
+  bool has_producer = false;  ///< A `producer` fills it, and `release_copy` frees its buffers.
   friend bool operator==(const CopyQueue&, const CopyQueue&) = default;
+};
+
+/// Makes a local variable the way of a tile from registers to a tensor. It never holds the whole
+/// tile: each subgroup writes one box of its part after another, and an engine stores them.
+struct Drain {
+  const target::CopyEngine* engine;
+  Shape box;
+  friend bool operator==(const Drain&, const Drain&) = default;
 };
 
 enum class Space : std::uint8_t { item, local, constant };
@@ -185,11 +197,13 @@ struct Placement {
   /// wait for readers. It is a request, which the allocator may change.
   int buffers = 1;
   std::optional<CopyQueue> queue{};
-  /// The engine with which a `copy` takes this local variable to a tensor, if one does.
-  const target::CopyEngine* drained_by = nullptr;
+  std::optional<Drain> drain{};
   /// Local variables with the same number, from 0 up, share one block of memory.
   int pool = -1;
   std::int64_t offset = 0;  ///< Where it starts in its pool, in bytes.
+
+  /// Whether each write goes to the next of several buffers.
+  [[nodiscard]] bool rotates() const { return buffers > 1 && !queue && !drain; }
   friend bool operator==(const Placement&, const Placement&) = default;
 };
 
@@ -244,6 +258,8 @@ struct Texel {
 struct Loop {
   bool descending = false;  ///< The step is negative; otherwise it is positive.
   std::int64_t unroll = 0;  ///< A hint for the driver's compiler; 0 gives none.
+  /// Each iteration is the whole work of one group of the kernel as written.
+  bool takes_tiles = false;
   friend bool operator==(const Loop&, const Loop&) = default;
 };
 

@@ -105,7 +105,10 @@ enum class Opcode : std::uint8_t {
   /// the queue's shape, with zeros from outside the tensor. From a local variable's value to a
   /// tensor: a store, which nothing in the kernel may expect to see.
   copy,
-  wait_copy,          ///< queue {Pending}. Makes the queue's oldest tile its value.
+  wait_copy,  ///< queue {Pending}. Makes the queue's oldest tile its value.
+  /// queue {Pending}. Hands the oldest buffer that it has taken back to the queue's producer,
+  /// unless it holds only so many.
+  release_copy,
   prefetch_distance,  ///< queue. It is not final until local memory is allocated.
   wait_products,      ///< accumulator. Waits for the products in flight, which add to it.
 
@@ -116,6 +119,9 @@ enum class Opcode : std::uint8_t {
   /// {Subgroups}. One region, which only those run. Unless they are the whole group, it has
   /// nothing that needs the whole group.
   on_subgroups,
+  /// One region, which a subgroup of its own runs beside the rest of the kernel. It starts copies,
+  /// each as soon as its buffer is free, and does nothing else.
+  producer,
   break_loop,
   continue_loop,
   return_kernel,

@@ -92,6 +92,20 @@ Layout blocked(const Shape& shape, int inner_axis, Widths widths, Group group) {
   return Layout{{digits.rbegin(), digits.rend()}};
 }
 
+Layout striped(const Layout& blocked) {
+  std::vector<Digit> digits = blocked.digits();
+  const auto run = std::ranges::find(digits, vector, &Digit::level);
+  if (run == digits.end()) return blocked;
+  const auto lanes = std::ranges::find_if(digits, [&](const Digit& digit) {
+    return digit.level == lane && digit.axis == run->axis && digit.stride == run->extent;
+  });
+  if (lanes == digits.end()) return blocked;
+  lanes->stride = 1;
+  run->level = unrolled;
+  run->stride = lanes->extent;
+  return Layout{std::move(digits)};
+}
+
 ProductLayouts serial_product(ProductShape shape, int width, int registers) {
   const std::int64_t run = std::min<std::int64_t>(
       width, static_cast<std::int64_t>(std::bit_ceil(static_cast<std::uint64_t>(shape.columns))));

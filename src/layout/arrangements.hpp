@@ -24,6 +24,10 @@ struct Widths {
 /// padding.
 [[nodiscard]] Layout blocked(const Shape& shape, int inner_axis, Widths widths, Group group);
 
+/// The same without vectors: each subgroup keeps its elements, and neighbouring lanes take
+/// neighbouring ones.
+[[nodiscard]] Layout striped(const Layout& blocked);
+
 /// How a matrix product is computed with vector multiply-adds, and how its operands are stored.
 struct ProductLayouts {
   Layout result;

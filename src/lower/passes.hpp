@@ -60,6 +60,9 @@ Function pack_products(Function function, const Target& target);
 Function stage_products(const Function& function, const Target& target);
 /// Holds each low-bit value in a byte, and spells out its casts.
 Function lower_low_bit_types(Function function, const Target& target);
+/// Gives the group a producer, if one work-item can start all copies, and then makes the kernel
+/// persistent if its tiles take equal work.
+Function specialise_subgroups(Function function, const Target& target);
 /// Starts the loads of a loop around a product ahead of their iteration: as copies into queues if
 /// the target has an engine for them, and otherwise into registers.
 Function pipeline_loops(Function function, const Target& target);
@@ -74,17 +77,23 @@ Function start_copies_early(Function function, const Target& target);
 Function form_statements(const Function& function, const Target& target);
 /// Gives every variable and statement a layout.
 Function assign_layouts(const Function& function, const Target& target);
+/// Leaves a store to a copy engine, where the kernel uses one that can make it.
+Function copy_stores(Function function, const Target& target);
 /// Converts each tile that a statement needs in another layout, and each that a tensor would give
 /// or take in scattered pieces: by shuffles if it stays within subgroups, or else in local memory.
 Function convert_layouts(const Function& function, const Target& target);
-/// Leaves a store from local memory to a copy engine, where the kernel uses one that can make it.
-Function copy_stores(Function function, const Target& target);
 /// Gives each local variable its bytes, which it shares with those that are not live with it. What
 /// is left goes to the pipelines, as more stages.
 Function allocate_local_memory(Function function, const Target& target);
+/// Whether what is live beside a producer's queues has left them no second buffer.
+[[nodiscard]] bool starves_producer(const Function& function, const Target& target);
 /// Puts the copies, waits and barriers of each pipeline into the order that its stages allow.
 Function synchronise_pipelines(Function function, const Target& target);
+/// Hands each buffer back to the producer, as soon as nothing reads it.
+Function release_buffers(Function function, const Target& target);
 Function insert_barriers(Function function, const Target& target);
+/// Where each part of a group waits for its products, staggers the parts.
+Function take_turns(Function function, const Target& target);
 
 /// Turns statements into what one work-item does: loops over scalars and vectors.
 Function expand_statements(const Function& function, const Target& target);

@@ -106,7 +106,7 @@ class Printer {
     const std::string heading = std::exchange(text_, dialect_->file_declarations(interface_));
     declare_arrays(ir::Space::constant);
     if (dialect_->has_local_arrays_at_file_scope()) declare_arrays(ir::Space::local);
-    open_entry_point(entry_point, function_.group_size.value_or(std::array{1, 1, 1}));
+    open_entry_point(entry_point, launched_group_size(function_));
     if (!dialect_->has_local_arrays_at_file_scope()) declare_arrays(ir::Space::local);
     --depth_;
     block(function_.body);
@@ -353,7 +353,7 @@ class Printer {
 
   void counted_loop(Id id) {
     const Op& op = function_[id];
-    const auto [descending, unroll] = op.get<ir::Loop>();
+    const auto [descending, unroll, takes_tiles] = op.get<ir::Loop>();
     const bool has_hint = unroll > 1 || (unroll == 1 && limits_unrolling_);
     if (const std::string hint = dialect_->unroll_hint(unroll); has_hint && !hint.empty())
       line(hint);

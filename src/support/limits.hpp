@@ -24,6 +24,8 @@ inline constexpr std::int64_t cpu_stack_bytes = std::int64_t{1} << 22;
 inline constexpr int chosen_group_size = 256;
 /// Of a loop around a product, which loads for so many iterations ahead.
 inline constexpr int pipeline_stages = 9;
+/// A broadcast into at most so many copies counts as unpacking the fields of integers.
+inline constexpr std::int64_t unpacked_fields = 8;
 /// With a 32-bit index: the greatest size, where sizes are added, scaled a little, scaled a lot,
 /// and multiplied.
 inline constexpr std::array<std::int64_t, 5> narrow_sizes{1 << 30, 1 << 27, 1 << 23, 1 << 19,

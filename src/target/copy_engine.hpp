@@ -33,6 +33,10 @@ struct CopyEngine {
   std::int64_t max_extent = 0;
   /// The local memory in which it tracks the copies to one buffer.
   std::int64_t state_bytes = 0;
+  /// If a producer can start its copies: the work-items that this adds to a group of `items`, each
+  /// of which needs so many `registers`. Gives 0 if they would not get those.
+  int (*count_producer_items)(const Target& target, std::int64_t items,
+                              std::int64_t registers) = nullptr;
   std::unique_ptr<passes::CopyExpander> (*make_expander)(passes::Expansion& out);
 };
 

@@ -127,6 +127,7 @@ void check_description(const Target& target) {
 
 void limit_instructions(Target& target, const Target& device) {
   limit_low_bit_products(target, device);
+  target.producers = std::min(target.producers, device.producers);
   if (target.matrix_unit != device.matrix_unit || target.subgroup_size != device.subgroup_size)
     target.matrix_unit = Target::MatrixUnit::none;
   const bool has_shuffles = target.subgroups.shuffle != Target::Subgroups::Shuffle::none;

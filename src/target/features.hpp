@@ -34,6 +34,10 @@ struct Features {
   bool reinterprets_vectors = false;  ///< A vector can be read as a shorter one of wider elements.
   /// The driver gives each narrow element of a variable a register of its own.
   bool unpacks_narrow_vectors = false;
+  /// A vector that may be misaligned is moved one element at a time.
+  bool splits_unaligned_vectors = false;
+  /// Bytes become floats faster by way of their bits than by a cast.
+  bool converts_bytes_slowly = false;
   /// A private array stays in registers only if all of its accesses have one width, and no loop
   /// counts through it: the driver may ignore a request to unroll.
   bool needs_plain_arrays = false;
@@ -67,6 +71,7 @@ struct Features {
   /// Local memory is no faster than the caches, so each work-item loads its own operands.
   bool loads_operands_directly = false;
   bool stages_halves = false;  ///< Operands in f16 are widened only as they are multiplied.
+  bool has_producers = false;  ///< A subgroup can do nothing but start the copies of a pipeline.
 
   // Memory.
   /// Constant tables count against the limits on constant arguments.

@@ -43,24 +43,26 @@ Target cpu_neon() {
 }
 
 Target nvidia(std::string name, int compute_capability, std::int64_t local_kibibytes) {
-  return {.name = std::move(name),
-          .vendor = Vendor::nvidia,
-          .compute_units = compute_capability == 90 ? 132 : 108,
-          .max_group_size = 1024,
-          .max_group_extents = {1024, 1024, 64},
-          .local_memory_bytes = local_kibibytes * kibibyte,
-          .has_f64 = true,
-          .has_inline_ptx = true,
-          .compute_capability = compute_capability,
-          .has_wgmma = compute_capability == 90,
-          .images = {.buffer_texels = 1 << 28,
-                     .extents_2d = {32768, 32768},
-                     .extents_3d = {16384, 16384, 16384},
-                     .writes_3d = true},
-          .faults = {.float_ranges = true},
-          .opencl = {.constant_arguments = 9},
-          .integer_dot = Target::IntegerDot::dp4a,
-          .has_low_bit_matrices = true};
+  return {
+      .name = std::move(name),
+      .vendor = Vendor::nvidia,
+      .compute_units = compute_capability == 90 ? 132 : 108,
+      .max_group_size = 1024,
+      .max_group_extents = {1024, 1024, 64},
+      .local_memory_bytes = local_kibibytes * kibibyte,
+      .has_f64 = true,
+      .has_inline_ptx = true,
+      .compute_capability = compute_capability,
+      .has_wgmma = compute_capability == 90,
+      .producers = compute_capability == 90 ? Target::Producers::plain : Target::Producers::none,
+      .images = {.buffer_texels = 1 << 28,
+                 .extents_2d = {32768, 32768},
+                 .extents_3d = {16384, 16384, 16384},
+                 .writes_3d = true},
+      .faults = {.float_ranges = true},
+      .opencl = {.constant_arguments = 9},
+      .integer_dot = Target::IntegerDot::dp4a,
+      .has_low_bit_matrices = true};
 }
 
 /// XMX takes subgroups of `least_subgroup`. Everything else does best with 16.

@@ -43,6 +43,11 @@ Id join(const Emitter& emit, Id tile, DataType whole) {
 }  // namespace
 
 Id reinterpret_as(const Emitter& emit, Id tile, DataType type) {
+  // Joining what was split would cost a shift for each part.
+  std::map<Id, Id>& wholes = emit.state().split_from;
+  if (const auto whole = wholes.find(tile);
+      whole != wholes.end() && bit_width_of(type) >= bit_width_of(emit.element(whole->second)))
+    tile = whole->second;
   const DataType from = emit.element(tile);
   for (const DataType each : {from, type}) {
     if (each == boolean || each == index)
@@ -55,8 +60,12 @@ Id reinterpret_as(const Emitter& emit, Id tile, DataType type) {
       length * bit_width_of(from) % bit_width_of(type) != 0) {
     emit.refuse("a row of {} {} is not a whole number of {}", length, name_of(from), name_of(type));
   }
-  const auto change = bit_width_of(from) > bit_width_of(type) ? split : join;
-  return builder.bitcast(change(emit, builder.bitcast(tile, bits_of(from)), bits_of(type)), type);
+  const Id bits = builder.bitcast(tile, bits_of(from));
+  if (bit_width_of(from) < bit_width_of(type))
+    return builder.bitcast(join(emit, bits, bits_of(type)), type);
+  const Id parts = builder.bitcast(split(emit, bits, bits_of(type)), type);
+  wholes[parts] = tile;
+  return parts;
 }
 
 }  // namespace writer

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <optional>
 #include <vector>
 
@@ -23,6 +24,8 @@ struct WriterState {
   [[nodiscard]] const ir::Function& function() const {
     return emitted ? KernelInternals::function(*emitted) : builder.function();
   }
+  std::map<ir::Id, ir::Id>
+      split_from;  ///< By each tile that `reinterpret` has made of a wider one.
 };
 
 }  // namespace tw::detail

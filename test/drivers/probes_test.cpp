@@ -4,6 +4,7 @@
 #include "harness/harness.hpp"
 #include "runtime/handles.hpp"
 #include "runtime/opencl/backend.hpp"
+#include "runtime/opencl/producer_probe.hpp"
 #include "runtime/opencl/product_probe.hpp"
 
 namespace tw::test {
@@ -42,6 +43,20 @@ TEST_CASE("the probe expects the values that its instructions give") {
                HostTensor{f16, memories[2], {64, 32}}, HostTensor{f16, memories[3], {64, 32}}});
     CHECK(probe.is_right(memories));
   }
+}
+
+TEST_CASE(
+    "the producer's probe moves registers, takes turns, and expects the values that it gives") {
+  Target target = Target::named("nvidia-h100");
+  target.producers = Target::Producers::giving;
+  const runtime::opencl::ProducerProbe probe{target};
+  for (const char* text : {"setmaxnreg.dec", "setmaxnreg.inc", "bar.arrive"})
+    CHECK_MESSAGE(probe.code().source().find(text) != std::string::npos, std::string{text});
+  ProbeKernel::Memories memories = probe.memories();
+  CHECK_FALSE(probe.is_right(memories));
+  interpret(lower(probe.kernel(), probe.target(), {.facts = probe.facts()}),
+            {HostTensor{f16, memories[0], {256, 128}}, HostTensor{f16, memories[1], {256, 128}}});
+  CHECK(probe.is_right(memories));
 }
 
 TEST_CASE("a probe fails on a driver that gives wrong values") {

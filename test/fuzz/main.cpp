@@ -101,12 +101,16 @@ std::vector<test::Backend> choose_product_backends(const Options& options) {
   // All that the hardware has, so that a kernel fits even where its product takes no tensor core.
   Target a100 = Target::named("nvidia-a100");
   a100.local_memory_bytes = std::int64_t{163} * 1024;
-  std::vector<test::Backend> backends{
-      {"the interpreter, lowered for an H100", Target::named("nvidia-h100")},
-      {"the interpreter, lowered for an A100", a100}};
+  // With one unit, a persistent group takes several of the few tiles.
+  Target h100 = Target::named("nvidia-h100");
+  h100.compute_units = 1;
+  h100.producers = Target::Producers::giving;
+  std::vector<test::Backend> backends{{"the interpreter, lowered for an H100", h100},
+                                      {"the interpreter, lowered for an A100", a100}};
   if (options.device == "none") return backends;
   const Device device = open_device(options);
   Target own = device.target();
+  own.compute_units = 1;
   backends.push_back({device.name(), own, device});
   if (std::exchange(own.has_wgmma, false)) {
     backends.push_back({device.name() + ", without wgmma", own, device});

@@ -344,8 +344,9 @@ class ProductGenerator {
   Coords origin_;
   std::optional<TensorOperand> table_;
 
-  DataType type_ = random_.pick({f16, f16, f16, bf16, i8, u8, f32});
-  bool has_low_bits_ = random_.one_in(is_integer(type_) ? 2 : 5);
+  DataType type_ =
+      random_.pick({f16, f16, f16, f16, f16, f16, bf16, bf16, i8, i8, u8, u8, f32, f32, f64});
+  bool has_low_bits_ = type_ != f64 && random_.one_in(is_integer(type_) ? 2 : 5);
   std::array<DataType, 2> small_floats_{random_.pick({f8e4m3, f8e5m2}),
                                         random_.pick({f8e4m3, f8e5m2})};
   DataType sum_type_ = accumulator_of(type_);

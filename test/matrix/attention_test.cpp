@@ -83,7 +83,8 @@ void check_attention(const Attention& shape, SourceLocation location = SourceLoc
          .result_type = f32,
          .expected = expected,
          .path = shape.path,
-         .tolerance = {.absolute = 8 * rounding}},
+         .tolerance = {.absolute = 8 * rounding},
+         .change_target = keep_one_unit},
         location);
 }
 
@@ -91,6 +92,16 @@ TEST_CASE("attention") {
   check_attention({});
   check_attention({.type = bf16, .queries_per_tile = 128, .keys_per_tile = 64, .width = 64});
   check_attention({.queries_per_tile = 32, .length = 45, .path = {Cores::mma_sync, Copies::any}});
+}
+
+TEST_CASE("the two halves of a group's queries multiply in turn") {
+  for (const bool is_causal : {false, true}) {
+    check_attention({.queries_per_tile = 128,
+                     .keys_per_tile = 16,
+                     .length = 200,
+                     .is_causal = is_causal,
+                     .path = {.note = "multiply in turn"}});
+  }
 }
 
 TEST_CASE("causal attention") {

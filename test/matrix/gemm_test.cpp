@@ -101,7 +101,19 @@ TEST_CASE("every row of the table of instructions") {
   }
   for (const DataType type : types) {
     INFO(name_of(type));
+    if (type == f64) continue;
     check_gemm({.type = type, .precision = type == f32 ? Precision::tf32 : Precision::full});
+  }
+}
+
+TEST_CASE("f64 takes the tensor cores of compute capability 9.0") {
+  for (const bool is_transposed : {false, true}) {
+    const Gemm gemm{
+        .type = f64,
+        .a_is_transposed = is_transposed,
+        .b_is_transposed = !is_transposed,
+        .path = {.cores = Cores::any, .copies = Copies::any, .note = "uses mma.sync f64"}};
+    check_gemm(gemm);
   }
 }
 

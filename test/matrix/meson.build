@@ -5,6 +5,7 @@ matrix = executable(
   'gemm_test.cpp',
   'matrix.cpp',
   'pipeline_test.cpp',
+  'producer_test.cpp',
   'spelling_test.cpp',
   'trial.cpp',
   dependencies: harness_dep,

@@ -40,6 +40,7 @@ TEST_CASE_FIXTURE(Piped, "a pipeline has as many stages as local memory holds, d
   constexpr std::int64_t stage = (tile_rows + tile_columns) * tile_depth * 2;
   for (const char* name : {"nvidia-h100", "nvidia-a100"}) {
     Target target = Target::named(name);
+    target.producers = Target::Producers::none;
     const auto report_with = [&](std::int64_t stages) {
       target.local_memory_bytes = stages * stage + 256;
       return run_on(target, kernel, product());

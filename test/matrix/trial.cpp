@@ -65,12 +65,13 @@ Kernel lower_along(const Path& wanted, const Kernel& kernel, const Target& targe
   if (wanted.swizzle_bytes != 0 && used.cores == Cores::wgmma) {
     CHECK(used.swizzles.contains(wanted.swizzle_bytes));
   }
+  const auto has_note = [&](std::string_view part) {
+    return std::ranges::any_of(KernelInternals::function(lowered).notes, [&](const ir::Note& note) {
+      return note.text.find(part) != std::string::npos;
+    });
+  };
+  if (target.has_wgmma && !wanted.note.empty()) CHECK_MESSAGE(has_note(wanted.note), wanted.note);
   if (wanted.is_fully_pipelined && used.cores != Cores::none) {
-    const auto has_note = [&](std::string_view part) {
-      return std::ranges::any_of(
-          KernelInternals::function(lowered).notes,
-          [&](const ir::Note& note) { return note.text.find(part) != std::string::npos; });
-    };
     CHECK_FALSE(has_note("not copied asynchronously"));
     CHECK(has_note("each product overlaps the next") == (used.cores == Cores::wgmma));
   }
@@ -121,6 +122,11 @@ void check(const Trial& trial, SourceLocation location) {
       ADD_FAIL_CHECK_AT(location.file_name(), location.line(), std::string{error.what()});
     }
   }
+}
+
+void keep_one_unit(Target& target) {
+  target.compute_units = 1;
+  if (target.has_wgmma) target.producers = Target::Producers::giving;
 }
 
 TensorOperand declare(KernelWriter& w, const char* name, DataType type, int rank) {

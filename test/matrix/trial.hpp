@@ -21,6 +21,8 @@ struct Path {
   int swizzle_bytes = 0;
   /// Every operand is copied asynchronously, and with wgmma each product overlaps the next.
   bool is_fully_pipelined = false;
+  /// What the report must say, on a target that has all of compute capability 9.0.
+  std::string_view note{};
 };
 
 inline constexpr Path full_pipeline{.is_fully_pipelined = true};
@@ -41,6 +43,9 @@ struct Trial {
 /// On each of `matrix_backends()`: checks the path that lowering took, the result, and that the
 /// memory around the result has not changed.
 void check(const Trial& trial, SourceLocation location = SourceLocation::current());
+
+/// For `change_target`: a persistent kernel then has two groups at most, and they take many tiles.
+void keep_one_unit(Target& target);
 
 /// A tensor argument of `rank` dynamic extents.
 [[nodiscard]] TensorOperand declare(KernelWriter& w, const char* name, DataType type, int rank = 2);

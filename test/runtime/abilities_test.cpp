@@ -17,6 +17,7 @@ struct FakeDriver {
   bool takes_wgmma = true;
   bool takes_mma = true;
   bool takes_ptx = true;
+  bool takes_producer = true;
 
   std::vector<std::int64_t> tried_kibibytes{};
   bool tried_wgmma = false;
@@ -36,8 +37,11 @@ struct FakeDriver {
     const Target reported{.local_memory_bytes = 48 * kibibyte,
                           .has_inline_ptx = compute_capability > 0,
                           .compute_capability = compute_capability};
-    return runtime::opencl::settle_abilities(reported, runtime::opencl::parse_disabled(disabled),
-                                             {local_array, fast_paths});
+    return runtime::opencl::settle_abilities(
+        reported, runtime::opencl::parse_disabled(disabled),
+        {.local_array = local_array, .fast_paths = fast_paths, .producer = [&](const Target&) {
+           return takes_producer;
+         }});
   }
 };
 
@@ -87,6 +91,10 @@ TEST_CASE("a fast path that gives wrong values is given up, with those that rest
 TEST_CASE("each ability can be switched off alone") {
   const Target all = FakeDriver{}.settle();
   Target expected = all;
+  expected.producers = Target::Producers::none;
+  CHECK(expected != all);
+  CHECK(FakeDriver{}.settle("producers") == expected);
+  CHECK(FakeDriver{.takes_producer = false}.settle() == expected);
   expected.has_wgmma = false;
   CHECK(FakeDriver{}.settle("wgmma") == expected);
   expected.compute_capability = 0;

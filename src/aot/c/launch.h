@@ -82,6 +82,7 @@ static inline tw_status tw_plan(tw_session* s, const tw_kernel* k, const tw_valu
                    "kernel \"%s\" cannot take such strides or sizes on this target", k->name);
   tw_stage* stage = &s->stages[s->stage_count++];
   grid[0] = tw_ceil_div(grid[0], variant->tiles_per_group);
+  if (variant->most_groups > 0 && grid[0] > variant->most_groups) grid[0] = variant->most_groups;
   for (int i = 0; i < 3; ++i) {
     const int64_t items = tw_multiply_add(grid[i], (int64_t)variant->group_size[i], 0);
     if ((uint64_t)items >= SIZE_MAX / 2)

@@ -84,6 +84,7 @@ typedef struct tw_variant {
   size_t scalar_bytes;
   size_t group_size[3];
   int64_t tiles_per_group;
+  int64_t most_groups; /* Of a persistent kernel, or 0. */
 } tw_variant;
 
 typedef struct tw_requirement {

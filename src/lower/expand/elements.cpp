@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "lower/expand/byte_conversion.hpp"
 #include "lower/expand/words.hpp"
 #include "lower/vectors.hpp"
 
@@ -82,6 +83,8 @@ Id Elements::compute(Id id) {
   if (op.category() == Category::view)
     return Elements{out_, through_view(out_, op, points_), is_interior_}.of(op.operands[0]);
   expect(op.category() == Category::elementwise, "a tile cannot be computed element by element");
+  if (const Id converted = convert_bytes(out_, *this, op, points_); converted != no_id)
+    return converted;
   Op scalar{op.code, {}, op.attribute, Type::value(op.type.element), {}, {}, {}, op.location};
   for (const Id operand : op.operands) scalar.operands.push_back(of(operand));
   return out_.add(std::move(scalar));

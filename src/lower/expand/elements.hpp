@@ -17,6 +17,8 @@ class Elements {
   Id of(Id tile);
   /// Performs a load, store or atomic of the source on these positions.
   Id access(Id id);
+  /// The same for other positions.
+  [[nodiscard]] Elements at(Points points) const { return {out_, std::move(points), is_interior_}; }
 
  private:
   Id compute(Id id);
@@ -45,7 +47,12 @@ class Elements {
 /// Where a position in a slice lies in the whole tile.
 [[nodiscard]] Point through_slice(const Slice& slice, Point point);
 
-/// Where positions in a broadcast, transpose, reshape or slice lie in its operand.
+/// Whether it is a broadcast, transpose, reshape or slice.
+[[nodiscard]] inline bool is_plain_view(const Op& op) {
+  return op.category() == Category::view && op.code != Opcode::gather &&
+         op.code != Opcode::reinterpret;
+}
+/// Where positions in such a view lie in its operand.
 [[nodiscard]] Points through_view(Expansion& out, const Op& view, const Points& points);
 
 /// Moves a start that is wildly out of bounds nearer, so that adding to it cannot overflow.

@@ -41,11 +41,7 @@ class Expander : public Expansion {
           id, std::move(op),
           product != matrix_accumulators_.end() && !product->second->accumulates_in_vectors());
     }
-    if (op.code == Opcode::copy || op.code == Opcode::wait_copy ||
-        op.code == Opcode::wait_products || op.code == Opcode::on_subgroups) {
-      expand_pipeline_step(source[id]);
-      return no_id;
-    }
+    if (expand_pipeline_step(id)) return no_id;
     if (const auto statement = statements_.find(id);
         statement != statements_.end() && op.code != Opcode::load) {
       expand(statement->second);
@@ -65,15 +61,59 @@ class Expander : public Expansion {
     return keep(id, std::move(op));
   }
 
-  void expand_pipeline_step(const Op& op) {
+  void rewrite_region(const Region& region) override {
+    Expansion::rewrite_region(region);
+    // A group's local memory must outlive the stores that read it.
+    if (&region == &source.body && running_drain_ != no_id)
+      queues_.expander_of(running_drain_).wait_for_stores(0);
+  }
+
+  /// Says whether the operation is one.
+  bool expand_pipeline_step(Id id) {
+    const Op& op = source[id];
     switch (op.code) {
-      case Opcode::copy: queues_.copy(op); break;
-      case Opcode::wait_copy: queues_.wait(op); break;
+      case Opcode::copy:
+        source[op.operands[0]].code == Opcode::argument ? drain(id) : queues_.copy(op);
+        return true;
+      case Opcode::wait_copy: queues_.wait(op); return true;
+      case Opcode::release_copy: queues_.release(op); return true;
       case Opcode::wait_products:
         matrix_accumulators_.at(op.operands[0])
             ->family->wait(*this, storage_of(op.operands[0]).array);
-        break;
-      default: if_then(is_among(op.get<Subgroups>()), [&] { rewrite_region(op.regions[0]); });
+        return true;
+      case Opcode::on_subgroups:
+        if_then(is_among(op.get<Subgroups>()), [&] { rewrite_region(op.regions[0]); });
+        return true;
+      case Opcode::producer: {
+        const Op& first_wait = *std::ranges::find(source.ops, Opcode::wait_copy, &Op::code);
+        queues_.expander_of(first_wait.operands[0]).produce([&] { rewrite_region(op.regions[0]); });
+        return true;
+      }
+      case Opcode::write:
+        if (!source[op.operands[0]].get<Placement>().drain) return false;
+        drain_write_ = id;
+        return true;
+      default: return false;
+    }
+  }
+
+  void drain(Id copy) {
+    const Statement& write = statements_.at(drain_write_);
+    CopyExpander& engine = queues_.expander_of(write.destination);
+    expand_drain(*this, engine, write, source[copy]);
+    // The last boxes may leave during the next tile, unless something else needs their bytes.
+    const auto shares_pool = [&](const Op& other) {
+      return other.code == Opcode::variable && &other != &source[write.destination] &&
+             other.get<Placement>().pool == source[write.destination].get<Placement>().pool;
+    };
+    const auto is_drain = [](const Op& op) {
+      return op.code == Opcode::variable && op.get<Placement>().drain;
+    };
+    if (source.most_groups > 0 && std::ranges::none_of(source.ops, shares_pool) &&
+        std::ranges::count_if(source.ops, is_drain) == 1) {
+      running_drain_ = write.destination;
+    } else {
+      engine.wait_for_stores(0);
     }
   }
 
@@ -121,8 +161,7 @@ class Expander : public Expansion {
     const Op& root = source[statement.root];
     const TileStorage* storage =
         root.code == Opcode::write ? &storage_of(statement.destination) : nullptr;
-    if (storage != nullptr && storage->buffer != no_id &&
-        !source[statement.destination].get<Placement>().queue) {
+    if (storage != nullptr && source[statement.destination].get<Placement>().rotates()) {
       write(storage->buffer, add(Opcode::bit_xor, {read(storage->buffer), index_constant(1)}));
     }
     const Id next_store = find_store_to_prefetch(*this, statement);
@@ -164,6 +203,8 @@ class Expander : public Expansion {
   std::set<int> swizzled_pools_;
   std::vector<const target::Extension*> extensions_ = target::extensions_of(target);
   Queues queues_{*this};
+  Id drain_write_ = no_id;    ///< The latest, which is expanded with its `copy`.
+  Id running_drain_ = no_id;  ///< One whose stores go on into the next tile.
 };
 
 }  // namespace

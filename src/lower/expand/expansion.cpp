@@ -89,6 +89,15 @@ Id Expansion::exchange_array(DataType element) {
   return exchange->second;
 }
 
+Id Expansion::turn_variable(const std::function<void()>& start) {
+  if (turn_variable_ != no_id) return turn_variable_;
+  item_number();  // It must stand at the entry before what follows.
+  return turn_variable_ = at_entry([&] {
+           start();
+           return declare_variable(*this, "has_turn", constant(false));
+         });
+}
+
 Id Expansion::item_number() {
   if (item_number_ == no_id) item_number_ = at_entry([&] { return emit_item_number(*this); });
   return item_number_;

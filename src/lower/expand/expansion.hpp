@@ -23,6 +23,10 @@ class Expansion : public Rewriter {
   /// A local array that is free for an exchange between two barriers.
   Id exchange_array(DataType element);
 
+  /// The variable that says whether this work-item's part of the group has its turn to multiply.
+  /// `start` runs at the kernel's entry.
+  Id turn_variable(const std::function<void()>& start);
+
   Id item_number();
   /// This work-item's value of the lane or subgroup digit at `position`.
   Affine item_digit(const layout::Layout& layout, std::size_t position);
@@ -72,6 +76,7 @@ class Expansion : public Rewriter {
   std::map<std::pair<std::int64_t, std::int64_t>, Id> item_digits_;
   std::map<std::pair<std::int64_t, std::int64_t>, Id> uniform_digits_;
   Id item_number_ = no_id;
+  Id turn_variable_ = no_id;
 };
 
 /// The elements of the vector that starts at `point`.

@@ -5,6 +5,7 @@
 #include <set>
 #include <span>
 
+#include "layout/arrangements.hpp"
 #include "lower/vectors.hpp"
 
 namespace tw::passes {
@@ -16,8 +17,18 @@ std::vector<Id> accesses_of(const Statement& statement) {
   return accesses;
 }
 
+bool is_shared(const Expansion& out, const Statement& statement) {
+  return out.source[statement.root].layout->item_count() > 1;
+}
+
+Id start_of(Expansion& out, const Op& access) {
+  std::vector<Id> start{access.operands.begin() + operand::coordinates, access.operands.end()};
+  for (Id& coordinate : start) coordinate = out.mapped(coordinate);
+  return emit_offset(out, out.mapped(access.operands[operand::memory]), start);
+}
+
 std::int64_t flat_width(const Expansion& out, const Statement& statement) {
-  std::int64_t bytes = 4;
+  std::int64_t bytes = is_shared(out, statement) ? 1 : 4;
   for (const Id id : accesses_of(statement))
     bytes =
         std::max(bytes, bytes_of(out.source, out.source.type(out.source[id].operands[0]).element));
@@ -56,12 +67,12 @@ bool is_pointwise(const Function& function, Id tile) {
 /// One vector of the long row.
 class FlatVector {
  public:
-  FlatVector(Expansion& out, Id position, std::int64_t width)
-      : out_{out}, position_{position}, width_{width} {}
+  FlatVector(Expansion& out, Id position, std::int64_t width, bool is_aligned)
+      : out_{out}, position_{position}, width_{width}, is_aligned_{is_aligned} {}
 
   void store(const Op& access) {
     store_flat(out_, memory_of(access), offset_of(access), of(access.operands[operand::value]),
-               width_, false);
+               width_, is_aligned_);
   }
 
  private:
@@ -70,7 +81,7 @@ class FlatVector {
     if (!is_part_of_statement(out_.source, op)) return out_.mapped(tile);
     if (const auto known = known_.find(tile); known != known_.end()) return known->second;
     if (op.code == Opcode::load)
-      return known_[tile] = load_flat(out_, memory_of(op), offset_of(op), width_, false);
+      return known_[tile] = load_flat(out_, memory_of(op), offset_of(op), width_, is_aligned_);
     if (op.code == Opcode::broadcast) return of(op.operands[0]);
     for (Id& operand : op.operands) operand = of(operand);
     op.type = Type::value(op.type.element);
@@ -82,14 +93,13 @@ class FlatVector {
   }
 
   Id offset_of(const Op& access) {
-    std::vector<Id> start{access.operands.begin() + operand::coordinates, access.operands.end()};
-    for (Id& coordinate : start) coordinate = out_.mapped(coordinate);
-    return out_.add(Opcode::add, {emit_offset(out_, memory_of(access), start), position_});
+    return out_.add(Opcode::add, {start_of(out_, access), position_});
   }
 
   Expansion& out_;
   Id position_;
   std::int64_t width_;
+  bool is_aligned_;
   std::map<Id, Id> known_;
 };
 
@@ -98,8 +108,14 @@ class FlatVector {
 bool gains_from_flattening(const Expansion& out, const Statement& statement) {
   const Op& root = out.source[statement.root];
   const Shape& shape = statement.shape;
-  if (out.target.kind != Target::Kind::cpu || root.code != Opcode::store ||
-      root.layout->item_count() > 1 || shape.size() < 2 || !moves_matrix(out.source, root) ||
+  const auto has_copies = [](const layout::Digit& digit) {
+    return digit.axis == layout::replicated;
+  };
+  const bool suits = is_shared(out, statement)
+                         ? out.features.splits_unaligned_vectors &&
+                               std::ranges::none_of(root.layout->digits(), has_copies)
+                         : out.target.kind == Target::Kind::cpu;
+  if (!suits || root.code != Opcode::store || shape.size() < 2 || !moves_matrix(out.source, root) ||
       !is_pointwise(out.source, root.operands[operand::value]))
     return false;
   const std::int64_t width = flat_width(out, statement);
@@ -115,6 +131,11 @@ Id has_adjacent_rows(Expansion& out, const Statement& statement) {
     const Axis rows{static_cast<int>(access.get<Access>().axes.size()) - 2};
     const Id stride = out.add(Opcode::stride, {out.mapped(access.operands[operand::memory])}, rows);
     all = out.both(all, out.add(Opcode::eq, {stride, out.index_constant(statement.shape.back())}));
+    if (!is_shared(out, statement)) continue;
+    const Id excess =
+        out.add(Opcode::bit_and,
+                {start_of(out, access), out.index_constant(flat_width(out, statement) - 1)});
+    all = out.both(all, out.add(Opcode::eq, {excess, out.index_constant(0)}));
   }
   return all;
 }
@@ -122,10 +143,19 @@ Id has_adjacent_rows(Expansion& out, const Statement& statement) {
 void expand_flat(Expansion& out, const Statement& statement) {
   const std::int64_t width = flat_width(out, statement);
   const std::int64_t vectors = element_count(statement.shape) / width;
+  if (is_shared(out, statement)) {
+    const Shape row{element_count(statement.shape)};
+    const auto run = static_cast<int>(width);
+    const layout::Group group{items_per_group(out.source), out.target.subgroup_size};
+    out.for_each_vector(layout::blocked(row, 0, {run, run}, group), row, [&](const Points& points) {
+      FlatVector{out, points[0][0].emit(out), width, true}.store(out.source[statement.root]);
+    });
+    return;
+  }
   count_to(out, vectors, "v", largest_divisor(vectors, out.count_copies(statement, true)),
            [&](Id counter) {
              const Id position = out.add(Opcode::mul, {counter, out.index_constant(width)});
-             FlatVector{out, position, width}.store(out.source[statement.root]);
+             FlatVector{out, position, width, false}.store(out.source[statement.root]);
            });
 }
 

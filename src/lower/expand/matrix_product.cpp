@@ -68,10 +68,6 @@ Id MatrixProduct::accumulator_offset(std::int64_t row, std::int64_t column) cons
   return accumulator.offset_of(out, {first[0] + row, first[1] + column});
 }
 
-std::vector<Id> MatrixProduct::lhs_fragment(std::int64_t row, std::int64_t first_k) const {
-  return fragment(operands[0], instruction.lhs.layout, corner_of(0, row, first_k));
-}
-
 Point MatrixProduct::corner_of(int position, std::int64_t line, std::int64_t first_k) const {
   Point corner(2, Affine{first_k});
   corner[position] = line;
@@ -81,8 +77,7 @@ Point MatrixProduct::corner_of(int position, std::int64_t line, std::int64_t fir
 }
 
 Id MatrixProduct::words_at(int position, const Point& corner) const {
-  const layout::Layout& layout = position == 0 ? instruction.lhs.layout : instruction.rhs.layout;
-  std::vector<Id> words = fragment(operands.at(position), layout, corner);
+  std::vector<Id> words = fragment(position, corner);
   for (Id& vector : words) vector = as_words(out, vector);
   return words.size() == 1 ? words[0] : out.add(Opcode::pack, std::move(words));
 }
@@ -117,8 +112,9 @@ void MatrixProduct::for_each_instruction(const Multiply& multiply, const Fetch& 
   }
 }
 
-std::vector<Id> MatrixProduct::fragment(const Operand& operand, const layout::Layout& layout,
-                                        const Point& corner) const {
+std::vector<Id> MatrixProduct::fragment(int position, const Point& corner) const {
+  const Operand& operand = operands.at(position);
+  const layout::Layout& layout = position == 0 ? instruction.lhs.layout : instruction.rhs.layout;
   const Point first =
       out.first_point(operand.is_in_registers() ? operand.storage.layout : layout, 2);
   std::vector<Id> vectors;

@@ -30,13 +30,12 @@ class MatrixProduct {
 
   /// Where this work-item keeps its first element of the block at `row` and `column` of the part.
   Id accumulator_offset(std::int64_t row, std::int64_t column) const;
-  /// This work-item's vectors of one instruction's lhs, in the order of the table's layout.
-  std::vector<Id> lhs_fragment(std::int64_t row, std::int64_t first_k) const;
   /// Where one instruction's operand starts: `line` counts the part's rows of the lhs (0), or its
   /// columns of the rhs (1).
   [[nodiscard]] Point corner_of(int position, std::int64_t line, std::int64_t first_k) const;
-  /// This work-item's elements of that operand, in the order of the table's layout, as one vector
-  /// of u32; or of u16, if the layout's vectors are that short.
+  /// This work-item's vectors of that operand, in the order of the table's layout.
+  std::vector<Id> fragment(int position, const Point& corner) const;
+  /// The same as one vector of u32; or of u16, if the layout's vectors are that short.
   Id words_at(int position, const Point& corner) const;
 
   using Fetch = std::function<Id(int position, const Point& corner)>;
@@ -59,10 +58,6 @@ class MatrixProduct {
   std::int64_t columns;
   Affine first_row;
   Affine first_column;
-
- private:
-  std::vector<Id> fragment(const Operand& operand, const layout::Layout& layout,
-                           const Point& corner) const;
 };
 
 }  // namespace tw::passes

@@ -13,10 +13,10 @@ using layout::Digit;
 using layout::Layout;
 using layout::Level;
 
-/// How far K is unrolled. Alone, a work-item only has to hide the loop's own cost; in a
-/// group, straight code also lets the driver fetch operands from local memory ahead of their use.
-constexpr std::int64_t unrolled_alone = 4;
-constexpr std::int64_t most_unrolled_in_group = 4096;  // Multiply-adds.
+/// How far K is unrolled. A CPU only has to hide the loop's own cost. On a GPU, straight code also
+/// keeps a work-item's operands in registers, and fetches a group's ahead of their use.
+constexpr std::int64_t unrolled_on_cpu = 4;
+constexpr std::int64_t most_unrolled_on_gpu = 4096;  // Multiply-adds.
 
 /// The coordinates on `axis` that the unrolled digits count through.
 std::vector<std::int64_t> register_steps(const Layout& layout, int axis) {
@@ -61,9 +61,9 @@ class MicroTile {
     const std::int64_t steps = k_extent / terms;
     const std::int64_t longest = out_.features.longest_unroll;
     const std::int64_t unroll =
-        layout_.item_count() > 1
-            ? std::max<std::int64_t>(most_unrolled_in_group / layout_.storage_size(), 1)
-            : std::max<std::int64_t>(unrolled_alone / terms, 1);
+        out_.target.kind == Target::Kind::gpu
+            ? std::max<std::int64_t>(most_unrolled_on_gpu / layout_.storage_size(), 1)
+            : std::max<std::int64_t>(unrolled_on_cpu / terms, 1);
     if (is_direct_ || (steps == 1 && dot_ != nullptr)) {
       for (std::int64_t k = 0; k < k_extent; k += terms) add_outer_products(k, terms);
     } else {

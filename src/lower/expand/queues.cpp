@@ -29,12 +29,6 @@ std::vector<Id> TileCopy::coordinates_of(const Point& point) const {
 }
 
 void Queues::copy(const Op& op) {
-  if (out_.source[op.operands[0]].code == Opcode::argument) {
-    const Id variable = out_.source[op.operands[operand::value]].operands[0];
-    expander_of(variable).store({out_, op, out_.source.type(variable).shape,
-                                 out_.mapped(op.operands[0]), out_.storage_of(variable), no_id});
-    return;
-  }
   const Id queue = op.operands[0];
   const TileStorage& tail = tail_of(queue);
   CopyExpander& expander = expander_of(queue);
@@ -51,12 +45,40 @@ void Queues::wait(const Op& op) {
   const TileStorage& head = out_.storage_of(queue);
   const Id wraps = advance(head);
   expander_of(queue).wait({queue, current_buffer(out_, head), wraps, op.get<Pending>().value});
+  if (!out_.source[queue].get<Placement>().queue->has_producer) return;
+  const Id count = held_of(queue).count;
+  out_.write(count, out_.add(Opcode::add, {out_.read(count), out_.index_constant(1)}));
+}
+
+void Queues::release(const Op& op) {
+  const Id queue = op.operands[0];
+  const Held& held = held_of(queue);
+  const Id kept = out_.index_constant(op.get<Pending>().value);
+  out_.if_then(out_.add(Opcode::gt, {out_.read(held.count), kept}), [&] {
+    expander_of(queue).release(queue, current_buffer(out_, held.oldest));
+    advance(held.oldest);
+    out_.write(held.count, kept);
+  });
+}
+
+const Queues::Held& Queues::held_of(Id queue) {
+  const auto [entry, is_new] = held_.try_emplace(queue, Held{out_.storage_of(queue), no_id});
+  const auto declare = [&](const char* suffix) {
+    return out_.at_entry([&] {
+      return declare_variable(out_, out_.source[queue].name + suffix, out_.index_constant(0));
+    });
+  };
+  if (is_new) {
+    entry->second.oldest.buffer = declare("_oldest");
+    entry->second.count = declare("_held");
+  }
+  return entry->second;
 }
 
 CopyExpander& Queues::expander_of(Id variable) {
   const auto& placement = out_.source[variable].get<Placement>();
   const target::CopyEngine* engine =
-      placement.queue ? placement.queue->engine : placement.drained_by;
+      placement.queue ? placement.queue->engine : placement.drain->engine;
   std::unique_ptr<CopyExpander>& expander = expanders_[engine];
   if (!expander) expander = engine->make_expander(out_);
   return *expander;

@@ -3,16 +3,12 @@
 #include <algorithm>
 #include <map>
 
+#include "lower/expand/bit_fields.hpp"
 #include "lower/expand/elements.hpp"
 #include "lower/vectors.hpp"
 
 namespace tw::passes {
 namespace {
-
-bool is_plain_view(const Op& op) {
-  return op.category() == Category::view && op.code != Opcode::gather &&
-         op.code != Opcode::reinterpret;
-}
 
 /// The elements of narrow tiles at some points, joined into words: SIMD within a register.
 class Words {
@@ -42,6 +38,7 @@ class Words {
          is_integer(out_.source.type(op.operands[0]).element));
     if (keeps_bits && size_of(out_.source.type(op.operands[0]).element) == size_of(op.type.element))
       return of(op.operands[0]);
+    if (const Id joined = from_fields(tile); joined != no_id) return joined;
     const Id whole = is_integer(op.type.element) ? compute_on_words(op) : no_id;
     if (whole != no_id) return whole;
     const bool can_join = out_.features.reinterprets_vectors;
@@ -55,6 +52,40 @@ class Words {
     if (op.code == add || op.code == sub) return add_without_carries(op);
     if (op.code != bit_and && op.code != bit_or && op.code != bit_xor) return no_id;
     return out_.add(op.code, {of(op.operands[0]), of(op.operands[1])});
+  }
+
+  /// If the parts are neighbouring bytes or nibbles of a word of another tile, takes them from
+  /// there.
+  Id from_fields(Id tile) {
+    const std::optional<BitFields> fields = find_bit_fields(out_, tile, points_, word_);
+    if (!fields) return no_id;
+    const int width = fields->width;
+    const bool are_nibbles = width == 4 && fields->is_whole && word_ == u32 && parts_ == 4;
+    if (width != part_bits() && !are_nibbles) return no_id;
+    Points places;
+    for (std::size_t next = 0; next < points_.size(); ++next) {
+      const std::size_t part = next % parts_;
+      if (part == 0) places.push_back(fields->points[next]);
+      if (fields->points[next] != places.back() ||
+          fields->shifts[next].distance_from(fields->shifts[next - part]) != part * width)
+        return no_id;
+    }
+    const Id shifts = build_vector(out_, std::ssize(places), [&](int word) {
+      return out_.cast(fields->shifts[std::size_t{1} * word * parts_].emit(out_), word_);
+    });
+    const Id words =
+        out_.add(Opcode::shr, {Elements{out_, places, is_interior_}.of(fields->words), shifts});
+    return are_nibbles ? spread_nibbles(words) : words;
+  }
+
+  /// Gives each of the four lowest nibbles a byte.
+  Id spread_nibbles(Id words) {
+    const auto spread = [&](Id bits, int distance, std::uint64_t kept) {
+      const Id moved = out_.add(Opcode::shl, {bits, number(distance)});
+      return out_.add(Opcode::bit_and, {out_.add(Opcode::bit_or, {bits, moved}), number(kept)});
+    };
+    const Id low = out_.add(Opcode::bit_and, {words, number(0xffff)});
+    return spread(spread(low, 8, 0x00ff00ff), 4, 0x0f0f0f0f);
   }
 
   Id shift(const Op& op) {

@@ -10,13 +10,14 @@
 #include "lower/rewriter.hpp"
 #include "support/limits.hpp"
 #include "target/copy_engine.hpp"
-#include "target/matrix_instruction.hpp"
 
 namespace tw::passes {
 namespace {
 
 /// No vector has more elements.
 constexpr std::int64_t variable_alignment = 16;
+/// For addresses and counters.
+constexpr std::int64_t least_spare_registers = 30;
 
 /// A range of operations.
 struct Lifetime {
@@ -40,6 +41,9 @@ struct Block {
   std::int64_t start = 0;
   std::int64_t end = 0;
 };
+
+/// What a driver adds to each group's local memory. Two exact halves do not fit an H200's unit.
+constexpr std::int64_t drivers_bytes_for_group = 2048;
 
 std::int64_t aligned_up(std::int64_t bytes, std::int64_t alignment) {
   return ceil_div(bytes, alignment) * alignment;
@@ -67,7 +71,11 @@ class LocalAllocator {
     if (copies_ahead) try_to(choice, [](Choice& next) { next.overlaps_products = true; });
     try_to(choice, [](Choice& next) { next.doubles_operands = true; });
     // A second group hides the first one's start and end, which is worth more than more stages.
-    if (leaves_registers_for_two_groups() && place(choice) <= budget_ / 2) budget_ /= 2;
+    const std::int64_t half = budget_ / 2 - drivers_bytes_for_group;
+    if (leaves_registers_for_two_groups() && place(choice) <= half) {
+      budget_ = half;
+      function_.most_groups *= 2;
+    }
     while (lengthen_pipelines(choice)) continue;
 
     if (place(choice) > budget_ && items_per_group(function_) == 1) spill();
@@ -90,13 +98,14 @@ class LocalAllocator {
     std::map<const Region*, Id> last_products;
     function_.walk([&](Id id) {
       const Op& op = function_[id];
-      if (op.code == Opcode::variable && op.get<Placement>().buffers > 1) wishes_.insert(id);
+      if (op.code == Opcode::variable && op.get<Placement>().buffers > 1 &&
+          !op.get<Placement>().drain)
+        wishes_.insert(id);
       if (op.code == Opcode::variable && op.get<Placement>().queue)
         pipelines_.insert(op.get<Placement>().queue->pipeline);
       if (op.code != Opcode::write || function_[op.operands[1]].code != Opcode::matmul) return;
-      accumulators_.insert(op.operands[0]);
-      const target::MatrixInstruction* row = function_[op.operands[1]].get<Product>().instruction;
-      if (row != nullptr && row->family->is_asynchronous())
+      sites_.insert(&nesting_.region_of(id));
+      if (is_asynchronous(function_[op.operands[1]]))
         last_products[&nesting_.region_of(id)] = op.operands[1];
     });
     // Only a region's last product runs on into the next iteration.
@@ -164,11 +173,20 @@ class LocalAllocator {
   }
 
   [[nodiscard]] bool leaves_registers_for_two_groups() const {
-    std::int64_t elements = 0;
-    for (const Id accumulator : accumulators_)
-      elements += element_count(function_.type(accumulator).shape);
-    // Accumulators take about half of the registers that a group uses.
-    return 4 * elements <= features_.registers_per_unit;
+    std::set<Id> held;  // What the regions with products write.
+    for (const Region* site : sites_) {
+      function_.walk(*site, [&](Id id) {
+        if (function_[id].code == Opcode::write) held.insert(function_[id].operands[0]);
+      });
+    }
+    std::int64_t registers = least_spare_registers;
+    for (const Id variable : held) {
+      if (function_[variable].get<Placement>().space == Space::item)
+        registers += bytes_of_variable(function_, variable) / 4;
+    }
+    const std::int64_t items =
+        aligned_up(2 * (items_per_group(function_) + function_.producer_items), 128);
+    return registers * items <= features_.registers_per_unit;
   }
 
   /// Gives every variable its buffers and its place, and returns the bytes that they take.
@@ -193,7 +211,7 @@ class LocalAllocator {
 
   [[nodiscard]] Lifetime life_of(const Block& block) const {
     const auto& placement = function_[block.variable].get<Placement>();
-    return placement.buffers > 1 && !placement.queue ? block.rotating_life : block.life;
+    return placement.rotates() ? block.rotating_life : block.life;
   }
 
   /// The largest first, each goes to the lowest bytes that are free throughout its life.
@@ -265,9 +283,9 @@ class LocalAllocator {
   Nesting nesting_{function_};
   std::vector<Block> blocks_;
   std::set<int> pipelines_;
-  std::set<Id> accumulators_;
-  std::set<Id> wishes_;  ///< Variables that would gain from more than one buffer.
-  std::set<Id> held_;    ///< Operands that a product in flight still reads in the next iteration.
+  std::set<const Region*> sites_;  ///< Those with products.
+  std::set<Id> wishes_;            ///< Variables that would gain from more than one buffer.
+  std::set<Id> held_;  ///< Operands that a product in flight still reads in the next iteration.
   std::vector<std::int64_t> pool_ends_;  ///< By pool: its bytes and those of the pools before it.
 };
 
@@ -275,6 +293,20 @@ class LocalAllocator {
 
 Function allocate_local_memory(Function function, const Target& target) {
   return LocalAllocator{std::move(function), target}.run();
+}
+
+bool starves_producer(const Function& function, const Target& target) {
+  std::map<int, std::int64_t> pools;
+  bool copies_ahead = true;
+  for (const Op& op : function.ops) {
+    if (op.code != Opcode::variable || op.get<Placement>().pool < 0) continue;
+    const auto& placement = op.get<Placement>();
+    pools[placement.pool] = extent_of_pool(function, placement.pool).bytes;
+    copies_ahead &= !placement.queue || placement.queue->distance > 0;
+  }
+  std::int64_t bytes = 0;
+  for (const auto& [pool, size] : pools) bytes += size;
+  return !copies_ahead || bytes > available_bytes(function, target);
 }
 
 }  // namespace tw::passes

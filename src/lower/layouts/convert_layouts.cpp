@@ -213,7 +213,9 @@ class LayoutConverter : public Rewriter {
         facts_of(source, access.operands[operand::memory]).aligned &&
         (is_store ? shuffles_serve(tile, given, *wide) : shuffles_serve(tile, *wide, given)))
       return Coalesced{*wide, Route::shuffles};
-    if (suits_memory && is_transposed(access, given) && spare_.take(tile, statement.root))
+    const bool is_split = is_store && natural_.splits_vectors(access);
+    if (suits_memory && (is_split || is_transposed(access, given)) &&
+        spare_.take(tile, statement.root))
       return Coalesced{whole_lines, Route::local_memory};
     return {};
   }

@@ -5,13 +5,13 @@
 #include "analysis/writes.hpp"
 #include "lower/passes.hpp"
 #include "lower/rewriter.hpp"
+#include "support/limits.hpp"
 
 namespace tw::passes {
 namespace {
 
 /// Views, coordinates and masks of up to this many operations are computed again at each use.
 constexpr int most_repeated_work = 16;
-constexpr int most_unpacked_fields = 8;
 /// Bounds the recursion that expands a statement.
 constexpr int deepest_expression = 48;
 
@@ -70,6 +70,7 @@ class StatementFormer : public Rewriter {
   [[nodiscard]] int work_to_repeat(const Op& op) const {
     if (!op.type.is_tile() || op.code == Opcode::read || op.category() == Category::source)
       return 0;
+    if (extracts_field(op)) return work_[op.operands[0]];
     const bool is_addressing =
         op.category() == Category::elementwise &&
         (op.type.element == index || op.type.element == boolean ||
@@ -78,6 +79,15 @@ class StatementFormer : public Rewriter {
     int work = is_addressing || is_view ? 1 : most_repeated_work + 1;
     for (const Id operand : op.operands) work += work_[operand];
     return std::min(work, most_repeated_work + 1);
+  }
+
+  /// Whether it is a step in taking bits out of unsigned integers, which are better held packed.
+  [[nodiscard]] bool extracts_field(const Op& op) const {
+    const bool takes_bits = op.code == Opcode::cast || op.code == Opcode::bitcast ||
+                            ((op.code == Opcode::shr || op.code == Opcode::bit_and) &&
+                             work_[op.operands[1]] <= most_repeated_work);
+    return takes_bits && is_unsigned(op.type.element) &&
+           is_unsigned(source.type(op.operands[0]).element);
   }
 
   [[nodiscard]] bool spreads(const Op& op) const {
@@ -91,7 +101,7 @@ class StatementFormer : public Rewriter {
     const Id from = broadcast.operands[0];
     const std::int64_t copies =
         element_count(broadcast.type.shape) / element_count(source.type(from).shape);
-    return is_unsigned(broadcast.type.element) && copies <= most_unpacked_fields &&
+    return is_unsigned(broadcast.type.element) && copies <= limits::unpacked_fields &&
            is_view_of_load(from);
   }
 

@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <map>
+#include <optional>
 #include <set>
 #include <utility>
 
@@ -85,6 +86,7 @@ class BarrierInserter : public Rewriter {
     for (const Id id : region) {
       const Op& op = source[id];
       if (op.is_loop()) {
+        if (const std::optional<Accesses> reads = find_only_reads(op)) order(id, *reads, pending);
         pending.include(left_by_[id]);
         Accesses inside = pending;
         scan(op.regions[0], id, inside);
@@ -107,15 +109,27 @@ class BarrierInserter : public Rewriter {
     }
   }
 
+  /// Those of a loop that writes nothing and has no barrier. One barrier before it serves them all.
+  [[nodiscard]] std::optional<Accesses> find_only_reads(const Op& loop) const {
+    Accesses all;
+    bool has_barrier = false;
+    source.walk(loop.regions[0], [&](Id id) {
+      has_barrier |= source[id].code == Opcode::barrier;
+      if (const auto own = accesses_.find(id); own != accesses_.end()) all.include(own->second);
+    });
+    return all.writes.empty() && !has_barrier ? std::optional{all} : std::nullopt;
+  }
+
   [[nodiscard]] bool overlap(Shared a, Shared b) const {
     if (a.kind != Shared::Kind::variable || b.kind != a.kind) return a == b;
+    // Each subgroup has its own part of a drain.
+    if (a == b && source[a.number].get<Placement>().drain) return false;
     return share_bytes(source, a.number, b.number);
   }
 
   [[nodiscard]] bool is_double_buffered(Shared memory) const {
     if (memory.kind != Shared::Kind::variable) return false;
-    const auto& placement = source[memory.number].get<Placement>();
-    return placement.buffers > 1 && !placement.queue;
+    return source[memory.number].get<Placement>().rotates();
   }
 
   void order(Id id, const Accesses& next, Accesses& pending) {

@@ -46,7 +46,21 @@ layout::Layout NaturalLayouts::of(const Statement& statement) const {
   }
   const layout::Layout plain =
       blocked(statement.shape, contiguous_axis(statement), widths, holders);
-  return holders.items > 1 ? plain : with_loops_of_source(statement, plain);
+  if (holders.items == 1) return with_loops_of_source(statement, plain);
+  const auto is_split = [&](Id id) {
+    const Op& op = function_[id];
+    return op.has<Access>() && splits_vectors(op) &&
+           2 * element_count(op.get<Access>().shape) >= element_count(statement.shape);
+  };
+  const bool stripes =
+      is_split(statement.root) || std::ranges::any_of(statement.leaves, is_split, &Leaf::id);
+  return stripes && !has_texel_access ? striped(plain) : plain;
+}
+
+bool NaturalLayouts::splits_vectors(const Op& access) const {
+  const Id memory = access.operands[operand::memory];
+  return function_[memory].code == Opcode::argument && !facts_of(function_, memory).aligned &&
+         target::features_of(target_).splits_unaligned_vectors;
 }
 
 layout::Layout NaturalLayouts::with_loops_of_source(const Statement& statement,

@@ -21,6 +21,8 @@ class NaturalLayouts {
   /// The most elements in a vector.
   [[nodiscard]] int width_for(std::size_t element_bytes) const;
   /// Whether several work-items share the statement's elements.
+  /// Whether the driver would make this access element by element.
+  [[nodiscard]] bool splits_vectors(const Op& access) const;
   [[nodiscard]] bool is_distributed(const Statement& statement) const {
     return statement.is_group && group.items > 1;
   }

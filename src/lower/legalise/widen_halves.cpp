@@ -37,7 +37,8 @@ class Widener : public Rewriter {
   [[nodiscard]] bool is_native(const Op& op) const {
     const bool is_binary =
         op.code == Opcode::add || op.code == Opcode::sub || op.code == Opcode::mul;
-    if (is_binary && is_half(op.type.element) && target::packs_halves(features_, op.type.shape))
+    if ((is_binary || op.code == Opcode::fma) && is_half(op.type.element) &&
+        target::packs_halves(features_, op.type.shape))
       return true;
     const bool is_exact = is_binary || op.code == Opcode::neg || op.is(Flag::comparison);
     return features_.computes_in_f16 && is_exact && element(op.operands[0]) == f16;

@@ -3,7 +3,7 @@
 namespace tw::passes {
 namespace {
 
-constexpr std::size_t max_replayed_operations = 64;
+constexpr std::size_t max_replayed_operations = 128;
 
 void check_borders(Access& access) {
   for (AccessAxis& axis : access.axes) {

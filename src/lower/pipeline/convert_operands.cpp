@@ -12,6 +12,7 @@
 #include "lower/notes.hpp"
 #include "lower/passes.hpp"
 #include "lower/rewriter.hpp"
+#include "support/limits.hpp"
 #include "target/matrix_instruction.hpp"
 
 namespace tw::passes {
@@ -19,6 +20,23 @@ namespace {
 
 /// Beside accumulators and operands, a work-item needs this many registers for everything else.
 constexpr std::int64_t spare_registers = 48;
+
+/// Whether it repeats a tile that is small beside the result, as that of some scales is.
+bool spreads_widely(const Function& function, const Op& op) {
+  return op.code == Opcode::broadcast &&
+         element_count(op.type.shape) >
+             limits::unpacked_fields * element_count(function.type(op.operands[0]).shape);
+}
+
+/// Whether a part of `tile` can be computed from parts of its operands.
+bool splits_into_parts(const Function& function, Id tile) {
+  const Op& op = function[tile];
+  if (op.code == Opcode::reshape) return find_subview(function, tile).has_value();
+  const bool descends = op.code == Opcode::transpose || op.category() == Category::elementwise;
+  return !descends || std::ranges::all_of(op.operands, [&](Id operand) {
+    return !function.type(operand).is_tile() || splits_into_parts(function, operand);
+  });
+}
 
 /// Computes a part of a matrix from the same part of each tile that it is made of.
 class PartMaker {
@@ -136,7 +154,7 @@ class OperandConverter : public Rewriter {
       const Id id = pending.back();
       const Op& op = source[id];
       pending.pop_back();
-      if (!op.type.is_tile() || op.code == Opcode::broadcast || !seen.insert(id).second) continue;
+      if (!op.type.is_tile() || spreads_widely(source, op) || !seen.insert(id).second) continue;
       if (op.code == Opcode::read) {
         if (!source[op.operands[0]].get<Placement>().queue) return false;
         has_queue = true;
@@ -205,7 +223,8 @@ class OperandConverter : public Rewriter {
     plan.column_parts = 1;
     plan.inner_axes.at(position) = -1;
     const std::int64_t k = type(whole.operands[0]).shape[1];
-    const std::int64_t step = k % (2 * plan.instruction->k) == 0 ? k / 2 : k;
+    const bool halves = k % (2 * plan.instruction->k) == 0 && splits_into_parts(function(), value);
+    const std::int64_t step = halves ? k / 2 : k;
     for (std::int64_t start = 0; start < k; start += step) {
       PartMaker parts{*this, start, step};
       const Id converted = parts.of(broadcast(value, source.type(operand).shape), 1 - position);

@@ -140,9 +140,7 @@ void Cursor::restart(Rewriter& out, std::size_t first) const {
 
 void Cursor::seek(Rewriter& out) const {
   if (levels_.size() == 1) return;
-  const Id loop = out.add(Opcode::loop);
-  Region body = out.collect([&] { leave_or_step(out, 0); });
-  out.function()[loop].regions = {std::move(body)};
+  out.add_region(Opcode::loop, {}, [&] { leave_or_step(out, 0); });
 }
 
 /// The search ends where every level is entered, or not even the outermost.
@@ -154,6 +152,32 @@ void Cursor::leave_or_step(Rewriter& out, std::size_t level) const {
   out.if_else(
       enters(out, level), [&] { leave_or_step(out, level + 1); },
       [&] { level == 0 ? leave_or_step(out, levels_.size()) : step(out, level); });
+}
+
+void Cursor::descend(Rewriter& out, std::size_t level, Counters counters,
+                     const Visit& visit) const {
+  if (level == levels_.size()) {
+    visit(counters);
+    return;
+  }
+  const Level& own = levels_[level];
+  const auto holds = [&](Id condition, bool is_else) {
+    return is_else ? out.add(Opcode::bit_not, {condition}) : condition;
+  };
+  const std::vector<Id> operands = own.operands.replay(out, counters);
+  if (!out.source[own.id].is_loop()) {
+    out.if_then(holds(operands[0], own.is_else), [&] { descend(out, level + 1, counters, visit); });
+    return;
+  }
+  const Loop rolled{.descending = out.source[own.id].get<Loop>().descending, .unroll = 1};
+  out.for_range(operands[0], operands[1], operands[2], rolled, [&](Id counter) {
+    counters[own.id] = counter;
+    descend(out, level + 1, counters, visit);
+    for (const auto& [condition, is_else] : own.exits) {
+      out.if_then(holds(condition.replay(out, counters).front(), is_else),
+                  [&] { out.add(Opcode::break_loop); });
+    }
+  });
 }
 
 }  // namespace tw::passes

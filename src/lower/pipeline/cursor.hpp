@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <optional>
 #include <string_view>
 #include <variant>
@@ -43,6 +44,10 @@ class Cursor {
   Position first(Rewriter& out);
   Position after_own(Rewriter& out) const;
 
+  using Visit = std::function<void(const Counters&)>;
+  /// For a user that runs beside the loops: adds loops of its own, with the same iterations.
+  void for_each(Rewriter& out, const Visit& visit) const { descend(out, 0, {}, visit); }
+
   [[nodiscard]] Counters counters(Rewriter& out) const;
   /// Those of the loops themselves, from within them.
   [[nodiscard]] Counters own_counters(const Rewriter& out) const;
@@ -77,6 +82,7 @@ class Cursor {
   void restart(Rewriter& out, std::size_t first) const;
   void seek(Rewriter& out) const;
   void leave_or_step(Rewriter& out, std::size_t level) const;
+  void descend(Rewriter& out, std::size_t level, Counters counters, const Visit& visit) const;
 
   std::vector<Level> levels_;  ///< Outermost first.
 };

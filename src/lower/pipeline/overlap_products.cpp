@@ -9,7 +9,6 @@
 #include "lower/notes.hpp"
 #include "lower/passes.hpp"
 #include "lower/rewriter.hpp"
-#include "target/matrix_instruction.hpp"
 
 namespace tw::passes {
 namespace {
@@ -71,12 +70,6 @@ class OverlapPlanner {
 
  private:
   [[nodiscard]] Id last_of_site() const { return nesting_.last(site_.back()); }
-
-  [[nodiscard]] static bool is_asynchronous(const Op& op) {
-    const target::MatrixInstruction* row =
-        op.has<Product>() ? op.get<Product>().instruction : nullptr;
-    return row != nullptr && row->family->is_asynchronous();
-  }
 
   [[nodiscard]] std::ptrdiff_t count_products(Id first, Id last) const {
     return std::ranges::count_if(std::span{function_.ops}.subspan(first, last + 1 - first),

@@ -52,7 +52,8 @@ class Pipeliner : public Rewriter {
     }
     // A site within another may stream the same load.
     const std::map<Id, Queue> outer_queues = queues_;
-    on_subgroups(producers_of(*pipeline), [&] { copy_next(*pipeline); });
+    if (!has_producer())
+      add_region(Opcode::on_subgroups, copiers_of(*pipeline), [&] { copy_next(*pipeline); });
     for (const Stream& stream : pipeline->streams) {
       const Queue queue{&stream, declared_.at(&stream)};
       add(Opcode::wait_copy, {queue.variable}, Pending{0});
@@ -107,15 +108,11 @@ class Pipeliner : public Rewriter {
     });
   }
 
-  /// One subgroup can start all boxes, and then the others need not follow the cursor.
-  [[nodiscard]] Subgroups producers_of(const Pipeline& pipeline) const {
-    const bool has_only_boxes = std::ranges::all_of(pipeline.streams, [](const Stream& stream) {
-      return stream.engine->unit == target::CopyEngine::Unit::box;
-    });
+  [[nodiscard]] bool has_producer() const { return source.producer_items > 0; }
+
+  [[nodiscard]] Subgroups copiers_of(const Pipeline& pipeline) const {
     const int size = target_.subgroup_size;
-    const bool is_scalar = pipeline.cursor.is_scalar() &&
-                           std::ranges::all_of(pipeline.coordinates, &BackwardSlice::is_scalar);
-    return {0, has_only_boxes && is_scalar ? 1 : static_cast<int>(items_per_group(source) / size),
+    return {0, pipeline.needs_one_item() ? 1 : static_cast<int>(items_per_group(source) / size),
             size};
   }
 
@@ -123,16 +120,25 @@ class Pipeliner : public Rewriter {
     Id queue = no_id;
     for (const Stream& stream : pipeline.streams) {
       const DataType element = source.type(stream.load).element;
-      queue = variable(
-          Type::value(element, stream.shape, Scope::group), tensor_name(stream.load) + "_stages",
-          {.space = Space::local, .buffers = 2, .queue = CopyQueue{stream.engine, number}});
+      queue = variable(Type::value(element, stream.shape, Scope::group),
+                       tensor_name(stream.load) + "_stages",
+                       {.space = Space::local,
+                        .buffers = 2,
+                        .queue = CopyQueue{stream.engine, number, 1, has_producer()}});
       function()[queue].layout = std::make_shared<layout::Layout>(
           is_swizzled(source, stream) ? layout::swizzled(stream.shape, 1, bytes_of(source, element))
                                       : layout::Layout::row_major(stream.shape));
       declared_[&stream] = queue;
     }
+    if (has_producer()) {
+      add_region(Opcode::producer, {}, [&] {
+        pipeline.cursor.for_each(
+            *this, [&](const Counters& counters) { copy_all(pipeline, constant(true), counters); });
+      });
+      return;
+    }
     pipeline.cursor.start(*this);
-    on_subgroups(producers_of(pipeline), [&] {
+    add_region(Opcode::on_subgroups, copiers_of(pipeline), [&] {
       const Id distance = add(Opcode::prefetch_distance, {queue}, {}, Type::value(index));
       for_range(index_constant(0), distance, index_constant(1), {}, [&](Id stage) {
         named(stage, "stage");
@@ -143,10 +149,13 @@ class Pipeliner : public Rewriter {
 
   void copy_next(const Pipeline& pipeline) {
     const Id is_wanted = pipeline.cursor.is_valid(*this);
-    const Counters counters = pipeline.cursor.counters(*this);
+    copy_all(pipeline, is_wanted, pipeline.cursor.counters(*this));
+    if_then(is_wanted, [&] { pipeline.cursor.advance(*this); });
+  }
+
+  void copy_all(const Pipeline& pipeline, Id is_wanted, const Counters& counters) {
     for (std::size_t i = 0; const Stream& stream : pipeline.streams)
       copy(stream, is_wanted, pipeline.coordinates[i++].replay(*this, counters));
-    if_then(is_wanted, [&] { pipeline.cursor.advance(*this); });
   }
 
   void copy(const Stream& stream, Id is_wanted, const std::vector<Id>& coordinates) {

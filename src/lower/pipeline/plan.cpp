@@ -325,6 +325,14 @@ class PipelinePlanner {
 
 }  // namespace
 
+bool Pipeline::needs_one_item() const {
+  const auto is_box = [](const Stream& stream) {
+    return stream.engine->unit == target::CopyEngine::Unit::box;
+  };
+  return std::ranges::all_of(streams, is_box) && cursor.is_scalar() &&
+         std::ranges::all_of(coordinates, &BackwardSlice::is_scalar);
+}
+
 PipelinePlan plan_pipelines(const Function& function, const Target& target) {
   return PipelinePlanner{function, target}.run();
 }

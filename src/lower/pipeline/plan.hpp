@@ -15,6 +15,9 @@ struct Pipeline {
   Cursor cursor;
   std::vector<Stream> streams;
   std::vector<BackwardSlice> coordinates;  ///< For each stream.
+
+  /// Whether one work-item can start all its copies, so that the others need not follow the cursor.
+  [[nodiscard]] bool needs_one_item() const;
 };
 
 /// The loads of one region that no engine copies. They run one iteration ahead, into registers.

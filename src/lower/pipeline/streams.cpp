@@ -1,6 +1,7 @@
 #include "lower/pipeline/streams.hpp"
 
 #include <algorithm>
+#include <numeric>
 #include <span>
 
 #include "analysis/statement.hpp"
@@ -50,10 +51,13 @@ int piece_elements(const Function& function, const Op& load) {
       aligned_bytes / bytes_of(function, function.type(load.operands[operand::memory]).element));
 }
 
+bool can_swizzle(std::int64_t lines, std::int64_t line_bytes) {
+  return line_bytes % min_line_bytes == 0 && lines % lines_per_pattern == 0;
+}
+
 bool is_swizzled(const Function& function, const Stream& stream) {
-  const std::int64_t line_bytes =
-      stream.shape[1] * aligned_bytes / piece_elements(function, function[stream.load]);
-  return line_bytes % min_line_bytes == 0 && stream.shape[0] % lines_per_pattern == 0;
+  return can_swizzle(stream.shape[0], stream.shape[1] * aligned_bytes /
+                                          piece_elements(function, function[stream.load]));
 }
 
 StreamPlanner::StreamPlanner(const Function& function, const Writes& writes, const Target& target)
@@ -85,15 +89,20 @@ StreamPlanner::Outcome StreamPlanner::plan(Id id, std::vector<int> order, bool w
   return "no copy engine can move its tile";
 }
 
-std::string_view StreamPlanner::find_store_obstacle(Id id, const target::CopyEngine& engine) {
+std::string_view StreamPlanner::find_store_obstacle(Id id, const Shape& box,
+                                                    const target::CopyEngine& engine) {
   const Op& store = function_[id];
-  const std::optional<Stream> stream = arrange(id, store, {0, 1});
+  Op part = store;
+  std::get<Access>(part.attribute).shape = box;
+  std::vector<int> order(box.size());
+  std::iota(order.begin(), order.end(), 0);
+  const std::optional<Stream> stream = arrange(id, part, order);
   const TensorFacts facts = facts_of(function_, store.operands[operand::memory]);
   const auto is_near = [&](Id coordinate) {
     return function_.type(coordinate).is_scalar() &&
            ranges_[coordinate].within(0, limits::narrow_offset);
   };
-  if (!stream || stream->order != std::vector{0, 1}) return "its rows are not contiguous";
+  if (!stream || !std::ranges::is_sorted(stream->order)) return "its rows are not contiguous";
   if (splat_of(function_[store.operands[operand::mask]]) != Scalar{true}) return "it has a mask";
   if (!std::ranges::all_of(coordinates_of(store), is_near))
     return "its coordinates are tiles, or may be negative or huge";

@@ -41,8 +41,9 @@ class StreamPlanner {
   /// `order` has the axes of the load's tile, in the order that the queue's lines should have.
   /// Boxes pay only beside an asynchronous product.
   [[nodiscard]] Outcome plan(Id id, std::vector<int> order, bool wants_boxes);
-  /// Why `engine` cannot make a store of a matrix from swizzled local memory, or nothing.
-  [[nodiscard]] std::string_view find_store_obstacle(Id id, const target::CopyEngine& engine);
+  /// Why `engine` cannot make a store in such boxes, or nothing.
+  [[nodiscard]] std::string_view find_store_obstacle(Id id, const Shape& box,
+                                                     const target::CopyEngine& engine);
 
  private:
   [[nodiscard]] std::string_view find_obstacle(const Stream& stream);
@@ -59,6 +60,7 @@ class StreamPlanner {
 /// How many elements of a tensor one aligned piece has.
 [[nodiscard]] int piece_elements(const Function& function, const Op& load);
 
+[[nodiscard]] bool can_swizzle(std::int64_t lines, std::int64_t line_bytes);
 /// Whether its queue is swizzled, as matrix instructions and boxes need.
 [[nodiscard]] bool is_swizzled(const Function& function, const Stream& stream);
 

@@ -45,6 +45,11 @@ class PipelineSynchroniser : public Rewriter {
     }
     const Region waits{first_wait, std::find_if_not(first_wait, region.end(), is_wait)};
     const Region body{first_wait + std::ssize(waits), region.end()};
+    report(waits, body);
+    if (queue_of(waits[0]).has_producer) {
+      Rewriter::rewrite_region(region);
+      return;
+    }
     expect(first_wait != region.begin() && source[first_wait[-1]].code == Opcode::on_subgroups,
            "a pipeline's waits do not follow its copies");
     const Id copies = first_wait[-1];
@@ -63,7 +68,6 @@ class PipelineSynchroniser : public Rewriter {
     wait(waits, Unit::box, 0);
     Rewriter::rewrite_region(body);
     if (copies_last) start_copies();
-    report(waits, body);
   }
 
   void barrier() { add(Opcode::barrier, {}, Barrier{false}); }
@@ -89,8 +93,7 @@ class PipelineSynchroniser : public Rewriter {
       if (op.code != Opcode::matmul) continue;
       if (!op.get<Product>().stays_in_flight) return false;
       for (const int position : {0, 1}) {
-        const auto& placement = source[operand_variable(source, op, position)].get<Placement>();
-        if (placement.buffers > 1 && !placement.queue) return false;
+        if (source[operand_variable(source, op, position)].get<Placement>().rotates()) return false;
       }
       const Type& lhs = source.type(op.operands[0]);
       k_bytes += lhs.shape[1] * bytes_of(source, lhs.element);
@@ -117,6 +120,10 @@ class PipelineSynchroniser : public Rewriter {
     std::string text = distance == 0 ? "does not copy ahead: two stages do not fit in local memory"
                                      : fmt::format("copies {} iterations ahead, {} bytes for each",
                                                    distance, stage_bytes);
+    if (queue_of(waits[0]).has_producer) {
+      const Op& queue = source[source[waits[0]].operands[0]];
+      text = fmt::format("has {} stages of {} bytes", queue.get<Placement>().buffers, stage_bytes);
+    }
     if (in_flight == products) {
       text += "; each product overlaps the next";
     } else if (in_flight > 0) {

@@ -1,8 +1,7 @@
 #include <algorithm>
 
-#include "ir/signature.hpp"
 #include "lower/passes.hpp"
-#include "lower/rewriter.hpp"
+#include "lower/tiles/tile_grid.hpp"
 
 namespace tw::passes {
 namespace {
@@ -27,51 +26,31 @@ std::int64_t choose_band(const Function& function, const Cover& cover, const Tar
   return std::clamp<std::int64_t>(rows_in_a_band / cover.tile.end()[-2], 1, tallest_band);
 }
 
-class TileScheduler : public Rewriter {
+class TileScheduler : public TileGridRewriter {
  public:
   TileScheduler(const Function& from, const Cover& cover, std::int64_t band)
-      : Rewriter{from}, band_{band}, origins_(cover.tile.size()) {
+      : TileGridRewriter{from}, band_{band}, origins_(cover.tile.size()) {
     const int rank = rank_of(cover.tile);
-    const Id tensor = add_argument(cover.argument);
-    std::vector<Id> counts(rank);
+    const std::vector<TileRange> tiles = add_tile_ranges(cover);
     std::vector<Id> steps(rank);
-    std::vector<Id> firsts(rank, index_constant(0));
-    for (int axis = 0; axis < rank; ++axis) {
-      const Id tile = index_constant(cover.tile[axis]);
-      Id size = add(Opcode::size, {tensor}, Axis{axis});
-      const auto window = std::ranges::find(cover.window, axis, &WindowAxis::axis);
-      if (window != cover.window.end() && window->skips_tiles) {
-        const Id start =
-            add(Opcode::max, {add_argument(window->first_argument), index_constant(0)});
-        firsts[axis] = add(Opcode::div, {start, tile});
-        size = add(Opcode::sub, {add_argument(window->first_argument + 1),
-                                 add(Opcode::mul, {firsts[axis], tile})});
-      }
-      // Nothing runs on an empty tensor; saying so spares the divisions their guards.
-      const Id overhang =
-          add(Opcode::add, {at_least_one(size), index_constant(cover.tile[axis] - 1)});
-      counts[axis] = named(add(Opcode::div, {overhang, tile}), fmt::format("tiles{}", axis));
-    }
     Id number = named(
         add(cover.scope == Scope::item ? Opcode::global_id : Opcode::group_id, {}, Dimension{0}),
         "tile_number");
     for (int axis = rank - 1; axis >= 0; --axis) {
-      steps[axis] = axis == 0 ? number : add(Opcode::rem, {number, counts[axis]});
-      number = add(Opcode::div, {number, counts[axis]});
+      steps[axis] = axis == 0 ? number : add(Opcode::rem, {number, tiles[axis].count});
+      number = add(Opcode::div, {number, tiles[axis].count});
     }
     if (band_ > 1) {
-      take_in_bands(steps[rank - 2], steps[rank - 1], counts[rank - 2], counts[rank - 1]);
+      take_in_bands(steps[rank - 2], steps[rank - 1], tiles[rank - 2].count, tiles[rank - 1].count);
     }
     for (int axis = 0; axis < rank; ++axis) {
-      origins_[axis] = named(add(Opcode::mul, {add(Opcode::add, {firsts[axis], steps[axis]}),
+      origins_[axis] = named(add(Opcode::mul, {add(Opcode::add, {tiles[axis].first, steps[axis]}),
                                                index_constant(cover.tile[axis])}),
                              fmt::format("origin{}", axis));
     }
   }
 
  private:
-  Id at_least_one(Id value) { return add(Opcode::max, {value, index_constant(1)}); }
-
   /// Renumbers the tiles of each band of rows, from row by row to column by column.
   void take_in_bands(Id& row, Id& column, Id rows, Id columns) {
     const Id band = index_constant(band_);

@@ -225,9 +225,9 @@ CheckedLaunch CompiledKernel::check(const Operands& operands, const std::optiona
   add_stand_ins(checked, variants);
   do {
     checked.variant = &variants.choose(checked.arguments, location);
-    checked.groups = abi::count_groups(
-        variants.signature(), checked.arguments,
-        GeneratedKernelInternals::items_as_written(checked.variant->code()), location);
+    checked.groups =
+        abi::count_groups(GeneratedKernelInternals::interface_of(checked.variant->code()),
+                          checked.arguments, location);
   } while (builds && !checked.is_empty() && !variants.build(*checked.variant));
 
   lay_out_scalars(checked);

@@ -71,6 +71,8 @@ Disabled parse_disabled(std::string_view list) {
     list.remove_prefix(std::min(name.size() + 1, list.size()));
     if (name == "wgmma") {
       disabled.wgmma = true;
+    } else if (name == "producers") {
+      disabled.producers = true;
     } else if (name == "large_local_memory") {
       disabled.large_local_memory = true;
     } else if (name == "tensor_cores") {
@@ -81,8 +83,8 @@ Disabled parse_disabled(std::string_view list) {
       disabled.subgroups = true;
     } else if (!name.empty()) {
       fail({},
-           "TILEWRIGHT_DISABLE takes wgmma, large_local_memory, tensor_cores, integer_dot and "
-           "subgroups, not \"{}\"",
+           "TILEWRIGHT_DISABLE takes wgmma, producers, large_local_memory, tensor_cores, "
+           "integer_dot and subgroups, not \"{}\"",
            name);
     }
   }
@@ -110,6 +112,10 @@ Target settle_abilities(Target reported, Disabled disabled, const Probes& probes
   // Each level has the instructions of those below it, so a sound driver builds one kernel.
   while (target.has_inline_ptx && !probes.fast_paths(target)) give_up_fastest(target);
   if (!target.has_inline_ptx) target.integer_dot = Target::IntegerDot::none;
+  target.producers =
+      target.has_wgmma && !disabled.producers ? Target::Producers::giving : Target::Producers::none;
+  if (target.producers != Target::Producers::none && !probes.producer(target))
+    target.producers = Target::Producers::none;
   target.has_low_bit_matrices &= target.compute_capability >= 80;
   return target;
 }

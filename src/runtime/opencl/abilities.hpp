@@ -13,6 +13,7 @@ namespace tw::runtime::opencl {
 /// The abilities that the user has switched off.
 struct Disabled {
   bool wgmma = false;
+  bool producers = false;
   bool large_local_memory = false;
   bool tensor_cores = false;
   bool integer_dot = false;
@@ -39,6 +40,8 @@ struct Probes {
   std::function<bool(const Target&, ProductPath)> products{};
   /// How many work-items of a small kernel the driver runs in step, if it says.
   std::function<std::optional<std::uint32_t>()> subgroup_size{};
+  /// Whether a kernel with a producer gives right values.
+  std::function<bool(const Target&)> producer{};
 };
 
 /// `reported`, with what the probes show and the user allows. It runs only the probes that matter.

@@ -11,6 +11,8 @@
 #include <vector>
 
 #include "runtime/cache/folder.hpp"
+#include "runtime/opencl/building.hpp"
+#include "runtime/opencl/producer_probe.hpp"
 
 namespace tw::runtime::opencl {
 namespace {
@@ -28,8 +30,8 @@ class Laboratory {
   bool run(const std::string& source, const Launch& launch) {
     try {
       if (context_() == nullptr) context_ = cl::Context{device_.handle};
-      const cl::Program program{context_, source};
-      program.build(build_options(device_).c_str());
+      cl::Program program{context_, source};
+      build_program(program, source, device_);
       launch(cl::CommandQueue{context_, device_.handle}, program);
       return true;
     } catch (const cl::Error&) {
@@ -174,7 +176,8 @@ Probes probes_for(const DeviceInfo& device, const BackendInfo& driver, const Cac
       [=](const Target& target, ProductPath path) { return passes(ProductProbe{target, path}); },
       [=] {
         return results.recall_or_run(small_source, [&] { return ask_group_multiple(*laboratory); });
-      }};
+      },
+      [=](const Target& target) { return passes(ProducerProbe{target}); }};
 }
 
 bool passes_as(const DeviceInfo& device, const ProbeKernel& probe, const std::string& source) {

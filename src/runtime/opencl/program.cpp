@@ -11,6 +11,7 @@
 
 #include "abi/resources.hpp"
 #include "runtime/build_log.hpp"
+#include "runtime/opencl/building.hpp"
 #include "runtime/opencl/memory.hpp"
 #include "runtime/opencl/ptxas_log.hpp"
 #include "support/diagnostics.hpp"
@@ -151,7 +152,7 @@ cl::Program ClProgram::build(const std::string& source, const std::string& name)
   const DeviceInfo& device = queue_.device();
   cl::Program program{queue_.context(), source};
   try {
-    program.build(std::vector{device.handle}, build_options(device).c_str());
+    build_program(program, source, device);
   } catch (const cl::Error& error) {
     fail_on_device(fmt::format("cannot build {} for {}: {}\n{}", name, device.name, describe(error),
                                annotate_build_log(log_of(program, queue_), source)));
