@@ -25,7 +25,7 @@ Blocks largest_attention_blocks(const Target& target, DataType type, int head_si
       return {64 / shrink, head_size <= 64 ? 64 : std::max(32 / shrink, 16), head_size};
     return {128 / shrink, (target.has_wgmma ? 128 : 64) / shrink, head_size};
   }
-  if (has_room) return {64 / shrink, 64 / shrink, head_size};
+  if (has_room) return {head_size > 64 ? 128 / shrink : 64, 32 / std::min(shrink, 2), head_size};
   const std::int64_t bytes_per_column = target.local_memory_bytes / std::max(head_size, 32);
   if (bytes_per_column >= 256) return {16, 16, head_size};
   return {bytes_per_column >= 96 ? 4 : 1, 4, head_size};
@@ -82,8 +82,12 @@ AttentionPlan plan_attention(const Target& target, const TensorInfo& queries, co
   const bool has_tensor_cores = uses_tensor_cores(target, queries.type);
   AttentionForm form{queries.type, static_cast<int>(queries.shape[3]), static_cast<int>(values[3]),
                      has_tensor_cores ? 16 : 1};
-  const Blocks largest =
-      largest_attention_blocks(target, form.type, std::max(form.head_size, form.value_size));
+  const int longest_head = std::max(form.head_size, form.value_size);
+  Blocks largest = largest_attention_blocks(target, form.type, longest_head);
+  // Little work is bound by the start and end of each group, which smaller ones hide for each
+  // other.
+  const bool is_short = values[2] != dynamic && values[2] <= 1024 && longest_head <= 64;
+  if (has_tensor_cores && target.has_wgmma && is_short) largest = {64, 64, longest_head};
 
   std::int64_t rows = queries.shape[2];
   if (rows != dynamic && rows < largest.m && std::min(queries.shape[1], values[1]) > 0 &&

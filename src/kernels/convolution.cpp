@@ -21,6 +21,18 @@ struct Convolution {
   [[nodiscard]] std::int64_t inputs_per_group() const { return weights[2]; }
   [[nodiscard]] std::int64_t outputs_per_group() const { return weights[3] / options.groups; }
   [[nodiscard]] bool is_depthwise() const { return options.groups > 1 && inputs_per_group() == 1; }
+  /// Whether each work-item sums its own results, since the groups are too small for a product.
+  [[nodiscard]] bool is_direct() const {
+    return is_depthwise() || (options.groups > 1 && has_many_registers(target) &&
+                              std::max(inputs_per_group(), outputs_per_group()) <= 8);
+  }
+  /// Whether a step of the product takes the channels of several taps, which are too few to fill
+  /// it.
+  [[nodiscard]] bool gathers_taps() const {
+    const auto row_bytes = inputs_per_group() * static_cast<std::int64_t>(size_of(type));
+    return uses_tensor_cores(target, type) && !is_mali(target) && options.groups == 1 &&
+           row_bytes < 32 && weights[0] * weights[1] > 1;
+  }
 };
 
 struct Pictures {
@@ -114,8 +126,8 @@ Kernel write_dense(const Convolution& how, Blocks blocks) {
       is_grouped ? largest_divisor(how.inputs_per_group(), blocks.k) : blocks.k;
   // A matrix unit gets whole instructions, of which the channels of other groups are masked.
   const auto padded = [&](std::int64_t channels) {
-    const bool pads = is_grouped && how.target.matrix_unit != Target::MatrixUnit::none &&
-                      uses_tensor_cores(how.target, how.type) && channels >= 8;
+    const bool pads =
+        is_grouped && how.type != f64 && uses_tensor_cores(how.target, how.type) && channels >= 8;
     const std::int64_t unit = size_of(how.type) == 1 ? 32 : 16;
     return pads ? count_blocks(channels, unit) * unit : channels;
   };
@@ -171,57 +183,114 @@ Kernel write_dense(const Convolution& how, Blocks blocks) {
         w.load(pictures.weights, {tap.down, 0, 0, at[3]}, {taps[0], taps[1], taps[2], outputs});
     return multiply(reshape(lhs, {pixels, terms}), reshape(rhs, {terms, outputs}));
   };
+  const std::int64_t all_terms = how.weights[0] * how.weights[1] * how.inputs_per_group();
+  const auto product_of_terms = [&](const Value& step) {
+    const Value pixel = w.iota({pixels, 1}, 0);
+    const auto term_along = [&](const Shape& line) { return step * inputs + w.iota(line, 0); };
+    const Value term = term_along({inputs});
+    const Tap tap = find_tap(sliding, how.window(), at[1] + pixel / patch[2] % patch[1],
+                             at[2] + pixel % patch[2], term / how.inputs_per_group());
+    const Value lhs = w.load(pictures.src,
+                             {at[0] + pixel / (patch[1] * patch[2]), tap.y, tap.x,
+                              select(term < all_terms, term % how.inputs_per_group(), -1)},
+                             {pixels, inputs}, pictures.padded());
+    const Value row = term_along({inputs, 1});
+    const Tap own = find_tap(sliding, how.window(), at[1], at[2], row / how.inputs_per_group());
+    return multiply(
+        lhs, w.load(pictures.weights, {own.down, own.across, row % how.inputs_per_group(), at[3]},
+                    {inputs, outputs}));
+  };
   const auto run = [&](const Operand& first, const Operand& end) {
     auto acc = w.declare_tile("acc", sum, 0);
     w.for_range(first, end, 1, [&](const Value& step) {
-      acc += taps[0] > 0 ? product_of_rows(step) : product_of_tap(step);
+      acc += how.gathers_taps() ? product_of_terms(step)
+             : taps[0] > 0      ? product_of_rows(step)
+                                : product_of_tap(step);
     });
     return acc.value();
   };
-  const std::int64_t steps =
-      taps[0] > 0 ? how.weights[0] / taps[0] : how.weights[0] * how.weights[1] * steps_per_tap;
+  const std::int64_t steps = how.gathers_taps() ? count_blocks(all_terms, inputs)
+                             : taps[0] > 0      ? how.weights[0] / taps[0]
+                                                : how.weights[0] * how.weights[1] * steps_per_tap;
   const Value sums = taps[0] == how.weights[0] ? product_of_rows(w.constant(index, 0))
                                                : sum_of_steps(w, sum, steps, terms, run);
-  const Value pixel = w.iota({pixels, 1}, 0);
-  const Value image = at[0] + pixel / (patch[1] * patch[2]);
-  const Value row = at[1] + pixel / patch[2] % patch[1];
   const Value own = padded(outputs) == outputs ? sums : sums.view({0, 0}, {pixels, outputs});
-  w.store(pictures.dst, own, {image, row, at[2] + pixel % patch[2], at[3]});
+  w.store(pictures.dst, reshape(own, {patch[0], patch[1], patch[2], outputs}), at);
   return w.emit_kernel();
 }
 
-Kernel write_depthwise(const Convolution& how, Blocks blocks) {
+/// A step takes several taps of a row of the window where their pixels overlap, and loads each
+/// once.
+Kernel write_direct(const Convolution& how, Blocks blocks) {
+  constexpr std::int64_t most_taps_per_step = 7;
+  const Sliding& sliding = how.options.sliding;
+  const std::int64_t inputs = how.inputs_per_group();
+  const std::int64_t multiplier = how.outputs_per_group();
+  const std::int64_t groups = inputs == 1 ? blocks.n : count_blocks(blocks.n, multiplier);
+  const std::int64_t outputs = inputs == 1 ? blocks.n : groups * multiplier;
+  const std::int64_t stride = sliding.stride[1];
+  const bool shares_pixels = has_many_registers(how.target) && blocks.m > 1 &&
+                             sliding.dilation[1] == 1 && stride < how.weights[1];
+  const std::int64_t taps = shares_pixels ? largest_divisor(how.weights[1], most_taps_per_step) : 1;
+
   KernelWriter w{"depthwise_convolution"};
   const Pictures pictures{w, how};
-  const Coords at = w.cover(pictures.dst, innermost_tile(4, blocks));
-  const std::int64_t multiplier = how.outputs_per_group();
-  const Operand channel =
-      multiplier == 1 ? at[3] : Operand{(at[3] + w.iota({blocks.n}, 0)) / multiplier};
-  const Sampler strided = pictures.padded(Sampler{}.dilation(2, how.options.sliding.stride[1]));
-  const std::optional<Operand> zeros = pictures.load_weights_zeros(w, at[3], blocks.n);
-  const TileInfo sum{accumulator_of(how.type), {blocks.m, blocks.n}};
-  const auto term = [&](const Tap& tap) {
-    const Value pixels = w.load(pictures.src, {at[0], tap.y, tap.x, channel}, sum.shape, strided);
-    const Value factors = w.load(pictures.weights, {tap.down, tap.across, 0, at[3]}, {blocks.n});
-    const auto level = [&](const Value& codes, const std::optional<Operand>& zero) {
-      return zero ? cast(codes, sum.type) - cast(*zero, sum.type) : cast(codes, sum.type);
-    };
-    return level(pixels, pictures.src_zero) * level(factors, zeros);
+  const Coords at = w.cover(pictures.dst, Shape{1, 1, blocks.m, outputs});
+  const Operand channel = inputs > 1       ? Operand{at[3] / outputs * (groups * inputs)}
+                          : multiplier > 1 ? Operand{(at[3] + w.iota({outputs}, 0)) / multiplier}
+                                           : at[3];
+  const std::optional<Operand> zeros = pictures.load_weights_zeros(w, at[3], outputs);
+  const TileInfo sum{accumulator_of(how.type), {blocks.m, outputs}};
+  const auto level = [&](const Value& codes, const std::optional<Operand>& zero) {
+    return zero ? cast(codes, sum.type) - cast(*zero, sum.type) : cast(codes, sum.type);
+  };
+  const std::int64_t phases = taps > 1 ? stride : 1;
+  const std::int64_t places = blocks.m + (taps - 1) / stride;
+  const Sampler sampler = pictures.padded(Sampler{}.dilation(2, stride / phases));
+  const auto run = [&](const Operand& first, const Operand& end) {
+    auto acc = w.declare_tile("acc", sum, 0);
+    w.for_range(first, end, 1, [&](const Value& step) {
+      const Tap tap = find_tap(sliding, how.window(), at[1], at[2], step * taps);
+      const Value row = reshape(level(w.load(pictures.src, {at[0], tap.y, tap.x, channel},
+                                             {places * phases, groups * inputs}, sampler),
+                                      pictures.src_zero),
+                                {places, phases, groups, inputs});
+      for (std::int64_t next = 0; next < taps; ++next) {
+        for (std::int64_t input = 0; input < inputs; ++input) {
+          const Value pixels =
+              row.view({next / phases, next % phases, 0, input}, {blocks.m, 1, groups, 1});
+          const Value factors =
+              w.load(pictures.weights, {tap.down, tap.across + next, input, at[3]}, {outputs});
+          acc += reshape(broadcast(pixels, {blocks.m, 1, groups, outputs / groups}), sum.shape) *
+                 level(factors, zeros);
+        }
+      }
+    });
+    return acc.value();
   };
   w.store(pictures.dst,
-          sum_over_taps(w, sum, how.options.sliding, how.window(), at[1], at[2], term), at);
+          sum_of_steps(w, sum, how.weights[0] * how.weights[1] / taps, taps * inputs, run), at);
   return w.emit_kernel();
+}
+
+Blocks direct_blocks(const Convolution& how) {
+  Blocks blocks = pixel_blocks(how.target, {how.type, how.likely_dst});
+  // Neighbouring results share most of their pixels, unless the window strides.
+  if (has_many_registers(how.target)) blocks.m = how.options.sliding.stride[1] == 1 ? 4 : 2;
+  return blocks;
 }
 
 Blocks dense_blocks(const Target& target, const Convolution& how) {
   const Shape& dst = how.likely_dst;
   const bool is_known = std::ranges::count(dst, dynamic) == 0;
-  Blocks blocks =
-      product_blocks(target, how.type,
-                     {is_known ? dst[0] * dst[1] * dst[2] : dynamic, how.outputs_per_group(),
-                      how.inputs_per_group(), how.options.groups});
-  if (uses_tensor_cores(target, how.type))
-    blocks.k = block_for(how.inputs_per_group(), 16, blocks.k);
+  Blocks blocks = product_blocks(
+      target, how.type,
+      {is_known ? dst[0] * dst[1] * dst[2] : dynamic, how.outputs_per_group(),
+       how.inputs_per_group() * (is_cpu(target) ? 1 : how.weights[0] * how.weights[1]),
+       how.options.groups});
+  if (!is_cpu(target)) blocks.k = block_for(how.inputs_per_group(), 4, blocks.k);
+  if (uses_tensor_cores(target, how.type)) blocks.k = std::max(blocks.k, 16);
+  if (how.gathers_taps()) blocks = {std::min(blocks.m, 128), std::min(blocks.n, 128), 32};
   if (how.type == f32) blocks = with_room_for_coordinates(target, blocks);
   if (how.options.src_zero_point || how.options.weights_zero_points)
     blocks = crowded(target, blocks);
@@ -261,17 +330,15 @@ Recipe convolution(const Target& target, const TensorInfo& src, const Shape& wei
   const auto write = [how](Blocks blocks) {
     std::vector<Piece> pieces = how.options.epilogue;
     if (is_float_type(how.type)) pieces.push_back(convert_to(how.type));
-    return link_to_stores(
-        how.is_depthwise() ? write_depthwise(how, blocks) : write_dense(how, blocks), "dst",
-        pieces);
+    return link_to_stores(how.is_direct() ? write_direct(how, blocks) : write_dense(how, blocks),
+                          "dst", pieces);
   };
   const std::string name = "convolution" + name_of_window(how.window(), options.sliding) +
                            (options.src_zero_point ? "_src_zero" : "") +
                            (options.weights_zero_points ? "_weights_zeros" : "");
   const Recipe recipe =
-      how.is_depthwise()
-          ? make_recipe("depthwise_" + name, pixel_blocks(target, {src.type, how.likely_dst}),
-                        write, location, {&Blocks::k})
+      how.is_direct()
+          ? make_recipe("depthwise_" + name, direct_blocks(how), write, location, {&Blocks::k})
           : make_recipe(
                 options.groups > 1 ? fmt::format("{}_groups{}", name, options.groups) : name,
                 dense_blocks(target, how), write, location);

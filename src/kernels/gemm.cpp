@@ -125,6 +125,8 @@ class Operands {
     if (is_blockwise || accumulator_of(a_.type()) != i32) {
       // Scaling each step also moves its sums out of fp8 tensor cores, before they lose much.
       const TileInfo sum{c.type(), {blocks_.m, blocks_.n}};
+      // One factor is free, as a part of the addition. A second can wait for the end.
+      const bool scales_last = options_.a.scales && options_.b.scales && !b_scales.varies_along_k();
       const auto run = [&](const Operand& first, const Operand& end) {
         auto acc = w_.declare_tile("acc", sum, 0);
         w_.for_range(first, end, blocks_.k, [&](const Value& k) {
@@ -133,10 +135,12 @@ class Operands {
           // Past the end of K, a zero stands for nothing only if the other operand's does.
           const Value lhs =
               p && q ? select(k + w_.iota({blocks_.k}, 0) < depth(), left(at, k), *p) : left(at, k);
-          acc += matmul({lhs, a_scales.load(at, k, blocks_), p},
-                        {right(at, k), b_scales.load(at, k, blocks_), q}, options_.precision);
+          acc +=
+              matmul({lhs, a_scales.load(at, k, blocks_), p},
+                     {right(at, k), scales_last ? std::nullopt : b_scales.load(at, k, blocks_), q},
+                     options_.precision);
         });
-        return acc.value();
+        return scales_last ? acc * *b_scales.load(at, 0, blocks_) : acc.value();
       };
       w_.specialise(
           depth() <= longest_sum * blocks_.k, [&] { w_.store(c, run(0, depth()), at); },
@@ -286,8 +290,9 @@ Kernel write_gemm(const GemmOptions& options, Blocks blocks) {
 Blocks vector_blocks(const Target& target, std::int64_t outputs, std::int64_t depth,
                      bool has_depth_inside) {
   if (is_cpu(target)) {
-    return has_depth_inside ? Blocks{1, 8, block_for(depth, 8, 64)}
-                            : Blocks{1, block_for(outputs / 4, 8, 1024), 1};
+    return has_depth_inside
+               ? Blocks{1, 8, block_for(depth, 8, 64)}
+               : Blocks{1, block_for(outputs / std::max(target.compute_units, 4), 64, 1024), 1};
   }
   // Few outputs make many groups, and keep a row's sum within a subgroup.
   return {1, has_depth_inside ? 8 : 16, block_for(depth, 4, std::min(target.max_group_size, 256))};
@@ -324,10 +329,14 @@ bool has_parameter_tensors(const GemmOptions& options) {
 Blocks gemm_blocks(const Target& target, const GemmOptions& options, GemmShape shape) {
   if (!is_with_vector(options, shape)) {
     Blocks blocks = product_blocks(target, options.type, shape, options.precision);
+    // Few rows are bound by reading b, and a CPU prefetches only a few of its rows at a time.
+    if (is_cpu(target) && options.transpose_b && blocks.m <= 12) blocks.n = std::min(blocks.n, 32);
     if (options.zero_points || has_parameter_tensors(options)) blocks = crowded(target, blocks);
     if (!has_parameter_tensors(options)) return blocks;
     // Each step's product has accumulators of its own, and blocks along K are powers of two.
-    if (!is_cpu(target)) blocks.n = std::min(blocks.n, 128);
+    if (!is_cpu(target)) blocks = {std::min(blocks.m, 128), std::min(blocks.n, 128), blocks.k};
+    // The tensor cores wait while a step's sums are added, so steps are long.
+    if (target.has_wgmma && options.precision == Precision::fp8) blocks.k *= 2;
     if (is_cpu(target)) blocks.k = block_for(blocks.k, 8, 128);
     return blocks;
   }

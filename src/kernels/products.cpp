@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cmath>
 #include <limits>
 
 #include "kernels/sums.hpp"
@@ -53,6 +54,7 @@ Blocks largest_gpu_blocks(const Target& target, DataType type, Precision precisi
   if (is_mali(target)) return {32, 64, 32};
   if (is_adreno(target)) return {64, 64, 32};
   if (uses_tensor_cores(target, type, precision)) {
+    if (type == f64) return {128, 128, 16};
     // Whatever the type, a step is so many bytes deep.
     const bool is_widened =
         bytes == 1 && accumulator_of(type) == f32 && precision != Precision::fp8;
@@ -71,6 +73,7 @@ Blocks largest_gpu_blocks(const Target& target, DataType type, Precision precisi
   return blocks;
 }
 
+/// Large blocks are the more efficient, as long as they give every unit about as much to do.
 Blocks gpu_blocks(const Target& target, DataType type, Precision precision, GemmShape shape) {
   Blocks largest = largest_gpu_blocks(target, type, precision);
   const bool has_tensor_cores = uses_tensor_cores(target, type, precision);
@@ -78,29 +81,40 @@ Blocks gpu_blocks(const Target& target, DataType type, Precision precision, Gemm
   if (!has_tensor_cores && shape.k > longest_sum) largest.n = std::min(largest.n, largest.m);
   const int least = has_tensor_cores ? 16 : 8;
   const auto fitted = [&](int most_rows, int most_columns) {
-    return Blocks{block_for(shape.m, least, most_rows), block_for(shape.n, least, most_columns),
-                  has_tensor_cores ? largest.k : block_for(shape.k, 4, largest.k)};
+    Blocks blocks{
+        block_for(shape.m, least, most_rows), block_for(shape.n, least, most_columns),
+        block_for(shape.k, has_tensor_cores ? std::max(largest.k / 2, 16) : 4, largest.k)};
+    // A small block's steps are bound by latency, so it takes deeper ones in the same memory.
+    while ((!has_tensor_cores || type == f64) && blocks.k < block_for(shape.k, 4, 64) &&
+           3 * (blocks.m + blocks.n) * blocks.k <=
+               (largest.m + largest.n) * largest.k * (type == f64 ? 2 : 1)) {
+      blocks.k *= 2;
+    }
+    return blocks;
   };
-  Blocks blocks = fitted(largest.m, largest.n);
-  if (shape.m < 1 || shape.n < 1) return blocks;
-  // wgmma takes its blocks either way up.
-  if (const Blocks turned = fitted(largest.n, largest.m);
-      target.has_wgmma && has_tensor_cores &&
-      count_groups(shape, turned) < count_groups(shape, blocks)) {
-    blocks = turned;
+  if (shape.m < 1 || shape.n < 1) return fitted(largest.m, largest.n);
+
+  std::vector candidates{fitted(largest.m, largest.n)};
+  // wgmma takes its blocks either way up, and three quarters of them as well as halves.
+  if (target.has_wgmma && has_tensor_cores && largest.n > largest.m) {
+    candidates.push_back(fitted(largest.n, largest.m));
+    if (shape.n > largest.n * 3 / 4) candidates.push_back(fitted(largest.m, largest.n * 3 / 4));
   }
-  // Large blocks are the more efficient, as long as there are about enough for every unit.
-  const auto can_shrink = [&] {
-    return has_tensor_cores ? std::max(blocks.m, blocks.n) > 64 : blocks.m * blocks.n > 16 * 32;
+  const int least_area = has_tensor_cores ? 64 * 64 : 16 * 32;
+  for (Blocks most = largest; most.m * most.n > least_area;) {
+    (most.n >= most.m ? most.n : most.m) /= 2;
+    if (target.has_wgmma && has_tensor_cores) candidates.push_back(fitted(most.n, most.m));
+    candidates.push_back(fitted(most.m, most.n));
+  }
+  const auto cycles = [&](Blocks blocks) {
+    return estimate_gpu_cycles(target, type, precision, shape, blocks);
   };
-  while (4 * count_groups(shape, blocks) < std::int64_t{3} * target.compute_units && can_shrink())
-    (blocks.n >= blocks.m ? blocks.n : blocks.m) /= 2;
-  // A small block's steps are bound by latency, so it takes deeper ones in the same memory.
-  while (!has_tensor_cores && blocks.k < block_for(shape.k, 4, 64) &&
-         2 * (blocks.m + blocks.n) * blocks.k <= (largest.m + largest.n) * largest.k) {
-    blocks.k *= 2;
+  Blocks best = candidates.front();
+  for (const Blocks& other : candidates) {
+    // A slight gain is not worth another kernel.
+    if (cycles(other) < 0.97 * cycles(best)) best = other;
   }
-  return blocks;
+  return best;
 }
 
 }  // namespace
@@ -111,6 +125,7 @@ bool uses_tensor_cores(const Target& target, DataType type, Precision precision)
                            target.matrix_unit == Target::MatrixUnit::arm;
     return size_of(type) <= 2 || (type == f32 && takes_f32);
   }
+  if (type == f64) return target.has_wgmma;
   const bool type_suits = type == f16 || type == bf16 || size_of(type) == 1 ||
                           (type == f32 && precision == Precision::tf32);
   return type_suits && target.compute_capability >= 80;
@@ -128,9 +143,36 @@ double estimate_cycles(const Target& target, DataType type, std::int64_t groups,
   return static_cast<double>(count_blocks(groups, target.compute_units)) * each;
 }
 
+double estimate_gpu_cycles(const Target& target, DataType type, Precision precision,
+                           GemmShape shape, Blocks blocks) {
+  // An H100's. Other GPUs differ less in the ratios than in the figures.
+  constexpr double multiply_adds_per_cycle = 128;
+  constexpr double results_that_hide_loads = 128 * 64;
+  constexpr double matrix_bytes_per_cycle = 4096;
+  constexpr double copied_bytes_per_cycle = 64;
+  constexpr double stored_bytes_per_cycle = 32;
+  constexpr double least_cycles_of_step = 380;
+  constexpr std::int64_t usual_depth = 4096;
+  const auto bytes = static_cast<double>(size_of(type));
+  const double results = 1.0 * blocks.m * blocks.n;
+  const double operands = blocks.m + blocks.n;
+  const double matrix_rate = type == f64 ? multiply_adds_per_cycle : matrix_bytes_per_cycle / bytes;
+  const double each =
+      uses_tensor_cores(target, type, precision)
+          ? std::max(results / matrix_rate, operands * bytes / copied_bytes_per_cycle)
+          : (1.2 * results + 8 * operands) / multiply_adds_per_cycle /
+                std::sqrt(std::min(results / results_that_hide_loads, 1.0));
+  const auto steps =
+      static_cast<double>(count_blocks(shape.k < 0 ? usual_depth : shape.k, blocks.k));
+  const double of_group = steps * std::max(each * blocks.k, least_cycles_of_step) +
+                          results * bytes / stored_bytes_per_cycle;
+  return static_cast<double>(count_blocks(count_groups(shape, blocks), target.compute_units)) *
+         of_group;
+}
+
 Blocks with_best_rows(const Target& target, DataType type, GemmShape shape, Blocks most) {
   // M changes with the batch and the sequence, so it has few classes. Most are whole micro-tiles.
-  constexpr std::array classes{384, 256, 192, 128, 108, 72, 54, 36, 24, 18, 12, 6, 4, 2};
+  constexpr std::array classes{384, 256, 192, 128, 108, 72, 54, 36, 24, 18, 12, 8, 6, 4, 2};
   const auto cycles = [&](int rows) {
     const Blocks blocks{rows, most.n, most.k};
     return rows > most.m ? std::numeric_limits<double>::infinity()

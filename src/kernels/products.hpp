@@ -14,7 +14,12 @@ namespace tw::kernels {
 [[nodiscard]] double estimate_cycles(const Target& target, DataType type, std::int64_t groups,
                                      Blocks blocks);
 
-/// `most`, with the class of rows up to its own that costs the fewest of those cycles.
+/// That of a GPU: the cycles of a whole product. It weighs idle units in the last wave of groups
+/// against loading the operands more often.
+[[nodiscard]] double estimate_gpu_cycles(const Target& target, DataType type, Precision precision,
+                                         GemmShape shape, Blocks blocks);
+
+/// `most`, with the class of rows up to its own that costs a CPU the fewest cycles.
 [[nodiscard]] Blocks with_best_rows(const Target& target, DataType type, GemmShape shape,
                                     Blocks most);
 

@@ -7,6 +7,9 @@
 namespace tw::kernels {
 namespace {
 
+/// Their words of an interleaved panel make one load of 16 bytes.
+constexpr std::int64_t rows_per_item = 4;
+
 /// How a kernel multiplies.
 enum class Method : std::uint8_t {
   codes,   ///< It quantises x, and multiplies integers group by group.
@@ -19,6 +22,8 @@ struct QuantisedProduct {
   std::int64_t depth;
   Method method;
   DataType operands;  ///< Of `Method::matrix`.
+  /// For one row of x on a GPU: a work-item takes a few rows of weights, and every so many blocks.
+  bool is_by_items;
 };
 
 /// A group's rows of x, which are normalised as they are loaded if the options say so.
@@ -27,15 +32,17 @@ class Activations {
   Activations(KernelWriter& w, TensorOperand x, const Value& row, std::int64_t rows)
       : w_{w}, x_{std::move(x)}, row_{row}, rows_{rows} {}
 
-  void normalise(const TensorOperand& scale, const Value& epsilon) {
+  void normalise(const TensorOperand& scale, const Value& epsilon, std::int64_t at_a_time) {
     const std::int64_t depth = x_.shape()[1];
-    const std::int64_t step = largest_divisor(depth, std::max<std::int64_t>(1024 / rows_, 32));
+    const std::int64_t step = largest_divisor(depth, std::max<std::int64_t>(at_a_time / rows_, 32));
     auto squares = w_.declare_tile("squares", {f32, {rows_, step}}, 0);
     w_.for_range(0, depth, step, [&](const Value& k) {
       const Value x = load(k, step);
       squares += x * x;
     });
-    factors_.emplace(rsqrt(reduce_sum(squares, 1) / static_cast<float>(depth) + epsilon));
+    const Value factors = rsqrt(reduce_sum(squares, 1) / static_cast<float>(depth) + epsilon);
+    // Unlike a tile of the group, a scalar can meet each work-item's own tiles.
+    factors_.emplace(rows_ == 1 ? factors.element({0, 0}) : factors);
     scale_.emplace(scale);
   }
 
@@ -58,7 +65,8 @@ class Activations {
 /// The same rows in local memory as i8, with a scale and a sum for each group.
 class ActivationCodes {
  public:
-  ActivationCodes(KernelWriter& w, const Activations& x, std::int64_t depth, std::int64_t group)
+  ActivationCodes(KernelWriter& w, const Activations& x, std::int64_t depth, std::int64_t group,
+                  std::int64_t groups_at_a_time)
       : w_{w},
         rows_{x.rows()},
         group_{group},
@@ -66,7 +74,7 @@ class ActivationCodes {
         scales_{w.declare_local_tile("scales", {f32, {depth / group, rows_}})},
         sums_{w.declare_local_tile("sums", {f32, {depth / group, rows_}})} {
     // With one row, neighbouring groups take the place of rows, so that the scales fill vectors.
-    const std::int64_t groups = rows_ == 1 ? largest_divisor(depth / group, 16) : 1;
+    const std::int64_t groups = rows_ == 1 ? largest_divisor(depth / group, groups_at_a_time) : 1;
     w.for_range(0, depth / group, groups, [&](const Value& first) {
       const Value values = reshape(x.load(first * group, groups * group), {groups, rows_, group});
       const Value scales = scale_for(largest_bits(values), i8);
@@ -110,12 +118,14 @@ class Multiplier {
   Multiplier(KernelWriter& w, const QuantisedProduct& how, const Activations& x, Blocks blocks)
       : w_{w}, how_{how}, x_{x}, blocks_{blocks} {
     if (how.method == Method::codes)
-      codes_.emplace(w, x, how.depth, how.options.weights.format.group);
+      codes_.emplace(w, x, how.depth, how.options.weights.format.group,
+                     how.is_by_items ? count_blocks(4096, how.options.weights.format.group) : 16);
   }
 
   /// Gives [rows of x, `rows`].
   [[nodiscard]] Value multiply(const WeightMatrix& weights, const Value& row,
                                std::int64_t rows) const {
+    if (how_.is_by_items) return multiply_by_items(weights, row, rows);
     const BlockFormat& format = weights.format();
     // Only the groups of a block that has a single one are neighbours along K.
     const std::int64_t count =
@@ -140,13 +150,56 @@ class Multiplier {
   }
 
  private:
+  /// Neighbouring work-items take what lies side by side in memory: rows or blocks.
+  [[nodiscard]] Value multiply_by_items(const WeightMatrix& weights, const Value& first_row,
+                                        std::int64_t rows) const {
+    const std::int64_t sets = rows / rows_per_item;
+    const std::int64_t parts = blocks_.k / sets;
+    const Value item = w_.local_id(0);
+    const Value row = (weights.is_interleaved() ? item % sets : item / parts) * rows_per_item;
+    const Value part = weights.is_interleaved() ? item / sets : item % parts;
+    auto acc = w_.declare_tile("acc", {f32, {1, rows_per_item}, Scope::item}, 0);
+    w_.for_range(part, weights.blocks(), parts, [&](const Value& block) {
+      for (int number = 0; number < weights.groups_in_block(); ++number) {
+        const WeightGroup own = weights.unpack(
+            {.row = first_row + row, .block = block, .rows = rows_per_item, .is_of_item = true},
+            number);
+        const Value group = block * weights.groups_in_block() + number;
+        const int zero_point = weights.format().zero_point;
+        acc += codes_ ? codes_->multiply(group, own, zero_point)
+                      : multiply_floats(group, own, zero_point);
+      }
+    });
+    const auto sums = w_.declare_local_tile("sums", {f32, {parts, rows}});
+    const Sampler inside = Sampler{}.border(Border::unchecked);
+    w_.store(sums, acc, {part, row}, inside);
+    w_.barrier();
+    return reduce_sum(w_.load(sums, {0, 0}, {parts, rows}, inside), 0);
+  }
+
+  [[nodiscard]] Value multiply_floats(const Value& number, const WeightGroup& weights,
+                                      int zero_point) const {
+    const std::int64_t length = weights.codes.shape()[1];
+    const std::int64_t step = largest_divisor(length, 32);  // So many stay in registers.
+    auto dots = w_.declare_tile("dots", {f32, {rows_per_item, 1}, Scope::item}, 0);
+    auto sum = w_.declare_tile("sum", {f32, {1, 1}, Scope::item}, 0);
+    for (std::int64_t k = 0; k < length; k += step) {
+      const Value x = x_.load(number * length + k, step);
+      dots += reduce_sum(
+          (cast(weights.codes.view({0, k}, {rows_per_item, step}), f32) - zero_point) * x, 1);
+      sum += reduce_sum(x, 1);
+    }
+    const Value scaled = weights.scale ? dots * cast(*weights.scale, f32) : dots.value();
+    return transpose(weights.offset ? scaled + sum * cast(*weights.offset, f32) : scaled);
+  }
+
   /// The weights are the lhs: tensor cores take that from registers, and a CPU packs it row by row.
   [[nodiscard]] Value term(const WeightMatrix& weights, const WeightMatrix::Part& part,
                            int number) const {
     const BlockFormat& format = weights.format();
     const Value group = part.block * weights.groups_in_block() + number;
     if (codes_) return codes_->multiply(group, weights.unpack(part, number), format.zero_point);
-    const Value lhs = weights.dequantise(part, number);
+    const Value lhs = weights.dequantise(part, number, how_.options.rounds ? how_.operands : f32);
     const Value x = x_.load(group * format.group, part.blocks * format.group);
     if (how_.method == Method::vector) return lhs * x;
     return matmul(cast(lhs, how_.operands), transpose(cast(x, how_.operands)));
@@ -178,15 +231,18 @@ Kernel write_quantised_gemm(const QuantisedProduct& how, Blocks blocks) {
     matrix.require_apart(y);
   }
 
+  if (how.is_by_items) w.set_group_size({blocks.k});
   const std::int64_t unit =
-      how.method == Method::codes || is_interleaved(options) ? interleaved_rows : 1;
+      how.method == Method::codes || how.is_by_items || is_interleaved(options) ? interleaved_rows
+                                                                                : 1;
   const std::int64_t columns = count_blocks(blocks.n, unit) * unit;
   const Coords at = w.cover(y, Shape{blocks.m, columns}, Scope::group);
   Activations activations{w, x, cast(at[0], index), blocks.m};
   if (options.rms_norm) {
     const auto scale = w.declare_tensor_argument("norm_scale", {f32, {how.depth}});
     w.require_apart(y, scale);
-    activations.normalise(scale, w.declare_scalar_argument("epsilon", f32));
+    activations.normalise(scale, w.declare_scalar_argument("epsilon", f32),
+                          how.is_by_items ? 4096 : 1024);
   }
   const Multiplier multiplier{w, how, activations, blocks};
   const auto store_columns = [&](const Value& first, std::int64_t count) {
@@ -197,7 +253,7 @@ Kernel write_quantised_gemm(const QuantisedProduct& how, Blocks blocks) {
     };
     w.store(y, options.gate ? gated() : product, {at[0], first});
   };
-  if (how.method == Method::codes) {
+  if (how.method == Method::codes && !how.is_by_items) {
     // Quantising x once serves many panels of weights.
     w.for_range(0, columns, unit, [&](const Value& column) {
       w.if_then(at[1] + column < y.dim(1), [&] { store_columns(at[1] + column, unit); });
@@ -220,6 +276,7 @@ Method choose_method(const Target& target, const QuantisedGemmOptions& options, 
   const bool gate_suits = !options.gate || (options.gate->format.group == format.group &&
                                             multiplies_codes(target, options.gate->format));
   if (options.rounds && multiplies_codes(target, format) && gate_suits &&
+      (is_cpu(target) || shape.m == 1) &&
       2 * local_bytes_of_row(options, shape.k) <= target.local_memory_bytes)
     return Method::codes;
   return shape.m == 1 ? Method::vector : Method::matrix;
@@ -238,7 +295,18 @@ Blocks blocks_for_codes(const Target& target, const QuantisedGemmOptions& option
   return {rows, static_cast<int>(count_blocks(columns, interleaved_rows) * interleaved_rows)};
 }
 
+/// Each group quantises x again, so it takes as many rows as leave every unit two groups.
+Blocks blocks_for_items(const Target& target, const BlockFormat& format, GemmShape shape) {
+  const bool has_many_rows = shape.n < 1 || shape.n >= std::int64_t{64} * target.compute_units;
+  const int rows = has_many_rows ? 32 : 16;
+  // A work-item should take a few blocks, or one long one.
+  const std::int64_t parts = shape.k / std::max(format.weights, has_many_rows ? 256 : 128);
+  return {1, rows,
+          block_for(parts * rows / rows_per_item, 64, std::min(target.max_group_size, 256))};
+}
+
 Blocks quantised_blocks(const Target& target, const QuantisedProduct& how, GemmShape shape) {
+  if (how.is_by_items) return blocks_for_items(target, how.options.weights.format, shape);
   if (how.method == Method::codes) return blocks_for_codes(target, how.options, shape);
   if (how.method == Method::vector)
     return is_cpu(target) ? Blocks{1, 16, 32}
@@ -248,6 +316,9 @@ Blocks quantised_blocks(const Target& target, const QuantisedProduct& how, GemmS
   // A gate doubles the accumulators, and a step may be longer than a plain product's.
   const bool halves = how.options.gate || !uses_tensor_cores(target, how.operands);
   const Blocks usual{halves && turned.n > 32 ? turned.n / 2 : turned.n, turned.m, turned.k};
+  // Few rows of x leave only the unpacking, whose steps should be long and spread over many groups.
+  if (target.has_wgmma && uses_tensor_cores(target, how.operands) && usual.m <= 32)
+    return {usual.m, std::min(usual.n, 64), block_for(shape.k, usual.k, 256)};
   if (is_mali(target)) return {std::min(usual.m, 16), std::min(usual.n, 16), usual.k};
   if (is_adreno(target)) return {std::min(usual.m, 32), std::min(usual.n, 32), usual.k};
   if (target.matrix_unit == Target::MatrixUnit::none || !uses_tensor_cores(target, how.operands))
@@ -278,7 +349,8 @@ Recipe quantised_gemm(const Target& target, const QuantisedGemmOptions& options,
   if (options.gate) check_format(options.gate->format, shape.k, location);
   DataType operands = uses_tensor_cores(target, options.type) ? options.type : f32;
   if (options.rounds && operands == f32 && uses_tensor_cores(target, bf16)) operands = bf16;
-  QuantisedProduct how{options, shape.k, choose_method(target, options, shape), operands};
+  QuantisedProduct how{options, shape.k, choose_method(target, options, shape), operands,
+                       shape.m == 1 && has_many_registers(target)};
   const std::optional<Blocks> fitting = fitting_blocks(target, how, shape, location);
   if (!fitting) how.method = Method::vector;  // Row by row, nothing is staged.
 

@@ -52,6 +52,10 @@ template <class Enum>
 [[nodiscard]] inline bool is_adreno(const Target& target) {
   return target.vendor == Target::Vendor::adreno && target.api == Target::Api::opencl;
 }
+/// Whether a work-item can hold some 200 words.
+[[nodiscard]] inline bool has_many_registers(const Target& target) {
+  return target.vendor == Target::Vendor::nvidia || target.vendor == Target::Vendor::amd;
+}
 [[nodiscard]] inline bool is_float_type(DataType type) {
   return type == f16 || type == bf16 || type == f32 || type == f64;
 }

@@ -53,8 +53,9 @@ void check_format(const BlockFormat& format, std::int64_t columns, SourceLocatio
 
 bool multiplies_codes(const Target& target, const BlockFormat& format) {
   constexpr std::array integers{i4, u4, i8, u8};
-  return is_cpu(target) && target.integer_dot != Target::IntegerDot::none &&
-         format.group % 4 == 0 && std::ranges::count(integers, code_type_of(format)) > 0;
+  return (is_cpu(target) || has_many_registers(target)) &&
+         target.integer_dot != Target::IntegerDot::none && format.group % 4 == 0 &&
+         std::ranges::count(integers, code_type_of(format)) > 0;
 }
 
 std::string name_of_weights(const Weights& weights) {
@@ -152,13 +153,20 @@ WeightGroup WeightMatrix::unpack(const Part& part, int number) const {
   return group;
 }
 
-Value WeightMatrix::dequantise(const Part& part, int number) const {
+Value WeightMatrix::dequantise(const Part& part, int number, DataType allowed) const {
   const auto [codes, scale, offset] = unpack(part, number);
+  const auto is_f16 = [](const std::optional<Value>& each) { return !each || each->type() == f16; };
+  const DataType type =
+      allowed == f16 && bit_width_of(codes.type()) <= 8 && is_f16(scale) && is_f16(offset) ? f16
+                                                                                           : f32;
   const Value level =
-      format().zero_point == 0 ? cast(codes, f32) : cast(codes, f32) - format().zero_point;
-  const Value scaled = scale ? level * cast(*scale, f32) : level;
-  return reshape(offset ? scaled + cast(*offset, f32) : scaled,
-                 {part.rows, part.blocks * format().group});
+      format().zero_point == 0 ? cast(codes, type) : cast(codes, type) - format().zero_point;
+  const Value scaled = scale ? level * cast(*scale, type) : level;
+  const auto with_offset = [&] {
+    return scale && type == f16 ? fma(level, *scale, *offset) : scaled + cast(*offset, type);
+  };
+  const Value weights = offset ? with_offset() : scaled;
+  return part.blocks == 1 ? weights : reshape(weights, {part.rows, part.blocks * format().group});
 }
 
 Value WeightMatrix::load_field(const Part& part, int field, int first, int count) const {
@@ -173,7 +181,15 @@ Value WeightMatrix::load_field(const Part& part, int field, int first, int count
   if (weights_.layout == WeightLayout::planes) {
     const Value all = w_.load(tensors_[field], {part.row, part.block * whole.count},
                               {part.rows, part.blocks * whole.count});
-    return reshape(all, {rows, whole.count}).view({0, first}, {rows, count});
+    // Held as words, a work-item's own fields are loaded wide.
+    const auto through_words = [&] {
+      const Value words = reinterpret(all, u32);
+      return reinterpret(w_.declare_tile("words", {u32, words.shape(), Scope::item}, words),
+                         whole.type);
+    };
+    const bool is_words = part.is_of_item && bytes_in(whole, whole.count) % 4 == 0;
+    return reshape(is_words ? through_words() : all, {rows, whole.count})
+        .view({0, first}, {rows, count});
   }
   const int unit = unit_of(whole);
   const int skipped = first % unit;
@@ -193,9 +209,20 @@ Value WeightMatrix::load_interleaved(const Part& part, std::int64_t start, std::
   const std::int64_t panels = count_blocks(part.rows, interleaved_rows);
   // Below zero, a division would give the first panel.
   const Value panel = cast(part.row, index) >> 4;
+  const Sampler border = Sampler{}.border(part.is_inside ? Border::unchecked : Border::fill);
+  if (part.is_of_item) {
+    const Value place = cast(part.row, index) / part.rows % (interleaved_rows / part.rows);
+    const std::int64_t run = part.rows * unit;
+    auto words = w_.declare_tile("words", {u32, {units, run / 4}, Scope::item});
+    for (std::int64_t next = 0; next < units; ++next) {
+      const Value first = (start + next * unit) * interleaved_rows + place * run;
+      words.row(next) =
+          reinterpret(w_.load(tensors_[0], {panel, part.block, first}, {1, run}, border), u32);
+    }
+    return transpose(reshape(reinterpret(words, u8), {units, part.rows, unit}), {1, 0, 2});
+  }
   const Value lines = w_.load(tensors_[0], {panel, part.block, start * interleaved_rows},
-                              {panels, part.blocks, units * interleaved_rows * unit},
-                              Sampler{}.border(part.is_inside ? Border::unchecked : Border::fill));
+                              {panels, part.blocks, units * interleaved_rows * unit}, border);
   const Value by_row = transpose(
       reshape(lines, {panels, part.blocks, units, interleaved_rows, unit}), {0, 3, 1, 2, 4});
   if (part.rows > 1) return by_row;

@@ -21,13 +21,15 @@ void check_format(const BlockFormat& format, std::int64_t columns, SourceLocatio
 /// A matrix of weights among a kernel's arguments.
 class WeightMatrix {
  public:
-  /// A rectangle of blocks. In an interleaved matrix it is one row, or whole panels.
+  /// A rectangle of blocks. In an interleaved matrix it is one row, whole panels, or for a
+  /// work-item a quarter of a panel.
   struct Part {
     Operand row;
     Operand block;
     std::int64_t rows;
     std::int64_t blocks = 1;
-    bool is_inside = false;  ///< Its panels all exist.
+    bool is_inside = false;   ///< Its panels all exist.
+    bool is_of_item = false;  ///< Each work-item takes its own.
   };
 
   /// Declares its tensors.
@@ -43,8 +45,10 @@ class WeightMatrix {
 
   /// One group of each block, with a row for each block in row-major order.
   [[nodiscard]] WeightGroup unpack(const Part& part, int number) const;
-  /// The same weights in f32, as [rows, blocks * group].
-  [[nodiscard]] Value dequantise(const Part& part, int number) const;
+  /// The same weights as [rows, blocks * group], in f32; or in f16 if that is `allowed`, and holds
+  /// their scales.
+  [[nodiscard]] Value dequantise(const Part& part, int number, DataType allowed = f32) const;
+  [[nodiscard]] bool is_interleaved() const { return weights_.layout == WeightLayout::interleaved; }
 
  private:
   [[nodiscard]] Value load_field(const Part& part, int field, int first, int count) const;
