@@ -86,7 +86,7 @@ if extra_drivers.require(has_rusticl, error_message: 'Rusticl is not installed')
     'RUSTICL_ENABLE': 'llvmpipe',
   }
   # Its compiler takes minutes over these cases, and seconds over all the others.
-  heavy = 'float operations keep*,matmul with any*,integer operators wrap*,products of bytes and*'
+  heavy = 'matmul with any*,integer operators wrap*,products of bytes and*,*error bounds,mirror*,sorting is*,batches of*'
   foreach suite, run : {
     'device': ['language', '--test-case-exclude='],
     'slow': ['arithmetic', '--test-case='],

@@ -90,7 +90,7 @@ class Branch {
   int links_;  ///< How many `else_if`s follow the first branch.
 };
 
-/// `add`, `min`, `max` and `exchange` take i32, u32 and f32; the others take i32 and u32.
+/// All take integers of 32 or 64 bits. `add`, `min`, `max` and `exchange` take floats too.
 enum class Atomic : std::uint8_t { add, min, max, bit_and, bit_or, bit_xor, exchange };
 
 /// Writes one kernel. Each call appends to it; nothing runs until a device launches the result.
@@ -226,7 +226,7 @@ class KernelWriter {
   Value atomic(Atomic operation, const TensorOperand& tensor, const Operand& value,
                const Coords& at, const Sampler& sampler = {},
                SourceLocation location = SourceLocation::current());
-  /// Stores `desired` where an i32 or u32 element equals `expected`, and gives what it held before.
+  /// Stores `desired` where an integer equals `expected`, and gives what it held before.
   Value atomic_compare_exchange(const TensorOperand& tensor, const Operand& expected,
                                 const Operand& desired, const Coords& at,
                                 const Sampler& sampler = {},

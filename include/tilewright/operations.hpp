@@ -5,6 +5,7 @@
 #include <optional>
 #include <vector>
 
+#include "tilewright/math.hpp"  // IWYU pragma: export
 #include "tilewright/value.hpp"
 
 /// Operations on values. Operands have one type and broadcast as in NumPy.
@@ -61,29 +62,6 @@ TILEWRIGHT_BEGIN_PUBLIC
 ///@}
 [[nodiscard]] Value abs(const Operand& x);  ///< For integers and floats.
 
-///@{
-/// These take floats. docs/language.md gives each function's error bound.
-[[nodiscard]] Value fma(const Operand& a, const Operand& b, const Operand& c);
-[[nodiscard]] Value pow(const Operand& base, const Operand& exponent);
-[[nodiscard]] Value exp(const Operand& x);
-[[nodiscard]] Value exp2(const Operand& x);
-[[nodiscard]] Value log(const Operand& x);
-[[nodiscard]] Value log2(const Operand& x);
-[[nodiscard]] Value sqrt(const Operand& x);
-[[nodiscard]] Value rsqrt(const Operand& x);  ///< 1 / sqrt(x).
-[[nodiscard]] Value sin(const Operand& x);
-[[nodiscard]] Value cos(const Operand& x);
-[[nodiscard]] Value tanh(const Operand& x);
-[[nodiscard]] Value erf(const Operand& x);
-[[nodiscard]] Value floor(const Operand& x);
-[[nodiscard]] Value ceil(const Operand& x);
-///@}
-[[nodiscard]] Value round(const Operand& x);      ///< Halves go away from zero.
-[[nodiscard]] Value isnan(const Operand& x);      ///< Gives bool.
-[[nodiscard]] Value sigmoid(const Operand& x);    ///< 1 / (1 + exp(-x)).
-[[nodiscard]] Value gelu(const Operand& x);       ///< The exact form, with erf.
-[[nodiscard]] Value gelu_tanh(const Operand& x);  ///< The approximation with tanh.
-
 /// A cast between integers wraps. One from a float to an integer saturates, and NaN gives 0.
 [[nodiscard]] Value cast(const Operand& x, DataType type, Rounding rounding = Rounding::standard);
 /// Casts to an integer type or a low-bit float, and clamps to that type's finite range.
@@ -107,9 +85,33 @@ TILEWRIGHT_BEGIN_PUBLIC
 /// An index outside `x` gives zero.
 [[nodiscard]] Value gather(const Operand& x, const Coords& indices);
 
-/// Multiplies [M, K] by [K, N]. The result has the type `accumulator_of(a.type())`: f32 for
-/// narrower floats, i32 for narrower integers, but u32 for u16. Integers of at most 8 bits may
-/// differ in type, and so may low-bit floats.
+/// Each element is the one of its own line along `axis` that `indices` names, as in NumPy's
+/// `take_along_axis`. On the other axes `indices` broadcasts.
+[[nodiscard]] Value gather_along(const Operand& x, int axis, const Operand& indices);
+
+/// Puts the parts one after the other along `axis`. On the other axes they broadcast together.
+[[nodiscard]] Value join(const std::vector<Operand>& parts, int axis);
+/// Joins parts that broadcast together along a new axis, which is `axis` of the result.
+[[nodiscard]] Value stack(const std::vector<Operand>& parts, int axis);
+/// Takes an element of each part in turn, along `axis`.
+[[nodiscard]] Value interleave(const std::vector<Operand>& parts, int axis);
+///@{
+/// These undo `join` and `interleave`, for `count` parts of one shape.
+[[nodiscard]] std::vector<Value> split(const Operand& x, int axis, int count);
+[[nodiscard]] std::vector<Value> deinterleave(const Operand& x, int axis, int count);
+///@}
+/// Moves each element `distance` places up `axis`, or down if that is negative. `fill`, or zero,
+/// takes the places that are left.
+[[nodiscard]] Value shift(const Operand& x, int axis, const Operand& distance,
+                          const std::optional<Operand>& fill = {});
+/// The same, but what leaves at one end comes back at the other.
+[[nodiscard]] Value roll(const Operand& x, int axis, const Operand& distance);
+/// Turns each line along `axis` round.
+[[nodiscard]] Value reverse(const Operand& x, int axis);
+
+/// Multiplies [M, K] by [K, N], or batches of those, whose outer axes broadcast. The result has the
+/// type `accumulator_of(a.type())`: f32 for narrower floats, i32 for narrower integers, but u32 for
+/// u16. Integers of at most 8 bits may differ in type, and so may low-bit floats.
 [[nodiscard]] Value matmul(const Operand& a, const Operand& b,
                            Precision precision = Precision::full);
 
@@ -129,6 +131,17 @@ struct Quantised {
 /// Combines two values of one shape, element by element. It must be associative, and need not be
 /// commutative. It is fastest if it only computes with its operands and with scalars.
 using Combiner = std::function<Value(const Value& earlier, const Value& later)>;
+
+/// The sum and the product of a `matmul` of your own, such as `min` and `+` for shortest paths.
+struct Semiring {
+  Combiner sum;                                                  ///< It must be associative.
+  std::function<Value(const Value& a, const Value& b)> product;  ///< It works element by element.
+};
+
+/// Element [i, j] is the `sum` of that of `start`, and of the `product` of a[i, k] and b[k, j] for
+/// each k in turn. All have one type.
+[[nodiscard]] Value matmul(const Operand& a, const Operand& b, const Operand& start,
+                           const Semiring& semiring);
 
 ///@{
 /// A reduction keeps its axis, with extent 1, so that its result broadcasts back over `x`.
@@ -152,6 +165,30 @@ using Combiner = std::function<Value(const Value& earlier, const Value& later)>;
 [[nodiscard]] Value scan_max(const Operand& x, int axis);
 [[nodiscard]] Value scan(const Operand& x, int axis, const Combiner& combine);
 ///@}
+
+/// Which end comes first. A NaN is greater than any number.
+enum class Order : std::uint8_t { ascending, descending };
+
+/// Sorts each line along `axis`.
+[[nodiscard]] Value sort(const Operand& x, int axis, Order order = Order::ascending);
+/// The `index` that each element of the sorted line had. Equal elements keep their order.
+[[nodiscard]] Value argsort(const Operand& x, int axis, Order order = Order::ascending);
+
+/// Some elements of each line.
+struct Ranked {
+  Value values;   ///< In order.
+  Value indices;  ///< Where they were.
+};
+
+/// The first `k` of each line, as `argsort` orders them.
+[[nodiscard]] Ranked top_k(const Operand& x, int axis, std::int64_t k,
+                           Order order = Order::descending);
+/// An unsigned integer of the same size that compares as `argsort` does, for a radix sort.
+[[nodiscard]] Value sort_key(const Operand& x);
+
+/// Counts the integers in all of `x` that are 0, 1... up to `bins`, in a row of i32. Others are
+/// left out.
+[[nodiscard]] Value histogram(const Operand& x, std::int64_t bins);
 
 TILEWRIGHT_END_PUBLIC
 }  // namespace tw

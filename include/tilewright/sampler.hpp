@@ -16,6 +16,9 @@ enum class Border : std::uint8_t {
   clamp,      ///< A load gives the edge element. Not for stores.
   skip,       ///< A load leaves the element of its destination tile as it is; a store is dropped.
   unchecked,  ///< You promise that it does not happen.
+  mirror,     ///< Reflects about the edge element: c b | a b c | b a. These three are for loads.
+  symmetric,  ///< Reflects about the edge itself: b a | a b c | c b.
+  periodic,   ///< Repeats the tensor: b c | a b c | a b.
 };
 
 /// What a load gives at a coordinate that is a float. Position `i` lies at `i`, not at `i + 0.5`.

@@ -170,6 +170,7 @@ struct Target {
   /// A device tries these two when it is first asked for its target, and drops what is wrong.
   Subgroups subgroups{};
   MatrixUnit matrix_unit = MatrixUnit::none;  ///< Products use it where their tiles fit.
+  bool has_i64_atomics = false;  ///< Without them, atomics on types of 64 bits are refused.
 
   /// What kernels are printed in for its API.
   [[nodiscard]] Language language() const;

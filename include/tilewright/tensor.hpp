@@ -46,7 +46,10 @@ class Tensor {
   /// Views positions [begin, end) of `axis`. A negative axis counts from the end.
   [[nodiscard]] Tensor slice(int axis, std::int64_t begin, std::int64_t end,
                              SourceLocation location = SourceLocation::current()) const;
-  /// Views any elements of the same memory. `offset` counts from the start of that memory.
+  /// Views the same elements in the opposite order along `axis`.
+  [[nodiscard]] Tensor flip(int axis, SourceLocation location = SourceLocation::current()) const;
+  /// Views any elements of the same memory. `offset` counts from the start of that memory, and a
+  /// stride may be negative.
   [[nodiscard]] Tensor view(Shape shape, Shape strides, std::int64_t offset = 0,
                             SourceLocation location = SourceLocation::current()) const;
 

@@ -5,6 +5,7 @@
 #include <optional>
 #include <utility>
 
+#include "ir/borders.hpp"
 #include "ir/evaluate.hpp"
 #include "support/limits.hpp"
 
@@ -351,10 +352,10 @@ class FootprintFinder {
     for (int axis = 0; axis < rank_of(tensor.shape); ++axis) {
       const auto [tile_axis, low, high] = access.axes[axis];
       const std::int64_t run = tile_axis < 0 ? 1 : access.shape[tile_axis];
-      const bool clamps = low == Border::clamp || high == Border::clamp;
+      const bool is_redirected = redirects(access.axes[axis]);
       const Id coordinate = op.operands[operand::coordinates + axis];
       const std::int64_t extent = tensor.shape[axis];
-      if (!clamps && flat != no_id && split_one_index(flat, coordinate, extent)) {
+      if (!is_redirected && flat != no_id && split_one_index(flat, coordinate, extent)) {
         for (auto& [stride, weight] : weights) weight = multiply_add(weight, extent, 0);
         flat = function_[coordinate].operands[0];
       } else {
@@ -365,9 +366,9 @@ class FootprintFinder {
 
       // A run that starts inside the tensor is clamped to elements that it has anyway.
       const MaybeAffine subscript = add(values_[flat], positions(run), 1);
-      if (subscript && !weights.empty() && (!clamps || lies_in(flat, extent)))
+      if (subscript && !weights.empty() && (!is_redirected || lies_in(flat, extent)))
         subscripts.emplace(weights, *subscript);
-      if (clamps || run > 1) flat = no_id;
+      if (is_redirected || run > 1) flat = no_id;
     }
   }
 

@@ -11,6 +11,7 @@
 #include "support/limits.hpp"
 #include "support/nibbles.hpp"
 #include "support/packing.hpp"
+#include "support/reach.hpp"
 #include "support/windows.hpp"
 
 namespace tw::abi {
@@ -128,12 +129,15 @@ std::array<std::int64_t, 3> explicit_group_counts(const Signature& signature, Ar
 }
 
 bool needs_wide_index(const TensorArgument& tensor, std::int64_t size_limit) {
-  std::int64_t last = tensor.offset;
   for (int axis = 0; axis < rank_of(tensor.shape); ++axis) {
-    const std::int64_t size = tensor.shape[axis];
-    if (size > size_limit || tensor.strides[axis] > limits::narrow_offset) return true;
-    last = multiply_add(std::max<std::int64_t>(size - 1, 0), tensor.strides[axis], last);
+    const std::int64_t stride = tensor.strides[axis];
+    if (tensor.shape[axis] > size_limit || stride > limits::narrow_offset ||
+        stride < -limits::narrow_offset)
+      return true;
   }
+  const std::optional<Reach> reach = reach_of(tensor.shape, tensor.strides);
+  if (!reach) return true;
+  std::int64_t last = multiply_add(1, tensor.offset, std::max<std::int64_t>(reach->ahead - 1, 0));
   if (has_texels(tensor.format)) last = stored_elements(tensor.format, tensor.shape);
   return last > limits::narrow_offset;
 }
@@ -161,14 +165,18 @@ TensorArgument describe_tensor(const std::string& name, DataType element,
                                const void* buffer, SourceLocation location) {
   const auto [shape, strides, offset] = as_stored(element, geometry, location);
   const auto is_negative = [](std::int64_t value) { return value < 0; };
-  if (std::ranges::any_of(shape, is_negative) || std::ranges::any_of(strides, is_negative) ||
-      offset < 0) {
-    fail(location, "argument \"{}\" has a negative size, stride or offset", name);
-  }
+  if (std::ranges::any_of(shape, is_negative) || offset < 0)
+    fail(location, "argument \"{}\" has a negative size or offset", name);
   if (!strides.empty() && strides.size() != shape.size()) {
     fail(location, "argument \"{}\" has the shape {} but the strides {}", name, to_string(shape),
          to_string(strides));
   }
+  if (std::ranges::any_of(strides, is_negative) &&
+      reach_of(shape, strides).value_or(Reach{offset + 1}).behind > offset)
+    fail(location,
+         "argument \"{}\" reaches before the start of its memory: it has the shape {}, the strides "
+         "[{}] and the offset {}",
+         name, to_string(shape), fmt::join(strides, ", "), offset);
   if (const std::string problem = find_format_problem(format, element, shape); !problem.empty()) {
     fail(location, "argument \"{}\": {}", name, problem);
   }
@@ -258,7 +266,9 @@ TensorFacts facts_of(const TensorArgument& tensor) {
   bool aligned =
       unit_stride && tensor.offset % per_vector == 0 && tensor.shape.back() % per_vector == 0;
   for (int axis = 0; axis + 1 < rank_of(tensor.shape); ++axis) {
-    aligned = aligned && (tensor.shape[axis] <= 1 || tensor.strides[axis] % per_vector == 0);
+    const std::int64_t stride = tensor.strides[axis];
+    // A copy engine only runs forwards.
+    aligned = aligned && (tensor.shape[axis] <= 1 || (stride >= 0 && stride % per_vector == 0));
   }
   return {.unit_stride = unit_stride, .aligned = aligned, .format = tensor.format};
 }

@@ -34,7 +34,7 @@ using ir::Type;
 using ir::WindowAxis;
 namespace operand = ir::operand;
 
-/// A tensor as a launch sees it. Strides and the offset count elements and are not negative.
+/// A tensor as a launch sees it. Strides and the offset count elements.
 /// For a 4-bit type, they and the shape count bytes.
 struct TensorArgument {
   DataType element;

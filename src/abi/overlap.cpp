@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "support/packing.hpp"
+#include "support/reach.hpp"
 
 namespace tw::abi {
 namespace {
@@ -14,8 +15,10 @@ std::int64_t bytes_per_element(const TensorArgument& tensor) {
 
 bool is_empty(const TensorArgument& tensor) { return std::ranges::count(tensor.shape, 0) > 0; }
 
+/// The lowest in memory.
 std::int64_t first_byte(const TensorArgument& tensor) {
-  return tensor.origin + tensor.offset * bytes_per_element(tensor);
+  const std::int64_t behind = reach_of(tensor.shape, tensor.strides).value_or(Reach{}).behind;
+  return tensor.origin + (tensor.offset - behind) * bytes_per_element(tensor);
 }
 
 /// The terms that add up to the distance of any of its bytes from the first.
@@ -26,7 +29,7 @@ std::vector<LinearTerm> byte_terms(const TensorArgument& tensor) {
   std::vector<LinearTerm> terms{{1, {0, size - 1}}};
   for (int axis = 0; axis < rank_of(tensor.shape); ++axis) {
     if (tensor.shape[axis] > 1)
-      terms.push_back({tensor.strides[axis] * size, {0, tensor.shape[axis] - 1}});
+      terms.push_back({std::abs(tensor.strides[axis]) * size, {0, tensor.shape[axis] - 1}});
   }
   return terms;
 }
@@ -61,7 +64,10 @@ Verdict overlaps_itself(const TensorArgument& tensor) {
   // Two elements coincide if some steps along one axis are undone by steps along shorter strides.
   std::vector<LinearTerm> shorter;
   std::int64_t reach = 0;
-  for (const auto& [stride, extent] : long_axes(tensor)) {
+  std::vector axes = long_axes(tensor);
+  for (auto& [stride, extent] : axes) stride = std::abs(stride);
+  std::ranges::sort(axes);
+  for (const auto& [stride, extent] : axes) {
     shorter.push_back({stride, {1, extent - 1}});
     const Verdict verdict = stride > reach ? Verdict::no : can_add_up_to(shorter, 0);
     if (verdict != Verdict::no) return verdict;

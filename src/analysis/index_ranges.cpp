@@ -127,7 +127,7 @@ Interval IndexRanges::compute(const Op& op) const {
       const std::int64_t extent = function_.type(op.operands[0]).shape[op.axis()];
       return extent == dynamic ? Interval{0, std::min(size_limit_, wide_offset)} : exactly(extent);
     }
-    case Opcode::stride:
+    case Opcode::stride: return {-offset_limit_, offset_limit_};
     case Opcode::offset: return {0, offset_limit_};
     case Opcode::for_range: {
       const Interval start = operand(0);

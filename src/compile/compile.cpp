@@ -48,6 +48,7 @@ class Lowering {
     apply("resolve_specialisations", resolve_specialisations);
     apply("simplify_coordinates", simplify_coordinates);
     apply("split_arg_reductions", split_arg_reductions);
+    apply("forward_slices", forward_slices);
     clean_up();
     apply("simplify_products", simplify_products);
     apply("remove_dead_code", remove_dead_code);
@@ -55,6 +56,7 @@ class Lowering {
     target_.subgroup_size = subgroup_size_for(function_, target_);
     apply("choose_group_size", choose_group_size);
     apply("zero_unset_tiles", zero_unset_tiles);
+    apply("combine_atomics", combine_atomics);
     apply("schedule_tiles", schedule_tiles);
     apply("trim_products", trim_products);
     apply("load_operands_directly", load_operands_directly);
@@ -86,7 +88,7 @@ class Lowering {
     apply("fold", fold);
     apply("drop_assumptions", drop_assumptions);
     apply("carry_scalars", carry_scalars);
-    apply("lower_float_atomics", lower_float_atomics);
+    apply("lower_atomics", lower_atomics);
     apply("lower_shuffles", lower_shuffles);
     apply("widen_halves", widen_halves);
     apply("define_arithmetic", define_arithmetic);

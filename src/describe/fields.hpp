@@ -38,6 +38,7 @@ void for_each_field(AnyTarget& target, Visitor& visit) {
   visit.flag("has_f16", target.has_f16);
   visit.flag("has_f64", target.has_f64);
   visit.flag("has_i64", target.has_i64);
+  visit.flag("has_i64_atomics", target.has_i64_atomics);
   visit.flag("has_ieee_f32", target.has_ieee_f32);
   visit.flag("has_inline_ptx", target.has_inline_ptx);
   visit.number("compute_capability", target.compute_capability, {});

@@ -4,6 +4,8 @@
 #include <cstring>
 
 #include "interpret/machine.hpp"
+#include "ir/borders.hpp"
+#include "ir/combiner.hpp"
 #include "ir/evaluate.hpp"
 
 namespace tw::interpreter {
@@ -69,19 +71,24 @@ std::string describe(const ir::Function& function, ir::Id memory) {
   return fmt::format("the {} \"{}\"", is_local ? "local tile" : "array", op.name);
 }
 
+/// The element that a border which repeats the tensor has at `start + within`.
+std::int64_t repeated_at(std::int64_t start, std::int64_t within, std::int64_t size,
+                         ir::Border border) {
+  const std::int64_t turn = border == ir::Border::mirror ? 2 * size - 2 : 2 * size - 1;
+  const std::int64_t reflected = border == ir::Border::mirror ? turn : turn + 1;
+  const std::int64_t period =
+      border == ir::Border::periodic ? size : std::max<std::int64_t>(reflected, 1);
+  const std::int64_t phase = (start % period + period + within) % period;
+  return phase < size ? phase : turn - phase;
+}
+
 /// What an element holds after an atomic.
 Scalar updated(ir::Atomic atomic, Scalar old, Scalar value, Scalar expected) {
-  const auto combined = [&](Opcode code) { return ir::evaluate({code}, std::array{old, value}); };
-  switch (atomic) {
-    case ir::Atomic::add: return combined(Opcode::add);
-    case ir::Atomic::min: return combined(Opcode::min);
-    case ir::Atomic::max: return combined(Opcode::max);
-    case ir::Atomic::bit_and: return combined(Opcode::bit_and);
-    case ir::Atomic::bit_or: return combined(Opcode::bit_or);
-    case ir::Atomic::bit_xor: return combined(Opcode::bit_xor);
-    case ir::Atomic::compare_exchange: return old == expected ? value : old;
-    default: return value;
-  }
+  if (const std::optional<Opcode> code = combiner_of(atomic))
+    return ir::evaluate({*code}, std::array{old, value});
+  const bool keeps =
+      atomic == ir::Atomic::load || (atomic == ir::Atomic::compare_exchange && old != expected);
+  return keeps ? old : value;
 }
 
 /// Whether the kernel may write to `tensor`, under its own name or another.
@@ -219,6 +226,8 @@ std::optional<std::int64_t> Machine::locate(const Op& op, const Memory& memory, 
       broken_promise = {axis, start < size ? start + within : start};
     } else if (border == ir::Border::fill || size == 0) {
       return std::nullopt;
+    } else if (repeats(border)) {
+      offset += memory.distance(axis, repeated_at(start, within, size, border));
     } else if (!is_before) {
       offset += memory.distance(axis, size - 1);
     }

@@ -284,6 +284,23 @@ void Machine::run_arg_reduction(Id id, const Op& op) {
   }
 }
 
+void Machine::run_semiring_product(Id id, const Op& op) {
+  const auto& [sum, product] = *op.get<ir::Product>().semiring;
+  const std::int64_t columns = op.type.shape[1];
+  const std::int64_t depth = function_.type(op.operands[0]).shape[1];
+  for (const int item : begin_result(id)) {
+    for (std::int64_t position = 0; position < element_count(op.type.shape); ++position) {
+      Scalar total = consume(op, op.operands[2], item, position);
+      for (std::int64_t k = 0; k < depth; ++k) {
+        const Scalar a = consume(op, op.operands[0], item, position / columns * depth + k);
+        const Scalar b = consume(op, op.operands[1], item, k * columns + position % columns);
+        total = evaluate(*sum, {total, evaluate(*product, {a, b})});
+      }
+      values_[id].at(item, position) = {total.bits()};
+    }
+  }
+}
+
 template <class Number>
 void Machine::run_matmul(Id id, const Op& op) {
   const std::int64_t rows = op.type.shape[0];
@@ -334,6 +351,8 @@ void Machine::run_across(Id id, const Op& op) {
     run_reduction(id, op);
   } else if (op.code != Opcode::matmul) {
     run_arg_reduction(id, op);
+  } else if (!has_plain_arithmetic(op)) {
+    run_semiring_product(id, op);
   } else if (op.type.element == f32) {
     run_matmul<float>(id, op);
   } else if (op.type.element == f64) {

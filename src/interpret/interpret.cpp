@@ -9,20 +9,16 @@
 #include "interpret/machine.hpp"
 #include "ir/kernel_internals.hpp"
 #include "support/packing.hpp"
+#include "support/reach.hpp"
 
 namespace tw {
 namespace {
 
 /// Whether every element of a tensor that is not empty lies within its memory.
 bool fits_in_memory(const abi::TensorArgument& tensor, std::size_t bytes) {
-  std::int64_t room =
-      static_cast<std::int64_t>(bytes / size_of(tensor.element)) - 1 - tensor.offset;
-  for (int axis = 0; room >= 0 && axis < rank_of(tensor.shape); ++axis) {
-    const std::int64_t steps = tensor.shape[axis] - 1;
-    if (steps != 0 && tensor.strides[axis] > room / steps) return false;
-    room -= steps * tensor.strides[axis];
-  }
-  return room >= 0;
+  const std::optional<Reach> reach = reach_of(tensor.shape, tensor.strides);
+  return reach &&
+         reach->fits(tensor.offset, static_cast<std::int64_t>(bytes / size_of(tensor.element)));
 }
 
 abi::TensorArgument describe(const HostTensor& host, const std::string& name,

@@ -113,6 +113,7 @@ class Machine {
   void run_pack(Id id, const Op& op);
   void run_reduction(Id id, const Op& op);
   void run_arg_reduction(Id id, const Op& op);
+  void run_semiring_product(Id id, const Op& op);
   template <class Number>
   void run_matmul(Id id, const Op& op);
   void run_across(Id id, const Op& op);

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "ir/function.hpp"
+#include "ir/builder.hpp"
 
 namespace tw::ir {
 
@@ -24,6 +24,24 @@ struct CombinerRegion {
   if (!op.has<Reduction>()) return nullptr;
   const auto* region = std::get_if<SharedCombinerRegion>(&op.get<Reduction>().combiner);
   return region != nullptr ? region->get() : nullptr;
+}
+
+/// The same, or the two of a semiring's product.
+[[nodiscard]] std::vector<const CombinerRegion*> combiner_regions(const Op& op);
+
+/// Adds a region's operations, which may then work on vectors, and gives their result.
+Id inline_region(Builder& builder, const CombinerRegion& region, std::vector<Id> arguments);
+
+/// What leaves any value as it is, for an opcode that has such a value. Those are all commutative.
+[[nodiscard]] std::optional<Scalar> identity_of(Opcode code, DataType element,
+                                                std::int64_t index_bytes = 8);
+
+/// How an atomic combines an element with its value, unless it exchanges them.
+[[nodiscard]] std::optional<Opcode> combiner_of(Atomic atomic);
+
+/// Whether it is a `matmul` of ordinary sums and products.
+[[nodiscard]] inline bool has_plain_arithmetic(const Op& op) {
+  return op.code == Opcode::matmul && !op.get<Product>().semiring;
 }
 
 }  // namespace tw::ir

@@ -27,9 +27,12 @@ std::string on_one_line(std::string_view text) {
 }
 
 std::string describe(Scope scope) { return pick(scope, "uniform", "item", "group"); }
-std::string describe(Border border) { return pick(border, "fill", "clamp", "unchecked"); }
+std::string describe(Border border) {
+  return pick(border, "fill", "clamp", "unchecked", "mirror", "symmetric", "periodic");
+}
 std::string describe(Atomic atomic) {
-  return pick(atomic, "add", "min", "max", "and", "or", "xor", "exchange", "compare_exchange");
+  return pick(atomic, "add", "min", "max", "and", "or", "xor", "exchange", "compare_exchange",
+              "load");
 }
 
 std::string describe(std::monostate /*none*/) { return ""; }
@@ -169,7 +172,7 @@ class Dumper {
       for (const Region& inner : function_[id].regions) {
         text += " {\n" + dump(inner, depth + 1) + indent + "}";
       }
-      if (const CombinerRegion* combiner = combiner_region(function_[id])) {
+      for (const CombinerRegion* combiner : combiner_regions(function_[id])) {
         Dumper inner{combiner->function};
         text += " {\n" + inner.dump(combiner->function.body, depth + 1);
         text += fmt::format("{0}  yield {1}\n{0}}}", indent, inner.reference(combiner->result));

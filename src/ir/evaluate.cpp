@@ -2,6 +2,8 @@
 
 #include <cmath>
 
+#include <bit>
+#include <mutex>
 #include "ir/combiner.hpp"
 
 namespace tw::ir {
@@ -44,6 +46,13 @@ std::uint64_t quotient(Scalar a, Scalar b) {
   return as_int(b) == -1 ? 0 - a.bits() : static_cast<std::uint64_t>(as_int(a) / as_int(b));
 }
 
+std::uint64_t upper_product(std::uint64_t x, std::uint64_t y) {
+  constexpr std::uint64_t low = 0xffffffff;
+  const std::uint64_t first = (x >> 32) * (y & low) + ((x & low) * (y & low) >> 32);
+  const std::uint64_t second = (x & low) * (y >> 32) + (first & low);
+  return (x >> 32) * (y >> 32) + (first >> 32) + (second >> 32);
+}
+
 /// In 64 bits that wrap, of which the caller keeps the low ones.
 std::uint64_t integer_result(Opcode code, Scalar a, Scalar b) {
   const std::uint64_t x = a.bits();
@@ -64,8 +73,18 @@ std::uint64_t integer_result(Opcode code, Scalar a, Scalar b) {
     case bit_xor: return x ^ y;
     case shl: return x << count();
     case shr: return is_signed ? static_cast<std::uint64_t>(as_int(a) >> count()) : x >> count();
+    case popcount: return std::popcount(x);
+    case clz: return std::countl_zero(x) - (64 - bit_width_of(a.type()));
+    case mul_hi: return a.type() == u32 ? x * y >> 32 : upper_product(x, y);
     default: fail_internally("an operation has no meaning on integers");
   }
+}
+
+/// `std::lgamma` sets a global variable, so threads take turns.
+double log_gamma(double x) {
+  static std::mutex mutex;
+  const std::scoped_lock lock{mutex};
+  return std::lgamma(x);  // NOLINT(concurrency-mt-unsafe)
 }
 
 /// A double has digits enough that rounding this to f32 gives the correctly rounded + - * / sqrt.
@@ -87,6 +106,23 @@ double float_result(Opcode code, double x, double y) {
     case cos: return std::cos(x);
     case tanh: return std::tanh(x);
     case erf: return std::erf(x);
+    case tan: return std::tan(x);
+    case asin: return std::asin(x);
+    case acos: return std::acos(x);
+    case atan: return std::atan(x);
+    case atan2: return std::atan2(x, y);
+    case sinh: return std::sinh(x);
+    case cosh: return std::cosh(x);
+    case asinh: return std::asinh(x);
+    case acosh: return std::acosh(x);
+    case atanh: return std::atanh(x);
+    case expm1: return std::expm1(x);
+    case log1p: return std::log1p(x);
+    case cbrt: return std::cbrt(x);
+    case erfc: return std::erfc(x);
+    case tgamma: return std::tgamma(x);
+    case lgamma: return log_gamma(x);
+    case rint: return std::abs(x - std::trunc(x)) == 0.5 ? 2 * std::round(x / 2) : std::round(x);
     case floor: return std::floor(x);
     case ceil: return std::ceil(x);
     case round: return std::round(x);

@@ -1,5 +1,7 @@
 core_sources += files(
+  'borders.cpp',
   'builder.cpp',
+  'combiner.cpp',
   'dump.cpp',
   'evaluate.cpp',
   'function.cpp',
@@ -9,6 +11,7 @@ core_sources += files(
   'rewriter.cpp',
   'signature.cpp',
   'stage.cpp',
+  'term.cpp',
   'type_rules.cpp',
   'verify.cpp',
 )

@@ -120,8 +120,16 @@ struct Product {
     friend bool operator==(const Factors&, const Factors&) = default;
   };
 
+  /// The user's own sum and product. Neither captures anything.
+  struct Semiring {
+    SharedCombinerRegion sum;
+    SharedCombinerRegion product;
+    friend bool operator==(const Semiring&, const Semiring&) = default;
+  };
+
   Precision precision = Precision::full;
   std::optional<Factors> factors{};
+  std::optional<Semiring> semiring{};
   /// Null for vector multiply-adds.
   const target::MatrixInstruction* instruction = nullptr;
   /// The instruction computes the transposed result, and so takes the rhs as its lhs.
@@ -212,6 +220,10 @@ enum class Border : std::uint8_t {
   fill,       ///< A load gives the fill value; a store or atomic is dropped.
   clamp,      ///< Loads only: the edge element, or the fill value if the axis is empty.
   unchecked,  ///< It is promised not to happen.
+  // These are like clamp, but hold for both ends.
+  mirror,
+  symmetric,
+  periodic,
 };
 
 enum class Atomic : std::uint8_t {
@@ -223,6 +235,7 @@ enum class Atomic : std::uint8_t {
   bit_xor,
   exchange,
   compare_exchange,
+  load,  ///< It changes nothing, and its value is ignored.
 };
 
 /// One axis of the memory that is accessed.

@@ -68,10 +68,30 @@ enum class Opcode : std::uint8_t {
   cos,
   tanh,
   erf,
+  tan,
+  asin,
+  acos,
+  atan,
+  atan2,
+  sinh,
+  cosh,
+  asinh,
+  acosh,
+  atanh,
+  expm1,
+  log1p,
+  cbrt,
+  erfc,
+  tgamma,
+  lgamma,
   floor,
   ceil,
   round,  ///< Halves go away from zero.
+  rint,   ///< Halves go to the even neighbour.
   is_nan,
+  popcount,  ///< These three take u32 or u64.
+  clz,       ///< The zeros above the highest one.
+  mul_hi,    ///< The upper half of the whole product.
 
   // Views: the result consists of elements of the first operand.
   broadcast,  ///< tile

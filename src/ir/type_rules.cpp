@@ -217,6 +217,12 @@ Type shift(const Function& function, const Op& op) {
   return elementwise(function, op, element);
 }
 
+Type words(const Function& function, const Op& op) {
+  const DataType element = computed_element(function, op);
+  check_kind(op, element, element == u32 || element == u64, "u32 or u64");
+  return elementwise(function, op, element);
+}
+
 Type equality(const Function& function, const Op& op) {
   computed_element(function, op);
   return elementwise(function, op, boolean);

@@ -19,6 +19,7 @@ Type arithmetic(const Function& function, const Op& op);
 Type floating(const Function& function, const Op& op);
 Type bitwise(const Function& function, const Op& op);
 Type shift(const Function& function, const Op& op);
+Type words(const Function& function, const Op& op);
 Type equality(const Function& function, const Op& op);
 Type ordering(const Function& function, const Op& op);
 Type float_test(const Function& function, const Op& op);

@@ -203,15 +203,17 @@ Kernel write_dense(const Convolution& how, Blocks blocks) {
   const auto run = [&](const Operand& first, const Operand& end) {
     auto acc = w.declare_tile("acc", sum, 0);
     w.for_range(first, end, 1, [&](const Value& step) {
-      acc += how.gathers_taps() ? product_of_terms(step)
-             : taps[0] > 0      ? product_of_rows(step)
-                                : product_of_tap(step);
+      if (how.gathers_taps()) {
+        acc += product_of_terms(step);
+      } else {
+        acc += taps[0] > 0 ? product_of_rows(step) : product_of_tap(step);
+      }
     });
     return acc.value();
   };
-  const std::int64_t steps = how.gathers_taps() ? count_blocks(all_terms, inputs)
-                             : taps[0] > 0      ? how.weights[0] / taps[0]
-                                                : how.weights[0] * how.weights[1] * steps_per_tap;
+  const std::int64_t steps_by_taps =
+      taps[0] > 0 ? how.weights[0] / taps[0] : how.weights[0] * how.weights[1] * steps_per_tap;
+  const std::int64_t steps = how.gathers_taps() ? count_blocks(all_terms, inputs) : steps_by_taps;
   const Value sums = taps[0] == how.weights[0] ? product_of_rows(w.constant(index, 0))
                                                : sum_of_steps(w, sum, steps, terms, run);
   const Value own = padded(outputs) == outputs ? sums : sums.view({0, 0}, {pixels, outputs});
@@ -236,9 +238,10 @@ Kernel write_direct(const Convolution& how, Blocks blocks) {
   KernelWriter w{"depthwise_convolution"};
   const Pictures pictures{w, how};
   const Coords at = w.cover(pictures.dst, Shape{1, 1, blocks.m, outputs});
-  const Operand channel = inputs > 1       ? Operand{at[3] / outputs * (groups * inputs)}
-                          : multiplier > 1 ? Operand{(at[3] + w.iota({outputs}, 0)) / multiplier}
-                                           : at[3];
+  const Operand channel = [&]() -> Operand {
+    if (inputs > 1) return at[3] / outputs * (groups * inputs);
+    return multiplier > 1 ? (at[3] + w.iota({outputs}, 0)) / multiplier : at[3];
+  }();
   const std::optional<Operand> zeros = pictures.load_weights_zeros(w, at[3], outputs);
   const TileInfo sum{accumulator_of(how.type), {blocks.m, outputs}};
   const auto level = [&](const Value& codes, const std::optional<Operand>& zero) {

@@ -61,8 +61,7 @@ Blocks largest_gpu_blocks(const Target& target, DataType type, Precision precisi
     const int step = (target.has_wgmma ? 128 : 64) / (is_widened ? 2 : bytes);
     return {128, target.has_wgmma ? 256 : 128, step};
   }
-  if (target.vendor == Target::Vendor::nvidia)
-    return type == f64 ? Blocks{128, 128, 8} : Blocks{128, 256, 16};
+  if (is_nvidia(target)) return type == f64 ? Blocks{128, 128, 8} : Blocks{128, 256, 16};
   // Both operands are staged twice over, and the sums may have to pass through local memory too.
   Blocks blocks{64, 64, 16};
   const auto staged = [&] {

@@ -350,7 +350,7 @@ Recipe quantised_gemm(const Target& target, const QuantisedGemmOptions& options,
   DataType operands = uses_tensor_cores(target, options.type) ? options.type : f32;
   if (options.rounds && operands == f32 && uses_tensor_cores(target, bf16)) operands = bf16;
   QuantisedProduct how{options, shape.k, choose_method(target, options, shape), operands,
-                       shape.m == 1 && has_many_registers(target)};
+                       shape.m == 1 && is_nvidia(target)};
   const std::optional<Blocks> fitting = fitting_blocks(target, how, shape, location);
   if (!fitting) how.method = Method::vector;  // Row by row, nothing is staged.
 

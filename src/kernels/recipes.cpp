@@ -124,8 +124,7 @@ Blocks streaming_blocks(const Target& target, const Shape& shape) {
   const int elements = is_cpu(target) ? 8192 : 8 * std::min(target.max_group_size, 256);
   const std::int64_t width = shape.empty() ? 1 : shape.back();
   // Short rows are taken as one long row, if a block has their very width.
-  const bool flattens =
-      is_cpu(target) || (target.vendor == Target::Vendor::nvidia && width % 8 != 0);
+  const bool flattens = is_cpu(target) || (is_nvidia(target) && width % 8 != 0);
   const bool is_exact = shape.empty() || (flattens && width > 0 && width < 128);
   const int columns = is_exact ? static_cast<int>(width) : block_for(width, 4, elements);
   return {shape.size() < 2 ? 1

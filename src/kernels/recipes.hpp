@@ -52,6 +52,9 @@ template <class Enum>
 [[nodiscard]] inline bool is_adreno(const Target& target) {
   return target.vendor == Target::Vendor::adreno && target.api == Target::Api::opencl;
 }
+[[nodiscard]] inline bool is_nvidia(const Target& target) {
+  return target.vendor == Target::Vendor::nvidia;
+}
 /// Whether a work-item can hold some 200 words.
 [[nodiscard]] inline bool has_many_registers(const Target& target) {
   return target.vendor == Target::Vendor::nvidia || target.vendor == Target::Vendor::amd;

@@ -4,10 +4,10 @@
 #include <array>
 #include <bit>
 
+#include <numeric>
 #include "kernels/extremes.hpp"
 #include "kernels/reduce_kernel.hpp"
 #include "kernels/sums.hpp"
-#include "support/types.hpp"
 
 namespace tw::kernels {
 namespace {
@@ -113,8 +113,10 @@ Blocks reduce_blocks(const Target& target, const ReduceForm& form, const Shape& 
     return {1, shape.size() < 2 ? 1 : rows_for(shape.end()[-2], length, all), length};
   }
   // A CPU streams best through long runs of a row. A GPU needs many groups.
-  const bool has_groups_to_spare = std::ranges::count(shape, dynamic) == 0 &&
-                                   element_count(shape) >= shape[axis] * 256 * target.compute_units;
+  const double results = std::accumulate(shape.begin(), shape.end(), 1.0, std::multiplies{}) /
+                         static_cast<double>(std::max<std::int64_t>(shape[axis], 1));
+  const bool has_groups_to_spare =
+      std::ranges::count(shape, dynamic) == 0 && results >= 256.0 * target.compute_units;
   const int most_on_gpu = has_groups_to_spare && has_many_registers(target) ? 128 : 32;
   const int columns = close_block_for(target, shape.back(), 4, is_cpu(target) ? 4096 : most_on_gpu);
   return {1, columns, rows_for(shape[axis], columns, elements)};

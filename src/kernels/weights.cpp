@@ -53,9 +53,8 @@ void check_format(const BlockFormat& format, std::int64_t columns, SourceLocatio
 
 bool multiplies_codes(const Target& target, const BlockFormat& format) {
   constexpr std::array integers{i4, u4, i8, u8};
-  return (is_cpu(target) || has_many_registers(target)) &&
-         target.integer_dot != Target::IntegerDot::none && format.group % 4 == 0 &&
-         std::ranges::count(integers, code_type_of(format)) > 0;
+  return (is_cpu(target) || is_nvidia(target)) && target.integer_dot != Target::IntegerDot::none &&
+         format.group % 4 == 0 && std::ranges::count(integers, code_type_of(format)) > 0;
 }
 
 std::string name_of_weights(const Weights& weights) {

@@ -1,5 +1,6 @@
 #include "lower/machine.hpp"
 
+#include "ir/borders.hpp"
 #include "support/limits.hpp"
 namespace tw::passes {
 
@@ -43,6 +44,15 @@ ir::Id clamp_coordinate(ir::Builder& builder, ir::Id coordinate, Interval range,
   if (range.within(-far, far)) return coordinate;
   const ir::Id raised = builder.add(ir::Opcode::max, {coordinate, builder.index_constant(-far)});
   return builder.add(ir::Opcode::min, {raised, builder.index_constant(far)});
+}
+
+Id tame_start(Builder& builder, const ir::Op& access, int axis, Interval range) {
+  const Id start = access.operands[ir::operand::coordinates + axis];
+  const ir::Border border = access.get<ir::Access>().axes[axis].low;
+  const Id near = clamp_coordinate(builder, start, range, bytes_of(builder.function(), index) == 8);
+  if (near == start || !repeats(border)) return near;
+  return bring_near(builder, start, builder.add(Opcode::size, {access.operands[0]}, Axis{axis}),
+                    border);
 }
 
 // There are more groups than any group's id. In GLSL their count is a mere uniform, and so

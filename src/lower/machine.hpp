@@ -34,6 +34,9 @@ ir::Id emit_offset(ir::Builder& builder, ir::Id memory, const std::vector<ir::Id
 /// for a tile in 32 bits, or in 64 if `is_wide`.
 ir::Id clamp_coordinate(ir::Builder& builder, ir::Id coordinate, ir::Interval range, bool is_wide);
 
+/// The same for the coordinate of an access on `axis`, which then still names the same elements.
+ir::Id tame_start(ir::Builder& builder, const ir::Op& access, int axis, ir::Interval range);
+
 /// A u32 that is 0, though no driver's compiler can tell. Each dimension of the grid gives its own.
 ir::Id emit_unknown_zero(ir::Builder& builder, const target::Features& features, int dimension);
 

@@ -21,6 +21,8 @@ Function remove_dead_code(Function function, const Target& target);
 
 /// Replaces a variable by the values that are written to it, if each read sees just one write.
 Function forward_variables(const Function& function, const Target& target);
+/// Replaces a variable that is written and read in the same parts by those parts.
+Function forward_slices(Function function, const Target& target);
 /// Around a product: makes a counting `while` a `for_range`, a variable that steps with a loop a
 /// function of its counter, and a conditional `continue` a branch.
 Function simplify_loops(const Function& function, const Target& target);
@@ -45,6 +47,9 @@ Function choose_matrix_instructions(Function function, const Target& target);
 Function choose_group_size(const Function& function, const Target& target);
 /// Starts at zero each variable and local tile that some path may read before it writes it.
 Function zero_unset_tiles(Function function, const Target& target);
+/// Combines atomics whose results are not used before they reach a tensor: those of a tile that
+/// meet in one element, and those of a group on one element or on a small tensor.
+Function combine_atomics(Function function, const Target& target);
 /// Computes which covered tile a group or work-item takes, in an order that suits the cache.
 Function schedule_tiles(Function function, const Target& target);
 /// Makes a product stop where both of its operands are only the zeros past their tensors' ends.
@@ -113,8 +118,9 @@ Function split_loops_at_borders(Function function, const Target& target);
 Function lower_accesses(const Function& function, const Target& target);
 /// Takes each scalar argument in the type in which the target passes it.
 Function carry_scalars(Function function, const Target& target);
-/// Leaves only the atomics that devices have, which for floats is exchanging them.
-Function lower_float_atomics(Function function, const Target& target);
+/// Leaves only the atomics that the target has, and that some other work-item could tell from a
+/// load and a store.
+Function lower_atomics(Function function, const Target& target);
 /// Leaves only the shuffles that the target has; the others go through local memory.
 Function lower_shuffles(Function function, const Target& target);
 /// Prepares raw code for serialise_groups: passes it the ids that it asks the driver for, and
@@ -132,8 +138,8 @@ Function widen_halves(Function function, const Target& target);
 Function define_arithmetic(const Function& function, const Target& target);
 /// Where casts cannot saturate or choose their rounding, leaves only those that need neither.
 Function expand_conversions(Function function, const Target& target);
-/// Computes from plainer operations the functions that the language lacks: erf, and GLSL's fmod.
-/// On a CPU, also exp2.
+/// Computes from plainer operations the functions that the language lacks: the rare ones, and
+/// GLSL's fmod. On a CPU, also exp2.
 Function expand_math(Function function, const Target& target);
 /// For a target that simplifies floats as if they were real numbers, leaves it nothing to simplify.
 Function hide_floats(Function function, const Target& target);

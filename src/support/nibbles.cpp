@@ -40,7 +40,9 @@ TensorGeometry as_stored(DataType type, TensorGeometry geometry, SourceLocation 
 
 TensorGeometry as_counted(DataType type, TensorGeometry geometry) {
   if (is_nibble(type))
-    for_each_distance(geometry, [](std::int64_t& bytes) { bytes = multiply_add(bytes, 2, 0); });
+    for_each_distance(geometry, [](std::int64_t& bytes) {
+      bytes = bytes < 0 ? 2 * bytes : multiply_add(bytes, 2, 0);
+    });
   return geometry;
 }
 

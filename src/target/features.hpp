@@ -44,13 +44,18 @@ struct Features {
 
   // Operations.
   bool has_print = false;
-  bool has_erf = false;
+  /// Such as erf, the inverse and hyperbolic functions, and bit counts.
+  bool has_rare_functions = false;
   bool has_exact_fmod = false;
   bool has_bounded_math = false;      ///< Math functions meet our bounds and special cases.
   bool has_conversion_modes = false;  ///< A cast can saturate, and choose its rounding.
   bool keeps_float_order = false;     ///< The driver can be kept from reassociating floats.
   bool has_single_rounding_fma = false;
   bool has_prefetch = false;
+  bool has_i64_atomics = false;
+  bool has_atomic_loads = false;  ///< A volatile load of a word is one.
+  /// One instruction adds a float of at least so many bytes atomically. With 0 there is none.
+  std::size_t narrowest_atomic_sum = 0;
   /// If not 0, a loop of loads is unrolled at most so many times, since the driver starts them all
   /// at once.
   std::int64_t longest_unroll = 0;

@@ -22,7 +22,8 @@ Target cpu_avx2() {
           .local_memory_bytes = 512 * kibibyte,
           .has_f64 = true,
           .images = {.writes_3d = true},
-          .integer_dot = Target::IntegerDot::x86_avx2};
+          .integer_dot = Target::IntegerDot::x86_avx2,
+          .has_i64_atomics = true};
 }
 
 Target cpu_avx512() {
@@ -62,7 +63,8 @@ Target nvidia(std::string name, int compute_capability, std::int64_t local_kibib
       .faults = {.float_ranges = true},
       .opencl = {.constant_arguments = 9},
       .integer_dot = Target::IntegerDot::dp4a,
-      .has_low_bit_matrices = true};
+      .has_low_bit_matrices = true,
+      .has_i64_atomics = true};
 }
 
 /// XMX takes subgroups of `least_subgroup`. Everything else does best with 16.
@@ -79,7 +81,8 @@ Target intel(std::string name, int least_subgroup, int cores, std::int64_t local
           .images = {.extents_2d = {16384, 16384}, .writes_3d = true, .from_buffer = true},
           .integer_dot = Target::IntegerDot::khronos,
           .subgroups = {Shuffle::intel, least_subgroup | 16 | 32},
-          .matrix_unit = Target::MatrixUnit::xmx};
+          .matrix_unit = Target::MatrixUnit::xmx,
+          .has_i64_atomics = true};
 }
 
 Target amd_rdna3() {
@@ -93,7 +96,8 @@ Target amd_rdna3() {
           .images = {.extents_2d = {16384, 16384}, .writes_3d = true, .from_buffer = true},
           .integer_dot = Target::IntegerDot::amd,
           .subgroups = {Shuffle::amd},
-          .matrix_unit = Target::MatrixUnit::wmma};
+          .matrix_unit = Target::MatrixUnit::wmma,
+          .has_i64_atomics = true};
 }
 
 Target amd_cdna3() {

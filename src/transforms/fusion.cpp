@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "ir/borders.hpp"
 #include "ir/kernel_internals.hpp"
 #include "ir/rewriter.hpp"
 #include "ir/signature.hpp"
@@ -118,7 +119,7 @@ class Linker : public ir::Rewriter {
       } else if (op.code == Opcode::load) {
         values.push_back(load_beside(access, op.operands[operand::memory]));
       } else if (op.code == Opcode::tile_origin) {
-        values.push_back(clamped_coordinate(access, op.axis()));
+        values.push_back(redirected_coordinate(access, op.axis()));
       } else {
         values.push_back(add(std::move(op)));
       }
@@ -162,12 +163,9 @@ class Linker : public ir::Rewriter {
     return add(Opcode::size, {access.operands[operand::memory]}, ir::Axis{axis});
   }
 
-  Id clamped_coordinate(const Op& access, int axis) {
-    const auto [tile_axis, low, high] = access.get<ir::Access>().axes[axis];
-    Id at = coordinate(access, axis);
-    if (low == ir::Border::clamp) at = add(Opcode::max, {at, index_constant(0)});
-    if (high != ir::Border::clamp) return at;
-    return add(Opcode::min, {at, add(Opcode::sub, {size(access, axis), index_constant(1)})});
+  Id redirected_coordinate(const Op& access, int axis) {
+    const Id at = coordinate(access, axis);
+    return redirect(*this, at, size(access, axis), access.get<ir::Access>().axes[axis]);
   }
 
   /// Where a load gives an element, and not its fill value.
@@ -176,11 +174,12 @@ class Linker : public ir::Rewriter {
     const std::vector<ir::AccessAxis>& axes = load.get<ir::Access>().axes;
     for (int axis = 0; axis < std::ssize(axes); ++axis) {
       const auto [tile_axis, low, high] = axes[axis];
-      const Id at = clamped_coordinate(load, axis);
-      // Clamping leaves a coordinate outside an empty axis.
-      if (low == ir::Border::fill || high == ir::Border::clamp)
+      const Id at = redirected_coordinate(load, axis);
+      if (redirects(axes[axis]))
+        reaches = both(reaches, add(Opcode::gt, {size(load, axis), index_constant(0)}));
+      if (low == ir::Border::fill)
         reaches = both(reaches, add(Opcode::ge, {at, index_constant(0)}));
-      if (high == ir::Border::fill || low == ir::Border::clamp)
+      if (high == ir::Border::fill)
         reaches = both(reaches, add(Opcode::lt, {at, size(load, axis)}));
     }
     return reaches;

@@ -8,6 +8,7 @@
 #include "runtime/handles.hpp"
 #include "runtime/memory/extents.hpp"
 #include "support/diagnostics.hpp"
+#include "support/reach.hpp"
 #include "support/types.hpp"
 
 namespace tw::tune {
@@ -72,7 +73,7 @@ void copy_views(const Device& device, const Sharers& views, std::vector<Argument
   std::int64_t bytes = 0;
   for (const auto& [position, view] : views) {
     const std::int64_t reach =
-        runtime::reach_of(place_of(view).shape, place_of(view).strides).value_or(0);
+        reach_of(place_of(view).shape, place_of(view).strides).value_or(Reach{}).ahead;
     bytes = std::max(bytes, (offset_of(view) + reach) * bytes_of(view.type()));
   }
   const Tensor memory = device.allocate(u8, {bytes}, {}, location);

@@ -105,10 +105,11 @@ ir::Atomic atomic_in_ir(Atomic operation) {
   return ir::Atomic::exchange;
 }
 
-void check_atomic_type(const Emitter& emit, DataType type, bool takes_f32) {
-  if (type == i32 || type == u32 || (takes_f32 && type == f32)) return;
-  emit.refuse("this operation takes {}, not {}", takes_f32 ? "i32, u32 or f32" : "i32 or u32",
-              name_of(type));
+void check_atomic_type(const Emitter& emit, DataType type, bool takes_floats) {
+  if (is_integer(type) ? size_of(type) >= 4 : takes_floats && is_float(type) && !is_low_bit(type))
+    return;
+  emit.refuse("this operation takes i32, u32, i64 or u64{}, not {}",
+              takes_floats ? ", or floats of 16 bits or more" : "", name_of(type));
 }
 
 }  // namespace

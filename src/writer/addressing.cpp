@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <string>
+#include "ir/borders.hpp"
 
 namespace tw::writer {
 namespace {
@@ -23,8 +24,18 @@ struct Dimension {
 };
 
 ir::Border border_in_ir(Border border) {
-  if (border == Border::clamp) return ir::Border::clamp;
-  return border == Border::unchecked ? ir::Border::unchecked : ir::Border::fill;
+  switch (border) {
+    case Border::clamp: return ir::Border::clamp;
+    case Border::unchecked: return ir::Border::unchecked;
+    case Border::mirror: return ir::Border::mirror;
+    case Border::symmetric: return ir::Border::symmetric;
+    case Border::periodic: return ir::Border::periodic;
+    default: return ir::Border::fill;
+  }
+}
+
+ir::AccessAxis axis_in_ir(const Dimension& dimension) {
+  return {dimension.tile_axis, border_in_ir(dimension.low), border_in_ir(dimension.high)};
 }
 
 class Addresser {
@@ -190,6 +201,11 @@ class Addresser {
       if (each.has(Border::clamp) && !is_load()) {
         emit_.refuse("Border::clamp is for loads only");
       }
+      const ir::AccessAxis axis = axis_in_ir(each);
+      if (repeats(std::max(axis.low, axis.high)) && (!is_load() || axis.low != axis.high))
+        emit_.refuse(
+            "a mirror, symmetric or periodic border is for loads only, and for both ends of an "
+            "axis");
       if (each.has(Border::skip) && request_.direction == Direction::to_value) {
         emit_.refuse("Border::skip needs a tile to load into: write load(tile, tensor, ...)");
       }
@@ -246,8 +262,7 @@ class Addresser {
   }
 
   void add_axis(const Dimension& dimension) {
-    result_.axes.push_back(
-        {dimension.tile_axis, border_in_ir(dimension.low), border_in_ir(dimension.high)});
+    result_.axes.push_back(axis_in_ir(dimension));
     result_.coordinates.push_back(dimension.coordinate);
   }
 
@@ -259,11 +274,8 @@ class Addresser {
     if (border_in_ir(dimension.low) == ir::Border::fill) mask_by(is_past_start(at));
     if (border_in_ir(dimension.high) == ir::Border::fill)
       mask_by(emit_.apply(Opcode::lt, {at, end}));
-    if (dimension.has(Border::clamp)) mask_by(emit_.apply(Opcode::gt, {end, zero}));
-    if (dimension.low == Border::clamp) at = emit_.apply(Opcode::max, {at, zero});
-    if (dimension.high == Border::clamp) {
-      at = emit_.apply(Opcode::min, {at, emit_.apply(Opcode::sub, {end, emit_.index_constant(1)})});
-    }
+    if (redirects(axis_in_ir(dimension))) mask_by(emit_.apply(Opcode::gt, {end, zero}));
+    at = redirect(emit_.builder(), at, end, axis_in_ir(dimension));
 
     result_.axes.resize(dimension.last + 1, {-1, ir::Border::unchecked, ir::Border::unchecked});
     result_.coordinates.resize(dimension.last + 1);

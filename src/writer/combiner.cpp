@@ -92,7 +92,7 @@ void check_is_associative(const Emitter& emit, const Combination& call) {
 
 }  // namespace
 
-Id call_combiner(const Emitter& emit, const Combiner& combiner, Id earlier, Id later) {
+Id call_combiner(const Emitter& emit, const Combiner& combiner, Id earlier, Id later, Law law) {
   if (!combiner) emit.refuse("the combiner is empty");
   const auto first = static_cast<Id>(emit.builder().function().ops.size());
   const Id result = emit.use(combiner(emit.value(earlier), emit.value(later)));
@@ -103,7 +103,7 @@ Id call_combiner(const Emitter& emit, const Combiner& combiner, Id earlier, Id l
   }
   const Combination call{earlier, later, first, result};
   check_is_elementwise(emit, call);
-  check_is_associative(emit, call);
+  if (law == Law::associative) check_is_associative(emit, call);
   return result;
 }
 

@@ -13,7 +13,7 @@ namespace {
 /// One call of a combiner on two placeholders, which the kernel does not yet contain.
 class CombinerTrace {
  public:
-  CombinerTrace(const Emitter& emit, const Combiner& combiner, Id tile)
+  CombinerTrace(const Emitter& emit, const Combiner& combiner, Id tile, Law law)
       : kernel_{emit.builder()}, first_{static_cast<Id>(kernel_.function().ops.size())} {
     const auto placeholder = [&] {
       return kernel_.add(Opcode::reshape, {tile}, {}, kernel_.type(tile));
@@ -21,7 +21,7 @@ class CombinerTrace {
     written_ = kernel_.collect([&] {
       earlier_ = placeholder();
       later_ = placeholder();
-      result_ = call_combiner(emit, combiner, earlier_, later_);
+      result_ = call_combiner(emit, combiner, earlier_, later_, law);
     });
     // As with a branch, what the combiner made cannot be used outside it.
     std::vector<bool>& ended = emit.state().ended;
@@ -106,9 +106,9 @@ class CombinerTrace {
 
 }  // namespace
 
-std::optional<TracedCombiner> trace_combiner(const Emitter& emit, const Combiner& combiner,
-                                             Id tile) {
-  return CombinerTrace{emit, combiner, tile}.split();
+std::optional<TracedCombiner> trace_combiner(const Emitter& emit, const Combiner& combiner, Id tile,
+                                             Law law) {
+  return CombinerTrace{emit, combiner, tile, law}.split();
 }
 
 }  // namespace tw::writer

@@ -3,6 +3,7 @@
 #include <optional>
 #include <vector>
 
+#include "writer/combiner.hpp"
 #include "writer/emitter.hpp"
 
 namespace tw::writer {
@@ -17,6 +18,7 @@ struct TracedCombiner {
 /// is none if it does more than compute with its operands and with scalars: if it looks them up in
 /// a table, for example, or has loops, variables or tiles of its own.
 [[nodiscard]] std::optional<TracedCombiner> trace_combiner(const Emitter& emit,
-                                                           const Combiner& combiner, Id tile);
+                                                           const Combiner& combiner, Id tile,
+                                                           Law law = Law::associative);
 
 }  // namespace tw::writer

@@ -1,4 +1,3 @@
-#include <numbers>
 
 #include "tilewright/operations.hpp"
 #include "writer/emitter.hpp"
@@ -33,45 +32,6 @@ Value shift(Opcode code, const Operand& x, const Operand& count) {
 }
 
 SourceLocation line_of(const Handle& value) { return value.writer->function()[value.id].location; }
-
-/// Writes a formula of one float. Halves are computed in f32, so that they are rounded only once.
-class Formula {
- public:
-  Formula(std::string_view name, const Operand& argument)
-      : emit_{name, {argument}}, x_{emit_.use(argument)}, type_{emit_.element(x_)} {
-    if (!is_float(type_) || is_low_bit(type_))
-      emit_.refuse("it takes floats, not {}", name_of(type_));
-    x_ = emit_.builder().cast(x_, accumulator_of(type_));
-  }
-
-  [[nodiscard]] Id x() const { return x_; }
-  [[nodiscard]] DataType type() const { return emit_.element(x_); }
-  [[nodiscard]] Id number(double value) const { return emit_.constant(type(), value); }
-  [[nodiscard]] Id operator()(Opcode code, std::vector<Id> operands) const {
-    return emit_.apply(code, std::move(operands));
-  }
-  [[nodiscard]] Value result(Id id) const { return emit_.value(emit_.builder().cast(id, type_)); }
-
- private:
-  Emitter emit_;
-  Id x_;
-  DataType type_;
-};
-
-/// x * Phi(x) is max(x, 0) - |x| * Phi(-|x|). The logarithm of that tail of the normal distribution
-/// is smooth, so a minimax polynomial gives GELU within 2.4e-7 |x|: as good as by erf, which costs
-/// three times as much and branches.
-Id gelu_in_f32(const Formula& f) {
-  const Id distance = f(Opcode::min, {f(Opcode::abs, {f.x()}), f.number(8)});
-  Id log_tail = f.number(2.38616194e-05);
-  for (const double coefficient :
-       {-0.000689341163, 0.00782350264, -0.0530276634, -0.459041506, -1.15112185, -1.0}) {
-    log_tail = f(Opcode::add, {f(Opcode::mul, {log_tail, distance}), f.number(coefficient)});
-  }
-  // Not `max`, which would lose a NaN.
-  const Id ramp = f(Opcode::select, {f(Opcode::lt, {f.x(), f.number(0)}), f.number(0), f.x()});
-  return f(Opcode::sub, {ramp, f(Opcode::mul, {distance, f(Opcode::exp2, {log_tail})})});
-}
 
 }  // namespace
 
@@ -124,58 +84,6 @@ Value clamp(const Operand& x, const Operand& low, const Operand& high) {
 }
 
 Value abs(const Operand& x) { return elementwise(Opcode::abs, {x}); }
-
-Value fma(const Operand& a, const Operand& b, const Operand& c) {
-  return elementwise(Opcode::fma, {a, b, c});
-}
-Value pow(const Operand& base, const Operand& exponent) {
-  return elementwise(Opcode::pow, {base, exponent});
-}
-Value exp(const Operand& x) { return elementwise(Opcode::exp, {x}); }
-Value exp2(const Operand& x) { return elementwise(Opcode::exp2, {x}); }
-Value log(const Operand& x) { return elementwise(Opcode::log, {x}); }
-Value log2(const Operand& x) { return elementwise(Opcode::log2, {x}); }
-Value sqrt(const Operand& x) { return elementwise(Opcode::sqrt, {x}); }
-Value rsqrt(const Operand& x) { return elementwise(Opcode::rsqrt, {x}); }
-Value sin(const Operand& x) { return elementwise(Opcode::sin, {x}); }
-Value cos(const Operand& x) { return elementwise(Opcode::cos, {x}); }
-Value tanh(const Operand& x) { return elementwise(Opcode::tanh, {x}); }
-Value erf(const Operand& x) { return elementwise(Opcode::erf, {x}); }
-Value floor(const Operand& x) { return elementwise(Opcode::floor, {x}); }
-Value ceil(const Operand& x) { return elementwise(Opcode::ceil, {x}); }
-Value round(const Operand& x) { return elementwise(Opcode::round, {x}); }
-Value isnan(const Operand& x) { return elementwise(Opcode::is_nan, {x}); }
-
-Value sigmoid(const Operand& x) {
-  const Formula f{"sigmoid", x};
-  const Id one = f.number(1);
-  const Id decay = f(Opcode::exp, {f(Opcode::neg, {f.x()})});
-  return f.result(f(Opcode::div, {one, f(Opcode::add, {one, decay})}));
-}
-
-// Both forms of GELU are x times a weight that is zero far to the left. Bounding x there keeps
-// -inf from making a NaN, and a NaN still comes through by way of the weight.
-
-Value gelu(const Operand& x) {
-  const Formula f{"gelu", x};
-  if (f.type() == f32) return f.result(gelu_in_f32(f));
-  const Id error = f(Opcode::erf, {f(Opcode::mul, {f.x(), f.number(std::numbers::sqrt2 / 2)})});
-  const Id half = f.number(0.5);
-  const Id weight = f(Opcode::add, {f(Opcode::mul, {error, half}), half});
-  return f.result(f(Opcode::mul, {f(Opcode::max, {f.x(), f.number(-10)}), weight}));
-}
-
-Value gelu_tanh(const Operand& x) {
-  // (1 + tanh(u)) / 2 is 1 / (1 + exp(-2u)), which is cheaper and does not cancel.
-  constexpr double linear = -2 * std::numbers::sqrt2 * std::numbers::inv_sqrtpi;
-  constexpr double cubic = 0.044715 * linear;
-  const Formula f{"gelu_tanh", x};
-  const Id square = f(Opcode::mul, {f.x(), f.x()});
-  const Id slope = f(Opcode::add, {f(Opcode::mul, {square, f.number(cubic)}), f.number(linear)});
-  const Id decay = f(Opcode::exp, {f(Opcode::mul, {f.x(), slope})});
-  const Id bounded = f(Opcode::max, {f.x(), f.number(-30)});
-  return f.result(f(Opcode::div, {bounded, f(Opcode::add, {f.number(1), decay})}));
-}
 
 Value cast(const Operand& x, DataType type, Rounding rounding) {
   const Emitter emit{"cast", {x}};

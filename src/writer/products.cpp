@@ -1,8 +1,11 @@
 #include <numeric>
 #include <optional>
 
+#include "ir/term.hpp"
 #include "tilewright/operations.hpp"
+#include "writer/combiner_region.hpp"
 #include "writer/emitter.hpp"
+#include "writer/lines.hpp"
 
 namespace tw {
 namespace {
@@ -19,6 +22,84 @@ Id multiply(const Emitter& emit, Id lhs, Id rhs, Precision precision) {
   const Id zero = emit.builder().constant(accumulator_of(emit.element(lhs)), 0);
   return emit.builder().add(Opcode::matmul, {as_factor(emit, lhs), as_factor(emit, rhs), zero},
                             ir::Product{.precision = precision});
+}
+
+/// Two operands whose outer axes broadcast together.
+struct Batch {
+  Batch(const Emitter& call, Id a, Id b) : emit{call}, lhs{a}, rhs{b} {
+    const Shape left = emit.shape(lhs);
+    const Shape right = emit.shape(rhs);
+    if (left.size() < 2 || right.size() < 2 || left.back() != right.end()[-2]) {
+      emit.refuse("it takes shapes [M, K] and [K, N], or batches of those, not {} and {}",
+                  to_string(left), to_string(right));
+    }
+    depth = left.back();
+    result = emit.common_shape({line(lhs, -1, 0), line(rhs, -2, 0)});
+  }
+
+  [[nodiscard]] std::int64_t count() const {
+    return element_count(result) / result.back() / result.end()[-2];
+  }
+  [[nodiscard]] bool has_few_large_matrices() const {
+    return count() == 1 || (count() <= 16 && result.back() * result.end()[-2] >= 256);
+  }
+
+  /// Column `k` of each lhs and row `k` of each rhs, in the result's shape.
+  [[nodiscard]] std::pair<Id, Id> factors(std::int64_t k) const {
+    return {emit.builder().broadcast(line(lhs, -1, k), result),
+            emit.builder().broadcast(line(rhs, -2, k), result)};
+  }
+
+  /// The matrix of `operand` that goes into this one of the result.
+  [[nodiscard]] Id matrix(Id operand, std::int64_t number) const {
+    Shape shape = emit.shape(operand);
+    Shape start(shape.size());
+    for (int from_end = 3; from_end <= rank_of(shape); ++from_end) {
+      start.end()[-from_end] = number % shape.end()[-from_end];
+      shape.end()[-from_end] = 1;
+      number /= result.end()[-from_end];
+    }
+    return emit.reshape(emit.view(operand, start, shape), {shape.end()[-2], shape.back()});
+  }
+
+  [[nodiscard]] Id line(Id operand, int axis, std::int64_t k) const {
+    Shape shape = emit.shape(operand);
+    Shape start(shape.size());
+    start.end()[axis] = k;
+    shape.end()[axis] = 1;
+    return emit.view(operand, start, shape);
+  }
+
+  const Emitter& emit;
+  Id lhs;
+  Id rhs;
+  std::int64_t depth = 0;
+  Shape result;
+};
+
+Id multiply_each(const Emitter& emit, const Batch& batch, Precision precision) {
+  std::vector<Id> products;
+  for (std::int64_t number = 0; number < batch.count(); ++number) {
+    const Id lhs = batch.matrix(batch.lhs, number);
+    const Id product = multiply(emit, lhs, batch.matrix(batch.rhs, number), precision);
+    products.push_back(emit.reshape(product, {1, batch.result.end()[-2], batch.result.back()}));
+  }
+  return emit.reshape(join_tiles(emit, products, 0), batch.result);
+}
+
+/// Small matrices are multiplied side by side, as sums of outer products.
+Id multiply_across(const Emitter& emit, const Batch& batch) {
+  // It has the type of a plain product, and is refused where that would be.
+  const DataType type =
+      emit.element(multiply(emit, batch.matrix(batch.lhs, 0), batch.matrix(batch.rhs, 0), {}));
+  Id sum = ir::no_id;
+  for (std::int64_t k = 0; k < batch.depth; ++k) {
+    const auto [column, row] = batch.factors(k);
+    const Id term =
+        (ir::Term::of(column).to(type) * ir::Term::of(row).to(type)).emit(emit.builder());
+    sum = k == 0 ? term : emit.apply(Opcode::add, {sum, term});
+  }
+  return sum;
 }
 
 /// One operand of a quantised product, which is cut into groups along K.
@@ -130,7 +211,40 @@ Id multiply_group(const Emitter& emit, const QuantisedOperand& a, const Quantise
 Value matmul(const Operand& a, const Operand& b, Precision precision) {
   const Emitter emit{"matmul", {a, b}};
   const std::vector<Id> operands = emit.use_together({a, b});
-  return emit.value(multiply(emit, operands[0], operands[1], precision));
+  if (std::max(emit.shape(operands[0]).size(), emit.shape(operands[1]).size()) <= 2)
+    return emit.value(multiply(emit, operands[0], operands[1], precision));
+  const Batch batch{emit, operands[0], operands[1]};
+  return emit.value(batch.has_few_large_matrices() ? multiply_each(emit, batch, precision)
+                                                   : multiply_across(emit, batch));
+}
+
+Value matmul(const Operand& a, const Operand& b, const Operand& start, const Semiring& semiring) {
+  const Emitter emit{"matmul", {a, b, start}};
+  const Id lhs = emit.use(a);
+  const Id rhs = emit.use(b);
+  const DataType type = emit.element(lhs);
+  const Batch batch{emit, lhs, rhs};
+  Id sum = emit.builder().broadcast(emit.fit(emit.use(start, type), batch.result, "the start"),
+                                    batch.result);
+  for (const Id other : {rhs, sum}) {
+    if (emit.element(other) != type)
+      emit.refuse("the types {} and {} differ; convert one with cast", name_of(type),
+                  name_of(emit.element(other)));
+  }
+  if (batch.result.size() == 2 && size_of(type) >= 4 && type != index) {
+    const auto adds = trace_combiner(emit, semiring.sum, sum);
+    const auto multiplies = trace_combiner(emit, semiring.product, sum, Law::none);
+    if (adds && multiplies && adds->captures.empty() && multiplies->captures.empty()) {
+      const ir::Product product{.semiring = {{adds->region, multiplies->region}}};
+      return emit.value(emit.builder().add(Opcode::matmul, {lhs, rhs, sum}, product));
+    }
+  }
+  for (std::int64_t k = 0; k < batch.depth; ++k) {
+    const auto [column, row] = batch.factors(k);
+    sum = call_combiner(emit, semiring.sum, sum,
+                        call_combiner(emit, semiring.product, column, row, Law::none));
+  }
+  return emit.value(sum);
 }
 
 Value matmul(const Quantised& a, const Quantised& b, Precision precision) {

@@ -3,48 +3,18 @@
 #include "tilewright/operations.hpp"
 #include "writer/combiner.hpp"
 #include "writer/combiner_region.hpp"
+#include "writer/lines.hpp"
 
 namespace tw {
 namespace {
 
 using namespace writer;
 
-/// A tile, and the axis along which a call works on it.
-struct Lines {
-  Lines(std::string_view call, const Operand& x, int given_axis)
-      : emit{call, {x}},
-        tile{emit.use(x)},
-        axis{emit.axis(given_axis, rank_of(emit.shape(tile)))} {}
-
-  [[nodiscard]] std::int64_t length() const { return emit.shape(tile)[axis]; }
-
-  /// The positions `start`, `start + step`... of each line.
-  [[nodiscard]] ir::Slice positions(std::int64_t start, std::int64_t step = 1) const {
-    ir::Slice slice = dense_slice(Shape(emit.shape(tile).size(), 0));
-    slice.start[axis] = start;
-    slice.step[axis] = step;
-    return slice;
-  }
-  [[nodiscard]] Id take(std::int64_t count, std::int64_t start, std::int64_t step = 1) const {
-    Shape shape = emit.shape(tile);
-    shape[axis] = count;
-    return emit.slice(tile, positions(start, step), shape);
-  }
-
-  /// Refuses bool, and widens what is about to be summed.
-  void prepare_for(Opcode combiner) {
-    const DataType type = emit.element(tile);
-    if (type == boolean) emit.refuse("it takes numbers, not bool; convert with cast");
-    if (combiner == Opcode::add) tile = emit.builder().cast(tile, accumulator_of(type));
-  }
-
-  Emitter emit;
-  Id tile;
-  int axis;
-};
-
 Value with_opcode(Opcode code, Opcode combiner, Lines lines) {
-  lines.prepare_for(combiner);
+  const DataType type = lines.emit.element(lines.tile);
+  if (type == boolean) lines.emit.refuse("it takes numbers, not bool; convert with cast");
+  if (combiner == Opcode::add)
+    lines.tile = lines.emit.builder().cast(lines.tile, accumulator_of(type));
   const ir::Reduction reduction{combiner, lines.axis};
   return lines.emit.value(lines.emit.builder().add(code, {lines.tile}, reduction));
 }

@@ -43,11 +43,6 @@ Id join(const Emitter& emit, Id tile, DataType whole) {
 }  // namespace
 
 Id reinterpret_as(const Emitter& emit, Id tile, DataType type) {
-  // Joining what was split would cost a shift for each part.
-  std::map<Id, Id>& wholes = emit.state().split_from;
-  if (const auto whole = wholes.find(tile);
-      whole != wholes.end() && bit_width_of(type) >= bit_width_of(emit.element(whole->second)))
-    tile = whole->second;
   const DataType from = emit.element(tile);
   for (const DataType each : {from, type}) {
     if (each == boolean || each == index)
@@ -60,6 +55,11 @@ Id reinterpret_as(const Emitter& emit, Id tile, DataType type) {
       length * bit_width_of(from) % bit_width_of(type) != 0) {
     emit.refuse("a row of {} {} is not a whole number of {}", length, name_of(from), name_of(type));
   }
+  // Joining what was split would cost a shift for each part.
+  std::map<Id, Id>& wholes = emit.state().split_from;
+  if (const auto whole = wholes.find(tile);
+      whole != wholes.end() && bit_width_of(type) >= bit_width_of(emit.element(whole->second)))
+    return reinterpret_as(emit, whole->second, type);
   const Id bits = builder.bitcast(tile, bits_of(from));
   if (bit_width_of(from) < bit_width_of(type))
     return builder.bitcast(join(emit, bits, bits_of(type)), type);

@@ -19,13 +19,13 @@ struct WriterState {
   int loop_depth = 0;  ///< How many of those are loops.
   /// By operation: the body in which it was made has ended. Later ones have no entry yet.
   std::vector<bool> ended;
+  /// By each tile that `reinterpret` has made of a wider one.
+  std::map<ir::Id, ir::Id> split_from;
   std::optional<Kernel> emitted;
 
   [[nodiscard]] const ir::Function& function() const {
     return emitted ? KernelInternals::function(*emitted) : builder.function();
   }
-  std::map<ir::Id, ir::Id>
-      split_from;  ///< By each tile that `reinterpret` has made of a wider one.
 };
 
 }  // namespace tw::detail

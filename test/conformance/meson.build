@@ -19,6 +19,7 @@ harness = static_library(
 )
 conformance_cases = static_library(
   'conformance-cases',
+  '../language/atomic_test.cpp',
   '../language/cases.cpp',
   '../language/cast_test.cpp',
   '../language/control_test.cpp',
@@ -26,9 +27,12 @@ conformance_cases = static_library(
   '../language/in_place_test.cpp',
   '../language/integer_test.cpp',
   '../language/low_bit_test.cpp',
+  '../language/math_test.cpp',
   '../language/pitfalls_test.cpp',
   '../language/programs_test.cpp',
+  '../language/rearranging_test.cpp',
   '../language/reduction_test.cpp',
+  '../language/repeating_test.cpp',
   '../language/sampler_test.cpp',
   '../language/scan_test.cpp',
   '../language/text_test.cpp',

@@ -52,10 +52,11 @@ TEST_CASE(
   const runtime::opencl::ProducerProbe probe{target};
   for (const char* text : {"setmaxnreg.dec", "setmaxnreg.inc", "bar.arrive"})
     CHECK_MESSAGE(probe.code().source().find(text) != std::string::npos, std::string{text});
-  ProbeKernel::Memories memories = probe.memories();
+  ProbeKernel::Memories memories = runtime::opencl::ProducerProbe::memories();
   CHECK_FALSE(probe.is_right(memories));
-  interpret(lower(probe.kernel(), probe.target(), {.facts = probe.facts()}),
-            {HostTensor{f16, memories[0], {256, 128}}, HostTensor{f16, memories[1], {256, 128}}});
+  interpret(
+      lower(probe.kernel(), probe.target(), {.facts = runtime::opencl::ProducerProbe::facts()}),
+      {HostTensor{f16, memories[0], {256, 128}}, HostTensor{f16, memories[1], {256, 128}}});
   CHECK(probe.is_right(memories));
 }
 

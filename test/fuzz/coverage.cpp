@@ -89,7 +89,8 @@ std::vector<std::string> Coverage::gaps() const {
   }
   require(scopes[0], "scope", "item");
   require(scopes[1], "scope", "group");
-  constexpr std::array border_names{"fill", "clamp", "skip", "unchecked"};
+  constexpr std::array border_names{"fill",   "clamp",     "skip",    "unchecked",
+                                    "mirror", "symmetric", "periodic"};
   for (std::size_t i = 0; i < borders.size(); ++i)
     require(borders[i], "border", border_names.at(i));
   return gaps;

@@ -14,7 +14,7 @@ struct Coverage {
   std::bitset<ir::opcode_count> opcodes;
   std::bitset<static_cast<int>(index) + 1> types;
   std::bitset<2> scopes;
-  std::bitset<4> borders;
+  std::bitset<7> borders;
   std::bitset<static_cast<int>(Storage::single_texture_2d) + 1> storages;
   std::bitset<64> instructions;  ///< By row of NVIDIA's table of matrix instructions.
   std::bitset<64> intrinsics;    ///< By alternative of `nvidia::Instruction`.

@@ -21,7 +21,7 @@ Term within(const Term& x, double low, double high) {
 
 }  // namespace
 
-const std::array<MathFunction, 13> math_functions{{
+const std::array<MathFunction, 28> math_functions{{
     {tw::exp, false, 7.4, 7.4},
     {tw::exp2, false, 4, 2.8},
     {tw::log, true, 1, 2},
@@ -32,6 +32,21 @@ const std::array<MathFunction, 13> math_functions{{
     {tw::cos, false, 1, 1},
     {tw::tanh, false, 1, 1},
     {tw::erf, false, 1, 1.2},
+    {tw::atan, false, 1.2, 1},
+    {tw::sinh, false, 3.7, 3.8},
+    {tw::cosh, false, 3.8, 3.7},
+    {tw::asinh, false, 1.5, 1},
+    {tw::expm1, false, 6.4, 7.4},
+    {tw::log1p, true, 1.1, 0.7},
+    {tw::cbrt, true, 1.3, 0.6},
+    {tw::erfc, false, 2, 1.2},
+    {[](const Operand& x) { return tan(x * 0.5); }, false, 1.6, 1.8},
+    {[](const Operand& x) { return asin(x * 0.25); }, false, 0.6, 0.3},
+    {[](const Operand& x) { return acos(x * 0.25); }, false, 2.1, 0.3},
+    {[](const Operand& x) { return atanh(x * 0.25); }, false, 0.6, 0.4},
+    {[](const Operand& x) { return acosh(x * 4); }, true, 2.8, 2.4},
+    {[](const Operand& x) { return atan2(x, 1); }, false, 1.2, 1},
+    {[](const Operand& x) { return tgamma(x) + lgamma(x); }, true, 16, 5.5},
     {tw::sigmoid, false, 1, 0.3},
     {tw::gelu, false, 2, 1.2},
     {tw::gelu_tanh, false, 2, 1.2},
@@ -124,7 +139,7 @@ std::optional<Term> Generator::make_operation(DataType type, const Shape& shape,
     case 3:
       if (type == boolean || type == index || need == Need::close) return std::nullopt;
       return make_bit_cast(type, shape);
-    case 4:
+    case 4: return make_rearrangement(type, shape, need);
     case 5:
     case 6: return make_view(type, shape, need);
     case 7:
@@ -203,7 +218,7 @@ Term Generator::make_logic(const Shape& shape) {
 }
 
 Term Generator::make_integer_arithmetic(DataType type, const Shape& shape) {
-  const int choice = random_.between(0, 15);
+  const int choice = random_.between(0, type == index ? 15 : 17);
   const auto [a, a_bound, a_error] = make_tame(type, shape);
   if (choice == 0) return {-a, a_bound};
   if (choice == 1) return {abs(a), a_bound};
@@ -223,6 +238,8 @@ Term Generator::make_integer_arithmetic(DataType type, const Shape& shape) {
     case 12: return {a ^ b, bound};
     case 13: return {a >> b, bound};
     case 14: return {a << (type == index ? b & 15 : b), bound * (1 << 15)};
+    case 16: return {popcount(a) + clz(b)};
+    case 17: return {add_sat(mul_hi(a, b), rotate(a, b))};
     default: return {(a * random_.between(0, 12) + b) / 4, bound * 12};
   }
 }
@@ -263,7 +280,8 @@ Term Generator::make_float_function(DataType type, const Shape& shape, Need need
   }
   if (need == Need::exact) {
     if (choice == 4) return {floor(x.value), x.bound};
-    return {choice == 5 ? ceil(x.value) : round(x.value), x.bound};
+    if (choice == 5) return {ceil(x.value), x.bound};
+    return {random_.one_in(2) ? round(x.value) : rint(x.value), x.bound};
   }
   if (choice == 4) {
     const Term y = within(make(type, broadcastable_to(shape), need), -real_bound, real_bound);

@@ -45,7 +45,7 @@ struct MathFunction {
   double bound;
   double slope;
 };
-extern const std::array<MathFunction, 13> math_functions;
+extern const std::array<MathFunction, 28> math_functions;
 
 /// Between 1 and the next value of a float type.
 [[nodiscard]] double epsilon_of(DataType type);
@@ -150,6 +150,7 @@ class Generator {
 
   // tiles.cpp
   std::optional<Term> make_view(DataType type, const Shape& shape, Need need);
+  std::optional<Term> make_rearrangement(DataType type, const Shape& shape, Need need);
   std::optional<Term> make_reduction(DataType type, const Shape& shape, Need need);
   /// An exact combiner of that type, which is not `boolean`.
   Combiner any_combiner(DataType type);

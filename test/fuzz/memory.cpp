@@ -146,8 +146,11 @@ Generator::Access Generator::plan_load(const Input& input, const Shape& shape) {
                                   : sampler.dilation(axis, declare_scalar(step));
     }
     if (is_plain) continue;
-    const Border low = random_.pick({Border::fill, Border::clamp, Border::skip});
-    const Border high = random_.one_in(2) ? low : random_.pick({Border::fill, Border::clamp});
+    const bool repeats = random_.one_in(5);
+    const Border low = repeats ? random_.pick({Border::mirror, Border::symmetric, Border::periodic})
+                               : random_.pick({Border::fill, Border::clamp, Border::skip});
+    const Border high =
+        repeats || random_.one_in(2) ? low : random_.pick({Border::fill, Border::clamp});
     borders_.insert({low, high});
     sampler = sampler.border(axis, low, high);
     access.skips = access.skips || low == Border::skip;

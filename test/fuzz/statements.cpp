@@ -177,8 +177,8 @@ void Generator::write_math_at_extremes() {
   const double denormal = type == f16 ? 0x1p-14 : 0x1p-126;
   const int choice = random_.between(0, 5);
   if (choice >= 3) {
-    // The last three are formulas, which lose relative precision where they near zero.
-    const MathFunction& function = math_functions.at(random_.between(0, 9));
+    // The rest are formulas, which lose relative precision where they near zero.
+    const MathFunction& function = math_functions.at(random_.between(0, 13));
     store_result({function.apply(function.positive ? canonical(x) : x), unbounded, denormal},
                  math_error_of(type));
     return;

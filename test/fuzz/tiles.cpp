@@ -82,6 +82,27 @@ std::optional<Term> Generator::make_view(DataType type, const Shape& shape, Need
   }
 }
 
+std::optional<Term> Generator::make_rearrangement(DataType type, const Shape& shape, Need need) {
+  if (shape.empty()) return std::nullopt;
+  const int axis = random_.between(0, rank_of(shape) - 1);
+  const int choice = random_.between(0, 4);
+  Shape part = shape;
+  if (choice < 2 && shape[axis] > 1) {
+    const bool alternates = choice == 0 && shape[axis] % 2 == 0;
+    part[axis] = alternates ? shape[axis] / 2 : random_.between(1, shape[axis] - 1);
+    const Term a = make(type, part, need);
+    part[axis] = shape[axis] - part[axis];
+    const Term b = make(type, part, need);
+    return Term{alternates ? interleave({a.value, b.value}, axis) : join({a.value, b.value}, axis),
+                std::max(a.bound, b.bound), std::max(a.error, b.error)};
+  }
+  const Term x = make(type, shape, need);
+  if (choice == 2 && (shape[axis] <= 8 || shape[axis] > 32))
+    return Term{sort(x.value, axis), x.bound, x.error};
+  if (choice == 3) return Term{roll(x.value, axis, make(index, {}).value), x.bound, x.error};
+  return Term{reverse(x.value, axis), x.bound, x.error};
+}
+
 DataType Generator::any_summand_of(DataType type) {
   if (type == f32) return random_.pick({f32, f32, f16, bf16});
   if (type == u32) return random_.pick({u32, u16});
@@ -158,6 +179,11 @@ std::optional<Term> Generator::make_product(DataType type, const Shape& shape, N
   };
   const Term a = factor(shape[0], depth);
   const Term b = factor(depth, shape[1]);
+  if (element == type && random_.one_in(5)) {
+    const Combiner greater = [](const Value& x, const Value& y) { return max(x, y); };
+    const Value best = matmul(a.value, b.value, 1, {greater, std::plus{}});
+    return sum_of(best, {best, a.bound + b.bound + 1, a.error + b.error}, 1, need);
+  }
   const Value value = matmul(a.value, b.value);
   return sum_of(value, {value, a.bound * b.bound, a.error * b.bound + b.error * a.bound}, depth,
                 need);

@@ -39,6 +39,7 @@ bool is_refusal(const Error& error, const Kernel& kernel, const Target& target) 
   const auto is_refused = [&](const ir::Op& op) {
     const DataType type = op.type.element;
     const bool is_missing =
+        (op.code == ir::Opcode::atomic && size_of(type) == 8 && !target.has_i64_atomics) ||
         (type == f64 && !target.has_f64) || ((type == i64 || type == u64) && !target.has_i64);
     return is_missing && std::string_view{error.what()}.find(name_of(type)) != std::string::npos;
   };

@@ -58,7 +58,7 @@ TEST_CASE_FIXTURE(Scale, "a wrong argument is named") {
   refuses({x.view({8}, {1}).tensor(), y.tensor(), 0.5, 1}, {"\"x\"", "rank"});
   refuses({x.tensor(), y.view({1, 4}, {4, 1}).tensor(), 0.5, 1}, {"\"y\"", "axis 0"});
   refuses({x.view({2, 4}, {4, 1}, 1).tensor(), y.tensor(), 0.5, 1}, {"\"x\"", "32 bytes"});
-  refuses({x.view({2, 4}, {-4, 1}, 4).tensor(), y.tensor(), 0.5, 1}, {"\"x\"", "negative"});
+  refuses({x.view({2, 4}, {-4, 1}, 3).tensor(), y.tensor(), 0.5, 1}, {"\"x\"", "before the start"});
 }
 
 TEST_CASE_FIXTURE(Scale, "a failed requirement shows its condition, values, message and line") {

@@ -40,7 +40,10 @@ struct AfterProduct {
       backend.run(kernel, arguments);
       check_values(result, expected);
     }
-    return after("convert_layouts", kernel, gpu(), true_facts(kernel, arguments));
+    // With so little local memory, no store is left to TMA.
+    Target target = gpu();
+    target.local_memory_bytes = 20 * std::int64_t{1024};
+    return after("convert_layouts", kernel, target, true_facts(kernel, arguments));
   }
 
   DataType type;

@@ -375,7 +375,12 @@ TEST_CASE("a DLPack tensor is given back once, and stays its producer's if it is
   check_refused([](DLTensor& t) { t.dtype.lanes = 4; }, "4 lanes");
   check_refused([](DLTensor& t) { t.byte_offset = 2; }, "inside an element");
   check_refused([](DLTensor& t) { t.byte_offset = 12; }, "passes the end");
-  check_refused([&](DLTensor& t) { t.strides = &backwards; }, "backwards");
+  check_refused(
+      [&](DLTensor& t) {
+        t.strides = &backwards;
+        t.byte_offset = 0;
+      },
+      "before the start");
   {
     const Tensor view = from_dlpack(device(), &managed).slice(0, 1, 2);
     CHECK(view.download<float>() == Floats{4});

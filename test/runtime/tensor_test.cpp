@@ -53,6 +53,18 @@ TEST_CASE("a view downloads its own elements") {
   CHECK(all.slice(0, 2, 3).view({2}, {1}).download<int>() == Ints{0, 1});
 }
 
+TEST_CASE("a view may run backwards, as far as the start of its memory") {
+  const Tensor all = three_rows();
+  CHECK(all.flip(0).slice(1, 1, 3).download<int>() == Ints{9, 10, 5, 6, 1, 2});
+  CHECK(all.flip(0).flip(-1).slice(0, 1, 2).download<int>() == Ints{7, 6, 5, 4});
+  all.slice(0, 0, 2).slice(1, 0, 2).flip(1).upload(Ints{-1, -2, -3, -4});
+  CHECK(all.download<int>() == Ints{-2, -1, 2, 3, -4, -3, 6, 7, 8, 9, 10, 11});
+  all.copy_from(all.flip(0));
+  CHECK(all.download<int>() == Ints{8, 9, 10, 11, -4, -3, 6, 7, -2, -1, 2, 3});
+  CHECK(all.slice(0, 0, 0).flip(1).element_count() == 0);
+  check_error([&] { (void)all.view({3}, {-2}, 3); }, {"before the start"});
+}
+
 TEST_CASE("an upload to a view leaves the rest alone") {
   const Tensor all = three_rows();
   all.slice(1, 1, 3).slice(0, 0, 2).upload(Ints{-1, -2, -3, -4});

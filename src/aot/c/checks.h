@@ -5,7 +5,7 @@
 /* The checks of one launch, and the facts that choose its variant. */
 
 static inline int64_t tw_first_byte(const tw_value* x) {
-  return x->origin + x->offset * tw_size_of(x->type);
+  return x->origin + (x->offset - x->behind) * tw_size_of(x->type);
 }
 
 static inline int64_t tw_last_byte(const tw_value* x) {
@@ -23,7 +23,7 @@ static inline bool tw_lie_apart(const tw_value* a, const tw_value* b, int64_t un
 static inline int64_t tw_width_within(const tw_value* x, int64_t pitch) {
   int64_t width = tw_size_of(x->type);
   for (int axis = 0; axis < x->rank; ++axis) {
-    const int64_t step = x->shape[axis] > 1 ? x->strides[axis] * tw_size_of(x->type) : 0;
+    const int64_t step = x->shape[axis] > 1 ? tw_distance(x, axis) * tw_size_of(x->type) : 0;
     width += step % pitch * (x->shape[axis] - 1);
   }
   return width;
@@ -34,7 +34,7 @@ static inline bool tw_may_overlap(const tw_value* a, const tw_value* b) {
   if (tw_lie_apart(a, b, 1)) return false;
   for (int axis = 0; axis < a->rank && !a->has_texels && !b->has_texels; ++axis) {
     if (a->shape[axis] <= 1 || a->strides[axis] == 0) continue;
-    const int64_t pitch = a->strides[axis] * tw_size_of(a->type);
+    const int64_t pitch = tw_distance(a, axis) * tw_size_of(a->type);
     const int64_t gap = ((tw_first_byte(b) - tw_first_byte(a)) % pitch + pitch) % pitch;
     if (tw_width_within(a, pitch) <= gap && gap + tw_width_within(b, pitch) <= pitch) return false;
   }
@@ -45,10 +45,10 @@ static inline bool tw_may_overlap_itself(const tw_value* x) {
   for (int axis = 0; axis < x->rank && !tw_is_empty(x); ++axis) {
     int64_t reach = 0;
     for (int other = 0; other < x->rank; ++other) {
-      if (other != axis && x->strides[other] <= x->strides[axis])
-        reach += x->strides[other] * (x->shape[other] - 1);
+      if (other != axis && tw_distance(x, other) <= tw_distance(x, axis))
+        reach += tw_distance(x, other) * (x->shape[other] - 1);
     }
-    if (x->shape[axis] > 1 && x->strides[axis] <= reach) return true;
+    if (x->shape[axis] > 1 && tw_distance(x, axis) <= reach) return true;
   }
   return false;
 }
@@ -152,13 +152,14 @@ static inline unsigned tw_layout_facts(const tw_value* x) {
   if (x->shape[last] > 1 && x->strides[last] != 1) return 0;
   int64_t steps = x->offset | x->shape[last];
   for (int axis = 0; axis < last; ++axis) steps |= x->shape[axis] > 1 ? x->strides[axis] : 0;
-  return steps % (16 / tw_size_of(x->type)) == 0 ? TW_UNIT_STRIDE | TW_ALIGNED : TW_UNIT_STRIDE;
+  return steps >= 0 && steps % (16 / tw_size_of(x->type)) == 0 ? TW_UNIT_STRIDE | TW_ALIGNED
+                                                               : TW_UNIT_STRIDE;
 }
 
 static inline bool tw_is_narrow(const tw_kernel* k, const tw_value* x, int64_t size_limit) {
   bool fits = x->end <= k->offset_limit;
   for (int axis = 0; axis < x->rank; ++axis)
-    fits = fits && x->shape[axis] <= size_limit && x->strides[axis] <= k->offset_limit;
+    fits = fits && x->shape[axis] <= size_limit && tw_distance(x, axis) <= k->offset_limit;
   return fits;
 }
 

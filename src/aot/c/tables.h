@@ -20,7 +20,8 @@ typedef struct tw_value {
   int64_t shape[TW_MAX_RANK];
   int64_t strides[TW_MAX_RANK];
   int64_t offset;
-  int64_t end; /* One past its last element. If it has none, this is its offset. */
+  int64_t behind; /* How far negative strides reach back from the offset. */
+  int64_t end;    /* One past its last element. If it has none, this is its offset. */
 } tw_value;
 
 typedef int64_t (*tw_expression)(const tw_value* values);

@@ -32,6 +32,13 @@ static inline tw_status tw_refuse(const tw_session* s, const char* name, const c
   return tw_fail(s, TW_BAD_ARGUMENT, "\"%s\" %s", name, problem);
 }
 
+/* The magnitude of a stride. */
+static inline int64_t tw_distance(const tw_value* x, int axis) {
+  const int64_t stride = x->strides[axis];
+  if (stride == INT64_MIN) return INT64_MAX;
+  return stride < 0 ? -stride : stride;
+}
+
 static inline bool tw_is_empty(const tw_value* x) { return x->end == x->offset; }
 
 static inline bool tw_is_dense(const tw_value* x) {
@@ -54,21 +61,25 @@ static inline tw_status tw_set_geometry(const tw_session* s, tw_value* x, const 
   x->type = given->type;
   x->rank = given->rank;
   x->offset = given->offset / per_byte;
+  x->behind = 0;
   x->end = tw_multiply_add(x->offset, 1, 1);
   for (int axis = x->rank - 1; axis >= 0; --axis) {
     const int64_t extent = given->shape[axis];
     const int64_t stride = given->strides != NULL ? given->strides[axis] : dense;
     const bool is_last = axis == x->rank - 1;
-    if (extent < 0 || stride < 0) return tw_refuse(s, name, "has a negative size or stride");
+    if (extent < 0) return tw_refuse(s, name, "has a negative size");
     if (per_byte == 2 && (is_last ? extent % 2 != 0 || stride != 1 : extent > 1 && stride % 2 != 0))
       splits_a_byte = true;
     x->shape[axis] = is_last ? extent / per_byte : extent;
     x->strides[axis] = is_last ? stride : stride / per_byte;
     is_empty = is_empty || extent == 0;
-    if (!is_empty) x->end = tw_multiply_add(x->shape[axis] - 1, x->strides[axis], x->end);
+    int64_t* side = stride < 0 ? &x->behind : &x->end;
+    if (!is_empty) *side = tw_multiply_add(x->shape[axis] - 1, tw_distance(x, axis), *side);
     dense = tw_multiply_add(dense, extent, 0);
   }
   if (!is_empty && x->end == INT64_MAX) return tw_refuse(s, name, "is too large for any memory");
+  if (!is_empty && x->behind > x->offset)
+    return tw_refuse(s, name, "reaches before the start of its memory");
   if (is_empty) x->end = x->offset;
   if (splits_a_byte)
     return tw_refuse(s, name,
@@ -201,7 +212,10 @@ static inline tw_status tw_view(const tw_session* s, tw_value* x, const tw_value
     geometry.offset =
         tw_multiply_add(whole->offset, tw_is_nibble(whole->type) ? 2 : 1, geometry.offset);
   TW_TRY(tw_set_geometry(s, x, "a view", &geometry));
-  if (tw_is_empty(x) || x->end <= whole->end) return TW_OK;
+  if (tw_is_empty(x)) return TW_OK;
+  if (x->offset - x->behind < whole->offset - whole->behind)
+    return tw_fail(s, TW_BAD_ARGUMENT, "a view reaches before the start of its tensor");
+  if (x->end <= whole->end) return TW_OK;
   return tw_fail(s, TW_BAD_ARGUMENT, "a view passes the end of its tensor");
 }
 

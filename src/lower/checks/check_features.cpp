@@ -55,7 +55,7 @@ void check_operations(const Function& function, const Target& target) {
   const target::Features features = target::features_of(target);
   function.walk([&](Id id) {
     const Op& op = function[id];
-    if (const CombinerRegion* region = combiner_region(op))
+    for (const CombinerRegion* region : combiner_regions(op))
       check_operations(region->function, target);
     if (op.code == Opcode::print && !features.has_print)
       fail(op.location, "{} has no print: only OpenCL kernels can write text", target.name);
@@ -69,6 +69,9 @@ void check_operations(const Function& function, const Target& target) {
     if ((element == i64 || element == u64) && !features.has_i64) {
       fail(op.location, "{} has no 64-bit integers, and so no {}", target.name, name_of(element));
     }
+    if (op.code == Opcode::atomic && size_of(element) == 8 && !features.has_i64_atomics)
+      fail(op.location, "{} has no atomics on 64 bits, and so none on {}", target.name,
+           name_of(element));
     if (element == f64 && !features.has_f64) fail(op.location, "{} has no f64", target.name);
   });
 }

@@ -1,6 +1,7 @@
 #include <set>
 
 #include "analysis/nesting.hpp"
+#include "ir/combiner.hpp"
 #include "ir/type_rules.hpp"
 #include "lower/passes.hpp"
 #include "lower/rewriter.hpp"
@@ -14,7 +15,7 @@ class ProductSimplifier : public Rewriter {
 
  private:
   Id rewrite(Id id, Op op) override {
-    if (op.code == Opcode::matmul) narrow_operands(op);
+    if (has_plain_arithmetic(op)) narrow_operands(op);
     Id result = no_id;
     if (op.code == Opcode::add || (op.code == Opcode::sub && is_float(op.type.element))) {
       const bool subtracts = op.code == Opcode::sub;
@@ -54,7 +55,7 @@ class ProductSimplifier : public Rewriter {
   }
 
   [[nodiscard]] bool is_bare(Id product) const {
-    if ((*this)[product].code != Opcode::matmul) return false;
+    if (!has_plain_arithmetic((*this)[product])) return false;
     const auto start = splat_of((*this)[(*this)[product].operands[2]]);
     return start && start->bits() == 0;
   }
@@ -62,7 +63,7 @@ class ProductSimplifier : public Rewriter {
   /// Makes a product, or a sum of products, start from `addend` in place of zero. Gives `no_id` if
   /// `sum` is anything else.
   Id accumulate(Id sum, Id addend, bool subtracts) {
-    if ((*this)[sum].code != Opcode::matmul || shared_.contains(sum)) return no_id;
+    if (!has_plain_arithmetic((*this)[sum]) || shared_.contains(sum)) return no_id;
     Op product = (*this)[sum];
     product.operands[2] =
         is_bare(sum) ? addend : accumulate(product.operands[2], addend, subtracts);

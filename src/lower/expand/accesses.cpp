@@ -18,11 +18,6 @@ bool is_decided_by_start(const Function& function, const Op& access, int axis) {
 
 }  // namespace
 
-Id tame(Expansion& out, Id source_start, Id start) {
-  const bool is_wide = bytes_of(out.source, index) == 8;
-  return clamp_coordinate(out, start, out.source_ranges[source_start], is_wide);
-}
-
 Id lies_inside(Expansion& out, const Op& access) {
   const auto& how = access.get<Access>();
   Id inside = out.constant(true);
@@ -127,7 +122,8 @@ Id Elements::access(Id id) {
     if (is_interior_ && is_decided_by_start(out_.source, op, axis)) {
       element.axes[axis] = {-1, Border::unchecked, Border::unchecked};
     } else if (axes[axis].tile_axis >= 0) {
-      start = tame(out_, op.operands[operand::coordinates + axis], start);
+      start = tame_start(out_, {op.code, operands, op.attribute}, axis,
+                         out_.source_ranges[op.operands[operand::coordinates + axis]]);
       element.axes[axis].tile_axis = -1;
     }
   }

@@ -55,9 +55,6 @@ class Elements {
 /// Where positions in such a view lie in its operand.
 [[nodiscard]] Points through_view(Expansion& out, const Op& view, const Points& points);
 
-/// Moves a start that is wildly out of bounds nearer, so that adding to it cannot overflow.
-[[nodiscard]] Id tame(Expansion& out, Id source_start, Id start);
-
 /// Whether a load or store is inside its tensor, as far as its scalar coordinates tell.
 [[nodiscard]] Id lies_inside(Expansion& out, const Op& access);
 

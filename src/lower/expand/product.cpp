@@ -1,5 +1,6 @@
 #include <numeric>
 
+#include "ir/combiner.hpp"
 #include "lower/dot_instruction.hpp"
 #include "lower/expand/expansion.hpp"
 #include "lower/vectors.hpp"
@@ -143,6 +144,10 @@ class MicroTile {
     if (dot_ != nullptr)
       return dot_->expand(out_,
                           {*product_.get<Product>().factors, out_.read(accumulator), factors});
+    if (const auto& semiring = product_.get<Product>().semiring) {
+      const Id term = inline_region(out_, *semiring->product, {factors[0][0], factors[0][1]});
+      return inline_region(out_, *semiring->sum, {out_.read(accumulator), term});
+    }
     const Id term = out_.add(Opcode::mul, {factors[0][0], factors[0][1]});
     return out_.add(Opcode::add, {out_.read(accumulator), term});
   }

@@ -1,6 +1,7 @@
 #include "lower/expand/queues.hpp"
 
 #include "lower/expand/elements.hpp"
+#include "lower/machine.hpp"
 #include "lower/vectors.hpp"
 
 namespace tw::passes {
@@ -21,8 +22,10 @@ std::vector<Id> TileCopy::coordinates_of(const Point& point) const {
   for (std::size_t axis = 0; axis < axes.size(); ++axis) {
     const Affine within = axes[axis].tile_axis < 0 ? Affine{} : in_rectangle[axes[axis].tile_axis];
     const Id given = op.operands[operand::coordinates + axis];
-    const Id start =
-        out.source.type(given).is_tile() ? tame(out, given, elements.of(given)) : out.mapped(given);
+    const Id start = out.source.type(given).is_tile()
+                         ? clamp_coordinate(out, elements.of(given), out.source_ranges[given],
+                                            bytes_of(out.source, index) == 8)
+                         : out.mapped(given);
     coordinates.push_back(out.add(Opcode::add, {start, within.emit(out)}));
   }
   return coordinates;

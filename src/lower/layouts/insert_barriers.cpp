@@ -4,6 +4,7 @@
 #include <set>
 #include <utility>
 
+#include "analysis/slices.hpp"
 #include "analysis/statement.hpp"
 #include "analysis/writes.hpp"
 #include "lower/layouts/local_memory.hpp"
@@ -18,6 +19,7 @@ struct Shared {
   enum class Kind : std::uint8_t { variable, local_tile, tensor };
   Kind kind;
   int number;
+  Id part = no_id;  ///< The write, if it is of a slice.
   friend auto operator<=>(const Shared&, const Shared&) = default;
 };
 
@@ -51,7 +53,7 @@ class BarrierInserter : public Rewriter {
       for (const Id id : {statement.root, statement.work}) {
         // A pipeline has barriers of its own for what it copies.
         if (from[id].effect() == Effect::writes && from[id].code != Opcode::copy)
-          note(from[id].operands[0], accesses.writes);
+          note(from[id].operands[0], accesses.writes, from[id].has<Slice>() ? id : no_id);
       }
       if (const Op& work = from[statement.work];
           work.code == Opcode::matmul && work.get<Product>().stays_in_flight) {
@@ -71,14 +73,14 @@ class BarrierInserter : public Rewriter {
   }
 
  private:
-  void note(Id object, std::set<Shared>& into) {
+  void note(Id object, std::set<Shared>& into, Id part = no_id) {
     const Op& op = source[object];
     if (op.code == Opcode::argument) {
       into.insert({Shared::Kind::tensor, alias_class(source, object)});
     } else if (op.code == Opcode::array) {
       into.insert({Shared::Kind::local_tile, object});
     } else if (const auto& placement = op.get<Placement>(); placement.space == Space::local) {
-      into.insert({Shared::Kind::variable, object});
+      into.insert({Shared::Kind::variable, object, part});
     }
   }
 
@@ -122,6 +124,8 @@ class BarrierInserter : public Rewriter {
 
   [[nodiscard]] bool overlap(Shared a, Shared b) const {
     if (a.kind != Shared::Kind::variable || b.kind != a.kind) return a == b;
+    if (a.number == b.number && std::min(a.part, b.part) != no_id)
+      return !write_apart(source, source[a.part], source[b.part]);
     // Each subgroup has its own part of a drain.
     if (a == b && source[a.number].get<Placement>().drain) return false;
     return share_bytes(source, a.number, b.number);

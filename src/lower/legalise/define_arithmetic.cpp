@@ -9,12 +9,12 @@ namespace {
 /// Past this tanh is 1 in every float type, and some drivers overflow on their way there.
 constexpr int tanh_saturation = 20;
 
-/// In PoCL one huge component spoils the sine and cosine of the small ones beside it. With AVX-512
-/// the remainder of a vector of f64 is inexact, and a component of 0, infinity or NaN spoils its
-/// powers.
+/// In PoCL one huge component spoils the sine, cosine and tangent of the small ones beside it. With
+/// AVX-512 the remainder of a vector of f64 is inexact, and a component of 0, infinity or NaN
+/// spoils its powers.
 bool is_wrong_on_vectors(const Op& op) {
   if (!op.type.is_tile()) return false;
-  if (op.code == Opcode::sin || op.code == Opcode::cos) return true;
+  if (op.code == Opcode::sin || op.code == Opcode::cos || op.code == Opcode::tan) return true;
   return op.type.element == f64 && (op.code == Opcode::rem || op.code == Opcode::pow);
 }
 

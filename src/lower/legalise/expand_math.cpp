@@ -4,6 +4,7 @@
 #include <span>
 #include <utility>
 
+#include "lower/legalise/formulas.hpp"
 #include "lower/passes.hpp"
 #include "lower/rewriter.hpp"
 #include "lower/vectors.hpp"
@@ -11,17 +12,7 @@
 namespace tw::passes {
 namespace {
 
-// Minimax polynomials, highest power first, which together give erf within 3 ulp.
-
-/// erf(x) / x, in the square of x, for x up to 1.
-constexpr std::array erf_near_zero{-0.0005631352f, 0.0049175355f, -0.026711298f,
-                                   0.1128018f,     -0.37612325f,  1.1283791f};
-/// log2(1 - erf(x)), for x from 1 to `erf_saturation`.
-constexpr std::array erf_tail{-0.0016595243f, 0.02131899f, -0.12786832f,
-                              -0.9442332f,    -1.6121194f, -0.003855393f};
-constexpr float erf_saturation = 4;
-
-/// 2^x within 1.2 ulp, for x from -0.5 to 0.5.
+/// 2^x within 1.2 ulp, for x from -0.5 to 0.5: a minimax polynomial, highest power first.
 constexpr std::array exp2_near_zero{0.00015353362f, 0.0013398875f, 0.009618437f, 0.055503324f,
                                     0.24022648f,    0.6931472f,    1.0f};
 
@@ -40,8 +31,12 @@ class MathExpander : public Rewriter {
   Id rewrite(Id id, Op op) override {
     if (op.code == Opcode::exp2 && op.type.element == f32 && target_.kind == Target::Kind::cpu)
       return named(power_of_two(op.operands[0]), op.name);
-    if (op.code == Opcode::erf && !features_.has_erf)
-      return named(error_function(op.operands[0]), op.name);
+    // libclc's gamma functions are wrong at their poles, and far to the left.
+    const bool is_gamma =
+        (op.code == Opcode::tgamma || op.code == Opcode::lgamma) && op.type.element == f32;
+    if (const auto formula =
+            features_.has_rare_functions && !is_gamma ? std::nullopt : formula_of_rare_function(op))
+      return named(formula->emit(*this), op.name);
     if (op.code == Opcode::rem && op.type.element == f32 && !features_.has_exact_fmod) {
       return build_vector(*this, element_count(op.type.shape), [&](int component) {
         const Id x = component_of(*this, op.operands[0], component);
@@ -83,17 +78,6 @@ class MathExpander : public Rewriter {
     };
     const Id halfway = times(near, first);
     return times(halfway, add(Opcode::sub, {exponents, first}));
-  }
-
-  Id error_function(Id x) {
-    const Id near = add(Opcode::mul, {polynomial(erf_near_zero, add(Opcode::mul, {x, x})), x});
-    const Id magnitude = add(Opcode::abs, {x});
-    const Id exponent = polynomial(erf_tail, with(Opcode::min, magnitude, erf_saturation));
-    const Id far = add(Opcode::sub, {constant(1.0f), add(Opcode::exp2, {exponent})});
-    const Id signed_far =
-        add(Opcode::select, {with(Opcode::lt, x, 0.0f), add(Opcode::neg, {far}), far});
-    // A NaN fails the comparison, and comes out of the polynomial.
-    return add(Opcode::select, {with(Opcode::ge, magnitude, 1.0f), signed_far, near});
   }
 
   /// A float's magnitude is `significand * 2^(exponent - 150)`.
@@ -146,13 +130,11 @@ class MathExpander : public Rewriter {
 }  // namespace
 
 Function expand_math(Function function, const Target& target) {
-  const target::Features features = target::features_of(target);
-  const bool has_all =
-      features.has_erf && features.has_exact_fmod && target.kind == Target::Kind::gpu;
   const auto may_lack = [](const Op& op) {
-    return op.is(Flag::math_function) || (op.code == Opcode::rem && is_float(op.type.element));
+    return op.code == Opcode::exp2 || formula_of_rare_function(op) ||
+           (op.code == Opcode::rem && is_float(op.type.element));
   };
-  if (has_all || std::ranges::none_of(function.ops, may_lack)) return function;
+  if (std::ranges::none_of(function.ops, may_lack)) return function;
   return MathExpander{function, target}.run();
 }
 

@@ -2,6 +2,7 @@
 #include <functional>
 
 #include "analysis/index_ranges.hpp"
+#include "ir/borders.hpp"
 #include "lower/legalise/texels.hpp"
 #include "lower/passes.hpp"
 #include "lower/rewriter.hpp"
@@ -55,12 +56,9 @@ class AccessLowerer : public Rewriter {
     const Id zero = index_constant(0);
     if (low == Border::fill) require(Opcode::ge, coordinate, zero);
     if (high == Border::fill) require(Opcode::lt, coordinate, size(op, axis));
-    if (low == Border::clamp || high == Border::clamp) require(Opcode::gt, size(op, axis), zero);
-    if (low == Border::clamp) coordinate = add(Opcode::max, {coordinate, zero});
-    if (high == Border::clamp) {
-      coordinate =
-          add(Opcode::min, {coordinate, add(Opcode::sub, {size(op, axis), index_constant(1)})});
-    }
+    if (!redirects({tile_axis, low, high})) return;
+    require(Opcode::gt, size(op, axis), zero);
+    coordinate = redirect(*this, coordinate, size(op, axis), {tile_axis, low, high});
   }
 
   Id is_whole_inside(const Op& op, const Place& place, std::int64_t width) {
@@ -88,7 +86,7 @@ class AccessLowerer : public Rewriter {
   [[nodiscard]] bool is_all_or_nothing(const Op& op, const Place& place, std::int64_t width) {
     const auto [tile_axis, low, high] = op.get<Access>().axes.back();
     if (low == Border::unchecked && high == Border::unchecked) return true;
-    return low != Border::clamp && high != Border::clamp && is_aligned(op, place, width);
+    return !redirects({tile_axis, low, high}) && is_aligned(op, place, width);
   }
 
   /// A vector that may lie across an end of the innermost axis moves component by component if it

@@ -19,7 +19,8 @@ class Retyper : public Rewriter {
         const int width = aligned_width(op);
         const auto [known, is_new] = widths_.try_emplace(operand, width);
         if (known->second != width) known->second = 0;
-        alignments_[operand] = std::max(alignments_[operand], aligned_width(op));
+        const bool needs_word = op.code == Opcode::atomic_flat && is_half(op.type.element);
+        alignments_[operand] = std::max(alignments_[operand], needs_word ? 2 : width);
       }
     });
   }
@@ -91,6 +92,9 @@ class Retyper : public Rewriter {
         (placement.space != Space::constant || !features_.has_c_types))
       placement.width = width;
     placement.alignment = std::max(alignments_[id], placement.alignment);
+    // An atomic on a half takes the whole word.
+    if (placement.space == Space::local && placement.alignment == 2 && size % 2 == 1)
+      op.type.shape = {size + 1};
     return add(std::move(op));
   }
 

@@ -2,6 +2,7 @@
 
 #include "analysis/index_ranges.hpp"
 #include "analysis/texel_stores.hpp"
+#include "ir/borders.hpp"
 #include "lower/passes.hpp"
 #include "lower/rewriter.hpp"
 #include "lower/vectors.hpp"
@@ -48,9 +49,8 @@ class TexelSplitter : public Rewriter {
     if (op.code == Opcode::store && is_image(format_of(function(), op.operands[operand::memory]))) {
       return channels_stored_together(function(), op);
     }
-    const auto [tile_axis, low, high] = op.get<Access>().axes.back();
-    const bool is_whole = width % texel_components == 0 && low != Border::clamp &&
-                          high != Border::clamp &&
+    const bool is_whole = width % texel_components == 0 &&
+                          !redirects(op.get<Access>().axes.back()) &&
                           ranges_[op.operands.back()].is_multiple_of(texel_components);
     return is_whole ? texel_components : 0;
   }

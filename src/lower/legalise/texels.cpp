@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "ir/borders.hpp"
 #include "lower/rewriter.hpp"
 #include "lower/vectors.hpp"
 #include "support/packing.hpp"
@@ -75,8 +76,7 @@ bool has_free_border(const Function& function, const Target& target, const Op& a
   const auto [tile_axis, low, high] = access.get<Access>().axes[axis];
   if (access.code != Opcode::load || !target.images.zero_border ||
       object_type_of(storage) != ObjectType::texture || axis == function.type(memory).rank() - 1 ||
-      low == Border::clamp || high == Border::clamp ||
-      (low != Border::fill && high != Border::fill)) {
+      redirects({tile_axis, low, high}) || (low != Border::fill && high != Border::fill)) {
     return false;
   }
   const std::optional<Scalar> fill = splat_of(function[access.operands[operand::value]]);

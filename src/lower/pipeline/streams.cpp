@@ -5,6 +5,7 @@
 #include <span>
 
 #include "analysis/statement.hpp"
+#include "ir/borders.hpp"
 #include "support/limits.hpp"
 #include "support/packing.hpp"
 #include "target/extension.hpp"
@@ -118,10 +119,7 @@ std::string_view StreamPlanner::find_obstacle(const Stream& stream) {
   // Asynchronous copies are not ordered against ordinary stores.
   if (!writes_.is_read_only(memory)) return "its memory may be written";
   const auto fill = splat_of(function_[load.operands[operand::value]]);
-  const auto clamps = [](AccessAxis axis) {
-    return axis.low == Border::clamp || axis.high == Border::clamp;
-  };
-  if (!fill || fill->bits() != 0 || std::ranges::any_of(stream.access.axes, clamps))
+  if (!fill || fill->bits() != 0 || std::ranges::any_of(stream.access.axes, redirects))
     return "its border is not of zeros";
 
   const std::int64_t piece = piece_elements(function_, load);

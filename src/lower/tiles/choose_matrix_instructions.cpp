@@ -3,6 +3,7 @@
 
 #include "analysis/product_results.hpp"
 #include "analysis/products.hpp"
+#include "ir/combiner.hpp"
 #include "layout/arrangements.hpp"
 #include "lower/notes.hpp"
 #include "lower/passes.hpp"
@@ -32,7 +33,7 @@ class Chooser {
   Chooser(const Function& function, const Target& target)
       : function_{function}, target_{target}, is_product_result_{find_product_results(function)} {
     function.walk([&](Id id) {
-      if (function[id].code != Opcode::matmul || function.type(id).scope != Scope::group) return;
+      if (!has_plain_arithmetic(function[id]) || function.type(id).scope != Scope::group) return;
       products_.push_back(id);
       is_chained_ = is_chained_ || is_product_result_[function[id].operands[0]];
     });

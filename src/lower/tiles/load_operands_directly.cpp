@@ -132,13 +132,12 @@ class DirectLoader : public Rewriter {
   void move_load(const Op& whole, Op& part, int axis, const Step& step) {
     auto& access = std::get<Access>(part.attribute);
     access.shape[axis] = step.length;
-    for (std::size_t position = operand::coordinates; const AccessAxis& along : access.axes) {
-      Id& coordinate = part.operands[position];
-      const Interval range = ranges_[whole.operands[position++]];
-      if (along.tile_axis != axis) continue;
-      const Id near =
-          clamp_coordinate(*this, coordinate, range, source.assumptions->facts.wide_index);
-      coordinate = add(Opcode::add, {near, step.start});
+    for (int own = 0; own < std::ssize(access.axes); ++own) {
+      if (access.axes[own].tile_axis != axis) continue;
+      const int position = operand::coordinates + own;
+      part.operands[position] =
+          add(Opcode::add,
+              {tame_start(*this, part, own, ranges_[whole.operands[position]]), step.start});
     }
   }
 

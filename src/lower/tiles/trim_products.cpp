@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "ir/combiner.hpp"
 #include "lower/passes.hpp"
 #include "lower/rewriter.hpp"
 
@@ -13,7 +14,7 @@ class Trimmer : public Rewriter {
 
  private:
   Id rewrite(Id id, Op op) override {
-    if (op.code == Opcode::matmul && op.type.scope == Scope::group) {
+    if (has_plain_arithmetic(op) && op.type.scope == Scope::group) {
       const Id lhs = filled_length(op.operands[0], 1);
       const Id rhs = filled_length(op.operands[1], 0);
       // Only where both are zero: zero times the other's infinity would be NaN.

@@ -20,6 +20,7 @@ using ir::Type;
 /// The built-in function for an element-wise operation, or nothing if it is an operator.
 std::string_view glsl_function(Opcode code, bool gives_bool_vector) {
   if (code == Opcode::rsqrt) return "inversesqrt";
+  if (code == Opcode::rint) return "roundEven";
   if (!gives_bool_vector) return symbol_of(code).empty() ? info(code).name : "";
   switch (code) {
     case Opcode::eq: return "equal";

@@ -26,8 +26,9 @@ constexpr std::string_view metal_words =
     " assert coherent constant device fragment kernel metal object_data ray_data thread threadgroup"
     " threadgroup_imageblock vertex"
     // What generated code names, which a variable would hide.
-    " access as_type ceil fabs floor fma isnan max mem_flags memory_order_relaxed min precise round"
-    " select simd_shuffle texture2d texture2d_array texture3d texture_buffer threadgroup_barrier ";
+    " access as_type ceil fabs floor fma isnan max mem_flags memory_order_relaxed min precise rint"
+    " round select simd_shuffle texture2d texture2d_array texture3d texture_buffer "
+    "threadgroup_barrier ";
 
 constexpr std::string_view metal_types = " bfloat uchar ulong ushort ";
 
@@ -53,6 +54,19 @@ T tw_compare_exchange(Pointer object, T desired, T expected) {
 }
 )";
 
+/// It works on the word around the half, and tries again while only the other half differs.
+constexpr std::string_view metal_compare_exchange_half = R"(
+template <typename Pointer>
+ushort tw_compare_exchange_half(Pointer words, long at, ushort desired, ushort expected) {
+  const uint shift = uint(at & 1) * 16;
+  for (uint seen = uint(expected) << shift;;) {
+    const uint found = tw_compare_exchange(words + at / 2, seen ^ uint(expected ^ desired) << shift, seen);
+    if (found == seen || ushort(found >> shift) != expected) return ushort(found >> shift);
+    seen = found;
+  }
+}
+)";
+
 /// An id or a size, which the entry point takes as a parameter.
 struct MetalInput {
   Opcode code;
@@ -73,7 +87,8 @@ class Metal final : public Dialect {
       : function_{function}, target_{target} {}
 
   [[nodiscard]] std::string prelude() const override {
-    return fmt::format("{}{}", metal_opening, compares_ ? metal_compare_exchange : "");
+    return fmt::format("{}{}{}", metal_opening, compares_ ? metal_compare_exchange : "",
+                       compares_halves_ ? metal_compare_exchange_half : "");
   }
 
   [[nodiscard]] std::string file_declarations(const Interface& interface) const override {
@@ -257,8 +272,7 @@ class Metal final : public Dialect {
   }
 
   [[nodiscard]] Expression elementwise(const Op& op, Operands operands) const {
-    expect(op.category() == ir::Category::elementwise && op.code != Opcode::erf,
-           "an operation was not lowered");
+    expect(op.category() == ir::Category::elementwise, "an operation was not lowered");
     const DataType element = operand_type(op, 0).element;
     const std::string function = function_for(op.code, element);
     // Only an arithmetic operator is sure to widen a scalar by itself.
@@ -324,6 +338,14 @@ class Metal final : public Dialect {
 
   Expression atomic(const Op& op, const Operands& operands) {
     // Floats are exchanged as their bits.
+    if (is_half(op.type.element)) {
+      compares_ = compares_halves_ = true;
+      const Expression found =
+          call("tw_compare_exchange_half",
+               {pointer(op, {operands[0], {"0"}}, "atomic_uint"), operands[1],
+                reinterpret(operands[2], op.type, u16), reinterpret(operands[3], op.type, u16)});
+      return reinterpret(found, Type::value(u16), op.type.element);
+    }
     const DataType word = op.type.element == f32 ? u32 : op.type.element;
     Operands arguments{pointer(op, operands, "atomic_" + spell(word))};
     for (std::size_t position = 2; position < operands.size(); ++position)
@@ -356,6 +378,7 @@ class Metal final : public Dialect {
   const ir::Function& function_;
   const Target& target_;
   bool compares_ = false;
+  bool compares_halves_ = false;
 };
 
 }  // namespace

@@ -185,6 +185,10 @@ class OpenCl final : public Dialect {
     if (types.contains(f64)) text += "#pragma OPENCL EXTENSION cl_khr_fp64 : enable\n";
     if (types.contains(f16) && target_.has_f16)
       text += "#pragma OPENCL EXTENSION cl_khr_fp16 : enable\n";
+    if (has_long_atomics_) {
+      for (const char* part : {"base", "extended"})
+        text += fmt::format("#pragma OPENCL EXTENSION cl_khr_int64_{}_atomics : enable\n", part);
+    }
     if (writes_3d_) text += "#pragma OPENCL EXTENSION cl_khr_3d_image_writes : enable\n";
     for (const std::string& helper : helpers_) text += "\n" + helper;
     return text;
@@ -458,18 +462,42 @@ class OpenCl final : public Dialect {
                 {operands[0], texel_position({operands.begin() + 2, operands.end()}), operands[1]});
   }
 
-  [[nodiscard]] Expression atomic(const Op& op, const Operands& operands) const {
+  Expression atomic(const Op& op, const Operands& operands) {
     // Floats are exchanged as their bits.
-    const DataType word = op.type.element == f32 ? u32 : op.type.element;
+    const std::size_t bytes = size_of(op.type.element);
+    const DataType word = is_float(op.type.element) ? unsigned_of_size(bytes) : op.type.element;
+    const std::string_view space = space_of(function_[op.operands[0]]);
+    const ir::Atomic kind = op.get<ir::Flat>().atomic;
     Operands arguments{
-        prefix(fmt::format("(volatile {}{}*)", space_of(function_[op.operands[0]]), spell(word, 1)),
-               address(operands))};
+        prefix(fmt::format("(volatile {}{}*)", space, spell(word, 1)), address(operands))};
+    if (kind == ir::Atomic::load)
+      return reinterpret(prefix("*", arguments[0]), Type::value(word), op.type.element);
     for (std::size_t position = operands.size() - 1; position >= 2; --position) {
       arguments.push_back(reinterpret(operands[position], op.type, word));
     }
-    return reinterpret(
-        call(fmt::format("atomic_{}", name_of(op.get<ir::Flat>().atomic)), arguments),
-        Type::value(word), op.type.element);
+    has_long_atomics_ |= bytes == 8;
+    const std::string function =
+        bytes == 2 ? half_compare_exchange(space)
+                   : fmt::format("{}_{}", bytes == 8 ? "atom" : "atomic", name_of(kind));
+    return reinterpret(call(function, arguments), Type::value(word), op.type.element);
+  }
+
+  /// It works on the word around the half, and tries again while only the other half differs.
+  std::string half_compare_exchange(std::string_view space) {
+    std::string name = fmt::format("tw_{}_cmpxchg16", space.substr(0, space.size() - 1));
+    helpers_.insert(
+        fmt::format(R"(ushort {0}(volatile {1}ushort* at, ushort expected, ushort desired) {{
+  const uint shift = ((uint)(size_t)at & 2) * 8;
+  volatile {1}uint* word = (volatile {1}uint*)(at - shift / 16);
+  for (uint seen = (uint)expected << shift;;) {{
+    const uint found = atomic_cmpxchg(word, seen, seen ^ (uint)(expected ^ desired) << shift);
+    if (found == seen || (ushort)(found >> shift) != expected) return (ushort)(found >> shift);
+    seen = found;
+  }}
+}}
+)",
+                    name, space));
+    return name;
   }
 
   [[nodiscard]] Expression print(const Op& op, const Operands& operands) const {
@@ -502,6 +530,7 @@ class OpenCl final : public Dialect {
   const Target& target_;
   std::set<std::string> helpers_;
   bool writes_3d_ = false;
+  bool has_long_atomics_ = false;
   std::vector<Vendor> vendors_;
 };
 

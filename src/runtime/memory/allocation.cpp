@@ -10,6 +10,7 @@
 #include "support/diagnostics.hpp"
 #include "support/nibbles.hpp"
 #include "support/packing.hpp"
+#include "support/reach.hpp"
 #include "support/types.hpp"
 #include "target/formats.hpp"
 
@@ -79,18 +80,17 @@ TensorState checked_view_of(std::shared_ptr<const Allocation> allocation, DataTy
          fmt::join(strides, ", "), offset, reason);
   };
   if (strides.size() != shape.size()) refuse("needs one stride for each axis");
-  if (offset < 0 || std::ranges::any_of(strides, [](std::int64_t step) { return step < 0; })) {
-    refuse("runs backwards: strides and the offset must be 0 or more");
-  }
   if (format != TensorFormat{} && (offset != 0 || strides != dense_strides(shape))) {
     refuse(fmt::format("cannot be {}, which has no strides or offset", to_string(format)));
   }
   TensorGeometry stored = as_stored(type, geometry, location);
   const auto elements =
       static_cast<std::int64_t>(allocation->bytes / size_of(type)) * (is_nibble(type) ? 2 : 1);
-  const std::optional<std::int64_t> reach =
-      has_texels(format) ? stored_elements(format, shape) : reach_of(shape, strides);
-  if (!reach || *reach > elements - offset) {
+  const std::optional<Reach> reach =
+      has_texels(format) ? Reach{0, stored_elements(format, shape)} : reach_of(shape, strides);
+  if (offset < 0 || (reach && reach->behind > offset))
+    refuse("reaches before the start of its memory");
+  if (!reach || !reach->fits(offset, elements)) {
     refuse(fmt::format("passes the end of its memory, which has {} elements", elements));
   }
   return view_of(std::move(allocation), type, std::move(stored), format);
@@ -128,10 +128,10 @@ Memory::Range range_of(const TensorState& tensor) {
   const abi::TensorArgument& view = tensor.view;
   Memory::Range range = tensor.allocation->range;
   if (is_image(view.format)) return range;
-  const std::int64_t elements = has_texels(view.format) ? stored_elements(view.format, view.shape)
-                                                        : *reach_of(view.shape, view.strides);
-  range.begin += view.offset * size_of(view.element);
-  range.end = range.begin + elements * size_of(view.element);
+  const Reach reach = has_texels(view.format) ? Reach{0, stored_elements(view.format, view.shape)}
+                                              : *reach_of(view.shape, view.strides);
+  range.end = range.begin + (view.offset + reach.ahead) * size_of(view.element);
+  range.begin += (view.offset - reach.behind) * size_of(view.element);
   return range;
 }
 

@@ -20,14 +20,4 @@ void check_shape(DataType type, const Shape& shape, SourceLocation location) {
   }
 }
 
-std::optional<std::int64_t> reach_of(const Shape& shape, const Shape& strides) {
-  if (element_count(shape) == 0) return 0;
-  std::optional<std::int64_t> reach = 1;
-  for (int axis = 0; reach && axis < rank_of(shape); ++axis) {
-    const std::optional<std::int64_t> step = checked_product(shape[axis] - 1, strides[axis]);
-    reach = step ? checked_sum(*reach, *step) : std::nullopt;
-  }
-  return reach;
-}
-
 }  // namespace tw::runtime

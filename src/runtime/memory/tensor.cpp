@@ -41,6 +41,13 @@ void check_has_strides(const Tensor& tensor, SourceLocation location) {
        to_string(tensor.format()));
 }
 
+int axis_of(const Tensor& tensor, int axis, SourceLocation location) {
+  const int rank = rank_of(tensor.shape());
+  if (axis < -rank || axis >= rank)
+    fail(location, "a tensor of shape {} has no axis {}", to_string(tensor.shape()), axis);
+  return axis < 0 ? axis + rank : axis;
+}
+
 void check_destination(const runtime::TensorState& tensor, SourceLocation location) {
   if (abi::overlaps_itself(tensor.view) == Verdict::no) return;
   fail(location, "a view of shape {} with the strides {} cannot be written: its elements overlap",
@@ -75,11 +82,7 @@ bool Tensor::shares_memory_with(const Tensor& other) const {
 Tensor Tensor::slice(int axis, std::int64_t begin, std::int64_t end,
                      SourceLocation location) const {
   check_has_strides(*this, location);
-  const int rank = rank_of(shape());
-  if (axis < -rank || axis >= rank) {
-    fail(location, "a tensor of shape {} has no axis {}", to_string(shape()), axis);
-  }
-  if (axis < 0) axis += rank;
+  axis = axis_of(*this, axis, location);
   if (begin < 0 || begin > end || end > shape()[axis]) {
     fail(location, "the slice from {} to {} does not fit axis {} of a tensor of shape {}", begin,
          end, axis, to_string(shape()));
@@ -89,6 +92,14 @@ Tensor Tensor::slice(int axis, std::int64_t begin, std::int64_t end,
   if (tw::element_count(part.shape) > 0) part.offset += begin * strides()[axis];
   return Internals::make_tensor(
       view_of(state_->allocation, type(), as_stored(type(), std::move(part), location), {}));
+}
+
+Tensor Tensor::flip(int axis, SourceLocation location) const {
+  axis = axis_of(*this, axis, location);
+  Shape turned = strides();
+  const std::int64_t steps = element_count() > 0 ? shape()[axis] - 1 : 0;
+  if (steps > 0) turned[axis] = -turned[axis];
+  return view(shape(), turned, offset() + steps * strides()[axis], location);
 }
 
 Tensor Tensor::view(Shape shape, Shape strides, std::int64_t offset,

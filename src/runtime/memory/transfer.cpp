@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "support/packing.hpp"
+#include "support/reach.hpp"
 #include "support/types.hpp"
 
 namespace tw::runtime {
@@ -16,7 +17,10 @@ namespace {
 class Runs {
  public:
   Runs(Shape shape, Shape strides, std::size_t element_bytes)
-      : shape_{std::move(shape)}, strides_{std::move(strides)}, element_bytes_{element_bytes} {
+      : shape_{std::move(shape)},
+        strides_{std::move(strides)},
+        first_{reach_of(shape_, strides_)->behind},
+        element_bytes_{element_bytes} {
     while (!shape_.empty() && (shape_.back() == 1 || strides_.back() == elements_)) {
       elements_ *= shape_.back();
       shape_.pop_back();
@@ -43,7 +47,7 @@ class Runs {
   /// Returns the byte offset of the run with this number, counted in row-major order.
   [[nodiscard]] std::size_t start_of(std::size_t dense) const {
     auto run = static_cast<std::int64_t>(dense / bytes());
-    std::int64_t offset = 0;
+    std::int64_t offset = first_;
     for (int axis = rank_of(shape_) - 1; axis >= 0; --axis) {
       offset += run % shape_[axis] * strides_[axis];
       run /= shape_[axis];
@@ -53,6 +57,7 @@ class Runs {
 
   Shape shape_;
   Shape strides_;
+  std::int64_t first_;
   std::int64_t elements_ = 1;
   std::size_t element_bytes_;
 };
@@ -116,9 +121,15 @@ std::vector<Stretch> find_stretches(const Shape& shape, const Shape& strides) {
 /// Selects exactly the elements of a view, in as few rectangles as its longest stretch allows.
 Route route_of_view(const abi::TensorArgument& view) {
   const std::size_t element_bytes = size_of(view.element);
-  std::vector<Stretch> stretches = find_stretches(view.shape, view.strides);
+  Shape distances = view.strides;
+  for (std::int64_t& distance : distances) distance = std::abs(distance);
+  std::vector<Stretch> stretches = find_stretches(view.shape, distances);
   const std::size_t width = stretches[0].extent * element_bytes;
-  Rectangles rectangles{width, 1, width, {view.offset * element_bytes}};
+  Rectangles rectangles{
+      width,
+      1,
+      width,
+      {(view.offset - reach_of(view.shape, view.strides)->behind) * element_bytes}};
 
   const auto rows_from = [&](const Stretch& stretch) {
     // GPUs only copy rectangles whose pitch fits 31 bits.

@@ -16,6 +16,7 @@
 #include "support/diagnostics.hpp"
 #include "support/nibbles.hpp"
 #include "support/packing.hpp"
+#include "support/reach.hpp"
 #include "support/types.hpp"
 #include "tilewright/opencl.hpp"
 
@@ -76,27 +77,24 @@ TensorGeometry geometry_of(const DLTensor& tensor, DataType type, SourceLocation
   for (int axis = 0; tensor.strides != nullptr && axis < tensor.ndim; ++axis) {
     if (shape[axis] <= 1) continue;  // Its stride may be anything.
     strides[axis] = tensor.strides[axis];
-    if (strides[axis] < 0) {
-      fail(location, "the DLPack tensor runs backwards on axis {}: its stride is {}", axis,
-           strides[axis]);
-    }
   }
   return {
       shape, strides,
       static_cast<std::int64_t>(tensor.byte_offset / size_of(type) * (is_nibble(type) ? 2 : 1))};
 }
 
-/// The upload keeps the tensor's strides, so it copies everything from its first element to its
-/// last.
+/// The upload keeps the tensor's strides, so it copies everything between its elements too.
 Tensor upload_from_host(const Device& device, const DLTensor& tensor, DataType type,
                         const TensorGeometry& geometry, SourceLocation location) {
   const TensorGeometry stored = as_stored(type, geometry, location);
-  const std::optional<std::int64_t> reach = runtime::reach_of(stored.shape, stored.strides);
+  const std::optional<Reach> reach = reach_of(stored.shape, stored.strides);
   if (!reach) fail(location, "the strides of the DLPack tensor are too large for any memory");
+  const TensorGeometry all{{reach->behind + reach->ahead}, {}, reach->behind};
   const auto* first = static_cast<const std::byte*>(tensor.data) + tensor.byte_offset;
-  const std::span bytes{first, static_cast<std::size_t>(*reach) * size_of(type)};
-  return device.upload(type, bytes, as_counted(type, {Shape{*reach}}).shape, {}, location)
-      .view(geometry.shape, geometry.strides, 0, location);
+  const std::span bytes{first - all.offset * size_of(type), all.shape[0] * size_of(type)};
+  const TensorGeometry counted = as_counted(type, all);
+  return device.upload(type, bytes, counted.shape, {}, location)
+      .view(geometry.shape, geometry.strides, counted.offset, location);
 }
 
 template <class Managed>

@@ -190,6 +190,8 @@ Target target_for(const DeviceReport& report) {
   target.has_ieee_f32 = follows_ieee(report.single_config);
   target.has_f64 = lists_extension(report, "cl_khr_fp64");
   target.has_i64 = report.is_full_profile || lists_extension(report, "cles_khr_int64");
+  target.has_i64_atomics = lists_extension(report, "cl_khr_int64_base_atomics") &&
+                           lists_extension(report, "cl_khr_int64_extended_atomics");
   target.has_inline_ptx = report.platform == nvidia_platform;
   target.faults = compiler_faults({report.platform, target.name, is_cpu});
 

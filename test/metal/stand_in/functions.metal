@@ -24,6 +24,7 @@ TW_FROM_C(ceil)
 TW_FROM_C(fabs)
 TW_FROM_C(floor)
 TW_FROM_C(fma)
+TW_FROM_C(rint)
 TW_FROM_C(round)
 
 namespace precise {

@@ -45,14 +45,6 @@ Term with_sign(const Term& magnitude, const Term& sign) {
 Term limit(const Term& x, double bound) { return min(max(x, -bound), bound); }
 Term nearest_whole(const Term& x) { return floor(x + 0.5); }
 
-/// From the lowest power up.
-Term polynomial(const Term& x, std::initializer_list<double> coefficients) {
-  Term sum = *std::rbegin(coefficients);
-  for (auto next = std::rbegin(coefficients) + 1; next != std::rend(coefficients); ++next)
-    sum = sum * x + *next;
-  return sum;
-}
-
 // Exponentials.
 
 /// Past this power of two, every f32 is zero or infinite.
@@ -179,14 +171,6 @@ Term positive_pow(const Term& x, const Term& any_y) {
 
 // Sine and cosine.
 
-/// The upper word of a product.
-Term multiply_high(const Term& a, const Term& b) {
-  constexpr std::uint32_t low_half = 0xffff;
-  const Term first = (a >> 16) * (b & low_half) + (((a & low_half) * (b & low_half)) >> 16);
-  const Term second = (a & low_half) * (b >> 16) + (first & low_half);
-  return (a >> 16) * (b >> 16) + (first >> 16) + (second >> 16);
-}
-
 /// The fraction of `x / 2 pi`, as two words. Of the bits of `1 / 2 pi` only 96 can affect it, and
 /// the exponent of `x` says which. `x` is at least a half.
 Split<Term> fraction_of_turn(const Term& x) {
@@ -207,10 +191,10 @@ Split<Term> fraction_of_turn(const Term& x) {
     return (words.at(at) << shift) | (words.at(at + 1) >> 1 >> (31 - shift));
   };
   const Term middle = window(1);
-  const Term from_below = multiply_high(significand, window(2));
+  const Term from_below = upper_product(significand, window(2));
   const Term low = significand * middle + from_below;
   const Term carry = (low < from_below).choose(1U, 0U);
-  return {significand * window(0) + multiply_high(significand, middle) + carry, low};
+  return {significand * window(0) + upper_product(significand, middle) + carry, low};
 }
 
 /// The angle is so many right angles, and a rest of at most half of one.

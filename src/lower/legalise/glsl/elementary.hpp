@@ -1,10 +1,12 @@
 #pragma once
 
-#include "lower/legalise/glsl/term.hpp"
+#include "ir/term.hpp"
 
 /// Functions of f32 within the language's error bounds, from what GLSL defines: sums, products,
 /// quotients and bits. None needs a fused multiply-add.
 namespace tw::passes::elementary {
+
+using ir::Term;
 
 /// By its bits, since a driver may take it that no float is one.
 [[nodiscard]] Term is_nan(const Term& x);

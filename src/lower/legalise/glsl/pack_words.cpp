@@ -3,9 +3,9 @@
 #include <map>
 #include <set>
 
+#include "ir/term.hpp"
 #include "lower/legalise/glsl/passes.hpp"
 #include "lower/legalise/glsl/tables.hpp"
-#include "lower/legalise/glsl/term.hpp"
 #include "lower/rewriter.hpp"
 #include "lower/vectors.hpp"
 
@@ -96,6 +96,7 @@ class WordPacker : public Rewriter {
     const Id original = source[id].operands[0];
     const Words words{op.operands[0], source.type(original).element, per_word_.at(original)};
     if (words.per_word == 1) return access_words(words.element, std::move(op));
+    if (op.code == Opcode::atomic_flat) return compare_exchange(words, op);
     if (!op.get<Flat>().aligned) {
       return access_by_components(
           *this, op, [&](Id offset) { return load(words, offset, 1); },
@@ -132,6 +133,26 @@ class WordPacker : public Rewriter {
   /// Where in its word an aligned vector starts, in bits.
   static Term first_bit(const Words& words, Id offset) {
     return (Term::of(offset).to(u32) & (words.per_word - 1)) * bit_width_of(words.element);
+  }
+
+  /// Of a half. It tries again while only the rest of the word differs.
+  Id compare_exchange(const Words& words, const Op& op) {
+    const Id at = word_offset(words, op.operands[1]);
+    const Term shift = first_bit(words, op.operands[1]);
+    const Term expected = to_word(Term::of(op.operands[3]), words.element) << shift;
+    const Id seen = declare_variable(*this, "seen", expected.emit(*this));
+    const Term change = expected ^ to_word(Term::of(op.operands[2]), words.element) << shift;
+    add_region(Opcode::loop, {}, [&] {
+      const Id guess = read(seen);
+      const Id found =
+          add(Opcode::atomic_flat,
+              {words.memory, at, (Term::of(guess) ^ change).emit(*this), guess}, op.attribute);
+      write(seen, found);
+      const Term differs = ((Term::of(found) ^ expected) >> shift & 0xffff) != 0;
+      if_then(((Term::of(found) == Term::of(guess)) | differs).emit(*this),
+              [&] { add(Opcode::break_loop); });
+    });
+    return from_word(Term::of(read(seen)) >> shift, words.element).emit(*this);
   }
 
   Id load(const Words& words, Id offset, std::int64_t width) {

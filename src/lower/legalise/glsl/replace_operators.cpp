@@ -1,6 +1,6 @@
 #include "analysis/index_ranges.hpp"
+#include "ir/term.hpp"
 #include "lower/legalise/glsl/passes.hpp"
-#include "lower/legalise/glsl/term.hpp"
 #include "lower/rewriter.hpp"
 
 namespace tw::passes {

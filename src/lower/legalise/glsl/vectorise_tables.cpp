@@ -1,6 +1,6 @@
+#include "ir/term.hpp"
 #include "lower/legalise/glsl/passes.hpp"
 #include "lower/legalise/glsl/tables.hpp"
-#include "lower/legalise/glsl/term.hpp"
 #include "lower/rewriter.hpp"
 #include "lower/vectors.hpp"
 

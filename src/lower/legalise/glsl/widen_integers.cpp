@@ -1,5 +1,5 @@
+#include "ir/term.hpp"
 #include "lower/legalise/glsl/passes.hpp"
-#include "lower/legalise/glsl/term.hpp"
 #include "lower/rewriter.hpp"
 #include "target/carriers.hpp"
 
