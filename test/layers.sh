@@ -57,7 +57,7 @@ for folder in src/*/; do
     )
   [[ $allowed == *runtime* ]] || forbid "the core does not see the runtime" < <(
     grep -rnE '^#include "tilewright/(device|event|launcher|prepared_launch|stages|target_description|tensor|tilewright|tuner)\.hpp' "$folder" \
-      --exclude='*_launcher.cpp'
+      --exclude='*_launcher.cpp' --exclude-dir=primitives
   )
 done
 

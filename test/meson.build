@@ -95,6 +95,7 @@ if extra_drivers.require(has_rusticl, error_message: 'Rusticl is not installed')
     test(name, language, args: run[1] + heavy, suite: suite, env: rusticl, priority: 1, timeout: 1800)
   endforeach
   test('drivers on Rusticl', drivers_test, args: driver_cases, suite: 'device', env: rusticl, timeout: 600)
+  test('primitives on Rusticl', primitives_test, suite: 'slow', env: rusticl, timeout: 900)
   gaps = '--test-case=*launches on its gaps'
   test('gaps on Rusticl', lifetime_test, args: gaps, suite: 'device', env: rusticl, timeout: 600)
   images = '--test-case=*same values in a texture,*pass through images,*bilinear reads*'

@@ -8,5 +8,6 @@
 #include "tilewright/kernels/gemm_launcher.hpp"  // IWYU pragma: export
 #include "tilewright/kernels/launchers.hpp"      // IWYU pragma: export
 #include "tilewright/kernels/movement.hpp"       // IWYU pragma: export
+#include "tilewright/kernels/primitives.hpp"     // IWYU pragma: export
 #include "tilewright/kernels/quantised.hpp"      // IWYU pragma: export
 #include "tilewright/kernels/reduction.hpp"      // IWYU pragma: export

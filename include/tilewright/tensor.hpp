@@ -41,6 +41,9 @@ class Tensor {
   /// Whether both lie in one memory, or in memories that overlap, even if their elements do not.
   [[nodiscard]] bool shares_memory_with(const Tensor& other) const;
 
+  /// Whether each element of one is that of the other at the same coordinates.
+  [[nodiscard]] bool is_same_view(const Tensor& other) const;
+
   // Views are strided buffers. A tensor with texels has none.
 
   /// Views positions [begin, end) of `axis`. A negative axis counts from the end.

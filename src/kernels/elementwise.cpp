@@ -12,7 +12,7 @@
 namespace tw::kernels {
 namespace {
 
-using ElementFunction = std::function<Value(const std::vector<Value>&)>;
+using Formula = std::function<Value(const std::vector<Value>&)>;
 
 Shape broadcast_shape(const std::vector<TensorInfo>& inputs, SourceLocation location) {
   Shape common;
@@ -33,8 +33,7 @@ Shape broadcast_shape(const std::vector<TensorInfo>& inputs, SourceLocation loca
 }
 
 /// `function` of one new scalar argument for each input.
-Value of_scalars(KernelWriter& w, const std::vector<TensorInfo>& inputs,
-                 const ElementFunction& function) {
+Value of_scalars(KernelWriter& w, const std::vector<TensorInfo>& inputs, const Formula& function) {
   std::vector<Value> elements;
   elements.reserve(inputs.size());
   for (const TensorInfo& input : inputs)
@@ -42,12 +41,12 @@ Value of_scalars(KernelWriter& w, const std::vector<TensorInfo>& inputs,
   return function(elements);
 }
 
-DataType result_type(const std::vector<TensorInfo>& inputs, const ElementFunction& function) {
+DataType result_type(const std::vector<TensorInfo>& inputs, const Formula& function) {
   KernelWriter w{"elementwise"};
   return of_scalars(w, inputs, function).type();
 }
 
-Kernel write_formula(const std::vector<TensorInfo>& inputs, const ElementFunction& function) {
+Kernel write_formula(const std::vector<TensorInfo>& inputs, const Formula& function) {
   KernelWriter w{"formula"};
   const Value result = of_scalars(w, inputs, function);
   w.store(w.declare_tensor_argument("dst", {result.type(), {}}), result, {});
@@ -55,7 +54,7 @@ Kernel write_formula(const std::vector<TensorInfo>& inputs, const ElementFunctio
 }
 
 Kernel write_elementwise(const std::vector<TensorInfo>& inputs, const Shape& common,
-                         const ElementFunction& function, Blocks blocks) {
+                         const Formula& function, Blocks blocks) {
   KernelWriter w{"elementwise"};
   const auto rank = static_cast<int>(common.size());
   std::vector<TensorOperand> tensors;
@@ -125,8 +124,8 @@ constexpr std::array activation_names{"relu", "relu6",     "sigmoid", "tanh",
 
 }  // namespace
 
-Recipe elementwise(const Target& target, const std::vector<TensorInfo>& inputs,
-                   ElementFunction function, SourceLocation location) {
+Recipe elementwise(const Target& target, const std::vector<TensorInfo>& inputs, Formula function,
+                   SourceLocation location) {
   check(!inputs.empty() && function, location, "elementwise needs an input and a function");
   const Shape common = broadcast_shape(inputs, location);
   const auto write = [inputs, common, function](Blocks blocks) {

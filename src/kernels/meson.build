@@ -23,4 +23,17 @@ core_sources += files(
   'weights.cpp',
 )
 # They launch, so they belong with the runtime.
-kernel_launchers = files('attention_launcher.cpp', 'gemm_launcher.cpp', 'reduce_launcher.cpp')
+kernel_launchers = files(
+  'attention_launcher.cpp',
+  'gemm_launcher.cpp',
+  'primitives/compaction.cpp',
+  'primitives/fft.cpp',
+  'primitives/fft_pass.cpp',
+  'primitives/histogram.cpp',
+  'primitives/primitive.cpp',
+  'primitives/scan.cpp',
+  'primitives/sort.cpp',
+  'primitives/sparse.cpp',
+  'primitives/top_k.cpp',
+  'reduce_launcher.cpp',
+)

@@ -178,7 +178,7 @@ void Generator::write_math_at_extremes() {
   const int choice = random_.between(0, 5);
   if (choice >= 3) {
     // The rest are formulas, which lose relative precision where they near zero.
-    const MathFunction& function = math_functions.at(random_.between(0, 13));
+    const MathFunction& function = math_functions.at(random_.between(0, 17));
     store_result({function.apply(function.positive ? canonical(x) : x), unbounded, denormal},
                  math_error_of(type));
     return;

@@ -39,3 +39,8 @@ foreach name, run : kernels_runs
     timeout: 1800,
   )
 endforeach
+
+primitives_test = executable('primitives-test', 'primitives_test.cpp', dependencies: harness_dep, override_options: test_options)
+sampled = 'lines are reduced*,a sort takes*,a primitive names*'
+test('sampled primitives', primitives_test, args: '--test-case=' + sampled, suite: 'device', timeout: 600)
+test('primitives', primitives_test, args: '--test-case-exclude=' + sampled, suite: 'slow', timeout: 600)

@@ -79,6 +79,12 @@ bool Tensor::shares_memory_with(const Tensor& other) const {
   return overlap(state_->allocation->range, other.state_->allocation->range);
 }
 
+bool Tensor::is_same_view(const Tensor& other) const {
+  return shares_memory_with(other) && type() == other.type() && format() == other.format() &&
+         shape() == other.shape() && strides() == other.strides() &&
+         range_of(*state_).begin == range_of(*other.state_).begin;
+}
+
 Tensor Tensor::slice(int axis, std::int64_t begin, std::int64_t end,
                      SourceLocation location) const {
   check_has_strides(*this, location);
