@@ -34,6 +34,7 @@ foreach folder : [
   'drivers',
   'vendors',
   'docs',
+  'onnx',
   'packaging',
 ]
   subdir(folder)

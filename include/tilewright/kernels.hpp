@@ -11,3 +11,4 @@
 #include "tilewright/kernels/primitives.hpp"     // IWYU pragma: export
 #include "tilewright/kernels/quantised.hpp"      // IWYU pragma: export
 #include "tilewright/kernels/reduction.hpp"      // IWYU pragma: export
+#include "tilewright/kernels/resample.hpp"       // IWYU pragma: export

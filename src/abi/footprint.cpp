@@ -49,6 +49,7 @@ class FootprintFinder {
         group_size_{choice.group_size},
         is_specialised_{choice.is_specialised},
         is_any_launch_{choice.is_any_launch},
+        twins_{choice.twins},
         group_counts_{is_any_launch_
                           ? most_groups(*function.signature)
                           : count_groups(*function.signature, arguments, group_size_[0], {})},
@@ -216,7 +217,16 @@ class FootprintFinder {
     }
   }
 
+  [[nodiscard]] bool are_twin_sizes(const Op& a, const Op& b) const {
+    if (a.code != Opcode::size || b.code != Opcode::size || a.axis() != b.axis()) return false;
+    return std::ranges::is_permutation(twins_, std::array{function_[a.operands[0]].position(),
+                                                          function_[b.operands[0]].position()});
+  }
+
   [[nodiscard]] MaybeAffine compute(const Op& op) {
+    if (op.code == Opcode::eq &&
+        are_twin_sizes(function_[op.operands[0]], function_[op.operands[1]]))
+      return Affine{.constant = 1};
     if (const std::optional<Id> choice = chosen_operand(op)) return values_[*choice];
     std::vector<Scalar> constants;
     for (const Id id : op.operands) {
@@ -395,6 +405,7 @@ class FootprintFinder {
   std::array<int, 3> group_size_;
   bool is_specialised_;
   bool is_any_launch_;
+  std::array<int, 2> twins_;
   std::array<std::int64_t, 3> group_counts_;
   std::vector<MaybeAffine> values_;
   std::vector<Interval> domain_;

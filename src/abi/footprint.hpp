@@ -58,6 +58,7 @@ struct LoweringChoice {
   bool is_specialised;
   /// Of the arguments, only the static extents count, and which axes have the same stride.
   bool is_any_launch = false;
+  std::array<int, 2> twins{};  ///< Two arguments that have one shape, even in any launch.
 };
 
 /// What stands for each dynamic extent in a proof for all launches.

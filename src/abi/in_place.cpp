@@ -185,6 +185,7 @@ std::optional<Conflict> find_conflict(const Function& function,
                                       bool is_any_launch) {
   for (LoweringChoice choice : choices_to_prove(function)) {
     choice.is_any_launch = is_any_launch;
+    choice.twins = {a, b};
     const std::vector<Footprint> footprints = find_footprints(function, arguments, choice);
     for (const Footprint& of_a : footprints) {
       for (const Footprint& of_b : footprints) {

@@ -19,7 +19,8 @@ TensorOperand declare_mask(KernelWriter& w, TensorInfo info, const TensorOperand
   const std::array sizes{queries.dim(0), queries.dim(1), queries.dim(2), keys.dim(2)};
   for (int axis = -mask.rank(); axis < 0; ++axis) {
     if (info.shape.end()[axis] == dynamic)
-      w.require(mask.dim(axis) == sizes.end()[axis], "the mask must match the scores");
+      w.require((mask.dim(axis) == sizes.end()[axis]) | ((mask.dim(axis) == 1) & (axis < -1)),
+                "the mask must match the scores");
   }
   return mask;
 }
@@ -27,8 +28,10 @@ TensorOperand declare_mask(KernelWriter& w, TensorInfo info, const TensorOperand
 Value load_mask(const TensorOperand& mask, const ScoreBlock& at) {
   const std::array all{at.batch, at.head, at.query, at.key};
   Coords coordinates;
-  for (int axis = -mask.rank(); axis < 0; ++axis)
-    coordinates.push_back(mask.shape().end()[axis] == 1 ? Operand{0} : Operand{all.end()[axis]});
+  for (int axis = -mask.rank(); axis < 0; ++axis) {
+    const Value own = axis < -1 ? all.end()[axis] * cast(mask.dim(axis) != 1, index) : all.back();
+    coordinates.push_back(mask.shape().end()[axis] == 1 ? Operand{0} : Operand{own});
+  }
   return at.w.load(mask, coordinates);
 }
 

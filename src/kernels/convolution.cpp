@@ -46,7 +46,7 @@ struct Pictures {
     w.require(src.dim(3) == how.inputs_per_group() * how.options.groups, misfit + "src's channels");
     w.require(dst.dim(3) == weights.dim(3), misfit + "dst's channels");
     for (const TensorOperand& input : {src, weights}) w.require_apart(dst, input);
-    require_sliding(w, src, dst, how.options.sliding, how.window());
+    Walk{how.options.sliding, how.window()}.require(w, src, dst);
     if (how.options.src_zero_point)
       src_zero.emplace(w.declare_scalar_argument("src_zero_point", how.type));
     if (how.options.weights_zero_points)
@@ -336,7 +336,7 @@ Recipe convolution(const Target& target, const TensorInfo& src, const Shape& wei
     return link_to_stores(how.is_direct() ? write_direct(how, blocks) : write_dense(how, blocks),
                           "dst", pieces);
   };
-  const std::string name = "convolution" + name_of_window(how.window(), options.sliding) +
+  const std::string name = "convolution" + Walk{options.sliding, how.window()}.name() +
                            (options.src_zero_point ? "_src_zero" : "") +
                            (options.weights_zero_points ? "_weights_zeros" : "");
   const Recipe recipe =

@@ -7,6 +7,7 @@
 
 #include "kernels/extremes.hpp"
 #include "kernels/recipes.hpp"
+#include "support/types.hpp"
 #include "tilewright/kernels/decoder.hpp"
 
 namespace tw::kernels {
@@ -36,8 +37,12 @@ Shape broadcast_shape(const std::vector<TensorInfo>& inputs, SourceLocation loca
 Value of_scalars(KernelWriter& w, const std::vector<TensorInfo>& inputs, const Formula& function) {
   std::vector<Value> elements;
   elements.reserve(inputs.size());
-  for (const TensorInfo& input : inputs)
-    elements.push_back(w.declare_scalar_argument(fmt::format("x{}", elements.size()), input.type));
+  for (const TensorInfo& input : inputs) {
+    // No scalar argument has a low-bit type.
+    const Value argument = w.declare_scalar_argument(fmt::format("x{}", elements.size()),
+                                                     is_low_bit(input.type) ? f32 : input.type);
+    elements.push_back(is_low_bit(input.type) ? cast(argument, input.type) : argument);
+  }
   return function(elements);
 }
 
@@ -51,6 +56,48 @@ Kernel write_formula(const std::vector<TensorInfo>& inputs, const Formula& funct
   const Value result = of_scalars(w, inputs, function);
   w.store(w.declare_tensor_argument("dst", {result.type(), {}}), result, {});
   return w.emit_kernel();
+}
+
+/// The part of a tile of the result that an operand has.
+struct Part {
+  Coords at;
+  Shape shape;
+};
+
+Part part_of(const TensorOperand& tensor, const Coords& origin, const Shape& tile) {
+  Part part{{origin.end() - tensor.rank(), origin.end()}, {tile.end() - tensor.rank(), tile.end()}};
+  for (int axis = 0; axis < tensor.rank(); ++axis) {
+    if (tensor.shape()[axis] != 1) continue;
+    part.at[axis] = 0;
+    part.shape[axis] = 1;
+  }
+  return part;
+}
+
+/// Repeats the elements along each axis that turns out to have an extent of 1.
+Value load_stretched(KernelWriter& w, const TensorOperand& tensor, Part part) {
+  Sampler sampler;
+  for (int axis = 0; axis + 1 < tensor.rank(); ++axis) {
+    const Value step = cast(tensor.dim(axis) != 1, index);
+    part.at[axis] = part.at[axis] * step;
+    sampler = sampler.dilation(axis, step);
+  }
+  const Value rows = w.load(tensor, part.at, part.shape, sampler);
+  part.at.back() = 0;
+  part.shape.back() = 1;
+  return select(tensor.dim(-1) == 1, w.load(tensor, part.at, part.shape, sampler), rows);
+}
+
+/// Whether `tensor` has the extents of `dst`, where it was not declared to broadcast.
+Value matches(KernelWriter& w, const TensorOperand& tensor, const TensorOperand& dst) {
+  std::vector<Value> so_far{w.constant(boolean, true)};
+  for (int axis = -tensor.rank(); axis < 0; ++axis) {
+    if (tensor.shape().end()[axis] == 1) continue;
+    const Value is_equal = tensor.dim(axis) == dst.dim(axis);
+    w.require(is_equal | (tensor.dim(axis) == 1), "the shapes do not broadcast together");
+    so_far.push_back(so_far.back() & is_equal);
+  }
+  return so_far.back();
 }
 
 Kernel write_elementwise(const std::vector<TensorInfo>& inputs, const Shape& common,
@@ -70,21 +117,30 @@ Kernel write_elementwise(const std::vector<TensorInfo>& inputs, const Shape& com
   const Shape tile = innermost_tile(rank, blocks);
   const Coords origin = w.cover(dst, tile, Scope::group);
 
-  std::vector<Value> elements;
+  std::vector<Value> match;
+  std::vector<Value> all_match{w.constant(boolean, true)};
   for (const TensorOperand& tensor : tensors) {
-    Coords at{origin.end() - tensor.rank(), origin.end()};
-    Shape shape{tile.end() - tensor.rank(), tile.end()};
-    for (int axis = 0; axis < tensor.rank(); ++axis) {
-      if (tensor.shape()[axis] == 1) {
-        at[axis] = 0;
-        shape[axis] = 1;
-      } else {
-        w.require(tensor.dim(axis) == dst.dim(axis - tensor.rank()));
-      }
-    }
-    elements.push_back(w.load(tensor, at, shape));
+    match.push_back(matches(w, tensor, dst));
+    all_match.push_back(all_match.back() & match.back());
   }
-  w.store(dst, broadcast(function(elements), tile), origin);
+  const auto load = [&](std::size_t input, bool may_stretch) -> Value {
+    const TensorOperand& tensor = tensors[input];
+    const Part part = part_of(tensor, origin, tile);
+    if (!may_stretch || tensor.rank() == 0) return w.load(tensor, part.at, part.shape);
+    // The branch shows that an operand which is also the result is read in place.
+    Tile elements = w.declare_tile("elements", {inputs[input].type, part.shape}, 0);
+    w.if_then(match[input], [&] { elements = w.load(tensor, part.at, part.shape); }).otherwise([&] {
+      elements = load_stretched(w, tensor, part);
+    });
+    return elements.value();
+  };
+  const auto store = [&](bool may_stretch) {
+    std::vector<Value> elements;
+    elements.reserve(tensors.size());
+    while (elements.size() < tensors.size()) elements.push_back(load(elements.size(), may_stretch));
+    w.store(dst, broadcast(function(elements), tile), origin);
+  };
+  w.specialise(all_match.back(), [&] { store(false); }, [&] { store(true); });
   return w.emit_kernel();
 }
 

@@ -7,6 +7,11 @@
 namespace tw::kernels {
 namespace {
 
+/// A batch of one broadcasts.
+Value batch_in(const TensorOperand& tensor, const Operand& batch) {
+  return select(tensor.dim(0) == 1, 0, batch);
+}
+
 /// A tensor of scales or zero points, which may be absent.
 class Parameters {
  public:
@@ -44,7 +49,7 @@ class Parameters {
     const Value lines = at.end()[-1 - k_axis_] + w_.iota(shape, 1 - k_axis_);
     Coords place{block_of(lines, grain_.lines), block_of(k, grain_.depth)};
     if ((k_axis_ == 0) != is_transposed_) place = {place[1], place[0]};
-    if (at.size() == 3) place.insert(place.begin(), at.front());
+    if (at.size() == 3) place.insert(place.begin(), batch_in(*tensor_, at.front()));
     return w_.load(*tensor_, place);
   }
 
@@ -79,7 +84,7 @@ class Operands {
                "the result needs the columns of b");
     if (!options_.batched) return;
     for (const TensorOperand& operand : {a_, b_})
-      w_.require(operand.dim(0) == c.dim(0), "the batches differ");
+      w_.require((operand.dim(0) == c.dim(0)) | (operand.dim(0) == 1), "the batches differ");
   }
 
   /// These two take the origin of the result's tile, and give [m, k] and [k, n].
@@ -187,7 +192,7 @@ class Operands {
       at = {at[1], at[0]};
       shape = {shape[1], shape[0]};
     }
-    if (options_.batched) at.insert(at.begin(), origin.front());
+    if (options_.batched) at.insert(at.begin(), batch_in(tensor, origin.front()));
     const Value tile = w_.load(tensor, at, shape);
     return is_transposed ? tw::transpose(tile) : tile;
   }

@@ -55,27 +55,6 @@ Kernel write_transpose(DataType type, const std::vector<int>& order, Blocks bloc
   return w.emit_kernel();
 }
 
-Kernel write_gather(const TensorInfo& info, int axis, Blocks blocks) {
-  KernelWriter w{"gather"};
-  const auto src = w.declare_tensor_argument("src", info);
-  const auto indices = w.declare_tensor_argument("indices", any_sizes(i32, 1));
-  const auto dst = w.declare_tensor_argument("dst", info);
-  for (const TensorOperand& input : {src, indices}) w.require_apart(dst, input);
-  require_same_sizes(w, src, dst, axis);
-  w.require(dst.dim(axis) == indices.dim(0), "dst needs a slice for each index");
-
-  const Shape tile = innermost_tile(dst.rank(), blocks);
-  const Coords origin = w.cover(dst, tile, Scope::group);
-  Shape along_axis(tile.size(), 1);
-  along_axis[axis] = tile[axis];
-  Coords from = origin;
-  const Value given = cast(w.load(indices, {origin[axis]}, {tile[axis]}), index);
-  // `min` shows the compiler that this sum needs no wider index.
-  from[axis] = reshape(select(given < 0, min(given, 0) + src.dim(axis), given), along_axis);
-  w.store(dst, w.load(src, from, tile), origin);
-  return w.emit_kernel();
-}
-
 }  // namespace
 
 Recipe transpose(const Target& target, const TensorInfo& src, std::vector<int> order,
@@ -101,18 +80,6 @@ Recipe transpose(const Target& target, const TensorInfo& src, std::vector<int> o
   };
   return make_recipe(fmt::format("transpose_{}", fmt::join(order, "")), blocks, write, location,
                      {&Blocks::k});
-}
-
-Recipe gather(const Target& target, const TensorInfo& src, int axis, SourceLocation location) {
-  axis = resolve_axis(src, axis, location);
-  Shape gathered = src.shape;
-  gathered[axis] = 256;  // How many indices there will be is not known.
-  const auto write = [info = any_sizes(src.type, rank_in(src)), axis](Blocks blocks) {
-    return write_gather(info, axis, blocks);
-  };
-  return make_recipe(fmt::format("gather_axis{}", axis),
-                     streaming_blocks(target, padded_shape({src.type, gathered, src.format})),
-                     write, location, {&Blocks::k});
 }
 
 }  // namespace tw::kernels

@@ -148,6 +148,20 @@ Kernel write_softmax(const TensorInfo& info, Blocks blocks) {
   return w.emit_kernel();
 }
 
+Kernel write_log_softmax(const TensorInfo& info, Blocks blocks) {
+  KernelWriter w{"log_softmax"};
+  const auto src = w.declare_tensor_argument("src", info);
+  const auto dst = w.declare_tensor_argument("dst", info);
+  for_rows(w, src, dst, blocks, [&](const Rows& rows) {
+    const Block x = rows.load(-infinity);
+    const Value top = rows.greatest(x);
+    const Value logarithm = log(rows.sum(
+        [&](const Value& column) { return exp2((x(column) - top) * std::numbers::log2e); }));
+    rows.store(dst, [&](const Value& column) { return x(column) - top - logarithm; });
+  });
+  return w.emit_kernel();
+}
+
 struct Moments {
   Value mean;
   Value variance;
@@ -243,6 +257,10 @@ Recipe row_recipe(const char* name, const Target& target, const TensorInfo& src,
 
 Recipe softmax(const Target& target, const TensorInfo& src, SourceLocation location) {
   return row_recipe("softmax", target, src, write_softmax, location);
+}
+
+Recipe log_softmax(const Target& target, const TensorInfo& src, SourceLocation location) {
+  return row_recipe("log_softmax", target, src, write_log_softmax, location);
 }
 
 Recipe add_rms_norm(const Target& target, const TensorInfo& src, SourceLocation location) {

@@ -17,6 +17,11 @@ struct ReduceForm {
   int axis;
   Stage stage = Stage::whole;
 
+  /// Of what the parts of a line combine to.
+  [[nodiscard]] DataType partial_type() const {
+    return type == boolean ? i32 : accumulator_of(type);
+  }
+
   friend auto operator<=>(const ReduceForm&, const ReduceForm&) = default;
 };
 

@@ -44,7 +44,7 @@ class ReduceStages {
       stages.add(launcher(form, src.shape(), location), stages.arguments());
       return;
     }
-    const Tensor parts = stages.temporary(accumulator_of(src.type()), shape);
+    const Tensor parts = stages.temporary(form.partial_type(), shape);
     form.stage = ReduceForm::Stage::parts;
     stages.add(launcher(form, src.shape(), location), {src, parts});
     form.stage = ReduceForm::Stage::join;

@@ -12,15 +12,81 @@
 namespace tw::kernels {
 namespace {
 
-bool is_sum(Reduction reduction) {
-  return reduction == Reduction::sum || reduction == Reduction::mean;
+constexpr std::array reduction_names{
+    "sum",  "mean",    "min",        "max", "product", "sum_of_magnitudes", "sum_of_squares",
+    "norm", "log_sum", "log_sum_exp"};
+
+bool is_extreme(Reduction reduction) {
+  return reduction == Reduction::min || reduction == Reduction::max;
 }
+
+/// What a sum adds up, for an element of src.
+Value term_of(Reduction reduction, const Value& x) {
+  if (reduction == Reduction::sum_of_magnitudes) return abs(x);
+  return reduction == Reduction::sum_of_squares || reduction == Reduction::norm ? x * x : x;
+}
+
+Value finished(Reduction reduction, const Value& result, const Value& count) {
+  if (reduction == Reduction::mean) return result / cast(count, result.type());
+  if (reduction == Reduction::norm) return sqrt(result);
+  return reduction == Reduction::log_sum ? log(result) : result;
+}
+
+/// A group's lines, of which it takes a `tile` at a time. The elements combine where they are
+/// loaded, and along the axis only at the end of a run.
+struct GroupLines {
+  using Term = std::function<Value(const Value&)>;
+
+  [[nodiscard]] Value fold(const Operand& first, const Operand& end, Scalar nothing,
+                           const Combiner& combine, const Term& term = std::identity{}) const {
+    const Value outside = w.constant(src.type(), nothing);
+    auto partial = w.declare_tile("partial", {type, tile}, term(cast(outside, type)));
+    w.for_range(first, end, tile[axis], [&](const Value& k) {
+      Coords at = origin;
+      at[axis] = start + k;
+      partial = combine(partial.value(),
+                        term(cast(w.load(src, at, tile, Sampler{}.fill(outside)), type)));
+    });
+    return partial.value();
+  }
+
+  /// `term` must give zero for `nothing`.
+  void sum(const std::function<void(const Value&)>& use, Scalar nothing, const Term& term) const {
+    const auto run = [&](const Operand& first, const Operand& end) {
+      return reduce_sum(fold(first, end, nothing, std::plus{}, term), axis);
+    };
+    Shape results = tile;
+    results[axis] = 1;
+    // Drivers make faster code of a single loop.
+    w.if_then(length <= steps_per_run * tile[axis], [&] { use(run(0, length)); }).otherwise([&] {
+      use(sum_in_runs(w, {type, results}, {length, tile[axis]}, run));
+    });
+  }
+
+  [[nodiscard]] Value extreme(bool is_min) const {
+    const Value partial = fold(0, length, end_of(src.type(), is_min), is_min ? minimum : maximum);
+    const Value found = is_min ? reduce_min(partial, axis) : reduce_max(partial, axis);
+    if (!is_float_type(type)) return found;
+    // Those two ignore a NaN. A sum of magnitudes is NaN only if a term is.
+    const Value magnitude = reduce_sum(abs(partial), axis);
+    return select(isnan(magnitude), magnitude, found);
+  }
+
+  KernelWriter& w;
+  TensorOperand src;
+  DataType type;
+  Shape tile;
+  int axis;
+  Coords origin;
+  Value start;
+  Value length;
+};
 
 /// How many a group loads in a step.
 int elements_per_step(const Target& target, DataType type, Reduction reduction) {
   if (is_cpu(target)) return 128;
   const int items = std::min(target.max_group_size, is_mali(target) ? 64 : 256);
-  if (is_sum(reduction)) return 16 * items;
+  if (!is_extreme(reduction) && reduction != Reduction::log_sum_exp) return 16 * items;
   // An extreme ends in two reductions. At worst each passes all its elements through local memory.
   const std::size_t room = target.local_memory_bytes / (2 * size_of(accumulator_of(type)));
   return std::max(std::min(8 * items, static_cast<int>(std::bit_floor(room))), 32);
@@ -30,7 +96,10 @@ int elements_per_step(const Target& target, DataType type, Reduction reduction) 
 
 ReduceForm form_of_reduce(const TensorInfo& src, Reduction reduction, int axis,
                           SourceLocation location) {
-  check_floats("reduce", src.type, location);
+  const std::string name = name_with("reduce", reduction_names, reduction, location);
+  if (reduction >= Reduction::norm) check_floats(name, src.type, location);
+  check(src.type < index && (src.type != boolean || is_extreme(reduction)), location,
+        "{} cannot take {}", name, name_of(src.type));
   return {src.type, rank_in(src), reduction, resolve_axis(src, axis, location)};
 }
 
@@ -40,12 +109,11 @@ Shape results_of_group(const ReduceForm& form, Blocks blocks) {
   return results;
 }
 
-/// A group keeps `n` results, and takes `k` elements of each at a time. Those add up where they are
-/// loaded, and are combined only at the end of a run.
+/// A group keeps `n` results, and takes `k` elements of each at a time.
 Kernel write_reduce(const ReduceForm& form, Blocks blocks) {
   const int axis = form.axis;
   const Reduction reduction = form.reduction;
-  const DataType type = accumulator_of(form.type);
+  const DataType type = form.partial_type();
   const bool is_parts = form.stage == ReduceForm::Stage::parts;
   const bool is_join = form.stage == ReduceForm::Stage::join;
   KernelWriter w{"reduce"};
@@ -61,44 +129,26 @@ Kernel write_reduce(const ReduceForm& form, Blocks blocks) {
   Shape tile = results;
   tile[axis] = blocks.k;
   const Coords origin = w.cover(dst, results, Scope::group);
-  const bool adds = is_sum(reduction);
-  const bool is_min = reduction == Reduction::min;
-  const float farthest = is_min ? infinity : -infinity;
-  const float nothing = adds ? 0 : farthest;
   // Each part takes the same number of whole steps.
   const Value share = (src.dim(axis) / dst.dim(axis) / blocks.k + 1) * blocks.k;
   const Value start = is_parts ? origin[axis] * share : w.constant(index, 0);
   const Value length = is_parts ? min(share, src.dim(axis) - start) : src.dim(axis);
-  const auto reduce_run = [&](const Operand& first, const Operand& end) {
-    auto partial = w.declare_tile("partial", {type, tile}, nothing);
-    w.for_range(first, end, blocks.k, [&](const Value& k) {
-      Coords at = origin;
-      at[axis] = start + k;
-      const Value x = cast(w.load(src, at, tile, Sampler{}.fill(nothing)), partial.type());
-      if (adds) {
-        partial += x;
-      } else {
-        partial = is_min ? minimum(partial.value(), x) : maximum(partial.value(), x);
-      }
-    });
-    if (adds) return reduce_sum(partial, axis);
-    // These two ignore a NaN. A sum of magnitudes is NaN only if a term is.
-    const Value extreme = is_min ? reduce_min(partial, axis) : reduce_max(partial, axis);
-    const Value magnitude = reduce_sum(abs(partial), axis);
-    return select(isnan(magnitude), magnitude, extreme);
-  };
+  const GroupLines lines{w, src, type, tile, axis, origin, start, length};
   const auto store = [&](const Value& result) {
-    const bool divides = reduction == Reduction::mean && !is_parts;
-    w.store(dst, divides ? result / cast(whole.dim(axis), type) : result, origin);
+    w.store(dst, cast(is_parts ? result : finished(reduction, result, whole.dim(axis)), dst.type()),
+            origin);
   };
-  const auto in_one_run = [&] { store(reduce_run(0, length)); };
-  const Steps steps{length, blocks.k};
-  const auto in_runs = [&] { store(sum_in_runs(w, {type, results}, steps, reduce_run)); };
-  if (adds) {
-    // Drivers make faster code of a single loop.
-    w.if_then(length <= steps_per_run * steps.step, in_one_run).otherwise(in_runs);
+  if (is_extreme(reduction)) {
+    store(lines.extreme(reduction == Reduction::min));
+  } else if (reduction == Reduction::product) {
+    store(reduce(lines.fold(0, length, 1, std::multiplies{}), axis, std::multiplies{}));
+  } else if (reduction == Reduction::log_sum_exp) {
+    const Value greatest = lines.extreme(false);
+    const Value top = select(isfinite(greatest), greatest, 0);
+    lines.sum([&](const Value& sum) { store(log(sum) + top); }, -infinity,
+              [&](const Value& x) { return exp(x - top); });
   } else {
-    in_one_run();
+    lines.sum(store, 0, [&](const Value& x) { return is_join ? x : term_of(reduction, x); });
   }
   return w.emit_kernel();
 }
@@ -125,9 +175,9 @@ Blocks reduce_blocks(const Target& target, const ReduceForm& form, const Shape& 
 Recipe reduce(const Target& target, const TensorInfo& src, Reduction reduction, int axis,
               SourceLocation location) {
   const ReduceForm form = form_of_reduce(src, reduction, axis, location);
-  constexpr std::array names{"sum", "mean", "min", "max"};
   return make_recipe(
-      fmt::format("{}_axis{}", name_with("reduce", names, reduction, location), form.axis),
+      fmt::format("{}_axis{}", name_with("reduce", reduction_names, reduction, location),
+                  form.axis),
       reduce_blocks(target, form, padded_shape(src)),
       [form](Blocks blocks) { return write_reduce(form, blocks); }, location, {&Blocks::m});
 }

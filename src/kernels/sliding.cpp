@@ -4,23 +4,13 @@
 
 #include <algorithm>
 
-#include "kernels/sums.hpp"
-
 namespace tw::kernels {
 namespace {
 
-/// Added to a picture's extent and divided by the stride, it gives the window's places.
-std::int64_t slack(const Sliding& sliding, std::array<std::int64_t, 2> window, int axis) {
-  const std::int64_t reach = (window.at(axis) - 1) * sliding.dilation.at(axis) + 1;
-  return std::int64_t{sliding.padding.at(axis)} + sliding.padding.at(axis + 2) - reach +
-         sliding.stride.at(axis);
-}
-
-}  // namespace
-
-void check_sliding(const Sliding& sliding, std::array<std::int64_t, 2> window,
-                   SourceLocation location) {
-  const auto& [stride, padding, dilation] = sliding;
+template <class AnySliding, std::size_t Count>
+std::vector<Walk::Axis> axes_of(const AnySliding& sliding, std::array<std::int64_t, Count> window,
+                                SourceLocation location) {
+  const auto& [stride, padding, dilation, rounds_up] = sliding;
   check(
       std::ranges::min(window) > 0 && std::ranges::min(stride) > 0 &&
           std::ranges::min(dilation) > 0 && std::ranges::min(padding) >= 0,
@@ -28,38 +18,79 @@ void check_sliding(const Sliding& sliding, std::array<std::int64_t, 2> window,
       "the window {}, stride {} and dilation {} must be positive, and the padding {} not negative",
       fmt::join(window, "x"), fmt::join(stride, "x"), fmt::join(dilation, "x"),
       fmt::join(padding, ", "));
+  std::vector<Walk::Axis> axes;
+  for (std::size_t axis = 0; axis < Count; ++axis)
+    axes.push_back({window.at(axis), stride.at(axis), padding.at(axis), padding.at(axis + Count),
+                    dilation.at(axis)});
+  return axes;
 }
 
-std::string name_of_window(std::array<std::int64_t, 2> window, const Sliding& sliding) {
-  const auto part = [&](std::string_view label, auto member) {
-    if (sliding.*member == Sliding{}.*member) return std::string{};
-    return fmt::format("_{}{}", label, fmt::join(sliding.*member, "x"));
+}  // namespace
+
+Walk::Walk(const Sliding& sliding, std::array<std::int64_t, 2> window, SourceLocation location)
+    : axes{axes_of(sliding, window, location)}, rounds_up{sliding.rounds_up} {}
+
+Walk::Walk(const Sliding3d& sliding, std::array<std::int64_t, 3> window, SourceLocation location)
+    : axes{axes_of(sliding, window, location)}, rounds_up{sliding.rounds_up} {}
+
+std::int64_t Walk::count_taps() const {
+  std::int64_t taps = 1;
+  for (const Axis& axis : axes) taps *= axis.window;
+  return taps;
+}
+
+std::string Walk::name() const {
+  const auto part = [&](std::string_view label, std::int64_t usual,
+                        std::initializer_list<std::int64_t Axis::*> members) {
+    Shape numbers;
+    for (const auto member : members) {
+      for (const Axis& axis : axes) numbers.push_back(axis.*member);
+    }
+    return std::ranges::count(numbers, usual) == std::ssize(numbers)
+               ? std::string{}
+               : fmt::format("_{}{}", label, fmt::join(numbers, "x"));
   };
-  return fmt::format("_{}{}{}{}", fmt::join(window, "x"), part("stride", &Sliding::stride),
-                     part("padding", &Sliding::padding), part("dilation", &Sliding::dilation));
+  return part("", 0, {&Axis::window}) + part("stride", 1, {&Axis::stride}) +
+         part("padding", 0, {&Axis::before, &Axis::after}) + part("dilation", 1, {&Axis::dilation});
+}
+
+Shape Walk::output_shape(const Shape& src, std::int64_t channels, SourceLocation location) const {
+  check_rank("a sliding window", {f32, src}, rank(), rank(), location);
+  Shape shape{src[0]};
+  for (const Axis& axis : axes) {
+    const std::int64_t extent = src[shape.size()];
+    shape.push_back(extent == dynamic ? dynamic : axis.count_places(extent, rounds_up));
+  }
+  shape.push_back(channels);
+  return shape;
+}
+
+void Walk::require(KernelWriter& w, const TensorOperand& src, const TensorOperand& dst) const {
+  w.require(dst.dim(0) == src.dim(0), "the batches differ");
+  for (int number = 1; const Axis& axis : axes) {
+    w.require(dst.dim(number) == axis.count_places(src.dim(number), rounds_up),
+              "dst needs a pixel for each place of the window");
+    ++number;
+  }
+}
+
+std::vector<Value> Walk::tap(const Value& number) const {
+  std::vector<Value> places;
+  for (std::int64_t inner = count_taps(); const Axis& axis : axes) {
+    inner /= axis.window;
+    places.push_back(number / inner % axis.window);
+  }
+  return places;
 }
 
 Shape Sliding::output_shape(const Shape& picture, std::array<std::int64_t, 2> window,
                             std::int64_t channels, SourceLocation location) const {
-  check_rank("a sliding window", {f32, picture}, 4, 4, location);
-  check_sliding(*this, window, location);
-  Shape shape{picture[0], dynamic, dynamic, channels};
-  for (const int axis : {0, 1}) {
-    if (picture[axis + 1] == dynamic) continue;
-    shape[axis + 1] =
-        std::max<std::int64_t>(picture[axis + 1] + slack(*this, window, axis), 0) / stride.at(axis);
-  }
-  return shape;
+  return Walk{*this, window, location}.output_shape(picture, channels, location);
 }
 
-void require_sliding(KernelWriter& w, const TensorOperand& src, const TensorOperand& dst,
-                     const Sliding& sliding, std::array<std::int64_t, 2> window) {
-  w.require(dst.dim(0) == src.dim(0), "the batches differ");
-  for (const int axis : {0, 1}) {
-    w.require(dst.dim(axis + 1) == max(src.dim(axis + 1) + slack(sliding, window, axis), 0) /
-                                       sliding.stride.at(axis),
-              "dst needs a pixel for each place of the window");
-  }
+Shape Sliding3d::output_shape(const Shape& volume, std::array<std::int64_t, 3> window,
+                              std::int64_t channels, SourceLocation location) const {
+  return Walk{*this, window, location}.output_shape(volume, channels, location);
 }
 
 Tap find_tap(const Sliding& sliding, std::array<std::int64_t, 2> window, const Operand& row,
@@ -71,26 +102,13 @@ Tap find_tap(const Sliding& sliding, std::array<std::int64_t, 2> window, const O
   return {down, across, top + down * sliding.dilation[0], left + across * sliding.dilation[1]};
 }
 
-Value sum_over_taps(KernelWriter& w, const TileInfo& sum, const Sliding& sliding,
-                    std::array<std::int64_t, 2> window, const Operand& row, const Operand& column,
-                    const std::function<Value(const Tap&)>& term) {
-  const auto run = [&](const Operand& first, const Operand& end) {
-    auto acc = w.declare_tile("acc", sum, 0);
-    w.for_range(first, end, 1, [&](const Value& number) {
-      acc += term(find_tap(sliding, window, row, column, number));
-    });
-    return acc.value();
-  };
-  return sum_of_steps(w, sum, window[0] * window[1], 1, run);
-}
-
 Blocks pixel_blocks(const Target& target, const TensorInfo& src) {
   if (!is_cpu(target)) {
     const auto in_one_load = static_cast<int>(16 / std::min<std::size_t>(size_of(src.type), 4));
     return {1, block_for(src.shape.back(), 4, in_one_load)};
   }
   // Many pixels share the cost of finding a tap, and their sums stay in the first-level cache.
-  return {even_block_for(src.shape[2], 1, 14), even_block_for(src.shape.back(), 8, 144)};
+  return {even_block_for(src.shape.end()[-2], 1, 14), even_block_for(src.shape.back(), 8, 144)};
 }
 
 }  // namespace tw::kernels

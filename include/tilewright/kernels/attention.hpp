@@ -35,7 +35,8 @@ struct AttentionOptions {
   std::optional<float> scale{};     ///< By default 1 / sqrt(head size).
   std::optional<float> soft_cap{};  ///< A score `s` becomes `cap * tanh(s / cap)`.
   /// A tensor that broadcasts to [batch, heads, queries, keys], over missing axes and those that
-  /// have extent 1 here. Booleans say which keys a query sees, and floats are added to the scores.
+  /// have extent 1; for keys, here too. Booleans say which keys a query sees, and floats are added
+  /// to the scores.
   std::optional<TensorInfo> mask{};
   /// An i32 for each sequence: how many keys of the cache it has. What lies beyond is never used.
   bool lengths = false;

@@ -11,7 +11,7 @@ namespace tw::kernels {
 TILEWRIGHT_BEGIN_PUBLIC
 
 /// Takes the inputs, and then a result of the type that `function` gives. Inputs broadcast as in
-/// NumPy: over missing outer axes, and over those that have extent 1 here and not in all others.
+/// NumPy: over missing outer axes, and over those of extent 1. That is fastest if it is 1 here too.
 [[nodiscard]] Recipe elementwise(const Target& target, const std::vector<TensorInfo>& inputs,
                                  std::function<Value(const std::vector<Value>&)> function,
                                  SourceLocation location = SourceLocation::current());

@@ -26,10 +26,10 @@ struct Quantisation {
 /// The kernel's arguments are a, b and c, and then those that these members add, in their order.
 /// The tensors of `a` and `b` come first.
 struct GemmOptions {
-  DataType type = f32;                    ///< Of a and b: a float, or an integer of at most 8 bits.
-  bool transpose_a = false;               ///< a has the shape [K, M].
-  bool transpose_b = false;               ///< b has the shape [N, K].
-  bool batched = false;                   ///< Every tensor has one more axis, in front.
+  DataType type = f32;       ///< Of a and b: a float, or an integer of at most 8 bits.
+  bool transpose_a = false;  ///< a has the shape [K, M].
+  bool transpose_b = false;  ///< b has the shape [N, K].
+  bool batched = false;  ///< Every tensor has one more axis in front, on which a and b broadcast.
   Precision precision = Precision::full;  ///< Lets f32 or fp8 use tensor cores of their own.
   bool zero_points = false;  ///< Two i32, which are subtracted from the integers of a and of b.
   bool alpha = false;        ///< A factor of the product, in the accumulators' type.

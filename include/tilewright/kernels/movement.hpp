@@ -18,5 +18,15 @@ TILEWRIGHT_BEGIN_PUBLIC
 [[nodiscard]] Recipe gather(const Target& target, const TensorInfo& src, int axis,
                             SourceLocation location = SourceLocation::current());
 
+/// Takes src, i32 indices, and dst of the indices' shape. Each element comes from its own place in
+/// src, but for `axis`, on which its index counts as in `gather`.
+[[nodiscard]] Recipe gather_elements(const Target& target, const TensorInfo& src, int axis,
+                                     SourceLocation location = SourceLocation::current());
+
+/// Takes src of [batch, some axes, row], i32 indices of [batch, points, one for each of those
+/// axes], and dst of [batch, points, row]. The indices count as in `gather`.
+[[nodiscard]] Recipe gather_points(const Target& target, const TensorInfo& src,
+                                   SourceLocation location = SourceLocation::current());
+
 TILEWRIGHT_END_PUBLIC
 }  // namespace tw::kernels

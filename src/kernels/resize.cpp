@@ -1,44 +1,7 @@
-#include "kernels/extremes.hpp"
 #include "kernels/sliding.hpp"
 
 namespace tw::kernels {
 namespace {
-
-Kernel write_pool(DataType type, Pooling pooling, std::array<std::int64_t, 2> window,
-                  const Sliding& sliding, Blocks blocks) {
-  KernelWriter w{"pool"};
-  const auto src = w.declare_tensor_argument("src", any_sizes(type, 4));
-  const auto dst = w.declare_tensor_argument("dst", any_sizes(type, 4));
-  require_sliding(w, src, dst, sliding, window);
-  w.require(dst.dim(3) == src.dim(3), "the channels differ");
-  w.require_apart(dst, src);
-
-  const Coords at = w.cover(dst, innermost_tile(4, blocks));
-  const TileInfo pooled{accumulator_of(type), {blocks.m, blocks.n}};
-  const auto pixels = [&](const Tap& tap, float outside) {
-    const Sampler sampler = Sampler{}.fill(outside).dilation(2, sliding.stride[1]);
-    return cast(w.load(src, {at[0], tap.y, tap.x, at[3]}, pooled.shape, sampler), pooled.type);
-  };
-  if (pooling == Pooling::max) {
-    auto greatest = w.declare_tile("greatest", pooled, -infinity);
-    w.for_range(0, window[0] * window[1], 1, [&](const Value& number) {
-      const Tap tap = find_tap(sliding, window, at[1], at[2], number);
-      greatest = maximum(greatest.value(), pixels(tap, -infinity));
-    });
-    w.store(dst, greatest, at);
-  } else {
-    auto count = w.declare_tile("count", {u32, {blocks.m, 1}}, 0);
-    const Value sum = sum_over_taps(w, pooled, sliding, window, at[1], at[2], [&](const Tap& tap) {
-      const Value columns = tap.x + w.iota({blocks.m, 1}, 0) * sliding.stride[1];
-      const Value is_inside =
-          (tap.y >= 0) & (tap.y < src.dim(1)) & (columns >= 0) & (columns < src.dim(2));
-      count += cast(is_inside | (pooling == Pooling::average_with_padding), u32);
-      return pixels(tap, 0);
-    });
-    w.store(dst, sum / cast(count, sum.type()), at);
-  }
-  return w.emit_kernel();
-}
 
 /// (position * from + from / 2) / to, exactly, so that every device takes the same pixel. That
 /// product may wrap, but not its distance from a guess that is just too low.
@@ -81,20 +44,6 @@ Kernel write_resize(DataType type, Filter filter, Blocks blocks) {
 }
 
 }  // namespace
-
-Recipe pool(const Target& target, const TensorInfo& src, Pooling pooling, std::array<int, 2> window,
-            const Sliding& sliding, SourceLocation location) {
-  check_floats("pool", src.type, location);
-  check_rank("pool", src, 4, 4, location);
-  const std::array<std::int64_t, 2> extents{window[0], window[1]};
-  check_sliding(sliding, extents, location);
-  const auto write = [=, type = src.type](Blocks blocks) {
-    return write_pool(type, pooling, extents, sliding, blocks);
-  };
-  constexpr std::array names{"max", "average", "average_with_padding"};
-  return make_recipe(name_with("pool", names, pooling, location) + name_of_window(extents, sliding),
-                     pixel_blocks(target, src), write, location, {&Blocks::k});
-}
 
 Recipe resize(const Target& target, const TensorInfo& src, Filter filter, SourceLocation location) {
   check_rank("resize", src, 4, 4, location);
