@@ -76,6 +76,7 @@ struct Outcome {
 [[nodiscard]] Outcome run_spellings(const Options& options);
 [[nodiscard]] Outcome run_fused(const Options& options);
 [[nodiscard]] Outcome run_layers(const Options& options);
+[[nodiscard]] Outcome run_classics(const Options& options);
 [[nodiscard]] Outcome run_quantised(const Options& options);
 [[nodiscard]] Outcome run_attention(const Options& options);
 [[nodiscard]] Outcome run_nearest(const Options& options);

@@ -105,6 +105,26 @@ Outcome hold(const Contest& contest, const tw::Device& device, const Options& op
   return outcome;
 }
 
+examples::Blocks fastest(const std::vector<examples::Blocks>& candidates,
+                         const std::function<Entry(examples::Blocks)>& enter,
+                         const tw::Device& device, Pace pace) {
+  std::vector<examples::Blocks> fitting;
+  std::vector<Job> jobs;
+  for (const examples::Blocks blocks : candidates) {
+    try {
+      Job job = back_to_back(enter(blocks).start, [&] { device.wait(); });
+      job(1);
+      jobs.push_back(std::move(job));
+      fitting.push_back(blocks);
+    } catch (const tw::Error& error) {
+      if (error.kind() != tw::Error::Kind::user) throw;
+    }
+  }
+  if (fitting.empty()) return candidates.back();
+  const std::vector<double> seconds = time_in_alternation(jobs, {1, pace.turn_seconds});
+  return fitting[std::ranges::min_element(seconds) - seconds.begin()];
+}
+
 tw::Tensor upload(const tw::Device& device, const Matrix& matrix, const tw::Shape& shape) {
   return device.upload(matrix.type(), matrix.bytes(),
                        shape.empty() ? tw::Shape{matrix.rows(), matrix.columns()} : shape);

@@ -32,6 +32,11 @@ struct Contest {
 [[nodiscard]] Outcome hold(const Contest& contest, const tw::Device& device,
                            const Options& options);
 
+/// Times each candidate. Blocks that do not fit the device are passed over, unless none does.
+[[nodiscard]] examples::Blocks fastest(const std::vector<examples::Blocks>& candidates,
+                                       const std::function<Entry(examples::Blocks)>& enter,
+                                       const tw::Device& device, Pace pace);
+
 /// Copies `matrix` into a tensor of its own shape, or of another with as many elements.
 [[nodiscard]] tw::Tensor upload(const tw::Device& device, const Matrix& matrix,
                                 const tw::Shape& shape = {});

@@ -2,13 +2,11 @@
 
 #include <fmt/format.h>
 
-#include <algorithm>
 #include <stdexcept>
 
 #include "contest.hpp"
 #include "fused_workloads.hpp"
 #include "report.hpp"
-#include "timing.hpp"
 
 namespace bench {
 namespace {
@@ -16,27 +14,6 @@ namespace {
 constexpr std::int64_t reference_rows = 14;
 /// A CPU takes this many times fewer tokens or heads.
 constexpr std::int64_t cpu_divisor = 32;
-
-/// Blocks that do not fit the device are passed over, unless none does.
-examples::Blocks fastest(const std::vector<examples::Blocks>& candidates,
-                         const std::function<Entry(examples::Blocks)>& enter,
-                         const tw::Device& device, Pace pace) {
-  std::vector<examples::Blocks> fitting;
-  std::vector<Job> jobs;
-  for (const examples::Blocks blocks : candidates) {
-    try {
-      Job job = back_to_back(enter(blocks).start, [&] { device.wait(); });
-      job(1);
-      jobs.push_back(std::move(job));
-      fitting.push_back(blocks);
-    } catch (const tw::Error& error) {
-      if (error.kind() != tw::Error::Kind::user) throw;
-    }
-  }
-  if (fitting.empty()) return candidates.back();
-  const std::vector<double> seconds = time_in_alternation(jobs, {1, pace.turn_seconds});
-  return fitting[std::ranges::min_element(seconds) - seconds.begin()];
-}
 
 Outcome run_workload(const fused::Workload& workload, const tw::Device& device, Options options) {
   options.kernel = workload.name;

@@ -3,10 +3,6 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <cmath>
-#include <limits>
-#include <map>
-#include <random>
 #include <stdexcept>
 
 #include "contest.hpp"
@@ -15,29 +11,6 @@
 
 namespace bench {
 namespace {
-
-constexpr int sampled_elements = 96;
-
-/// The first and last elements of a result, and some random ones.
-std::map<std::int64_t, double> sample(const layers::Problem& problem, std::int64_t count) {
-  std::mt19937_64 engine{static_cast<std::uint64_t>(count)};
-  std::uniform_int_distribution<std::int64_t> uniform{0, count - 1};
-  std::map<std::int64_t, double> expected{{0, 0}, {count - 1, 0}};
-  for (int i = 0; i < sampled_elements; ++i) expected[uniform(engine)];
-  for (auto& [position, value] : expected) value = problem.expected(position);
-  return expected;
-}
-
-double error_of(const std::map<std::int64_t, double>& expected, const Matrix& result) {
-  if (result.has_nan()) return std::numeric_limits<double>::infinity();
-  double worst = 0;
-  double largest = std::numeric_limits<double>::min();
-  for (const auto& [position, value] : expected) {
-    worst = std::max(worst, std::abs(result.at(0, position) - value));
-    largest = std::max(largest, std::abs(value));
-  }
-  return worst / largest;
-}
 
 Outcome run_layer(const layers::Layer& layer, const tw::Device& device, Options options) {
   const std::vector<layers::Family> families = layers::families();
@@ -60,9 +33,7 @@ Outcome run_layer(const layers::Layer& layer, const tw::Device& device, Options 
 
   PythonTask task{.operands = {}, .rows = 1, .columns = out.element_count()};
   for (const Matrix& matrix : inputs.matrices) task.operands.push_back(&matrix);
-  const auto error = [expected = sample(problem, out.element_count())](const Matrix& result) {
-    return error_of(expected, result);
-  };
+  const auto error = sampled_error(problem.expected, out.element_count());
   const auto enter = [&](examples::Blocks /*blocks*/) {
     return Entry{[&] { problem.launch(arguments); }, [&] { return error(download(out)); }};
   };

@@ -9,6 +9,7 @@
 #include <stdexcept>
 
 #include "benchmark.hpp"
+#include "classics/classic.hpp"
 #include "fused_workloads.hpp"
 #include "layer_families.hpp"
 #include "peers/peer.hpp"
@@ -39,6 +40,12 @@ std::vector<Benchmark> benchmarks() {
        floats},
       {"fused", "kernels that no library has, against Triton's", run_fused, {}, floats, true},
       {"layers", "layers of published models, against PyTorch", run_layers, {}, floats, true},
+      {"classics",
+       "images, primitives and science, against the fastest peer",
+       run_classics,
+       {},
+       {"f32"},
+       true},
       {"quantised",
        "products of shape M,N,K with int4 weights, or in fp8",
        run_quantised,
@@ -130,7 +137,7 @@ void add_options(CLI::App& app, Options& options) {
   app.add_option_function<std::string>("--dtype", set_type, "The element type; f32 by default")
       ->check(CLI::IsMember(benchmarks().front().types));
   app.add_option("--kernel", options.kernel,
-                 "For fused, layers and quantised: the one kernel to run");
+                 "For fused, layers, classics and quantised: the one kernel to run");
   app.add_option("--shape", options.shape, "The sizes, with commas")
       ->delimiter(',')
       ->check(positive);
@@ -168,6 +175,9 @@ void add_options(CLI::App& app, Options& options) {
   list += "\nKernels of layers:";
   for (const layers::Family& family : layers::families())
     list += fmt::format("\n  {:<22}{}", family.name, family.sizes);
+  list += "\nKernels of classics:";
+  for (const classics::Classic& classic : classics::all_classics())
+    list += fmt::format("\n  {:<22}{}", classic.name, classic.sizes);
   app.footer(list + "\nTILEWRIGHT_PYTHON_PEERS names python_peers.py, if the sources have moved.");
 }
 
@@ -200,8 +210,8 @@ int run_all(Options options) {
 
 int run(Options options) {
   if (!options.kernel.empty() && options.name != "fused" && options.name != "layers" &&
-      options.name != "quantised") {
-    throw std::invalid_argument{"only fused, layers and quantised take --kernel"};
+      options.name != "classics" && options.name != "quantised") {
+    throw std::invalid_argument{"only fused, layers, classics and quantised take --kernel"};
   }
   if (options.name.empty()) return run_all(options);
   const std::vector<Benchmark> all = benchmarks();

@@ -27,6 +27,7 @@ Matrix::Values generate_values(tw::DataType type, std::int64_t count, auto next)
     case tw::f32: return generate_values<float>(count, next);
     case tw::f64: return generate_values<double>(count, next);
     case tw::i8: return generate_values<std::int8_t>(count, next);
+    case tw::u8: return generate_values<std::uint8_t>(count, next);
     case tw::i32: return generate_values<std::int32_t>(count, next);
     default: throw std::invalid_argument{fmt::format("no matrix holds {}", tw::name_of(type))};
   }
@@ -45,7 +46,8 @@ Matrix Matrix::random(tw::DataType type, std::int64_t rows, std::int64_t columns
                       float scale) {
   std::mt19937 engine{seed};
   const float reach = type == tw::i8 || type == tw::i32 ? 127.9F : scale;
-  std::uniform_real_distribution<float> uniform{-reach, reach};
+  std::uniform_real_distribution<float> uniform{type == tw::u8 ? 0 : -reach,
+                                                type == tw::u8 ? 255.9F : reach};
   return {generate_values(type, rows * columns, [&] { return uniform(engine); }), rows, columns};
 }
 
@@ -107,6 +109,28 @@ double relative_error(const Rows& expected, const Matrix& result) {
     worst = std::max(worst, error / magnitude);
   }
   return worst;
+}
+
+std::function<double(const Matrix&)> sampled_error(
+    const std::function<double(std::int64_t)>& expected, std::int64_t count) {
+  constexpr int sampled_elements = 96;
+  std::mt19937_64 engine{static_cast<std::uint64_t>(count)};
+  std::uniform_int_distribution<std::int64_t> uniform{0, count - 1};
+  std::map<std::int64_t, double> samples{{0, 0}, {count - 1, 0}};
+  for (int i = 0; i < sampled_elements; ++i) samples[uniform(engine)];
+  for (auto& [position, value] : samples) value = expected(position);
+  std::erase_if(samples, [](const auto& sample) { return std::isnan(sample.second); });
+
+  return [samples](const Matrix& result) {
+    if (result.has_nan()) return std::numeric_limits<double>::infinity();
+    double worst = 0;
+    double largest = std::numeric_limits<double>::min();
+    for (const auto& [position, value] : samples) {
+      worst = std::max(worst, std::abs(result.at(0, position) - value));
+      largest = std::max(largest, std::abs(value));
+    }
+    return worst / largest;
+  };
 }
 
 }  // namespace bench

@@ -111,22 +111,23 @@ void print_table(const Options& options, const std::vector<Result>& results) {
   }
 }
 
-/// A row for each layer, worst first. A win counts as 1 in the mean, so that it hides no loss.
-void print_layers(const Options& options, std::vector<Result> results) {
+/// A row for each kernel, worst first. A win counts as 1 in the mean, so that it hides no loss.
+void print_worst_first(const Options& options, std::vector<Result> results) {
   const auto ratio = [](const Result& result) {
     return result.peers.empty() ? 0 : result.peers.front().seconds / result.seconds;
   };
   std::ranges::stable_sort(results, {}, ratio);
   std::vector<double> logarithms;
   for (const Result& result : results) {
-    fmt::print("{:<40}{:<17}{:<5}{:<26}{}{}\n", result.label, result.kernel,
+    fmt::print("{:<40}{:<17}{:<5}{:<26}{}{}\n",
+               result.blocks ? "blocks " + to_string(*result.blocks) : result.label, result.kernel,
                type_of(options, result), fmt::to_string(fmt::join(result.shape, ",")),
                figures(result.seconds, {}, result.relative_error), ratios(result));
     if (ratio(result) > 0) logarithms.push_back(std::log(std::min(ratio(result), 1.0)));
   }
   if (logarithms.size() < 2) return;
-  fmt::print("geometric mean of {} layers on {}, with a win as 1: {:.2f}x, and at least {:.2f}x\n",
-             logarithms.size(), results.front().device, std::exp(mean_of(logarithms)),
+  fmt::print("geometric mean of {} {} on {}, with a win as 1: {:.2f}x, and at least {:.2f}x\n",
+             logarithms.size(), options.name, results.front().device, std::exp(mean_of(logarithms)),
              std::exp(logarithms.front()));
 }
 
@@ -139,8 +140,8 @@ std::string to_string(examples::Blocks blocks) {
 void print_results(const Options& options, const std::vector<Result>& results) {
   if (options.json) {
     for (const Result& result : results) print_json(options, result);
-  } else if (options.name == "layers") {
-    print_layers(options, results);
+  } else if (options.name == "layers" || options.name == "classics") {
+    print_worst_first(options, results);
   } else {
     print_table(options, results);
     print_geometric_means(results);

@@ -60,6 +60,20 @@ void for_each_slab(const PeerTask& task, const auto& visit) {
 [[nodiscard]] std::unique_ptr<Peer> own_kernel(const tw::Device& device, std::string description,
                                                std::function<void()> start, tw::Tensor out);
 
+/// How a kernel of classics.cl is launched.
+struct Grid {
+  std::array<std::int64_t, 3> items;  ///< Rounded up to whole groups.
+  std::array<std::int64_t, 3> group;
+};
+
+/// The kernel `name` of classics.cl, which takes `tensors`. The last holds its result.
+[[nodiscard]] std::unique_ptr<Peer> hand_written(const tw::Device& device, const std::string& name,
+                                                 const tw::Shape& sizes, const Grid& grid,
+                                                 const std::vector<tw::Tensor>& tensors);
+
+/// Where python_peers.py is. The other sources of peers lie beside it.
+[[nodiscard]] std::string script_path();
+
 /// A peer that has not been opened. `open` gives null as those above do.
 struct Rival {
   std::string name;
@@ -85,7 +99,8 @@ struct PythonTask {
 [[nodiscard]] Rival python_rival(const std::string& name, const tw::Device& device,
                                  const Options& options, const PythonTask& task);
 
-inline constexpr auto peer_names = std::to_array<std::string_view>(
-    {"openblas", "clblast", "cublas", "triton", "pytorch", "flash", "cudnn", "copy", "gemm"});
+inline constexpr auto peer_names =
+    std::to_array<std::string_view>({"openblas", "clblast", "cublas", "triton", "pytorch", "flash",
+                                     "cudnn", "copy", "gemm", "halide", "opencl"});
 
 }  // namespace bench

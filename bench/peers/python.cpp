@@ -15,11 +15,6 @@ namespace {
 
 using Json = nlohmann::ordered_json;
 
-std::string script_path() {
-  const char* chosen = std::getenv("TILEWRIGHT_PYTHON_PEERS");
-  return chosen != nullptr ? chosen : TW_PYTHON_PEERS;
-}
-
 /// A Python process, which takes one task after another: importing PyTorch takes seconds.
 struct Server {
   std::unique_ptr<ChildProcess> child;
@@ -78,6 +73,11 @@ class PythonPeer final : public Peer {
 };
 
 }  // namespace
+
+std::string script_path() {
+  const char* chosen = std::getenv("TILEWRIGHT_PYTHON_PEERS");
+  return chosen != nullptr ? chosen : TW_PYTHON_PEERS;
+}
 
 Rival python_rival(const std::string& name, const tw::Device& device, const Options& options,
                    const PythonTask& task) {

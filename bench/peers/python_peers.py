@@ -1,4 +1,4 @@
-"""PyTorch and Triton as peers. tilewright-bench starts one process for each, and gives it turns.
+"""PyTorch, Triton and Halide as peers. tilewright-bench starts a process for each.
 
 Each message is a line of JSON. Any answer may be {"error": text} instead, after which this exits.
 
@@ -34,6 +34,7 @@ DTYPES = {
     "f32": "float32",
     "f64": "float64",
     "i8": "int8",
+    "u8": "uint8",
     "i32": "int32",
 }
 
@@ -56,6 +57,8 @@ class Task:
     def is_served(self) -> bool:
         if not HAS_TORCH or (self.gpu and not torch.cuda.is_available()):
             return False
+        if self.peer == "halide":
+            return find_spec("halide") is not None
         if not self.gpu:
             return self.peer in ("pytorch", "flash")
         if self.peer == "triton" and not HAS_TRITON:
@@ -66,7 +69,9 @@ class Task:
         start = time.perf_counter()
         for _ in range(repeats):
             result = launch()
-        if self.gpu:
+        if self.peer == "halide":
+            result.wait()
+        elif self.gpu:
             torch.cuda.synchronize()
         return time.perf_counter() - start, result
 
@@ -137,7 +142,20 @@ def quantised(task: Task, operands: list["torch.Tensor"]) -> tuple[Launch, str]:
     return launch, f"{name} in PyTorch {torch.__version__}"
 
 
+def classic(task: Task, operands: list["torch.Tensor"]) -> tuple[Launch, str]:
+    if task.peer == "halide":
+        import halide_classics
+
+        pixels = operands[0].cpu().numpy()
+        return halide_classics.Launch(task.kernel, pixels, task.shape, bool(task.gpu)), "Halide"
+    from torch_classics import CLASSICS
+
+    flat = [operand.view(-1) for operand in operands]
+    return CLASSICS[task.kernel](flat, task.shape), f"PyTorch {torch.__version__}"
+
+
 BENCHMARKS = {
+    "classics": classic,
     "quantised": quantised,
     "layers": layer,
     "linear_gelu": linear_gelu,
@@ -179,6 +197,8 @@ def serve(task: Task, source: BinaryIO, sink: BinaryIO) -> None:
         if "run" in request:
             seconds, result = task.time(launch, request["run"])
             answer(sink, {"seconds": seconds})
+        elif task.peer == "halide":
+            answer(sink, {"bytes": result.array.nbytes}, result.download())
         else:
             if task.benchmark == "quantised":
                 result = result.to(getattr(torch, DTYPES[task.dtype]))

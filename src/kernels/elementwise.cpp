@@ -128,7 +128,7 @@ Kernel write_elementwise(const std::vector<TensorInfo>& inputs, const Shape& com
     const Part part = part_of(tensor, origin, tile);
     if (!may_stretch || tensor.rank() == 0) return w.load(tensor, part.at, part.shape);
     // The branch shows that an operand which is also the result is read in place.
-    Tile elements = w.declare_tile("elements", {inputs[input].type, part.shape}, 0);
+    Tile elements = w.declare_tile("elements", {inputs[input].type, part.shape});
     w.if_then(match[input], [&] { elements = w.load(tensor, part.at, part.shape); }).otherwise([&] {
       elements = load_stretched(w, tensor, part);
     });

@@ -36,6 +36,8 @@ bench_runs = {
   'fused': ['fused', '--kernel', 'swiglu', '--shape', '70,90,100'],
   'attention': ['attention', '--shape', '2,2,203,64', '--dtype', 'f16', '--causal'],
   'layers': ['layers', '--kernel', 'encoder', '--shape', '2,19,48,3,70'],
+  'filter': ['classics', '--kernel', 'harris', '--shape', '37,75', '--blocks', '2,8,1'],
+  'min_plus': ['classics', '--kernel', 'min_plus', '--shape', '128', '--blocks', '32,32,8'],
   'int4': ['quantised', '--kernel', 'int4', '--shape', '3,80,256'],
   'fp8': ['quantised', '--kernel', 'fp8', '--shape', '20,48,80'],
   'fusion': ['fusion', '--shape', '203,2301'],
