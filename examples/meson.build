@@ -36,6 +36,9 @@ foreach name, dependencies : {
   '07_tuning': [tilewright_dep, cli11, fmt],
   '08_embedding': [tilewright_dep, runtime_headers, opencl],
   '09_debugging': core_dep,
+  '11_image_pipeline': [tilewright_dep, stb],
+  '12_simulation': [tilewright_dep, stb],
+  '13_scan_and_sort': [tilewright_dep, stb],
 }
   # Their time goes on the library and the device, so optimising them only slows the build.
   options = ['optimization=0', 'unity=off']

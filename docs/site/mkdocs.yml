@@ -31,8 +31,12 @@ nav:
       - 8. Embedding: examples/08_embedding.cpp.md
       - 9. Debugging: examples/09_debugging.cpp.md
       - 10. Ahead of time: examples/10_ahead_of_time.c.md
+      - 11. An image pipeline: examples/11_image_pipeline.cpp.md
+      - 12. A simulation: examples/12_simulation.cpp.md
+      - 13. A scan and a sort: examples/13_scan_and_sort.cpp.md
   - Writing kernels:
       - docs/language.md
+      - docs/math.md
       - docs/low-bit.md
       - docs/storage.md
       - docs/fusion.md
@@ -44,6 +48,7 @@ nav:
       - docs/runtime.md
       - docs/command.md
       - docs/kernels.md
+      - docs/primitives.md
       - docs/attention.md
       - docs/tuning.md
       - docs/cache.md
