@@ -124,12 +124,11 @@ struct Product {
   struct Semiring {
     SharedCombinerRegion sum;
     SharedCombinerRegion product;
-    friend bool operator==(const Semiring&, const Semiring&) = default;
   };
 
   Precision precision = Precision::full;
   std::optional<Factors> factors{};
-  std::optional<Semiring> semiring{};
+  std::shared_ptr<const Semiring> semiring{};
   /// Null for vector multiply-adds.
   const target::MatrixInstruction* instruction = nullptr;
   /// The instruction computes the transposed result, and so takes the rhs as its lhs.

@@ -235,7 +235,8 @@ Value matmul(const Operand& a, const Operand& b, const Operand& start, const Sem
     const auto adds = trace_combiner(emit, semiring.sum, sum);
     const auto multiplies = trace_combiner(emit, semiring.product, sum, Law::none);
     if (adds && multiplies && adds->captures.empty() && multiplies->captures.empty()) {
-      const ir::Product product{.semiring = {{adds->region, multiplies->region}}};
+      const ir::Product product{.semiring = std::make_shared<ir::Product::Semiring>(
+                                    ir::Product::Semiring{adds->region, multiplies->region})};
       return emit.value(emit.builder().add(Opcode::matmul, {lhs, rhs, sum}, product));
     }
   }
