@@ -98,14 +98,14 @@ if meson.is_subproject()
 endif
 
 # The examples and benchmarks need more, and are left out where the system lacks it.
-is_whole = build_runtime and get_option('kernels')
-programs = get_option('programs').require(is_whole, error_message: 'they need the runtime and the kernels')
+is_whole = build_runtime and get_option('kernels') and get_option('interpreter')
+programs = get_option('programs').require(is_whole, error_message: 'they need the runtime, the kernels and the interpreter')
 fmt = dependency('fmt', version: '>=9.1', required: programs)
 opencl = dependency('OpenCL', required: programs)
 zlib = dependency('zlib', required: programs)
 stb = dependency('stb', required: programs)
 exif = dependency('libexif', required: programs)
-tool = get_option('tool').require(is_whole, error_message: 'it needs the runtime and the kernels')
+tool = get_option('tool').require(is_whole, error_message: 'it needs the runtime, the kernels and the interpreter')
 cli11 = dependency('CLI11', required: programs.enabled() or tool.enabled())
 dl = dependency('dl', required: programs)
 build_programs = true

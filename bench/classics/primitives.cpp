@@ -35,7 +35,11 @@ Problem histogram(Operands& in, const tw::Shape& shape) {
   std::vector<int> counts(256);
   for (const std::uint8_t level : std::get<std::vector<std::uint8_t>>(in.matrices[0].values()))
     ++counts[level];
-  return {{tw::i32, {256}}, ready_made(in, kernels::count_bins(in.device)), listed(counts)};
+  Problem problem{{tw::i32, {256}}, ready_made(in, kernels::count_bins(in.device)), listed(counts)};
+  const Index group = in.is_on_cpu() ? 1 : 256;
+  if (shape[0] % 65536 == 0)
+    problem.hand_written = {{shape[0] / 65536 * group, 1, 1}, {group, 1, 1}, true};
+  return problem;
 }
 
 tw::Kernel write_scatter_add(Blocks blocks) {
@@ -172,7 +176,7 @@ std::vector<Classic> primitive_classics() {
   constexpr Index mega = 1 << 20;
   const std::vector<std::string> torch{"pytorch"};
   return {
-      {"histogram", "ELEMENTS", {64 * mega}, {16 * mega}, histogram, {"pytorch", "halide"}},
+      {"histogram", "ELEMENTS", {64 * mega}, {16 * mega}, histogram, torch},
       {"scatter_add", "ELEMENTS,BINS", {16 * mega, 65536}, {4 * mega, 65536}, scatter_add, torch},
       {"sum", "ELEMENTS", {64 * mega}, {16 * mega}, sum, torch},
       {"scan", "ELEMENTS", {64 * mega}, {16 * mega}, scan, torch},

@@ -20,6 +20,33 @@ vector sideways(global const float* p, int x, int width) {
   return FROM_LEFT(x > 0 ? p[-1] : 0.0f, here) + FROM_RIGHT(here, x + WIDTH < width ? p[WIDTH] : 0.0f);
 }
 
+#ifdef histogram_WANTED
+// A group counts 65,536 bytes.
+kernel void histogram(global const uint* restrict words, global int* counts) {
+  words += get_group_id(0) * 16384;
+#if CPU
+  int own[4][256] = {0};
+  for (int i = 0; i < 16384; ++i) {
+    const uchar4 b = as_uchar4(words[i]);
+    ++own[0][b.x], ++own[1][b.y], ++own[2][b.z], ++own[3][b.w];
+  }
+  for (int i = 0; i < 256; ++i) atomic_add(counts + i, own[0][i] + own[1][i] + own[2][i] + own[3][i]);
+#else
+  local int own[256];
+  const int id = get_local_id(0);
+  own[id] = 0;
+  barrier(CLK_LOCAL_MEM_FENCE);
+#pragma unroll 8
+  for (int i = id; i < 16384; i += 256) {
+    const uchar4 b = as_uchar4(words[i]);
+    atomic_inc(own + b.x), atomic_inc(own + b.y), atomic_inc(own + b.z), atomic_inc(own + b.w);
+  }
+  barrier(CLK_LOCAL_MEM_FENCE);
+  atomic_add(counts + id, own[id]);
+#endif
+}
+#endif
+
 #ifdef stencil_2d_WANTED
 kernel void stencil_2d(global const float* restrict src, global float* restrict dst) {
   const int x = get_global_id(0) * WIDTH, y = get_global_id(1);

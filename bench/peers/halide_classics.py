@@ -90,28 +90,6 @@ def colours(src: Any, on_gpu: bool) -> Any:
     return out.vectorize(x, 64).parallel(y, 16)
 
 
-def histogram(src: Any, on_gpu: bool) -> Any:
-    parts = 4096 if on_gpu else 64
-    length = src.width() // parts
-    each, part = hl.RDom([(0, length)]), hl.RDom([(0, parts)])
-    partial_counts, counts = hl.Func(), hl.Func()
-    partial_counts[x, y] = 0
-    partial_counts[hl.i32(src[y * length + each.x]), y] += 1
-    counts[x] = 0
-    counts[x] += partial_counts[x, part.x]
-    partial_counts.compute_root()
-    if on_gpu:
-        partial_counts.gpu_blocks(y).gpu_threads(x)
-        outer, inner = hl.RVar(), hl.RVar()
-        update = partial_counts.update().atomic().split(each.x, outer, inner, 256)
-        update.gpu_blocks(y).gpu_threads(inner)
-        counts.gpu_tile(x, xi, 32).update().gpu_tile(x, xi, 32)
-    else:
-        partial_counts.vectorize(x, 16).update().parallel(y).unroll(each.x, 4)
-        counts.update().vectorize(x, 16)
-    return counts
-
-
 CLASSICS = {
     "blur_u8": partial(scheduled_filter, blur),
     "blur_f32": partial(scheduled_filter, blur),
@@ -119,7 +97,6 @@ CLASSICS = {
     "median": partial(scheduled_filter, median),
     "harris": partial(scheduled_filter, harris),
     "colours": colours,
-    "histogram": histogram,
 }
 
 
@@ -128,8 +105,9 @@ class Launch:
 
     def __init__(self, name: str, pixels: Any, shape: list[int], on_gpu: bool) -> None:
         pixels = pixels.reshape([*shape, 3] if name == "colours" else shape)
-        self.array = np.zeros(256, np.int32) if name == "histogram" else np.zeros_like(pixels)
+        self.array = np.zeros_like(pixels)
         self.out = hl.Buffer(self.array)
+        self.pixels = pixels  # A buffer does not keep its memory alive.
         self.src = hl.Buffer(pixels)
         self.src.set_host_dirty()
         target = hl.get_host_target()

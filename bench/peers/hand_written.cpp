@@ -39,7 +39,13 @@ std::unique_ptr<Peer> hand_written(const tw::Device& device, const std::string& 
     local.at(i) = grid.group.at(i);
     global.at(i) = (grid.items.at(i) + local.at(i) - 1) / local.at(i) * local.at(i);
   }
-  const auto start = [=, queue = tw::opencl::queue_of(device)] {
+  const auto start = [=, queue = tw::opencl::queue_of(device), out = tensors.back()] {
+    const cl_int zero = 0;
+    if (grid.adds_to_result) {
+      check(clEnqueueFillBuffer(queue, tw::opencl::memory_of(out), &zero, sizeof zero, 0,
+                                out.element_count() * sizeof zero, 0, nullptr, nullptr),
+            "clEnqueueFillBuffer");
+    }
     check(clEnqueueNDRangeKernel(queue, kernel.get(), 3, nullptr, global.data(), local.data(), 0,
                                  nullptr, nullptr),
           "clEnqueueNDRangeKernel");

@@ -64,6 +64,7 @@ void for_each_slab(const PeerTask& task, const auto& visit) {
 struct Grid {
   std::array<std::int64_t, 3> items;  ///< Rounded up to whole groups.
   std::array<std::int64_t, 3> group;
+  bool adds_to_result = false;  ///< Each launch then clears that first.
 };
 
 /// The kernel `name` of classics.cl, which takes `tensors`. The last holds its result.

@@ -29,7 +29,7 @@ TEST_CASE("the probe takes every fast path that its target allows") {
     CHECK_MESSAGE((has_text(hopper, text) && has_text(ampere, text)), std::string{text});
     CHECK_FALSE(has_text(turing, text));
   }
-  for (const char* text : {"shfl.sync", "ex2.approx"})
+  for (const char* text : {"shfl.sync", "ex2.approx", "atom.global.add.f32"})
     CHECK((has_text(hopper, text) && has_text(ampere, text) && has_text(turing, text)));
 }
 
@@ -40,7 +40,8 @@ TEST_CASE("the probe expects the values that its instructions give") {
     CHECK_FALSE(probe.is_right(memories));
     interpret(lower(probe.kernel(), probe.target(), {.facts = ProbeKernel::facts()}),
               {HostTensor{f16, memories[0], {64, 96}}, HostTensor{i32, memories[1], {128}},
-               HostTensor{f16, memories[2], {64, 32}}, HostTensor{f16, memories[3], {64, 32}}});
+               HostTensor{f32, memories[2], {4}}, HostTensor{f16, memories[3], {64, 32}},
+               HostTensor{f16, memories[4], {64, 32}}});
     CHECK(probe.is_right(memories));
   }
 }
@@ -53,11 +54,11 @@ TEST_CASE(
   for (const char* text : {"setmaxnreg.dec", "setmaxnreg.inc", "bar.arrive"})
     CHECK_MESSAGE(probe.code().source().find(text) != std::string::npos, std::string{text});
   ProbeKernel::Memories memories = runtime::opencl::ProducerProbe::memories();
-  CHECK_FALSE(probe.is_right(memories));
+  CHECK_FALSE(runtime::opencl::ProducerProbe::is_right(memories));
   interpret(
       lower(probe.kernel(), probe.target(), {.facts = runtime::opencl::ProducerProbe::facts()}),
       {HostTensor{f16, memories[0], {256, 128}}, HostTensor{f16, memories[1], {256, 128}}});
-  CHECK(probe.is_right(memories));
+  CHECK(runtime::opencl::ProducerProbe::is_right(memories));
 }
 
 TEST_CASE("a probe fails on a driver that gives wrong values") {

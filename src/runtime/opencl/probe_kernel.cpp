@@ -20,13 +20,19 @@ constexpr int k_step = 16;
 constexpr std::array product_rows{probe_rows, 32};
 constexpr int product_columns = 32;
 constexpr int probe_items = 128;
+constexpr int probe_sums = 4;
 /// Room for a few stages of each product. More would only take longer to build.
 constexpr std::int64_t probe_local_bytes = 24 * std::int64_t{1024};
 /// Before CUDA 12.5 a tensor map's strides count 16 bytes. Such a copy must stay in the buffer, and
 /// only give wrong values.
 constexpr int misread_stride = 16;
 
-enum Position : std::uint8_t { operand_position, shuffled_position, first_product_position };
+enum Position : std::uint8_t {
+  operand_position,
+  shuffled_position,
+  sums_position,
+  first_product_position
+};
 constexpr int position_count = first_product_position + 2;
 
 /// Small, so that f16 holds every sum exactly.
@@ -40,6 +46,7 @@ Kernel write_probe(const Target& target) {
   KernelWriter w{"probe"};
   const auto x = w.declare_tensor_argument("x", {f16, {probe_rows, dynamic}});
   const auto shuffled = w.declare_tensor_argument("shuffled", {i32, {probe_items}});
+  const auto sums = w.declare_tensor_argument("sums", {f32, {probe_sums}});
   const std::array products{
       w.declare_tensor_argument("tall", {f16, {probe_rows, product_columns}}),
       w.declare_tensor_argument("short", {f16, {probe_rows, product_columns}})};
@@ -50,6 +57,8 @@ Kernel write_probe(const Target& target) {
   const Value exponent = bit_cast(round(exp2(cast(item % 16, f32))), i32) >> 23;
   const Value read = w.subgroup_shuffle(exponent + cast(item, i32), item * 5 + 3, lanes_of(target));
   w.store(shuffled, read + w.subgroup_sum(cast(item * item, i32), lanes_of(target)), {item});
+
+  w.atomic(Atomic::add, sums, cast(item, f32), {item % probe_sums});
 
   const Sampler whole_group = Sampler{}.scope(Scope::group);
   for (int which = 0; multiplies(target) && which < std::ssize(product_rows); ++which) {
@@ -101,8 +110,8 @@ LaunchFacts ProbeKernel::facts() {
 
 LaunchPlan ProbeKernel::plan() const {
   const TensorGeometry product{{probe_rows, product_columns}};
-  return code_.plan(
-      {TensorGeometry{{probe_rows, probe_k}}, TensorGeometry{{probe_items}}, product, product});
+  return code_.plan({TensorGeometry{{probe_rows, probe_k}}, TensorGeometry{{probe_items}},
+                     TensorGeometry{{probe_sums}}, product, product});
 }
 
 ProbeKernel::Memories ProbeKernel::memories() {
@@ -111,6 +120,7 @@ ProbeKernel::Memories ProbeKernel::memories() {
   for (auto& product : std::span{memories}.subspan(first_product_position))
     product.resize(size_of(f16) * probe_rows * product_columns * misread_stride);
   memories[shuffled_position].resize(size_of(i32) * probe_items);
+  memories[sums_position].resize(size_of(f32) * probe_sums);
   for (int element = 0; element < probe_rows * probe_k; ++element) {
     put(memories[operand_position], element, f16, operand_at(element / probe_k, element % probe_k));
   }
@@ -128,6 +138,9 @@ bool ProbeKernel::is_right(const Memories& memories) const {
     for (int each = first; each < first + lanes; ++each) sum += each * each;
     put(expected[shuffled_position], item, i32, sum);
   }
+  constexpr int terms = probe_items / probe_sums;
+  for (int first = 0; first < probe_sums; ++first)
+    put(expected[sums_position], first, f32, terms * first + probe_sums * terms * (terms - 1) / 2);
   return memories == expected;
 }
 
