@@ -334,8 +334,8 @@ TEST_CASE("kernels over pictures refuse shapes that do not match, and windows th
   check_error([&] { (void)kernels::convolution({}, {f32, {4, 4, 2}}, filter); }, {"4 axes, not 3"});
   check_error([&] { (void)kernels::pool({}, src, Pooling::max, {2, 2}, {.stride = {0, 1}}); },
               {"stride 0x1"});
-  check_error([&] { (void)kernels::pool({}, {i32, src.shape}, Pooling::max, {2, 2}); },
-              {"floats", "i32"});
+  check_error([&] { (void)kernels::pool({}, {boolean, src.shape}, Pooling::average, {2, 2}); },
+              {"bool"});
 }
 
 }  // namespace

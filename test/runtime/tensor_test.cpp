@@ -90,7 +90,7 @@ TEST_CASE("a view must lie within its memory") {
   check_error([&] { (void)all.view({3, 4}, {4, 1}, 1); }, {"offset 1", "12 elements"});
   check_error([&] { (void)all.view({3}, {huge}); }, {"passes the end"});
   check_error([&] { (void)all.view({1}, {1}, huge); }, {"passes the end"});
-  check_error([&] { (void)all.view({3}, {-1}, 5); }, {"strides [-1]", "0 or more"});
+  check_error([&] { (void)all.view({3}, {-1}, 1); }, {"strides [-1]", "before the start"});
   check_error([&] { (void)all.view({3, 4}, {1}); }, {"one stride for each axis"});
 }
 

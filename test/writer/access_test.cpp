@@ -15,9 +15,9 @@ TEST_CASE_FIXTURE(Fixture, "accesses that do not match their tensor") {
   REFUSES(w.store(bytes, n, {0}), "'bytes' holds u8, but the value is i32");
   REFUSES(w.store(bytes, 300, {0}), "300 does not fit u8");
   REFUSES(w.store(matrix, shared, {w.local_id(0), 0}), "do not mix");
-  REFUSES(w.atomic(Atomic::add, bytes, 1, {0}), "i32, u32 or f32, not u8");
-  REFUSES(w.atomic(Atomic::bit_or, matrix, 1, {0, 0}), "i32 or u32, not f32");
-  REFUSES(w.atomic_compare_exchange(matrix, 0, 1, {0, 0}), "i32 or u32, not f32");
+  REFUSES(w.atomic(Atomic::add, bytes, 1, {0}), "or floats of 16 bits or more, not u8");
+  REFUSES(w.atomic(Atomic::bit_or, matrix, 1, {0, 0}), "i64 or u64, not f32");
+  REFUSES(w.atomic_compare_exchange(matrix, 0, 1, {0, 0}), "i64 or u64, not f32");
   REFUSES(matrix.dim(2), "dim: there is no axis 2");
 }
 

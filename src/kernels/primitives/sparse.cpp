@@ -39,7 +39,7 @@ Kernel write_sparse_product(DataType type, const SparseOptions& options, Blocks 
                   const Value counts = exists & (column >= 0) & (cast(column, index) < x.dim(0));
                   const Value a = cast(w.load(values, {first + place}, {}, own), wide);
                   const Value term = arithmetic.product(
-                      a, cast(w.load(x, {column}, {}, inside.mask(counts)), wide));
+                      a, cast(w.load(x, {column}, {}, Sampler{}.border(Border::clamp)), wide));
                   sum = arithmetic.sum(sum.value(), select(counts, term, identity));
                 });
     return cast(shape.empty() ? sum.value() : reduce(sum, -1, arithmetic.sum), type);

@@ -30,6 +30,7 @@ struct Demand {
   /// Some element is wanted at a position other than its own.
   bool is_moved = false;
   bool only_by_group = true;
+  bool only_by_slices = true;
   int depth = 0;
 };
 
@@ -45,8 +46,9 @@ bool names_each_element_once(const Access& access) {
 
 class StatementFormer : public Rewriter {
  public:
-  explicit StatementFormer(const Function& from)
+  StatementFormer(const Function& from, const Target& target)
       : Rewriter{from},
+        is_cpu_{target.kind == Target::Kind::cpu},
         work_(from.ops.size()),
         demands_(from.ops.size()),
         stored_(from.ops.size()) {
@@ -112,6 +114,18 @@ class StatementFormer : public Rewriter {
     return source[id].code == Opcode::load;
   }
 
+  /// Whether it is a block of a buffer, at most cast, of which a stencil takes slices. A CPU loads
+  /// each from its cache as fast as from a copy.
+  [[nodiscard]] bool is_halo(Id id) const {
+    if (!is_cpu_ || !demands_[id].only_by_slices) return false;
+    const Op& load = source[source[id].code == Opcode::cast ? source[id].operands[0] : id];
+    if (load.code != Opcode::load) return false;
+    const Id memory = load.operands[operand::memory];
+    const auto is_scalar = [&](Id operand) { return source.type(operand).is_scalar(); };
+    return format_of(source, memory) == TensorFormat{} && facts_of(source, memory).unit_stride &&
+           std::ranges::all_of(std::span{load.operands}.subspan(operand::coordinates), is_scalar);
+  }
+
   [[nodiscard]] bool must_store(Id id) const {
     const Op& op = source[id];
     const Demand& demand = demands_[id];
@@ -120,7 +134,8 @@ class StatementFormer : public Rewriter {
     if (op.has<Reduction>() || op.code == Opcode::atomic || op.type.is_scalar()) return true;
     // Alone, a work-item finds loaded bytes in its cache, and a copy of them would only cost.
     const bool is_reloaded =
-        items_per_group(source) == 1 && op.type.element == u8 && is_view_of_load(id);
+        (items_per_group(source) == 1 && op.type.element == u8 && is_view_of_load(id)) ||
+        is_halo(id);
     if (work_[id] > most_repeated_work &&
         (demand.is_repeated || (demand.is_shared && !is_reloaded) ||
          demand.depth > deepest_expression)) {
@@ -169,6 +184,7 @@ class StatementFormer : public Rewriter {
                                         loop == no_id ? no_id : nesting_.last(loop)});
       demand.is_moved |= is_viewed || wanted.is_moved;
       demand.only_by_group &= wanted.only_by_group;
+      demand.only_by_slices &= op.code == Opcode::slice;
       demand.depth = std::max(demand.depth, wanted.depth + 1);
     }
   }
@@ -196,6 +212,7 @@ class StatementFormer : public Rewriter {
     return op.code == Opcode::reduce ? "reduced" : "tile";
   }
 
+  bool is_cpu_;
   Nesting nesting_{source};
   Writes writes_{source};
   std::vector<int> work_;
@@ -205,8 +222,8 @@ class StatementFormer : public Rewriter {
 
 }  // namespace
 
-Function form_statements(const Function& function, const Target& /*target*/) {
-  return StatementFormer{function}.run(Stage::statements);
+Function form_statements(const Function& function, const Target& target) {
+  return StatementFormer{function, target}.run(Stage::statements);
 }
 
 }  // namespace tw::passes

@@ -398,8 +398,8 @@ class OpenCl final : public Dialect {
   std::optional<Expression> whole_vector(const Op& op, const Operands& operands, int width) {
     if (op.get<ir::Flat>().aligned) return place(op, operands, width);
     const Op& memory = function_[op.operands[0]];
-    // PoCL's own functions move a wide vector in halves, which stalls a whole load of it.
-    if (target_.kind != Target::Kind::cpu || width * size_of(memory.type.element) <= 16) return {};
+    // PoCL's own functions move a wide vector in halves, and narrow elements one by one.
+    if (target_.kind != Target::Kind::cpu || width == 1) return {};
     const std::string type = spell_stored(memory.type.element, width);
     helpers_.insert(fmt::format(
         "typedef struct __attribute__((packed)) {{ {0} v; }} tw_unaligned_{0};\n", type));
