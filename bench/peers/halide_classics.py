@@ -90,7 +90,7 @@ def colours(src: Any, on_gpu: bool) -> Any:
     return out.vectorize(x, 64).parallel(y, 16)
 
 
-CLASSICS = {
+CLASSICS: dict[str, Callable[[Any, bool], Any]] = {
     "blur_u8": partial(scheduled_filter, blur),
     "blur_f32": partial(scheduled_filter, blur),
     "sobel": partial(scheduled_filter, sobel),

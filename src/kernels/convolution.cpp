@@ -291,7 +291,8 @@ Blocks dense_blocks(const Target& target, const Convolution& how) {
       {is_known ? dst[0] * dst[1] * dst[2] : dynamic, how.outputs_per_group(),
        how.inputs_per_group() * (is_cpu(target) ? 1 : how.weights[0] * how.weights[1]),
        how.options.groups});
-  if (!is_cpu(target)) blocks.k = block_for(how.inputs_per_group(), 4, blocks.k);
+  if (is_nvidia(target) || uses_tensor_cores(target, how.type))
+    blocks.k = block_for(how.inputs_per_group(), 4, blocks.k);
   if (uses_tensor_cores(target, how.type)) blocks.k = std::max(blocks.k, 16);
   if (how.gathers_taps()) blocks = {std::min(blocks.m, 128), std::min(blocks.n, 128), 32};
   if (how.type == f32) blocks = with_room_for_coordinates(target, blocks);

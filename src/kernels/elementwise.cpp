@@ -7,7 +7,6 @@
 
 #include "kernels/extremes.hpp"
 #include "kernels/recipes.hpp"
-#include "support/types.hpp"
 #include "tilewright/kernels/decoder.hpp"
 
 namespace tw::kernels {
@@ -38,10 +37,12 @@ Value of_scalars(KernelWriter& w, const std::vector<TensorInfo>& inputs, const F
   std::vector<Value> elements;
   elements.reserve(inputs.size());
   for (const TensorInfo& input : inputs) {
-    // No scalar argument has a low-bit type.
+    // No scalar argument has a low-bit type, and f32 holds all their values.
+    const bool is_low_bit = input.type != boolean && input.type != i8 && input.type != u8 &&
+                            bit_width_of(input.type) <= 8;
     const Value argument = w.declare_scalar_argument(fmt::format("x{}", elements.size()),
-                                                     is_low_bit(input.type) ? f32 : input.type);
-    elements.push_back(is_low_bit(input.type) ? cast(argument, input.type) : argument);
+                                                     is_low_bit ? f32 : input.type);
+    elements.push_back(is_low_bit ? cast(argument, input.type) : argument);
   }
   return function(elements);
 }
