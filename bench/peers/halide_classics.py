@@ -110,14 +110,16 @@ class Launch:
         self.pixels = pixels  # A buffer does not keep its memory alive.
         self.src = hl.Buffer(pixels)
         self.src.set_host_dirty()
-        target = hl.get_host_target()
+        self.target = hl.get_host_target()
         if on_gpu:
-            target = target.with_feature(hl.TargetFeature.CUDA)
-            target = target.with_feature(hl.TargetFeature.CUDACapability86)
-        self.call = CLASSICS[name](self.src, on_gpu).compile_to_callable([], target)
+            self.target = self.target.with_feature(hl.TargetFeature.CUDA)
+            self.target = self.target.with_feature(hl.TargetFeature.CUDACapability86)
+        self.pipeline = hl.Pipeline(CLASSICS[name](self.src, on_gpu))
+        self.pipeline.compile_jit(self.target)
 
     def __call__(self) -> "Launch":
-        self.call(self.out)
+        # A `Callable` would copy the result to the host each time.
+        self.pipeline.realize(self.out, self.target)
         return self
 
     def wait(self) -> None:

@@ -295,6 +295,8 @@ Blocks dense_blocks(const Target& target, const Convolution& how) {
     blocks.k = block_for(how.inputs_per_group(), 4, blocks.k);
   if (uses_tensor_cores(target, how.type)) blocks.k = std::max(blocks.k, 16);
   if (how.gathers_taps()) blocks = {std::min(blocks.m, 128), std::min(blocks.n, 128), 32};
+  if (how.type == f32 && how.options.groups > 1 && target.matrix_unit == Target::MatrixUnit::xmx)
+    blocks.m = std::min(blocks.m, 32);
   if (how.type == f32) blocks = with_room_for_coordinates(target, blocks);
   if (how.options.src_zero_point || how.options.weights_zero_points)
     blocks = crowded(target, blocks);

@@ -337,6 +337,7 @@ Blocks gemm_blocks(const Target& target, const GemmOptions& options, GemmShape s
     // Few rows are bound by reading b, and a CPU prefetches only a few of its rows at a time.
     if (is_cpu(target) && options.transpose_b && blocks.m <= 12) blocks.n = std::min(blocks.n, 32);
     if (options.zero_points || has_parameter_tensors(options)) blocks = crowded(target, blocks);
+    if (options.batched && options.type == f32) blocks = with_room_for_coordinates(target, blocks);
     if (!has_parameter_tensors(options)) return blocks;
     // Each step's product has accumulators of its own, and blocks along K are powers of two.
     if (!is_cpu(target)) blocks = {std::min(blocks.m, 128), std::min(blocks.n, 128), blocks.k};

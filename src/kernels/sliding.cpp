@@ -19,6 +19,7 @@ std::vector<Walk::Axis> axes_of(const AnySliding& sliding, std::array<std::int64
       fmt::join(window, "x"), fmt::join(stride, "x"), fmt::join(dilation, "x"),
       fmt::join(padding, ", "));
   std::vector<Walk::Axis> axes;
+  axes.reserve(Count);
   for (std::size_t axis = 0; axis < Count; ++axis)
     axes.push_back({window.at(axis), stride.at(axis), padding.at(axis), padding.at(axis + Count),
                     dilation.at(axis)});

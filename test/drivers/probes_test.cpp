@@ -25,11 +25,12 @@ TEST_CASE("the probe takes every fast path that its target allows") {
     CHECK_MESSAGE(has_text(hopper, text), std::string{text});
     CHECK_FALSE(has_text(ampere, text));
   }
-  for (const char* text : {"mma.sync", "ldmatrix", "cp.async.cg", "cvt.rn.f16x2", "fma.rn.f16x2"}) {
+  for (const char* text : {"mma.sync", "ldmatrix", "cp.async.cg", "cvt.rn.f16x2", "fma.rn.f16x2",
+                           "atom.global.add.f32"}) {
     CHECK_MESSAGE((has_text(hopper, text) && has_text(ampere, text)), std::string{text});
     CHECK_FALSE(has_text(turing, text));
   }
-  for (const char* text : {"shfl.sync", "ex2.approx", "atom.global.add.f32"})
+  for (const char* text : {"shfl.sync", "ex2.approx"})
     CHECK((has_text(hopper, text) && has_text(ampere, text) && has_text(turing, text)));
 }
 

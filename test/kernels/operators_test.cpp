@@ -48,7 +48,9 @@ TEST_CASE("arg_reduce takes the last of equal elements if it is told to") {
       {x.as(f32)}, {i32, {1, 3}},
       [&](const Position& at) {
         const std::vector<double> line = x.line(at, 0);
-        return line.rend() - std::max_element(line.rbegin(), line.rend()) - 1;
+        std::size_t last = 0;
+        for (std::size_t i = 0; i < line.size(); ++i) last = line[i] >= line[last] ? i : last;
+        return last;
       }));
 }
 

@@ -29,7 +29,7 @@ Operators::mapped_type reducing(Reduction reduction) {
              std::ranges::count(axes, axis) + std::ranges::count(axes, axis - rank) == 0;
     };
     const auto kept =
-        static_cast<int>(std::stable_partition(order.begin(), order.end(), stays) - order.begin());
+        static_cast<int>(std::ranges::stable_partition(order, stays).begin() - order.begin());
     const Tensor turned = permuted(node.input(), order).to({});
     const Tensor lines =
         reshaped(turned, {count_of(turned.shape(), 0, kept), count_of(turned.shape(), kept, rank)});
@@ -66,8 +66,10 @@ void normalise_rows(const Node& node) {
   const Tensor dst = reshaped(node.output(), shape);
   const Tensor scale = reshaped(node.input(1), {shape[1]});
   const float epsilon = node.get("epsilon", 1e-5F);
-  if (node.name == "RMSNormalization")
-    return node.launch(kernels::rms_norm(node.target(), info_of(src)), {src, scale, dst, epsilon});
+  if (node.name == "RMSNormalization") {
+    node.launch(kernels::rms_norm(node.target(), info_of(src)), {src, scale, dst, epsilon});
+    return;
+  }
   node.launch(kernels::layer_norm(node.target(), info_of(src)),
               {src, scale, reshaped(node.input(2), {shape[1]}), dst, epsilon});
   const Tensor mean = reduced(node, src, Reduction::mean, 1);

@@ -27,7 +27,7 @@ struct Window {
                padded(node.get("dilations", std::vector<int>{}), 1),
                node.get("ceil_mode", 0) != 0};
     const std::vector<int> pads = node.get("pads", std::vector<int>(std::size_t{2} * rank));
-    const std::string rule = node.get<std::string>("auto_pad", "");
+    const auto rule = node.get<std::string>("auto_pad", "");
     const bool is_transposed = node.name == "ConvTranspose";
     for (int own = 0; own < rank; ++own) {
       const int axis = own + 3 - rank;
@@ -172,7 +172,7 @@ Enum choice_of(const Node& node, const char* attribute,
 
 /// None where the ratio of the lengths is the scale.
 std::vector<double> scales_of(const Node& node, const std::vector<int>& axes) {
-  const std::string policy = node.get<std::string>("keep_aspect_ratio_policy", "stretch");
+  const auto policy = node.get<std::string>("keep_aspect_ratio_policy", "stretch");
   if (policy == "stretch") return node.numbers(2);
   std::vector<double> ratios = node.numbers(3);
   for (std::size_t each = 0; each < axes.size(); ++each)

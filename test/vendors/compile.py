@@ -143,8 +143,8 @@ KNOWN_SPILLS = {
     "intel-arc/attention of 256 in f16": 18,
     "mali-g710/attention of 128 in f16": 33,
     "mali-g710/attention of 128 in f32": 33,
-    "mali-g710/sample in f16": 325,
-    "mali-g710/sample in f32": 343,
+    "mali-g710/sample in f16": 236,
+    "mali-g710/sample in f32": 252,
 }
 CLBLAST = Path("clblast")
 

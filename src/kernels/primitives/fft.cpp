@@ -61,8 +61,10 @@ class Planner {
   /// `src` and `dst` are dense, and apart.
   void transform(const Tensor& src, const Tensor& dst, Axis axis, bool is_inverse,
                  double scale) const {
-    if (axis.length > 1 && prime_factors(axis.length).front() > largest_prime)
-      return convolve(src, dst, axis, is_inverse, scale);
+    if (axis.length > 1 && prime_factors(axis.length).front() > largest_prime) {
+      convolve(src, dst, axis, is_inverse, scale);
+      return;
+    }
     const bool is_one_pass =
         axis.inner == 1 && axis.length <= longest_fft_line(launch_.target, type_, true);
     const std::vector<std::int64_t> lengths =

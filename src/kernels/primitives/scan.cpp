@@ -161,7 +161,10 @@ void add_reduction(const Primitive& launch, const Monoid& monoid, const Tensor& 
                    const Tensor& dst) {
   const Partition partition{launch.target, src.shape(),
                             is_cpu(launch.target) ? 4096 : elements_at_a_time(launch.target), true};
-  if (partition.parts == 1) return add_totals(launch, monoid, partition, {src, dst});
+  if (partition.parts == 1) {
+    add_totals(launch, monoid, partition, {src, dst});
+    return;
+  }
   const Tensor totals = launch.temporary(src.type(), src, partition.parts);
   add_totals(launch, monoid, partition, {src, totals});
   add_reduction(launch, monoid, totals, dst);

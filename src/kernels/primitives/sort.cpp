@@ -206,8 +206,9 @@ void Sorter::add(const Primitive& launch, const Sorting& tensors) const {
     const Blocks blocks{rows_for(keys.shape().end()[-2], width, 512), width,
                         wanted <= 8 ? block_for(wanted, 1, 8) : width};
     const auto write = [&] { return write_short_sort(tensors, ordering, blocks); };
-    return launch.add(fmt::format("sort{}x{}x{}", blocks.m, blocks.n, blocks.k), write,
-                      arguments_of(tensors));
+    launch.add(fmt::format("sort{}x{}x{}", blocks.m, blocks.n, blocks.k), write,
+               arguments_of(tensors));
+    return;
   }
   Sorting there = tensors;
   there.sorted_keys = launch.temporary(keys.type(), keys, length);

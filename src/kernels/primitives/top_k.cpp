@@ -125,7 +125,10 @@ void add_top_k(const Primitive& launch, const Sorter& sorter) {
   launch.require(length <= std::numeric_limits<std::int32_t>::max(),
                  "a line of {} is too long to count in i32", length);
   if (k == 0) return;
-  if (Sorter::is_short(launch.target, src)) return sorter.add(launch, {src, values, {}, indices});
+  if (Sorter::is_short(launch.target, src)) {
+    sorter.add(launch, {src, values, {}, indices});
+    return;
+  }
 
   const Partition partition{launch.target, src.shape(),
                             is_cpu(launch.target) ? 256 : elements_at_a_time(launch.target), false};

@@ -171,7 +171,10 @@ class GroupCombiner : public Rewriter {
   }
 
   void rewrite_region(const Region& region) override {
-    if (&region != &source.body) return Rewriter::rewrite_region(region);
+    if (&region != &source.body) {
+      Rewriter::rewrite_region(region);
+      return;
+    }
     Region arguments;
     Region rest;
     for (const Id id : region)

@@ -137,6 +137,7 @@ struct Loan {
         queue{runtime::opencl::queue_behind(device, location).handle()()} {}
   Loan(const Loan&) = delete;
   Loan& operator=(const Loan&) = delete;
+  // NOLINTNEXTLINE(bugprone-exception-escape): every OpenCL library has what it calls.
   ~Loan() {
     if (tensor == nullptr || tensor->deleter == nullptr || device.is_closed()) return;
     if (tensor->deleter != Export<Managed>::destroy) {

@@ -4,6 +4,7 @@
 #include <chrono>
 #include <thread>
 
+// NOLINTBEGIN(bugprone-exception-escape): every OpenCL library has the functions that these call.
 namespace tw::runtime::opencl {
 namespace {
 
@@ -65,3 +66,4 @@ void Gates::abandon() noexcept {
 }
 
 }  // namespace tw::runtime::opencl
+// NOLINTEND(bugprone-exception-escape)

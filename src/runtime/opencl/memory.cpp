@@ -51,11 +51,14 @@ void transfer(const Queue& queue, const cl::Buffer& buffer, const Rectangles& al
       on_host += all.width * rows;
     };
     const auto size = buffer.getInfo<CL_MEM_SIZE>();
+    // NVIDIA's driver moves wrong bytes for a rectangle that spans 4 GiB.
+    const std::size_t band = std::max<std::size_t>((std::size_t{1} << 30) / all.pitch, 1);
     try {
       for (const std::size_t start : all.starts) {
         // NVIDIA's driver wants room for the gap behind the last row too.
         const std::size_t rows = std::min(all.rows, (size - start) / all.pitch);
-        add(start, rows);
+        for (std::size_t row = 0; row < rows; row += band)
+          add(start + row * all.pitch, std::min(band, rows - row));
         add(start + rows * all.pitch, all.rows - rows);
       }
     } catch (const cl::Error&) {
