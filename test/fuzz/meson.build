@@ -35,8 +35,8 @@ if cli11.found() and is_posix
   )
   more_runs = {
     'on the runtime of Intel': ['intel', ['--own-target-only', '--count', '600', '--device-every', '20']],
-    # Its compiler crashes on the next seed.
-    'in subgroups': ['intel', ['--subgroups', '--count', '31']],
+    # Its compiler crashes on seed 18.
+    'in subgroups': ['intel', ['--subgroups', '--seed', '19', '--count', '31']],
     'products in subgroups': ['intel', ['--subgroups', '--products', '--count', '3']],
     'for other vendors': ['slow', ['--vendors', '--count', '100']],
     'products for other vendors': ['slow', ['--vendors', '--products', '--count', '16']],

@@ -23,12 +23,19 @@ TEST_CASE("a tensor of more than 2^32 elements and 4 GiB is right" * doctest::te
     std::vector<std::uint8_t> expected(count);
     for (std::int64_t i = 0; i < count; ++i) expected[i] = (offset + i * step) % 251;
     const Tensor samples = all.view({count}, {step}, offset);
+    CAPTURE(step);
     CHECK(samples.download<std::uint8_t>() == expected);
     CHECK(samples.to({}).download<std::uint8_t>() == expected);
+    const std::vector<std::uint8_t> others(expected.rbegin(), expected.rend());
+    samples.upload(others);
+    CHECK(samples.to({}).download<std::uint8_t>() == others);
+    samples.upload(expected);
   };
   check_samples(100, 1, (std::int64_t{1} << 31) - 50);
   check_samples(2000, 1, size - 2000);
   check_samples(4097, 1 << 20, 7);
+  check_samples(40, 16, size - 900);
+  check_samples(40, 32, size - 1500);
   check_error([&] { (void)all.view({2}, {size}); }, {"passes the end"});
 }
 

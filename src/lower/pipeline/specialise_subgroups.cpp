@@ -66,16 +66,15 @@ class TileLooper : public TileGridRewriter {
       Rewriter::rewrite_region(region);
       return;
     }
-    std::set<Id> invariants;
     Region rest;
     for (const Id id : region) {
-      if (is_invariant(source[id], invariants)) {
-        invariants.insert(id);
+      if (is_invariant(source[id])) {
+        invariants_.insert(id);
       } else {
         rest.push_back(id);
       }
     }
-    Rewriter::rewrite_region({invariants.begin(), invariants.end()});
+    Rewriter::rewrite_region({invariants_.begin(), invariants_.end()});
     std::array bounds{index_constant(0), index_constant(1), index_constant(1)};
     if (is_persistent_) {
       bounds[0] = add(Opcode::group_id, {}, Dimension{0});
@@ -85,17 +84,30 @@ class TileLooper : public TileGridRewriter {
     }
     for_range(bounds[0], bounds[1], bounds[2], {.unroll = 1, .takes_tiles = true}, [&](Id tile) {
       tile_ = named(tile, "tile");
+      is_running_ = add(Opcode::ne, {tile, add(Opcode::add, {bounds[1], bounds[2]})});
       Rewriter::rewrite_region(rest);
     });
   }
 
-  [[nodiscard]] static bool is_invariant(const Op& op, const std::set<Id>& known) {
+  [[nodiscard]] bool is_invariant(const Op& op) const {
     return op.code == Opcode::argument ||
            (op.effect() == Effect::none && op.type.is_scalar() && op.code != Opcode::group_id &&
-            std::ranges::all_of(op.operands, [&](Id id) { return known.contains(id); }));
+            std::ranges::all_of(op.operands, [&](Id id) { return invariants_.contains(id); }));
+  }
+
+  /// Whether it loads the same elements for each tile, after the last product.
+  [[nodiscard]] bool is_invariant_in_epilogue(Id id) const {
+    const Op& op = source[id];
+    return op.code == Opcode::load && op.type.is_tile() &&
+           std::ranges::all_of(std::span{op.operands}.subspan(operand::coordinates),
+                               [&](Id each) { return invariants_.contains(each); }) &&
+           std::ranges::count(std::span{source.ops}.subspan(id), Opcode::matmul, &Op::code) == 0;
   }
 
   Id rewrite(Id id, Op op) override {
+    // The driver would hoist it out of the loop, and then spill it. The mask is always true.
+    if (is_persistent_ && is_invariant_in_epilogue(id))
+      op.operands[operand::mask] = both(op.operands[operand::mask], is_running_);
     if (op.code == Opcode::argument) return add_argument(op.position(), op.type);
     if (is_persistent_ && op.code == Opcode::group_id && op.dimension() == 0)
       return named(add(Opcode::assume, {tile_}, ranges_[id]), op.name);
@@ -103,7 +115,9 @@ class TileLooper : public TileGridRewriter {
   }
 
   bool is_persistent_;
+  std::set<Id> invariants_;
   Id tile_ = no_id;
+  Id is_running_ = no_id;
   IndexRanges ranges_{source};
 };
 

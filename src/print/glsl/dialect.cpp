@@ -34,6 +34,11 @@ std::string_view glsl_function(Opcode code, bool gives_bool_vector) {
   }
 }
 
+/// Whether a float can be written as a number.
+bool has_digits(Scalar value) {
+  return value.bits() == 0 || std::isnormal(static_cast<float>(as_double(value)));
+}
+
 /// GLSL ES 3.10. A narrow integer is its value in a word. A half is its bits in a word, unless the
 /// target computes in f16.
 class Glsl final : public Dialect {
@@ -89,10 +94,10 @@ class Glsl final : public Dialect {
         fmt::format("[{}]", element_count(array.type.shape) / placement.width);
     if (placement.space == ir::Space::item)
       return declared(element, placement.width) + " " + name + extent;
-    const std::string type = spell(element, placement.width);
+    const std::string type = spell(is_table_of_bits(array) ? u32 : element, placement.width);
     if (placement.space == ir::Space::local) return "shared " + type + " " + name + extent;
     return fmt::format("const {0} {1}{2} = {0}{2}({3})", type, name, extent,
-                       entries_of(placement, type));
+                       entries_of(array, type));
   }
 
   [[nodiscard]] std::string unroll_hint(std::int64_t /*count*/) const override { return {}; }
@@ -130,7 +135,12 @@ class Glsl final : public Dialect {
       case Opcode::cast: return cast(op, operands[0]);
       case Opcode::bitcast: return reinterpret(op, operands[0]);
       case Opcode::select: return select(op, std::move(operands));
-      case Opcode::load_flat: return resources_.place(op, operands);
+      case Opcode::load_flat: {
+        const Expression held = resources_.place(op, operands);
+        if (!is_table_of_bits(function_[op.operands[0]])) return held;
+        const Expression number = call("uintBitsToFloat", {held});
+        return op.type.element == f32 ? number : call(spell(op.type), {number});
+      }
       case Opcode::store_flat:
         return {resources_.place(op, operands).text + " = " + operands[2].text};
       case Opcode::atomic_flat: return atomic(op, operands);
@@ -188,22 +198,32 @@ class Glsl final : public Dialect {
       if (held == lowest_of(i32)) return {"int(0x80000000u)"};
       return decimal(held, type == u32 ? "u" : "");
     }
-    const bool has_digits = held.bits() == 0 || std::isnormal(static_cast<float>(as_double(held)));
-    const Expression number = has_digits
+    const Expression number = has_digits(held)
                                   ? decimal(held, "")
                                   : Expression{fmt::format("uintBitsToFloat({:#x}u)", held.bits())};
     return value.type() == f16 && target_.gles.explicit_f16 ? call("float16_t", {number}) : number;
   }
 
+  /// To glslang, `uintBitsToFloat` is no constant expression, so a constant array cannot hold it.
+  [[nodiscard]] bool is_table_of_bits(const Op& memory) const {
+    return memory.code == Opcode::array && held_as(memory.type.element) == f32 &&
+           !std::ranges::all_of(memory.get<ir::Placement>().values, has_digits);
+  }
+
   /// Of a constant array, whose elements have this `type`.
-  [[nodiscard]] std::string entries_of(const ir::Placement& placement,
-                                       const std::string& type) const {
+  [[nodiscard]] std::string entries_of(const Op& array, const std::string& type) const {
+    const auto& placement = array.get<ir::Placement>();
+    const bool as_bits = is_table_of_bits(array);
+    const auto entry = [&](Scalar value) {
+      return as_bits ? Expression{fmt::format("{:#x}u", convert(value, f32).bits())}
+                     : literal(value);
+    };
     if (placement.width == 1)
-      return table(placement.values, [&](Scalar value) { return literal(value).text; });
+      return table(placement.values, [&](Scalar value) { return entry(value).text; });
     std::vector<std::string> vectors;
     for (auto value = placement.values.begin(); value != placement.values.end();) {
       Operands components;
-      while (std::ssize(components) < placement.width) components.push_back(literal(*value++));
+      while (std::ssize(components) < placement.width) components.push_back(entry(*value++));
       vectors.push_back(call(type, components).text);
     }
     return fmt::format("\n    {}\n", fmt::join(vectors, ",\n    "));
