@@ -39,7 +39,7 @@ int main() try {
   std::vector<int> columns;
   for (const float noise : lesson::random_values(width))
     columns.push_back(
-        static_cast<int>(noise * noise * static_cast<float>(20 + columns.size() / 5)));
+        static_cast<int>(noise * noise * (20 + static_cast<float>(columns.size()) / 5)));
 
   const tw::Device device = tw::Device::best();
   const tw::Tensor src = device.upload(columns, {width});

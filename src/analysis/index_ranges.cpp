@@ -103,7 +103,7 @@ Interval IndexRanges::of_other_type(const Op& op) const {
   if (is_float(op.type.element) || op.type.element == boolean) return all;
   if (const auto value = splat_of(op)) return exactly(as_int(*value));
   const bool is_modular = op.code == Opcode::add || op.code == Opcode::sub ||
-                          op.code == Opcode::mul ||
+                          op.code == Opcode::mul || op.code == Opcode::bit_and ||
                           (op.code == Opcode::cast && !op.get<Conversion>().saturate);
   if (!is_modular) return all;
   const Interval exact = of_arithmetic(op);

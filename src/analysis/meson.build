@@ -1,5 +1,6 @@
 core_sources += files(
   'barriers.cpp',
+  'block_moves.cpp',
   'butterflies.cpp',
   'group_size.cpp',
   'index_ranges.cpp',

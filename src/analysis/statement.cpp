@@ -1,6 +1,7 @@
 #include "analysis/statement.hpp"
 
 #include <algorithm>
+#include <map>
 #include <numeric>
 #include <set>
 
@@ -137,6 +138,18 @@ bool is_costly(const Function& function, Id tile) {
     pending.insert(op.operands.begin(), op.operands.end());
   }
   return false;
+}
+
+bool is_stencil(const Function& function, const Statement& statement) {
+  if (statement.work != statement.root || statement.shape.size() < 2) return false;
+  const std::int64_t rows = statement.shape.end()[-2];
+  std::map<Id, std::int64_t> tops;
+  return std::ranges::any_of(statement.leaves, [&](const Leaf& leaf) {
+    if (leaf.views.size() != 1 || function[leaf.views[0]].code != Opcode::slice) return false;
+    const std::int64_t top = function[leaf.views[0]].get<Slice>().start.end()[-2];
+    const std::int64_t distance = std::abs(top - tops.try_emplace(leaf.id, top).first->second);
+    return distance > 0 && distance < rows;
+  });
 }
 
 bool updates_in_earlier_loop(const Nesting& nesting, const Statement& write, Id later) {

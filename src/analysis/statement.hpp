@@ -48,6 +48,9 @@ struct Statement {
 /// Whether a function such as `exp` goes into each element of a tile.
 [[nodiscard]] bool is_costly(const Function& function, Id tile);
 
+/// Whether its rows share work, since it takes slices of one tile that start in different rows.
+[[nodiscard]] bool is_stencil(const Function& function, const Statement& statement);
+
 /// Whether a write updates its variable again and again, in a loop that ends before `later`.
 [[nodiscard]] bool updates_in_earlier_loop(const Nesting& nesting, const Statement& write,
                                            Id later);

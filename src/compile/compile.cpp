@@ -54,6 +54,7 @@ class Lowering {
     apply("remove_dead_code", remove_dead_code);
     apply("choose_matrix_instructions", choose_matrix_instructions);
     target_.subgroup_size = subgroup_size_for(function_, target_);
+    apply("loop_over_tiles", loop_over_tiles);
     apply("choose_group_size", choose_group_size);
     apply("zero_unset_tiles", zero_unset_tiles);
     apply("combine_atomics", combine_atomics);

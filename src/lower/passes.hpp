@@ -50,6 +50,12 @@ Function zero_unset_tiles(Function function, const Target& target);
 /// Combines atomics whose results are not used before they reach a tensor: those of a tile that
 /// meet in one element, and those of a group on one element or on a small tensor.
 Function combine_atomics(Function function, const Target& target);
+/// Whether that pass would keep some atomics within the group until its end.
+bool holds_atomics_back(const Function& function, const Target& target);
+
+/// Gives each group of a CPU a run of tiles, if they are brief, or if its atomics can then be
+/// combined.
+Function loop_over_tiles(Function function, const Target& target);
 /// Computes which covered tile a group or work-item takes, in an order that suits the cache.
 Function schedule_tiles(Function function, const Target& target);
 /// Makes a product stop where both of its operands are only the zeros past their tensors' ends.

@@ -21,6 +21,7 @@ Features opencl_features(const Target& target) {
           .reinterprets_vectors = !target.faults.integers,
           .unpacks_narrow_vectors = !is_cpu && target.vendor != Target::Vendor::other &&
                                     target.vendor != Target::Vendor::nvidia,
+          .shuffles_pixels = is_cpu,
           .has_print = true,
           .has_rare_functions = true,
           .has_exact_fmod = true,

@@ -36,6 +36,9 @@ struct Features {
   bool unpacks_narrow_vectors = false;
   /// A vector that may be misaligned is moved one element at a time.
   bool splits_unaligned_vectors = false;
+  /// Whole vectors of interleaved pixels are cheaper to move and shuffle than their elements are to
+  /// move.
+  bool shuffles_pixels = false;
   /// Bytes become floats faster by way of their bits than by a cast.
   bool converts_bytes_slowly = false;
   /// A private array stays in registers only if all of its accesses have one width, and no loop

@@ -28,6 +28,7 @@ conformance_cases = static_library(
   '../language/integer_test.cpp',
   '../language/low_bit_test.cpp',
   '../language/math_test.cpp',
+  '../language/pictures_test.cpp',
   '../language/pitfalls_test.cpp',
   '../language/programs_test.cpp',
   '../language/rearranging_test.cpp',

@@ -21,6 +21,11 @@ namespace tw::test {
 void run(const Kernel& kernel, const Arguments& arguments, const std::function<void()>& check,
          SourceLocation location = SourceLocation::current());
 
+/// The same for other back ends.
+void run_on(const std::vector<Backend>& chosen, const Kernel& kernel, const Arguments& arguments,
+            const std::function<void()>& check,
+            SourceLocation location = SourceLocation::current());
+
 /// The same without the interpreter, for raw code.
 void run_on_devices(const Kernel& kernel, const Arguments& arguments,
                     const std::function<void()>& check,

@@ -68,6 +68,8 @@ bool is_format_refusal(const Error& error, const Kernel& kernel, const Arguments
   return false;
 }
 
+}  // namespace
+
 void run_on(const std::vector<Backend>& chosen, const Kernel& kernel, const Arguments& arguments,
             const std::function<void()>& check, SourceLocation location) {
   const Snapshot snapshot{arguments};
@@ -86,8 +88,6 @@ void run_on(const std::vector<Backend>& chosen, const Kernel& kernel, const Argu
     check();
   }
 }
-
-}  // namespace
 
 void run(const Kernel& kernel, const Arguments& arguments, const std::function<void()>& check,
          SourceLocation location) {

@@ -85,7 +85,7 @@ TEST_CASE("a histogram is right whether or not its bins fit local memory") {
     const auto [at] = w.cover(x, {tile}, scope);
     w.atomic(Atomic::add, bins, 1, {w.load(x, {at}, {tile}, Sampler{}.fill(-1))});
     const Kernel kernel = w.emit_kernel();
-    for (const int size : {7, 300}) {
+    for (const int size : {7, 300, 9001}) {
       const auto bin_at = [&](int n) { return number_at(n) * (size / 7); };
       std::vector<int> expected(size, 5);
       for (int n = 0; n < count; ++n) {

@@ -107,7 +107,7 @@ std::int64_t most_points(const Target& target, DataType type) {
   // Two buffers of pairs, with their padding.
   const auto fitting = static_cast<std::uint64_t>(target.local_memory_bytes) / (5 * size_of(type));
   return std::min<std::int64_t>(static_cast<std::int64_t>(std::bit_floor(fitting)),
-                                is_cpu(target) ? 16384 : 4096);
+                                is_cpu(target) ? 32768 : 4096);
 }
 
 std::int64_t largest_radix(const Target& target, DataType type) {
@@ -131,17 +131,23 @@ class PassWriter {
   }
 
   Kernel write() && {
-    const std::int64_t points = is_serial_ ? pass_.length * lines_ : pitch() * lines_;
+    // A CPU moves its lines in loops of their own, which are short enough to overlap their cache
+    // misses.
+    const std::size_t steps = radices_.size() + (is_serial_ ? 2 : 0);
+    const Shape shape = is_serial_ ? Shape{2 * pass_.length, lines_} : Shape{2, pitch() * lines_};
     std::vector<TensorOperand> buffers;
-    while (buffers.size() < std::min<std::size_t>(radices_.size() - 1, 2))
-      buffers.push_back(w_.declare_local_tile("points", {pass_.type, {2, points}}));
-    std::int64_t done = 1;
-    for (std::size_t stage = 0; stage < radices_.size(); ++stage) {
-      if (stage > 0) w_.barrier();
-      write_stage(radices_[stage], done, stage > 0 ? &buffers[(stage - 1) % 2] : nullptr,
-                  stage + 1 < radices_.size() ? &buffers[stage % 2] : nullptr);
-      done *= radices_[stage];
+    while (buffers.size() < std::min<std::size_t>(steps - 1, 2))
+      buffers.push_back(w_.declare_local_tile("points", {pass_.type, shape}));
+    std::size_t step = 0;
+    if (is_serial_) load_lines(buffers[step++]);
+    for (std::int64_t done = 1; const std::int64_t radix : radices_) {
+      if (done > 1) w_.barrier();
+      write_stage(radix, done, step > 0 ? &buffers[(step - 1) % 2] : nullptr,
+                  step + 1 < steps ? &buffers[step % 2] : nullptr);
+      done *= radix;
+      ++step;
     }
+    if (is_serial_) store_lines(buffers[(step - 1) % 2]);
     return w_.emit_kernel();
   }
 
@@ -153,6 +159,35 @@ class PassWriter {
                                                        pass_.across == batch ? 2048 : 4096);
     return static_cast<int>(
         std::bit_floor<std::uint64_t>(std::clamp<std::int64_t>(points / pass_.length, 1, 128)));
+  }
+
+  /// Contiguous lines become the components of vectors a square at a time.
+  void load_lines(const TensorOperand& buffer) {
+    if (pass_.across != batch) {
+      const Value line = w_.constant(index, 0);
+      w_.for_range(0, pass_.length, 1, [&](const Value& place) {
+        store_local(buffer, line, place, load(line, place));
+      });
+      return;
+    }
+    w_.for_range(0, 2 * pass_.length, lines_, [&](const Value& start) {
+      const Value square = w_.load(src_, {0, 0, origin_[2], start}, {lines_, lines_}, of_item_);
+      w_.store(buffer, transpose(square), {start, 0}, of_item_);
+    });
+  }
+
+  void store_lines(const TensorOperand& buffer) {
+    if (pass_.across == span) {
+      const Value line = w_.constant(index, 0);
+      w_.for_range(0, pass_.length, 1, [&](const Value& place) {
+        store(line, place, load_local(buffer, line, place));
+      });
+      return;
+    }
+    w_.for_range(0, 2 * pass_.length, lines_, [&](const Value& start) {
+      const Value square = w_.load(buffer, {start, 0}, {lines_, lines_}, of_item_);
+      w_.store(dst_, transpose(square), {0, origin_[1], origin_[2], start}, of_item_);
+    });
   }
 
   /// A stage with no buffer to read takes src, and one with none to write takes dst.
@@ -172,7 +207,9 @@ class PassWriter {
           Points x;
           for (std::int64_t at = 0; at < radix; ++at) {
             const Value place = number + at * butterflies;
-            x.push_back(from != nullptr ? load_local(*from, line, place) : load(line, place));
+            const Complex point =
+                from != nullptr ? load_local(*from, line, place) : load(line, place);
+            x.push_back(done == 1 ? oriented(point) : point);
           }
           const auto with_twiddles = [&] {
             if (done > 1)
@@ -183,7 +220,8 @@ class PassWriter {
           const Value first = number / done * (done * radix) + number % done;
           for (std::int64_t at = 0; const Complex& point : transform(with_twiddles())) {
             const Value place = first + at++ * done;
-            to != nullptr ? store_local(*to, line, place, point) : store(line, place, point);
+            const Complex result = done * radix == pass_.length ? oriented(point) * scale_ : point;
+            to != nullptr ? store_local(*to, line, place, result) : store(line, place, result);
           }
         });
   }
@@ -202,52 +240,49 @@ class PassWriter {
   /// Odd, and with a gap after every 16 points, so that no stride keeps to a few banks.
   [[nodiscard]] std::int64_t pitch() const { return (pass_.length + pass_.length / 16) | 1; }
 
-  [[nodiscard]] Value local_place(const Value& line, const Value& place) const {
-    return is_serial_ ? place * lines_ : line * pitch() + place + place / 16;
+  /// Of the real part, or of the imaginary one.
+  [[nodiscard]] Coords local_place(const Value& line, const Value& place, int part) const {
+    return is_serial_ ? Coords{2 * place + part, 0}
+                      : Coords{part, line * pitch() + place + place / 16};
   }
+
+  [[nodiscard]] Shape lanes() const { return is_serial_ ? Shape{lines_} : Shape{}; }
 
   [[nodiscard]] Complex load_local(const TensorOperand& buffer, const Value& line,
                                    const Value& place) {
-    const Value at = local_place(line, place);
-    const Shape shape = is_serial_ ? Shape{lines_} : Shape{};
-    return {w_.load(buffer, {0, at}, shape, inside_), w_.load(buffer, {1, at}, shape, inside_)};
+    return {w_.load(buffer, local_place(line, place, 0), lanes(), inside_),
+            w_.load(buffer, local_place(line, place, 1), lanes(), inside_)};
   }
 
   void store_local(const TensorOperand& buffer, const Value& line, const Value& place,
                    const Complex& point) {
-    const Value at = local_place(line, place);
-    w_.store(buffer, point.real, {0, at}, inside_);
-    w_.store(buffer, point.imaginary, {1, at}, inside_);
+    w_.store(buffer, point.real, local_place(line, place, 0), inside_);
+    w_.store(buffer, point.imaginary, local_place(line, place, 1), inside_);
   }
 
   /// The inverse transform is the same one, with the two parts of every point exchanged.
-  [[nodiscard]] Complex oriented(const Value& a, const Value& b) const {
-    return pass_.is_inverse ? Complex{b, a} : Complex{a, b};
+  [[nodiscard]] Complex oriented(const Complex& point) const {
+    return pass_.is_inverse ? Complex{point.imaginary, point.real} : point;
   }
 
   [[nodiscard]] Complex load(const Value& line, const Value& place) {
-    const std::int64_t count = is_serial_ ? lines_ : 1;
+    const Shape shape{is_serial_ ? 2 * lines_ : 2};
     const auto pairs = [&] {
       if (pass_.across == batch)
-        return w_.load(src_, {0, 0, origin_[2] + line, 2 * place}, {count, 2},
+        return w_.load(src_, {0, 0, origin_[2] + line, 2 * place}, shape,
                        of_item_.border(3, Border::unchecked, Border::unchecked));
       if (pass_.across == groups)
-        return w_.load(src_, {0, origin_[1], place, 2 * (origin_[2] + line)}, {2 * count},
-                       of_item_);
-      return w_.load(src_, {origin_[0], place, origin_[1], origin_[3] + 2 * line}, {2 * count},
-                     of_item_);
+        return w_.load(src_, {0, origin_[1], place, 2 * (origin_[2] + line)}, shape, of_item_);
+      return w_.load(src_, {origin_[0], place, origin_[1], origin_[3] + 2 * line}, shape, of_item_);
     };
     const std::vector<Value> parts = deinterleave(pairs(), -1, 2);
-    const Shape shape = is_serial_ ? Shape{lines_} : Shape{};
-    return oriented(reshape(parts[0], shape), reshape(parts[1], shape));
+    return {reshape(parts[0], lanes()), reshape(parts[1], lanes())};
   }
 
   void store(const Value& line, const Value& place, const Complex& point) {
-    const std::int64_t count = is_serial_ ? lines_ : 1;
-    const Complex scaled = oriented(point.real, point.imaginary) * scale_;
-    const Shape shape = pass_.across == span ? Shape{count} : Shape{count, 1};
+    const Shape shape{is_serial_ ? lines_ : 1};
     const Value pairs =
-        interleave({reshape(scaled.real, shape), reshape(scaled.imaginary, shape)}, -1);
+        interleave({reshape(point.real, shape), reshape(point.imaginary, shape)}, -1);
     if (pass_.across == span) {
       w_.store(dst_, pairs, {origin_[0], origin_[1], place, origin_[3] + 2 * line}, of_item_);
     } else {

@@ -89,7 +89,7 @@ OwnPart::OwnPart(KernelWriter& w, const Partition& partition, const TensorOperan
       rows_{partition.rows},
       step_{partition.step},
       most_parts_{partition.most_parts},
-      share_{w.declare_scalar_argument("share", index)},
+      share_{max(w.declare_scalar_argument("share", index), 1)},
       origin_{w.cover(per_part, innermost_tile(src.rank(), {rows_, 1}), Scope::group)},
       length_{src.dim(-1)},
       first_{min(min(number(), most_parts_ - 1) * (share_ / step_), length_ / step_) * step_},

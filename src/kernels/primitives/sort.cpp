@@ -15,8 +15,8 @@ std::vector<Argument> arguments_of(const Sorting& tensors) {
 }
 
 /// The tensors of a sort, in a kernel.
-struct Mover {
-  Mover(KernelWriter& writer, const Sorting& tensors)
+struct SortOperands {
+  SortOperands(KernelWriter& writer, const Sorting& tensors)
       : w{writer},
         keys{w.declare_tensor_argument("keys", like(tensors.keys))},
         sorted_keys{w.declare_tensor_argument("sorted_keys", like(tensors.keys))} {
@@ -24,21 +24,6 @@ struct Mover {
     if (tensors.sorted_values)
       sorted_values.emplace(
           w.declare_tensor_argument("sorted_values", like(*tensors.sorted_values)));
-  }
-
-  /// Of a group's one line. Both places have one shape.
-  void move(const OwnPart& part, const Value& from, const Value& to, const Sampler& sampler) const {
-    const Value moved = w.load(keys, part.at(from), {}, sampler);
-    Coords place = part.at(to);
-    for (Operand& coordinate : std::span{place}.first(place.size() - 1))
-      coordinate = broadcast(coordinate, to.shape());
-    if (values) {
-      const Value payload = w.load(*values, part.at(from), {}, sampler);
-      w.store(*sorted_values, payload, place, sampler);
-    } else if (sorted_values) {
-      w.store(*sorted_values, cast(from, i32), place, sampler);
-    }
-    w.store(sorted_keys, moved, place, sampler);
   }
 
   KernelWriter& w;
@@ -50,31 +35,32 @@ struct Mover {
 
 Kernel write_short_sort(const Sorting& tensors, const Ordering& ordering, Blocks blocks) {
   KernelWriter w{"sort"};
-  const Mover mover{w, tensors};
-  const Shape tile = innermost_tile(mover.keys.rank(), {blocks.m, blocks.n});
-  const Coords at = w.cover(mover.keys, tile, Scope::group);
-  const Value keys = w.load(mover.keys, at, tile);
+  const SortOperands operands{w, tensors};
+  const Shape tile = innermost_tile(operands.keys.rank(), {blocks.m, blocks.n});
+  const Coords at = w.cover(operands.keys, tile, Scope::group);
+  const Value keys = w.load(operands.keys, at, tile);
   const Value ranks = ordering.ranks(keys);
   const Value padded =
-      select(w.iota(tile, -1) < mover.keys.dim(-1), ranks, ~w.constant(ranks.type(), 0));
+      select(w.iota(tile, -1) < operands.keys.dim(-1), ranks, ~w.constant(ranks.type(), 0));
   const Value places = top_k(padded, -1, blocks.k, Order::ascending).indices;
-  if (mover.sorted_values)
-    w.store(*mover.sorted_values,
-            mover.values ? gather_along(w.load(*mover.values, at, tile), -1, places)
-                         : cast(places, i32),
+  if (operands.sorted_values)
+    w.store(*operands.sorted_values,
+            operands.values ? gather_along(w.load(*operands.values, at, tile), -1, places)
+                            : cast(places, i32),
             at);
-  w.store(mover.sorted_keys, gather_along(keys, -1, places), at);
+  w.store(operands.sorted_keys, gather_along(keys, -1, places), at);
   return w.emit_kernel();
 }
 
 Value digits_of(const Ordering& ordering, const Value& keys, const Value& shift) {
   const Value ranks = ordering.ranks(keys);
-  return cast(ranks >> cast(shift, ranks.type()), u32) & (radix - 1);
+  return cast(ranks >> cast(shift, ranks.type()), u8);
 }
 
 /// The counts of a line lie digit by digit, and within a digit part by part.
 Coords counts_at(KernelWriter& w, const OwnPart& part, const TensorOperand& parts) {
-  Coords at = part.at(w.iota({radix}, 0) * parts.dim(-1) + part.number());
+  Coords at =
+      part.at(cast(w.iota({radix}, 0), i32) * cast(parts.dim(-1), i32) + cast(part.number(), i32));
   for (Operand& coordinate : std::span{at}.first(at.size() - 1))
     coordinate = broadcast(coordinate, {radix});
   return at;
@@ -99,63 +85,140 @@ Kernel write_digit_counts(const TensorInfo& info, const Ordering& ordering,
   return w.emit_kernel();
 }
 
-/// Sorts words by their third byte, two bits at a time. A scan counts two of the four cases in its
-/// halves.
-Value split_by_digit(KernelWriter& w, const Value& given) {
-  const Sampler inside = Sampler{}.border(Border::unchecked);
-  const auto words = w.declare_local_tile("words", {u32, given.shape()});
-  w.store(words, given, {0}, inside);
-  w.for_range(16, 16 + digit_bits, 2, [&](const Value& bit) {
-    const Value own = w.load(words, {0}, given.shape(), inside);
-    const Value half = (own >> cast(bit, u32) & 1) * 16;
-    const Value is_low = (own >> cast(bit, u32) & 2) == 0;
-    const Value low = select(is_low, 1 << half, 0);
-    const Value high = select(is_low, 0, 1 << half);
-    const Value lows = only(reduce_sum(low, 0));
-    const Value highs = only(reduce_sum(high, 0));
-    const Value among_low = scan_sum(low, 0) + (lows << 16);
-    const Value among_high = scan_sum(high, 0) + ((highs << 16) + (lows * 0x10001 >> 16) * 0x10001);
-    w.store(words, own, {(select(is_low, among_low, among_high) >> half & 0xffff) - 1}, inside);
-  });
-  return w.load(words, {0}, given.shape(), inside);
-}
+/// Puts one step of a GPU's group in order, in local memory, so that neighbours go to neighbouring
+/// places.
+class StepSorter {
+ public:
+  StepSorter(KernelWriter& w, const Target& target, int step)
+      : w_{w},
+        items_{std::min(
+            {step / 8, 256, static_cast<int>(std::bit_floor<unsigned>(target.max_group_size))})},
+        run_{step / items_},
+        words_{w.declare_local_tile("words", {u32, {step + step / banks}})},
+        counters_{w.declare_local_tile("counters", {u32, {std::int64_t{8} * items_}})} {
+    w.set_group_size({items_});
+  }
+
+  void sort(const Value& digits) const {
+    const Value places = w_.iota(digits.shape(), 0);
+    w_.store(words_, cast(digits, u32) << 16 | cast(places, u32), {padded(places)}, inside_);
+    w_.barrier();
+    w_.for_range(16, 16 + digit_bits, 4, [&](const Value& bit) { sort_by_nibble(cast(bit, u32)); });
+  }
+
+  /// The body gets each of a work-item's places in the sorted step, the digit there, and where that
+  /// was.
+  void for_each_place(
+      const std::function<void(const Value&, const Value&, const Value&)>& body) const {
+    w_.for_range(0, run_, 1, [&](const Value& turn) {
+      const Value place = turn * items_ + w_.local_id(0);
+      const Value word = w_.load(words_, {padded(place)}, {}, own_);
+      body(place, cast(word >> 16 & (radix - 1), index), cast(word & 0xffff, index));
+    });
+    w_.barrier();
+  }
+
+ private:
+  static constexpr int banks = 32;
+
+  /// The gaps keep work-items that take runs on different banks.
+  [[nodiscard]] static Value padded(const Value& place) { return place + place / banks; }
+
+  /// Each work-item counts the nibbles of its run in a column of its own, two counts to a word. A
+  /// scan of all columns gives the places.
+  void sort_by_nibble(const Value& bit) const {
+    const Value item = w_.local_id(0);
+    const auto counter_of = [&](const Value& word) {
+      return cast(word >> bit & 7, index) * items_ + item;
+    };
+    const auto half_of = [&](const Value& word) { return word >> (bit - 1) & 16; };
+    for (int row = 0; row < 8; ++row)
+      w_.store(counters_, w_.constant(u32, 0), {row * items_ + item}, own_);
+    std::vector<std::pair<Value, Value>> taken;
+    for (int at = run_ - 1; at >= 0; --at) {
+      const Value word = w_.load(words_, {padded(item * run_) + at + at / banks}, {}, own_);
+      const Value later = w_.load(counters_, {counter_of(word)}, {}, own_);
+      w_.store(counters_, later + (1 << half_of(word)), {counter_of(word)}, own_);
+      taken.emplace_back(word, later);
+    }
+    w_.barrier();
+    w_.store(counters_, scan_sum(w_.load(counters_, {0}, {std::int64_t{8} * items_}, inside_), 0),
+             {0}, inside_);
+    w_.barrier();
+    const Value lows = w_.load(counters_, {8 * items_ - 1}, {}, own_) << 16;
+    for (const auto& [word, later] : taken) {
+      const Value ends = w_.load(counters_, {counter_of(word)}, {}, own_) + lows - later;
+      w_.store(words_, word, {padded(cast(((ends >> half_of(word)) - 1) & 0xffff, index))}, own_);
+    }
+    w_.barrier();
+  }
+
+  KernelWriter& w_;
+  int items_;
+  int run_;
+  TensorOperand words_;
+  TensorOperand counters_;
+  Sampler inside_ = Sampler{}.border(Border::unchecked);
+  Sampler own_ = inside_.scope(Scope::item);
+};
 
 Kernel write_scatter(const Target& target, const Sorting& tensors, const Ordering& ordering,
                      const Partition& partition) {
   KernelWriter w{"scatter_by_digit"};
-  const Mover mover{w, tensors};
-  const auto starts = w.declare_tensor_argument("starts", any_sizes(i32, mover.keys.rank()));
-  const auto parts = w.declare_tensor_argument("parts", any_sizes(u8, mover.keys.rank()));
+  const SortOperands operands{w, tensors};
+  const auto starts = w.declare_tensor_argument("starts", any_sizes(i32, operands.keys.rank()));
+  const auto parts = w.declare_tensor_argument("parts", any_sizes(u8, operands.keys.rank()));
   const Value shift = w.declare_scalar_argument("shift", i32);
-  const OwnPart part{w, partition, mover.keys, parts};
+  const OwnPart part{w, partition, operands.keys, parts};
   const Sampler inside = Sampler{}.border(Border::unchecked);
   const Value first_places = w.load(starts, counts_at(w, part, parts));
   if (is_cpu(target)) {
     const auto cursors = w.declare_local_tile("cursors", {i32, {radix}});
     w.store(cursors, first_places, {0});
     w.for_range(part.first(), part.end(), 1, [&](const Value& from) {
-      const Value digit = digits_of(ordering, w.load(mover.keys, part.at(from), {}, inside), shift);
+      const Value key = w.load(operands.keys, part.at(from), {}, inside);
+      const Value digit = digits_of(ordering, key, shift);
       const Value to = w.load(cursors, {digit}, {}, inside);
       w.store(cursors, to + 1, {digit}, inside);
-      mover.move(part, from, to, inside);
+      if (operands.sorted_values)
+        w.store(
+            *operands.sorted_values,
+            operands.values ? w.load(*operands.values, part.at(from), {}, inside) : cast(from, i32),
+            part.at(to), inside);
+      w.store(operands.sorted_keys, key, part.at(to), inside);
     });
     return w.emit_kernel();
   }
-  // A step is put in order first, so that neighbours go to neighbouring places.
-  auto cursors = w.declare_tile("cursors", {i32, {radix}}, first_places);
   const Shape row{partition.step};
+  const StepSorter sorter{w, target, partition.step};
+  auto cursors = w.declare_tile("cursors", {i32, {radix}}, first_places);
+  const auto moves = w.declare_local_tile("moves", {i32, {radix}});
+  const auto stage = [&](const TensorOperand& tensor, const Value& start) {
+    auto staged = w.declare_local_tile("staged", {tensor.type(), row});
+    w.store(staged, reshape(part.load(tensor, start), row), {0}, inside);
+    return staged;
+  };
   part.for_each_step([&](const Value& start) {
+    const TensorOperand keys = stage(operands.keys, start);
+    const auto values =
+        operands.values ? std::optional{stage(*operands.values, start)} : std::nullopt;
+    const Value left = min(part.end() - start, partition.step);
     const Value digits =
-        reshape(select(part.is_inside(start),
-                       digits_of(ordering, part.load(mover.keys, start), shift), radix - 1),
-                row);
+        select(w.iota(row, 0) < left, digits_of(ordering, w.load(keys, {0}, row, inside), shift),
+               radix - 1);
     const Value counts = histogram(digits, radix);
-    const Value places = w.iota(row, 0);
-    const Value words = split_by_digit(w, digits << 16 | cast(places, u32));
     cursors += counts;
-    const Value to = gather(cursors - scan_sum(counts, 0), {words >> 16}) + cast(places, i32);
-    mover.move(part, start + cast(cast(words, u16), index), to,
-               inside.mask(places < part.end() - start));
+    w.store(moves, cursors - scan_sum(counts, 0), {0}, inside);
+    sorter.sort(digits);
+    const Sampler own = inside.scope(Scope::item);
+    sorter.for_each_place([&](const Value& place, const Value& digit, const Value& from) {
+      const Coords to = part.at(w.load(moves, {digit}, {}, own) + cast(place, i32));
+      const Sampler exists = own.mask(place < left);
+      w.store(operands.sorted_keys, w.load(keys, {from}, {}, own), to, exists);
+      if (operands.sorted_values)
+        w.store(*operands.sorted_values,
+                values ? w.load(*values, {from}, {}, own) : cast(start + from, i32), to, exists);
+    });
   });
   return w.emit_kernel();
 }

@@ -25,24 +25,39 @@ Kernel write_sparse_product(DataType type, const SparseOptions& options, Blocks 
   const auto start_of = [&](const Operand& row, const Shape& shape) {
     return clamp(w.load(starts, {row}, shape), 0, entries);
   };
+  const Sampler inside = Sampler{}.border(Border::unchecked);
+  const auto is_column = [&](const Value& column) {
+    return (column >= 0) & (cast(column, index) < x.dim(0));
+  };
   // The sum of the entries `first + place`, for those places that are less than `length`.
   const auto sum_of = [&](const Value& first, const Value& length, const Value& longest,
                           const Shape& shape) {
     auto sum = w.declare_tile("sum", {wide, shape}, identity);
-    w.for_range(0, min(cast(longest, index), values.dim(0)), shape.empty() ? 1 : shape.back(),
-                [&](const Value& done) {
-                  const Value place = cast(shape.empty() ? done : done + w.iota(shape, -1), i32);
-                  const Value exists = place < length;
-                  const Sampler inside = Sampler{}.border(Border::unchecked);
-                  const Sampler own = shape.empty() ? inside : inside.mask(exists);
-                  const Value column = w.load(columns, {first + place}, {}, own);
-                  const Value counts = exists & (column >= 0) & (cast(column, index) < x.dim(0));
-                  const Value a = cast(w.load(values, {first + place}, {}, own), wide);
-                  const Value term = arithmetic.product(
-                      a, cast(w.load(x, {column}, {}, Sampler{}.border(Border::clamp)), wide));
-                  sum = arithmetic.sum(sum.value(), select(counts, term, identity));
+    w.for_range(0, min(cast(longest, index), values.dim(0)), shape.back(), [&](const Value& done) {
+      const Value place = cast(done + w.iota(shape, -1), i32);
+      const Value exists = place < length;
+      const Value column = w.load(columns, {first + place}, {}, inside.mask(exists));
+      const Value a = cast(w.load(values, {first + place}, {}, inside.mask(exists)), wide);
+      const Value term = arithmetic.product(
+          a, cast(w.load(x, {column}, {}, Sampler{}.border(Border::clamp)), wide));
+      sum = arithmetic.sum(sum.value(), select(exists & is_column(column), term, identity));
+    });
+    return cast(reduce(sum, -1, arithmetic.sum), type);
+  };
+  // A CPU predicts this branch, and a short loop lets it wait for many columns at once.
+  const auto serial_sum_of = [&](const Value& first, const Value& length) {
+    auto sum = w.declare_tile("sum", {wide}, identity);
+    w.for_range(cast(first, index), min(cast(first + length, index), values.dim(0)), 1,
+                [&](const Value& entry) {
+                  const Value column = w.load(columns, {entry}, {}, inside);
+                  w.if_then(is_column(column), [&] {
+                    const Value a = cast(w.load(values, {entry}, {}, inside), wide);
+                    sum = arithmetic.sum(
+                        sum.value(),
+                        arithmetic.product(a, cast(w.load(x, {column}, {}, inside), wide)));
+                  });
                 });
-    return cast(shape.empty() ? sum.value() : reduce(sum, -1, arithmetic.sum), type);
+    return cast(sum, type);
   };
   const auto for_each_row =
       [&](const std::function<void(const Value&, const Value&, const Value&)>& body) {
@@ -58,8 +73,7 @@ Kernel write_sparse_product(DataType type, const SparseOptions& options, Blocks 
   };
   if (blocks.n == 1) {
     for_each_row([&](const Value& row, const Value& first, const Value& length) {
-      w.if_then(length <= longest_short,
-                [&] { w.store(y, sum_of(first, length, length, {}), {row}); });
+      w.if_then(length <= longest_short, [&] { w.store(y, serial_sum_of(first, length), {row}); });
       take_long(row, first, length);
     });
     return w.emit_kernel();

@@ -115,6 +115,101 @@ void collect(const Selection& s, const TensorOperand& values, const TensorOperan
   });
 }
 
+/// The best ranks so far and their places, with the worst of them on top.
+class Heap {
+ public:
+  static constexpr int capacity = 1024;
+
+  Heap(KernelWriter& w, DataType ranks)
+      : w_{w},
+        ranks_{w.declare_local_tile("ranks", {ranks, {capacity}})},
+        places_{w.declare_local_tile("places", {i32, {capacity}})} {}
+
+  struct Entry {
+    Value rank;
+    Value place;
+
+    [[nodiscard]] Value follows(const Entry& other) const {
+      return (rank > other.rank) | ((rank == other.rank) & (place > other.place));
+    }
+  };
+
+  [[nodiscard]] Entry at(const Operand& slot) const {
+    return {w_.load(ranks_, {slot}, {}, inside_), w_.load(places_, {slot}, {}, inside_)};
+  }
+
+  /// Lets `entry` sink from `slot` to where it belongs among the first `size`.
+  void sink(const Entry& entry, const Operand& slot, const Value& size) const {
+    auto hole = w_.declare_tile("hole", {i32}, slot);
+    w_.for_range(0, std::bit_width(unsigned{capacity}), 1, [&](const Value& /*level*/) {
+      const Value left = 2 * hole + 1;
+      w_.if_then(left >= size, [&] { w_.break_loop(); });
+      const Value right = min(left + 1, size - 1);
+      const Value later = select(at(right).follows(at(left)), right, left);
+      const Entry child = at(later);
+      w_.if_then(!child.follows(entry), [&] { w_.break_loop(); });
+      put(child, hole);
+      hole = later;
+    });
+    put(entry, hole);
+  }
+
+ private:
+  void put(const Entry& entry, const Operand& slot) const {
+    w_.store(ranks_, entry.rank, {slot}, inside_);
+    w_.store(places_, entry.place, {slot}, inside_);
+  }
+
+  KernelWriter& w_;
+  TensorOperand ranks_;
+  TensorOperand places_;
+  Sampler inside_ = Sampler{}.border(Border::unchecked);
+};
+
+/// A CPU that wants few of many reads a line once: most steps have nothing that beats the top of
+/// its heap.
+Kernel write_top_k_by_heap(const TensorInfo& info, const Ordering& ordering, DataType rank_type) {
+  constexpr int step = 64;
+  KernelWriter w{"top_k"};
+  const auto src = w.declare_tensor_argument("src", info);
+  const auto values = w.declare_tensor_argument("values", info);
+  const auto indices = w.declare_tensor_argument("indices", {i32, info.shape});
+  const Coords line =
+      w.cover(indices, innermost_tile(src.rank(), {1, Heap::capacity}), Scope::group);
+  const auto at = [&](const Operand& place) {
+    Coords all = line;
+    all.back() = place;
+    return all;
+  };
+  const auto entry_at = [&](const Value& place) {
+    return Heap::Entry{ordering.ranks(w.load(src, at(place))), place};
+  };
+  const Value k = cast(indices.dim(-1), i32);
+  const auto count_down = [&](const std::function<void(const Value&)>& body) {
+    w.for_range(0, indices.dim(-1), 1, [&](const Value& done) { body(k - 1 - cast(done, i32)); });
+  };
+  const Heap heap{w, rank_type};
+  count_down([&](const Value& slot) { heap.sink(entry_at(slot), slot, k); });
+  w.for_range(indices.dim(-1), src.dim(-1), step, [&](const Value& start) {
+    const Value ranks = ordering.ranks(w.load(src, at(start), {step}));
+    const Value places = cast(w.iota({step}, 0), i32);
+    const Value count = cast(min(src.dim(-1) - start, step), i32);
+    auto seen = w.declare_tile("seen", {i32}, -1);
+    const auto next_better = [&] {
+      seen = only(reduce_min(select((ranks < heap.at(0).rank) & (places > seen), places, step), 0));
+      return seen < count;
+    };
+    w.while_loop(next_better, [&] { heap.sink(entry_at(cast(start, i32) + seen), 0, k); });
+  });
+  count_down([&](const Value& slot) {
+    const Value place = heap.at(0).place;
+    w.store(indices, place, at(slot));
+    w.store(values, w.load(src, at(place)), at(slot));
+    heap.sink(heap.at(slot), 0, slot);
+  });
+  return w.emit_kernel();
+}
+
 void add_top_k(const Primitive& launch, const Sorter& sorter) {
   const Tensor src = launch.lines(0);
   const Tensor values = launch.lines(1, src.type(), dynamic);
@@ -130,9 +225,16 @@ void add_top_k(const Primitive& launch, const Sorter& sorter) {
     return;
   }
 
+  const DataType ranks = sorter.rank_type(launch, src.type());
+  const bool is_apart = !src.shares_memory_with(values) && !src.shares_memory_with(indices);
+  if (is_cpu(launch.target) && k <= std::min<std::int64_t>(Heap::capacity, length / 64) &&
+      is_apart) {
+    launch.add("heap", [&] { return write_top_k_by_heap(like(src), sorter.ordering, ranks); },
+               {src, values, indices});
+    return;
+  }
   const Partition partition{launch.target, src.shape(),
                             is_cpu(launch.target) ? 256 : elements_at_a_time(launch.target), false};
-  const DataType ranks = sorter.rank_type(launch, src.type());
   const auto bytes = static_cast<int>(size_of(ranks));
   const Tensor counts = launch.temporary(i32, src, std::int64_t{bytes} * radix);
   const Tensor before = launch.temporary(i32, src, partition.parts);

@@ -4,6 +4,8 @@
 
 #include "analysis/texel_stores.hpp"
 #include "lower/expand/elements.hpp"
+#include "lower/expand/halos.hpp"
+#include "lower/expand/pixels.hpp"
 #include "lower/expand/prefetch.hpp"
 #include "lower/notes.hpp"
 #include "lower/vectors.hpp"
@@ -86,6 +88,9 @@ Id Elements::load_with_repeats(Id id, std::int64_t repeats) {
 
 Id Elements::access(Id id) {
   const Op& op = out_.source[id];
+  if (const Id channel = out_.packed_pixels > 0 ? load_channel(out_, op, points_) : no_id;
+      channel != no_id)
+    return channel;
   if (op.code == Opcode::load && is_byte(op.type.element) && width() > 1) {
     // Unpacking takes a byte once for each of its fields, or a few bytes from each of several rows.
     std::int64_t repeats = width();
@@ -170,7 +175,9 @@ void with_interior_version(Expansion& out, const Statement& statement,
   Id inside = out.constant(true);
   bool keeps_guards = out.features.prefers_guards;
   std::vector<Id> accesses{statement.work};
-  for (const Leaf& leaf : statement.leaves) accesses.push_back(leaf.id);
+  for (const Leaf& leaf : statement.leaves) {
+    if (std::ranges::count(accesses, leaf.id) == 0) accesses.push_back(leaf.id);
+  }
   for (const Id id : accesses) {
     const Op& op = out.source[id];
     if (!op.has<Access>()) continue;
@@ -180,11 +187,23 @@ void with_interior_version(Expansion& out, const Statement& statement,
     keeps_guards = keeps_guards && out.source[memory].code == Opcode::argument &&
                    facts_of(out.source, memory).aligned;
   }
-  if (out.is_true(inside) || keeps_guards) {
-    body(out.is_true(inside));
-    return;
+  const auto interior = [&] {
+    const Id is_packed = has_packed_pixels(out, statement);
+    if (splat_of(out[is_packed])) return body(true);
+    const auto packed = [&] {
+      out.packed_pixels = layout.count(layout::Level::vector);
+      body(true);
+      out.packed_pixels = 0;
+    };
+    out.if_else(is_packed, packed, [&] { body(true); });
+  };
+  if (out.is_true(inside)) {
+    interior();
+  } else if (keeps_guards) {
+    body(false);
+  } else {
+    out.if_else(inside, interior, [&] { with_copied_halos(out, statement, [&] { body(false); }); });
   }
-  out.if_else(inside, [&] { body(true); }, [&] { body(false); });
 }
 
 }  // namespace tw::passes

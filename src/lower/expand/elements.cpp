@@ -75,6 +75,7 @@ Id Elements::compute(Id id) {
     case Opcode::iota: return vector_of(along(op.axis()));
     case Opcode::read: return out_.storage_of(op.operands[0]).load(out_, points_);
     case Opcode::load:
+      return out_.halos.contains(id) ? out_.halos.at(id).load(out_, points_) : access(id);
     case Opcode::atomic: return access(id);
     case Opcode::gather: return of_gather(op);
     case Opcode::reinterpret: return compute_words(out_, op, points_, is_interior_);

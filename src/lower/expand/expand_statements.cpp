@@ -3,6 +3,7 @@
 
 #include "lower/expand/elements.hpp"
 #include "lower/expand/flat_statement.hpp"
+#include "lower/expand/pixels.hpp"
 #include "lower/expand/prefetch.hpp"
 #include "lower/expand/queues.hpp"
 #include "lower/passes.hpp"
@@ -183,6 +184,7 @@ class Expander : public Expansion {
     if_then(keeps_copies ? constant(true) : is_owner(*root.layout), [&] {
       with_interior_version(*this, statement, [&](bool is_interior) {
         const auto by_rows = [&] {
+          if (packed_pixels > 0 && store_pixels(*this, statement)) return;
           for_each_vector(
               *root.layout, statement.shape,
               [&](const Points& points) { perform(points, is_interior); },

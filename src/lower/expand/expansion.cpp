@@ -209,6 +209,7 @@ std::int64_t Expansion::count_copies(const Statement& statement, bool is_interio
                        ? source[statement.work].operands[0]
                        : root.operands[root.code == Opcode::write ? 1 : operand::value];
   if (!is_interior || is_costly(source, value)) return 1;
+  if (is_stencil(source, statement)) return std::min<std::int64_t>(statement.shape.end()[-2], 8);
   if (const std::int64_t all = count_copies_in_loop(statement); all > 1) return all;
   return element_count(statement.shape) < 32 ? 1 : 9;
 }

@@ -58,6 +58,11 @@ class Expansion : public Rewriter {
   const Target& target;
   const target::Features features = target::features_of(target);
   IndexRanges source_ranges{source};
+  /// Within the version of a statement for `has_packed_pixels`, the width of its vectors; otherwise
+  /// 0.
+  std::int64_t packed_pixels = 0;
+  /// Within `with_copied_halos`: the copies, by load.
+  std::map<Id, TileStorage> halos;
 
  protected:
   /// Gives a variable of the source its storage, or adds the variable that stands for it.

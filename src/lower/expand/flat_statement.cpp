@@ -5,6 +5,7 @@
 #include <set>
 #include <span>
 
+#include "analysis/block_moves.hpp"
 #include "layout/arrangements.hpp"
 #include "lower/vectors.hpp"
 
@@ -33,22 +34,6 @@ std::int64_t flat_width(const Expansion& out, const Statement& statement) {
     bytes =
         std::max(bytes, bytes_of(out.source, out.source.type(out.source[id].operands[0]).element));
   return std::min<std::int64_t>(out.target.vector_bytes / bytes, out.features.max_vector_width);
-}
-
-/// Whether it moves a whole matrix of a plain buffer, along the buffer's last two axes.
-bool moves_matrix(const Function& function, const Op& access) {
-  const Id memory = access.operands[operand::memory];
-  const auto& [shape, scope, axes, atomic] = access.get<Access>();
-  const auto is_scalar = [&](Id id) { return function.type(id).is_scalar(); };
-  const auto mask = splat_of(function[access.operands[operand::mask]]);
-  const Id fill = access.operands[operand::value];
-  if (access.code == Opcode::load && !is_scalar(fill) && !splat_of(function[fill])) return false;
-  return function[memory].code == Opcode::argument &&
-         format_of(function, memory) == TensorFormat{} && facts_of(function, memory).unit_stride &&
-         mask && mask->bits() != 0 && axes.size() >= 2 &&
-         axes.back().tile_axis == rank_of(shape) - 1 &&
-         axes.end()[-2].tile_axis == rank_of(shape) - 2 &&
-         std::ranges::all_of(std::span{access.operands}.subspan(operand::coordinates), is_scalar);
 }
 
 /// Whether each element of `tile` comes from scalars, and from loads at its own position.

@@ -2,6 +2,7 @@
 #include <array>
 #include <deque>
 #include <map>
+#include <numeric>
 #include <set>
 
 #include "analysis/nesting.hpp"
@@ -67,6 +68,7 @@ class Planner {
     }
     for (const Statement& statement : statements_) {
       if (function_[statement.work].code == Opcode::matmul) align_operands_with_writers(statement);
+      keep_in_planes(statement.destination);
     }
   }
 
@@ -104,6 +106,18 @@ class Planner {
         decided_by_writer_.insert(statement.destination);
     }
     for (const Leaf& leaf : statement.leaves) users_[object_of(leaf)].push_back(&statement);
+  }
+
+  /// Gives a work-item's own tile of pixels one row for each channel.
+  void keep_in_planes(Id variable) {
+    if (variable == no_id || layouts[variable] || shared.contains(variable)) return;
+    Shape shape = function_.type(variable).shape;
+    if (!natural_.is_planar(shape)) return;
+    std::vector<int> axes(shape.size());
+    std::iota(axes.begin(), axes.end(), 0);
+    std::swap(shape.back(), shape.end()[-2]);
+    std::swap(axes.back(), axes.end()[-2]);
+    layouts[variable] = std::make_shared<Layout>(Layout::row_major(shape).map_axes(axes));
   }
 
   /// A statement that only moves and converts from tensors to local memory needs no unrolling.

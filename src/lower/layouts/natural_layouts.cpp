@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "analysis/block_moves.hpp"
 #include "layout/scans.hpp"
 #include "support/packing.hpp"
 #include "target/features.hpp"
@@ -13,12 +14,33 @@ std::size_t bytes_in_vector(DataType element) {
   return element == index || element == boolean ? 4 : size_of(element);
 }
 
+bool moves_texels(const Function& function, const Statement& statement) {
+  const auto does = [&](Id id) {
+    return function[id].has<Access>() && has_texels(format_of(function, function[id].operands[0]));
+  };
+  return does(statement.root) || std::ranges::any_of(statement.leaves, does, &Leaf::id);
+}
+
+/// The same with the rows innermost, where the driver can find what they have in common.
+layout::Layout down_columns(const layout::Layout& plain, int rows) {
+  std::vector<layout::Digit> digits = plain.digits();
+  std::ranges::stable_sort(digits, {}, [&](const layout::Digit& digit) {
+    return std::pair{digit.level == layout::Level::vector, digit.axis == rows};
+  });
+  return layout::Layout{std::move(digits)};
+}
+
 }  // namespace
 
 NaturalLayouts::NaturalLayouts(const Function& function, const Target& target)
     : group{items_per_group(function), target.subgroup_size}, function_{function}, target_{target} {
+  // These operations need their tiles row by row.
+  const bool has_planes = target::features_of(target).shuffles_pixels &&
+                          !function.contains(Opcode::raw) && !function.contains(Opcode::matmul) &&
+                          !function.contains(Opcode::reinterpret);
   function.walk([&](Id id) {
     const Op& op = function[id];
+    if (has_planes && moves_pixels(function, op)) pixel_shapes_.insert(op.get<Access>().shape);
     if (op.code == Opcode::matmul) {
       for (const int position : {0, 1})
         product_operands_.insert(function[op.operands[position]].operands[0]);
@@ -31,12 +53,7 @@ NaturalLayouts::NaturalLayouts(const Function& function, const Target& target)
 
 layout::Layout NaturalLayouts::of(const Statement& statement) const {
   // A work-item that moves less than a texel wastes the rest, or cannot store at all.
-  const auto moves_texels = [&](Id id) {
-    return function_[id].has<Access>() &&
-           has_texels(format_of(function_, function_[id].operands[0]));
-  };
-  const bool has_texel_access = moves_texels(statement.root) ||
-                                std::ranges::any_of(statement.leaves, moves_texels, &Leaf::id);
+  const bool has_texel_access = moves_texels(function_, statement);
   const int least = has_texel_access ? texel_components : 1;
   const layout::Widths widths{least, std::max(least, width_for(widest_element(statement)))};
   const layout::Group holders = is_distributed(statement) ? group : layout::Group{1, 1};
@@ -46,6 +63,8 @@ layout::Layout NaturalLayouts::of(const Statement& statement) const {
   }
   const layout::Layout plain =
       blocked(statement.shape, contiguous_axis(statement), widths, holders);
+  if (target_.kind == Target::Kind::cpu && holders.items == 1 && is_stencil(function_, statement))
+    return down_columns(plain, rank_of(statement.shape) - 2);
   if (holders.items == 1) return with_loops_of_source(statement, plain);
   const auto is_split = [&](Id id) {
     const Op& op = function_[id];
@@ -103,6 +122,9 @@ std::size_t NaturalLayouts::widest_element(const Statement& statement) const {
 }
 
 int NaturalLayouts::contiguous_axis(const Statement& statement) const {
+  if (is_planar(statement.shape) && !is_distributed(statement) &&
+      !moves_texels(function_, statement))
+    return rank_of(statement.shape) - 2;
   std::vector<std::int64_t> candidates;
   if (function_[statement.work].has<Access>())
     candidates.push_back(inner_axis_of(function_[statement.work]));

@@ -20,9 +20,11 @@ class NaturalLayouts {
   [[nodiscard]] int contiguous_axis(const Statement& statement) const;
   /// The most elements in a vector.
   [[nodiscard]] int width_for(std::size_t element_bytes) const;
-  /// Whether several work-items share the statement's elements.
   /// Whether the driver would make this access element by element.
   [[nodiscard]] bool splits_vectors(const Op& access) const;
+  /// Whether a tile of this shape holds pixels, and is best kept and computed channel by channel.
+  [[nodiscard]] bool is_planar(const Shape& shape) const { return pixel_shapes_.contains(shape); }
+  /// Whether several work-items share the statement's elements.
   [[nodiscard]] bool is_distributed(const Statement& statement) const {
     return statement.is_group && group.items > 1;
   }
@@ -41,6 +43,7 @@ class NaturalLayouts {
   /// By a tile's number of elements: the widest element that such a tile is loaded or stored in.
   std::map<std::int64_t, std::size_t> widest_moved_;
   std::set<Id> product_operands_;
+  std::set<Shape> pixel_shapes_;
 };
 
 /// The axis of an access's tile that runs along its memory's innermost axis, or -1.

@@ -89,7 +89,7 @@ class TileCombiner : public Rewriter {
 class GroupCombiner : public Rewriter {
  public:
   GroupCombiner(const Function& from, const Target& target)
-      : Rewriter{from}, room_{target.local_memory_bytes / 4} {
+      : Rewriter{from}, room_{target.local_memory_bytes / (from.most_groups > 0 ? 2 : 4)} {
     std::map<Id, std::vector<Id>> users;
     bool can_wait = true;
     from.walk([&](Id id) {
@@ -116,6 +116,12 @@ class GroupCombiner : public Rewriter {
     Id atomic;  ///< Any of its own.
     Id array = no_id;
     Id holds_all = no_id;
+  };
+
+  /// Some rows of a copy.
+  struct Piece {
+    Shape shape;
+    Id start;
   };
 
   /// Whether it is `if (...) return;`, outside all other branches and loops.
@@ -160,8 +166,11 @@ class GroupCombiner : public Rewriter {
       }
     }
     const Type& type = source.type(tensor);
-    const std::int64_t most =
-        std::min({scattered / 2, most_private_elements, room_ / bytes_of(source, type.element)});
+    // A persistent group has so much work that it repays any copy.
+    const std::int64_t repaid = source.most_groups > 0 && scattered > 0
+                                    ? room_
+                                    : std::min(scattered / 2, most_private_elements);
+    const std::int64_t most = std::min(repaid, room_ / bytes_of(source, type.element));
     Shape shape = type.shape;
     if (shape == Shape{dynamic} && most >= 16)
       shape = {static_cast<std::int64_t>(std::bit_floor(static_cast<std::uint64_t>(most)))};
@@ -207,9 +216,8 @@ class GroupCombiner : public Rewriter {
       copy.holds_all = source.type(tensor).shape == copy.shape
                            ? constant(true)
                            : add(Opcode::le, {size, index_constant(copy.shape[0])});
-      if_then(copy.holds_all, [&] {
-        move_whole(Opcode::store, copy.array, constant(neutral_for(source[copy.atomic])),
-                   copy.shape);
+      for_each_piece(tensor, copy, [&](const Piece& piece) {
+        move(Opcode::store, copy.array, constant(neutral_for(source[copy.atomic])), piece);
       });
     }
     if (!copies_.empty()) add(Opcode::barrier, {}, Barrier{.global = false});
@@ -251,10 +259,13 @@ class GroupCombiner : public Rewriter {
       Op op = source[atomic];
       for (Id& operand : std::span{op.operands}.subspan(operand::coordinates))
         operand = compute_again(operand);
-      const Id total = of_items.contains(atomic)
-                           ? as_scalar(add(Opcode::reduce, {load_whole(of_items.at(atomic))},
-                                           Reduction{*combiner_of(op), 0}))
-                           : read(partial);
+      const Id total =
+          of_items.contains(atomic)
+              ? as_scalar(
+                    add(Opcode::reduce,
+                        {load(of_items.at(atomic), {{items_per_group(source)}, index_constant(0)})},
+                        Reduction{*combiner_of(op), 0}))
+              : read(partial);
       Access access{{}, Scope::group, op.get<Access>().axes, op.get<Access>().atomic};
       for (AccessAxis& axis : access.axes) axis.tile_axis = -1;
       op.attribute = access;
@@ -264,13 +275,25 @@ class GroupCombiner : public Rewriter {
       add(std::move(op));
     }
     for (const auto& [tensor, copy] : copies_) {
-      if_then(copy.holds_all, [&] {
-        const Id totals = load_whole(copy.array);
+      for_each_piece(tensor, copy, [&](const Piece& piece) {
+        const Id totals = load(copy.array, piece);
         const Op& like = source[copy.atomic];
-        move_whole(Opcode::atomic, mapped(tensor), totals, copy.shape, is_touched(totals, like),
-                   like.get<Access>().atomic);
+        move(Opcode::atomic, mapped(tensor), totals, piece, is_touched(totals, like),
+             like.get<Access>().atomic);
       });
     }
+  }
+
+  /// A long copy is moved only as far as its tensor reaches.
+  void for_each_piece(Id tensor, const Copy& copy, const std::function<void(const Piece&)>& body) {
+    if_then(copy.holds_all, [&] {
+      if (element_count(copy.shape) <= most_private_elements)
+        return body({copy.shape, index_constant(0)});
+      Shape shape = copy.shape;
+      shape[0] = ceil_div(shape[0] * 64, element_count(shape));
+      for_range(index_constant(0), add(Opcode::size, {mapped(tensor)}, Axis{0}),
+                index_constant(shape[0]), {}, [&](Id start) { body({shape, start}); });
+    });
   }
 
   Id is_touched(Id total, const Op& atomic) {
@@ -279,20 +302,19 @@ class GroupCombiner : public Rewriter {
                             constant(Scalar::from_bits(bits, neutral_for(atomic).bits()))});
   }
 
-  Id move_whole(Opcode code, Id memory, Id value, const Shape& shape, Id mask = no_id,
-                Atomic atomic = Atomic::add) {
-    Access access{shape, Scope::group, {}, atomic};
+  Id move(Opcode code, Id memory, Id value, const Piece& piece, Id mask = no_id,
+          Atomic atomic = Atomic::add) {
+    Access access{piece.shape, Scope::group, {}, atomic};
     std::vector<Id> operands{memory, mask == no_id ? constant(true) : mask, value};
-    for (int axis = 0; axis < rank_of(shape); ++axis) {
+    for (int axis = 0; axis < rank_of(piece.shape); ++axis) {
       access.axes.push_back({axis});
-      operands.push_back(index_constant(0));
+      operands.push_back(axis == 0 ? piece.start : index_constant(0));
     }
     return add(code, std::move(operands), std::move(access));
   }
 
-  Id load_whole(Id array) {
-    const Shape shape = type(array).shape;
-    return move_whole(Opcode::load, array, constant(element(array), 0), shape);
+  Id load(Id array, const Piece& piece) {
+    return move(Opcode::load, array, constant(element(array), 0), piece);
   }
 
   Id as_scalar(Id tile) {
@@ -315,6 +337,10 @@ class GroupCombiner : public Rewriter {
 };
 
 }  // namespace
+
+bool holds_atomics_back(const Function& function, const Target& target) {
+  return GroupCombiner{TileCombiner{function}.run(), target}.combines_any();
+}
 
 Function combine_atomics(Function function, const Target& target) {
   if (!function.contains(Opcode::atomic)) return function;

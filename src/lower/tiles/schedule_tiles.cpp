@@ -79,7 +79,7 @@ class TileScheduler : public TileGridRewriter {
 
 Function schedule_tiles(Function function, const Target& target) {
   const std::optional<Cover>& cover = function.signature->cover;
-  if (!cover) return function;
+  if (!cover || function.most_groups > 0) return function;
   return TileScheduler{function, *cover, choose_band(function, *cover, target)}.run();
 }
 

@@ -136,7 +136,7 @@ class Glsl final : public Dialect {
       case Opcode::bitcast: return reinterpret(op, operands[0]);
       case Opcode::select: return select(op, std::move(operands));
       case Opcode::load_flat: {
-        const Expression held = resources_.place(op, operands);
+        Expression held = resources_.place(op, operands);
         if (!is_table_of_bits(function_[op.operands[0]])) return held;
         const Expression number = call("uintBitsToFloat", {held});
         return op.type.element == f32 ? number : call(spell(op.type), {number});

@@ -1,0 +1,125 @@
+#include "lower/expand/pixels.hpp"
+
+#include <span>
+
+#include "analysis/block_moves.hpp"
+#include "lower/expand/elements.hpp"
+#include "lower/vectors.hpp"
+
+namespace tw::passes {
+namespace {
+
+/// Of the first channel of the pixel at `point`.
+Id offset_of(Expansion& out, const Op& access, Point point) {
+  point.back() = 0;
+  std::vector<Id> coordinates;
+  for (const AccessAxis& axis : access.get<Access>().axes) {
+    const Id start = out.mapped(access.operands[operand::coordinates + coordinates.size()]);
+    coordinates.push_back(axis.tile_axis < 0
+                              ? start
+                              : out.add(Opcode::add, {start, point[axis.tile_axis].emit(out)}));
+  }
+  return emit_offset(out, out.mapped(access.operands[operand::memory]), coordinates);
+}
+
+Id is_packed(Expansion& out, const Op& access, std::int64_t width) {
+  const auto& how = access.get<Access>();
+  const auto stride = [&](std::size_t axis) {
+    return out.add(Opcode::stride, {out.mapped(access.operands[operand::memory])},
+                   Axis{static_cast<int>(axis)});
+  };
+  const std::size_t row = how.axes.size() - 2;
+  const Id has_no_gaps = out.add(Opcode::eq, {stride(row), out.index_constant(how.shape.back())});
+  if (!out.features.splits_unaligned_vectors) return has_no_gaps;
+  Id bits = offset_of(out, access, Point(how.shape.size()));
+  for (std::size_t axis = 0; axis < row; ++axis) {
+    if (how.axes[axis].tile_axis >= 0 && how.shape[how.axes[axis].tile_axis] > 1)
+      bits = out.add(Opcode::bit_or, {bits, stride(axis)});
+  }
+  const Id excess = out.add(Opcode::bit_and, {bits, out.index_constant(width - 1)});
+  return out.both(has_no_gaps, out.add(Opcode::eq, {excess, out.index_constant(0)}));
+}
+
+/// Whether `points` are one channel of neighbouring pixels, and start a vector of the statement's
+/// width.
+bool is_one_channel(const Expansion& out, const Points& points) {
+  const std::size_t row = points.front().size() - 2;
+  for (std::int64_t component = 0; const Point& point : points) {
+    Point expected = points.front();
+    expected[row] += component++;
+    if (point != expected) return false;
+  }
+  return std::ssize(points) == out.packed_pixels &&
+         points.front()[row].is_multiple_of(out.packed_pixels);
+}
+
+}  // namespace
+
+Id has_packed_pixels(Expansion& out, const Statement& statement) {
+  const std::int64_t width = out.source[statement.root].layout->count(layout::Level::vector);
+  std::vector<Id> accesses{statement.root};
+  for (const Leaf& leaf : statement.leaves) accesses.push_back(leaf.id);
+  std::erase_if(accesses, [&](Id id) { return !moves_pixels(out.source, out.source[id]); });
+  Id all = out.constant(out.features.shuffles_pixels && width > 1 && !accesses.empty());
+  if (!out.is_true(all)) return all;
+  for (const Id id : accesses) all = out.both(all, is_packed(out, out.source[id], width));
+  return all;
+}
+
+Id load_channel(Expansion& out, const Op& load, const Points& points) {
+  if (load.code != Opcode::load || !moves_pixels(out.source, load) || !is_one_channel(out, points))
+    return no_id;
+  const std::int64_t width = out.packed_pixels;
+  const std::int64_t channels = load.type.shape.back();
+  const Id first = offset_of(out, load, points.front());
+  std::vector<Id> vectors;
+  for (std::int64_t done = 0; done < channels * width; done += width) {
+    vectors.push_back(load_flat(out, out.mapped(load.operands[operand::memory]),
+                                out.add(Opcode::add, {first, out.index_constant(done)}), width,
+                                out.features.splits_unaligned_vectors));
+  }
+  // A loop may count the channels. Once it is unrolled, only one choice is left.
+  Id chosen = no_id;
+  for (std::int64_t channel = 0; channel < channels; ++channel) {
+    const Id own = build_vector(out, width, [&](int pixel) {
+      const std::int64_t place = pixel * channels + channel;
+      return component_of(out, vectors[place / width], static_cast<int>(place % width));
+    });
+    const Id is_wanted =
+        out.add(Opcode::eq, {points.front().back().emit(out), out.index_constant(channel)});
+    chosen = channel == 0 ? own : out.add(Opcode::select, {is_wanted, own, chosen});
+  }
+  return chosen;
+}
+
+bool store_pixels(Expansion& out, const Statement& statement) {
+  const Op& store = out.source[statement.root];
+  const int rank = rank_of(statement.shape);
+  const std::int64_t width = out.packed_pixels;
+  if (!moves_pixels(out.source, store) || store.layout->vector_axis() != rank - 2) return false;
+  const std::int64_t channels = statement.shape.back();
+  const auto store_vectors = [&](Point point) {
+    std::vector<Id> planes;
+    for (std::int64_t channel = 0; channel < channels; ++channel) {
+      point.back() = channel;
+      planes.push_back(
+          Elements{out, points_at(*store.layout, point), true}.of(store.operands[operand::value]));
+    }
+    const Id first = offset_of(out, store, point);
+    for (std::int64_t done = 0; done < channels * width; done += width) {
+      const Id mixed = build_vector(out, width, [&](int component) {
+        const std::int64_t place = done + component;
+        return component_of(out, planes[place % channels], static_cast<int>(place / channels));
+      });
+      store_flat(out, out.mapped(store.operands[operand::memory]),
+                 out.add(Opcode::add, {first, out.index_constant(done)}), mixed, width,
+                 out.features.splits_unaligned_vectors);
+    }
+  };
+  const auto counts_pixels = [&](const layout::Digit& digit) { return digit.axis != rank - 1; };
+  out.for_each_step(*store.layout, Point(rank), counts_pixels, store_vectors,
+                    out.count_copies(statement, true) / 2);
+  return true;
+}
+
+}  // namespace tw::passes
