@@ -47,7 +47,7 @@ TEST_CASE("channels of interleaved pixels are taken apart and joined, with or wi
     const auto src = w.declare_tensor_argument("src", {type, {dynamic, dynamic, channels}});
     const auto dst = w.declare_tensor_argument("dst", {type, {dynamic, dynamic, channels}});
     const auto sums = w.declare_tensor_argument("sums", {i32, {dynamic, dynamic, 1}});
-    const Coords at = w.cover(dst, {1, 16, channels});
+    const auto at = w.cover(dst, {1, 16, channels});
     const Value pixels = cast(w.load(src, {at[0], at[1], 0}, {1, 16, channels}), i32);
     const std::vector<Value> planes = split(pixels, 2, channels);
     std::vector<Operand> turned;
