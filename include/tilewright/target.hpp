@@ -54,6 +54,7 @@ struct Target {
       intel,     ///< cl_intel_subgroups.
       qualcomm,  ///< cl_qcom_subgroup_shuffle, which serves only reductions and scans.
       amd,       ///< The compiler's built-in functions.
+      nvidia,    ///< `shfl`, where no other PTX is used.
     };
 
     Shuffle shuffle = Shuffle::none;  ///< With none, they go through local memory.

@@ -50,7 +50,7 @@ void for_each_field(AnyTarget& target, Visitor& visit) {
   visit.choice("matrix_unit", target.matrix_unit, {"none", "xmx", "wmma", "mfma", "arm"});
   visit.object("subgroups", [&](Visitor& inner) {
     inner.choice("shuffle", target.subgroups.shuffle,
-                 {"none", "khronos", "intel", "qualcomm", "amd"});
+                 {"none", "khronos", "intel", "qualcomm", "amd", "nvidia"});
     inner.number("pinned_sizes", target.subgroups.pinned_sizes, {});
   });
   visit.object("images", [&](Visitor& inner) {

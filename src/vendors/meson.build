@@ -15,6 +15,7 @@ core_sources += files(
   'nvidia/intrinsic_spelling.cpp',
   'nvidia/nvidia.cpp',
   'nvidia/products.cpp',
+  'nvidia/shuffles.cpp',
   'nvidia/spelling.cpp',
   'plain_intrinsic.cpp',
   'qualcomm/adreno.cpp',

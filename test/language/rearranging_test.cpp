@@ -133,6 +133,17 @@ TEST_CASE("batches of matrices broadcast and multiply") {
   }
 }
 
+TEST_CASE("a product with a semiring sums halves as halves") {
+  for (const Scope scope : both_scopes) {
+    Cases cases{"half_sums", scope};
+    const Value ones = cases.input(f16, {4, 4}, tabulate(16, [](int) { return 1; }));
+    // From 4096 on, halves are 4 apart, so that each 1 is lost.
+    cases.expect(matmul(ones, ones, 4096, Semiring{std::plus{}, std::multiplies{}}), f16, {4, 4},
+                 tabulate(16, [](int) { return 4096; }));
+    cases.run();
+  }
+}
+
 TEST_CASE("a product takes the user's own sum and product") {
   for (const Scope scope : both_scopes) {
     Cases cases{"semirings", scope};

@@ -61,6 +61,14 @@ TEST_CASE("each architecture gets its own local memory, and only 9.0 gets wgmma"
   }
 }
 
+TEST_CASE("without PTX, a GPU of NVIDIA's keeps only shuffles, if they pass their probe") {
+  const Target generic = FakeDriver{}.settle("ptx");
+  CHECK_FALSE(generic.has_inline_ptx);
+  CHECK_FALSE(generic.has_wgmma);
+  CHECK(generic.subgroups.shuffle == Target::Subgroups::Shuffle::nvidia);
+  CHECK(FakeDriver{.takes_ptx = false}.settle("ptx").subgroups == Target::Subgroups{});
+}
+
 TEST_CASE("a local array that fails gives way to the next size") {
   CHECK(FakeDriver{.real_kibibytes = 210}.settle().local_memory_bytes == 200 * kibibyte);
   const Target strict = FakeDriver{.real_kibibytes = 48}.settle();

@@ -34,6 +34,14 @@ void give_up_fastest(Target& target) {
   }
 }
 
+void keep_only_shuffles(Target& target) {
+  target.vendor = Target::Vendor::other;
+  target.has_inline_ptx = target.has_low_bit_matrices = false;
+  target.compute_capability = 0;
+  target.integer_dot = Target::IntegerDot::none;
+  target.subgroups = {Target::Subgroups::Shuffle::nvidia};
+}
+
 /// The drivers of these GPUs give every kernel one size, or on Adreno one of two.
 void ask_subgroup_size(Target& target, const Probes& probes) {
   using enum Target::Vendor;
@@ -81,10 +89,12 @@ Disabled parse_disabled(std::string_view list) {
       disabled.integer_dot = true;
     } else if (name == "subgroups") {
       disabled.subgroups = true;
+    } else if (name == "ptx") {
+      disabled.ptx = true;
     } else if (!name.empty()) {
       fail({},
            "TILEWRIGHT_DISABLE takes wgmma, producers, large_local_memory, tensor_cores, "
-           "integer_dot and subgroups, not \"{}\"",
+           "integer_dot, subgroups and ptx, not \"{}\"",
            name);
     }
   }
@@ -94,6 +104,7 @@ Disabled parse_disabled(std::string_view list) {
 Target settle_abilities(Target reported, Disabled disabled, const Probes& probes) {
   Target target = std::move(reported);
   if (disabled.integer_dot) target.integer_dot = Target::IntegerDot::none;
+  if (disabled.ptx && target.has_inline_ptx) keep_only_shuffles(target);
   if (!target.has_inline_ptx) return settle_extensions(std::move(target), disabled, probes);
 
   std::optional<std::uint32_t> address;

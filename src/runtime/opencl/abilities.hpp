@@ -18,6 +18,7 @@ struct Disabled {
   bool tensor_cores = false;
   bool integer_dot = false;
   bool subgroups = false;
+  bool ptx = false;
 };
 
 /// Reads the value of TILEWRIGHT_DISABLE: names, with commas. An unknown name is an error.
