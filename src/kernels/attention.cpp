@@ -27,6 +27,7 @@ Blocks largest_attention_blocks(const Target& target, DataType type, int head_si
   }
   if (has_room && !is_nvidia(target)) return {64 / shrink, 64 / shrink, head_size};
   if (has_room) return {head_size > 64 ? 128 / shrink : 64, 32 / std::min(shrink, 2), head_size};
+  if (is_mali(target) && head_size > 64) return {4, 32 / shrink, head_size};
   const std::int64_t bytes_per_column = target.local_memory_bytes / std::max(head_size, 32);
   if (bytes_per_column >= 256) return {16, 16, head_size};
   return {bytes_per_column >= 96 ? 4 : 1, 4, head_size};

@@ -153,7 +153,7 @@ Kernel write_sample(DataType type, Blocks blocks) {
 Recipe sample(const Target& target, const TensorInfo& logits, SourceLocation location) {
   check_floats("sample", logits.type, location);
   check_rank("sample", logits, 2, 2, location);
-  const int on_phone = is_mali(target) ? 128 : 512;
+  const int on_phone = is_mali(target) ? 64 : 512;
   const int on_gpu = is_mali(target) || is_adreno(target) ? on_phone : 2048;
   return make_recipe("sample", {1, block_for(logits.shape[1], 32, is_cpu(target) ? 256 : on_gpu)},
                      [type = logits.type](Blocks blocks) { return write_sample(type, blocks); },

@@ -49,8 +49,7 @@ struct Backend {
 /// A test program sets this where the stand-in for Metal is built.
 inline Backend (*make_metal_backend)() = nullptr;
 
-/// `device` under a GPU's target with native f16, in subgroups of 8, 16 and 32. The second is
-/// lowered as a phone is.
+/// `device` under a GPU's target with native f16, in subgroups of 8, 16 and 32.
 [[nodiscard]] std::vector<Backend> subgroup_backends(const Device& device);
 /// The interpreter, after lowering for each named target of Intel, AMD, Mali and Adreno.
 [[nodiscard]] std::vector<Backend> vendor_backends();

@@ -138,20 +138,12 @@ COMPILERS: dict[str, dict[str, Callable[[Path, Path], Counts]]] = {
     "adreno": {"adreno-740": with_freedreno},
 }
 PHONES = ("mali", "adreno")
-# The most that these are known to spill. docs/vendors.md lists them.
-KNOWN_SPILLS = {
-    "intel-arc/attention of 256 in f16": 18,
-    "mali-g710/attention of 128 in f16": 33,
-    "mali-g710/attention of 128 in f32": 33,
-    "mali-g710/sample in f16": 236,
-    "mali-g710/sample in f32": 252,
-}
 CLBLAST = Path("clblast")
 
 
 def find_fault(counts: Counts, source: Path) -> str:
     report = source.with_suffix(".txt").read_text()
-    if counts.spills > KNOWN_SPILLS.get(f"{source.parent.name}/{source.stem}", 0):
+    if counts.spills > 0:
         return "it spills"
     if passed_over := re.search(r"not (XMX|WMMA|MFMA): .*", report):
         return passed_over.group()

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <ranges>
 #include <span>
 
 #include "lower/layouts/local_memory.hpp"
@@ -38,8 +39,21 @@ Id Expansion::declare(Id id, Op variable, bool is_scalar) {
                               index_constant(placement.buffers - 1));
     });
   }
+  if (placement.space == Space::item && has_product_) clear_if_padded(storage, variable.type);
   storages_.emplace(id, std::move(storage));
   return no_id;
+}
+
+void Expansion::clear_if_padded(const TileStorage& storage, const Type& tile) {
+  const Layout& layout = storage.layout;
+  const auto is_padded = [&](int axis) { return layout.reach(axis) > tile.shape[axis]; };
+  if (layout.item_count() == 1 || std::ranges::none_of(std::views::iota(0, tile.rank()), is_padded))
+    return;
+  for_each_step(
+      layout, first_point(layout, tile.rank()), [](const Digit&) { return true; },
+      [&](const Point& point) {
+        storage.store(*this, points_at(layout, point), constant(tile.element, 0));
+      });
 }
 
 Id Expansion::pool_array(const Op& variable) {

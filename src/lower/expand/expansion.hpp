@@ -73,6 +73,10 @@ class Expansion : public Rewriter {
   /// The array through which a pool is seen as elements of a variable's type.
   Id pool_array(const Op& variable);
 
+  /// A product computes on its padding too, and C leaves the use of an unset value undefined.
+  void clear_if_padded(const TileStorage& storage, const Type& tile);
+
+  bool has_product_ = source.contains(Opcode::matmul);
   Nesting nesting_{source};
   std::map<Id, TileStorage> storages_;
   std::map<std::pair<int, DataType>, Id> pool_arrays_;

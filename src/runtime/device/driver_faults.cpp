@@ -96,6 +96,11 @@ constexpr auto fault_table = std::to_array<KnownFault>({
      .test = "break, continue and return",
      .fault = Fault::exit_counts,
      .affects = is_intel_on_cpu},
+    {.driver = "Intel's runtime for CPUs, 2026.2",
+     .symptom =
+         "A kernel that it cannot vectorise runs in subgroups of 1, whatever size is pinned.",
+     .workaround = "Work-items on a CPU exchange values through local memory.",
+     .test = "a CPU's kernels take no shuffles"},
     {.driver = "PoCL 3.1, with AVX-512",
      .symptom = "In a vector of `f64`, a lane of 0, infinity or NaN spoils `pow` of the others, "
                 "and `%` is inexact.",
