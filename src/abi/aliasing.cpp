@@ -117,4 +117,16 @@ Sharing find_sharing_at_any_size(const Function& function, int a, int b) {
   return works ? Sharing::one_view : Sharing::nothing;
 }
 
+bool needs_tensors_apart(const Function& function) {
+  const std::vector<ir::Argument>& declared = function.signature->arguments;
+  for (int a = 0; a < std::ssize(declared); ++a) {
+    for (int b = 0; declared[a].written && b < std::ssize(declared); ++b) {
+      if (!declared[b].type.is_scalar() &&
+          find_sharing_at_any_size(function, a, b) != Sharing::nothing)
+        return false;
+    }
+  }
+  return true;
+}
+
 }  // namespace tw::abi

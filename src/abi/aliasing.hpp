@@ -17,4 +17,7 @@ enum class Sharing : std::uint8_t { nothing, one_view, anything };
 /// anything at a launch. One argument twice asks about its own elements.
 [[nodiscard]] Sharing find_sharing_at_any_size(const Function& function, int a, int b);
 
+/// Whether for such a host nothing that the function writes may share memory with another argument.
+[[nodiscard]] bool needs_tensors_apart(const Function& function);
+
 }  // namespace tw::abi

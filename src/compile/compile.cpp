@@ -7,6 +7,7 @@
 #include <string_view>
 #include <utility>
 
+#include "abi/aliasing.hpp"
 #include "abi/generated_kernel_internals.hpp"
 #include "abi/launch.hpp"
 #include "analysis/products.hpp"
@@ -33,6 +34,9 @@ class Lowering {
   Lowering(CanonicalForm canonical, Target target, const GenerateOptions& options)
       : function_{std::move(canonical.function)}, target_{std::move(target)}, options_{options} {
     LaunchFacts facts = options.facts;
+    // A product on a phone would otherwise have a barrier for no launch that is accepted.
+    if (facts == LaunchFacts{} && features_.loads_operands_directly && ir::has_product(function_))
+      facts.disjoint = abi::needs_tensors_apart(KernelInternals::function(canonical.kernel));
     facts.wide_index |= canonical.size_limit < 0;
     function_.assumptions = {abi::settle_facts(*function_.signature, std::move(facts)),
                              canonical.size_limit, KernelInternals::share(canonical.kernel)};
