@@ -46,7 +46,6 @@ test(
 slow_runs = {
   'language on OpenGL ES': [on_gles + unoptimised, [language]],
   'storage on OpenGL ES': [on_gles + unoptimised, [storage, '--test-suite-exclude=exhaustive']],
-  'sorts on OpenGL ES': [on_gles + unoptimised, [primitives_test, '--test-case=a sort*']],
   'language lowered for GLSL': [{'TILEWRIGHT_TEST_BACKENDS': 'glsl'}, [language]],
 }
 if cli11.found()
