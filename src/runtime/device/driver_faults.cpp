@@ -143,8 +143,9 @@ constexpr auto fault_table = std::to_array<KnownFault>({
      .workaround = "That row is transferred by itself.",
      .test = "a transfer moves the elements of any view, and no others"},
     {.driver = "NVIDIA 580",
-     .symptom = "A rectangle that spans 4 GiB is read wrongly.",
-     .workaround = "Rectangles are moved in bands of at most 1 GiB.",
+     .symptom = "A rectangle that starts 4 GiB into a row is moved wrongly.",
+     .workaround =
+         "Its start is given as a row and a column, and single rows are moved as plain ranges.",
      .test = "a tensor of more than 2^32 elements and 4 GiB is right"},
     {.driver = "NVIDIA before CUDA 12.5",
      .symptom = "`tensormap.replace` is missing, or takes strides in units of 16 bytes.",

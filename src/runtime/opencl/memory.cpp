@@ -1,6 +1,7 @@
 #include "runtime/opencl/memory.hpp"
 
 #include <algorithm>
+#include <limits>
 #include <utility>
 
 #include "runtime/opencl/completion.hpp"
@@ -44,22 +45,23 @@ void transfer(const Queue& queue, const cl::Buffer& buffer, const Rectangles& al
     const auto add = [&](std::size_t start, std::size_t rows) {
       if (rows == 0) return;
       cl::Event done;
-      enqueue({{start, 0, 0}, {all.width, rows, 1}, rows > 1 ? all.pitch : all.width, on_host},
-              &after, &done);
+      // NVIDIA's driver cuts each coordinate to 32 bits.
+      const std::size_t top = rows > 1 ? start / all.pitch : 0;
+      enqueue({{start - top * all.pitch, top, 0}, {all.width, rows, 1}, all.pitch, on_host}, &after,
+              &done);
       if (queue.is_in_order()) pending.clear();
       pending.push_back(std::move(done));
       on_host += all.width * rows;
     };
     const auto size = buffer.getInfo<CL_MEM_SIZE>();
-    // NVIDIA's driver moves wrong bytes for a rectangle that spans 4 GiB.
-    const std::size_t band = std::max<std::size_t>((std::size_t{1} << 30) / all.pitch, 1);
     try {
       for (const std::size_t start : all.starts) {
+        const bool is_far = std::max(all.pitch, start / all.pitch + all.rows) >
+                            std::numeric_limits<std::uint32_t>::max();
         // NVIDIA's driver wants room for the gap behind the last row too.
-        const std::size_t rows = std::min(all.rows, (size - start) / all.pitch);
-        for (std::size_t row = 0; row < rows; row += band)
-          add(start + row * all.pitch, std::min(band, rows - row));
-        add(start + rows * all.pitch, all.rows - rows);
+        const std::size_t rows = is_far ? 0 : std::min(all.rows, (size - start) / all.pitch);
+        add(start, rows);
+        for (std::size_t row = rows; row < all.rows; ++row) add(start + row * all.pitch, 1);
       }
     } catch (const cl::Error&) {
       // The commands so far use the caller's bytes.
@@ -190,8 +192,12 @@ void ClMemory::write(std::size_t offset, std::span<const std::byte> bytes) const
 
 void ClMemory::gather(const Rectangles& from, std::span<std::byte> bytes) const {
   transfer(queue_, buffer_, from, [&](const Rectangle& part, const auto* after, cl::Event* done) {
-    queue_.handle().enqueueReadBufferRect(buffer_, CL_FALSE, part.origin, first_texel, part.region,
-                                          part.pitch, 0, 0, 0, &bytes[part.on_host], after, done);
+    if (part.region[1] == 1)
+      return queue_.handle().enqueueReadBuffer(buffer_, CL_FALSE, part.origin[0], part.region[0],
+                                               &bytes[part.on_host], after, done);
+    return queue_.handle().enqueueReadBufferRect(buffer_, CL_FALSE, part.origin, first_texel,
+                                                 part.region, part.pitch, 0, 0, 0,
+                                                 &bytes[part.on_host], after, done);
   });
   queue_.check_launches();
 }
@@ -199,8 +205,12 @@ void ClMemory::gather(const Rectangles& from, std::span<std::byte> bytes) const 
 void ClMemory::scatter(const Rectangles& to, std::span<const std::byte> bytes) const {
   check_may_write();
   transfer(queue_, buffer_, to, [&](const Rectangle& part, const auto* after, cl::Event* done) {
-    queue_.handle().enqueueWriteBufferRect(buffer_, CL_FALSE, part.origin, first_texel, part.region,
-                                           part.pitch, 0, 0, 0, &bytes[part.on_host], after, done);
+    if (part.region[1] == 1)
+      return queue_.handle().enqueueWriteBuffer(buffer_, CL_FALSE, part.origin[0], part.region[0],
+                                                &bytes[part.on_host], after, done);
+    return queue_.handle().enqueueWriteBufferRect(buffer_, CL_FALSE, part.origin, first_texel,
+                                                  part.region, part.pitch, 0, 0, 0,
+                                                  &bytes[part.on_host], after, done);
   });
 }
 
