@@ -87,6 +87,31 @@ double log_gamma(double x) {
   return std::lgamma(x);  // NOLINT(concurrency-mt-unsafe)
 }
 
+#ifdef __MINGW32__
+// MinGW's library multiplies out whole powers, reduces angles by a short pi, and has no gamma of
+// large numbers.
+double power(double x, double y) {
+  return static_cast<double>(std::pow(static_cast<long double>(x), y));
+}
+double sine(double x) {
+  const double half = std::tan(x / 2);
+  return std::abs(x) < 1 ? std::sin(x) : 2 * half / (1 + half * half);
+}
+double cosine(double x) { return std::abs(x) < 1 ? std::cos(x) : sine(x) / std::tan(x); }
+double gamma_of(double x) {
+  if (std::abs(x) < 170) return std::tgamma(x);
+  if (x > 0) return x < 172 ? std::tgamma(x) : HUGE_VAL;
+  return x == std::floor(x)
+             ? std::nan("")
+             : std::copysign(std::exp(log_gamma(x)), std::fmod(x, 2) + 1 > 0 ? -1 : 1);
+}
+#else
+double power(double x, double y) { return std::pow(x, y); }
+double sine(double x) { return std::sin(x); }
+double cosine(double x) { return std::cos(x); }
+double gamma_of(double x) { return std::tgamma(x); }
+#endif
+
 /// A double has digits enough that rounding this to f32 gives the correctly rounded + - * / sqrt.
 double float_result(Opcode code, double x, double y) {
   switch (code) {
@@ -95,15 +120,15 @@ double float_result(Opcode code, double x, double y) {
     case mul: return x * y;
     case div: return x / y;
     case rem: return std::fmod(x, y);
-    case pow: return std::pow(x, y);
+    case pow: return power(x, y);
     case exp: return std::exp(x);
     case exp2: return std::exp2(x);
     case log: return std::log(x);
     case log2: return std::log2(x);
     case sqrt: return std::sqrt(x);
     case rsqrt: return 1 / std::sqrt(x);
-    case sin: return std::sin(x);
-    case cos: return std::cos(x);
+    case sin: return sine(x);
+    case cos: return cosine(x);
     case tanh: return std::tanh(x);
     case erf: return std::erf(x);
     case tan: return std::tan(x);
@@ -120,7 +145,7 @@ double float_result(Opcode code, double x, double y) {
     case log1p: return std::log1p(x);
     case cbrt: return std::cbrt(x);
     case erfc: return std::erfc(x);
-    case tgamma: return std::tgamma(x);
+    case tgamma: return gamma_of(x);
     case lgamma: return log_gamma(x);
     case rint: return std::abs(x - std::trunc(x)) == 0.5 ? 2 * std::round(x / 2) : std::round(x);
     case floor: return std::floor(x);

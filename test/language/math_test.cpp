@@ -66,7 +66,8 @@ TEST_CASE("inverse, hyperbolic and gamma functions keep their error bounds") {
   for (const DataType type : {f32, f64, f16}) {
     Floats t{type};
     const Value x = t.input(t.xs);
-    EXPECT_AS_IN_C(tan, 12);
+    // MinGW's functions of a `long double` fail on large numbers, here and for gamma.
+    t.expect("tan", tan(x), 12, [](Exact a, Exact) { return std::tan(static_cast<double>(a)); });
     EXPECT_AS_IN_C(asin, 8);
     EXPECT_AS_IN_C(acos, 8);
     EXPECT_AS_IN_C(atan, 8);
@@ -79,7 +80,11 @@ TEST_CASE("inverse, hyperbolic and gamma functions keep their error bounds") {
     EXPECT_AS_IN_C(log1p, 6);
     EXPECT_AS_IN_C(cbrt, 4);
     EXPECT_AS_IN_C(erfc, 16);
-    EXPECT_AS_IN_C(tgamma, 64);
+    t.expect("tgamma", tgamma(x), 64, [](Exact a, Exact) -> Exact {
+      if (a > 200) return inf;
+      if (a < -200) return a == std::floor(a) ? nan : 0;
+      return std::tgamma(a);
+    });
     // NOLINTNEXTLINE(concurrency-mt-unsafe): the tests run in one thread
     t.expect(
         "lgamma", lgamma(x), 64, [](Exact a, Exact) { return std::lgamma(a); },
