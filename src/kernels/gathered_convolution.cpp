@@ -161,6 +161,8 @@ Recipe gathered_convolution(const char* name, const Target& target, const Tensor
                    options.groups * how.count_phases() * std::max<std::int64_t>(src.shape[0], 1)}));
   // The coordinates of the rows need registers too.
   if (!is_cpu(target)) blocks = {std::min(blocks.m, 128), std::min(blocks.n, 128), blocks.k};
+  if (target.matrix_unit == Target::MatrixUnit::xmx)
+    blocks = {std::min(blocks.m, 32), std::min(blocks.n, 32), blocks.k};
   return keyed_by(make_recipe(fmt::format("{}{}_groups{}", name, how.walk.name(), options.groups),
                               blocks, write, location),
                   options.epilogue, any_sizes(accumulator_of(src.type), Axes + 2), location);

@@ -11,6 +11,7 @@ using Coordinates = Resampling::Coordinates;
 using Interpolation = Resampling::Interpolation;
 
 constexpr int fractions = 1 << 14;
+constexpr int far_outside = 1 << 29;
 
 /// A place in src. Ties are decided on integers, so that every device takes the same element.
 struct Place {
@@ -20,12 +21,21 @@ struct Place {
   Value is_whole;
 };
 
+/// A quotient has at most 40 bits, so two estimates come within 1 of it. A GPU would emulate a
+/// division of 64 bits.
 Place place_of_ratio(const Value& numerator, const Value& given, DataType real) {
   const Value denominator = max(given, 1);
-  const Value whole = numerator / denominator - cast(numerator % denominator < 0, index);
+  const auto estimate = [&](const Value& rest) {
+    return cast(floor(cast(rest, f32) / cast(denominator, f32)), given.type());
+  };
+  const Value rough = estimate(numerator);
+  const Value near = rough + estimate(numerator - rough * denominator);
+  const Value left = numerator - near * denominator;
+  const Value whole = near + cast(left >= denominator, given.type()) - cast(left < 0, given.type());
   const Value rest = numerator - whole * denominator;
-  return {whole, cast(rest, real) / cast(denominator, real),
-          cast(sign(2 * rest - denominator), i32), rest == 0};
+  return {cast(clamp(whole, -far_outside, far_outside), i32),
+          cast(rest, real) / cast(denominator, real), cast(sign(2 * rest - denominator), i32),
+          rest == 0};
 }
 
 /// One axis of a launch, whose scale is `p / q`.
@@ -52,8 +62,8 @@ struct Scaling {
         select(to == 1, w.constant(real, 0.5), cast(x * q, real) / cast(from * p - q, real));
     const Value at = mix(start, end, along) * cast(from - 1, real);
     const Value fraction = at - floor(at);
-    return {cast(cast(floor(at), i32), index), fraction, cast(sign(fraction - 0.5), i32),
-            fraction == 0};
+    return {cast(clamp(floor(at), -far_outside, far_outside), i32), fraction,
+            cast(sign(fraction - 0.5), i32), fraction == 0};
   }
 
   const Resampling& how;
@@ -69,8 +79,8 @@ Scaling scaling_of(KernelWriter& w, const Resampling& how, const Value& from, co
   std::int64_t q = 1;
   while (std::fmod(*how.scale * static_cast<double>(q), 1) != 0) q *= 2;
   return {how, from, to,
-          w.constant(index, static_cast<std::int64_t>(*how.scale * static_cast<double>(q))),
-          w.constant(index, q)};
+          w.constant(from.type(), static_cast<std::int64_t>(*how.scale * static_cast<double>(q))),
+          w.constant(from.type(), q)};
 }
 
 Value goes_up(const Place& place, Resampling::Nearest rule) {
@@ -88,7 +98,9 @@ Value weight_at(const Resampling& how, const Value& distance) {
   return select(distance <= 1, near, select(distance < 2, far, 0));
 }
 
-Kernel write_resample(const TensorInfo& info, int axis, const Resampling& how, Blocks blocks) {
+/// Places are found in `wide`. Where that is not `index`, coordinates keep to 32 bits.
+Kernel write_resample(const TensorInfo& info, int axis, const Resampling& how, DataType wide,
+                      Blocks blocks) {
   KernelWriter w{"resample"};
   const auto src = w.declare_tensor_argument("src", info);
   const auto dst = w.declare_tensor_argument("dst", info);
@@ -102,10 +114,13 @@ Kernel write_resample(const TensorInfo& info, int axis, const Resampling& how, B
   const Coords origin = w.cover(dst, tile, Scope::group);
   Shape along(tile.size(), 1);
   along[axis] = tile[axis];
+  if (tile[axis] == 1) along.clear();
   const DataType real = info.type == f64 ? f64 : f32;
-  const Scaling scaling = scaling_of(w, how, src.dim(axis), dst.dim(axis));
-  const Place place = scaling.place_of(w, origin[axis] + w.iota(along, axis), real);
-  const Value last = src.dim(axis) - 1;
+  const Scaling scaling = scaling_of(w, how, cast(src.dim(axis), wide), cast(dst.dim(axis), wide));
+  const Place place = scaling.place_of(
+      w, along.empty() ? cast(origin[axis], wide) : cast(origin[axis] + w.iota(along, axis), wide),
+      real);
+  const Value last = cast(src.dim(axis) - 1, i32);
   const auto load = [&](const Value& position) {
     Coords at = origin;
     at[axis] = clamp(position, 0, last);
@@ -119,7 +134,7 @@ Kernel write_resample(const TensorInfo& info, int axis, const Resampling& how, B
     auto sum = w.declare_tile("sum", {real, tile}, 0);
     auto weights = w.declare_tile("weights", {real, along}, 0);
     w.for_range(1 - reach, reach + 1, 1, [&](const Value& tap) {
-      const Value position = place.whole + tap;
+      const Value position = place.whole + cast(tap, i32);
       const Value counts = ((position >= 0) & (position <= last)) | !how.exclude_outside;
       const Value weight =
           select(counts, weight_at(how, abs(cast(tap, real) - place.fraction) * narrowing), 0);
@@ -130,9 +145,9 @@ Kernel write_resample(const TensorInfo& info, int axis, const Resampling& how, B
     return cast(sum / weights, info.type, Rounding::nearest_even);
   };
   const Value found = how.interpolation == Interpolation::nearest
-                          ? load(place.whole + cast(goes_up(place, how.nearest), index))
+                          ? load(place.whole + cast(goes_up(place, how.nearest), i32))
                           : blend();
-  const Value is_outside = (place.whole < 0) | (place.whole + cast(!place.is_whole, index) > last);
+  const Value is_outside = (place.whole < 0) | (place.whole + cast(!place.is_whole, i32) > last);
   w.store(dst,
           how.coordinates == Coordinates::crop
               ? select(is_outside, cast(w.constant(f32, how.outside), info.type), found)
@@ -152,8 +167,9 @@ Recipe resample(const Target& target, const TensorInfo& src, int axis, const Res
       "a scale lies from 1/4096 to 4096, and not at {}; leave it out for the ratio of the lengths",
       scale);
   constexpr std::array names{"nearest", "linear", "cubic"};
-  const auto write = [info = any_sizes(src.type, rank_in(src)), axis, how](Blocks blocks) {
-    return write_resample(info, axis, how, blocks);
+  const auto write = [info = any_sizes(src.type, rank_in(src)), axis, how,
+                      wide = target.has_i64 ? i64 : index](Blocks blocks) {
+    return write_resample(info, axis, how, wide, blocks);
   };
   return make_recipe(
       fmt::format("{}{}_axis{}", name_with("resample", names, how.interpolation, location),

@@ -48,7 +48,9 @@ def run(command: list[str | Path], **variables: str) -> str:
         check=False,
         timeout=LONGEST_BUILD,
     )
-    if done.returncode != 0:
+    # Panfrost's shim cannot upload a table of constants, which it tries once the kernel is built.
+    is_built = "SHADER-DB" in done.stdout and "MESA: error: export failed" in done.stdout
+    if done.returncode != 0 and not is_built:
         raise RuntimeError(done.stdout[-2000:])
     return done.stdout
 
