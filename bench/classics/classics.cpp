@@ -45,7 +45,7 @@ std::function<Start(Blocks, const tw::Tensor&)> launching(const Operands& in,
 }
 
 std::vector<Blocks> picture_blocks(const Operands& in) {
-  if (in.is_on_cpu()) return {{1, 64, 1}, {4, 16, 1}, {4, 64, 1}};
+  if (in.is_on_cpu()) return {{1, 64, 1}, {4, 16, 1}, {4, 64, 1}, {8, 128, 1}};
   return {{1, 4, 1}, {4, 4, 1}, {2, 16, 1}};
 }
 

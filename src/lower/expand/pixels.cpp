@@ -1,6 +1,7 @@
 #include "lower/expand/pixels.hpp"
 
-#include <span>
+#include <algorithm>
+#include <functional>
 
 #include "analysis/block_moves.hpp"
 #include "lower/expand/elements.hpp"
@@ -40,6 +41,34 @@ Id is_packed(Expansion& out, const Op& access, std::int64_t width) {
   return out.both(has_no_gaps, out.add(Opcode::eq, {excess, out.index_constant(0)}));
 }
 
+/// A CPU shuffles words across a whole vector in one instruction, but bytes only within a part of
+/// it.
+Id widened(Expansion& out, Id vector) {
+  const DataType type = out.element(vector);
+  const bool widens = out.target.kind == Target::Kind::cpu && is_integer(type) &&
+                      size_of(type) == 1 && out.packed_pixels * 4 <= out.target.vector_bytes;
+  return widens ? out.cast(vector, i32) : vector;
+}
+
+/// The vector whose components lie at `place_of(component)` in `vectors`, taken as one row.
+Id shuffle(Expansion& out, const std::vector<Id>& vectors,
+           const std::function<std::int64_t(int)>& place_of) {
+  const std::int64_t width = out.packed_pixels;
+  const auto from = [&](std::int64_t first, std::int64_t last) {
+    return build_vector(out, width, [&](int component) {
+      const std::int64_t place = place_of(component);
+      return component_of(out, vectors[std::clamp(place / width, first, last)],
+                          static_cast<int>(place % width));
+    });
+  };
+  const std::int64_t last = std::ssize(vectors) - 1;
+  if (last < 2 || out.target.kind != Target::Kind::cpu) return from(0, last);
+  // LLVM finds the shuffle of two vectors, but builds one of three element by element.
+  const Id is_early = build_vector(
+      out, width, [&](int component) { return out.constant(place_of(component) < 2 * width); });
+  return out.add(Opcode::select, {is_early, from(0, 1), from(2, last)});
+}
+
 /// Whether `points` are one channel of neighbouring pixels, and start a vector of the statement's
 /// width.
 bool is_one_channel(const Expansion& out, const Points& points) {
@@ -74,22 +103,20 @@ Id load_channel(Expansion& out, const Op& load, const Points& points) {
   const Id first = offset_of(out, load, points.front());
   std::vector<Id> vectors;
   for (std::int64_t done = 0; done < channels * width; done += width) {
-    vectors.push_back(load_flat(out, out.mapped(load.operands[operand::memory]),
-                                out.add(Opcode::add, {first, out.index_constant(done)}), width,
-                                out.features.splits_unaligned_vectors));
+    vectors.push_back(
+        widened(out, load_flat(out, out.mapped(load.operands[operand::memory]),
+                               out.add(Opcode::add, {first, out.index_constant(done)}), width,
+                               out.features.splits_unaligned_vectors)));
   }
   // A loop may count the channels. Once it is unrolled, only one choice is left.
   Id chosen = no_id;
   for (std::int64_t channel = 0; channel < channels; ++channel) {
-    const Id own = build_vector(out, width, [&](int pixel) {
-      const std::int64_t place = pixel * channels + channel;
-      return component_of(out, vectors[place / width], static_cast<int>(place % width));
-    });
+    const Id own = shuffle(out, vectors, [&](int pixel) { return pixel * channels + channel; });
     const Id is_wanted =
         out.add(Opcode::eq, {points.front().back().emit(out), out.index_constant(channel)});
     chosen = channel == 0 ? own : out.add(Opcode::select, {is_wanted, own, chosen});
   }
-  return chosen;
+  return out.cast(chosen, load.type.element);
 }
 
 bool store_pixels(Expansion& out, const Statement& statement) {
@@ -102,17 +129,17 @@ bool store_pixels(Expansion& out, const Statement& statement) {
     std::vector<Id> planes;
     for (std::int64_t channel = 0; channel < channels; ++channel) {
       point.back() = channel;
-      planes.push_back(
-          Elements{out, points_at(*store.layout, point), true}.of(store.operands[operand::value]));
+      planes.push_back(widened(out, Elements{out, points_at(*store.layout, point), true}.of(
+                                        store.operands[operand::value])));
     }
     const Id first = offset_of(out, store, point);
     for (std::int64_t done = 0; done < channels * width; done += width) {
-      const Id mixed = build_vector(out, width, [&](int component) {
-        const std::int64_t place = done + component;
-        return component_of(out, planes[place % channels], static_cast<int>(place / channels));
+      const Id mixed = shuffle(out, planes, [&](int component) {
+        return (done + component) % channels * width + (done + component) / channels;
       });
       store_flat(out, out.mapped(store.operands[operand::memory]),
-                 out.add(Opcode::add, {first, out.index_constant(done)}), mixed, width,
+                 out.add(Opcode::add, {first, out.index_constant(done)}),
+                 out.cast(mixed, out.source.type(store.operands[operand::memory]).element), width,
                  out.features.splits_unaligned_vectors);
     }
   };
