@@ -4,12 +4,20 @@ namespace tw::kernels {
 namespace {
 
 /// The compiler gives each group a copy of the counts, if they fit its local memory.
-Kernel write_count_bins(const TensorInfo& info, std::int64_t bins, const ElementFunction& bin_of,
-                        const Partition& partition) {
+Kernel write_count_bins(const Target& target, const TensorInfo& info, std::int64_t bins,
+                        const ElementFunction& bin_of, const Partition& partition) {
   KernelWriter w{"count_bins"};
   const auto src = w.declare_tensor_argument("src", info);
   const auto counts = w.declare_tensor_argument("counts", {i32, {bins}});
   const OwnPart part{w, partition, src, w.declare_tensor_argument("parts", {u8, info.shape})};
+  if (is_cpu(target) && !bin_of) {
+    // With nothing to compute, a vector would only be taken apart again.
+    w.for_range(part.first(), part.end(), 1, [&](const Value& place) {
+      w.atomic(Atomic::add, counts, 1,
+               {w.load(src, part.at(place), {}, Sampler{}.border(Border::unchecked))});
+    });
+    return w.emit_kernel();
+  }
   part.for_each_step([&](const Value& start) {
     const Value elements = part.load(src, start);
     w.atomic(Atomic::add, counts, 1, {bin_of ? bin_of(elements) : elements},
@@ -32,7 +40,7 @@ void add_count_bins(const Primitive& launch, const ElementFunction& bin_of) {
                                 : dynamic;
   launch.clear(counts);
   launch.add(fmt::format("bins{}/{}", bins, partition.key()),
-             [&] { return write_count_bins(like(src), bins, bin_of, partition); },
+             [&] { return write_count_bins(launch.target, like(src), bins, bin_of, partition); },
              {src, counts, launch.temporary(u8, src, partition.parts), partition.share});
 }
 
