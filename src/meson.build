@@ -15,6 +15,7 @@ endif
 core = static_library(
   'tilewright-core',
   core_sources,
+  cpp_args: get_option('interpreter') ? [] : ['-DTILEWRIGHT_WITHOUT_INTERPRETER'],
   include_directories: [public_headers, private_headers],
   dependencies: [hana, needs['host']['core']],
   gnu_symbol_visibility: 'inlineshidden',

@@ -45,6 +45,23 @@ Id Builder::add(Opcode code, std::vector<Id> operands, Attribute attribute, Type
   return add(Op{code, std::move(operands), std::move(attribute), std::move(type)});
 }
 
+Id Builder::add(Opcode code, std::initializer_list<Id> operands) { return add(Op{code, operands}); }
+
+Id Builder::add(Opcode code, std::initializer_list<Id> operands, const Attribute& attribute) {
+  return add(Op{code, operands, attribute});
+}
+
+Builder::Collector::Collector(Builder& builder)
+    : builder_{builder}, outer_{std::exchange(builder.current_, {})} {}
+
+Builder::Collector::~Collector() { builder_.current_ = std::move(outer_); }
+
+Region Builder::Collector::take() { return std::move(builder_.current_); }
+
+void Builder::attach(Id owner, Region&& region) {
+  function_[owner].regions.push_back(std::move(region));
+}
+
 Id Builder::named(Id id, std::string name) {
   function_[id].name = std::move(name);
   return id;

@@ -28,19 +28,17 @@ class Builder {
   Id add(Op&& op);
   Id add(const Op& op) { return add(Op{op}); }
   Id add(Opcode code, std::vector<Id> operands = {}, Attribute attribute = {}, Type type = {});
+  /// These spare hundreds of callers the code for temporaries.
+  Id add(Opcode code, std::initializer_list<Id> operands);
+  Id add(Opcode code, std::initializer_list<Id> operands, const Attribute& attribute);
   Id named(Id id, std::string name);
 
   /// Runs `body`, and gives what it added as a region, in place of appending it.
   template <class Body>
   Region collect(const Body& body) {
-    Region outer = std::exchange(current_, {});
-    try {
-      body();
-    } catch (...) {
-      current_ = std::move(outer);
-      throw;
-    }
-    return std::exchange(current_, std::move(outer));
+    Collector collector{*this};
+    body();
+    return collector.take();
   }
   /// The region that is being appended to.
   [[nodiscard]] Region& current() { return current_; }
@@ -48,8 +46,8 @@ class Builder {
   template <class Then, class Else>
   void if_else(Id condition, const Then& then, const Else& otherwise) {
     const Id id = add(Opcode::if_else, {condition});
-    std::vector<Region> regions{collect(then), collect(otherwise)};
-    function_[id].regions = std::move(regions);
+    attach(id, collect(then));
+    attach(id, collect(otherwise));
   }
   /// Runs `then` unconditionally if the condition is the constant true.
   template <class Then>
@@ -60,16 +58,14 @@ class Builder {
   template <class Body>
   void for_range(Id start, Id end, Id step, Loop loop, const Body& body) {
     const Id id = add(Opcode::for_range, {start, end, step}, loop);
-    Region region = collect([&] { body(id); });
-    function_[id].regions = {std::move(region)};
+    attach(id, collect([&] { body(id); }));
   }
 
   /// Adds an operation that has one region and no operands.
   template <class Body>
   void add_region(Opcode code, Attribute attribute, const Body& body) {
     const Id id = add(code, {}, std::move(attribute));
-    Region region = collect(body);
-    function_[id].regions = {std::move(region)};
+    attach(id, collect(body));
   }
 
   Id constant(Scalar value);
@@ -91,6 +87,22 @@ class Builder {
   Id write(Id variable, Id value) { return add(Opcode::write, {variable, value}); }
 
  private:
+  /// While it lives, operations go into a new region.
+  class Collector {
+   public:
+    explicit Collector(Builder& builder);
+    Collector(const Collector&) = delete;
+    Collector& operator=(const Collector&) = delete;
+    ~Collector();
+    [[nodiscard]] Region take();
+
+   private:
+    Builder& builder_;
+    Region outer_;
+  };
+
+  void attach(Id owner, Region&& region);
+
   Function function_;
   Region current_;
   SourceLocation location_;

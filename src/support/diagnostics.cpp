@@ -13,9 +13,13 @@ std::string with_location(const std::string& message, SourceLocation location) {
 Error::Error(Kind kind, const std::string& message, SourceLocation location)
     : std::runtime_error{with_location(message, location)}, kind_{kind}, location_{location} {}
 
-void fail_internally(const std::string& message, SourceLocation location) {
+void fail_with(SourceLocation location, fmt::string_view text, fmt::format_args args) {
+  throw Error{Error::Kind::user, fmt::vformat(text, args), location};
+}
+
+void fail_internally(std::string_view message, SourceLocation location) {
   throw Error{Error::Kind::internal, "internal error in Tilewright, please report it: " +
-                                         with_location(message, location)};
+                                         with_location(std::string{message}, location)};
 }
 
 std::string to_string(const Shape& shape) {

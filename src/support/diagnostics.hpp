@@ -10,14 +10,16 @@
 
 namespace tw {
 
+[[noreturn]] void fail_with(SourceLocation location, fmt::string_view text, fmt::format_args args);
+
 /// Reports misuse at the user's line.
 template <class... Args>
 [[noreturn]] void fail(SourceLocation location, fmt::format_string<Args...> text, Args&&... args) {
-  throw Error{Error::Kind::user, fmt::format(text, std::forward<Args>(args)...), location};
+  fail_with(location, text, fmt::make_format_args(args...));
 }
 
 /// Reports a broken invariant of the library itself.
-[[noreturn]] void fail_internally(const std::string& message,
+[[noreturn]] void fail_internally(std::string_view message,
                                   SourceLocation location = SourceLocation::current());
 
 inline void expect(bool invariant, const char* message,

@@ -27,6 +27,12 @@ namespace tw::target {
 
 struct DotInstruction;
 
+#ifdef TILEWRIGHT_WITHOUT_INTERPRETER
+inline constexpr bool has_interpreter = false;
+#else
+inline constexpr bool has_interpreter = true;  ///< Without it, the linker can drop the emulators.
+#endif
+
 /// What one folder of src/vendors adds to the language: instructions, and how to lower to them,
 /// spell them and emulate them. The rest of the compiler reaches a vendor only through this.
 struct Extension {

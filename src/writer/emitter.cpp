@@ -57,6 +57,10 @@ Emitter::Emitter(std::string_view call, std::shared_ptr<WriterState> state, Oper
 Emitter::Emitter(std::string_view call, Operands operands)
     : Emitter{call, writer_of(call, operands), operands} {}
 
+void Emitter::refuse_with(fmt::string_view text, fmt::format_args args) const {
+  fail(location_, "{}: {}", call_, fmt::vformat(text, args));
+}
+
 WriterState& Emitter::state() const {
   if (state_->emitted) {
     refuse("the kernel '{}' is finished: emit_kernel was called", state_->signature.name);

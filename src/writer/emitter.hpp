@@ -46,8 +46,9 @@ class Emitter {
 
   template <class... Args>
   [[noreturn]] void refuse(fmt::format_string<Args...> text, Args&&... args) const {
-    fail(location_, "{}: {}", call_, fmt::format(text, std::forward<Args>(args)...));
+    refuse_with(text, fmt::make_format_args(args...));
   }
+  [[noreturn]] void refuse_with(fmt::string_view text, fmt::format_args args) const;
 
   [[nodiscard]] SourceLocation location() const { return location_; }
   [[nodiscard]] WriterState& state() const;
