@@ -133,6 +133,26 @@ TEST_CASE("batches of matrices broadcast and multiply") {
   }
 }
 
+TEST_CASE("the least of products ignores NaN, in its start and in its terms") {
+  Cases cases{"least_sums", Scope::group};
+  const Semiring shortest{[](const Value& a, const Value& b) { return min(a, b); }, std::plus{}};
+  // The first row has no number, and the second only in its last column.
+  const auto left_at = [](int row, int k) {
+    return row == 0 || (row == 1 && k < 3) ? nan : row + k;
+  };
+  const Value a = cases.input(f32, {4, 4}, tabulate(4, 4, left_at));
+  const Value b =
+      cases.input(f32, {4, 16}, tabulate(4, 16, [](int, int column) { return column; }));
+  for (const double start : {nan, 9.0}) {
+    cases.expect(
+        matmul(a, b, cases.input(f32, {4, 16}, tabulate(64, [&](int) { return start; })), shortest),
+        f32, {4, 16}, tabulate(4, 16, [&](int row, int column) {
+          return std::fmin(start, left_at(row, row == 1 ? 3 : 0) + column);
+        }));
+  }
+  cases.run();
+}
+
 TEST_CASE("a product with a semiring sums halves as halves") {
   for (const Scope scope : both_scopes) {
     Cases cases{"half_sums", scope};

@@ -1,4 +1,5 @@
 #include <numeric>
+#include <optional>
 
 #include "ir/combiner.hpp"
 #include "lower/dot_instruction.hpp"
@@ -65,16 +66,26 @@ class MicroTile {
         out_.target.kind == Target::Kind::gpu
             ? std::max<std::int64_t>(most_unrolled_on_gpu / layout_.storage_size(), 1)
             : std::max<std::int64_t>(unrolled_on_cpu / terms, 1);
+    const auto add_all = [&](std::int64_t copies) {
+      out_.for_range(out_.index_constant(0), count_steps(k_extent, terms), out_.index_constant(1),
+                     Loop{.unroll = copies}, [&](Id step) {
+                       add_outer_products(Affine::counter(out_.named(step, "d"), steps) * terms,
+                                          terms);
+                     });
+    };
+    const std::int64_t copies = std::min({steps, unroll, longest > 0 ? longest : steps});
     if (is_direct_ || (steps == 1 && dot_ != nullptr)) {
       for (std::int64_t k = 0; k < k_extent; k += terms) add_outer_products(k, terms);
-    } else {
-      out_.for_range(
-          out_.index_constant(0), count_steps(k_extent, terms), out_.index_constant(1),
-          Loop{.unroll = std::min({steps, unroll, longest > 0 ? longest : steps})}, [&](Id step) {
-            add_outer_products(Affine::counter(out_.named(step, "d"), steps) * terms, terms);
+    } else if (const std::optional<Opcode> comparison = comparison_of_sum()) {
+      out_.if_else(
+          may_hold_nan(), [&] { add_all(1); },
+          [&] {
+            beats_ = comparison;
+            add_all(copies);
           });
+    } else {
+      add_all(copies);
     }
-
     for_each_sum([&](std::size_t row, std::size_t column) {
       result_.store(out_, points(rows_[row], column), out_.read(accumulator(row, column)));
     });
@@ -101,6 +112,30 @@ class MicroTile {
     const TileStorage& storage = out_.storage_of(variable);
     const Id stored = is_direct_ ? storage.pick(out_, points) : storage.load(out_, points);
     return dot_ != nullptr ? stored : out_.cast(stored, product_.type.element);
+  }
+
+  /// If the sum is `min` or `max` of floats. Where the accumulator is no NaN, a CPU does that in
+  /// one instruction, and not in four.
+  [[nodiscard]] std::optional<Opcode> comparison_of_sum() const {
+    const auto& semiring = product_.get<Product>().semiring;
+    if (!semiring || out_.target.kind != Target::Kind::cpu || !is_float(product_.type.element) ||
+        is_half(product_.type.element))
+      return {};
+    const Op& sum = semiring->sum->function[semiring->sum->result];
+    const std::vector<Id> arguments{CombinerRegion::earlier, CombinerRegion::later};
+    if ((sum.code != Opcode::min && sum.code != Opcode::max) ||
+        !std::ranges::is_permutation(sum.operands, arguments))
+      return {};
+    return sum.code == Opcode::min ? Opcode::lt : Opcode::gt;
+  }
+
+  Id may_hold_nan() {
+    Id total = out_.constant(product_.type.element, 0);
+    for (const Id each : accumulators_) total = out_.add(Opcode::add, {total, out_.read(each)});
+    Id across = component_of(out_, total, 0);
+    for (int component = 1; component < width_; ++component)
+      across = out_.add(Opcode::add, {across, component_of(out_, total, component)});
+    return out_.add(Opcode::is_nan, {across});
   }
 
   Id count_steps(std::int64_t k_extent, std::int64_t terms) {
@@ -146,7 +181,10 @@ class MicroTile {
                           {*product_.get<Product>().factors, out_.read(accumulator), factors});
     if (const auto& semiring = product_.get<Product>().semiring) {
       const Id term = inline_region(out_, *semiring->product, {factors[0][0], factors[0][1]});
-      return inline_region(out_, *semiring->sum, {out_.read(accumulator), term});
+      const Id so_far = out_.read(accumulator);
+      if (beats_)
+        return out_.add(Opcode::select, {out_.add(*beats_, {term, so_far}), term, so_far});
+      return inline_region(out_, *semiring->sum, {so_far, term});
     }
     const Id term = out_.add(Opcode::mul, {factors[0][0], factors[0][1]});
     return out_.add(Opcode::add, {out_.read(accumulator), term});
@@ -161,6 +199,8 @@ class MicroTile {
   /// For operands that are words of bytes.
   const target::DotInstruction* dot_ =
       product_.get<Product>().factors ? target::dot_instruction(out_.target) : nullptr;
+  std::optional<Opcode>
+      beats_;  ///< In place of the sum: how a term compares that replaces its accumulator.
   std::vector<Affine> rows_;
   std::vector<Affine> columns_;  ///< Where each vector starts.
   std::vector<Id> accumulators_;
