@@ -63,8 +63,8 @@ class Builder {
 
   /// Adds an operation that has one region and no operands.
   template <class Body>
-  void add_region(Opcode code, Attribute attribute, const Body& body) {
-    const Id id = add(code, {}, std::move(attribute));
+  void add_region(Opcode code, const Attribute& attribute, const Body& body) {
+    const Id id = add(code, {}, attribute);
     attach(id, collect(body));
   }
 

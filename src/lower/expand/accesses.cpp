@@ -189,7 +189,10 @@ void with_interior_version(Expansion& out, const Statement& statement,
   }
   const auto interior = [&] {
     const Id is_packed = has_packed_pixels(out, statement);
-    if (splat_of(out[is_packed])) return body(true);
+    if (splat_of(out[is_packed])) {
+      body(true);
+      return;
+    }
     const auto packed = [&] {
       out.packed_pixels = layout.count(layout::Level::vector);
       body(true);

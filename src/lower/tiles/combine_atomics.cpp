@@ -287,8 +287,10 @@ class GroupCombiner : public Rewriter {
   /// A long copy is moved only as far as its tensor reaches.
   void for_each_piece(Id tensor, const Copy& copy, const std::function<void(const Piece&)>& body) {
     if_then(copy.holds_all, [&] {
-      if (element_count(copy.shape) <= most_private_elements)
-        return body({copy.shape, index_constant(0)});
+      if (element_count(copy.shape) <= most_private_elements) {
+        body({copy.shape, index_constant(0)});
+        return;
+      }
       Shape shape = copy.shape;
       shape[0] = ceil_div(shape[0] * 64, element_count(shape));
       for_range(index_constant(0), add(Opcode::size, {mapped(tensor)}, Axis{0}),
