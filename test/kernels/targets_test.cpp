@@ -7,9 +7,11 @@
 namespace tw::test {
 namespace {
 
-/// These need more than the least that OpenGL ES allows: a fifth tensor, or indices from memory.
+/// These need more than the least that OpenGL ES allows: a fifth tensor, or indices that may pass
+/// 32 bits.
 Target target_for(std::string_view kernel, Target target) {
-  for (const char* start : {"fp8", "int4", "gated", "rope", "paged", "add_rms", "grouped_gemm"}) {
+  for (const char* start :
+       {"fp8", "int4", "gated", "rope", "paged", "add_rms", "grouped_gemm", "resample"}) {
     if (kernel.starts_with(start)) target.gles = {.index_fits = true, .storage_blocks = 8};
   }
   return target;
