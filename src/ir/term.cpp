@@ -58,9 +58,9 @@ Term upper_product(const Term& a, const Term& b, int bits) {
 }
 
 Term sin_pi(const Term& x) {
-  const Term whole = rint(x);
+  const Term whole = x.then(Opcode::rint);
   const Term sine = ((x - whole) * std::numbers::pi).then(Opcode::sin);
-  return (floor(whole * 0.5) == whole * 0.5).choose(sine, -sine);
+  return ((whole * 0.5).then(Opcode::floor) == whole * 0.5).choose(sine, -sine);
 }
 
 }  // namespace tw::ir
