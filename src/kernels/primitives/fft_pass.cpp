@@ -282,7 +282,7 @@ class PassWriter {
   void store(const Value& line, const Value& place, const Complex& point) {
     const Shape shape{is_serial_ ? lines_ : 1};
     const Value pairs =
-        interleave({reshape(point.real, shape), reshape(point.imaginary, shape)}, -1);
+        tw::interleave({reshape(point.real, shape), reshape(point.imaginary, shape)}, -1);
     if (pass_.across == span) {
       w_.store(dst_, pairs, {origin_[0], origin_[1], place, origin_[3] + 2 * line}, of_item_);
     } else {
