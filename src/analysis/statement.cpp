@@ -140,6 +140,12 @@ bool is_costly(const Function& function, Id tile) {
   return false;
 }
 
+std::vector<Id> root_and_leaves(const Statement& statement) {
+  std::vector<Id> all{statement.root};
+  for (const Leaf& leaf : statement.leaves) all.push_back(leaf.id);
+  return all;
+}
+
 bool is_stencil(const Function& function, const Statement& statement) {
   if (statement.work != statement.root || statement.shape.size() < 2) return false;
   const std::int64_t rows = statement.shape.end()[-2];

@@ -48,6 +48,9 @@ struct Statement {
 /// Whether a function such as `exp` goes into each element of a tile.
 [[nodiscard]] bool is_costly(const Function& function, Id tile);
 
+/// A leaf is listed once for each way in which the statement sees it.
+[[nodiscard]] std::vector<Id> root_and_leaves(const Statement& statement);
+
 /// Whether its rows share work, since it takes slices of one tile that start in different rows.
 [[nodiscard]] bool is_stencil(const Function& function, const Statement& statement);
 

@@ -20,6 +20,14 @@ void Rewriter::rewrite_region(const Region& region) {
   }
 }
 
+Region Rewriter::rewrite_arguments(const Region& region) {
+  Region arguments;
+  Region rest;
+  for (const Id id : region) (source[id].code == Opcode::argument ? arguments : rest).push_back(id);
+  Rewriter::rewrite_region(arguments);
+  return rest;
+}
+
 Id Rewriter::keep(Id id, Op&& op) {
   if (op.code == Opcode::argument) return add_argument(op.position(), op.type);
   const Id copy = add(std::move(op));

@@ -44,6 +44,8 @@ class Rewriter : public Builder {
   /// Rewrites a region of the source into the current one.
   virtual void rewrite_region(const Region& region);
 
+  /// Rewrites only a region's arguments, and gives its other operations.
+  [[nodiscard]] Region rewrite_arguments(const Region& region);
   /// Adds `op`, and rewrites into it the regions of the source's operation `id`.
   Id keep(Id id, Op&& op);
   Id keep(Id id, const Op& op) { return keep(id, Op{op}); }

@@ -12,12 +12,6 @@
 namespace tw::passes {
 namespace {
 
-std::vector<Id> accesses_of(const Statement& statement) {
-  std::vector<Id> accesses{statement.root};
-  for (const Leaf& leaf : statement.leaves) accesses.push_back(leaf.id);
-  return accesses;
-}
-
 bool is_shared(const Expansion& out, const Statement& statement) {
   return out.source[statement.root].layout->item_count() > 1;
 }
@@ -30,7 +24,7 @@ Id start_of(Expansion& out, const Op& access) {
 
 std::int64_t flat_width(const Expansion& out, const Statement& statement) {
   std::int64_t bytes = is_shared(out, statement) ? 1 : 4;
-  for (const Id id : accesses_of(statement))
+  for (const Id id : root_and_leaves(statement))
     bytes =
         std::max(bytes, bytes_of(out.source, out.source.type(out.source[id].operands[0]).element));
   return std::min<std::int64_t>(out.target.vector_bytes / bytes, out.features.max_vector_width);
@@ -111,7 +105,7 @@ bool gains_from_flattening(const Expansion& out, const Statement& statement) {
 
 Id has_adjacent_rows(Expansion& out, const Statement& statement) {
   Id all = out.constant(true);
-  for (const Id id : accesses_of(statement)) {
+  for (const Id id : root_and_leaves(statement)) {
     const Op& access = out.source[id];
     const Axis rows{static_cast<int>(access.get<Access>().axes.size()) - 2};
     const Id stride = out.add(Opcode::stride, {out.mapped(access.operands[operand::memory])}, rows);

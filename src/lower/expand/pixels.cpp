@@ -86,8 +86,7 @@ bool is_one_channel(const Expansion& out, const Points& points) {
 
 Id has_packed_pixels(Expansion& out, const Statement& statement) {
   const std::int64_t width = out.source[statement.root].layout->count(layout::Level::vector);
-  std::vector<Id> accesses{statement.root};
-  for (const Leaf& leaf : statement.leaves) accesses.push_back(leaf.id);
+  std::vector<Id> accesses = root_and_leaves(statement);
   std::erase_if(accesses, [&](Id id) { return !moves_pixels(out.source, out.source[id]); });
   Id all = out.constant(out.features.shuffles_pixels && width > 1 && !accesses.empty());
   if (!out.is_true(all)) return all;

@@ -184,11 +184,7 @@ class GroupCombiner : public Rewriter {
       Rewriter::rewrite_region(region);
       return;
     }
-    Region arguments;
-    Region rest;
-    for (const Id id : region)
-      (source[id].code == Opcode::argument ? arguments : rest).push_back(id);
-    Rewriter::rewrite_region(arguments);
+    const Region rest = rewrite_arguments(region);
     begin();
     rewrite_without_exits(rest);
     end();

@@ -41,11 +41,7 @@ class RunLooper : public TileGridRewriter {
       Rewriter::rewrite_region(region);
       return;
     }
-    Region arguments;
-    Region rest;
-    for (const Id id : region)
-      (source[id].code == Opcode::argument ? arguments : rest).push_back(id);
-    Rewriter::rewrite_region(arguments);
+    const Region rest = rewrite_arguments(region);
     Id tiles = index_constant(1);
     for (const TileRange& range : add_tile_ranges(*source.signature->cover))
       tiles = add(Opcode::mul, {tiles, range.count});
@@ -64,7 +60,6 @@ class RunLooper : public TileGridRewriter {
   }
 
   Id rewrite(Id id, Op op) override {
-    if (op.code == Opcode::argument) return add_argument(op.position(), op.type);
     if (op.code != Opcode::group_id && op.code != Opcode::global_id) return keep(id, std::move(op));
     // The lone work-item's id is 0, and keeps what follows at the scope of an item.
     const Id number = op.code == Opcode::group_id
