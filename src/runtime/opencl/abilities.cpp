@@ -91,10 +91,12 @@ Disabled parse_disabled(std::string_view list) {
       disabled.subgroups = true;
     } else if (name == "ptx") {
       disabled.ptx = true;
+    } else if (name == "pinning") {
+      disabled.pinning = true;
     } else if (!name.empty()) {
       fail({},
            "TILEWRIGHT_DISABLE takes wgmma, producers, large_local_memory, tensor_cores, "
-           "integer_dot, subgroups and ptx, not \"{}\"",
+           "integer_dot, subgroups, ptx and pinning, not \"{}\"",
            name);
     }
   }

@@ -19,6 +19,7 @@ struct Disabled {
   bool integer_dot = false;
   bool subgroups = false;
   bool ptx = false;
+  bool pinning = false;
 };
 
 /// Reads the value of TILEWRIGHT_DISABLE: names, with commas. An unknown name is an error.

@@ -10,6 +10,7 @@
 #include "runtime/opencl/probes.hpp"
 #include "runtime/opencl/program.hpp"
 #include "runtime/opencl/target_query.hpp"
+#include "runtime/opencl/workers.hpp"
 
 namespace tw::runtime::opencl {
 namespace {
@@ -39,7 +40,12 @@ Offer::Kind kind_of(const DeviceInfo& device) {
 }
 
 std::unique_ptr<Backend> open_backend(const cl::Device& device) {
-  return call_driver([&] { return std::make_unique<ClBackend>(cl::Context{device}, device); });
+  return call_driver([&] {
+    const cl::Context context{device};
+    if (!parse_disabled(environment("TILEWRIGHT_DISABLE")).pinning)
+      pin_workers(context, identify(device));
+    return std::make_unique<ClBackend>(context, device);
+  });
 }
 
 }  // namespace

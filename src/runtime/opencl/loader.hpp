@@ -43,6 +43,7 @@ using Late = system::Late<find_function, Name>;
 #define clEnqueueMapBuffer TW_OPENCL(clEnqueueMapBuffer)
 #define clEnqueueMarkerWithWaitList TW_OPENCL(clEnqueueMarkerWithWaitList)
 #define clEnqueueNDRangeKernel TW_OPENCL(clEnqueueNDRangeKernel)
+#define clEnqueueNativeKernel TW_OPENCL(clEnqueueNativeKernel)
 #define clEnqueueReadBuffer TW_OPENCL(clEnqueueReadBuffer)
 #define clEnqueueReadBufferRect TW_OPENCL(clEnqueueReadBufferRect)
 #define clEnqueueReadImage TW_OPENCL(clEnqueueReadImage)

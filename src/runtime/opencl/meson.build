@@ -21,4 +21,5 @@ runtime_sources += files(
   'ptxas_log.cpp',
   'queue.cpp',
   'target_query.cpp',
+  'workers.cpp',
 )

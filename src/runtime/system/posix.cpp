@@ -3,11 +3,13 @@
 #include <dlfcn.h>
 #include <fcntl.h>
 #include <pthread.h>
+#include <sched.h>
 #include <sys/file.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <cerrno>
 #include <system_error>
 #include <utility>
@@ -73,6 +75,18 @@ bool is_main_thread() {
   return syscall(SYS_gettid) == getpid();  // Before glibc 2.30 there is no function for it.
 #else
   return false;
+#endif
+}
+
+void keep_share_of_cores([[maybe_unused]] int share, [[maybe_unused]] int shares) {
+#ifdef __linux__
+  cpu_set_t cores;
+  if (sched_getaffinity(0, sizeof cores, &cores) != 0) return;
+  shares = std::min(shares, CPU_COUNT(&cores));
+  for (int core = 0, number = 0; core < CPU_SETSIZE; ++core) {
+    if (CPU_ISSET(core, &cores) && number++ % shares != share % shares) CPU_CLR(core, &cores);
+  }
+  sched_setaffinity(0, sizeof cores, &cores);
 #endif
 }
 

@@ -27,6 +27,10 @@ void call_after_fork(void (*action)());
 /// It is false where the system does not tell.
 [[nodiscard]] bool is_main_thread();
 
+/// Confines this thread to one of so many disjoint shares of the cores that it may use. Shares
+/// repeat where cores are fewer. It does nothing where the system has no such call.
+void keep_share_of_cores(int share, int shares);
+
 /// The stack of a thread that is started with the default attributes.
 [[nodiscard]] std::int64_t default_stack_bytes();
 

@@ -82,6 +82,8 @@ void call_after_fork(void (* /*action*/)()) {}
 
 bool is_main_thread() { return false; }
 
+void keep_share_of_cores(int /*share*/, int /*shares*/) {}
+
 // A thread gets what the program's header asks for.
 std::int64_t default_stack_bytes() {
   const auto* program = reinterpret_cast<const std::byte*>(GetModuleHandleW(nullptr));
