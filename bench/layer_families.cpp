@@ -85,9 +85,6 @@ Problem convolution(Inputs& in, const tw::Shape& shape) {
   const tw::Tensor src = in.add({batch, side, side, channels});
   const tw::Tensor weights = in.add({window, window, channels / groups, outputs});
   const tw::Shape dst = sliding.output_shape(src.shape(), {window, window}, outputs);
-  const kernels::Recipe recipe =
-      kernels::convolution(in.device.target(), info_of(src), weights.shape(),
-                           {.sliding = sliding, .groups = static_cast<int>(groups)});
   const auto expected = [=, &in, from = src.shape(), taps = weights.shape()](Index position) {
     const auto at = locate<4>(position, dst);
     const Index first = at[3] / (dst[3] * taps[2] / from[3]) * taps[2];
@@ -100,7 +97,8 @@ Problem convolution(Inputs& in, const tw::Shape& shape) {
              in.at(1, tap * dst[3] + at[3]);
     });
   };
-  return {in.device.compile(recipe.kernel()),
+  return {kernels::convolution_launcher(in.device,
+                                        {.sliding = sliding, .groups = static_cast<int>(groups)}),
           {src, weights},
           dst,
           expected,

@@ -57,9 +57,9 @@ foreach suite, tests : {'host': host_tests, 'device': device_tests}
     test(name, program, suite: suite, env: env, timeout: 1200)
     if name == 'lower'
       test(
-        'layouts and edge tiles on the default device',
+        'layouts, edge tiles and shuffles on the default device',
         program,
-        args: '--source-file=*conversion_test*,*edge_tiles_test*',
+        args: '--source-file=*conversion_test*,*edge_tiles_test*,*shuffles_test*',
         suite: 'device',
         env: {'TILEWRIGHT_TEST_BACKENDS': 'device'},
         timeout: 600,

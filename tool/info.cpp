@@ -90,6 +90,7 @@ void print_device(const Device& device) {
     print_probe("matrix unit", "/matrix_unit");
   }
   print_probe("integer dot", "/integer_dot");
+  if (reported["has_bf16_dot"] == true) print_probe("bf16 dot", "/has_bf16_dot");
   print_field("known faults", list_true(probed["faults"]));
 }
 

@@ -172,6 +172,8 @@ struct Target {
   Subgroups subgroups{};
   MatrixUnit matrix_unit = MatrixUnit::none;  ///< Products use it where their tiles fit.
   bool has_i64_atomics = false;  ///< Without them, atomics on types of 64 bits are refused.
+  /// Beside `IntegerDot::x86_vnni`, and tried with it: products of bf16 use `vdpbf16ps`.
+  bool has_bf16_dot = false;
 
   /// What kernels are printed in for its API.
   [[nodiscard]] Language language() const;

@@ -11,5 +11,6 @@ core_sources += files(
   'raw_tokens.cpp',
   'statement.cpp',
   'texel_stores.cpp',
+  'windows.cpp',
   'writes.cpp',
 )

@@ -29,7 +29,9 @@ std::optional<Subview> find_subview(const Function& function, Id value) {
 }
 
 Id operand_variable(const Function& function, const Op& matmul, int position) {
-  return find_subview(function, matmul.operands[position])->variable;
+  Id read = matmul.operands[position];
+  while (function[read].category() == Category::view) read = function[read].operands[0];
+  return function[read].operands[0];
 }
 
 bool is_asynchronous(const Op& op) {
@@ -42,9 +44,11 @@ bool has_product(const Function& function) {
   return std::ranges::count(function.ops, Opcode::matmul, &Op::code) > 0;
 }
 
-bool may_multiply_low_bits(const Function& function) {
-  return has_product(function) && std::ranges::any_of(function.ops, [](const Op& op) {
-           return op.type.is_tile() && (is_byte(op.type.element) || is_low_bit(op.type.element));
+bool may_multiply_low_bits(const Function& function, const Target& target) {
+  return has_product(function) && std::ranges::any_of(function.ops, [&](const Op& op) {
+           const DataType type = op.type.element;
+           return op.type.is_tile() &&
+                  (is_byte(type) || is_low_bit(type) || (type == bf16 && target.has_bf16_dot));
          });
 }
 

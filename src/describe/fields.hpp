@@ -44,6 +44,7 @@ void for_each_field(AnyTarget& target, Visitor& visit) {
   visit.number("compute_capability", target.compute_capability, {});
   visit.flag("has_wgmma", target.has_wgmma);
   visit.choice("producers", target.producers, {"none", "plain", "giving"});
+  visit.flag("has_bf16_dot", target.has_bf16_dot);
   visit.flag("has_low_bit_matrices", target.has_low_bit_matrices);
   visit.choice("integer_dot", target.integer_dot,
                {"none", "khronos", "dp4a", "x86_avx2", "x86_vnni", "amd", "arm", "qualcomm"});

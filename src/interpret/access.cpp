@@ -287,13 +287,28 @@ void Machine::run_flat_access(Id id, const Op& op) {
   if (!stores) values_[id].reset(width, item_count_);
   for (const int item : active_) {
     const std::int64_t offset = consume_index(op, op.operands[1], item, 0);
-    if (offset < 0 || offset > memory.capacity || offset * components + width > memory.capacity) {
+    const auto check_bounds = [&](std::int64_t first, std::int64_t count) {
+      if (first >= 0 && first <= memory.capacity && first * components + count <= memory.capacity)
+        return;
       fail(op.location,
            "a {} is out of bounds: it moves {} from offset {} of {}, whose memory holds {} "
            "elements",
-           name_of(kind_of(op.code)), width, offset, describe(function_, memory.id),
+           name_of(kind_of(op.code)), count, first, describe(function_, memory.id),
            memory.capacity);
+    };
+    if (is_masked(op)) {
+      for (std::int64_t component = 0; component < width; ++component) {
+        if (consume(op, op.operands[ir::operand::flat_mask], item, component).bits() != 0) {
+          check_bounds(offset + component, 1);
+          transfer(id, memory, offset + component, item, component);
+        } else if (!stores) {
+          values_[id].at(item, component) =
+              values_[op.operands[ir::operand::value]].at(item, component);
+        }
+      }
+      continue;
     }
+    check_bounds(offset, width);
     if (op.get<ir::Flat>().aligned && offset * components % width != 0) {
       fail_internally(fmt::format("a vector of {} at offset {} of {} is not aligned", width, offset,
                                   describe(function_, memory.id)),

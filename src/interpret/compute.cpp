@@ -309,8 +309,8 @@ void Machine::run_matmul(Id id, const Op& op) {
   const auto sign = static_cast<Number>(op.get<ir::Product>().negates ? -1 : 1);
   const auto& factors = op.get<ir::Product>().factors;
   // A word holds several factors, which follow each other along K.
-  const auto parts =
-      static_cast<std::int64_t>(factors ? size_of(function_.type(op.operands[0]).element) : 1);
+  const auto parts = static_cast<std::int64_t>(
+      factors ? size_of(function_.type(op.operands[0]).element) / size_of(factors->types[0]) : 1);
   std::vector<Number> rhs;
   std::vector<Number> accumulators(columns);
   for (const int item : begin_result(id)) {
@@ -318,7 +318,7 @@ void Machine::run_matmul(Id id, const Op& op) {
       const Scalar held = consume(op, op.operands[operand], item, position);
       return number_of<Number>(
           factors && operand < 2
-              ? Scalar::from_bits(factors->types.at(operand), held.bits() >> (8 * part))
+              ? Scalar::from_bits(factors->types.at(operand), held.bits() >> (32 / parts * part))
               : held);
     };
     std::int64_t k_extent = whole_k;

@@ -111,6 +111,11 @@ struct Function {
 /// How many elements a flat access moves.
 [[nodiscard]] std::int64_t moved_width(const Function& function, const Op& access);
 
+/// Whether a flat access moves only some components of its vector.
+[[nodiscard]] inline bool is_masked(const Op& access) {
+  return access.code != Opcode::atomic_flat && std::ssize(access.operands) > operand::flat_mask;
+}
+
 /// Whether every work-item of the group must reach this operation together.
 [[nodiscard]] bool is_collective(const Function& function, const Op& op);
 

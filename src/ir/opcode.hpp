@@ -152,10 +152,12 @@ enum class Opcode : std::uint8_t {
   raw,      ///< scalars, scalar variables or memories... {Text}
 
   // Made by lowering only. A vector is an item tile of rank 1.
-  pack,         ///< scalars, or vectors that follow each other...
-  extract,      ///< vector {Component}
-  load_flat,    ///< memory, offset {Flat}. Unchecked, from the start of the buffer.
-  store_flat,   ///< memory, offset, value {Flat}
+  pack,     ///< scalars, or vectors that follow each other...
+  extract,  ///< vector {Component}
+  /// memory, offset[, fill, mask] {Flat}. Unchecked, from the start of the buffer. Where a vector's
+  /// mask is false, its memory is not touched and need not exist.
+  load_flat,
+  store_flat,   ///< memory, offset, value[, mask] {Flat}
   atomic_flat,  ///< memory, offset, value[, expected] {Flat}
   prefetch,     ///< memory, offset. A hint that it will soon be accessed.
   /// image, x[, y[, z]] {Texel}. Four components of the type that target/carriers.hpp gives.
@@ -167,12 +169,13 @@ enum class Opcode : std::uint8_t {
 };
 inline constexpr int opcode_count = static_cast<int>(Opcode::intrinsic) + 1;
 
-/// Positions of the operands of load, store and atomic.
+/// Positions of the operands of load, store and atomic. A flat access has its value there too.
 namespace operand {
 inline constexpr int memory = 0;
 inline constexpr int mask = 1;
 inline constexpr int value = 2;
 inline constexpr int coordinates = 3;
+inline constexpr int flat_mask = 3;
 }  // namespace operand
 
 enum class Category : std::uint8_t {

@@ -464,9 +464,14 @@ Type extract(const Function& function, const Op& op) {
 Type flat(const Function& function, const Op& op) {
   const Type& memory = operand_type(function, op.operands[0], Type::Kind::memory);
   check_scalar(function, op, op.operands[1], index);
-  for (const Id id : Ids{op.operands}.subspan(2)) {
-    check_element(op, operand_type(function, id).element, memory.element);
+  Ids values = Ids{op.operands}.subspan(2);
+  if (is_masked(op)) {
+    const Type& mask = operand_type(function, values.back());
+    expect(mask.element == boolean && mask.shape == Shape{moved_width(function, op)},
+           "a mask does not match its vector");
+    values = values.first(1);
   }
+  for (const Id id : values) check_element(op, operand_type(function, id).element, memory.element);
   if (op.code == Opcode::store_flat) return {};
   return result(op, memory.element, op.type.shape, Scope::item);
 }

@@ -133,7 +133,7 @@ class Verifier {
   }
 
   void check_belongs_to_one_item(const Op& op) const {
-    require(!op.has<Slice>(), op, "has a slice");
+    require(op.code != Opcode::write || !op.has<Slice>(), op, "has a slice");
     if (op.type.kind == Type::Kind::memory) return;
     require(op.type.rank() <= 1, op, "is neither a scalar nor a vector");
     const bool acts_for_group = (op.has<Access>() && op.get<Access>().scope == Scope::group) ||
@@ -141,10 +141,9 @@ class Verifier {
     require(op.type.scope != Scope::group && !acts_for_group, op, "has group scope");
   }
 
-  /// A matrix instruction can also read a part of a variable, or its transpose.
+  /// A product can also read a part of a variable, its transpose, or windows of it.
   [[nodiscard]] bool reads_variable(Id id) const {
-    while (function_[id].code == Opcode::slice || function_[id].code == Opcode::transpose)
-      id = function_[id].operands[0];
+    while (function_[id].category() == Category::view) id = function_[id].operands[0];
     return function_[id].code == Opcode::read;
   }
 

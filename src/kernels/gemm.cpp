@@ -1,6 +1,7 @@
 #include <array>
 #include <numeric>
 
+#include "kernels/cost_model.hpp"
 #include "kernels/products.hpp"
 #include "kernels/sums.hpp"
 
@@ -293,14 +294,40 @@ Kernel write_gemm(const GemmOptions& options, Blocks blocks) {
 
 /// For a matrix with a vector, whose result has `outputs` elements. They are the blocks of a row.
 Blocks vector_blocks(const Target& target, std::int64_t outputs, std::int64_t depth,
-                     bool has_depth_inside) {
+                     bool has_depth_inside, DataType type) {
   if (is_cpu(target)) {
     return has_depth_inside
                ? Blocks{1, 8, block_for(depth, 8, 64)}
                : Blocks{1, block_for(outputs / std::max(target.compute_units, 4), 64, 1024), 1};
   }
-  // Few outputs make many groups, and keep a row's sum within a subgroup.
-  return {1, has_depth_inside ? 8 : 16, block_for(depth, 4, std::min(target.max_group_size, 256))};
+  // Few outputs make many groups, and keep a row's sum within a subgroup. Halves take twice as many
+  // elements for the same loads, where there are enough.
+  const bool doubles = has_many_registers(target) && size_of(type) <= 2 &&
+                       (has_depth_inside ? depth >= 2048 : outputs >= 32L * target.compute_units);
+  const int step = block_for(depth, 4, std::min(target.max_group_size, 256));
+  const int factor = doubles ? 2 : 1;
+  return has_depth_inside ? Blocks{1, 8, step * factor} : Blocks{1, 16 * factor, step};
+}
+
+/// TMA asks for two lines of the cache for each row that straddles them. That bounds a product with
+/// such rows, which then gains from blocks that copy less.
+Blocks for_ragged_rows(const Target& target, const GemmOptions& options, GemmShape shape,
+                       Blocks blocks) {
+  const auto bytes = static_cast<std::int64_t>(size_of(options.type));
+  const std::array pitches{bytes * (options.transpose_a ? shape.m : shape.k),
+                           bytes * (options.transpose_b ? shape.k : shape.n)};
+  const bool suits = target.has_wgmma && bytes == 2 && blocks.m * blocks.n == 128 * 256 &&
+                     options.epilogue.empty() && !options.beta &&
+                     std::min({shape.m, shape.n, shape.k}) > 0 && pitches[0] % 16 == 0 &&
+                     pitches[1] % 16 == 0;
+  if (!suits) return blocks;
+  const auto cycles = [&](Blocks each) {
+    const auto lines = [&](int side) { return pitches.at(side) % 128 == 0 ? 1 : 2; };
+    const double copying = 1.0 * (each.m * lines(0) + each.n * lines(1)) / (each.m + each.n);
+    return product_cycles(target, options.type, shape, each, options.precision, copying);
+  };
+  const Blocks larger{192, 256, blocks.k};
+  return cycles(larger) < 0.9 * cycles(blocks) ? larger : blocks;
 }
 
 std::string name_of_gemm(const GemmOptions& options) {
@@ -338,7 +365,7 @@ Blocks gemm_blocks(const Target& target, const GemmOptions& options, GemmShape s
     if (is_cpu(target) && options.transpose_b && blocks.m <= 12) blocks.n = std::min(blocks.n, 32);
     if (options.zero_points || has_parameter_tensors(options)) blocks = crowded(target, blocks);
     if (options.batched && options.type == f32) blocks = with_room_for_coordinates(target, blocks);
-    if (!has_parameter_tensors(options)) return blocks;
+    if (!has_parameter_tensors(options)) return for_ragged_rows(target, options, shape, blocks);
     // Each step's product has accumulators of its own, and blocks along K are powers of two.
     if (!is_cpu(target)) blocks = {std::min(blocks.m, 128), std::min(blocks.n, 128), blocks.k};
     // The tensor cores wait while a step's sums are added, so steps are long.
@@ -346,8 +373,9 @@ Blocks gemm_blocks(const Target& target, const GemmOptions& options, GemmShape s
     if (is_cpu(target)) blocks.k = block_for(blocks.k, 8, 128);
     return blocks;
   }
-  if (shape.m == 1) return vector_blocks(target, shape.n, shape.k, options.transpose_b);
-  const Blocks row = vector_blocks(target, shape.m, shape.k, !options.transpose_a);
+  if (shape.m == 1)
+    return vector_blocks(target, shape.n, shape.k, options.transpose_b, options.type);
+  const Blocks row = vector_blocks(target, shape.m, shape.k, !options.transpose_a, options.type);
   return {row.n, 1, row.k};
 }
 

@@ -4,6 +4,7 @@
 #include <memory>
 #include <tuple>
 
+#include "kernels/cost_model.hpp"
 #include "kernels/memo.hpp"
 #include "kernels/products.hpp"
 #include "tilewright/stages.hpp"
@@ -11,47 +12,19 @@
 namespace tw::kernels {
 namespace {
 
-struct SplitRule {
-  std::int64_t groups_wanted;
-  /// A shorter part of K would not repay storing its accumulators.
-  std::int64_t min_k_of_part;
-  /// So many steps along K take about the time of a launch.
-  std::int64_t steps_per_launch;
-};
+Split split_of(const Target& target, const GemmOptions& options, GemmShape shape) {
+  const auto blocks_for = [&](GemmShape each) { return gemm_blocks(target, options, each); };
+  if (options.batched || options.zero_points || has_parameter_tensors(options))
+    return {blocks_for(shape)};
+  if (shape.m > 1 && shape.n > 1)
+    return choose_split(target, options.type, shape, blocks_for, options.precision);
 
-SplitRule split_rule(const Target& target, const GemmOptions& options, Blocks blocks) {
-  if (is_cpu(target)) return {target.compute_units, 512, 0};
-  const bool has_quick_steps =
-      blocks.m == 1 || blocks.n == 1 || uses_tensor_cores(target, options.type, options.precision);
-  if (has_quick_steps) return {target.compute_units, 512, 24};
-  // A unit hides the waits of one small group with the arithmetic of others.
-  const Blocks largest = product_blocks(target, options.type, {}, options.precision);
-  const std::int64_t on_a_unit = std::clamp(largest.m * largest.n / (blocks.m * blocks.n), 1, 4);
-  return {target.compute_units * on_a_unit, 256, 4};
-}
-
-/// Returns how many parts K is split into, which is 1 if the product is not split.
-std::int64_t count_k_parts(const Target& target, const GemmOptions& options, GemmShape shape,
-                           Blocks blocks) {
+  // A product with a vector only streams its matrix, for which each unit needs a group.
+  const Blocks blocks = blocks_for(shape);
+  const std::int64_t least_depth = is_cpu(target) ? 512 : 24 * blocks.k;
+  if (shape.k < least_depth) return {blocks};
   const std::int64_t groups = count_blocks(shape.m, blocks.m) * count_blocks(shape.n, blocks.n);
-  if (options.batched || options.zero_points || has_parameter_tensors(options) || groups == 0)
-    return 1;
-  const SplitRule rule = split_rule(target, options, blocks);
-  const std::int64_t parts = std::min(
-      rule.groups_wanted / groups, shape.k / std::max<std::int64_t>(rule.min_k_of_part, blocks.k));
-  if (parts < 2) return 1;
-  const std::int64_t steps_saved = (shape.k - shape.k / parts) / blocks.k;
-  return steps_saved >= rule.steps_per_launch ? parts : 1;
-}
-
-/// Where K is far the longest side, a CPU's cores had better share that than take smaller blocks.
-Blocks blocks_for_stages(const Target& target, const GemmOptions& options, GemmShape shape) {
-  if (is_cpu(target) && shape.k > 8 * std::max(shape.m, shape.n)) {
-    const Blocks large =
-        gemm_blocks(target, options, {shape.m, shape.n, shape.k, target.compute_units});
-    if (count_k_parts(target, options, shape, large) > 1) return large;
-  }
-  return gemm_blocks(target, options, shape);
+  return {blocks, count_parts(target, groups, shape.k / std::max(blocks.k, 512))};
 }
 
 bool is_matrix(const Tensor& tensor, std::int64_t rows, std::int64_t columns, bool is_transposed) {
@@ -78,11 +51,15 @@ class GemmStages {
                         c.size() > 2 ? c.front() : 1}
             : GemmShape{0, 0, 0};
     const Target& target = device_.target();
-    const Blocks blocks = blocks_for_stages(target, options_, shape);
     // Shapes that do not match go to the whole kernel, whose errors show the caller's own tensors.
     const bool shapes_match = is_matrix(a, shape.m, shape.k, options_.transpose_a) &&
                               is_matrix(b, shape.k, shape.n, options_.transpose_b);
-    const std::int64_t parts = shapes_match ? count_k_parts(target, options_, shape, blocks) : 1;
+    const Split split = shapes_match
+                            ? splits_.get({shape.m, shape.n, shape.k},
+                                          [&] { return split_of(target, options_, shape); })
+                            : Split{gemm_blocks(target, options_, shape)};
+    const Blocks blocks = split.blocks;
+    const std::int64_t parts = split.parts;
 
     const SourceLocation location = stages.location();
     if (parts == 1) {
@@ -113,6 +90,7 @@ class GemmStages {
 
   Device device_;
   GemmOptions options_;
+  Memo<std::array<std::int64_t, 3>, Split> splits_;
   Memo<std::tuple<Role, int, int, int>, Launcher> launchers_;
 };
 

@@ -5,6 +5,9 @@ core_sources += files(
   'attention_scores.cpp',
   'block_formats.cpp',
   'convolution.cpp',
+  'cost_model.cpp',
+  'dense_convolution.cpp',
+  'direct_convolution.cpp',
   'elementwise.cpp',
   'gathered_convolution.cpp',
   'gemm.cpp',
@@ -31,6 +34,7 @@ core_sources += files(
 # They launch, so they belong with the runtime.
 kernel_launchers = files(
   'attention_launcher.cpp',
+  'convolution_launcher.cpp',
   'gemm_launcher.cpp',
   'primitives/compaction.cpp',
   'primitives/fft.cpp',
@@ -42,4 +46,5 @@ kernel_launchers = files(
   'primitives/sparse.cpp',
   'primitives/top_k.cpp',
   'reduce_launcher.cpp',
+  'winograd.cpp',
 )

@@ -243,8 +243,10 @@ Recipe row_recipe(const char* name, const Target& target, const TensorInfo& src,
   check_floats(name, src.type, location);
   check_rank(name, src, 1, 6, location);
   const int items = std::min(target.max_group_size, 256);
+  // A longer row is not kept whole, and its steps then stay in the first-level cache.
+  const int most_on_cpu = src.shape.back() > 4096 && src.shape.back() <= 16384 ? 16384 : 4096;
   const int columns =
-      close_block_for(target, padded_shape(src).back(), 8, is_cpu(target) ? 4096 : 16 * items);
+      row_block_for(target, padded_shape(src).back(), 8, is_cpu(target) ? most_on_cpu : 16 * items);
   const int elements = is_cpu(target) ? 1024 : 4 * items;
   const int rows = rank_in(src) < 2 ? 1 : rows_for(src.shape.end()[-2], columns, elements);
   const auto with_blocks = [write, info = any_sizes(src.type, rank_in(src))](Blocks blocks) {

@@ -5,18 +5,15 @@
 #include <cmath>
 #include <limits>
 
+#include "kernels/cost_model.hpp"
 #include "kernels/sums.hpp"
 
 namespace tw::kernels {
 namespace {
 
-std::int64_t count_groups(GemmShape shape, Blocks blocks) {
-  return shape.batch * count_blocks(shape.m, blocks.m) * count_blocks(shape.n, blocks.n);
-}
-
 Blocks cpu_blocks(const Target& target, DataType type, GemmShape shape) {
   // Their accumulator and packed operands stay in the second-level cache.
-  constexpr Blocks largest{384, 256, 128};
+  const Blocks largest{384, 256, type == bf16 && target.has_bf16_dot ? 256 : 128};
   const int lanes = std::max(count_lanes(target, type), 4);  // At least a texel.
   const int cores = target.compute_units;
   // A slightly longer step spares a short last one.
@@ -31,9 +28,7 @@ Blocks cpu_blocks(const Target& target, DataType type, GemmShape shape) {
         shape.n <= lanes ? block_for(shape.n, 4, lanes) : even_block_for(shape.n, unit, share);
     return with_best_rows(target, type, shape, {largest.m, columns, step});
   };
-  const auto cycles = [&](Blocks blocks) {
-    return estimate_cycles(target, type, count_groups(shape, blocks), blocks);
-  };
+  const auto cycles = [&](Blocks blocks) { return product_cycles(target, type, shape, blocks); };
   // Where N alone can occupy the cores, its blocks do not depend on M, so fewer kernels are built.
   const std::int64_t fewest = count_blocks(shape.n, largest.n);
   if (2 * fewest > cores) return with_columns(count_blocks(fewest, cores) * cores);
@@ -54,7 +49,7 @@ Blocks largest_gpu_blocks(const Target& target, DataType type, Precision precisi
   if (is_mali(target)) return {32, 64, 32};
   if (is_adreno(target)) return {64, 64, 32};
   if (uses_tensor_cores(target, type, precision)) {
-    if (type == f64) return {128, 128, 16};
+    if (type == f64) return {64, 64, 32};
     // Whatever the type, a step is so many bytes deep.
     const bool is_widened =
         bytes == 1 && accumulator_of(type) == f32 && precision != Precision::fp8;
@@ -106,7 +101,7 @@ Blocks gpu_blocks(const Target& target, DataType type, Precision precision, Gemm
     candidates.push_back(fitted(most.m, most.n));
   }
   const auto cycles = [&](Blocks blocks) {
-    return estimate_gpu_cycles(target, type, precision, shape, blocks);
+    return product_cycles(target, type, shape, blocks, precision);
   };
   Blocks best = candidates.front();
   for (const Blocks& other : candidates) {
@@ -130,52 +125,13 @@ bool uses_tensor_cores(const Target& target, DataType type, Precision precision)
   return type_suits && target.compute_capability >= 80;
 }
 
-double estimate_cycles(const Target& target, DataType type, std::int64_t groups, Blocks blocks) {
-  constexpr double vectors_per_cycle = 2;
-  constexpr double cycles_to_pack_lhs = 0.5;
-  constexpr double cycles_to_pack_rhs = 1;
-  constexpr double cycles_of_step = 200;
-  const double rows = blocks.m;
-  const auto vectors = static_cast<double>(count_blocks(blocks.n, count_lanes(target, type)));
-  const double each = rows * vectors / vectors_per_cycle + rows * cycles_to_pack_lhs +
-                      blocks.n * cycles_to_pack_rhs + cycles_of_step / blocks.k;
-  return static_cast<double>(count_blocks(groups, target.compute_units)) * each;
-}
-
-double estimate_gpu_cycles(const Target& target, DataType type, Precision precision,
-                           GemmShape shape, Blocks blocks) {
-  // An H100's. Other GPUs differ less in the ratios than in the figures.
-  constexpr double multiply_adds_per_cycle = 128;
-  constexpr double results_that_hide_loads = 128 * 64;
-  constexpr double matrix_bytes_per_cycle = 4096;
-  constexpr double copied_bytes_per_cycle = 64;
-  constexpr double stored_bytes_per_cycle = 32;
-  constexpr double least_cycles_of_step = 380;
-  constexpr std::int64_t usual_depth = 4096;
-  const auto bytes = static_cast<double>(size_of(type));
-  const double results = 1.0 * blocks.m * blocks.n;
-  const double operands = blocks.m + blocks.n;
-  const double matrix_rate = type == f64 ? multiply_adds_per_cycle : matrix_bytes_per_cycle / bytes;
-  const double each =
-      uses_tensor_cores(target, type, precision)
-          ? std::max(results / matrix_rate, operands * bytes / copied_bytes_per_cycle)
-          : (1.2 * results + 8 * operands) / multiply_adds_per_cycle /
-                std::sqrt(std::min(results / results_that_hide_loads, 1.0));
-  const auto steps =
-      static_cast<double>(count_blocks(shape.k < 0 ? usual_depth : shape.k, blocks.k));
-  const double of_group = steps * std::max(each * blocks.k, least_cycles_of_step) +
-                          results * bytes / stored_bytes_per_cycle;
-  return static_cast<double>(count_blocks(count_groups(shape, blocks), target.compute_units)) *
-         of_group;
-}
-
 Blocks with_best_rows(const Target& target, DataType type, GemmShape shape, Blocks most) {
   // M changes with the batch and the sequence, so it has few classes. Most are whole micro-tiles.
   constexpr std::array classes{384, 256, 192, 128, 108, 72, 54, 36, 24, 18, 12, 8, 6, 4, 2};
   const auto cycles = [&](int rows) {
     const Blocks blocks{rows, most.n, most.k};
     return rows > most.m ? std::numeric_limits<double>::infinity()
-                         : estimate_cycles(target, type, count_groups(shape, blocks), blocks);
+                         : product_cycles(target, type, shape, blocks);
   };
   return {std::ranges::min(classes, {}, cycles), most.n, most.k};
 }

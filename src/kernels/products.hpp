@@ -9,16 +9,6 @@ namespace tw::kernels {
 [[nodiscard]] bool uses_tensor_cores(const Target& target, DataType type,
                                      Precision precision = Precision::full);
 
-/// The cost model of a CPU: the cycles that so many groups take for each element of K. It weighs
-/// padding and idle cores against packing the operands more often.
-[[nodiscard]] double estimate_cycles(const Target& target, DataType type, std::int64_t groups,
-                                     Blocks blocks);
-
-/// That of a GPU: the cycles of a whole product. It weighs idle units in the last wave of groups
-/// against loading the operands more often.
-[[nodiscard]] double estimate_gpu_cycles(const Target& target, DataType type, Precision precision,
-                                         GemmShape shape, Blocks blocks);
-
 /// `most`, with the class of rows up to its own that costs a CPU the fewest cycles.
 [[nodiscard]] Blocks with_best_rows(const Target& target, DataType type, GemmShape shape,
                                     Blocks most);

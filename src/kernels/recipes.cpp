@@ -8,7 +8,7 @@
 namespace tw::kernels {
 namespace {
 
-/// On a CPU, a vector that crosses the end of so short a row costs more than the whole row.
+/// A CPU takes so short an axis as it is, since its rows may then be moved as one.
 constexpr int longest_thin_row = 23;
 
 bool is_in_library(SourceLocation location) {
@@ -101,6 +101,31 @@ int close_block_for(const Target& target, std::int64_t extent, int least, int mo
   if (!is_cpu(target) || extent < 1 || extent >= power) return power;
   const int unit = extent <= longest_thin_row ? 1 : std::max(power / 8, 8);
   return static_cast<int>(count_blocks(extent, unit)) * unit;
+}
+
+int row_block_for(const Target& target, std::int64_t extent, int least, int most) {
+  const int close = close_block_for(target, extent, least, most);
+  if (!is_cpu(target) || target.vector_bytes < 32 || close < 4) return close;
+  const int lanes = block_for(close, 4, count_lanes(target, f32));
+  return static_cast<int>(count_blocks(close, lanes)) * lanes;
+}
+
+int count_stacked_tiles(const Target& target, std::int64_t extent, int elements, int wanted,
+                        std::int64_t tiles) {
+  const std::int64_t spare = tiles / (std::int64_t{8} * target.compute_units);
+  return rows_for(extent, elements,
+                  static_cast<int>(std::min<std::int64_t>(wanted / elements, spare)) * elements);
+}
+
+std::int64_t count_tiles(const Shape& shape, const Shape& tile) {
+  constexpr std::int64_t plenty = std::int64_t{1} << 30;
+  std::int64_t tiles = 1;
+  for (std::size_t axis = 0; axis < shape.size(); ++axis) {
+    const std::int64_t along =
+        shape[axis] == dynamic ? plenty : count_blocks(shape[axis], tile[axis]);
+    tiles = std::min(tiles * std::min(along, plenty), plenty);
+  }
+  return tiles;
 }
 
 int rows_for(std::int64_t extent, int columns, int elements) {

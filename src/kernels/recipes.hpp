@@ -94,6 +94,17 @@ void require_same_sizes(KernelWriter& w, const TensorOperand& a, const TensorOpe
 /// The same in finer steps, for a tile whose padding costs as much as its elements. A CPU takes a
 /// thin axis exactly, and otherwise four sizes between two powers of two.
 [[nodiscard]] int close_block_for(const Target& target, std::int64_t extent, int least, int most);
+/// The same for rows that are taken one by one. A CPU with masks pads those to whole vectors.
+[[nodiscard]] int row_block_for(const Target& target, std::int64_t extent, int least, int most);
+
+/// How many tiles of so many `elements` a group takes along an axis of `extent`, to have about
+/// `wanted` elements. It leaves several groups for each unit, out of one for each of all `tiles`.
+[[nodiscard]] int count_stacked_tiles(const Target& target, std::int64_t extent, int elements,
+                                      int wanted, std::int64_t tiles);
+
+/// Of a tensor. With a dynamic extent, any number.
+[[nodiscard]] std::int64_t count_tiles(const Shape& shape, const Shape& tile);
+
 /// The power of two that holds `extent` rows, as long as the tile has at most so many `elements`.
 [[nodiscard]] int rows_for(std::int64_t extent, int columns, int elements);
 /// The least multiple of `unit` that covers `extent` in as few blocks as `most` would.

@@ -54,7 +54,7 @@ class ReduceStages {
  private:
   const Launcher& launcher(const ReduceForm& form, const Shape& shape, SourceLocation location) {
     const Blocks blocks = reduce_blocks(device_.target(), form, shape);
-    return launchers_.get({form, blocks.n, blocks.k}, [&] {
+    return launchers_.get({form, blocks.m, blocks.n, blocks.k}, [&] {
       return device_.compile(write_for(location, [&] { return write_reduce(form, blocks); }));
     });
   }
@@ -62,7 +62,7 @@ class ReduceStages {
   Device device_;
   Reduction reduction_;
   int axis_;
-  Memo<std::tuple<ReduceForm, int, int>, Launcher> launchers_;
+  Memo<std::tuple<ReduceForm, int, int, int>, Launcher> launchers_;
 };
 
 }  // namespace

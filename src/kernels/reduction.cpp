@@ -40,13 +40,15 @@ struct GroupLines {
   [[nodiscard]] Value fold(const Operand& first, const Operand& end, Scalar nothing,
                            const Combiner& combine, const Term& term = std::identity{}) const {
     const Value outside = w.constant(src.type(), nothing);
-    auto partial = w.declare_tile("partial", {type, tile}, term(cast(outside, type)));
-    w.for_range(first, end, tile[axis], [&](const Value& k) {
+    const auto terms_at = [&](const Operand& k) {
       Coords at = origin;
       at[axis] = start + k;
-      partial = combine(partial.value(),
-                        term(cast(w.load(src, at, tile, Sampler{}.fill(outside)), type)));
-    });
+      return term(cast(w.load(src, at, tile, Sampler{}.fill(outside)), type));
+    };
+    if (fit) return terms_at(0);
+    auto partial = w.declare_tile("partial", {type, tile}, term(cast(outside, type)));
+    w.for_range(first, end, tile[axis],
+                [&](const Value& k) { partial = combine(partial.value(), terms_at(k)); });
     return partial.value();
   }
 
@@ -55,6 +57,10 @@ struct GroupLines {
     const auto run = [&](const Operand& first, const Operand& end) {
       return reduce_sum(fold(first, end, nothing, std::plus{}, term), axis);
     };
+    if (fit) {
+      use(run(0, length));
+      return;
+    }
     Shape results = tile;
     results[axis] = 1;
     // Drivers make faster code of a single loop.
@@ -80,7 +86,14 @@ struct GroupLines {
   Coords origin;
   Value start;
   Value length;
+  bool fit;  ///< One tile holds them whole.
 };
+
+/// Of the axes that are not reduced, the one with so many others after it. Negative if none is.
+int kept_axis(const ReduceForm& form, int later) {
+  const int axis = form.rank - 1 - later;
+  return axis <= form.axis ? axis - 1 : axis;
+}
 
 /// How many a group loads in a step.
 int elements_per_step(const Target& target, DataType type, Reduction reduction) {
@@ -90,6 +103,29 @@ int elements_per_step(const Target& target, DataType type, Reduction reduction) 
   // An extreme ends in two reductions. At worst each passes all its elements through local memory.
   const std::size_t room = target.local_memory_bytes / (2 * size_of(accumulator_of(type)));
   return std::max(std::min(8 * items, static_cast<int>(std::bit_floor(room))), 32);
+}
+
+/// For the innermost of the axes that are kept.
+Blocks inner_reduce_blocks(const Target& target, const ReduceForm& form, const Shape& shape) {
+  const int axis = form.axis;
+  const int elements = elements_per_step(target, form.type, form.reduction);
+  if (axis + 1 == std::ssize(shape)) {
+    const int length = row_block_for(target, shape[axis], 4, elements);
+    // A CPU's group must outweigh the cost of starting it.
+    const int all = is_cpu(target) && length < elements ? 8 * elements : elements;
+    return {1, shape.size() < 2 ? 1 : rows_for(shape.end()[-2], length, all), length};
+  }
+  // A CPU streams best through long runs of a row. A GPU needs many groups.
+  const double results = std::accumulate(shape.begin(), shape.end(), 1.0, std::multiplies{}) /
+                         static_cast<double>(std::max<std::int64_t>(shape[axis], 1));
+  const bool has_groups_to_spare =
+      std::ranges::count(shape, dynamic) == 0 && results >= 256.0 * target.compute_units;
+  const int most_on_gpu = has_groups_to_spare && has_many_registers(target) ? 128 : 32;
+  const int columns = close_block_for(target, shape.back(), 4, is_cpu(target) ? 4096 : most_on_gpu);
+  // A CPU takes a short axis whole, and so reads memory in its order.
+  const int whole = block_for(shape[axis], 1, elements);
+  const bool is_short = is_cpu(target) && whole >= shape[axis] && whole * columns <= 8 * elements;
+  return {1, columns, is_short ? whole : rows_for(shape[axis], columns, elements)};
 }
 
 }  // namespace
@@ -105,11 +141,14 @@ ReduceForm form_of_reduce(const TensorInfo& src, Reduction reduction, int axis,
 
 Shape results_of_group(const ReduceForm& form, Blocks blocks) {
   Shape results(form.rank, 1);
-  if (form.rank > 1) results.end()[form.axis == form.rank - 1 ? -2 : -1] = blocks.n;
+  for (const int inward : {0, 1}) {
+    if (const int axis = kept_axis(form, inward); axis >= 0)
+      results[axis] = inward == 0 ? blocks.n : blocks.m;
+  }
   return results;
 }
 
-/// A group keeps `n` results, and takes `k` elements of each at a time.
+/// A group keeps `m` by `n` results, and takes `k` elements of each at a time.
 Kernel write_reduce(const ReduceForm& form, Blocks blocks) {
   const int axis = form.axis;
   const Reduction reduction = form.reduction;
@@ -133,43 +172,46 @@ Kernel write_reduce(const ReduceForm& form, Blocks blocks) {
   const Value share = (src.dim(axis) / dst.dim(axis) / blocks.k + 1) * blocks.k;
   const Value start = is_parts ? origin[axis] * share : w.constant(index, 0);
   const Value length = is_parts ? min(share, src.dim(axis) - start) : src.dim(axis);
-  const GroupLines lines{w, src, type, tile, axis, origin, start, length};
   const auto store = [&](const Value& result) {
     w.store(dst, cast(is_parts ? result : finished(reduction, result, whole.dim(axis)), dst.type()),
             origin);
   };
-  if (is_extreme(reduction)) {
-    store(lines.extreme(reduction == Reduction::min));
-  } else if (reduction == Reduction::product) {
-    store(reduce(lines.fold(0, length, 1, std::multiplies{}), axis, std::multiplies{}));
-  } else if (reduction == Reduction::log_sum_exp) {
-    const Value greatest = lines.extreme(false);
-    const Value top = select(isfinite(greatest), greatest, 0);
-    lines.sum([&](const Value& sum) { store(log(sum) + top); }, -infinity,
-              [&](const Value& x) { return exp(x - top); });
+  const auto reduce_lines = [&](bool fit) {
+    const GroupLines lines{w, src, type, tile, axis, origin, start, length, fit};
+    if (is_extreme(reduction)) {
+      store(lines.extreme(reduction == Reduction::min));
+    } else if (reduction == Reduction::product) {
+      store(reduce(lines.fold(0, length, 1, std::multiplies{}), axis, std::multiplies{}));
+    } else if (reduction == Reduction::log_sum_exp) {
+      const Value greatest = lines.extreme(false);
+      const Value top = select(isfinite(greatest), greatest, 0);
+      lines.sum([&](const Value& sum) { store(log(sum) + top); }, -infinity,
+                [&](const Value& x) { return exp(x - top); });
+    } else {
+      lines.sum(store, 0, [&](const Value& x) { return is_join ? x : term_of(reduction, x); });
+    }
+  };
+  const auto long_lines = [&] { reduce_lines(false); };
+  if (is_parts) {
+    long_lines();
   } else {
-    lines.sum(store, 0, [&](const Value& x) { return is_join ? x : term_of(reduction, x); });
+    w.specialise(length <= blocks.k, [&] { reduce_lines(true); }, long_lines);
   }
   return w.emit_kernel();
 }
 
 Blocks reduce_blocks(const Target& target, const ReduceForm& form, const Shape& shape) {
-  const int axis = form.axis;
-  const int elements = elements_per_step(target, form.type, form.reduction);
-  if (axis + 1 == std::ssize(shape)) {
-    const int length = close_block_for(target, shape[axis], 4, elements);
-    // A CPU's group must outweigh the cost of starting it.
-    const int all = is_cpu(target) && length < elements ? 8 * elements : elements;
-    return {1, shape.size() < 2 ? 1 : rows_for(shape.end()[-2], length, all), length};
-  }
-  // A CPU streams best through long runs of a row. A GPU needs many groups.
-  const double results = std::accumulate(shape.begin(), shape.end(), 1.0, std::multiplies{}) /
-                         static_cast<double>(std::max<std::int64_t>(shape[axis], 1));
-  const bool has_groups_to_spare =
-      std::ranges::count(shape, dynamic) == 0 && results >= 256.0 * target.compute_units;
-  const int most_on_gpu = has_groups_to_spare && has_many_registers(target) ? 128 : 32;
-  const int columns = close_block_for(target, shape.back(), 4, is_cpu(target) ? 4096 : most_on_gpu);
-  return {1, columns, rows_for(shape[axis], columns, elements)};
+  Blocks blocks = inner_reduce_blocks(target, form, shape);
+  const int outer = kept_axis(form, 1);
+  // A long line is work enough for a group.
+  if (outer < 0 || shape[form.axis] < 1 || shape[form.axis] > blocks.k) return blocks;
+  Shape kept = shape;
+  kept[form.axis] = 1;
+  const int wanted =
+      elements_per_step(target, form.type, form.reduction) * (is_cpu(target) ? 8 : 1);
+  blocks.m = count_stacked_tiles(target, shape[outer], blocks.n * blocks.k, wanted,
+                                 count_tiles(kept, results_of_group(form, blocks)));
+  return blocks;
 }
 
 Recipe reduce(const Target& target, const TensorInfo& src, Reduction reduction, int axis,

@@ -95,9 +95,9 @@ Shape Sliding3d::output_shape(const Shape& volume, std::array<std::int64_t, 3> w
 }
 
 Tap find_tap(const Sliding& sliding, std::array<std::int64_t, 2> window, const Operand& row,
-             const Operand& column, const Value& number) {
-  const Value down = number / window[1];
-  const Value across = number % window[1];
+             const Operand& column, const Value& number, std::int64_t run) {
+  const Value down = number / (window[1] / run);
+  const Value across = number % (window[1] / run) * run;
   const Value top = row * sliding.stride[0] - sliding.padding[0];
   const Value left = column * sliding.stride[1] - sliding.padding[1];
   return {down, across, top + down * sliding.dilation[0], left + across * sliding.dilation[1]};

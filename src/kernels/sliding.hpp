@@ -59,9 +59,11 @@ struct Tap {
   Value x;
 };
 
-/// Of the window of dst's pixel `row`, `column`. Taps are numbered row by row.
+/// Of the window of dst's pixel `row`, `column`. Taps are numbered row by row, in runs of so
+/// many that divide a row, and this gives the first of a run.
 [[nodiscard]] Tap find_tap(const Sliding& sliding, std::array<std::int64_t, 2> window,
-                           const Operand& row, const Operand& column, const Value& number);
+                           const Operand& row, const Operand& column, const Value& number,
+                           std::int64_t run = 1);
 /// For kernels in which a work-item takes `m` pixels of a row, and `n` of their channels.
 [[nodiscard]] Blocks pixel_blocks(const Target& target, const TensorInfo& src);
 

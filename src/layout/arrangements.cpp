@@ -23,6 +23,18 @@ std::int64_t least_divisor_from(std::int64_t number, std::int64_t from) {
   return divisor;
 }
 
+std::int64_t count_rows_in_strip(ProductShape shape, std::int64_t most) {
+  if (shape.run_of_rows > 0) {
+    // A strip within one run needs one pointer. Any other needs one for each row, and few are free.
+    constexpr std::int64_t free_pointers = 8;
+    std::int64_t within_run = std::min(most, shape.run_of_rows);
+    while (shape.run_of_rows % within_run != 0) --within_run;
+    most = std::min(most, free_pointers);
+    if (4 * within_run > 3 * most) return within_run;
+  }
+  return ceil_div(shape.rows, ceil_div(shape.rows, most));
+}
+
 /// One axis of a product's result: `items` work-items each take `repeats` runs of `run` elements.
 struct Share {
   std::int64_t items;
@@ -120,8 +132,8 @@ ProductLayouts serial_product(ProductShape shape, int width, int registers) {
   const std::int64_t panels = ceil_div(shape.columns, panel);
   // Beside the accumulators there must be room for one row of the rhs and an element of the lhs.
   const std::int64_t most_rows = std::max<std::int64_t>((registers - vectors - 1) / vectors, 1);
-  const std::int64_t strips = ceil_div(shape.rows, most_rows);
-  const std::int64_t rows = ceil_div(shape.rows, strips);
+  const std::int64_t rows = count_rows_in_strip(shape, most_rows);
+  const std::int64_t strips = ceil_div(shape.rows, rows);
 
   // One panel of the rhs stays in the first-level cache while the strips of the lhs stream past.
   // A spare row keeps the panels from all starting in one cache set.

@@ -39,6 +39,8 @@ struct ProductShape {
   std::int64_t rows;
   std::int64_t columns;
   std::int64_t k;
+  /// If not 0, the rows of the lhs lie at even distances only within runs of so many.
+  std::int64_t run_of_rows = 0;
 };
 
 /// For one work-item: loops over micro-tiles that fill `registers` vectors of `width`.

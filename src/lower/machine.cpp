@@ -25,6 +25,15 @@ bool shuffles_natively(const Function& function, const Target& target, std::int6
          target::features_of(target).shuffles != target::Shuffles::butterflies;
 }
 
+bool can_mask_components(const Function& function, const target::Features& features,
+                         const ir::Op& access) {
+  const Id memory = access.operands[ir::operand::memory];
+  const std::vector<ir::AccessAxis>& axes = access.get<ir::Access>().axes;
+  return features.has_masked_moves && access.code != Opcode::atomic &&
+         function[memory].code == Opcode::argument && function.type(memory).element != boolean &&
+         format_of(function, memory) == TensorFormat{} && !axes.empty() && !redirects(axes.back());
+}
+
 Id emit_offset(Builder& builder, Id memory, const std::vector<Id>& coordinates) {
   const auto rank = static_cast<int>(coordinates.size());
   Id offset = builder.add(Opcode::offset, {memory});

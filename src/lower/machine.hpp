@@ -27,6 +27,11 @@ inline constexpr std::int64_t aligned_bytes = 16;
 [[nodiscard]] bool shuffles_natively(const ir::Function& function, const Target& target,
                                      std::int64_t size);
 
+/// Whether a load or store moves a vector in one piece, though its mask or its border may leave out
+/// some components.
+[[nodiscard]] bool can_mask_components(const ir::Function& function,
+                                       const target::Features& features, const ir::Op& access);
+
 /// The offset of an element from the start of its buffer.
 ir::Id emit_offset(ir::Builder& builder, ir::Id memory, const std::vector<ir::Id>& coordinates);
 

@@ -33,6 +33,7 @@ core_sources += files(
   'expand/scan.cpp',
   'expand/sweep.cpp',
   'expand/tile_storage.cpp',
+  'expand/transposition.cpp',
   'expand/words.cpp',
   'layouts/allocate_local_memory.cpp',
   'layouts/assign_layouts.cpp',

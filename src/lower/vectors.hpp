@@ -2,6 +2,7 @@
 
 #include <vector>
 
+#include <array>
 #include "ir/builder.hpp"
 
 /// In lowered code a value is a vector, or a scalar that stands for any number of equal components.
@@ -24,6 +25,25 @@ ir::Id build_vector(ir::Builder& builder, std::int64_t width, const Make& make) 
   components.reserve(width);
   for (int component = 0; component < width; ++component) components.push_back(make(component));
   return width == 1 ? components.front() : builder.add(ir::Opcode::pack, std::move(components));
+}
+
+/// `count` components of a vector, `step` apart.
+inline ir::Id components_of(ir::Builder& builder, ir::Id value, std::int64_t first,
+                            std::int64_t count, std::int64_t step = 1) {
+  if (count == 1 || builder.type(value).is_scalar())
+    return component_of(builder, value, static_cast<int>(first));
+  return builder.add(ir::Opcode::slice, {value}, ir::Slice{{first}, {step}},
+                     ir::Type::value(builder.element(value), {count}));
+}
+
+/// The even components of two vectors that follow each other, and their odd ones.
+inline std::array<ir::Id, 2> deinterleave(ir::Builder& builder, ir::Id first, ir::Id second) {
+  const std::int64_t half = builder.type(first).shape[0] / 2;
+  const auto from = [&](std::int64_t start) {
+    return builder.add(ir::Opcode::pack, {components_of(builder, first, start, half, 2),
+                                          components_of(builder, second, start, half, 2)});
+  };
+  return {from(0), from(1)};
 }
 
 /// An element-wise operation on vectors, as one on each component.

@@ -8,6 +8,7 @@ core_sources += files(
   'metal/dialect.cpp',
   'names.cpp',
   'opencl/dialect.cpp',
+  'opencl/masked_moves.cpp',
   'opencl/names.cpp',
   'print.cpp',
 )

@@ -22,6 +22,8 @@ Features opencl_features(const Target& target) {
           .unpacks_narrow_vectors = !is_cpu && target.vendor != Target::Vendor::other &&
                                     target.vendor != Target::Vendor::nvidia,
           .shuffles_pixels = is_cpu,
+          .has_masked_moves = is_cpu,
+          .shuffles_vectors = is_cpu,
           .has_print = true,
           .has_rare_functions = true,
           .has_exact_fmod = true,
@@ -73,6 +75,7 @@ Features language_features(const Target& target) {
 
 void limit_low_bit_products(Target& target, const Target& device) {
   using enum Target::IntegerDot;
+  target.has_bf16_dot &= device.has_bf16_dot;
   target.has_low_bit_matrices &= device.has_low_bit_matrices;
   const auto is_x86 = [](const Target& each) {
     return each.integer_dot == x86_avx2 || each.integer_dot == x86_vnni;

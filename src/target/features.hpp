@@ -39,6 +39,9 @@ struct Features {
   /// Whole vectors of interleaved pixels are cheaper to move and shuffle than their elements are to
   /// move.
   bool shuffles_pixels = false;
+  bool has_masked_moves = false;  ///< A load or store can skip some components of its vector.
+  /// A work-item's vectors are wide, and it shuffles two into one as fast as it adds them.
+  bool shuffles_vectors = false;
   /// Bytes become floats faster by way of their bits than by a cast.
   bool converts_bytes_slowly = false;
   /// A private array stays in registers only if all of its accesses have one width, and no loop

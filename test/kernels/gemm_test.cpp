@@ -3,6 +3,7 @@
 #include <limits>
 #include <thread>
 
+#include "kernels/cost_model.hpp"
 #include "kernels/products.hpp"
 #include "problem.hpp"
 #include "runtime/opencl/api.hpp"
@@ -262,6 +263,9 @@ TEST_CASE("gemm takes an H100's tensor cores, whole, skinny and in parts" *
   check_parts(h100, skinny, 2, kernels::gemm(*h100.target, halves, skinny.shape).defaults());
 }
 
+/// Enough to repay a second launch, which takes a CPU longer the more cores it has.
+std::int64_t long_k() { return 6001 + 4000 * std::min(device().target().compute_units, 64); }
+
 TEST_CASE("Gemm splits a long K, and applies its options once" * doctest::test_suite("device")) {
   const GemmOptions options{
       .alpha = true, .beta = true, .epilogue = {kernels::apply(kernels::Activation::relu)}};
@@ -279,22 +283,22 @@ TEST_CASE("Gemm splits a long K, and applies its options once" * doctest::test_s
     return device().cache_statistics().compiled - before;
   };
   // One for the parts, and one for their sum.
-  CHECK(count_new_programs({3, 5, 13001}) == std::min(units, 2));
-  CHECK(count_new_programs({4, 7, 14001}) == 0);
+  CHECK(count_new_programs({3, 5, long_k()}) == std::min(units, 2));
+  CHECK(count_new_programs({4, 7, long_k() + 1000}) == 0);
   CHECK(count_new_programs({3, 5, 9}) == 1);
 
   const auto matrix = [](const Shape& shape) { return device().allocate(f32, shape); };
   const Tensor c = matrix({4, 5});
-  check_error([&] { multiply(matrix({3, 13001}), matrix({13001, 5}), c, {1.0F, 1.0F, c}); },
-              {"[3, 13001]", "[4, 5]"});
-  const Tensor a = matrix({4, 13001});
-  check_error([&] { multiply(a, matrix({13001, 5}), a.slice(1, 0, 5), {1.0F, 1.0F, c}); },
+  check_error([&] { multiply(matrix({3, long_k()}), matrix({long_k(), 5}), c, {1.0F, 1.0F, c}); },
+              {"[3, ", "[4, 5]"});
+  const Tensor a = matrix({4, long_k()});
+  check_error([&] { multiply(a, matrix({long_k(), 5}), a.slice(1, 0, 5), {1.0F, 1.0F, c}); },
               {"cannot work in place"});
 }
 
 TEST_CASE("a split product can be prepared, timed and given its scratch memory" *
           doctest::test_suite("device")) {
-  const Product product{{.alpha = true}, {3, 5, 13001}};
+  const Product product{{.alpha = true}, {3, 5, long_k()}};
   const kernels::Gemm multiply{device(), product.options};
   const Tensor a = on_device(product.a, f32);
   const Tensor b = on_device(product.b, f32);
@@ -312,6 +316,40 @@ TEST_CASE("a split product can be prepared, timed and given its scratch memory" 
   if (bytes > 0) {
     check_error([&] { multiply.with_scratch(scratch.slice(0, 0, 8))(a, b, c, {2.0F}); },
                 {"bytes of scratch memory"});
+  }
+}
+
+TEST_CASE("a product is split, or gets larger blocks, only where the cost model gains" *
+          doctest::test_suite("host")) {
+  const Target h100 = Target::named("nvidia-h100");
+  const auto split = [&](GemmShape shape) {
+    return kernels::choose_split(
+        h100, f16, shape, [&](GemmShape each) { return kernels::product_blocks(h100, f16, each); });
+  };
+  CHECK(split({4096, 4096, 4096}).parts == 1);
+  CHECK(split({256, 1280, 256}).parts == 1);
+  const kernels::Split deep = split({256, 1280, 11520});
+  CHECK(deep.parts > 1);
+  CHECK(deep.parts * 256 * 1280 <= 128L * 256 * h100.compute_units);
+
+  const auto rows = [&](GemmShape shape) {
+    return kernels::gemm(h100, {.type = f16}, shape).defaults().m;
+  };
+  CHECK(rows({4000, 4104, 4008}) == 192);
+  CHECK(rows({4000, 4160, 4032}) != 192);
+}
+
+TEST_CASE("a CPU multiplies pairs of bf16 with one instruction" * doctest::test_suite("sample")) {
+  Target zen4 = Target::named("cpu-avx512");
+  zen4.integer_dot = Target::IntegerDot::x86_vnni;
+  zen4.has_bf16_dot = true;
+  for (const bool transposes : {false, true}) {
+    const Problem problem =
+        Product{{.type = bf16, .transpose_b = transposes, .result = f32}, {7, 35, 21}}.plain();
+    CHECK(generate(problem.recipe(zen4).kernel(), zen4).source().find("vdpbf16ps") !=
+          std::string::npos);
+    solve({"with vdpbf16ps", zen4}, problem);
+    solve(problem);
   }
 }
 

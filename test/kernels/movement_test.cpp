@@ -42,6 +42,14 @@ TEST_CASE("transpose takes any order of the axes, at sizes other than its hint")
   solve_with_other_blocks(transposed({f32, {5, 7}}, {1, 0}));
 }
 
+TEST_CASE("transpose takes many small matrices in one group") {
+  const Problem small = transposed({f32, {5, 3, 6}}, {0, 2, 1}, Shape{100'000, 3, 6});
+  CHECK(small.recipe(Target::named("nvidia-h100")).defaults().k > 1);
+  solve(small);
+  solve(transposed({f32, {2, 5, 3, 6}}, {0, 2, 1, 3}, Shape{100'000, 5, 3, 6}));
+  solve(transposed({f32, {32, 3}}, {1, 0}));
+}
+
 TEST_CASE("transpose swaps the last two axes by default" * doctest::test_suite("sample")) {
   Problem problem = transposed({f32, {2, 17, 19}}, {0, 2, 1});
   problem.recipe = [](const Target& target) {

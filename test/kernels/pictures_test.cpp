@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "kernels/convolution.hpp"
 #include "problem.hpp"
 #include "tilewright/generate.hpp"
 
@@ -89,10 +90,20 @@ TEST_CASE("convolution takes sizes other than its hint, and other blocks") {
   solve_with_other_blocks(convolve({f32, {1, 6, 9, 5}}, {3, 2, 1, 5}, {lopsided, 5}));
 }
 
-TEST_CASE("a CPU's convolution of few channels takes rows of its window in one step") {
+TEST_CASE("a CPU's convolution takes several taps in one step") {
   const Problem stem = convolve({f32, {3, 7, 9, 3}}, {4, 2, 3, 5}, {lopsided});
-  // One row at a time, two, and all four.
-  for (const int k : {6, 19, 24}) solve(stem, {{20, 8, k}});
+  // One tap at a time, one row, two, and all four.
+  for (const int k : {3, 6, 9, 24}) solve(stem, {{20, 8, k}});
+  // The channels take two steps, of which the second passes their end.
+  solve(convolve({f32, {1, 3, 4, 27}}, {2, 2, 27, 3}, {padded_by_one}), {{12, 4, 40}});
+}
+
+TEST_CASE("a convolution of small groups takes rows of several tiles and vectors" *
+          doctest::test_suite("sample")) {
+  solve(convolve({f32, {1, 2, 19, 20}}, {3, 3, 1, 20}, {padded_by_one, 20}));
+  solve(convolve({f32, {1, 2, 19, 20}}, {1, 3, 4, 20},
+                 {{.stride = {1, 2}, .padding = {0, 1, 0, 1}}, 5}));
+  solve(convolve({f32, {1, 1, 9, 9}}, {1, 2, 1, 18}, {.groups = 9}));
 }
 
 TEST_CASE("convolution takes no pictures, and a picture smaller than its window") {
@@ -129,6 +140,100 @@ Problem convolve_with_epilogue(const TensorInfo& src, const Shape& filter, int g
     return std::max(sums(at) + bias(at) + residual(at), 0.0);
   });
   return problem;
+}
+
+/// Runs a problem's arguments through `launch`, and gives the scratch memory that it took.
+std::int64_t solve_by(const Launcher& launch, const Problem& problem) {
+  std::vector<Tensor> tensors;
+  for (const auto& each : problem.arguments) {
+    const auto& array = std::get<Array>(each);
+    tensors.push_back(on_device({array.shape(), array.doubles()}, array.type()));
+  }
+  const std::vector<Argument> arguments(tensors.begin(), tensors.end());
+  launch(arguments);
+  check_tensor(tensors[2], problem.expected, problem.tolerance);
+  return launch.scratch_bytes(arguments);
+}
+
+TEST_CASE("convolution's launcher splits a deep one, and compiles once for a class of shapes" *
+          doctest::test_suite("device")) {
+  const Launcher launch = kernels::convolution_launcher(
+      device(),
+      {.sliding = padded_by_one,
+       .epilogue = {kernels::add_tensor("bias", f32, 1), kernels::add_tensor("residual", f32, 4),
+                    kernels::apply(kernels::Activation::relu)}});
+  const std::int64_t channels = 512L * std::min(device().target().compute_units, 32);
+  const std::int64_t bytes =
+      solve_by(launch, convolve_with_epilogue({f32, {1, 1, 2, channels}}, {3, 3, channels, 4}));
+  CHECK((bytes > 0) == (device().target().compute_units > 1));
+
+  CHECK(solve_by(launch, convolve_with_epilogue({f32, {40, 2, 2, 2}}, {3, 3, 2, 4})) == 0);
+  const std::int64_t compiled = device().cache_statistics().compiled;
+  CHECK(solve_by(launch, convolve_with_epilogue({f32, {39, 2, 2, 2}}, {3, 3, 2, 4})) == 0);
+  CHECK(device().cache_statistics().compiled == compiled);
+
+  const auto tensor = [](const Shape& shape) { return device().allocate(f32, shape); };
+  const Tensor wide = tensor({1, 1, 3, 4});
+  check_error(
+      [&] {
+        launch(tensor({1, 1, 2, channels}), tensor({3, 3, channels, 4}), wide, tensor({4}), wide);
+      },
+      {"[1, 1, 3, 4]"});
+}
+
+TEST_CASE("each part of a split convolution sums its own steps") {
+  for (const Backend& backend : {Backend{"a CPU", Target::named("cpu-avx2")}, emulated_h100()}) {
+    const Problem problem = convolve({f16, {1, 4, 8, 32}}, {3, 3, 32, 16}, {padded_by_one});
+    const kernels::Convolution how{
+        *backend.target, {f16, {1, 4, 8, 32}}, {3, 3, 32, 16}, {padded_by_one}, {}};
+    const Array parts{f32, {5, 1, 4, 8, 16}};
+    backend.run(write_dense(how, {64, 16, 16}, true),
+                {problem.arguments[0], problem.arguments[1], parts});
+    std::vector<double> sums(problem.expected.values.size());
+    for (std::size_t at = 0; const double each : parts.doubles()) sums[at++ % sums.size()] += each;
+    CHECK(sums == problem.expected.values);
+  }
+}
+
+TEST_CASE("a large 3x3 convolution takes Winograd's algorithm, and keeps its infinities" *
+          doctest::test_suite("device")) {
+  constexpr std::int64_t channels = 260;
+  const Shape src{std::clamp(device().target().compute_units / 4, 1, 32), 27, 29, channels};
+  const Sliding sliding{.padding = {1, 0, 2, 1}};
+  const auto wave = [](const Shape& shape, double pace) {
+    Numbers numbers{shape, std::vector<double>(shape[0] * shape[1] * shape[2] * shape[3])};
+    for (double at = 0; double& each : numbers.values)
+      each = static_cast<float>(std::sin(at++ * pace));
+    return numbers;
+  };
+  Numbers x = wave(src, 0.77);
+  const Numbers weights = wave({3, 3, channels, channels - 3}, 1.31);
+  x.values[(5 * src[2] + 6) * channels] = inf;
+  x.values[(9 * src[2] + 1) * channels + 1] = not_a_number;
+
+  const Shape shape = slid_shape(src, weights.shape, sliding, weights.shape[3]);
+  const Tensor dst = device().allocate(f32, shape);
+  const std::vector<Argument> arguments{on_device(x, f32), on_device(weights, f32), dst};
+  const Launcher launch = kernels::convolution_launcher(device(), {sliding});
+  launch(arguments);
+  CHECK(launch.scratch_bytes(arguments) > 4 * dst.element_count() * 4);
+
+  const std::vector<float> found = dst.download<float>();
+  for (std::int64_t pixel = 0; pixel < shape[1] * shape[2]; ++pixel) {
+    const std::int64_t channel = pixel * 41 % shape[3];
+    double sum = 0;
+    for (const Tap& tap :
+         taps_of({0, pixel / shape[2], pixel % shape[2]}, src, weights.shape, sliding)) {
+      for (std::int64_t c = 0; c < channels; ++c) {
+        sum += x.values[(tap.y * src[2] + tap.x) * channels + c] *
+               weights.values[((tap.down * 3 + tap.across) * channels + c) * shape[3] + channel];
+      }
+    }
+    const double own = found[pixel * shape[3] + channel];
+    const bool matches =
+        std::isnan(sum) ? std::isnan(own) : own == sum || std::abs(own - sum) < 1e-3;
+    REQUIRE_MESSAGE(matches, "pixel ", pixel, " is ", own, ", not ", sum);
+  }
 }
 
 TEST_CASE("convolution takes an epilogue" * doctest::test_suite("sample")) {

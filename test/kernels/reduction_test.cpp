@@ -50,6 +50,16 @@ TEST_CASE("reduce combines along every axis, at sizes other than its hint") {
     solve_with_other_blocks(reduce_of(f32, Numbers::random(f32, {5, 7}, 1), Reduction::sum, axis));
 }
 
+TEST_CASE("reduce takes many short lines in one group") {
+  const Shape many{100'000, 5, 7};
+  for (const int axis : {1, 2}) {
+    const Problem problem =
+        reduce_of(f32, Numbers::random(f32, {9, 5, 7}, 1), Reduction::max, axis, many);
+    CHECK(problem.recipe(Target::named("nvidia-h100")).defaults().m > 1);
+    solve(problem);
+  }
+}
+
 TEST_CASE("reduce takes no elements") {
   for (const Reduction reduction : all_reductions) solve(reduce_of(f32, {{2, 0}}, reduction, 1));
   solve(reduce_of(f32, {{2, 0}}, Reduction::sum, 0));

@@ -8,4 +8,5 @@ host_tests += {'lower': files(
   'remainder_test.cpp',
   'scan_test.cpp',
   'serialise_test.cpp',
+  'shuffles_test.cpp',
 )}

@@ -1,3 +1,5 @@
+#include <algorithm>
+
 #include "lower/inspection.hpp"
 
 namespace tw::test {
@@ -44,6 +46,25 @@ TEST_CASE("a CPU fetches a store's memory while it computes something costly") {
   const Array out{f32, {2, 1024}};
   Backend{"a CPU", cpu()}.run(shares, {Array{f32, {2, 1024}, std::vector(2048, 4.0)}, out});
   check_values(out, std::vector(2048, 1.0 / 1024));
+}
+
+TEST_CASE("a CPU's product fetches the rows of its result") {
+  const auto hints_result = [](const Kernel& kernel) {
+    const Kernel lowered = lower(kernel, cpu(), {{.disjoint = true}});
+    return std::ranges::any_of(find(lowered, Opcode::prefetch), [&](const ir::Op& hint) {
+      return KernelInternals::function(lowered)[hint.operands[0]].position() == 3;
+    });
+  };
+  // These tiles have too few rows for the store to get hints of its own.
+  const Kernel layer = linear_gelu(f32, 12, 32, 8);
+  CHECK(hints_result(layer));
+  CHECK_FALSE(hints_result(linear_gelu(f32, 12, 8, 8)));
+
+  const Array out{f32, {13, 33}};
+  Backend{"a CPU", cpu()}.run(
+      layer, {Array{f32, {13, 9}, std::vector{2}}, Array{f32, {33, 9}, std::vector{1}},
+              Array{f32, {33}, std::vector{1}}, out});
+  check_values(out, std::vector{19});
 }
 
 }  // namespace

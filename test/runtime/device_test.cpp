@@ -1,4 +1,7 @@
+#include <sched.h>
+
 #include <algorithm>
+#include <filesystem>
 #include <string>
 
 #include "runtime/fixtures.hpp"
@@ -52,6 +55,33 @@ TEST_CASE("TILEWRIGHT_DISABLE switches abilities off, and refuses a name that it
   check_error([] { (void)Device::best(); },
               {"TILEWRIGHT_DISABLE", "\"warp_drive\"", "tensor_cores"});
 }
+
+#ifdef __linux__
+TEST_CASE("PoCL's workers share out the cores, and the caller keeps them all") {
+  cpu_set_t own;
+  REQUIRE(sched_getaffinity(0, sizeof own, &own) == 0);
+  const Override pocl{"TILEWRIGHT_DEVICE", "pocl"};
+  const int workers = Device::best().target().compute_units;
+
+  cpu_set_t taken;
+  CPU_ZERO(&taken);
+  int pinned = 0;
+  for (const auto& thread : std::filesystem::directory_iterator{"/proc/self/task"}) {
+    cpu_set_t cores;
+    if (sched_getaffinity(std::stoi(thread.path().filename()), sizeof cores, &cores) != 0 ||
+        CPU_EQUAL(&cores, &own))
+      continue;
+    ++pinned;
+    CPU_OR(&taken, &taken, &cores);
+  }
+  if (workers == 1 || CPU_COUNT(&own) == 1) {
+    CHECK(pinned == 0);
+    return;
+  }
+  CHECK(pinned == workers);
+  CHECK(CPU_EQUAL(&taken, &own));
+}
+#endif
 
 TEST_CASE("a failed allocation names the OpenCL error and leaves the device usable") {
   // Some drivers allocate at the first use.

@@ -13,18 +13,57 @@
 namespace tw::passes {
 namespace {
 
-/// Whether one comparison of the tile's start can stand for those of all its elements on `axis`.
-bool is_decided_by_start(const Function& function, const Op& access, int axis) {
-  return function.type(access.operands[operand::coordinates + axis]).is_scalar();
+/// Whether one comparison of the tile's start stands for those of all its elements on `axis`.
+bool is_decided_by_start(const Expansion& out, const Op& access, int axis) {
+  const std::vector<AccessAxis>& axes = access.get<Access>().axes;
+  const bool is_row = axis + 2 == std::ssize(axes) && axes[axis].tile_axis >= 0;
+  return out.source.type(access.operands[operand::coordinates + axis]).is_scalar() &&
+         !(is_row && out.guards_rows);
+}
+
+Id lies_inside_all(Expansion& out, const std::vector<Id>& accesses) {
+  Id inside = out.constant(true);
+  for (const Id id : accesses) inside = out.both(inside, lies_inside(out, out.source[id]));
+  return inside;
+}
+
+/// A statement that is unrolled whole has no loop to split at the border. In a convolution most
+/// cross it only with their first or last rows, so that case gets a version with no other guards.
+void with_guarded_rows(Expansion& out, const Statement& statement, const std::vector<Id>& accesses,
+                       const std::function<void(bool)>& body) {
+  const auto guarded = [&] { with_copied_halos(out, statement, [&] { body(false); }); };
+  const bool only_loads = statement.work == statement.root && statement.destination != no_id &&
+                          out.source[out.source[statement.root].operands[1]].code == Opcode::load;
+  if (!out.features.has_masked_moves || !only_loads || out.count_copies(statement, false) == 1) {
+    guarded();
+    return;
+  }
+  out.guards_rows = true;
+  const auto by_rows = [&] {
+    body(true);
+    out.guards_rows = false;
+  };
+  out.if_else(lies_inside_all(out, accesses), by_rows, guarded);
 }
 
 }  // namespace
+
+Id offset_at(Expansion& out, const Op& access, const Point& point) {
+  std::vector<Id> coordinates;
+  for (const AccessAxis& axis : access.get<Access>().axes) {
+    const Id start = out.mapped(access.operands[operand::coordinates + coordinates.size()]);
+    coordinates.push_back(axis.tile_axis < 0
+                              ? start
+                              : out.add(Opcode::add, {start, point[axis.tile_axis].emit(out)}));
+  }
+  return emit_offset(out, out.mapped(access.operands[operand::memory]), coordinates);
+}
 
 Id lies_inside(Expansion& out, const Op& access) {
   const auto& how = access.get<Access>();
   Id inside = out.constant(true);
   for (int axis = 0; axis < std::ssize(how.axes); ++axis) {
-    if (!is_decided_by_start(out.source, access, axis)) continue;
+    if (!is_decided_by_start(out, access, axis)) continue;
     const auto [tile_axis, low, high] = how.axes[axis];
     const Id start = out.mapped(access.operands[operand::coordinates + axis]);
     if (low != Border::unchecked) {
@@ -47,7 +86,9 @@ std::string_view Elements::find_vector_obstacle(const Op& access,
   if (access.code == Opcode::atomic || axes.empty()) return "it names single elements";
   if (!facts_of(out_.function(), operands[operand::memory]).unit_stride)
     return "its tensor's rows are not contiguous";
-  if (!is_scalar(operands[operand::mask])) return "its mask varies along a row";
+  if (!is_scalar(operands[operand::mask]) &&
+      !can_mask_components(out_.source, out_.features, access))
+    return "its mask varies along a row";
   for (std::size_t axis = 0; axis < axes.size(); ++axis) {
     if (!is_scalar(operands[operand::coordinates + axis]))
       return "its coordinates vary along a row";
@@ -88,7 +129,7 @@ Id Elements::load_with_repeats(Id id, std::int64_t repeats) {
 
 Id Elements::access(Id id) {
   const Op& op = out_.source[id];
-  if (const Id channel = out_.packed_pixels > 0 ? load_channel(out_, op, points_) : no_id;
+  if (const Id channel = out_.packed_pixels > 0 ? load_channel(out_, id, points_) : no_id;
       channel != no_id)
     return channel;
   if (op.code == Opcode::load && is_byte(op.type.element) && width() > 1) {
@@ -124,7 +165,7 @@ Id Elements::access(Id id) {
   }
   for (int axis = 0; axis < rank; ++axis) {
     Id& start = operands[operand::coordinates + axis];
-    if (is_interior_ && is_decided_by_start(out_.source, op, axis)) {
+    if (is_interior_ && is_decided_by_start(out_, op, axis)) {
       element.axes[axis] = {-1, Border::unchecked, Border::unchecked};
     } else if (axes[axis].tile_axis >= 0) {
       start = tame_start(out_, {op.code, operands, op.attribute}, axis,
@@ -143,7 +184,7 @@ Id Elements::access(Id id) {
     return out_.add(Op{op.code, std::move(at), element, {}, {}, {}, {}, op.location});
   };
   if (obstacle.empty()) {
-    if (is_interior_) prefetch_later_row(out_, op, points_.front());
+    if (is_interior_ && out_.rows_at_once > 0) prefetch_later_row(out_, op, points_.front());
     element.shape = {width()};
     element.axes.back().tile_axis = 0;
     return emit(0, operands);
@@ -172,18 +213,16 @@ void with_interior_version(Expansion& out, const Statement& statement,
     return;
   }
 
-  Id inside = out.constant(true);
-  bool keeps_guards = out.features.prefers_guards;
   std::vector<Id> accesses{statement.work};
   for (const Leaf& leaf : statement.leaves) {
     if (std::ranges::count(accesses, leaf.id) == 0) accesses.push_back(leaf.id);
   }
+  std::erase_if(accesses, [&](Id id) { return !out.source[id].has<Access>(); });
+  const Id inside = lies_inside_all(out, accesses);
+  bool keeps_guards = out.features.prefers_guards;
   for (const Id id : accesses) {
-    const Op& op = out.source[id];
-    if (!op.has<Access>()) continue;
-    inside = out.both(inside, lies_inside(out, op));
     // Any other tensor's vectors are guarded element by element.
-    const Id memory = op.operands[operand::memory];
+    const Id memory = out.source[id].operands[operand::memory];
     keeps_guards = keeps_guards && out.source[memory].code == Opcode::argument &&
                    facts_of(out.source, memory).aligned;
   }
@@ -205,7 +244,7 @@ void with_interior_version(Expansion& out, const Statement& statement,
   } else if (keeps_guards) {
     body(false);
   } else {
-    out.if_else(inside, interior, [&] { with_copied_halos(out, statement, [&] { body(false); }); });
+    out.if_else(inside, interior, [&] { with_guarded_rows(out, statement, accesses, body); });
   }
 }
 

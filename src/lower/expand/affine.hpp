@@ -24,6 +24,8 @@ class Affine {
 
   [[nodiscard]] std::int64_t greatest() const;
   [[nodiscard]] bool is_multiple_of(std::int64_t factor) const;
+  /// With its constant rounded down to a multiple of `unit`.
+  [[nodiscard]] Affine rounded_down(std::int64_t unit) const { return *this + -(constant_ % unit); }
   /// `*this - other`, if that is a constant.
   [[nodiscard]] std::optional<std::int64_t> distance_from(const Affine& other) const;
   ir::Id emit(ir::Builder& builder) const;

@@ -2,12 +2,22 @@
 
 #include <algorithm>
 
+#include "analysis/windows.hpp"
 #include "lower/expand/byte_conversion.hpp"
 #include "lower/expand/words.hpp"
 #include "lower/vectors.hpp"
 
 namespace tw::passes {
 namespace {
+
+Point through_ramps(const std::vector<Ramp>& ramps, const Point& point) {
+  Point inner;
+  for (const auto& [start, steps] : ramps) {
+    Affine& coordinate = inner.emplace_back(start);
+    for (std::size_t axis = 0; axis < point.size(); ++axis) coordinate += point[axis] * steps[axis];
+  }
+  return inner;
+}
 
 Point through_rearrangement(const Op& view, const Shape& from, const Point& point,
                             Divider& divider) {
@@ -73,7 +83,10 @@ Id Elements::compute(Id id) {
   switch (op.code) {
     case Opcode::constant: return of_constant(id);
     case Opcode::iota: return vector_of(along(op.axis()));
-    case Opcode::read: return out_.storage_of(op.operands[0]).load(out_, points_);
+    case Opcode::read:
+      return out_.features.shuffles_vectors
+                 ? out_.storage_of(op.operands[0]).load_shuffled(out_, points_)
+                 : out_.storage_of(op.operands[0]).load(out_, points_);
     case Opcode::load:
       return out_.halos.contains(id) ? out_.halos.at(id).load(out_, points_) : access(id);
     case Opcode::atomic: return access(id);
@@ -99,6 +112,11 @@ Id Elements::of_constant(Id id) {
 Id Elements::of_gather(const Op& gather) {
   const Shape& from = out_.source.type(gather.operands[0]).shape;
   Points inner(points_.size());
+  if (const std::optional<std::vector<Ramp>> ramps = find_ramps(out_.source, gather)) {
+    std::ranges::transform(points_, inner.begin(),
+                           [&](const Point& point) { return through_ramps(*ramps, point); });
+    return at(std::move(inner)).of(gather.operands[0]);
+  }
   Id is_inside = out_.constant(true);
   for (int axis = 0; axis < rank_of(from); ++axis) {
     const Id wanted = of(gather.operands[axis + 1]);

@@ -17,6 +17,11 @@ class Elements {
   Id of(Id tile);
   /// Performs a load, store or atomic of the source on these positions.
   Id access(Id id);
+  /// Takes `value` for `tile`, in place of computing that.
+  Elements& with(Id tile, Id value) {
+    known_[tile] = value;
+    return *this;
+  }
   /// The same for other positions.
   [[nodiscard]] Elements at(Points points) const { return {out_, std::move(points), is_interior_}; }
 
@@ -54,6 +59,9 @@ class Elements {
 }
 /// Where positions in such a view lie in its operand.
 [[nodiscard]] Points through_view(Expansion& out, const Op& view, const Points& points);
+
+/// The offset of the element that an access with scalar coordinates has at `point`.
+[[nodiscard]] Id offset_at(Expansion& out, const Op& access, const Point& point);
 
 /// Whether a load or store is inside its tensor, as far as its scalar coordinates tell.
 [[nodiscard]] Id lies_inside(Expansion& out, const Op& access);

@@ -6,6 +6,7 @@
 #include "lower/expand/pixels.hpp"
 #include "lower/expand/prefetch.hpp"
 #include "lower/expand/queues.hpp"
+#include "lower/expand/transposition.hpp"
 #include "lower/passes.hpp"
 #include "target/extension.hpp"
 
@@ -158,6 +159,23 @@ class Expander : public Expansion {
     }
   }
 
+  /// Only an innermost loop is split at a border. So where a CPU's rows have just two or three
+  /// vectors, this spells those out, and says so.
+  bool for_each_of_short_rows(const Statement& statement,
+                              const std::function<void(const Points&)>& body) {
+    const layout::Layout& layout = *source[statement.root].layout;
+    const std::vector<layout::Digit>& digits = layout.digits();
+    if (!features.has_masked_moves || layout.item_count() > 1 || digits.size() < 3) return false;
+    const layout::Digit row = digits.end()[-2];
+    if (row.axis != layout.vector_axis() || row.extent > 3) return false;
+    const auto counts_rows = [&](const layout::Digit& digit) { return digit != row; };
+    for_each_step(layout, Point(statement.shape.size()), counts_rows, [&](Point point) {
+      for (std::int64_t vector = 0; vector < row.extent; ++vector, point[row.axis] += row.stride)
+        body(points_at(layout, point));
+    });
+    return true;
+  }
+
   void expand_elementwise(const Statement& statement) {
     const Op& root = source[statement.root];
     const TileStorage* storage =
@@ -165,6 +183,7 @@ class Expander : public Expansion {
     if (storage != nullptr && source[statement.destination].get<Placement>().rotates()) {
       write(storage->buffer, add(Opcode::bit_xor, {read(storage->buffer), index_constant(1)}));
     }
+    const std::optional<Transposition> transposition = find_transposition(*this, statement);
     const Id next_store = find_store_to_prefetch(*this, statement);
     const auto perform = [&](Points points, bool is_interior) {
       if (next_store != no_id) prefetch_element(*this, source[next_store], points.front());
@@ -185,14 +204,21 @@ class Expander : public Expansion {
       with_interior_version(*this, statement, [&](bool is_interior) {
         const auto by_rows = [&] {
           if (packed_pixels > 0 && store_pixels(*this, statement)) return;
-          for_each_vector(
-              *root.layout, statement.shape,
-              [&](const Points& points) { perform(points, is_interior); },
-              count_copies(statement, is_interior));
+          if (transposition && packed_pixels == 0) {
+            expand_transposition(*this, statement, *transposition, is_interior);
+            return;
+          }
+          const std::int64_t copies = count_copies(statement, is_interior);
+          const auto at = [&](const Points& points) { perform(points, is_interior); };
+          if (!is_interior && copies == 1 && for_each_of_short_rows(statement, at)) return;
+          rows_at_once = copies > 1 && copies == count_copies_in_loop(statement) ? 0 : 1;
+          for_each_vector(*root.layout, statement.shape, at, copies);
+          rows_at_once = 1;
         };
-        if (is_interior && gains_from_flattening(*this, statement)) {
-          if_else(
-              has_adjacent_rows(*this, statement), [&] { expand_flat(*this, statement); }, by_rows);
+        if (is_interior && !guards_rows && gains_from_flattening(*this, statement)) {
+          const Id is_flat = has_adjacent_rows(*this, statement);
+          const auto flat = [&] { expand_flat(*this, statement); };
+          is_true(is_flat) ? flat() : if_else(is_flat, flat, by_rows);
         } else {
           by_rows();
         }

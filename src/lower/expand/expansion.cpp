@@ -222,18 +222,24 @@ std::int64_t Expansion::count_copies(const Statement& statement, bool is_interio
   const Id value = source[statement.work].code == Opcode::reduce
                        ? source[statement.work].operands[0]
                        : root.operands[root.code == Opcode::write ? 1 : operand::value];
-  if (!is_interior || is_costly(source, value)) return 1;
-  if (is_stencil(source, statement)) return std::min<std::int64_t>(statement.shape.end()[-2], 8);
-  if (const std::int64_t all = count_copies_in_loop(statement); all > 1) return all;
+  if (is_costly(source, value)) return 1;
+  const auto is_guarded_briefly = [&](Id id) {
+    return !source[id].has<Access>() || can_mask_components(source, features, source[id]);
+  };
+  if (!is_interior && !std::ranges::all_of(root_and_leaves(statement), is_guarded_briefly))
+    return 1;
+  if (is_interior && is_stencil(source, statement))
+    return std::min<std::int64_t>(statement.shape.end()[-2], 8);
+  if (const std::int64_t all = count_copies_in_loop(statement); all > 1 || !is_interior) return all;
   return element_count(statement.shape) < 32 ? 1 : 9;
 }
 
 std::int64_t Expansion::count_copies_in_loop(const Statement& statement) const {
-  constexpr std::int64_t most_vectors = 16;
+  const std::int64_t most_vectors = std::max(target.vector_registers * 3 / 4, 16);
   const Layout& layout = *source[statement.root].layout;
   const std::int64_t width = layout.count(Level::vector);
   const bool suits = width > 1 && layout.storage_size() <= most_vectors * width &&
-                     nesting_.enclosing_loop(statement.root) != no_id;
+                     nesting.enclosing_loop(statement.root) != no_id;
   return suits ? layout.storage_size() / width : 1;
 }
 

@@ -3,6 +3,7 @@
 #include <functional>
 #include <map>
 
+#include <set>
 #include "analysis/index_ranges.hpp"
 #include "analysis/statement.hpp"
 #include "lower/expand/tile_storage.hpp"
@@ -58,9 +59,14 @@ class Expansion : public Rewriter {
   const Target& target;
   const target::Features features = target::features_of(target);
   IndexRanges source_ranges{source};
+  const Nesting nesting{source};
   /// Within the version of a statement for `has_packed_pixels`, the width of its vectors; otherwise
   /// 0.
   std::int64_t packed_pixels = 0;
+  std::set<Id> packed_accesses;  ///< Those that it has checked.
+  /// How many rows of a tensor the current loop goes along, or 0 if it takes them all at once.
+  std::int64_t rows_at_once = 1;
+  bool guards_rows = false;  ///< The version for interior tiles leaves out the axis of their rows.
   /// Within `with_copied_halos`: the copies, by load.
   std::map<Id, TileStorage> halos;
 
@@ -77,7 +83,6 @@ class Expansion : public Rewriter {
   void clear_if_padded(const TileStorage& storage, const Type& tile);
 
   bool has_product_ = source.contains(Opcode::matmul);
-  Nesting nesting_{source};
   std::map<Id, TileStorage> storages_;
   std::map<std::pair<int, DataType>, Id> pool_arrays_;
   std::map<int, Id> pool_bases_;  ///< The array that the others of a pool overlay.

@@ -10,17 +10,14 @@
 namespace tw::passes {
 namespace {
 
+// The axes of an access's tile.
+int channel_axis_of(const Op& access) { return access.get<Access>().axes.back().tile_axis; }
+int pixel_axis_of(const Op& access) { return access.get<Access>().axes.end()[-2].tile_axis; }
+
 /// Of the first channel of the pixel at `point`.
 Id offset_of(Expansion& out, const Op& access, Point point) {
-  point.back() = 0;
-  std::vector<Id> coordinates;
-  for (const AccessAxis& axis : access.get<Access>().axes) {
-    const Id start = out.mapped(access.operands[operand::coordinates + coordinates.size()]);
-    coordinates.push_back(axis.tile_axis < 0
-                              ? start
-                              : out.add(Opcode::add, {start, point[axis.tile_axis].emit(out)}));
-  }
-  return emit_offset(out, out.mapped(access.operands[operand::memory]), coordinates);
+  point[channel_axis_of(access)] = 0;
+  return offset_at(out, access, point);
 }
 
 Id is_packed(Expansion& out, const Op& access, std::int64_t width) {
@@ -30,7 +27,8 @@ Id is_packed(Expansion& out, const Op& access, std::int64_t width) {
                    Axis{static_cast<int>(axis)});
   };
   const std::size_t row = how.axes.size() - 2;
-  const Id has_no_gaps = out.add(Opcode::eq, {stride(row), out.index_constant(how.shape.back())});
+  const Id has_no_gaps =
+      out.add(Opcode::eq, {stride(row), out.index_constant(how.shape[channel_axis_of(access)])});
   if (!out.features.splits_unaligned_vectors) return has_no_gaps;
   Id bits = offset_of(out, access, Point(how.shape.size()));
   for (std::size_t axis = 0; axis < row; ++axis) {
@@ -71,8 +69,8 @@ Id shuffle(Expansion& out, const std::vector<Id>& vectors,
 
 /// Whether `points` are one channel of neighbouring pixels, and start a vector of the statement's
 /// width.
-bool is_one_channel(const Expansion& out, const Points& points) {
-  const std::size_t row = points.front().size() - 2;
+bool is_one_channel(const Expansion& out, const Op& load, const Points& points) {
+  const int row = pixel_axis_of(load);
   for (std::int64_t component = 0; const Point& point : points) {
     Point expected = points.front();
     expected[row] += component++;
@@ -85,20 +83,33 @@ bool is_one_channel(const Expansion& out, const Points& points) {
 }  // namespace
 
 Id has_packed_pixels(Expansion& out, const Statement& statement) {
-  const std::int64_t width = out.source[statement.root].layout->count(layout::Level::vector);
-  std::vector<Id> accesses = root_and_leaves(statement);
-  std::erase_if(accesses, [&](Id id) { return !moves_pixels(out.source, out.source[id]); });
-  Id all = out.constant(out.features.shuffles_pixels && width > 1 && !accesses.empty());
-  if (!out.is_true(all)) return all;
-  for (const Id id : accesses) all = out.both(all, is_packed(out, out.source[id], width));
+  const layout::Layout& layout = *out.source[statement.root].layout;
+  const std::int64_t width = layout.count(layout::Level::vector);
+  out.packed_accesses.clear();
+  if (!out.features.shuffles_pixels || width == 1) return out.constant(false);
+  for (const Id id : root_and_leaves(statement)) {
+    if (moves_pixels(out.source, out.source[id])) out.packed_accesses.insert(id);
+  }
+  // Any other thin rows are likely to be pixels if the statement transposes them.
+  for (const Leaf& leaf : statement.leaves) {
+    const Op& load = out.source[leaf.id];
+    if (moves_thin_rows(out.source, load) && leaf.axes &&
+        (*leaf.axes)[layout.vector_axis()] == pixel_axis_of(load))
+      out.packed_accesses.insert(leaf.id);
+  }
+  Id all = out.constant(!out.packed_accesses.empty());
+  for (const Id id : out.packed_accesses)
+    all = out.both(all, is_packed(out, out.source[id], width));
   return all;
 }
 
-Id load_channel(Expansion& out, const Op& load, const Points& points) {
-  if (load.code != Opcode::load || !moves_pixels(out.source, load) || !is_one_channel(out, points))
+Id load_channel(Expansion& out, Id id, const Points& points) {
+  const Op& load = out.source[id];
+  if (load.code != Opcode::load || !out.packed_accesses.contains(id) ||
+      !is_one_channel(out, load, points))
     return no_id;
   const std::int64_t width = out.packed_pixels;
-  const std::int64_t channels = load.type.shape.back();
+  const std::int64_t channels = load.type.shape[channel_axis_of(load)];
   const Id first = offset_of(out, load, points.front());
   std::vector<Id> vectors;
   for (std::int64_t done = 0; done < channels * width; done += width) {
@@ -111,8 +122,8 @@ Id load_channel(Expansion& out, const Op& load, const Points& points) {
   Id chosen = no_id;
   for (std::int64_t channel = 0; channel < channels; ++channel) {
     const Id own = shuffle(out, vectors, [&](int pixel) { return pixel * channels + channel; });
-    const Id is_wanted =
-        out.add(Opcode::eq, {points.front().back().emit(out), out.index_constant(channel)});
+    const Id is_wanted = out.add(
+        Opcode::eq, {points.front()[channel_axis_of(load)].emit(out), out.index_constant(channel)});
     chosen = channel == 0 ? own : out.add(Opcode::select, {is_wanted, own, chosen});
   }
   return out.cast(chosen, load.type.element);

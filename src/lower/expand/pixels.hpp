@@ -12,7 +12,7 @@ namespace tw::passes {
 
 /// For that case: what a load gives at `points`, or `no_id` if they are not one channel of whole
 /// vectors.
-[[nodiscard]] Id load_channel(Expansion& out, const Op& load, const Points& points);
+[[nodiscard]] Id load_channel(Expansion& out, Id id, const Points& points);
 
 /// For that case: emits a statement that stores pixels, and says whether it is one.
 [[nodiscard]] bool store_pixels(Expansion& out, const Statement& statement);

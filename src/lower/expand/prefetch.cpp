@@ -5,10 +5,12 @@
 
 #include "ir/signature.hpp"
 #include "lower/expand/elements.hpp"
+#include "lower/vectors.hpp"
 
 namespace tw::passes {
 namespace {
 
+constexpr std::int64_t cache_line_bytes = 64;
 /// The processor finds longer runs by itself. Hints run twice as far ahead.
 constexpr std::int64_t longest_short_row_bytes = 1024;
 constexpr std::int64_t fewest_hinted_rows = 16;
@@ -45,6 +47,36 @@ void emit_prefetch(Expansion& out, const Op& access, const std::vector<Id>& posi
   out.add(Opcode::prefetch, {memory, emit_offset(out, memory, coordinates)});
 }
 
+/// The loop in which a product accumulates, or else the product itself.
+Id whole_of(const Expansion& out, const Statement& product) {
+  const Id parent = out.nesting.parent(product.root);
+  const bool accumulates = parent != no_id && parent > product.destination &&
+                           out.source[parent].code == Opcode::for_range &&
+                           !out.source[parent].get<Loop>().descending;
+  return accumulates ? parent : product.root;
+}
+
+/// A store of its size that follows it in straight code, to a place that is known before it starts.
+const Op* find_store_of_result(const Expansion& out, const Statement& product) {
+  const Id whole = whole_of(out, product);
+  const Region& region = out.nesting.region_of(whole);
+  for (const Id id : std::span{std::ranges::upper_bound(region, whole), region.end()}) {
+    const Op& op = out.source[id];
+    if (op.code == Opcode::matmul || !op.regions.empty()) break;
+    if (op.code != Opcode::store || !takes_hints(out, op)) continue;
+    const auto& how = op.get<Access>();
+    const auto is_known = [&](Id each) { return each < whole || splat_of(out.source[each]); };
+    const std::int64_t row_bytes =
+        how.shape[how.axes.back().tile_axis] * element_bytes_of(out.source, op);
+    const bool suits =
+        element_count(how.shape) == element_count(product.shape) && row_bytes >= cache_line_bytes &&
+        op.operands[operand::memory] < whole &&
+        std::ranges::all_of(std::span{op.operands}.subspan(operand::coordinates), is_known);
+    return suits ? &op : nullptr;
+  }
+  return nullptr;
+}
+
 std::vector<Id> emit_position(Expansion& out, const Point& point) {
   std::vector<Id> position;
   for (const Affine& coordinate : point) position.push_back(coordinate.emit(out));
@@ -63,7 +95,8 @@ void prefetch_later_row(Expansion& out, const Op& access, const Point& point) {
   if (row_axis < 0 || shape[row_axis] < fewest_hinted_rows || row_bytes > longest_short_row_bytes)
     return;
 
-  const std::int64_t ahead = std::min<std::int64_t>(2 * longest_short_row_bytes / row_bytes, 8);
+  const std::int64_t ahead = std::max(
+      std::min<std::int64_t>(2 * longest_short_row_bytes / row_bytes, 8), out.rows_at_once);
   std::vector<Id> position = emit_position(out, point);
   position[row_axis] = out.add(
       Opcode::min, {(point[row_axis] + ahead).emit(out), out.index_constant(shape[row_axis] - 1)});
@@ -96,6 +129,70 @@ Id find_store_to_prefetch(const Expansion& out, const Statement& statement) {
 void prefetch_element(Expansion& out, const Op& access, const Point& point) {
   out.if_then(lies_inside(out, access),
               [&] { emit_prefetch(out, access, emit_position(out, point)); });
+}
+
+ResultPrefetch::ResultPrefetch(Expansion& out, const Statement& product)
+    : out_{out},
+      layout_{*out.source[product.root].layout},
+      store_{layout_.item_count() == 1 ? find_store_of_result(out, product) : nullptr} {
+  if (store_ == nullptr) return;
+  for (const Id each : std::span{store_->operands}.subspan(operand::coordinates)) {
+    const std::optional<Scalar> value = splat_of(out.source[each]);
+    origin_.push_back(value ? out.constant(*value) : out.mapped(each));
+  }
+  is_wanted_ = out.constant(true);
+  const Id loop = whole_of(out, product);
+  if (loop == product.root) return;
+  // Earlier iterations would only push their operands out of the cache.
+  const auto bound = [&](int position) { return out.mapped(out.source[loop].operands[position]); };
+  is_wanted_ = out.add(Opcode::ge, {bound(2), out.add(Opcode::sub, {bound(1), out.mapped(loop)})});
+}
+
+void ResultPrefetch::emit(const Point& corner) const {
+  if (store_ == nullptr) return;
+  Shape rows = store_->get<Access>().shape;
+  rows[store_->get<Access>().axes.back().tile_axis] = 1;
+  const std::int64_t all = element_count(rows);
+  const std::int64_t each = ceil_div(all, layout_.count(layout::Level::loop));
+
+  Divider divider{out_};
+  Affine share;
+  for (const layout::Digit& digit : layout_.digits()) {
+    if (digit.level == layout::Level::loop)
+      share = share * digit.extent + divider.quotient(corner[digit.axis], digit.stride);
+  }
+  out_.if_then(is_wanted_, [&] {
+    count_to(out_, each, "row", 1, [&](Id counter) {
+      const Affine row = share * each + Affine::counter(counter, each);
+      out_.if_then(out_.is_within({row}, {all}),
+                   [&] { prefetch_row(through_reshape({all}, rows, {row}, divider)); });
+    });
+  });
+}
+
+void ResultPrefetch::prefetch_row(const Point& position) const {
+  const auto& how = store_->get<Access>();
+  const Id memory = out_.mapped(store_->operands[operand::memory]);
+  std::vector<Id> coordinates = origin_;
+  Id inside = out_.constant(true);
+  Id room = no_id;
+  for (int axis = 0; axis < std::ssize(coordinates); ++axis) {
+    const int tile_axis = how.axes[axis].tile_axis;
+    const Id step = tile_axis < 0 ? out_.index_constant(0) : position[tile_axis].emit(out_);
+    const Id start = out_.add(Opcode::max, {coordinates[axis], out_.index_constant(0)});
+    room = out_.add(Opcode::sub, {out_.add(Opcode::size, {memory}, Axis{axis}), start});
+    inside = out_.both(inside, out_.add(Opcode::lt, {step, room}));
+    coordinates[axis] = out_.add(Opcode::add, {start, out_.add(Opcode::min, {step, room})});
+  }
+  out_.if_then(inside, [&] {
+    const Id first = emit_offset(out_, memory, coordinates);
+    const Id length = out_.index_constant(how.shape[how.axes.back().tile_axis]);
+    const Id line = out_.index_constant(cache_line_bytes / element_bytes_of(out_.source, *store_));
+    out_.for_range(out_.index_constant(0), out_.add(Opcode::min, {length, room}), line,
+                   {.unroll = 1}, [&](Id column) {
+                     out_.add(Opcode::prefetch, {memory, out_.add(Opcode::add, {first, column})});
+                   });
+  });
 }
 
 }  // namespace tw::passes

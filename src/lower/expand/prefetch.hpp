@@ -14,4 +14,23 @@ void prefetch_later_row(Expansion& out, const Op& access, const Point& point);
 /// Asks for the element that an access will have at `point`, if it lies inside its tensor.
 void prefetch_element(Expansion& out, const Op& access, const Point& point);
 
+/// A product leaves memory idle. So if a store of its result follows, each of its micro-tiles asks
+/// for a share of the rows that they go to.
+class ResultPrefetch {
+ public:
+  /// It adds what all micro-tiles have in common.
+  ResultPrefetch(Expansion& out, const Statement& product);
+
+  void emit(const Point& corner) const;
+
+ private:
+  void prefetch_row(const Point& position) const;
+
+  Expansion& out_;
+  const layout::Layout& layout_;
+  const Op* store_;
+  std::vector<Id> origin_;
+  Id is_wanted_ = no_id;
+};
+
 }  // namespace tw::passes

@@ -1,9 +1,12 @@
 #include <numeric>
 #include <optional>
 
+#include "analysis/windows.hpp"
 #include "ir/combiner.hpp"
 #include "lower/dot_instruction.hpp"
+#include "lower/expand/elements.hpp"
 #include "lower/expand/expansion.hpp"
+#include "lower/expand/prefetch.hpp"
 #include "lower/vectors.hpp"
 #include "support/limits.hpp"
 #include "target/extension.hpp"
@@ -45,6 +48,7 @@ class MicroTile {
         result_{out.storage_of(statement.destination)},
         width_{layout_.count(Level::vector)} {
     for (const std::int64_t step : register_steps(layout_, 0)) rows_.push_back(corner[0] + step);
+    lhs_rows_ = rows_;
     for (const std::int64_t step : register_steps(layout_, 1)) columns_.push_back(corner[1] + step);
   }
 
@@ -58,24 +62,25 @@ class MicroTile {
           declare_variable(out_, fmt::format("c{}_{}", row, column), initial, width_));
     });
 
-    const std::int64_t k_extent = out_.source.type(product_.operands[0]).shape[1];
-    const std::int64_t terms = dot_ == nullptr ? 1 : largest_divisor(k_extent, dot_->best_terms);
-    const std::int64_t steps = k_extent / terms;
+    const std::int64_t terms = dot_ == nullptr ? 1 : largest_divisor(k_extent(), dot_->best_terms);
+    const std::int64_t steps = k_extent() / terms;
     const std::int64_t longest = out_.features.longest_unroll;
     const std::int64_t unroll =
         out_.target.kind == Target::Kind::gpu
             ? std::max<std::int64_t>(most_unrolled_on_gpu / layout_.storage_size(), 1)
             : std::max<std::int64_t>(unrolled_on_cpu / terms, 1);
     const auto add_all = [&](std::int64_t copies) {
-      out_.for_range(out_.index_constant(0), count_steps(k_extent, terms), out_.index_constant(1),
+      out_.for_range(out_.index_constant(0), count_steps(terms), out_.index_constant(1),
                      Loop{.unroll = copies}, [&](Id step) {
                        add_outer_products(Affine::counter(out_.named(step, "d"), steps) * terms,
                                           terms);
                      });
     };
     const std::int64_t copies = std::min({steps, unroll, longest > 0 ? longest : steps});
-    if (is_direct_ || (steps == 1 && dot_ != nullptr)) {
-      for (std::int64_t k = 0; k < k_extent; k += terms) add_outer_products(k, terms);
+    if (is_viewed_) {
+      add_windows();
+    } else if (is_direct_ || (steps == 1 && dot_ != nullptr)) {
+      for (std::int64_t k = 0; k < k_extent(); k += terms) add_outer_products(k, terms);
     } else if (const std::optional<Opcode> comparison = comparison_of_sum()) {
       out_.if_else(
           may_hold_nan(), [&] { add_all(1); },
@@ -108,6 +113,7 @@ class MicroTile {
   }
 
   Id load_operand(int position, const Points& points) {
+    if (position == 0 && is_viewed_) return Elements{out_, points, true}.of(product_.operands[0]);
     const Id variable = out_.source[product_.operands[position]].operands[0];
     const TileStorage& storage = out_.storage_of(variable);
     const Id stored = is_direct_ ? storage.pick(out_, points) : storage.load(out_, points);
@@ -138,11 +144,40 @@ class MicroTile {
     return out_.add(Opcode::is_nan, {across});
   }
 
-  Id count_steps(std::int64_t k_extent, std::int64_t terms) {
-    if (product_.operands.size() <= 3) return out_.index_constant(k_extent / terms);
+  Id count_steps(std::int64_t terms) {
+    if (product_.operands.size() <= 3) return out_.index_constant(k_extent() / terms);
     const Id padded =
         out_.add(Opcode::add, {out_.mapped(product_.operands[3]), out_.index_constant(terms - 1)});
     return out_.add(Opcode::div, {padded, out_.index_constant(terms)});
+  }
+
+  [[nodiscard]] std::int64_t k_extent() const {
+    return out_.source.type(product_.operands[0]).shape[1];
+  }
+
+  /// For an lhs that is a view. K gets a loop for each axis of a window, and so needs no division.
+  void add_windows() {
+    const std::int64_t last_row = product_.type.shape[0] - 1;
+    const std::optional<Windows> windows = find_windows(out_.source, product_.operands[0]);
+    const Shape places = windows ? windows->places : Shape{last_row + 1};
+    const Shape window = windows ? windows->window : Shape{k_extent()};
+    Divider divider{out_};
+    for (Affine& row : lhs_rows_) {
+      if (row.greatest() > last_row) {
+        const Id inside = out_.add(Opcode::min, {row.emit(out_), out_.index_constant(last_row)});
+        row = Affine::counter(inside, last_row + 1);
+      }
+      // Its divisions then stand before the loops.
+      const Point place = through_reshape({last_row + 1}, places, {std::exchange(row, 0)}, divider);
+      for (std::size_t axis = 0; axis < place.size(); ++axis)
+        row = row * places[axis] + place[axis];
+    }
+    std::vector<Digit> digits;
+    for (std::int64_t stride = k_extent(); const std::int64_t extent : window)
+      digits.push_back({Level::loop, extent, 0, stride /= extent});
+    out_.for_each_step(
+        Layout{std::move(digits)}, Point(1), [](const Digit& /*digit*/) { return true; },
+        [&](const Point& k) { add_outer_products(k[0], 1); }, unrolled_on_cpu);
   }
 
   /// Adds those of `terms` neighbouring positions along K.
@@ -171,7 +206,7 @@ class MicroTile {
   Id load_lhs(std::size_t row, std::size_t run, const Affine& k) {
     Points adjacent;
     for (std::size_t component = 0; component < run; ++component)
-      adjacent.push_back({rows_[row + component], k});
+      adjacent.push_back({lhs_rows_[row + component], k});
     return out_.named(load_operand(0, adjacent), fmt::format("a{}", row / run));
   }
 
@@ -196,13 +231,15 @@ class MicroTile {
   const TileStorage& result_;
   std::int64_t width_;
   bool is_direct_ = product_.get<Product>().inner_axes[0] < 0;  ///< Its operands are in registers.
+  bool is_viewed_ = out_.source[product_.operands[0]].code != Opcode::read;
   /// For operands that are words of bytes.
   const target::DotInstruction* dot_ =
       product_.get<Product>().factors ? target::dot_instruction(out_.target) : nullptr;
   std::optional<Opcode>
       beats_;  ///< In place of the sum: how a term compares that replaces its accumulator.
   std::vector<Affine> rows_;
-  std::vector<Affine> columns_;  ///< Where each vector starts.
+  std::vector<Affine> lhs_rows_;  ///< A view has no padding, so there its last row stands in.
+  std::vector<Affine> columns_;   ///< Where each vector starts.
   std::vector<Id> accumulators_;
 };
 
@@ -219,10 +256,14 @@ void expand_product(Expansion& out, const Statement& statement) {
          "or a larger group",
          layout.item_count(), accumulators, limits::product_accumulators);
   }
+  const ResultPrefetch hints{out, statement};
   out.for_each_step(
       layout, out.first_point(layout, 2),
       [](const Digit& digit) { return digit.level == Level::loop; },
-      [&](const Point& corner) { MicroTile{out, statement, corner}.compute(); },
+      [&](const Point& corner) {
+        hints.emit(corner);
+        MicroTile{out, statement, corner}.compute();
+      },
       out.source[statement.work].get<Product>().factors ? out.count_copies_in_loop(statement) : 1);
 }
 

@@ -2,6 +2,7 @@
 #include <ranges>
 #include <span>
 
+#include <numeric>
 #include "lower/expand/elements.hpp"
 #include "lower/expand/sweep.hpp"
 #include "lower/vectors.hpp"
@@ -35,9 +36,14 @@ class Reducer {
     const bool is_direct = layout_.item_count() == 1;
 
     with_interior_version(out_, statement_, [&](bool is_interior) {
+      if (const std::int64_t lines = count_lines_in_batch(blocks); lines > 1) {
+        reduce_in_batches(blocks, lines, is_interior);
+        return;
+      }
       for_each_block(out_, blocks, reduce_.type.rank(), [&](const Point& start) {
-        const Id total = combiner_.is_plain() ? reduce_in_any_order(start, is_interior)
-                                              : reduce_in_order(start, is_interior);
+        const Id total = combiner_.is_plain()
+                             ? across_vector(reduce_in_any_order(start, is_interior))
+                             : reduce_in_order(start, is_interior);
         (is_direct ? destination : sweep.blocks()).store(out_, points_at(blocks, start), total);
       });
     });
@@ -57,6 +63,48 @@ class Reducer {
     return Elements{out_, points_at(layout_, point), is_interior}.of(reduce_.operands[0]);
   }
 
+  /// How many lines a lone work-item finishes together, if its vectors run along them.
+  [[nodiscard]] std::int64_t count_lines_in_batch(const Layout& blocks) const {
+    const bool suits = out_.features.shuffles_vectors && layout_.item_count() == 1 &&
+                       combiner_.is_plain() && lines_in_vector_ == 1 && !blocks.digits().empty();
+    return suits ? std::gcd(blocks.digits().back().extent, width_) : 1;
+  }
+
+  /// Combining the components of one vector takes a step for each halving, each on fewer of them.
+  /// Here each step joins two vectors into one, so that all components stay at work.
+  void reduce_in_batches(const Layout& blocks, std::int64_t lines, bool is_interior) {
+    std::vector<Digit> digits = blocks.digits();
+    const Digit inner = digits.back();
+    digits.back() = {inner.level, inner.extent / lines, inner.axis, inner.stride * lines};
+    for_each_block(out_, Layout{std::move(digits)}, reduce_.type.rank(), [&](const Point& first) {
+      const auto start_of = [&](const Affine& line) {
+        Point start = first;
+        start[inner.axis] += line * inner.stride;
+        return start;
+      };
+      const Id partials = out_.array(combiner_.element(), {lines * width_}, "partials");
+      count_to(out_, lines, "line", 1, [&](Id counter) {
+        const Affine line = Affine::counter(counter, lines);
+        const Id partial = reduce_in_any_order(start_of(line), is_interior);
+        store_flat(out_, partials, (line * width_).emit(out_), partial, width_);
+      });
+
+      std::vector<Id> vectors;
+      Points starts;
+      for (std::int64_t line = 0; line < lines; ++line) {
+        vectors.push_back(load_flat(out_, partials, out_.index_constant(line * width_), width_));
+        starts.push_back(start_of(line));
+      }
+      for (std::size_t next = 0; next + 1 < vectors.size(); next += 2) {
+        const auto [even, odd] = deinterleave(out_, vectors[next], vectors[next + 1]);
+        vectors.push_back(combiner_.combine(even, odd));
+      }
+      out_.storage_of(statement_.destination)
+          .store(out_, starts, combine_neighbours(vectors.back(), width_, lines));
+    });
+  }
+
+  /// Gives a vector, whose components remain to be combined.
   Id reduce_in_any_order(const Point& start, bool is_interior) {
     std::vector<Digit> digits = block_.digits();
     const std::vector<std::int64_t> offsets = split_into_chains(digits);
@@ -79,14 +127,13 @@ class Reducer {
     Id value = out_.read(chains.front());
     for (const Id chain : std::span{chains}.subspan(1))
       value = combiner_.combine(value, out_.read(chain));
-    return combine_components(value, 0, width_ / lines_in_vector_);
+    return value;
   }
 
   Id reduce_in_order(const Point& start, bool is_interior) {
     const Id running = declare_variable(out_, "running", combiner_.nothing(), lines_in_vector_);
     const auto absorb = [&](const Point& point, const Affine& offset) {
-      const Id next =
-          combine_components(elements_at(point, is_interior), 0, width_ / lines_in_vector_);
+      const Id next = across_vector(elements_at(point, is_interior));
       out_.write(running,
                  combiner_.after(combiner_.has_predecessor(offset), out_.read(running), next));
     };
@@ -112,9 +159,25 @@ class Reducer {
     return offsets;
   }
 
-  /// Combines `count` neighbouring components as a tree. A vector across lines stays as it is.
-  Id combine_components(Id vector, std::int64_t first, std::int64_t count) {
+  /// A vector across lines stays as it is.
+  Id across_vector(Id vector) {
     if (lines_in_vector_ > 1) return vector;
+    return out_.features.shuffles_vectors && combiner_.is_plain()
+               ? combine_neighbours(vector, width_, 1)
+               : combine_components(vector, 0, width_);
+  }
+
+  /// Halves a vector of `width` components until so many are `left`.
+  Id combine_neighbours(Id vector, std::int64_t width, std::int64_t left) {
+    for (std::int64_t half = width / 2; half >= left; half /= 2) {
+      vector = combiner_.combine(components_of(out_, vector, 0, half, 2),
+                                 components_of(out_, vector, 1, half, 2));
+    }
+    return vector;
+  }
+
+  /// The same tree on scalars, for `count` neighbouring components.
+  Id combine_components(Id vector, std::int64_t first, std::int64_t count) {
     if (count == 1) return component_of(out_, vector, static_cast<int>(first));
     const Id earlier = combine_components(vector, first, count / 2);
     return combiner_.combine(earlier, combine_components(vector, first + count / 2, count / 2));

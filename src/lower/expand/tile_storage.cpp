@@ -1,5 +1,6 @@
 #include "lower/expand/tile_storage.hpp"
 
+#include <algorithm>
 #include "lower/vectors.hpp"
 
 namespace tw::passes {
@@ -42,6 +43,23 @@ Id TileStorage::load(ir::Builder& builder, const Points& points) const {
   }
   return build_vector(builder, width, [&](int component) {
     return load_flat(builder, array, at[component].emit(builder));
+  });
+}
+
+Id TileStorage::load_shuffled(ir::Builder& builder, const Points& points) const {
+  const std::vector<Affine> at = offsets(builder, points);
+  const std::int64_t width = std::ssize(at);
+  const Affine first = at[0].rounded_down(width);
+  const auto is_within = [&](const Affine& offset) {
+    const std::int64_t place = offset.distance_from(first).value_or(-1);
+    return place >= 0 && place < width;
+  };
+  if (common_step(at) || is_scalar || layout.storage_size() % width != 0 ||
+      !first.is_multiple_of(width) || !std::ranges::all_of(at, is_within))
+    return load(builder, points);
+  const Id vector = load_flat(builder, array, first.emit(builder), width);
+  return build_vector(builder, width, [&](int component) {
+    return component_of(builder, vector, static_cast<int>(*at[component].distance_from(first)));
   });
 }
 

@@ -21,6 +21,8 @@ struct TileStorage {
   }
   /// A vector, or a scalar if all components are one element.
   ir::Id load(ir::Builder& builder, const Points& points) const;
+  /// The same. If the elements lie within one whole vector, in any order, it shuffles that.
+  ir::Id load_shuffled(ir::Builder& builder, const Points& points) const;
   /// The same from registers, at offsets that are constants. It reads only whole vectors of the
   /// layout, since Mesa keeps an array in memory if it is accessed in two widths.
   ir::Id pick(ir::Builder& builder, const Points& points) const;

@@ -9,6 +9,7 @@
 #include "analysis/products.hpp"
 #include "analysis/statement.hpp"
 #include "analysis/texel_stores.hpp"
+#include "analysis/windows.hpp"
 #include "layout/arrangements.hpp"
 #include "lower/layouts/natural_layouts.hpp"
 #include "lower/layouts/view_layouts.hpp"
@@ -138,13 +139,16 @@ class Planner {
 
   void plan_product(const Statement& statement) {
     const Op& product = function_[statement.work];
-    const Id lhs = function_[product.operands[0]].operands[0];
-    const Id rhs = function_[product.operands[1]].operands[0];
-    const layout::ProductShape shape{statement.shape[0], statement.shape[1],
-                                     function_.type(lhs).shape[1]};
+    const Id lhs = operand_variable(function_, product, 0);
+    const Id rhs = operand_variable(function_, product, 1);
+    const std::optional<Windows> windows = find_windows(function_, product.operands[0]);
+    const layout::ProductShape shape{
+        statement.shape[0], statement.shape[1], function_.type(rhs).shape[0],
+        windows && !windows->places.empty() ? windows->places.back() : 0};
     const int width = natural_.width_for(size_of(product.type.element));
     const int registers =
-        target_.vector_registers - (product.get<Product>().factors ? registers_of_dot : 0);
+        target_.vector_registers -
+        (product.get<Product>().factors && product.type.element == i32 ? registers_of_dot : 0);
     const layout::ProductLayouts plan = natural_.is_distributed(statement)
                                             ? distributed_product(shape, width, group_)
                                             : serial_product(shape, width, registers);
@@ -154,7 +158,9 @@ class Planner {
       settle(statement, plan.result);
       return;
     }
-    layouts[lhs] = std::make_shared<Layout>(plan.lhs);
+    const bool is_viewed = function_[product.operands[0]].code != Opcode::read;
+    layouts[lhs] = std::make_shared<Layout>(is_viewed ? Layout::row_major(function_.type(lhs).shape)
+                                                      : plan.lhs);
     layouts[rhs] = std::make_shared<Layout>(plan.rhs);
     if (natural_.is_distributed(statement)) {
       shared.insert({lhs, rhs});

@@ -58,6 +58,10 @@ class StatementFormer : public Rewriter {
       const bool is_part = is_part_of_statement(from, from[id]);
       const bool is_wanted = demands_[id].frame != no_id;
       stored_[id] = is_part && is_wanted && must_store(id);
+      if (stored_[id] && is_better_read_in_place(from[id])) {
+        stored_[id] = false;
+        demands_[from[id].operands[0]].is_repeated = true;
+      }
       if (is_part && is_wanted && !stored_[id]) {
         pass_on(id, demands_[id]);
       } else if (!is_part || is_wanted || from[id].code == Opcode::atomic) {
@@ -124,6 +128,15 @@ class StatementFormer : public Rewriter {
     const auto is_scalar = [&](Id operand) { return source.type(operand).is_scalar(); };
     return format_of(source, memory) == TensorFormat{} && facts_of(source, memory).unit_stride &&
            std::ranges::all_of(std::span{load.operands}.subspan(operand::coordinates), is_scalar);
+  }
+
+  /// Whether a CPU had better store a view's operand, which has longer rows or more users.
+  [[nodiscard]] bool is_better_read_in_place(const Op& view) const {
+    if (!is_cpu_ || (view.code != Opcode::reshape && view.code != Opcode::slice)) return false;
+    const Shape& from = source.type(view.operands[0]).shape;
+    if (from.empty() || view.type.is_scalar()) return false;
+    return view.code == Opcode::slice ? uses_[view.operands[0]] > 1
+                                      : view.type.shape.back() < from.back();
   }
 
   [[nodiscard]] bool must_store(Id id) const {
@@ -215,6 +228,7 @@ class StatementFormer : public Rewriter {
   bool is_cpu_;
   Nesting nesting_{source};
   Writes writes_{source};
+  std::vector<int> uses_ = count_uses(source);
   std::vector<int> work_;
   std::vector<Demand> demands_;
   std::vector<bool> stored_;

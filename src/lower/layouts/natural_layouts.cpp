@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "analysis/block_moves.hpp"
+#include "analysis/products.hpp"
 #include "layout/scans.hpp"
 #include "support/packing.hpp"
 #include "target/features.hpp"
@@ -43,7 +44,7 @@ NaturalLayouts::NaturalLayouts(const Function& function, const Target& target)
     if (has_planes && moves_pixels(function, op)) pixel_shapes_.insert(op.get<Access>().shape);
     if (op.code == Opcode::matmul) {
       for (const int position : {0, 1})
-        product_operands_.insert(function[op.operands[position]].operands[0]);
+        product_operands_.insert(operand_variable(function, op, position));
     }
     if (!op.has<Access>()) return;
     std::size_t& widest = widest_moved_[element_count(op.get<Access>().shape)];

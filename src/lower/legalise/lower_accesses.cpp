@@ -30,10 +30,16 @@ class AccessLowerer : public Rewriter {
     const std::int64_t width = element_count(access.shape);
     const auto coordinates = op.operands.begin() + operand::coordinates;
     Place place{{coordinates, coordinates + rank}, op.operands[operand::mask]};
+    const Id vector_mask =
+        type(place.is_wanted).is_tile() ? std::exchange(place.is_wanted, constant(true)) : no_id;
     for (int axis = 0; axis < (width > 1 ? rank - 1 : rank); ++axis) apply_border(op, axis, place);
 
-    if (width > 1 && !is_all_or_nothing(op, place, width))
-      return access_straddling(op, place, width);
+    if (vector_mask != no_id) return access_masked(op, place, vector_mask, width);
+    if (width > 1 && !is_all_or_nothing(op, place, width)) {
+      return can_mask_components(function(), features_, op)
+                 ? access_masked(op, place, constant(true), width)
+                 : access_straddling(op, place, width);
+    }
     if (width > 1) place.is_wanted = both(place.is_wanted, is_whole_inside(op, place, width));
     const auto access_it = [&] { return perform(op, place, op.operands[operand::value], width); };
     if (is_true(place.is_wanted)) return access_it();
@@ -89,8 +95,42 @@ class AccessLowerer : public Rewriter {
     return !redirects({tile_axis, low, high}) && is_aligned(op, place, width);
   }
 
-  /// A vector that may lie across an end of the innermost axis moves component by component if it
-  /// does.
+  /// Moves the components that `mask` names, as far as they lie inside the innermost axis.
+  Id access_masked(const Op& op, Place place, Id mask, std::int64_t width) {
+    const AccessAxis& inner = op.get<Access>().axes.back();
+    const Id first = place.coordinates.back();
+    const auto is_before = [&](Id bound) {
+      const Id numbers = build_vector(*this, width, [&](int number) { return constant(number); });
+      const Id near = add(Opcode::min, {bound, index_constant(width)});
+      return add(Opcode::lt, {numbers, cast(near, i32)});
+    };
+    const auto require = [&](Opcode comparison, Id bound) {
+      place.is_wanted = both(place.is_wanted, add(comparison, {first, bound}));
+    };
+    // A vector that lies wholly outside is skipped, which keeps its offset and its bounds small.
+    const bool checks_low = inner.low == Border::fill && ranges_[first].low < 0;
+    const Id end = size(op, static_cast<int>(place.coordinates.size()) - 1);
+    if (checks_low) require(Opcode::gt, index_constant(-width));
+    if (inner.high == Border::fill) require(Opcode::lt, end);
+
+    const Id result = declare_result(op, width);
+    if_then(place.is_wanted, [&] {
+      if (checks_low)
+        mask = both(mask, add(Opcode::bit_not, {is_before(add(Opcode::neg, {first}))}));
+      if (inner.high == Border::fill) mask = both(mask, is_before(add(Opcode::sub, {end, first})));
+      const Id memory = op.operands[operand::memory];
+      const Id moved =
+          add(op.code == Opcode::load ? Opcode::load_flat : Opcode::store_flat,
+              {memory, emit_offset(*this, memory, place.coordinates),
+               broadcast(op.operands[operand::value], {width}), broadcast(mask, {width})},
+              Flat{.aligned = false}, Type::value(element(memory), {width}));
+      assign(result, moved);
+    });
+    return result == no_id ? no_id : read(result);
+  }
+
+  /// Without masks, a vector that lies across an end of the innermost axis moves component by
+  /// component.
   Id access_straddling(const Op& op, const Place& place, std::int64_t width) {
     const Id value = op.operands[operand::value];
     const Id result = declare_result(op, width);
@@ -157,6 +197,7 @@ class AccessLowerer : public Rewriter {
   }
 
   const Target& target_;
+  target::Features features_ = target::features_of(target_);
   IndexRanges ranges_{function()};
 };
 

@@ -116,7 +116,7 @@ class LoopSplitter : public Rewriter {
         if (unguarded_.contains({id, axis++})) each.low = each.high = Border::unchecked;
       }
     }
-    if (op.code == Opcode::for_range && counts_from_zero(op)) {
+    if (op.code == Opcode::for_range && counts_from_zero(op) && !is_unrolled_whole(op)) {
       if (const LoopBody body{source, id}; body.is_splittable()) return split(id, op, body);
     }
     return keep(id, std::move(op));
@@ -125,6 +125,11 @@ class LoopSplitter : public Rewriter {
   [[nodiscard]] std::int64_t known_or(Id id, std::int64_t otherwise) const {
     const auto value = splat_of((*this)[id]);
     return value ? as_int(*value) : otherwise;
+  }
+
+  /// Splitting it would take the arrays that it indexes out of their registers.
+  [[nodiscard]] bool is_unrolled_whole(const Op& loop) const {
+    return loop.get<Loop>().unroll == known_or(loop.operands[1], -1);
   }
 
   [[nodiscard]] bool counts_from_zero(const Op& loop) const {

@@ -2,6 +2,7 @@
 #include <optional>
 
 #include "analysis/products.hpp"
+#include "analysis/windows.hpp"
 #include "lower/dot_instruction.hpp"
 #include "lower/notes.hpp"
 #include "lower/passes.hpp"
@@ -47,15 +48,15 @@ class Packer : public Rewriter {
 
  private:
   Id rewrite(Id id, Op op) override {
-    if (op.code != Opcode::matmul || !is_byte(element(op.operands[0])) ||
-        op.get<Product>().instruction != nullptr)
-      return keep(id, std::move(op));
-    const bool fits = type(op.operands[0]).shape[1] % bytes_in_word == 0;
+    if (op.code != Opcode::matmul || !takes(source[id])) return keep(id, std::move(op));
+    const std::int64_t parts = bytes_in_word / bytes_of(source, element(op.operands[0]));
+    const std::string_view name = parts == 2 ? dot_.name_for_bf16 : dot_.name;
+    const bool fits = type(op.operands[0]).shape[1] % parts == 0;
     add_note(
         function().notes,
-        {op.location, fits ? fmt::format("the product's multiply-adds are {}", dot_.name)
-                           : fmt::format("the product cannot use {}: K must be a multiple of {}",
-                                         dot_.name, bytes_in_word)});
+        {op.location,
+         fits ? fmt::format("the product's multiply-adds are {}", name)
+              : fmt::format("the product cannot use {}: K must be a multiple of {}", name, parts)});
     if (!fits) return add(std::move(op));
 
     std::get<Product>(op.attribute).factors = {
@@ -64,13 +65,24 @@ class Packer : public Rewriter {
     op.operands[0] = words_of(op.operands[0]);
     op.operands[1] = transposed(words_of(transposed(op.operands[1])));
     if (op.operands.size() > 3) {
-      const Id padded = add(Opcode::add, {op.operands[3], index_constant(bytes_in_word - 1)});
-      op.operands[3] = add(Opcode::div, {padded, index_constant(bytes_in_word)});
+      const Id padded = add(Opcode::add, {op.operands[3], index_constant(parts - 1)});
+      op.operands[3] = add(Opcode::div, {padded, index_constant(parts)});
     }
     return add(std::move(op));
   }
 
+  [[nodiscard]] bool takes(const Op& product) const {
+    const DataType factor = source.type(product.operands[0]).element;
+    if (product.get<Product>().instruction != nullptr) return false;
+    if (factor != bf16) return is_byte(factor);
+    // Pairs that straddle two taps would have to be gathered one by one.
+    const std::optional<Windows> windows = find_windows(source, product.operands[0]);
+    return !dot_.name_for_bf16.empty() && has_plain_arithmetic(product) &&
+           (!windows || windows->window.empty() || windows->window.back() % 2 == 0);
+  }
+
   [[nodiscard]] std::optional<int> greatest_in(Id tile) {
+    if (element(tile) == bf16) return {};
     const auto bits = static_cast<int>(possible_bits(function(), tile));
     return element(tile) == u8 || bits < 0x80 ? std::optional{bits} : std::nullopt;
   }
@@ -78,8 +90,10 @@ class Packer : public Rewriter {
   Id transposed(Id matrix) { return add(Opcode::transpose, {matrix}, Permutation{{1, 0}}); }
 
   Id words_of(Id rows) {
-    const Shape shape{type(rows).shape[0], type(rows).shape[1] / bytes_in_word};
-    return add(Opcode::reinterpret, {bitcast(rows, u8)}, {}, Type::value(u32, shape));
+    const std::int64_t bytes = bytes_of(source, element(rows));
+    const Shape shape{type(rows).shape[0], type(rows).shape[1] * bytes / bytes_in_word};
+    return add(Opcode::reinterpret, {bitcast(rows, bytes == 1 ? u8 : u16)}, {},
+               Type::value(u32, shape));
   }
 
   const target::DotInstruction& dot_;
@@ -89,7 +103,7 @@ class Packer : public Rewriter {
 
 Function pack_products(Function function, const Target& target) {
   const target::DotInstruction* dot = target::dot_instruction(target);
-  if (dot == nullptr || !may_multiply_low_bits(function)) return function;
+  if (dot == nullptr || !may_multiply_low_bits(function, target)) return function;
   return Packer{function, *dot}.run();
 }
 

@@ -2,6 +2,7 @@
 #include <set>
 
 #include "analysis/nesting.hpp"
+#include "analysis/windows.hpp"
 #include "analysis/writes.hpp"
 #include "lower/passes.hpp"
 #include "lower/rewriter.hpp"
@@ -90,6 +91,24 @@ class Stager : public Rewriter {
            &nesting_.region_of(a.first) == &nesting_.region_of(b.first);
   }
 
+  /// A lone work-item reads overlapping windows where they lie, so only their tile is staged.
+  [[nodiscard]] std::optional<Windows> windows_of(Side side) const {
+    const Op& product = source[side.first];
+    const bool suits = side.second == 0 && items_per_group(source) == 1 &&
+                       product.get<Product>().inner_axes[0] >= 0;
+    return suits ? find_windows(source, product.operands[0]) : std::nullopt;
+  }
+
+  Id read_staged(Side side) {
+    const Id tile = read(staged_.at(side));
+    const std::optional<Windows> windows = windows_of(side);
+    if (!windows) return tile;
+    Op gather = copy_of(windows->gather);
+    gather.operands[0] = tile;
+    return add(Opcode::reshape, {add(std::move(gather))}, {},
+               source.type(source[side.first].operands[0]));
+  }
+
   void stage(Side side) {
     const Op& product = source[side.first];
     const auto [first, is_new] = first_sides_.try_emplace(product.operands[side.second], side);
@@ -97,7 +116,9 @@ class Stager : public Rewriter {
       staged_[side] = staged_.at(first->second);
       return;
     }
-    Id value = mapped(product.operands[side.second]);
+    const std::optional<Windows> windows = windows_of(side);
+    Id value =
+        mapped(windows ? source[windows->gather].operands[0] : product.operands[side.second]);
     // Multiply-adds work in the accumulator's type, and instructions in their own.
     const auto& plan = product.get<Product>();
     if (plan.instruction != nullptr) {
@@ -127,7 +148,7 @@ class Stager : public Rewriter {
       if (!holds_addend) write(destination, op.operands[2]);
       op.operands[2] = read(destination);
     }
-    for (const int position : {0, 1}) op.operands[position] = read(staged_.at({product, position}));
+    for (const int position : {0, 1}) op.operands[position] = read_staged({product, position});
     write(destination, add(std::move(op)));
   }
 

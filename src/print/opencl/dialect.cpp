@@ -8,6 +8,7 @@
 #include "abi/resources.hpp"
 #include "ir/signature.hpp"
 #include "print/c_family.hpp"
+#include "print/opencl/masked_moves.hpp"
 #include "print/opencl/names.hpp"
 #include "print/spelling.hpp"
 #include "target/extension.hpp"
@@ -101,8 +102,10 @@ class OpenCl final : public Dialect {
       case Opcode::bitcast: return reinterpret(operands[0], operand_type(op, 0), op.type.element);
       case Opcode::reinterpret: return call("as_" + type_name(op.type), operands);
       case Opcode::select: return select(op, operands);
-      case Opcode::load_flat: return load(op, operands);
-      case Opcode::store_flat: return store(op, operands);
+      case Opcode::slice: return swizzle(op, operands[0]);
+      case Opcode::load_flat: return is_masked(op) ? masked_move(op, operands) : load(op, operands);
+      case Opcode::store_flat:
+        return is_masked(op) ? masked_move(op, operands) : store(op, operands);
       case Opcode::atomic_flat: return atomic(op, operands);
       case Opcode::prefetch: return prefetch(operands);
       case Opcode::load_texel: return load_texel(op, operands);
@@ -296,6 +299,14 @@ class OpenCl final : public Dialect {
     return op.type.element == boolean ? infix(component, "!=", {"0"}) : component;
   }
 
+  [[nodiscard]] static Expression swizzle(const Op& op, const Expression& vector) {
+    const auto& [start, step] = op.get<ir::Slice>();
+    std::string text = vector.within(Binding::primary) + ".s";
+    for (std::int64_t component = 0; component < op.type.shape[0]; ++component)
+      text += fmt::format("{:x}", start[0] + component * step[0]);
+    return {text};
+  }
+
   [[nodiscard]] Expression elementwise(const Op& op, Operands operands) const {
     expect(op.category() == ir::Category::elementwise, "an operation was not lowered");
     const DataType element = operand_type(op, 0).element;
@@ -425,6 +436,16 @@ class OpenCl final : public Dialect {
     if (const auto vector = whole_vector(op, operands, width))
       return {vector->text + " = " + value.text};
     return call("vstore" + digits_of(width), {value, {"0"}, address(operands)});
+  }
+
+  Expression masked_move(const Op& op, const Operands& operands) {
+    const Type& value = operand_type(op, ir::operand::value);
+    const MaskedMove move{op.code == Opcode::store_flat, space_of(function_[op.operands[0]]),
+                          spell(value.element, 1),
+                          static_cast<int>(bytes_of(function_, value.element)), width_of(value)};
+    helpers_.insert(move.definition());
+    return call(move.name(), {address(operands), operands[ir::operand::value],
+                              operands[ir::operand::flat_mask]});
   }
 
   /// PoCL ignores OpenCL's own `prefetch`, and only compilers for a real processor know the other.

@@ -11,6 +11,10 @@ namespace {
 
 bool is_any_pocl(const Driver& driver) { return driver.platform == pocl_platform; }
 bool is_pocl_on_cpu(const Driver& driver) { return is_any_pocl(driver) && driver.is_cpu; }
+bool is_pocl_4_to_6(const Driver& driver) {
+  const std::string_view major = driver.version.substr(0, 2);
+  return is_pocl_on_cpu(driver) && (major == "4." || major == "5." || major == "6.");
+}
 bool is_rusticl(const Driver& driver) { return driver.platform == rusticl_platform; }
 bool is_nvidia(const Driver& driver) { return driver.platform == nvidia_platform; }
 bool is_intel_on_cpu(const Driver& driver) {
@@ -52,6 +56,13 @@ constexpr auto fault_table = std::to_array<KnownFault>({
      .test = "more memory than there is, is an error on PoCL",
      .fault = Fault::late_allocation,
      .affects = is_pocl_on_cpu},
+    {.driver = "PoCL 5.0, on a CPU",
+     .symptom = "Inline assembly ends the process, in a group of several work-items or when the "
+                "program's binary is taken.",
+     .workaround = "Versions 4 to 6 go without `vpdpbusd` and `vdpbf16ps`.",
+     .test = "a PoCL that crashes on assembly gets none",
+     .fault = Fault::inline_assembly,
+     .affects = is_pocl_4_to_6},
     {.driver = "Rusticl 22.3",
      .symptom = "Integers that were sign-extended to 64 bits compare wrongly, and a choice "
                 "between two `i8` crashes.",

@@ -18,12 +18,12 @@ inline constexpr std::string_view gles_platform = "OpenGL ES";
 /// Without -w, PoCL prints its warnings on the process's standard error.
 inline constexpr std::string_view opencl_build_options = "-cl-std=CL1.2 -w";
 
-/// A device, as far as its faults depend on it. No version is assumed to have mended one.
+/// A device, as far as its faults depend on it. A version counts as mended only if its source is.
 struct Driver {
   std::string_view platform;
   std::string_view device{};
   bool is_cpu = false;
-  std::string_view version{};  ///< That of OpenGL ES tells who made the driver.
+  std::string_view version{};  ///< The driver's. That of OpenGL ES also tells who made it.
 };
 
 /// The faults whose workarounds cost something, and so are on only for the drivers that need them.
@@ -39,6 +39,7 @@ enum class Fault : std::uint8_t {
   half_image_writes,
   image_buffer_lifetime,
   late_allocation,
+  inline_assembly,
 };
 
 struct KnownFault {

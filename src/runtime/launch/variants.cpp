@@ -172,8 +172,9 @@ LaunchFacts Variants::without_useless(LaunchFacts facts) const {
 }
 
 Variant& Variants::add(const LaunchFacts& facts) {
-  const Target& probed =
-      ir::may_multiply_low_bits(canonical_.function) ? device_.low_bit_target() : device_.target();
+  const Target& probed = ir::may_multiply_low_bits(canonical_.function, device_.target())
+                             ? device_.low_bit_target()
+                             : device_.target();
   GeneratedKernel code = compile::generate_to_build(canonical_, target_, facts, probed);
   auto known = std::ranges::find_if(
       variants_, [&](const Variant& variant) { return is_same_code(variant.code(), code); });

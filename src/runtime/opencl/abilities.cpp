@@ -106,6 +106,7 @@ Disabled parse_disabled(std::string_view list) {
 Target settle_abilities(Target reported, Disabled disabled, const Probes& probes) {
   Target target = std::move(reported);
   if (disabled.integer_dot) target.integer_dot = Target::IntegerDot::none;
+  target.has_bf16_dot &= !disabled.integer_dot;
   if (disabled.ptx && target.has_inline_ptx) keep_only_shuffles(target);
   if (!target.has_inline_ptx) return settle_extensions(std::move(target), disabled, probes);
 
@@ -135,6 +136,8 @@ Target settle_abilities(Target reported, Disabled disabled, const Probes& probes
 
 Target settle_low_bit_products(Target target, const Probes& probes) {
   using enum Target::IntegerDot;
+  target.has_bf16_dot = target.has_bf16_dot && target.integer_dot == x86_vnni &&
+                        probes.products(target, ProductPath::bf16_dots);
   while (target.integer_dot != none && !probes.products(target, ProductPath::dots))
     target.integer_dot = target.integer_dot == x86_vnni ? x86_avx2 : none;
   target.has_low_bit_matrices =

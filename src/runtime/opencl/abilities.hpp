@@ -28,9 +28,9 @@ struct Disabled {
 /// wgmma's swizzled operands must start at a multiple of this.
 inline constexpr std::uint32_t local_array_alignment = 1024;
 
-/// The kinds of instruction for products: `Target::integer_dot`, `has_low_bit_matrices` and
-/// `matrix_unit`.
-enum class ProductPath : std::uint8_t { dots, matrices, matrix_unit };
+/// The kinds of instruction for products: `Target::integer_dot`, `has_bf16_dot`,
+/// `has_low_bit_matrices` and `matrix_unit`.
+enum class ProductPath : std::uint8_t { dots, bf16_dots, matrices, matrix_unit };
 
 /// Experiments on a device.
 struct Probes {

@@ -28,6 +28,7 @@ int byte_at(int row, int column) {
 std::vector<ProbedProduct> list_products(const Target& target, ProductPath path) {
   if (path == ProductPath::dots)
     return {{u8, i8, 3}, {i8, u8, 3}, {i8, i8, 3}, {u8, u8, 3}, {i8, u8, 3, 0x0f}};
+  if (path == ProductPath::bf16_dots) return {{bf16, bf16, 3}};
   if (path == ProductPath::matrix_unit) {
     std::vector<ProbedProduct> all;
     for (const target::MatrixInstruction& row : target::matrix_instructions(target))
@@ -51,8 +52,9 @@ Kernel write_products(const std::vector<ProbedProduct>& products, ProductPath pa
   KernelWriter w{"product_probe"};
   const auto x = w.declare_tensor_argument("x", {u8, {byte_rows, byte_columns}});
   const auto results = w.declare_tensor_argument("results", {f32, results_shape(products)});
-  const Sampler scope = Sampler{}.scope(path == ProductPath::dots ? Scope::item : Scope::group);
-  if (path != ProductPath::dots) w.set_group_size({128});
+  const bool is_dot = path == ProductPath::dots || path == ProductPath::bf16_dots;
+  const Sampler scope = Sampler{}.scope(is_dot ? Scope::item : Scope::group);
+  if (!is_dot) w.set_group_size({128});
   const auto factor = [&](DataType type, int rows, int mask) {
     const Value bytes = w.load(x, {0, 0}, {rows, byte_columns}, scope) & mask;
     if (size_of(type) > 1) return cast(bit_cast(bytes, i8), type);

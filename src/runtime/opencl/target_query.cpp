@@ -158,6 +158,7 @@ DeviceReport query_report(const DeviceInfo& device) {
       .platform = device.platform,
       .vendor = handle.getInfo<CL_DEVICE_VENDOR>(),
       .version = handle.getInfo<CL_DEVICE_VERSION>(),
+      .driver_version = handle.getInfo<CL_DRIVER_VERSION>(),
       .extensions = handle.getInfo<CL_DEVICE_EXTENSIONS>(),
       .type = device.type,
       .is_full_profile = handle.getInfo<CL_DEVICE_PROFILE>() == "FULL_PROFILE",
@@ -170,6 +171,7 @@ DeviceReport query_report(const DeviceInfo& device) {
   // Every arm64 processor has NEON, but PoCL may report no vectors there.
   if (host_is_aarch64 && device.platform == pocl_platform)
     report.native_float_lanes = std::max(report.native_float_lanes, 4);
+  report.host_has_bf16_dot = system::x86_features().avx512_bf16;
   report.host_dot = query_host_dot(report.native_float_lanes * 4);
   if (lists_extension(report, "cl_intel_required_subgroup_size"))
     report.subgroup_sizes = query_subgroup_sizes(handle);
@@ -193,7 +195,8 @@ Target target_for(const DeviceReport& report) {
   target.has_i64_atomics = lists_extension(report, "cl_khr_int64_base_atomics") &&
                            lists_extension(report, "cl_khr_int64_extended_atomics");
   target.has_inline_ptx = report.platform == nvidia_platform;
-  target.faults = compiler_faults({report.platform, target.name, is_cpu});
+  const Driver driver{report.platform, target.name, is_cpu, report.driver_version};
+  target.faults = compiler_faults(driver);
 
   // A CPU driver with no native vectors, such as llvmpipe, runs work-items as lanes, as a GPU does.
   if (is_cpu && report.native_float_lanes > 1) {
@@ -203,6 +206,11 @@ Target target_for(const DeviceReport& report) {
     target.vector_registers = has_avx512 || host_is_aarch64 ? 32 : 16;
   }
   target.integer_dot = find_integer_dot(report, target);
+  if (target.integer_dot == Target::IntegerDot::x86_vnni &&
+      has_fault(driver, Fault::inline_assembly))
+    target.integer_dot = Target::IntegerDot::x86_avx2;
+  target.has_bf16_dot = report.host_has_bf16_dot && target.vector_bytes == 64 &&
+                        target.integer_dot == Target::IntegerDot::x86_vnni;
   add_subgroups(report, target);
   target.has_low_bit_matrices = target.has_inline_ptx && target.compute_capability >= 80;
   return target;

@@ -11,6 +11,7 @@ struct DeviceReport {
   std::string platform{};
   std::string vendor{};
   std::string version{};
+  std::string driver_version{};
   std::string extensions{};  ///< With spaces between them.
   cl_device_type type = CL_DEVICE_TYPE_GPU;
   bool is_full_profile = true;
@@ -20,6 +21,7 @@ struct DeviceReport {
   /// The name, the limits and the compute capability, which a target takes as they are.
   Target limits{};
   Target::IntegerDot host_dot = Target::IntegerDot::none;  ///< That of the host's own processor.
+  bool host_has_bf16_dot = false;
   int subgroup_sizes = 0;  ///< Those of cl_intel_required_subgroup_size, or-ed together.
 };
 

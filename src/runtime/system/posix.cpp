@@ -106,6 +106,7 @@ X86Features x86_features() {
   has.avx2 = __builtin_cpu_supports("avx2");
   has.avx_vnni = __builtin_cpu_supports("avxvnni");
   has.avx512_vnni = __builtin_cpu_supports("avx512vnni");
+  has.avx512_bf16 = __builtin_cpu_supports("avx512bf16");
   return has;
 #else
   return {};

@@ -34,11 +34,12 @@ void keep_share_of_cores(int share, int shares);
 /// The stack of a thread that is started with the default attributes.
 [[nodiscard]] std::int64_t default_stack_bytes();
 
-/// The instructions of this processor that multiply bytes.
+/// The instructions of this processor that multiply narrow types.
 struct X86Features {
   bool avx2 = false;
   bool avx_vnni = false;
   bool avx512_vnni = false;
+  bool avx512_bf16 = false;
 };
 [[nodiscard]] X86Features x86_features();
 

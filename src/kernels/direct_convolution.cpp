@@ -1,0 +1,109 @@
+// Convolutions whose groups are too small for a product. Each work-item keeps the sums of a few
+// neighbouring pixels in its registers.
+
+#include <algorithm>
+
+#include "kernels/convolution.hpp"
+#include "kernels/sums.hpp"
+
+namespace tw::kernels {
+namespace {
+
+/// How many taps of a row of the window one step takes. Their pixels overlap, and are loaded once.
+std::int64_t count_taps_per_step(const Convolution& how) {
+  constexpr std::int64_t most = 7;
+  const Sliding& sliding = how.options.sliding;
+  const bool overlap = sliding.dilation[1] == 1 && sliding.stride[1] < how.weights[1];
+  const bool have_room = has_many_registers(how.target) || is_cpu(how.target);
+  return overlap && have_room ? largest_divisor(how.weights[1], most) : 1;
+}
+
+/// Stores `pixels` of a row of dst, and `outputs` of their channels.
+void convolve_directly(KernelWriter& w, const Convolution& how, const Pictures& pictures,
+                       const Coords& at, std::int64_t pixels, std::int64_t outputs) {
+  const Sliding& sliding = how.options.sliding;
+  const std::int64_t inputs = how.inputs_per_group();
+  const std::int64_t multiplier = how.outputs_per_group();
+  // Where the outputs are not whole groups, each gathers its own input.
+  const bool gathers = outputs % multiplier != 0;
+  const std::int64_t groups = gathers ? outputs : outputs / multiplier;
+  const Operand channel =
+      gathers ? (at[3] + w.iota({outputs}, 0)) / multiplier : at[3] / outputs * (groups * inputs);
+  const std::optional<Operand> zeros = pictures.load_weights_zeros(w, at[3], outputs);
+  const TileInfo sum{accumulator_of(how.type), {pixels, outputs}};
+  const auto level = [&](const Value& codes, const std::optional<Operand>& zero) {
+    return zero ? cast(codes, sum.type) - cast(*zero, sum.type) : cast(codes, sum.type);
+  };
+
+  const std::int64_t stride = sliding.stride[1];
+  const std::int64_t taps = pixels > 1 ? count_taps_per_step(how) : 1;
+  const std::int64_t phases = taps > 1 ? stride : 1;
+  const std::int64_t places = pixels + (taps - 1) / stride;
+  const Sampler sampler = pictures.padded(Sampler{}.dilation(2, stride / phases));
+  const auto run = [&](const Operand& first, const Operand& end) {
+    auto acc = w.declare_tile("acc", sum, 0);
+    w.for_range(first, end, 1, [&](const Value& step) {
+      const Tap tap = find_tap(sliding, how.window(), at[1], at[2], step, taps);
+      const Value row = reshape(level(w.load(pictures.src, {at[0], tap.y, tap.x, channel},
+                                             {places * phases, groups * inputs}, sampler),
+                                      pictures.src_zero),
+                                {places, phases, groups, inputs});
+      for (std::int64_t input = 0; input < inputs; ++input) {
+        for (std::int64_t next = 0; next < taps; ++next) {
+          const Value own =
+              row.view({next / phases, next % phases, 0, input}, {pixels, 1, groups, 1});
+          const Value factors =
+              w.load(pictures.weights, {tap.down, tap.across + next, input, at[3]}, {outputs});
+          acc += reshape(broadcast(own, {pixels, 1, groups, outputs / groups}), sum.shape) *
+                 level(factors, zeros);
+        }
+      }
+    });
+    return acc.value();
+  };
+  w.store(pictures.dst, sum_of_steps(w, sum, how.taps() / taps, taps * inputs, run), at);
+}
+
+}  // namespace
+
+Kernel write_direct(const Convolution& how, Blocks blocks) {
+  const auto in_whole_groups = [&](std::int64_t outputs) {
+    const std::int64_t unit = how.inputs_per_group() == 1 ? 1 : how.outputs_per_group();
+    return count_blocks(outputs, unit) * unit;
+  };
+  // A CPU takes the channels one vector at a time.
+  const int lanes = is_cpu(how.target) ? std::max(count_lanes(how.target, how.type), 4) : blocks.n;
+  const std::int64_t outputs = in_whole_groups(std::min(blocks.n, lanes));
+  const std::int64_t vectors = count_blocks(blocks.n, outputs);
+
+  KernelWriter w{"depthwise_convolution"};
+  const Pictures pictures{w, how};
+  const Coords at = w.cover(pictures.dst, Shape{1, 1, blocks.m, vectors * outputs});
+  if (vectors == 1) {
+    convolve_directly(w, how, pictures, at, blocks.m, outputs);
+  } else {
+    w.for_range(
+        0, min(pictures.dst.dim(3) - at[3], vectors * outputs), outputs, [&](const Value& c) {
+          convolve_directly(w, how, pictures, {at[0], at[1], at[2], at[3] + c}, blocks.m, outputs);
+        });
+  }
+  return w.emit_kernel();
+}
+
+Blocks direct_blocks(const Convolution& how) {
+  const int stride = how.options.sliding.stride[1];
+  Blocks blocks = pixel_blocks(how.target, {how.type, how.likely_dst});
+  // Neighbouring results share most of their pixels, unless the window strides.
+  if (has_many_registers(how.target)) blocks.m = stride == 1 ? 4 : 2;
+  if (!is_cpu(how.target)) return blocks;
+
+  // Each pixel takes a register for its sum, those of its sources, and one if those are shuffled.
+  // Past eight, their addresses no longer stay in registers either.
+  const std::int64_t taps = count_taps_per_step(how);
+  const std::int64_t each = 1 + (taps > 1 ? stride : 1) + (how.outputs_per_group() > 1 ? 1 : 0);
+  const auto most = static_cast<int>((how.target.vector_registers - taps - 1) / each);
+  return {even_block_for(how.likely_dst[2], 1, std::clamp(most, 1, 8)),
+          even_block_for(how.weights[3], count_lanes(how.target, how.type), 256)};
+}
+
+}  // namespace tw::kernels
