@@ -40,7 +40,7 @@ Blocks cpu_attention_blocks(const Target& target, const AttentionForm& form, Gem
   // Few rows stay together, so that a long cache is read once. The launcher splits that instead.
   if (scores.m <= 24) scores.batch = target.compute_units;
   scores.n = keys;  // One group takes all the keys.
-  return with_best_rows(target, form.type, scores, {192, keys, form.head_size});
+  return with_best_rows(target, form.type, scores, {204, keys, form.head_size});
 }
 
 /// Numbers are left out: they do not change which blocks are best.

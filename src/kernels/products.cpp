@@ -13,8 +13,10 @@ namespace {
 
 Blocks cpu_blocks(const Target& target, DataType type, GemmShape shape) {
   // Their accumulator and packed operands stay in the second-level cache.
-  const Blocks largest{384, 256, type == bf16 && target.has_bf16_dot ? 256 : 128};
+  Blocks largest{384, 256, type == bf16 && target.has_bf16_dot ? 256 : 128};
   const int lanes = std::max(count_lanes(target, type), 4);  // At least a texel.
+  // A narrow product is bound by reading its lhs, for which a few long rows are best.
+  if (shape.n > 0 && shape.n <= lanes && shape.k >= 1024) largest = {36, largest.n, 256};
   const int cores = target.compute_units;
   // A slightly longer step spares a short last one.
   const int step = shape.k < 1 ? largest.k : even_block_for(shape.k, 8, largest.k * 5 / 4);
@@ -127,7 +129,7 @@ bool uses_tensor_cores(const Target& target, DataType type, Precision precision)
 
 Blocks with_best_rows(const Target& target, DataType type, GemmShape shape, Blocks most) {
   // M changes with the batch and the sequence, so it has few classes. Most are whole micro-tiles.
-  constexpr std::array classes{384, 256, 192, 128, 108, 72, 54, 36, 24, 18, 12, 8, 6, 4, 2};
+  constexpr std::array classes{384, 256, 204, 128, 108, 72, 54, 36, 28, 24, 18, 12, 8, 6, 4, 2};
   const auto cycles = [&](int rows) {
     const Blocks blocks{rows, most.n, most.k};
     return rows > most.m ? std::numeric_limits<double>::infinity()

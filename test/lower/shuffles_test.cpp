@@ -97,6 +97,18 @@ TEST_CASE("a CPU transposes blocks of any proportions in its registers") {
   }
 }
 
+TEST_CASE("a CPU transposes conditions") {
+  KernelWriter w{"turned_conditions"};
+  const auto in = w.declare_tensor_argument("in", {i32, {8, 16}});
+  const auto out = w.declare_tensor_argument("out", {boolean, {16, 8}});
+  w.store(out, transpose(w.load(in, {0, 0}, {8, 16}) % 3 == 0), {0, 0});
+  std::vector<int> expected = counting(128);
+  for (int& at : expected) at = (at % 8 * 16 + at / 8) % 3 == 0 ? 1 : 0;
+  const Array result{boolean, {16, 8}};
+  run_widely(w.emit_kernel(), {Array{i32, {8, 16}, counting(128)}, result},
+             [&] { check_values(result, expected); });
+}
+
 TEST_CASE("a CPU finishes the reductions of several rows together") {
   for (const Shape& tile : {Shape{16, 32}, Shape{6, 16}, Shape{3, 48}, Shape{32, 4}}) {
     KernelWriter w{"rows"};

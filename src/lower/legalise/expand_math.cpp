@@ -58,11 +58,11 @@ class MathExpander : public Rewriter {
 
   /// Shorter than a CPU driver's own, and with no call.
   Id power_of_two(Id x) {
-    // Past these it is zero or infinite. A NaN fails both comparisons.
-    for (const auto& [passes, bound] :
-         {std::pair{Opcode::lt, -152.0f}, std::pair{Opcode::gt, 129.0f}}) {
-      x = add(Opcode::select, {with(passes, x, bound), constant(bound), x});
-    }
+    // Past these it is zero or infinite. A NaN fails both comparisons. The zero is not computed,
+    // since a product that underflows takes some processors a hundred times as long.
+    const Id vanishes = with(Opcode::lt, x, -152.0f);
+    x = add(Opcode::select, {with(Opcode::gt, x, 129.0f), constant(129.0f), x});
+    x = add(Opcode::select, {vanishes, constant(0.0f), x});
     // Adding this leaves the nearest integer in the lowest bits.
     constexpr float rounder = 0x1.8p23f;
     const Id shifted = with(Opcode::add, x, rounder);
@@ -77,7 +77,8 @@ class MathExpander : public Rewriter {
                  {value, bitcast(with(Opcode::shl, exponent, f32_fraction_bits), f32)});
     };
     const Id halfway = times(near, first);
-    return times(halfway, add(Opcode::sub, {exponents, first}));
+    const Id power = times(halfway, add(Opcode::sub, {exponents, first}));
+    return add(Opcode::select, {vanishes, constant(0.0f), power});
   }
 
   /// A float's magnitude is `significand * 2^(exponent - 150)`.

@@ -287,7 +287,7 @@ class OpenCl final : public Dialect {
   }
 
   [[nodiscard]] Expression pack(const Op& op, Operands components) const {
-    if (op.type.element == boolean) {
+    if (op.type.element == boolean && operand_type(op, 0).is_scalar()) {
       for (Expression& component : components) component = prefix("-(int)", component);
     }
     return literal_vector(op.type.element, op.type.shape[0], components);
