@@ -137,8 +137,7 @@ void classify(const Options& options) {
     return;
   }
   fmt::print("Device    {}\n", device.name());
-  fmt::print("Network   {} layers in {} kernels; storage: {}\n", layers.size(),
-             network.kernel_count(), options.storage);
+  fmt::print("Network   {} layers; storage: {}\n", layers.size(), options.storage);
   fmt::print("Time      {:.1f} ms for a batch of {}, with its transfers\n", seconds * 1e3,
              options.batch);
   print_layers(network, options.runs);

@@ -4,6 +4,7 @@
 #include <chrono>
 #include <tilewright/kernels/convolution.hpp>
 #include <tilewright/kernels/elementwise.hpp>
+#include <tilewright/kernels/launchers.hpp>
 #include <utility>
 
 namespace examples {
@@ -57,10 +58,12 @@ Network::Step Network::convolution(const Layer& layer) {
   }
   if (layer.has_relu) options.epilogue.push_back(kernels::apply(kernels::Activation::relu));
 
-  const auto recipe =
-      kernels::convolution(device_.target(), {tw::f32, src.shape()}, shape, options);
+  const std::tuple kind{shape[0], layer.stride, layer.residual.has_value(), layer.has_relu};
+  const tw::Launcher& launcher =
+      convolutions_.try_emplace(kind, kernels::convolution_launcher(device_, options))
+          .first->second;
   const double flops = 2.0 * dst.element_count() * shape[0] * shape[1] * shape[2];
-  return {layer.name, share(recipe.kernel()).prepare(arguments), dst, flops};
+  return {layer.name, launcher.prepare(arguments), dst, flops};
 }
 
 Network::Step Network::pool(const Layer& layer) {
@@ -75,19 +78,11 @@ Network::Step Network::pool(const Layer& layer) {
   const auto recipe =
       kernels::pool(device_.target(), {tw::f32, shape},
                     is_max ? kernels::Pooling::max : kernels::Pooling::average, window, sliding);
-  return {layer.name, share(recipe.kernel()).prepare(src, dst), dst};
+  return {layer.name, device_.compile(recipe.kernel()).prepare(src, dst), dst};
 }
 
 const tw::Tensor& Network::result(int number) const {
   return number == 0 ? pictures_ : steps_.at(number - 1).result;
-}
-
-/// Writing a kernel is cheap, and a driver's build is not. Weights are arguments, so layers of one
-/// shape write the same kernel.
-const tw::Launcher& Network::share(const tw::Kernel& kernel) {
-  const std::string text = kernel.dump();
-  if (!launchers_.contains(text)) launchers_.emplace(text, device_.compile(kernel));
-  return launchers_.at(text);
 }
 
 double Network::Step::time() const {

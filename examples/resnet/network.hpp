@@ -4,6 +4,7 @@
 #include <map>
 #include <string>
 #include <tilewright/tilewright.hpp>
+#include <tuple>
 #include <vector>
 
 #include "resnet/model.hpp"
@@ -32,11 +33,9 @@ class Network {
   [[nodiscard]] std::vector<float> operator()(const std::vector<float>& pictures) const;
 
   [[nodiscard]] const std::vector<Step>& steps() const { return steps_; }
-  [[nodiscard]] std::size_t kernel_count() const { return launchers_.size(); }
 
  private:
   const tw::Tensor& result(int number) const;
-  const tw::Launcher& share(const tw::Kernel& kernel);
   Step convolution(const Layer& layer);
   Step pool(const Layer& layer);
 
@@ -44,7 +43,8 @@ class Network {
   tw::TensorFormat format_;
   tw::Tensor pictures_;
   std::vector<Step> steps_;
-  std::map<std::string, tw::Launcher> launchers_;
+  /// By window, stride, residual and ReLU. Each shares its kernels among layers of like shapes.
+  std::map<std::tuple<std::int64_t, int, bool, bool>, tw::Launcher> convolutions_;
   tw::LaunchList whole_;
 };
 

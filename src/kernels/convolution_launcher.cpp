@@ -74,7 +74,9 @@ class ConvolutionStages {
   Choice choose(const Convolution& how, const Shape& dst, SourceLocation location) {
     const auto blocks_for = [&](GemmShape shape) { return dense_blocks(how, shape); };
     Split split{how.is_direct() ? direct_blocks(how) : blocks_for(how.as_product())};
-    if (dst == how.likely_dst && options_.groups == 1 && is_float_type(how.type)) {
+    // A last stage takes one more tensor, which OpenGL ES may be unable to bind.
+    if (dst == how.likely_dst && options_.groups == 1 && is_float_type(how.type) &&
+        how.target.api == Target::Api::opencl) {
       split = choose_split(how.target, how.type, how.as_product(), blocks_for);
       if (winograd::beats(how, split.cycles)) return by_winograd(how, location);
     }

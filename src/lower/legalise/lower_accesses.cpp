@@ -116,7 +116,10 @@ class AccessLowerer : public Rewriter {
     const Id result = declare_result(op, width);
     if_then(place.is_wanted, [&] {
       if (checks_low)
-        mask = both(mask, add(Opcode::bit_not, {is_before(add(Opcode::neg, {first}))}));
+        mask = both(
+            mask,
+            add(Opcode::bit_not,
+                {is_before(add(Opcode::neg, {add(Opcode::min, {first, index_constant(0)})}))}));
       if (inner.high == Border::fill) mask = both(mask, is_before(add(Opcode::sub, {end, first})));
       const Id memory = op.operands[operand::memory];
       const Id moved =

@@ -131,7 +131,6 @@ void check_small_resnet(Storage storage) {
   const examples::Safetensors weights{file.holding(safetensors_of(resnet.tensors))};
   const examples::Network network{Device::best(), read_resnet(weights), {2, 19, 26, 3}, storage};
   CHECK(network.steps().size() == 11);
-  CHECK(network.kernel_count() == 9);
   for (const auto& step : network.steps()) CHECK(step.result.format().storage() == storage);
 
   // The second batch shows that nothing is left of the first.
