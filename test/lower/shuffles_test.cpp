@@ -117,7 +117,10 @@ TEST_CASE("a CPU finishes the reductions of several rows together") {
     const Value x = w.load(in, {0, 0}, tile);
     w.store(out, reshape(reduce_sum(x, 1) * 1000 + reduce_max(x, 1), {tile[0]}), {0});
     const Kernel kernel = w.emit_kernel();
-    if (tile[0] % 2 == 0) CHECK(count(lower(kernel, avx512(), {apart}), Opcode::extract) == 0);
+    INFO(tile[0], " rows of ", tile[1]);
+    // Rows narrower than a vector are transposed as they are loaded, and need no finishing.
+    if (tile[0] % 2 == 0 && tile[1] >= 16)
+      CHECK(count(lower(kernel, avx512(), {apart}), Opcode::extract) == 0);
 
     const std::vector<int> numbers = small_numbers(tile[0] * tile[1]);
     std::vector<int> expected;
