@@ -87,9 +87,9 @@ TEST_CASE("a CPU transposes blocks of any proportions in its registers") {
       const std::int64_t rows = tile.shape[0] + spare;
       const std::int64_t columns = tile.shape[1] + spare;
       const std::vector<int> numbers = small_numbers(rows * columns);
-      std::vector<int> expected;
+      std::vector<int> expected(numbers.size());
       for (std::int64_t at = 0; at < rows * columns; ++at)
-        expected.push_back(numbers[at % rows * columns + at / rows] + 1);
+        expected[at] = numbers[at % rows * columns + at / rows] + 1;
       const Array result{tile.type, {columns, rows}};
       run_widely(kernel, {Array{tile.type, {rows, columns}, numbers}, result},
                  [&] { check_values(result, expected); });
