@@ -1,9 +1,9 @@
 #include "ir/evaluate.hpp"
 
-#include <cmath>
-
 #include <bit>
+#include <cmath>
 #include <mutex>
+
 #include "ir/combiner.hpp"
 
 namespace tw::ir {

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <bit>
 #include <cstring>
+
 #include "tilewright/generate.hpp"
 
 namespace tw::kernels {

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <array>
 #include <bit>
-
 #include <numeric>
+
 #include "kernels/extremes.hpp"
 #include "kernels/reduce_kernel.hpp"
 #include "kernels/sums.hpp"

@@ -1,8 +1,8 @@
 #pragma once
 
+#include <array>
 #include <vector>
 
-#include <array>
 #include "ir/builder.hpp"
 
 /// In lowered code a value is a vector, or a scalar that stands for any number of equal components.

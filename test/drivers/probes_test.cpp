@@ -62,6 +62,21 @@ TEST_CASE(
   CHECK(runtime::opencl::ProducerProbe::is_right(memories));
 }
 
+TEST_CASE("bytes are multiplied in halves where LLVM cannot shuffle 64") {
+  Target target = Target::named("cpu-avx512");
+  target.integer_dot = Target::IntegerDot::x86_avx2;
+  const runtime::opencl::ProductProbe probe{target, runtime::opencl::ProductPath::dots};
+  std::string source = probe.code().source();
+  const std::string_view condition = "__clang_major__ >= 16 && __clang_major__ < 19";
+  REQUIRE(source.find(condition) != std::string::npos);
+  source.replace(source.find(condition), condition.size(), "1");
+
+  const auto* backend = dynamic_cast<runtime::opencl::ClBackend*>(&runtime::backend_of(device()));
+  const Target& own = device().target();
+  if (backend != nullptr && own.vector_bytes == 64 && own.integer_dot != Target::IntegerDot::none)
+    CHECK(passes_as(backend->queue().device(), probe, source));
+}
+
 TEST_CASE("a probe fails on a driver that gives wrong values") {
   const auto* backend = dynamic_cast<runtime::opencl::ClBackend*>(&runtime::backend_of(device()));
   if (backend == nullptr) return;

@@ -2,8 +2,8 @@
 
 #include <functional>
 #include <map>
-
 #include <set>
+
 #include "analysis/index_ranges.hpp"
 #include "analysis/statement.hpp"
 #include "lower/expand/tile_storage.hpp"

@@ -1,8 +1,8 @@
 #include <algorithm>
+#include <numeric>
 #include <ranges>
 #include <span>
 
-#include <numeric>
 #include "lower/expand/elements.hpp"
 #include "lower/expand/sweep.hpp"
 #include "lower/vectors.hpp"

@@ -1,6 +1,7 @@
 #include "lower/expand/tile_storage.hpp"
 
 #include <algorithm>
+
 #include "lower/vectors.hpp"
 
 namespace tw::passes {

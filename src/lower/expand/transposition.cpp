@@ -2,8 +2,8 @@
 
 #include <algorithm>
 #include <numeric>
-
 #include <ranges>
+
 #include "lower/expand/elements.hpp"
 #include "lower/vectors.hpp"
 

@@ -63,6 +63,10 @@ constexpr auto fault_table = std::to_array<KnownFault>({
      .test = "a PoCL that crashes on assembly gets none",
      .fault = Fault::inline_assembly,
      .affects = is_pocl_4_to_6},
+    {.driver = "PoCL 5.0 on LLVM 16, with AVX-512",
+     .symptom = "A word that is masked, broadcast and read as 64 bytes ends the process.",
+     .workaround = "Under LLVM 16 to 18, `pmaddubsw` takes 32 bytes at a time.",
+     .test = "bytes are multiplied in halves where LLVM cannot shuffle 64"},
     {.driver = "Rusticl 22.3",
      .symptom = "Integers that were sign-extended to 64 bits compare wrongly, and a choice "
                 "between two `i8` crashes.",
