@@ -33,8 +33,10 @@ bool mark_control(const Function& function, const Region& region, bool in_marked
   return found;
 }
 
+/// An intrinsic with no effect is plain arithmetic, such as a dot product of bytes.
 bool needs_own_item(const Op& op) {
-  return op.code == Opcode::shuffle || op.code == Opcode::intrinsic;
+  return op.code == Opcode::shuffle ||
+         (op.code == Opcode::intrinsic && op.effect() != Effect::none);
 }
 
 }  // namespace

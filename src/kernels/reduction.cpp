@@ -4,6 +4,7 @@
 #include <array>
 #include <bit>
 #include <numeric>
+#include <optional>
 
 #include "kernels/extremes.hpp"
 #include "kernels/reduce_kernel.hpp"
@@ -105,6 +106,25 @@ int elements_per_step(const Target& target, DataType type, Reduction reduction) 
   return std::max(std::min(8 * items, static_cast<int>(std::bit_floor(room))), 32);
 }
 
+/// Where the results alone fill a GPU, each work-item follows its own columns down the axis, and
+/// little passes between work-items.
+std::optional<Blocks> wide_reduce_blocks(const Target& target, const ReduceForm& form,
+                                         const Shape& shape) {
+  constexpr int rows = 4;
+  if (is_cpu(target) || !has_many_registers(target) || form.axis + 1 == std::ssize(shape) ||
+      shape.back() < 64 || std::ranges::count(shape, dynamic) > 0)
+    return {};
+  const int wanted = elements_per_step(target, form.type, form.reduction) / rows;
+  const int columns = block_for(shape.back(), 4, wanted);
+  const int outer = kept_axis(form, 1);
+  const Blocks blocks{outer < 0 ? 1 : rows_for(shape[outer], columns, wanted), columns, rows};
+  Shape kept = shape;
+  kept[form.axis] = 1;
+  const bool is_full = blocks.m * blocks.n == wanted &&
+                       count_tiles(kept, results_of_group(form, blocks)) >= target.compute_units;
+  return is_full ? std::optional{blocks} : std::nullopt;
+}
+
 /// For the innermost of the axes that are kept.
 Blocks inner_reduce_blocks(const Target& target, const ReduceForm& form, const Shape& shape) {
   const int axis = form.axis;
@@ -201,6 +221,7 @@ Kernel write_reduce(const ReduceForm& form, Blocks blocks) {
 }
 
 Blocks reduce_blocks(const Target& target, const ReduceForm& form, const Shape& shape) {
+  if (const std::optional<Blocks> wide = wide_reduce_blocks(target, form, shape)) return *wide;
   Blocks blocks = inner_reduce_blocks(target, form, shape);
   const int outer = kept_axis(form, 1);
   // A long line is work enough for a group.

@@ -50,6 +50,33 @@ TEST_CASE("work-items part ways after a barrier in a branch") {
   run(kernel, {values, results, 0}, [&] { check_values(results, {-1, 1, 0, 10}); });
 }
 
+TEST_CASE("a group that multiplies bytes with the CPU's instructions loses its barriers too") {
+  KernelWriter w{"bytes"};
+  const auto x = w.declare_tensor_argument("x", {i8, {32, 32}});
+  const auto out = w.declare_tensor_argument("out", {i32, {32, 32}});
+  w.set_group_size({64});
+  const auto [row, column] = w.cover(out, {32, 32}, Scope::group);
+  const Value square = w.load(x, {row, column}, {32, 32});
+  w.store(out, matmul(square, square), {row, column});
+  const Kernel kernel = w.emit_kernel();
+
+  Target pocl = Target::named("cpu-avx512");
+  pocl.integer_dot = Target::IntegerDot::x86_avx2;
+  pocl.faults.barriers = true;
+  const std::string source = generate(kernel, pocl).source();
+  CHECK(source.find("pmaddubsw") != std::string::npos);
+  CHECK(source.find("barrier(") == std::string::npos);
+
+  std::vector<int> bytes(1024);
+  for (int at = 0; at < 1024; ++at) bytes[at] = at * 37 % 256 - 128;
+  std::vector<int> expected(1024);
+  for (int at = 0; at < 1024; ++at) {
+    for (int k = 0; k < 32; ++k) expected[at] += bytes[at / 32 * 32 + k] * bytes[k * 32 + at % 32];
+  }
+  const Array results{i32, {32, 32}};
+  run(kernel, {Array{i8, {32, 32}, bytes}, results}, [&] { check_values(results, expected); });
+}
+
 TEST_CASE("a barrier in a loop follows a branch whose arms both end in branches") {
   KernelWriter w{"forked"};
   const auto x = w.declare_tensor_argument("x", {i32, {4}});

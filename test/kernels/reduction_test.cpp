@@ -60,6 +60,18 @@ TEST_CASE("reduce takes many short lines in one group") {
   }
 }
 
+TEST_CASE("reduce gives a GPU's work-items their own columns, where there are enough") {
+  const Numbers x = Numbers::random(f32, {5, 6, 70}, 1);
+  const auto results_for = [&](const Shape& hint) {
+    const Problem problem = reduce_of(f32, x, Reduction::sum, 1, hint);
+    solve(problem);
+    const kernels::Blocks blocks = problem.recipe(Target::named("nvidia-h100")).defaults();
+    return blocks.m * blocks.n;
+  };
+  CHECK(results_for({4096, 16, 256}) == 1024);
+  CHECK(results_for({64, 16, 256}) <= 128);
+}
+
 TEST_CASE("reduce takes no elements") {
   for (const Reduction reduction : all_reductions) solve(reduce_of(f32, {{2, 0}}, reduction, 1));
   solve(reduce_of(f32, {{2, 0}}, Reduction::sum, 0));
