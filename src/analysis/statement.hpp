@@ -48,6 +48,11 @@ struct Statement {
 /// Whether a function such as `exp` goes into each element of a tile.
 [[nodiscard]] bool is_costly(const Function& function, Id tile);
 
+/// What a statement's root writes or stores.
+[[nodiscard]] inline Id value_given_by(const Op& root) {
+  return root.operands[root.code == Opcode::write ? 1 : operand::value];
+}
+
 /// A leaf is listed once for each way in which the statement sees it.
 [[nodiscard]] std::vector<Id> root_and_leaves(const Statement& statement);
 

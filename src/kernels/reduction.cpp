@@ -106,6 +106,11 @@ int elements_per_step(const Target& target, DataType type, Reduction reduction) 
   return std::max(std::min(8 * items, static_cast<int>(std::bit_floor(room))), 32);
 }
 
+std::int64_t count_reduce_groups(const ReduceForm& form, Shape shape, Blocks blocks) {
+  shape[form.axis] = 1;
+  return count_tiles(shape, results_of_group(form, blocks));
+}
+
 /// Where the results alone fill a GPU, each work-item follows its own columns down the axis, and
 /// little passes between work-items.
 std::optional<Blocks> wide_reduce_blocks(const Target& target, const ReduceForm& form,
@@ -118,10 +123,8 @@ std::optional<Blocks> wide_reduce_blocks(const Target& target, const ReduceForm&
   const int columns = block_for(shape.back(), 4, wanted);
   const int outer = kept_axis(form, 1);
   const Blocks blocks{outer < 0 ? 1 : rows_for(shape[outer], columns, wanted), columns, rows};
-  Shape kept = shape;
-  kept[form.axis] = 1;
   const bool is_full = blocks.m * blocks.n == wanted &&
-                       count_tiles(kept, results_of_group(form, blocks)) >= target.compute_units;
+                       count_reduce_groups(form, shape, blocks) >= target.compute_units;
   return is_full ? std::optional{blocks} : std::nullopt;
 }
 
@@ -226,12 +229,10 @@ Blocks reduce_blocks(const Target& target, const ReduceForm& form, const Shape& 
   const int outer = kept_axis(form, 1);
   // A long line is work enough for a group.
   if (outer < 0 || shape[form.axis] < 1 || shape[form.axis] > blocks.k) return blocks;
-  Shape kept = shape;
-  kept[form.axis] = 1;
   const int wanted =
       elements_per_step(target, form.type, form.reduction) * (is_cpu(target) ? 8 : 1);
   blocks.m = count_stacked_tiles(target, shape[outer], blocks.n * blocks.k, wanted,
-                                 count_tiles(kept, results_of_group(form, blocks)));
+                                 count_reduce_groups(form, shape, blocks));
   return blocks;
 }
 

@@ -27,8 +27,7 @@ std::int64_t count_rows_in_strip(ProductShape shape, std::int64_t most) {
   if (shape.run_of_rows > 0) {
     // A strip within one run needs one pointer. Any other needs one for each row, and few are free.
     constexpr std::int64_t free_pointers = 8;
-    std::int64_t within_run = std::min(most, shape.run_of_rows);
-    while (shape.run_of_rows % within_run != 0) --within_run;
+    const std::int64_t within_run = largest_divisor(shape.run_of_rows, most);
     most = std::min(most, free_pointers);
     if (4 * within_run > 3 * most) return within_run;
   }

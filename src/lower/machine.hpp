@@ -15,11 +15,6 @@ inline constexpr std::int64_t exchanged_at_once = 4;
 /// What `TensorFacts::aligned` promises, and the piece that asynchronous copies move.
 inline constexpr std::int64_t aligned_bytes = 16;
 
-[[nodiscard]] inline std::int64_t largest_divisor(std::int64_t number, std::int64_t most) {
-  while (number % most != 0) --most;
-  return most;
-}
-
 /// Whether runs of `size` work-items can exchange values in butterflies, without local memory.
 [[nodiscard]] bool has_butterflies(const ir::Function& function, const Target& target,
                                    std::int64_t size);

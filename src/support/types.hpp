@@ -60,5 +60,10 @@ constexpr std::int64_t ceil_div(std::int64_t a, std::int64_t b) {
   return a == 0 ? 0 : (a - 1) / b + 1;
 }
 constexpr std::int64_t round_up(std::int64_t a, std::int64_t b) { return ceil_div(a, b) * b; }
+/// At most `most`, which is positive.
+constexpr std::int64_t largest_divisor(std::int64_t number, std::int64_t most) {
+  while (number % most != 0) --most;
+  return most;
+}
 
 }  // namespace tw

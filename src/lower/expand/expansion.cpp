@@ -221,7 +221,7 @@ std::int64_t Expansion::count_copies(const Statement& statement, bool is_interio
   const Op& root = source[statement.root];
   const Id value = source[statement.work].code == Opcode::reduce
                        ? source[statement.work].operands[0]
-                       : root.operands[root.code == Opcode::write ? 1 : operand::value];
+                       : value_given_by(root);
   if (is_costly(source, value)) return 1;
   const auto is_guarded_briefly = [&](Id id) {
     return !source[id].has<Access>() || can_mask_components(source, features, source[id]);

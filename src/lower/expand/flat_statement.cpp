@@ -52,7 +52,7 @@ class FlatVector {
       : out_{out}, corner_{corner}, position_{position}, width_{width}, is_aligned_{is_aligned} {}
 
   void perform(const Op& root) {
-    const Id value = of(root.operands[root.code == Opcode::write ? 1 : operand::value]);
+    const Id value = of(value_given_by(root));
     store_flat(out_, memory_of(root), offset_of(root), value, width_, is_aligned_);
   }
 

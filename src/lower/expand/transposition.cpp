@@ -108,7 +108,7 @@ std::optional<Transposition> find_transposition(const Expansion& out, const Stat
 void expand_transposition(Expansion& out, const Statement& statement, const Transposition& how,
                           bool is_interior) {
   const Op& root = out.source[statement.root];
-  const Id value = root.operands[root.code == Opcode::write ? 1 : operand::value];
+  const Id value = value_given_by(root);
   const int rank = rank_of(statement.shape);
 
   // The blocks follow the rows of whichever side is a tensor, or of the source if both are.
