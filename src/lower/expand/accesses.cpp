@@ -14,36 +14,32 @@ namespace tw::passes {
 namespace {
 
 /// Whether one comparison of the tile's start stands for those of all its elements on `axis`.
-bool is_decided_by_start(const Expansion& out, const Op& access, int axis) {
+bool is_decided_by_start(const Expansion& out, const Op& access, int axis, const Version& version) {
   const std::vector<AccessAxis>& axes = access.get<Access>().axes;
   const bool is_row = axis + 2 == std::ssize(axes) && axes[axis].tile_axis >= 0;
   return out.source.type(access.operands[operand::coordinates + axis]).is_scalar() &&
-         !(is_row && out.guards_rows);
+         !(is_row && version.guards_rows);
 }
 
-Id lies_inside_all(Expansion& out, const std::vector<Id>& accesses) {
+Id lies_inside_all(Expansion& out, const std::vector<Id>& accesses, const Version& version) {
   Id inside = out.constant(true);
-  for (const Id id : accesses) inside = out.both(inside, lies_inside(out, out.source[id]));
+  for (const Id id : accesses) inside = out.both(inside, lies_inside(out, out.source[id], version));
   return inside;
 }
 
 /// A statement that is unrolled whole has no loop to split at the border. In a convolution most
 /// cross it only with their first or last rows, so that case gets a version with no other guards.
 void with_guarded_rows(Expansion& out, const Statement& statement, const std::vector<Id>& accesses,
-                       const std::function<void(bool)>& body) {
-  const auto guarded = [&] { with_copied_halos(out, statement, [&] { body(false); }); };
+                       const std::function<void(const Version&)>& body) {
+  const auto guarded = [&] { body({.halos = copy_halos(out, statement)}); };
   const bool only_loads = statement.work == statement.root && statement.destination != no_id &&
                           out.source[out.source[statement.root].operands[1]].code == Opcode::load;
   if (!out.features.has_masked_moves || !only_loads || out.count_copies(statement, false) == 1) {
     guarded();
     return;
   }
-  out.guards_rows = true;
-  const auto by_rows = [&] {
-    body(true);
-    out.guards_rows = false;
-  };
-  out.if_else(lies_inside_all(out, accesses), by_rows, guarded);
+  const Version by_rows{.is_interior = true, .guards_rows = true};
+  out.if_else(lies_inside_all(out, accesses, by_rows), [&] { body(by_rows); }, guarded);
 }
 
 }  // namespace
@@ -59,11 +55,11 @@ Id offset_at(Expansion& out, const Op& access, const Point& point) {
   return emit_offset(out, out.mapped(access.operands[operand::memory]), coordinates);
 }
 
-Id lies_inside(Expansion& out, const Op& access) {
+Id lies_inside(Expansion& out, const Op& access, const Version& version) {
   const auto& how = access.get<Access>();
   Id inside = out.constant(true);
   for (int axis = 0; axis < std::ssize(how.axes); ++axis) {
-    if (!is_decided_by_start(out, access, axis)) continue;
+    if (!is_decided_by_start(out, access, axis, version)) continue;
     const auto [tile_axis, low, high] = how.axes[axis];
     const Id start = out.mapped(access.operands[operand::coordinates + axis]);
     if (low != Border::unchecked) {
@@ -114,14 +110,14 @@ std::int64_t Elements::run_length(const Op& access) const {
 Id Elements::load_in_runs(Id id, std::int64_t length) {
   std::vector<Id> runs;
   for (auto first = points_.begin(); first != points_.end(); first += length)
-    runs.push_back(Elements{out_, {first, first + length}, is_interior_}.access(id));
+    runs.push_back(Elements{out_, {first, first + length}, version_}.access(id));
   return out_.add(Opcode::pack, std::move(runs));
 }
 
 Id Elements::load_with_repeats(Id id, std::int64_t repeats) {
   Points distinct;
   for (std::int64_t next = 0; next < width(); next += repeats) distinct.push_back(points_[next]);
-  const Id loaded = Elements{out_, std::move(distinct), is_interior_}.access(id);
+  const Id loaded = Elements{out_, std::move(distinct), version_}.access(id);
   return build_vector(out_, width(), [&](int component) {
     return component_of(out_, loaded, static_cast<int>(component / repeats));
   });
@@ -129,8 +125,7 @@ Id Elements::load_with_repeats(Id id, std::int64_t repeats) {
 
 Id Elements::access(Id id) {
   const Op& op = out_.source[id];
-  if (const Id channel = out_.packed_pixels > 0 ? load_channel(out_, id, points_) : no_id;
-      channel != no_id)
+  if (const Id channel = load_channel(out_, id, points_, version_); channel != no_id)
     return channel;
   if (op.code == Opcode::load && is_byte(op.type.element) && width() > 1) {
     // Unpacking takes a byte once for each of its fields, or a few bytes from each of several rows.
@@ -165,7 +160,7 @@ Id Elements::access(Id id) {
   }
   for (int axis = 0; axis < rank; ++axis) {
     Id& start = operands[operand::coordinates + axis];
-    if (is_interior_ && is_decided_by_start(out_, op, axis)) {
+    if (version_.is_interior && is_decided_by_start(out_, op, axis, version_)) {
       element.axes[axis] = {-1, Border::unchecked, Border::unchecked};
     } else if (axes[axis].tile_axis >= 0) {
       start = tame_start(out_, {op.code, operands, op.attribute}, axis,
@@ -184,7 +179,8 @@ Id Elements::access(Id id) {
     return out_.add(Op{op.code, std::move(at), element, {}, {}, {}, {}, op.location});
   };
   if (obstacle.empty()) {
-    if (is_interior_ && out_.rows_at_once > 0) prefetch_later_row(out_, op, points_.front());
+    if (version_.is_interior && version_.rows_at_once > 0)
+      prefetch_later_row(out_, op, points_.front(), version_.rows_at_once);
     element.shape = {width()};
     element.axes.back().tile_axis = 0;
     return emit(0, operands);
@@ -201,7 +197,7 @@ Id Elements::access(Id id) {
 }
 
 void with_interior_version(Expansion& out, const Statement& statement,
-                           const std::function<void(bool)>& body) {
+                           const std::function<void(const Version&)>& body) {
   const layout::Layout& layout = *out.source[statement.root].layout;
   // A lone vector's own check is the same as the tile's, unless its elements are joined from more.
   const auto is_larger = [&](const Leaf& leaf) {
@@ -209,7 +205,7 @@ void with_interior_version(Expansion& out, const Statement& statement,
   };
   if (layout.storage_size() == layout.count(layout::Level::vector) &&
       std::ranges::none_of(statement.leaves, is_larger)) {
-    body(false);
+    body(Version::guarded());
     return;
   }
 
@@ -218,7 +214,7 @@ void with_interior_version(Expansion& out, const Statement& statement,
     if (std::ranges::count(accesses, leaf.id) == 0) accesses.push_back(leaf.id);
   }
   std::erase_if(accesses, [&](Id id) { return !out.source[id].has<Access>(); });
-  const Id inside = lies_inside_all(out, accesses);
+  const Id inside = lies_inside_all(out, accesses, Version::interior());
   bool keeps_guards = out.features.prefers_guards;
   for (const Id id : accesses) {
     // Any other tensor's vectors are guarded element by element.
@@ -227,22 +223,15 @@ void with_interior_version(Expansion& out, const Statement& statement,
                    facts_of(out.source, memory).aligned;
   }
   const auto interior = [&] {
-    const Id is_packed = has_packed_pixels(out, statement);
-    if (splat_of(out[is_packed])) {
-      body(true);
-      return;
-    }
-    const auto packed = [&] {
-      out.packed_pixels = layout.count(layout::Level::vector);
-      body(true);
-      out.packed_pixels = 0;
-    };
-    out.if_else(is_packed, packed, [&] { body(true); });
+    const Version packed = version_for_packed_pixels(out, statement);
+    const Id is_packed = has_packed_pixels(out, packed);
+    const auto plain = [&] { body(Version::interior()); };
+    splat_of(out[is_packed]) ? plain() : out.if_else(is_packed, [&] { body(packed); }, plain);
   };
   if (out.is_true(inside)) {
     interior();
   } else if (keeps_guards) {
-    body(false);
+    body(Version::guarded());
   } else {
     out.if_else(inside, interior, [&] { with_guarded_rows(out, statement, accesses, body); });
   }

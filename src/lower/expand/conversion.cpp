@@ -29,11 +29,11 @@ class LaneExchange {
 
   void emit() {
     const int rank = rank_of(statement_.shape);
-    with_interior_version(out_, statement_, [&](bool is_interior) {
+    with_interior_version(out_, statement_, [&](const Version& version) {
       out_.for_each_step(
           plan_.blocks, Point(rank), [](const layout::Digit&) { return true; },
           [&](const Point& block) {
-            std::vector<Id> words = compute_words(start_of(from_, block), is_interior);
+            std::vector<Id> words = compute_words(start_of(from_, block), version);
             for (const ShufflePlan::Swap swap : plan_.swaps) swap_halves(words, swap);
             store_words(start_of(to_.layout, block), read_words(words));
           });
@@ -55,14 +55,14 @@ class LaneExchange {
     return out_.constant(u32, position % plan_.elements_per_word * size_of(element_) * 8);
   }
 
-  std::vector<Id> compute_words(const Point& start, bool is_interior) {
+  std::vector<Id> compute_words(const Point& start, const Version& version) {
     const auto width = static_cast<std::size_t>(from_.count(layout::Level::vector));
     std::vector<Id> words;
     Id vector = no_id;
     for (std::size_t position = 0; position < plan_.sources.size(); ++position) {
       if (position % width == 0) {
         const Points points = points_at(from_, moved(start, plan_.sources[position]));
-        vector = Elements{out_, points, is_interior}.of(tile_);
+        vector = Elements{out_, points, version}.of(tile_);
       }
       Id part = component_of(out_, vector, static_cast<int>(position % width));
       if (plan_.elements_per_word > 1)

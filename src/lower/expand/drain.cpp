@@ -35,7 +35,7 @@ void expand_drain(Expansion& out, CopyExpander& engine, const Statement& write, 
   const int rank = rank_of(box);
   const auto is_within = [&](const Digit& digit) { return layout::is_within(digit, box); };
 
-  const auto fill = [&](const Point& corner, bool is_interior) {
+  const auto fill = [&](const Point& corner, const Version& version) {
     const Point first = part_of(out, layout, Level::lane, rank);
     out.for_each_step(layout, first, is_within, [&](const Point& start) {
       Points in_tile = points_at(layout, start);
@@ -45,20 +45,20 @@ void expand_drain(Expansion& out, CopyExpander& engine, const Statement& write, 
         for (int axis = 0; axis < rank; ++axis) point[axis] += corner[axis];
       }
       const Id value = out.source[write.root].operands[1];
-      storage.store(out, in_buffer, Elements{out, in_tile, is_interior}.of(value));
+      storage.store(out, in_buffer, Elements{out, in_tile, version}.of(value));
     });
   };
   const Affine subgroup =
       out.uniform_digit(layout.count(Level::lane), layout.count(Level::subgroup));
   const Point first_corner = part_of(out, layout, Level::subgroup, rank);
-  with_interior_version(out, write, [&](bool is_interior) {
+  with_interior_version(out, write, [&](const Version& version) {
     out.for_each_step(layout, first_corner, std::not_fn(is_within), [&](const Point& corner) {
       const Id other = out.add(
           Opcode::bit_and, {out.add(Opcode::add, {out.read(storage.buffer), out.index_constant(1)}),
                             out.index_constant(1)});
       out.write(storage.buffer, (subgroup * 2 + Affine::counter(other, 2)).emit(out));
       engine.wait_for_stores(1);
-      fill(corner, is_interior);
+      fill(corner, version);
       engine.store(
           {out, copy, write.shape, out.mapped(copy.operands[operand::memory]), storage, no_id},
           corner);

@@ -65,8 +65,8 @@ Points through_view(Expansion& out, const Op& view, const Points& points) {
   return inner;
 }
 
-Elements::Elements(Expansion& out, Points points, bool is_interior)
-    : out_{out}, points_{std::move(points)}, is_interior_{is_interior} {
+Elements::Elements(Expansion& out, Points points, const Version& version)
+    : out_{out}, points_{std::move(points)}, version_{version} {
   if (std::ranges::count(points_, points_.front()) == width()) points_.resize(1);
 }
 
@@ -88,14 +88,14 @@ Id Elements::compute(Id id) {
                  ? out_.storage_of(op.operands[0]).load_shuffled(out_, points_)
                  : out_.storage_of(op.operands[0]).load(out_, points_);
     case Opcode::load:
-      return out_.halos.contains(id) ? out_.halos.at(id).load(out_, points_) : access(id);
+      return version_.halos.contains(id) ? version_.halos.at(id).load(out_, points_) : access(id);
     case Opcode::atomic: return access(id);
     case Opcode::gather: return of_gather(op);
-    case Opcode::reinterpret: return compute_words(out_, op, points_, is_interior_);
+    case Opcode::reinterpret: return compute_words(out_, op, points_, version_);
     default: break;
   }
   if (op.category() == Category::view)
-    return Elements{out_, through_view(out_, op, points_), is_interior_}.of(op.operands[0]);
+    return Elements{out_, through_view(out_, op, points_), version_}.of(op.operands[0]);
   expect(op.category() == Category::elementwise, "a tile cannot be computed element by element");
   if (const Id converted = convert_bytes(out_, *this, op, points_); converted != no_id)
     return converted;
@@ -128,7 +128,7 @@ Id Elements::of_gather(const Op& gather) {
           Affine::counter(component_of(out_, nearest, component), from[axis]));
     }
   }
-  const Id found = Elements{out_, std::move(inner), is_interior_}.of(gather.operands[0]);
+  const Id found = Elements{out_, std::move(inner), version_}.of(gather.operands[0]);
   return out_.add(Opcode::select, {is_inside, found, out_.constant(gather.type.element, 0)});
 }
 

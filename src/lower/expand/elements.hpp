@@ -4,14 +4,15 @@
 #include <map>
 
 #include "lower/expand/expansion.hpp"
+#include "lower/expand/version.hpp"
 
 namespace tw::passes {
 
 /// Computes the elements that the source's tiles have at one vector's positions.
 class Elements {
  public:
-  /// `is_interior` promises what `with_interior_version` tests.
-  Elements(Expansion& out, Points points, bool is_interior);
+  Elements(Expansion& out, Points points, const Version& version);
+  Elements(Expansion& out, Points points, Version&& version) = delete;
 
   /// A vector, or a scalar if all its components are equal.
   Id of(Id tile);
@@ -23,7 +24,7 @@ class Elements {
     return *this;
   }
   /// The same for other positions.
-  [[nodiscard]] Elements at(Points points) const { return {out_, std::move(points), is_interior_}; }
+  [[nodiscard]] Elements at(Points points) const { return {out_, std::move(points), version_}; }
 
  private:
   Id compute(Id id);
@@ -42,7 +43,7 @@ class Elements {
 
   Expansion& out_;
   Points points_;
-  bool is_interior_;
+  const Version& version_;
   std::map<Id, Id> known_;
 };
 
@@ -64,11 +65,12 @@ class Elements {
 [[nodiscard]] Id offset_at(Expansion& out, const Op& access, const Point& point);
 
 /// Whether a load or store is inside its tensor, as far as its scalar coordinates tell.
-[[nodiscard]] Id lies_inside(Expansion& out, const Op& access);
+[[nodiscard]] Id lies_inside(Expansion& out, const Op& access,
+                             const Version& version = Version::interior());
 
-/// Emits `body(true)` for when all the tiles that a statement moves lie inside their tensors, and
-/// `body(false)` for when they may not.
+/// Emits `body` for when all the tiles that a statement moves lie inside their tensors, and again
+/// for when they may not.
 void with_interior_version(Expansion& out, const Statement& statement,
-                           const std::function<void(bool is_interior)>& body);
+                           const std::function<void(const Version& version)>& body);
 
 }  // namespace tw::passes

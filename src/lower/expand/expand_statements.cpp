@@ -51,7 +51,7 @@ class Expander : public Expansion {
       return no_id;
     }
     if (is_part_of_statement(source, source[id])) return no_id;
-    if (op.code == Opcode::load) return Elements{*this, {Point{}}, false}.access(id);
+    if (op.code == Opcode::load) return Elements{*this, {Point{}}, Version::guarded()}.access(id);
     if (op.code == Opcode::read && has_storage(source[id].operands[0])) {
       return storage_of(source[id].operands[0]).load(*this, {Point{}});
     }
@@ -139,7 +139,8 @@ class Expander : public Expansion {
   void expand(const Statement& statement) {
     const Op& root = source[statement.root];
     if (root.code == Opcode::write && !has_storage(statement.destination)) {
-      write(mapped(statement.destination), Elements{*this, {Point{}}, false}.of(root.operands[1]));
+      write(mapped(statement.destination),
+            Elements{*this, {Point{}}, Version::guarded()}.of(root.operands[1]));
       return;
     }
     if (uses_matrix_unit(statement)) {
@@ -185,9 +186,9 @@ class Expander : public Expansion {
     }
     const std::optional<Transposition> transposition = find_transposition(*this, statement);
     const Id next_store = find_store_to_prefetch(*this, statement);
-    const auto perform = [&](Points points, bool is_interior) {
+    const auto perform = [&](Points points, const Version& version) {
       if (next_store != no_id) prefetch_element(*this, source[next_store], points.front());
-      Elements elements{*this, points, is_interior};
+      Elements elements{*this, points, version};
       if (storage == nullptr) {
         elements.access(statement.root);
         return;
@@ -201,21 +202,23 @@ class Expander : public Expansion {
     // Copies in registers must all be kept up; anything else happens once.
     const bool keeps_copies = storage != nullptr && storage->layout.item_count() > 1;
     if_then(keeps_copies ? constant(true) : is_owner(*root.layout), [&] {
-      with_interior_version(*this, statement, [&](bool is_interior) {
+      with_interior_version(*this, statement, [&](const Version& version) {
         const auto by_rows = [&] {
-          if (packed_pixels > 0 && store_pixels(*this, statement)) return;
-          if (transposition && packed_pixels == 0) {
-            expand_transposition(*this, statement, *transposition, is_interior);
+          const bool is_packed = !version.packed_accesses.empty();
+          if (is_packed && store_pixels(*this, statement, version)) return;
+          if (transposition && !is_packed) {
+            expand_transposition(*this, statement, *transposition, version);
             return;
           }
-          const std::int64_t copies = count_copies(statement, is_interior);
-          const auto at = [&](const Points& points) { perform(points, is_interior); };
-          if (!is_interior && copies == 1 && for_each_of_short_rows(statement, at)) return;
-          rows_at_once = copies > 1 && copies == count_copies_in_loop(statement) ? 0 : 1;
+          const std::int64_t copies = count_copies(statement, version.is_interior);
+          const bool is_unrolled = copies > 1 && copies == count_copies_in_loop(statement);
+          const Version walk = version.with_rows_at_once(is_unrolled ? 0 : 1);
+          const auto at = [&](const Points& points) { perform(points, walk); };
+          if (!version.is_interior && copies == 1 && for_each_of_short_rows(statement, at)) return;
           for_each_vector(*root.layout, statement.shape, at, copies);
-          rows_at_once = 1;
         };
-        if (is_interior && !guards_rows && gains_from_flattening(*this, statement)) {
+        if (version.is_interior && !version.guards_rows &&
+            gains_from_flattening(*this, statement)) {
           const Id is_flat = has_adjacent_rows(*this, statement);
           const auto flat = [&] { expand_flat(*this, statement); };
           is_true(is_flat) ? flat() : if_else(is_flat, flat, by_rows);

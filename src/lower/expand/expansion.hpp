@@ -2,7 +2,6 @@
 
 #include <functional>
 #include <map>
-#include <set>
 
 #include "analysis/index_ranges.hpp"
 #include "analysis/statement.hpp"
@@ -60,15 +59,6 @@ class Expansion : public Rewriter {
   const target::Features features = target::features_of(target);
   IndexRanges source_ranges{source};
   const Nesting nesting{source};
-  /// Within the version of a statement for `has_packed_pixels`, the width of its vectors; otherwise
-  /// 0.
-  std::int64_t packed_pixels = 0;
-  std::set<Id> packed_accesses;  ///< Those that it has checked.
-  /// How many rows of a tensor the current loop goes along, or 0 if it takes them all at once.
-  std::int64_t rows_at_once = 1;
-  bool guards_rows = false;  ///< The version for interior tiles leaves out the axis of their rows.
-  /// Within `with_copied_halos`: the copies, by load.
-  std::map<Id, TileStorage> halos;
 
  protected:
   /// Gives a variable of the source its storage, or adds the variable that stands for it.

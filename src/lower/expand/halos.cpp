@@ -28,7 +28,7 @@ TileStorage copy_of(Expansion& out, Id load, std::int64_t width) {
       Points points(width, row);
       for (std::int64_t component = 0; component < width; ++component)
         points[component].back() = Affine::counter(start, last + 1) + component;
-      copy.store(out, points, Elements{out, points, false}.of(load));
+      copy.store(out, points, Elements{out, points, Version::guarded()}.of(load));
     });
   });
   return copy;
@@ -36,8 +36,8 @@ TileStorage copy_of(Expansion& out, Id load, std::int64_t width) {
 
 }  // namespace
 
-void with_copied_halos(Expansion& out, const Statement& statement,
-                       const std::function<void()>& body) {
+std::map<Id, TileStorage> copy_halos(Expansion& out, const Statement& statement) {
+  std::map<Id, TileStorage> halos;
   const layout::Layout& layout = *out.source[statement.root].layout;
   const std::int64_t width = layout.count(layout::Level::vector);
   const bool suits = out.target.kind == Target::Kind::cpu && layout.item_count() == 1 && width > 1;
@@ -47,13 +47,12 @@ void with_copied_halos(Expansion& out, const Statement& statement,
       return other.id == leaf.id && other.views.size() == 1 &&
              out.source[other.views[0]].code == Opcode::slice;
     };
-    if (suits && op.code == Opcode::load && !out.halos.contains(leaf.id) &&
+    if (suits && op.code == Opcode::load && !halos.contains(leaf.id) &&
         std::ranges::count_if(statement.leaves, is_slice) >= fewest_slices &&
         op.type.shape.back() > width && element_count(op.type.shape) <= largest_copy)
-      out.halos.emplace(leaf.id, copy_of(out, leaf.id, width));
+      halos.emplace(leaf.id, copy_of(out, leaf.id, width));
   }
-  body();
-  out.halos.clear();
+  return halos;
 }
 
 }  // namespace tw::passes

@@ -5,8 +5,7 @@
 namespace tw::passes {
 
 /// Near a border, each slice that a statement takes of a load would apply the border again. This
-/// emits `body` with a work-item's own copy of each such load in its place.
-void with_copied_halos(Expansion& out, const Statement& statement,
-                       const std::function<void()>& body);
+/// makes a work-item its own copy of each such load, and gives those by load.
+[[nodiscard]] std::map<Id, TileStorage> copy_halos(Expansion& out, const Statement& statement);
 
 }  // namespace tw::passes

@@ -41,17 +41,16 @@ Id is_packed(Expansion& out, const Op& access, std::int64_t width) {
 
 /// A CPU shuffles words across a whole vector in one instruction, but bytes only within a part of
 /// it.
-Id widened(Expansion& out, Id vector) {
+Id widened(Expansion& out, Id vector, std::int64_t width) {
   const DataType type = out.element(vector);
   const bool widens = out.target.kind == Target::Kind::cpu && is_integer(type) &&
-                      size_of(type) == 1 && out.packed_pixels * 4 <= out.target.vector_bytes;
+                      size_of(type) == 1 && width * 4 <= out.target.vector_bytes;
   return widens ? out.cast(vector, i32) : vector;
 }
 
 /// The vector whose components lie at `place_of(component)` in `vectors`, taken as one row.
-Id shuffle(Expansion& out, const std::vector<Id>& vectors,
+Id shuffle(Expansion& out, const std::vector<Id>& vectors, std::int64_t width,
            const std::function<std::int64_t(int)>& place_of) {
-  const std::int64_t width = out.packed_pixels;
   const auto from = [&](std::int64_t first, std::int64_t last) {
     return build_vector(out, width, [&](int component) {
       const std::int64_t place = place_of(component);
@@ -69,59 +68,64 @@ Id shuffle(Expansion& out, const std::vector<Id>& vectors,
 
 /// Whether `points` are one channel of neighbouring pixels, and start a vector of the statement's
 /// width.
-bool is_one_channel(const Expansion& out, const Op& load, const Points& points) {
+bool is_one_channel(const Op& load, const Points& points, std::int64_t width) {
   const int row = pixel_axis_of(load);
   for (std::int64_t component = 0; const Point& point : points) {
     Point expected = points.front();
     expected[row] += component++;
     if (point != expected) return false;
   }
-  return std::ssize(points) == out.packed_pixels &&
-         points.front()[row].is_multiple_of(out.packed_pixels);
+  return std::ssize(points) == width && points.front()[row].is_multiple_of(width);
 }
 
 }  // namespace
 
-Id has_packed_pixels(Expansion& out, const Statement& statement) {
+Version version_for_packed_pixels(const Expansion& out, const Statement& statement) {
   const layout::Layout& layout = *out.source[statement.root].layout;
   const std::int64_t width = layout.count(layout::Level::vector);
-  out.packed_accesses.clear();
-  if (!out.features.shuffles_pixels || width == 1) return out.constant(false);
+  Version version{.is_interior = true, .packed_width = width};
+  if (!out.features.shuffles_pixels || width == 1) return version;
   for (const Id id : root_and_leaves(statement)) {
-    if (moves_pixels(out.source, out.source[id])) out.packed_accesses.insert(id);
+    if (moves_pixels(out.source, out.source[id])) version.packed_accesses.insert(id);
   }
   // Any other thin rows are likely to be pixels if the statement transposes them.
   for (const Leaf& leaf : statement.leaves) {
     const Op& load = out.source[leaf.id];
     if (moves_thin_rows(out.source, load) && leaf.axes &&
         (*leaf.axes)[layout.vector_axis()] == pixel_axis_of(load))
-      out.packed_accesses.insert(leaf.id);
+      version.packed_accesses.insert(leaf.id);
   }
-  Id all = out.constant(!out.packed_accesses.empty());
-  for (const Id id : out.packed_accesses)
-    all = out.both(all, is_packed(out, out.source[id], width));
+  return version;
+}
+
+Id has_packed_pixels(Expansion& out, const Version& version) {
+  Id all = out.constant(!version.packed_accesses.empty());
+  for (const Id id : version.packed_accesses)
+    all = out.both(all, is_packed(out, out.source[id], version.packed_width));
   return all;
 }
 
-Id load_channel(Expansion& out, Id id, const Points& points) {
+Id load_channel(Expansion& out, Id id, const Points& points, const Version& version) {
   const Op& load = out.source[id];
-  if (load.code != Opcode::load || !out.packed_accesses.contains(id) ||
-      !is_one_channel(out, load, points))
+  if (load.code != Opcode::load || !version.packed_accesses.contains(id) ||
+      !is_one_channel(load, points, version.packed_width))
     return no_id;
-  const std::int64_t width = out.packed_pixels;
+  const std::int64_t width = version.packed_width;
   const std::int64_t channels = load.type.shape[channel_axis_of(load)];
   const Id first = offset_of(out, load, points.front());
   std::vector<Id> vectors;
   for (std::int64_t done = 0; done < channels * width; done += width) {
-    vectors.push_back(
-        widened(out, load_flat(out, out.mapped(load.operands[operand::memory]),
-                               out.add(Opcode::add, {first, out.index_constant(done)}), width,
-                               out.features.splits_unaligned_vectors)));
+    vectors.push_back(widened(out,
+                              load_flat(out, out.mapped(load.operands[operand::memory]),
+                                        out.add(Opcode::add, {first, out.index_constant(done)}),
+                                        width, out.features.splits_unaligned_vectors),
+                              width));
   }
   // A loop may count the channels. Once it is unrolled, only one choice is left.
   Id chosen = no_id;
   for (std::int64_t channel = 0; channel < channels; ++channel) {
-    const Id own = shuffle(out, vectors, [&](int pixel) { return pixel * channels + channel; });
+    const Id own =
+        shuffle(out, vectors, width, [&](int pixel) { return pixel * channels + channel; });
     const Id is_wanted = out.add(
         Opcode::eq, {points.front()[channel_axis_of(load)].emit(out), out.index_constant(channel)});
     chosen = channel == 0 ? own : out.add(Opcode::select, {is_wanted, own, chosen});
@@ -129,22 +133,24 @@ Id load_channel(Expansion& out, Id id, const Points& points) {
   return out.cast(chosen, load.type.element);
 }
 
-bool store_pixels(Expansion& out, const Statement& statement) {
+bool store_pixels(Expansion& out, const Statement& statement, const Version& version) {
   const Op& store = out.source[statement.root];
   const int rank = rank_of(statement.shape);
-  const std::int64_t width = out.packed_pixels;
+  const std::int64_t width = version.packed_width;
   if (!moves_pixels(out.source, store) || store.layout->vector_axis() != rank - 2) return false;
   const std::int64_t channels = statement.shape.back();
   const auto store_vectors = [&](Point point) {
     std::vector<Id> planes;
     for (std::int64_t channel = 0; channel < channels; ++channel) {
       point.back() = channel;
-      planes.push_back(widened(out, Elements{out, points_at(*store.layout, point), true}.of(
-                                        store.operands[operand::value])));
+      planes.push_back(widened(out,
+                               Elements{out, points_at(*store.layout, point), version}.of(
+                                   store.operands[operand::value]),
+                               width));
     }
     const Id first = offset_of(out, store, point);
     for (std::int64_t done = 0; done < channels * width; done += width) {
-      const Id mixed = shuffle(out, planes, [&](int component) {
+      const Id mixed = shuffle(out, planes, width, [&](int component) {
         return (done + component) % channels * width + (done + component) / channels;
       });
       store_flat(out, out.mapped(store.operands[operand::memory]),

@@ -14,7 +14,7 @@ constexpr std::int64_t cache_line_bytes = 64;
 /// The processor finds longer runs by itself. Hints run twice as far ahead.
 constexpr std::int64_t longest_short_row_bytes = 1024;
 constexpr std::int64_t fewest_hinted_rows = 16;
-constexpr std::int64_t least_hinted_store_bytes = 4096;
+constexpr std::int64_t least_hinted_store_bytes = 2048;
 /// They stay in the second-level cache.
 constexpr std::int64_t most_hinted_store_bytes = 65536;
 
@@ -85,7 +85,8 @@ std::vector<Id> emit_position(Expansion& out, const Point& point) {
 
 }  // namespace
 
-void prefetch_later_row(Expansion& out, const Op& access, const Point& point) {
+void prefetch_later_row(Expansion& out, const Op& access, const Point& point,
+                        std::int64_t rows_at_once) {
   if (!takes_hints(out, access)) return;
   const Shape& shape = access.get<Access>().shape;
   const int inner_axis = access.get<Access>().axes.back().tile_axis;
@@ -95,8 +96,8 @@ void prefetch_later_row(Expansion& out, const Op& access, const Point& point) {
   if (row_axis < 0 || shape[row_axis] < fewest_hinted_rows || row_bytes > longest_short_row_bytes)
     return;
 
-  const std::int64_t ahead = std::max(
-      std::min<std::int64_t>(2 * longest_short_row_bytes / row_bytes, 8), out.rows_at_once);
+  const std::int64_t ahead =
+      std::max(std::min<std::int64_t>(2 * longest_short_row_bytes / row_bytes, 8), rows_at_once);
   std::vector<Id> position = emit_position(out, point);
   position[row_axis] = out.add(
       Opcode::min, {(point[row_axis] + ahead).emit(out), out.index_constant(shape[row_axis] - 1)});

@@ -7,7 +7,8 @@ namespace tw::passes {
 
 /// At `point` of a load or store that lies inside its tensor: if its rows are short, asks for the
 /// same place a few rows on.
-void prefetch_later_row(Expansion& out, const Op& access, const Point& point);
+void prefetch_later_row(Expansion& out, const Op& access, const Point& point,
+                        std::int64_t rows_at_once);
 
 /// The store whose memory can be fetched while `statement` computes, or `no_id`.
 [[nodiscard]] Id find_store_to_prefetch(const Expansion& out, const Statement& statement);

@@ -113,7 +113,8 @@ class MicroTile {
   }
 
   Id load_operand(int position, const Points& points) {
-    if (position == 0 && is_viewed_) return Elements{out_, points, true}.of(product_.operands[0]);
+    if (position == 0 && is_viewed_)
+      return Elements{out_, points, Version::interior()}.of(product_.operands[0]);
     const Id variable = out_.source[product_.operands[position]].operands[0];
     const TileStorage& storage = out_.storage_of(variable);
     const Id stored = is_direct_ ? storage.pick(out_, points) : storage.load(out_, points);

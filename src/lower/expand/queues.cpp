@@ -17,7 +17,7 @@ std::vector<Id> TileCopy::coordinates_of(const Point& point) const {
   const std::vector<AccessAxis>& axes = op.get<Access>().axes;
   Divider divider{out};
   const Point in_rectangle = through_reshape(shape, op.get<Access>().shape, point, divider);
-  Elements elements{out, {in_rectangle}, false};
+  Elements elements{out, {in_rectangle}, Version::guarded()};
   std::vector<Id> coordinates;
   for (std::size_t axis = 0; axis < axes.size(); ++axis) {
     const Affine within = axes[axis].tile_axis < 0 ? Affine{} : in_rectangle[axes[axis].tile_axis];

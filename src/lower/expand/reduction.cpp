@@ -35,15 +35,14 @@ class Reducer {
     const bool is_shared = layout_.item_count() > 1 && destination.layout.item_count() == 1;
     const bool is_direct = layout_.item_count() == 1;
 
-    with_interior_version(out_, statement_, [&](bool is_interior) {
+    with_interior_version(out_, statement_, [&](const Version& version) {
       if (const std::int64_t lines = count_lines_in_batch(blocks); lines > 1) {
-        reduce_in_batches(blocks, lines, is_interior);
+        reduce_in_batches(blocks, lines, version);
         return;
       }
       for_each_block(out_, blocks, reduce_.type.rank(), [&](const Point& start) {
-        const Id total = combiner_.is_plain()
-                             ? across_vector(reduce_in_any_order(start, is_interior))
-                             : reduce_in_order(start, is_interior);
+        const Id total = combiner_.is_plain() ? across_vector(reduce_in_any_order(start, version))
+                                              : reduce_in_order(start, version);
         (is_direct ? destination : sweep.blocks()).store(out_, points_at(blocks, start), total);
       });
     });
@@ -59,8 +58,8 @@ class Reducer {
   }
 
  private:
-  Id elements_at(const Point& point, bool is_interior) {
-    return Elements{out_, points_at(layout_, point), is_interior}.of(reduce_.operands[0]);
+  Id elements_at(const Point& point, const Version& version) {
+    return Elements{out_, points_at(layout_, point), version}.of(reduce_.operands[0]);
   }
 
   /// How many lines a lone work-item finishes together, if its vectors run along them.
@@ -72,7 +71,7 @@ class Reducer {
 
   /// Combining the components of one vector takes a step for each halving, each on fewer of them.
   /// Here each step joins two vectors into one, so that all components stay at work.
-  void reduce_in_batches(const Layout& blocks, std::int64_t lines, bool is_interior) {
+  void reduce_in_batches(const Layout& blocks, std::int64_t lines, const Version& version) {
     std::vector<Digit> digits = blocks.digits();
     const Digit inner = digits.back();
     digits.back() = {inner.level, inner.extent / lines, inner.axis, inner.stride * lines};
@@ -85,7 +84,7 @@ class Reducer {
       const Id partials = out_.array(combiner_.element(), {lines * width_}, "partials");
       count_to(out_, lines, "line", 1, [&](Id counter) {
         const Affine line = Affine::counter(counter, lines);
-        const Id partial = reduce_in_any_order(start_of(line), is_interior);
+        const Id partial = reduce_in_any_order(start_of(line), version);
         store_flat(out_, partials, (line * width_).emit(out_), partial, width_);
       });
 
@@ -105,7 +104,7 @@ class Reducer {
   }
 
   /// Gives a vector, whose components remain to be combined.
-  Id reduce_in_any_order(const Point& start, bool is_interior) {
+  Id reduce_in_any_order(const Point& start, const Version& version) {
     std::vector<Digit> digits = block_.digits();
     const std::vector<std::int64_t> offsets = split_into_chains(digits);
     std::vector<Id> chains(offsets.size());
@@ -118,22 +117,22 @@ class Reducer {
             Point point = first;
             point[axis_] += offsets[chain];
             out_.if_then(out_.is_within(point, statement_.shape), [&] {
-              const Id next = elements_at(point, is_interior);
+              const Id next = elements_at(point, version);
               out_.write(chains[chain], combiner_.combine(out_.read(chains[chain]), next));
             });
           }
         },
-        out_.count_copies(statement_, is_interior) / std::ssize(chains));
+        out_.count_copies(statement_, version.is_interior) / std::ssize(chains));
     Id value = out_.read(chains.front());
     for (const Id chain : std::span{chains}.subspan(1))
       value = combiner_.combine(value, out_.read(chain));
     return value;
   }
 
-  Id reduce_in_order(const Point& start, bool is_interior) {
+  Id reduce_in_order(const Point& start, const Version& version) {
     const Id running = declare_variable(out_, "running", combiner_.nothing(), lines_in_vector_);
     const auto absorb = [&](const Point& point, const Affine& offset) {
-      const Id next = across_vector(elements_at(point, is_interior));
+      const Id next = across_vector(elements_at(point, version));
       out_.write(running,
                  combiner_.after(combiner_.has_predecessor(offset), out_.read(running), next));
     };

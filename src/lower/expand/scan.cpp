@@ -59,11 +59,11 @@ class Scanner {
   }
 
   void scan_runs(const TileStorage& scanned, const TileStorage& totals) {
-    with_interior_version(out_, statement_, [&](bool is_interior) {
+    with_interior_version(out_, statement_, [&](const Version& version) {
       for_each_run([&](const Point& start) {
         const Id carry = declare_variable(out_, "carry", combiner_.nothing(), lines_in_vector_);
         for_each_in_run(start, [&](const Points& points, const Affine& offset) {
-          const Id elements = Elements{out_, points, is_interior}.of(scan_.operands[0]);
+          const Id elements = Elements{out_, points, version}.of(scan_.operands[0]);
           Id result = scan_components(elements);
           if (offset.greatest() > 0)
             result = combiner_.after(combiner_.has_predecessor(offset), out_.read(carry), result);

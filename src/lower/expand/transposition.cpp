@@ -106,7 +106,7 @@ std::optional<Transposition> find_transposition(const Expansion& out, const Stat
 }
 
 void expand_transposition(Expansion& out, const Statement& statement, const Transposition& how,
-                          bool is_interior) {
+                          const Version& version) {
   const Op& root = out.source[statement.root];
   const Id value = value_given_by(root);
   const int rank = rank_of(statement.shape);
@@ -129,24 +129,23 @@ void expand_transposition(Expansion& out, const Statement& statement, const Tran
     corner[across.axis] += line;
     return points_at(Layout{{along}}, corner);
   };
+  const Version reading = version.with_rows_at_once(how.written.extent);
+  const Version writing = version.with_rows_at_once(how.read.extent);
   const auto every_digit = [](const Digit& /*digit*/) { return true; };
   out.for_each_step(Layout{blocks}, Point(rank), every_digit, [&](const Point& corner) {
     std::vector<Id> rows;
-    out.rows_at_once = how.written.extent;
     for (std::int64_t line = 0; line < how.written.extent; ++line) {
-      Elements row{out, vector_at(corner, how.read, how.written, line), is_interior};
+      Elements row{out, vector_at(corner, how.read, how.written, line), reading};
       rows.push_back(out.broadcast(row.of(value), {how.read.extent}));
     }
-    out.rows_at_once = how.read.extent;
     for (std::int64_t line = 0; const Id column : transpose_vectors(out, rows, how.read.extent)) {
       const Points points = vector_at(corner, how.written, how.read, line++);
       if (root.code == Opcode::write) {
         out.storage_of(statement.destination).store(out, points, column);
       } else {
-        Elements{out, points, is_interior}.with(value, column).access(statement.root);
+        Elements{out, points, writing}.with(value, column).access(statement.root);
       }
     }
-    out.rows_at_once = 1;
   });
 }
 

@@ -3,6 +3,7 @@
 #include <optional>
 
 #include "lower/expand/expansion.hpp"
+#include "lower/expand/version.hpp"
 
 namespace tw::passes {
 
@@ -17,6 +18,6 @@ struct Transposition {
                                                               const Statement& statement);
 
 void expand_transposition(Expansion& out, const Statement& statement, const Transposition& how,
-                          bool is_interior);
+                          const Version& version);
 
 }  // namespace tw::passes

@@ -14,12 +14,8 @@ namespace {
 class Words {
  public:
   /// `points` lists the parts of the first word, then those of the second, and so on.
-  Words(Expansion& out, DataType word, int parts, Points points, bool is_interior)
-      : out_{out},
-        word_{word},
-        parts_{parts},
-        points_{std::move(points)},
-        is_interior_{is_interior} {}
+  Words(Expansion& out, DataType word, int parts, Points points, const Version& version)
+      : out_{out}, word_{word}, parts_{parts}, points_{std::move(points)}, version_{version} {}
 
   Id of(Id tile) {
     const auto [known, is_new] = known_.try_emplace(tile);
@@ -74,7 +70,7 @@ class Words {
       return out_.cast(fields->shifts[std::size_t{1} * word * parts_].emit(out_), word_);
     });
     const Id words =
-        out_.add(Opcode::shr, {Elements{out_, places, is_interior_}.of(fields->words), shifts});
+        out_.add(Opcode::shr, {Elements{out_, places, version_}.of(fields->words), shifts});
     return are_nibbles ? spread_nibbles(words) : words;
   }
 
@@ -116,7 +112,7 @@ class Words {
         std::min<std::int64_t>(std::ssize(points_), out_.features.max_vector_width);
     std::vector<Id> pieces;
     for (auto first = points_.begin(); first != points_.end(); first += width) {
-      const Id narrow = Elements{out_, {first, first + width}, is_interior_}.of(tile);
+      const Id narrow = Elements{out_, {first, first + width}, version_}.of(tile);
       pieces.push_back(out_.add(Opcode::reinterpret, {out_.broadcast(as_unsigned(narrow), {width})},
                                 {}, Type::value(word_, vector_shape(width / parts_))));
     }
@@ -137,7 +133,7 @@ class Words {
     Points own;
     for (std::size_t next = part; next < points_.size(); next += parts_)
       own.push_back(points_[next]);
-    return out_.cast(as_unsigned(Elements{out_, std::move(own), is_interior_}.of(tile)), word_);
+    return out_.cast(as_unsigned(Elements{out_, std::move(own), version_}.of(tile)), word_);
   }
 
   /// Whether a tile has the same element in all parts of each word.
@@ -183,7 +179,7 @@ class Words {
   }
 
   [[nodiscard]] Words through(const Op& view) const {
-    return {out_, word_, parts_, through_view(out_, view, points_), is_interior_};
+    return {out_, word_, parts_, through_view(out_, view, points_), version_};
   }
 
   Id as_unsigned(Id value) {
@@ -201,14 +197,15 @@ class Words {
   DataType word_;
   int parts_;
   Points points_;
-  bool is_interior_;
+  const Version& version_;
   std::map<Id, Id> known_;
   std::map<Id, bool> uniform_;
 };
 
 }  // namespace
 
-Id compute_words(Expansion& out, const Op& reinterpret, const Points& points, bool is_interior) {
+Id compute_words(Expansion& out, const Op& reinterpret, const Points& points,
+                 const Version& version) {
   const Id tile = reinterpret.operands[0];
   const DataType word = reinterpret.type.element;
   const auto parts = static_cast<int>(size_of(word) / size_of(out.source.type(tile).element));
@@ -219,7 +216,7 @@ Id compute_words(Expansion& out, const Op& reinterpret, const Points& points, bo
       column = column * parts + part;
     }
   }
-  return Words{out, word, parts, std::move(narrow), is_interior}.of(tile);
+  return Words{out, word, parts, std::move(narrow), version}.of(tile);
 }
 
 }  // namespace tw::passes
