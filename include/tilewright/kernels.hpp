@@ -12,3 +12,4 @@
 #include "tilewright/kernels/quantised.hpp"      // IWYU pragma: export
 #include "tilewright/kernels/reduction.hpp"      // IWYU pragma: export
 #include "tilewright/kernels/resample.hpp"       // IWYU pragma: export
+#include "tilewright/kernels/streaming.hpp"      // IWYU pragma: export

@@ -55,7 +55,7 @@ Recipe arg_reduce(const Target& target, const TensorInfo& src, Reduction reducti
   const ReduceForm form = form_of_reduce(src, reduction, axis, location);
   return make_recipe(fmt::format("arg{}{}_axis{}", reduction == Reduction::min ? "min" : "max",
                                  tie == Tie::last ? "_last" : "", form.axis),
-                     reduce_blocks(target, form, padded_shape(src)),
+                     plan_reduce(target, form, src).blocks,
                      [=](Blocks blocks) { return write_arg_reduce(form, tie, blocks); }, location,
                      {&Blocks::m});
 }

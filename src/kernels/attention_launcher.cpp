@@ -3,6 +3,7 @@
 #include <tuple>
 
 #include "kernels/attention_kernel.hpp"
+#include "kernels/cost_model.hpp"
 #include "kernels/memo.hpp"
 #include "tilewright/kernels/launchers.hpp"
 #include "tilewright/stages.hpp"
@@ -11,16 +12,31 @@ namespace tw::kernels {
 namespace {
 
 constexpr int out_position = 3;
+constexpr std::int64_t least_keys_of_part = 256;
 
 /// Returns how many parts the keys are split into, which is 1 if they are not split.
-std::int64_t count_key_parts(const Target& target, const AttentionPlan& plan, const Shape& queries,
-                             std::int64_t keys) {
+std::int64_t count_key_parts(const Target& target, const AttentionPlan& plan, const Tensor& queries,
+                             const Shape& values) {
+  const Shape& shape = queries.shape();
   const int heads = plan.form.packed_heads(plan.blocks.m);
   const std::int64_t groups =
-      queries[0] * (queries[1] / heads) * count_blocks(queries[2], plan.blocks.m / heads);
-  // A shorter part would not repay the second launch.
-  constexpr std::int64_t min_keys_of_part = 256;
-  return count_parts(target, groups, keys / min_keys_of_part);
+      shape[0] * (shape[1] / heads) * count_blocks(shape[2], plan.blocks.m / heads);
+  if (groups == 0 || groups >= 2L * target.compute_units) return 1;
+  const std::int64_t keys = values[2];
+  const std::int64_t row = std::max<std::int64_t>(shape[3] + values[3], 1);
+  // A group streams its keys and values, and multiplies its queries by them.
+  const auto estimate = [&](std::int64_t parts) {
+    const Stream stream{
+        queries.type(), {keys, row}, {.reduced_axis = 0, .order = {0, 1}}, groups, parts};
+    const Blocks product{plan.blocks.m, static_cast<int>(row), plan.blocks.n};
+    return PartsEstimate{
+        std::max(stream_cycles(target, stream, {rows_for(plan.blocks.n, product.n, 4096), row}),
+                 product_cycles(target, queries.type(), groups * parts, count_blocks(keys, parts),
+                                product)),
+        static_cast<double>(groups),
+        static_cast<double>(shape[0] * shape[1] * shape[2] * values[3]) * sizeof(float)};
+  };
+  return choose_parts(target, keys / least_keys_of_part, estimate);
 }
 
 /// Chooses the stages of each launch, and keeps their kernels.
@@ -41,9 +57,8 @@ class AttentionStages {
     Shape shape = queries.shape();
     shape.back() = values.back();
     // Shapes that do not match go to the whole kernel, whose errors show the caller's own tensors.
-    const std::int64_t count = stages.tensor(out_position).shape() == shape
-                                   ? count_key_parts(device_.target(), plan, shape, values[2])
-                                   : 1;
+    const std::int64_t count =
+        stages.tensor(out_position).shape() == shape ? parts_for(plan, queries, values) : 1;
     if (count == 1) {
       stages.add(launcher(Role::whole, plan, stages.location()), stages.arguments());
       return;
@@ -73,6 +88,14 @@ class AttentionStages {
     return out_position + 1 + (options_.mask ? 1 : 0) + (options_.lengths ? 1 : 0);
   }
 
+  std::int64_t parts_for(const AttentionPlan& plan, const Tensor& queries, Shape values) {
+    // A cache grows by one key at each launch.
+    values[2] -= values[2] % least_keys_of_part;
+    if (values[2] == 0) return 1;
+    return *parts_.get({queries.type(), queries.shape(), values},
+                       [&] { return count_key_parts(device_.target(), plan, queries, values); });
+  }
+
   const Launcher& launcher(Role role, const AttentionPlan& plan, SourceLocation location) {
     const auto write = [&](Blocks blocks) {
       return write_for(location, [&] {
@@ -89,6 +112,7 @@ class AttentionStages {
 
   Device device_;
   AttentionOptions options_;
+  RecentChoices<std::tuple<DataType, Shape, Shape>, std::int64_t> parts_;
   Memo<std::tuple<Role, AttentionForm, int, int>, Launcher> launchers_;
 };
 

@@ -83,6 +83,21 @@ std::optional<Operand> Pictures::load_weights_zeros(KernelWriter& w, const Opera
   return w.load(*weights_zeros, {first}, {count});
 }
 
+void for_each_run_of_channels(KernelWriter& w, const TensorOperand& tensor, const Shape& tile,
+                              std::int64_t channels,
+                              const std::function<void(const Coords&)>& body) {
+  const Coords origin = w.cover(tensor, tile);
+  if (tile.back() == channels) {
+    body(origin);
+    return;
+  }
+  w.for_range(0, min(tensor.dim(-1) - origin.back(), tile.back()), channels, [&](const Value& c) {
+    Coords at = origin;
+    at.back() = origin.back() + c;
+    body(at);
+  });
+}
+
 Kernel write_convolution(const Convolution& how, Blocks blocks) {
   return how.with_epilogue(how.is_direct() ? write_direct(how, blocks) : write_dense(how, blocks));
 }

@@ -48,6 +48,12 @@ struct Pictures {
   std::optional<TensorOperand> weights_zeros;
 };
 
+/// Covers `tensor` with a `tile` for each work-item, and gives `body` the origin of each run of so
+/// many `channels` in that. A CPU's tile has many, so that it follows its rows.
+void for_each_run_of_channels(KernelWriter& w, const TensorOperand& tensor, const Shape& tile,
+                              std::int64_t channels,
+                              const std::function<void(const Coords&)>& body);
+
 [[nodiscard]] Blocks direct_blocks(const Convolution& how);
 [[nodiscard]] Kernel write_direct(const Convolution& how, Blocks blocks);
 

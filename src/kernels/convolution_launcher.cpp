@@ -47,7 +47,7 @@ class ConvolutionStages {
     const Tensor& weights = stages.tensor(1);
     const Tensor& dst = stages.tensor(2);
     const bool is_plain = dst.format() == TensorFormat{};
-    const Choice& choice =
+    const auto choice =
         choices_.get({src.type(), src.shape(), weights.shape(), dst.shape(), is_plain}, [&] {
           return choose({device_.target(),
                          {src.type(), src.shape(), dst.format()},
@@ -56,7 +56,7 @@ class ConvolutionStages {
                          stages.location()},
                         is_plain ? dst.shape() : Shape{}, stages.location());
         });
-    choice(stages);
+    (*choice)(stages);
   }
 
  private:
@@ -143,7 +143,7 @@ class ConvolutionStages {
 
   Device device_;
   ConvolutionOptions options_;
-  Memo<std::tuple<DataType, Shape, Shape, Shape, bool>, Choice> choices_;
+  RecentChoices<std::tuple<DataType, Shape, Shape, Shape, bool>, Choice> choices_;
   Memo<std::tuple<Role, DataType, Shape, Patch, int, int, int>, Launcher> launchers_;
   Memo<DataType, Launcher> products_;
 };

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include <tuple>
 #include "kernels/products.hpp"
 
 namespace tw::kernels {
@@ -35,9 +36,12 @@ double cycles_of_gpu_group(const Target& target, DataType type, Precision precis
   const double matrix_rate = type == f64 ? multiply_adds_per_cycle : matrix_bytes_per_cycle / bytes;
   // The groups of a thin product run several to a unit, and hide each other's loads.
   const double together = std::min(blocks.m, blocks.n) <= 16 ? std::min(waves, 4.0) : 1;
+  const double copies = copying * operands * bytes / copied_bytes_per_cycle;
+  // A full device runs at its power limit, where even hidden copies slow its clock.
+  const double heat = waves > 2 ? 0.2 * copies : 0;
   const double each =
       uses_tensor_cores(target, type, precision)
-          ? std::max(results / matrix_rate, copying * operands * bytes / copied_bytes_per_cycle)
+          ? std::max(results / matrix_rate, copies) + heat
           : (1.2 * results + 8 * operands) / multiply_adds_per_cycle /
                 std::sqrt(std::min(results * together / results_that_hide_loads, 1.0));
   const auto steps = static_cast<double>(count_blocks(depth, blocks.k));
@@ -73,6 +77,31 @@ double stage_cycles(const Target& target, double bytes) {
   if (!is_cpu(target)) return 7000 + bytes / (12 * units);
   // The driver wakes its threads one by one, and past a dozen they share the memory's bandwidth.
   return 10'000 * units + bytes / (6 * std::min(units, 12.0));
+}
+
+std::int64_t choose_parts(const Target& target, std::int64_t most,
+                          const std::function<PartsEstimate(std::int64_t)>& estimate) {
+  if (most < 2) return 1;
+  // A slight gain is not worth two more kernels.
+  double least_cycles = 0.85 * estimate(1).cycles;
+  std::int64_t best = 1;
+  const auto consider = [&](std::int64_t parts) {
+    const auto [first_stage, groups, bytes] = estimate(parts);
+    const double cycles =
+        first_stage + stage_cycles(target, 2 * bytes * static_cast<double>(parts));
+    if (cycles < 0.98 * least_cycles) std::tie(least_cycles, best) = std::pair{cycles, parts};
+    return groups;
+  };
+  const double units = target.compute_units;
+  for (std::int64_t parts = 2; parts <= most && least_cycles > stage_cycles(target, 0);
+       parts *= 2) {
+    const double groups = consider(parts);
+    const double waves = std::ceil(groups * static_cast<double>(parts) / units);
+    // As many parts as fill the same waves.
+    consider(std::min(static_cast<std::int64_t>(waves * units / groups), most));
+    if (waves > 8) break;
+  }
+  return best;
 }
 
 Split choose_split(const Target& target, DataType type, GemmShape shape,

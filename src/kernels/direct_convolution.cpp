@@ -78,15 +78,9 @@ Kernel write_direct(const Convolution& how, Blocks blocks) {
 
   KernelWriter w{"depthwise_convolution"};
   const Pictures pictures{w, how};
-  const Coords at = w.cover(pictures.dst, Shape{1, 1, blocks.m, vectors * outputs});
-  if (vectors == 1) {
-    convolve_directly(w, how, pictures, at, blocks.m, outputs);
-  } else {
-    w.for_range(
-        0, min(pictures.dst.dim(3) - at[3], vectors * outputs), outputs, [&](const Value& c) {
-          convolve_directly(w, how, pictures, {at[0], at[1], at[2], at[3] + c}, blocks.m, outputs);
-        });
-  }
+  for_each_run_of_channels(
+      w, pictures.dst, {1, 1, blocks.m, vectors * outputs}, outputs,
+      [&](const Coords& at) { convolve_directly(w, how, pictures, at, blocks.m, outputs); });
   return w.emit_kernel();
 }
 

@@ -7,6 +7,7 @@
 
 #include "kernels/extremes.hpp"
 #include "kernels/recipes.hpp"
+#include "kernels/streaming.hpp"
 #include "tilewright/kernels/decoder.hpp"
 
 namespace tw::kernels {
@@ -191,7 +192,9 @@ Recipe elementwise(const Target& target, const std::vector<TensorInfo>& inputs, 
   const auto formula = [inputs, function = std::move(function), location] {
     return write_for(location, [&] { return write_formula(inputs, function); });
   };
-  const Shape likely = padded_shape({f32, common, inputs.front().format});
+  const auto by_size = [](const TensorInfo& input) { return size_of(input.type); };
+  const TensorInfo likely{std::ranges::max(inputs, {}, by_size).type, common,
+                          inputs.front().format};
   return make_recipe("elementwise", streaming_blocks(target, likely), write, location, {&Blocks::k})
       .with_formula(formula);
 }

@@ -3,6 +3,7 @@
 
 #include "kernels/cost_model.hpp"
 #include "kernels/products.hpp"
+#include "kernels/streaming.hpp"
 #include "kernels/sums.hpp"
 
 namespace tw::kernels {
@@ -292,21 +293,19 @@ Kernel write_gemm(const GemmOptions& options, Blocks blocks) {
   return with_epilogue(w.emit_kernel(), options);
 }
 
-/// For a matrix with a vector, whose result has `outputs` elements. They are the blocks of a row.
-Blocks vector_blocks(const Target& target, std::int64_t outputs, std::int64_t depth,
-                     bool has_depth_inside, DataType type) {
-  if (is_cpu(target)) {
-    return has_depth_inside
-               ? Blocks{1, 8, block_for(depth, 8, 64)}
-               : Blocks{1, block_for(outputs / std::max(target.compute_units, 4), 64, 1024), 1};
-  }
-  // Few outputs make many groups, and keep a row's sum within a subgroup. Halves take twice as many
-  // elements for the same loads, where there are enough.
-  const bool doubles = has_many_registers(target) && size_of(type) <= 2 &&
-                       (has_depth_inside ? depth >= 2048 : outputs >= 32L * target.compute_units);
-  const int step = block_for(depth, 4, std::min(target.max_group_size, 256));
-  const int factor = doubles ? 2 : 1;
-  return has_depth_inside ? Blocks{1, 8, step * factor} : Blocks{1, 16 * factor, step};
+/// A product with a vector only streams its matrix, and reduces that along K.
+Split plan_vector_product(const Target& target, const GemmOptions& options, GemmShape shape,
+                          std::int64_t most) {
+  const bool is_row = shape.m == 1;
+  const bool has_depth_inside = is_row ? options.transpose_b : !options.transpose_a;
+  const int k_axis = has_depth_inside ? 1 : 0;
+  const DataType type = is_row ? options.b_type.value_or(options.type) : options.type;
+  Shape matrix(2, is_row ? shape.n : shape.m);
+  matrix[k_axis] = shape.k;
+  const auto [tile, parts] =
+      plan_streaming(target, {type, matrix}, {.reduced_axis = k_axis}, most, shape.batch);
+  const auto outputs = static_cast<int>(tile[1 - k_axis]);
+  return {{is_row ? 1 : outputs, is_row ? outputs : 1, static_cast<int>(tile[k_axis])}, parts};
 }
 
 /// TMA asks for two lines of the cache for each row that straddles them. That bounds a product with
@@ -373,10 +372,18 @@ Blocks gemm_blocks(const Target& target, const GemmOptions& options, GemmShape s
     if (is_cpu(target)) blocks.k = block_for(blocks.k, 8, 128);
     return blocks;
   }
-  if (shape.m == 1)
-    return vector_blocks(target, shape.n, shape.k, options.transpose_b, options.type);
-  const Blocks row = vector_blocks(target, shape.m, shape.k, !options.transpose_a, options.type);
-  return {row.n, 1, row.k};
+  return plan_vector_product(target, options, shape, 1).blocks;
+}
+
+Split split_gemm(const Target& target, const GemmOptions& options, GemmShape shape) {
+  constexpr std::int64_t least_depth_of_part = 256;
+  const auto blocks_for = [&](GemmShape each) { return gemm_blocks(target, options, each); };
+  if (options.batched || options.zero_points || has_parameter_tensors(options))
+    return {blocks_for(shape)};
+  return is_with_vector(options, shape)
+             ? plan_vector_product(target, options, shape,
+                                   std::min(shape.k / least_depth_of_part, most_parts))
+             : choose_split(target, options.type, shape, blocks_for, options.precision);
 }
 
 Kernel gemm_parts(const GemmOptions& options, Blocks blocks) {

@@ -1,6 +1,5 @@
 #include "tilewright/kernels/gemm_launcher.hpp"
 
-#include <algorithm>
 #include <memory>
 #include <tuple>
 
@@ -11,21 +10,6 @@
 
 namespace tw::kernels {
 namespace {
-
-Split split_of(const Target& target, const GemmOptions& options, GemmShape shape) {
-  const auto blocks_for = [&](GemmShape each) { return gemm_blocks(target, options, each); };
-  if (options.batched || options.zero_points || has_parameter_tensors(options))
-    return {blocks_for(shape)};
-  if (shape.m > 1 && shape.n > 1)
-    return choose_split(target, options.type, shape, blocks_for, options.precision);
-
-  // A product with a vector only streams its matrix, for which each unit needs a group.
-  const Blocks blocks = blocks_for(shape);
-  const std::int64_t least_depth = is_cpu(target) ? 512 : 24 * blocks.k;
-  if (shape.k < least_depth) return {blocks};
-  const std::int64_t groups = count_blocks(shape.m, blocks.m) * count_blocks(shape.n, blocks.n);
-  return {blocks, count_parts(target, groups, shape.k / std::max(blocks.k, 512))};
-}
 
 bool is_matrix(const Tensor& tensor, std::int64_t rows, std::int64_t columns, bool is_transposed) {
   const Shape& shape = tensor.shape();
@@ -55,8 +39,8 @@ class GemmStages {
     const bool shapes_match = is_matrix(a, shape.m, shape.k, options_.transpose_a) &&
                               is_matrix(b, shape.k, shape.n, options_.transpose_b);
     const Split split = shapes_match
-                            ? splits_.get({shape.m, shape.n, shape.k},
-                                          [&] { return split_of(target, options_, shape); })
+                            ? *splits_.get({shape.m, shape.n, shape.k},
+                                           [&] { return split_gemm(target, options_, shape); })
                             : Split{gemm_blocks(target, options_, shape)};
     const Blocks blocks = split.blocks;
     const std::int64_t parts = split.parts;
@@ -90,7 +74,7 @@ class GemmStages {
 
   Device device_;
   GemmOptions options_;
-  Memo<std::array<std::int64_t, 3>, Split> splits_;
+  RecentChoices<std::array<std::int64_t, 3>, Split> splits_;
   Memo<std::tuple<Role, int, int, int>, Launcher> launchers_;
 };
 

@@ -1,4 +1,5 @@
 #include "kernels/recipes.hpp"
+#include "kernels/streaming.hpp"
 #include "tilewright/kernels/movement.hpp"
 
 namespace tw::kernels {
@@ -79,8 +80,8 @@ Recipe gather(const Target& target, const TensorInfo& src, int axis, SourceLocat
     return write_gather(info, axis, blocks);
   };
   return make_recipe(fmt::format("gather_axis{}", axis),
-                     streaming_blocks(target, padded_shape({src.type, gathered, src.format})),
-                     write, location, {&Blocks::k});
+                     streaming_blocks(target, {src.type, gathered, src.format}), write, location,
+                     {&Blocks::k});
 }
 
 Recipe gather_elements(const Target& target, const TensorInfo& src, int axis,
@@ -89,8 +90,8 @@ Recipe gather_elements(const Target& target, const TensorInfo& src, int axis,
   const auto write = [info = any_sizes(src.type, rank_in(src)), axis](Blocks blocks) {
     return write_gather_elements(info, axis, blocks);
   };
-  return make_recipe(fmt::format("gather_elements_axis{}", axis),
-                     streaming_blocks(target, padded_shape(src)), write, location, {&Blocks::k});
+  return make_recipe(fmt::format("gather_elements_axis{}", axis), streaming_blocks(target, src),
+                     write, location, {&Blocks::k});
 }
 
 Recipe gather_points(const Target& target, const TensorInfo& src, SourceLocation location) {
@@ -98,8 +99,8 @@ Recipe gather_points(const Target& target, const TensorInfo& src, SourceLocation
   const auto write = [info = any_sizes(src.type, rank_in(src))](Blocks blocks) {
     return write_gather_points(info, blocks);
   };
-  return make_recipe("gather_points", streaming_blocks(target, {256, src.shape.back()}), write,
-                     location, {&Blocks::k});
+  return make_recipe("gather_points", streaming_blocks(target, {src.type, {256, src.shape.back()}}),
+                     write, location, {&Blocks::k});
 }
 
 }  // namespace tw::kernels

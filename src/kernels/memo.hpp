@@ -1,6 +1,7 @@
 #pragma once
 
 #include <map>
+#include <memory>
 #include <mutex>
 
 namespace tw::kernels {
@@ -21,6 +22,26 @@ class Memo {
  private:
   std::mutex mutex_;
   std::map<Key, Result> results_;
+};
+
+/// Keeps what a launcher has chosen for the shapes that it has seen lately. Any thread may use it.
+template <class Key, class Choice>
+class RecentChoices {
+ public:
+  template <class Choose>
+  std::shared_ptr<const Choice> get(const Key& key, const Choose& choose) {
+    const std::scoped_lock lock{mutex_};
+    if (const auto known = choices_.find(key); known != choices_.end()) return known->second;
+    // Choosing again costs no compile.
+    if (choices_.size() == capacity) choices_.clear();
+    return choices_.emplace(key, std::make_shared<const Choice>(choose())).first->second;
+  }
+
+ private:
+  static constexpr std::size_t capacity = 1024;
+
+  std::mutex mutex_;
+  std::map<Key, std::shared_ptr<const Choice>> choices_;
 };
 
 }  // namespace tw::kernels

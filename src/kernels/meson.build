@@ -28,6 +28,8 @@ core_sources += files(
   'rope.cpp',
   'sampling.cpp',
   'sliding.cpp',
+  'stream_cycles.cpp',
+  'streaming.cpp',
   'sums.cpp',
   'weights.cpp',
 )

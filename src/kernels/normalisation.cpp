@@ -2,6 +2,7 @@
 #include <optional>
 
 #include "kernels/extremes.hpp"
+#include "kernels/streaming.hpp"
 #include "kernels/sums.hpp"
 #include "tilewright/kernels/decoder.hpp"
 #include "tilewright/kernels/reduction.hpp"
@@ -242,17 +243,11 @@ Recipe row_recipe(const char* name, const Target& target, const TensorInfo& src,
                   SourceLocation location) {
   check_floats(name, src.type, location);
   check_rank(name, src, 1, 6, location);
-  const int items = std::min(target.max_group_size, 256);
-  // A longer row is not kept whole, and its steps then stay in the first-level cache.
-  const int most_on_cpu = src.shape.back() > 4096 && src.shape.back() <= 16384 ? 16384 : 4096;
-  const int columns =
-      row_block_for(target, padded_shape(src).back(), 8, is_cpu(target) ? most_on_cpu : 16 * items);
-  const int elements = is_cpu(target) ? 1024 : 4 * items;
-  const int rows = rank_in(src) < 2 ? 1 : rows_for(src.shape.end()[-2], columns, elements);
+  const Traversal how{.reduced_axis = rank_in(src) - 1, .normalises = true};
   const auto with_blocks = [write, info = any_sizes(src.type, rank_in(src))](Blocks blocks) {
     return write(info, blocks);
   };
-  return make_recipe(name, {rows, columns}, with_blocks, location, {&Blocks::k});
+  return make_recipe(name, streaming_blocks(target, src, how), with_blocks, location, {&Blocks::k});
 }
 
 }  // namespace

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "kernels/cost_model.hpp"
 #include "kernels/recipes.hpp"
 #include "tilewright/kernels/gemm.hpp"
 
@@ -34,6 +35,7 @@ namespace tw::kernels {
 
 // A GEMM in two launches, for `Gemm`.
 
+[[nodiscard]] Split split_gemm(const Target& target, const GemmOptions& options, GemmShape shape);
 /// Takes a, b and `parts`, of shape [parts, M, N]. Each part sums its share of the steps along K.
 [[nodiscard]] Kernel gemm_parts(const GemmOptions& options, Blocks blocks);
 /// Takes a GEMM's arguments, with `parts` before c.

@@ -1,8 +1,11 @@
 #include "kernels/recipes.hpp"
 
+#include <fmt/ranges.h>
+
 #include <algorithm>
 #include <bit>
 #include <cstring>
+#include <numeric>
 
 #include "tilewright/generate.hpp"
 
@@ -76,6 +79,13 @@ int resolve_axis(const TensorInfo& src, int axis, SourceLocation location) {
   return axis < 0 ? axis + rank : axis;
 }
 
+void check_order(const TensorInfo& src, const std::vector<int>& order, SourceLocation location) {
+  std::vector<int> axes(src.shape.size());
+  std::iota(axes.begin(), axes.end(), 0);
+  check(std::ranges::is_permutation(order, axes), location,
+        "the order [{}] must name each of {} axes once", fmt::join(order, ", "), axes.size());
+}
+
 void require_same_sizes(KernelWriter& w, const TensorOperand& a, const TensorOperand& b,
                         int except) {
   for (int axis = 0; axis < a.rank(); ++axis) {
@@ -111,24 +121,6 @@ int row_block_for(const Target& target, std::int64_t extent, int least, int most
   return static_cast<int>(count_blocks(close, lanes)) * lanes;
 }
 
-int count_stacked_tiles(const Target& target, std::int64_t extent, int elements, int wanted,
-                        std::int64_t tiles) {
-  const std::int64_t spare = tiles / (std::int64_t{8} * target.compute_units);
-  return rows_for(extent, elements,
-                  static_cast<int>(std::min<std::int64_t>(wanted / elements, spare)) * elements);
-}
-
-std::int64_t count_tiles(const Shape& shape, const Shape& tile) {
-  constexpr std::int64_t plenty = std::int64_t{1} << 30;
-  std::int64_t tiles = 1;
-  for (std::size_t axis = 0; axis < shape.size(); ++axis) {
-    const std::int64_t along =
-        shape[axis] == dynamic ? plenty : count_blocks(shape[axis], tile[axis]);
-    tiles = std::min(tiles * std::min(along, plenty), plenty);
-  }
-  return tiles;
-}
-
 int rows_for(std::int64_t extent, int columns, int elements) {
   const auto most = static_cast<unsigned>(std::max(elements / columns, 1));
   return block_for(extent, 1, static_cast<int>(std::bit_floor(most)));
@@ -138,25 +130,6 @@ int even_block_for(std::int64_t extent, int unit, int most) {
   if (extent < 1) return most;
   const std::int64_t share = count_blocks(extent, count_blocks(extent, most));
   return static_cast<int>(count_blocks(share, unit)) * unit;
-}
-
-std::int64_t count_parts(const Target& target, std::int64_t groups, std::int64_t most) {
-  // A GPU's unit hides the waits of one group with the work of another.
-  const std::int64_t wanted = std::int64_t{target.compute_units} * (is_cpu(target) ? 1 : 2);
-  return groups == 0 ? 1 : std::max<std::int64_t>(std::min(wanted / groups, most), 1);
-}
-
-Blocks streaming_blocks(const Target& target, const Shape& shape) {
-  const int elements = is_cpu(target) ? 8192 : 8 * std::min(target.max_group_size, 256);
-  const std::int64_t width = shape.empty() ? 1 : shape.back();
-  // Short rows are taken as one long row, if a block has their very width.
-  const bool flattens = is_cpu(target) || (is_nvidia(target) && width % 8 != 0);
-  const bool is_exact = shape.empty() || (flattens && width > 0 && width < 128);
-  const int columns = is_exact ? static_cast<int>(width) : block_for(width, 4, elements);
-  return {shape.size() < 2 ? 1
-                           : rows_for(shape.end()[-2], columns,
-                                      is_exact && !is_cpu(target) ? 2 * elements : elements),
-          columns};
 }
 
 Shape innermost_tile(int rank, Blocks blocks) {

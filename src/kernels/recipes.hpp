@@ -81,6 +81,7 @@ void check_rank(std::string_view kernel, const TensorInfo& src, int least, int m
 void check_floats(std::string_view kernel, DataType type, SourceLocation location);
 /// `axis`, counted from the end if it is negative.
 [[nodiscard]] int resolve_axis(const TensorInfo& src, int axis, SourceLocation location);
+void check_order(const TensorInfo& src, const std::vector<int>& order, SourceLocation location);
 /// On every axis but `except`.
 void require_same_sizes(KernelWriter& w, const TensorOperand& a, const TensorOperand& b,
                         int except = -1);
@@ -97,14 +98,6 @@ void require_same_sizes(KernelWriter& w, const TensorOperand& a, const TensorOpe
 /// The same for rows that are taken one by one. A CPU with masks pads those to whole vectors.
 [[nodiscard]] int row_block_for(const Target& target, std::int64_t extent, int least, int most);
 
-/// How many tiles of so many `elements` a group takes along an axis of `extent`, to have about
-/// `wanted` elements. It leaves several groups for each unit, out of one for each of all `tiles`.
-[[nodiscard]] int count_stacked_tiles(const Target& target, std::int64_t extent, int elements,
-                                      int wanted, std::int64_t tiles);
-
-/// Of a tensor. With a dynamic extent, any number.
-[[nodiscard]] std::int64_t count_tiles(const Shape& shape, const Shape& tile);
-
 /// The power of two that holds `extent` rows, as long as the tile has at most so many `elements`.
 [[nodiscard]] int rows_for(std::int64_t extent, int columns, int elements);
 /// The least multiple of `unit` that covers `extent` in as few blocks as `most` would.
@@ -113,12 +106,6 @@ void require_same_sizes(KernelWriter& w, const TensorOperand& a, const TensorOpe
 [[nodiscard]] inline int count_lanes(const Target& target, DataType type) {
   return std::max(target.vector_bytes / static_cast<int>(size_of(accumulator_of(type))), 1);
 }
-/// Into how many parts, at most `most`, to split work of so many groups so that it fills the
-/// device.
-[[nodiscard]] std::int64_t count_parts(const Target& target, std::int64_t groups,
-                                       std::int64_t most);
-/// For streaming through the two innermost axes of a tensor.
-[[nodiscard]] Blocks streaming_blocks(const Target& target, const Shape& shape);
 /// `m` by `n` on the two innermost of `rank` axes, as far as there are any.
 [[nodiscard]] Shape innermost_tile(int rank, Blocks blocks);
 

@@ -1,4 +1,5 @@
 #include <memory>
+#include <optional>
 #include <tuple>
 
 #include "kernels/memo.hpp"
@@ -8,21 +9,6 @@
 
 namespace tw::kernels {
 namespace {
-
-/// Returns how many parts the axis is split into, which is 1 if it is not split.
-std::int64_t count_axis_parts(const Target& target, const ReduceForm& form, const Shape& shape) {
-  const Shape results = results_of_group(form, reduce_blocks(target, form, shape));
-  std::int64_t groups = 1;
-  std::int64_t elements_of_group = shape[form.axis];
-  for (int axis = 0; axis < form.rank; ++axis) {
-    if (axis == form.axis) continue;
-    groups *= count_blocks(shape[axis], results[axis]);
-    elements_of_group *= std::min(shape[axis], results[axis]);
-  }
-  // A shorter part would not repay the second launch.
-  const std::int64_t min_elements_of_part = is_cpu(target) ? 1 << 17 : 1 << 14;
-  return count_parts(target, groups, elements_of_group / min_elements_of_part);
-}
 
 /// Chooses the stages of each launch, and keeps their kernels.
 class ReduceStages {
@@ -34,26 +20,45 @@ class ReduceStages {
     const Tensor& src = stages.tensor(0);
     const Tensor& dst = stages.tensor(1);
     const SourceLocation location = stages.location();
-    ReduceForm form = form_of_reduce({src.type(), src.shape()}, reduction_, axis_, location);
+    const ReduceForm form = form_of_reduce({src.type(), src.shape()}, reduction_, axis_, location);
     Shape shape = src.shape();
     shape[form.axis] = 1;
     // Shapes that do not match go to the whole kernel, whose errors show the caller's own tensors.
-    if (dst.shape() == shape)
-      shape[form.axis] = count_axis_parts(device_.target(), form, src.shape());
-    if (shape[form.axis] == 1) {
-      stages.add(launcher(form, src.shape(), location), stages.arguments());
+    const bool may_split = dst.shape() == shape;
+    const auto plan = plans_.get({src.type(), src.shape(), may_split},
+                                 [&] { return choose(form, src.shape(), may_split, location); });
+    if (!plan->join) {
+      stages.add(plan->first, stages.arguments());
       return;
     }
+    shape[form.axis] = plan->parts;
     const Tensor parts = stages.temporary(form.partial_type(), shape);
-    form.stage = ReduceForm::Stage::parts;
-    stages.add(launcher(form, src.shape(), location), {src, parts});
-    form.stage = ReduceForm::Stage::join;
-    stages.add(launcher(form, shape, location), {src, parts, dst});
+    stages.add(plan->first, {src, parts});
+    stages.add(*plan->join, {src, parts, dst});
   }
 
  private:
-  const Launcher& launcher(const ReduceForm& form, const Shape& shape, SourceLocation location) {
-    const Blocks blocks = reduce_blocks(device_.target(), form, shape);
+  struct Plan {
+    Launcher first;
+    std::int64_t parts = 1;
+    std::optional<Launcher> join{};
+  };
+
+  Plan choose(ReduceForm form, Shape shape, bool may_split, SourceLocation location) {
+    constexpr std::int64_t least_length_of_part = 64;
+    const Target& target = device_.target();
+    const Split split = plan_reduce(target, form, {form.type, shape},
+                                    may_split ? shape[form.axis] / least_length_of_part : 1);
+    if (split.parts == 1) return {launcher(form, split.blocks, location)};
+    form.stage = ReduceForm::Stage::parts;
+    const Launcher first = launcher(form, split.blocks, location);
+    form.stage = ReduceForm::Stage::join;
+    shape[form.axis] = split.parts;
+    const Blocks blocks = plan_reduce(target, form, {form.partial_type(), shape}).blocks;
+    return {first, split.parts, launcher(form, blocks, location)};
+  }
+
+  const Launcher& launcher(const ReduceForm& form, Blocks blocks, SourceLocation location) {
     return launchers_.get({form, blocks.m, blocks.n, blocks.k}, [&] {
       return device_.compile(write_for(location, [&] { return write_reduce(form, blocks); }));
     });
@@ -62,6 +67,7 @@ class ReduceStages {
   Device device_;
   Reduction reduction_;
   int axis_;
+  RecentChoices<std::tuple<DataType, Shape, bool>, Plan> plans_;
   Memo<std::tuple<ReduceForm, int, int, int>, Launcher> launchers_;
 };
 

@@ -2,12 +2,10 @@
 
 #include <algorithm>
 #include <array>
-#include <bit>
-#include <numeric>
-#include <optional>
 
 #include "kernels/extremes.hpp"
 #include "kernels/reduce_kernel.hpp"
+#include "kernels/streaming.hpp"
 #include "kernels/sums.hpp"
 
 namespace tw::kernels {
@@ -96,61 +94,6 @@ int kept_axis(const ReduceForm& form, int later) {
   return axis <= form.axis ? axis - 1 : axis;
 }
 
-/// How many a group loads in a step.
-int elements_per_step(const Target& target, DataType type, Reduction reduction) {
-  if (is_cpu(target)) return 128;
-  const int items = std::min(target.max_group_size, is_mali(target) ? 64 : 256);
-  if (!is_extreme(reduction) && reduction != Reduction::log_sum_exp) return 16 * items;
-  // An extreme ends in two reductions. At worst each passes all its elements through local memory.
-  const std::size_t room = target.local_memory_bytes / (2 * size_of(accumulator_of(type)));
-  return std::max(std::min(8 * items, static_cast<int>(std::bit_floor(room))), 32);
-}
-
-std::int64_t count_reduce_groups(const ReduceForm& form, Shape shape, Blocks blocks) {
-  shape[form.axis] = 1;
-  return count_tiles(shape, results_of_group(form, blocks));
-}
-
-/// Where the results alone fill a GPU, each work-item follows its own columns down the axis, and
-/// little passes between work-items.
-std::optional<Blocks> wide_reduce_blocks(const Target& target, const ReduceForm& form,
-                                         const Shape& shape) {
-  constexpr int rows = 4;
-  if (is_cpu(target) || !has_many_registers(target) || form.axis + 1 == std::ssize(shape) ||
-      shape.back() < 64 || std::ranges::count(shape, dynamic) > 0)
-    return {};
-  const int wanted = elements_per_step(target, form.type, form.reduction) / rows;
-  const int columns = block_for(shape.back(), 4, wanted);
-  const int outer = kept_axis(form, 1);
-  const Blocks blocks{outer < 0 ? 1 : rows_for(shape[outer], columns, wanted), columns, rows};
-  const bool is_full = blocks.m * blocks.n == wanted &&
-                       count_reduce_groups(form, shape, blocks) >= target.compute_units;
-  return is_full ? std::optional{blocks} : std::nullopt;
-}
-
-/// For the innermost of the axes that are kept.
-Blocks inner_reduce_blocks(const Target& target, const ReduceForm& form, const Shape& shape) {
-  const int axis = form.axis;
-  const int elements = elements_per_step(target, form.type, form.reduction);
-  if (axis + 1 == std::ssize(shape)) {
-    const int length = row_block_for(target, shape[axis], 4, elements);
-    // A CPU's group must outweigh the cost of starting it.
-    const int all = is_cpu(target) && length < elements ? 8 * elements : elements;
-    return {1, shape.size() < 2 ? 1 : rows_for(shape.end()[-2], length, all), length};
-  }
-  // A CPU streams best through long runs of a row. A GPU needs many groups.
-  const double results = std::accumulate(shape.begin(), shape.end(), 1.0, std::multiplies{}) /
-                         static_cast<double>(std::max<std::int64_t>(shape[axis], 1));
-  const bool has_groups_to_spare =
-      std::ranges::count(shape, dynamic) == 0 && results >= 256.0 * target.compute_units;
-  const int most_on_gpu = has_groups_to_spare && has_many_registers(target) ? 128 : 32;
-  const int columns = close_block_for(target, shape.back(), 4, is_cpu(target) ? 4096 : most_on_gpu);
-  // A CPU takes a short axis whole, and so reads memory in its order.
-  const int whole = block_for(shape[axis], 1, elements);
-  const bool is_short = is_cpu(target) && whole >= shape[axis] && whole * columns <= 8 * elements;
-  return {1, columns, is_short ? whole : rows_for(shape[axis], columns, elements)};
-}
-
 }  // namespace
 
 ReduceForm form_of_reduce(const TensorInfo& src, Reduction reduction, int axis,
@@ -223,17 +166,13 @@ Kernel write_reduce(const ReduceForm& form, Blocks blocks) {
   return w.emit_kernel();
 }
 
-Blocks reduce_blocks(const Target& target, const ReduceForm& form, const Shape& shape) {
-  if (const std::optional<Blocks> wide = wide_reduce_blocks(target, form, shape)) return *wide;
-  Blocks blocks = inner_reduce_blocks(target, form, shape);
-  const int outer = kept_axis(form, 1);
-  // A long line is work enough for a group.
-  if (outer < 0 || shape[form.axis] < 1 || shape[form.axis] > blocks.k) return blocks;
-  const int wanted =
-      elements_per_step(target, form.type, form.reduction) * (is_cpu(target) ? 8 : 1);
-  blocks.m = count_stacked_tiles(target, shape[outer], blocks.n * blocks.k, wanted,
-                                 count_reduce_groups(form, shape, blocks));
-  return blocks;
+Split plan_reduce(const Target& target, const ReduceForm& form, const TensorInfo& src,
+                  std::int64_t most) {
+  const auto [tile, parts] = plan_streaming(target, src, {.reduced_axis = form.axis}, most);
+  const auto along = [&tile = tile](int axis) {
+    return axis < 0 ? 1 : static_cast<int>(tile[axis]);
+  };
+  return {{along(kept_axis(form, 1)), along(kept_axis(form, 0)), along(form.axis)}, parts};
 }
 
 Recipe reduce(const Target& target, const TensorInfo& src, Reduction reduction, int axis,
@@ -242,7 +181,7 @@ Recipe reduce(const Target& target, const TensorInfo& src, Reduction reduction, 
   return make_recipe(
       fmt::format("{}_axis{}", name_with("reduce", reduction_names, reduction, location),
                   form.axis),
-      reduce_blocks(target, form, padded_shape(src)),
+      plan_reduce(target, form, src).blocks,
       [form](Blocks blocks) { return write_reduce(form, blocks); }, location, {&Blocks::m});
 }
 

@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "kernels/recipes.hpp"
+#include "kernels/streaming.hpp"
 
 namespace tw::kernels {
 namespace {
@@ -174,7 +175,7 @@ Recipe resample(const Target& target, const TensorInfo& src, int axis, const Res
   return make_recipe(
       fmt::format("{}{}_axis{}", name_with("resample", names, how.interpolation, location),
                   how.antialias ? "_antialias" : "", axis),
-      streaming_blocks(target, padded_shape(src)), write, location, {&Blocks::k});
+      streaming_blocks(target, src), write, location, {&Blocks::k});
 }
 
 }  // namespace tw::kernels

@@ -35,23 +35,13 @@ Line transform_square(int side, const std::function<Value(int row, int column)>&
   return square;
 }
 
-/// Covers the channels of `tensor`, and gives `body` the origin of each vector of them. A CPU's
-/// work-item takes many, so that it follows its rows.
+/// Covers the channels of `tensor`, and gives `body` the origin of each vector of them.
 void for_each_vector(KernelWriter& w, const Convolution& how, const TensorOperand& tensor,
                      Shape tile,
                      const std::function<void(const Coords& at, const Shape& vector)>& body) {
   const int lanes = std::max(count_lanes(how.target, how.type), 4);
   tile.push_back(is_cpu(how.target) ? 512 : lanes);
-  const Coords origin = w.cover(tensor, tile);
-  if (tile.back() == lanes) {
-    body(origin, {lanes});
-    return;
-  }
-  w.for_range(0, min(tensor.dim(-1) - origin.back(), tile.back()), lanes, [&](const Value& c) {
-    Coords at = origin;
-    at.back() = origin.back() + c;
-    body(at, {lanes});
-  });
+  for_each_run_of_channels(w, tensor, tile, lanes, [&](const Coords& at) { body(at, {lanes}); });
 }
 
 void store_terms(KernelWriter& w, const TensorOperand& tensor, Coords at, const Line& square) {

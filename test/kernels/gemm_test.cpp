@@ -263,8 +263,7 @@ TEST_CASE("gemm takes an H100's tensor cores, whole, skinny and in parts" *
   check_parts(h100, skinny, 2, kernels::gemm(*h100.target, halves, skinny.shape).defaults());
 }
 
-/// Enough to repay a second launch, which takes a CPU longer the more cores it has.
-std::int64_t long_k() { return 6001 + 4000 * std::min(device().target().compute_units, 64); }
+std::int64_t long_k() { return 6001 + 4000L * size_to_split(); }
 
 TEST_CASE("Gemm splits a long K, and applies its options once" * doctest::test_suite("device")) {
   const GemmOptions options{
@@ -284,7 +283,7 @@ TEST_CASE("Gemm splits a long K, and applies its options once" * doctest::test_s
   };
   // One for the parts, and one for their sum.
   CHECK(count_new_programs({3, 5, long_k()}) == std::min(units, 2));
-  CHECK(count_new_programs({4, 7, long_k() + 1000}) == 0);
+  CHECK(count_new_programs({3, 7, long_k() + 1000}) == 0);
   CHECK(count_new_programs({3, 5, 9}) == 1);
 
   const auto matrix = [](const Shape& shape) { return device().allocate(f32, shape); };

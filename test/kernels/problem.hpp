@@ -46,6 +46,13 @@ void solve_with_other_blocks(const Problem& problem,
 void check_tensor(const Tensor& tensor, const Numbers& expected, Tolerance tolerance = {},
                   SourceLocation location = SourceLocation::current());
 
+/// A factor for work that must repay a second launch, which takes a CPU longer the more cores it
+/// has.
+[[nodiscard]] inline int size_to_split() {
+  const Target& target = device().target();
+  return target.kind == Target::Kind::cpu ? std::clamp(target.compute_units, 2, 64) : 2;
+}
+
 /// The interpreter, after lowering for an H100.
 [[nodiscard]] Backend emulated_h100();
 /// Checks that the default kernel's products run on `target`'s tensor cores.

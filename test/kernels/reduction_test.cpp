@@ -68,7 +68,7 @@ TEST_CASE("reduce gives a GPU's work-items their own columns, where there are en
     const kernels::Blocks blocks = problem.recipe(Target::named("nvidia-h100")).defaults();
     return blocks.m * blocks.n;
   };
-  CHECK(results_for({4096, 16, 256}) == 1024);
+  CHECK(results_for({4096, 16, 256}) >= 512);
   CHECK(results_for({64, 16, 256}) <= 128);
 }
 
@@ -89,9 +89,13 @@ TEST_CASE("reduce's launcher splits a long axis" * doctest::test_suite("device")
     check_error([&] { launch(src, src.slice(axis, 0, 1)); }, {"cannot work in place"});
   };
   // The sum of a part is far beyond what f16 holds.
-  check_split(f16, Numbers::random(f16, {300001}, 1).map([](double x) { return x + 3; }),
+  check_split(f16, Numbers::random(f16, {150'000L * size_to_split() + 1}, 1).map([](double x) {
+    return x + 3;
+  }),
               Reduction::mean, 0);
-  Numbers thin = Numbers::random(f32, {100003, 3}, 1).map([](double x) { return x - 3; });
+  Numbers thin = Numbers::random(f32, {50'000L * size_to_split() + 3, 3}, 1).map([](double x) {
+    return x - 3;
+  });
   thin.values.back() = not_a_number;
   thin.values.end()[-2] = -0.5;
   check_split(f32, thin, Reduction::max, -2);

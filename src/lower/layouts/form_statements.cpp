@@ -58,7 +58,7 @@ class StatementFormer : public Rewriter {
       const bool is_part = is_part_of_statement(from, from[id]);
       const bool is_wanted = demands_[id].frame != no_id;
       stored_[id] = is_part && is_wanted && must_store(id);
-      if (stored_[id] && is_better_read_in_place(from[id])) {
+      if (stored_[id] && (is_better_read_in_place(from[id]) || is_better_widened_late(id))) {
         stored_[id] = false;
         demands_[from[id].operands[0]].is_repeated = true;
       }
@@ -111,12 +111,14 @@ class StatementFormer : public Rewriter {
            is_view_of_load(from);
   }
 
-  [[nodiscard]] bool is_view_of_load(Id id) const {
+  [[nodiscard]] const Op& behind_views(Id id) const {
     while (source[id].code == Opcode::reshape || source[id].code == Opcode::transpose ||
            source[id].code == Opcode::slice)
       id = source[id].operands[0];
-    return source[id].code == Opcode::load;
+    return source[id];
   }
+
+  [[nodiscard]] bool is_view_of_load(Id id) const { return behind_views(id).code == Opcode::load; }
 
   /// Whether it is a block of a buffer, at most cast, of which a stencil takes slices. A CPU loads
   /// each from its cache as fast as from a copy.
@@ -137,6 +139,18 @@ class StatementFormer : public Rewriter {
     if (from.empty() || view.type.is_scalar()) return false;
     return view.code == Opcode::slice ? uses_[view.operands[0]] > 1
                                       : view.type.shape.back() < from.back();
+  }
+
+  /// Whether it widens halves that a GPU loads in each iteration, for one statement. To convert
+  /// them at once would wait for that load before the next had started.
+  [[nodiscard]] bool is_better_widened_late(Id id) const {
+    const Op& cast = behind_views(id);
+    const Demand& demand = demands_[id];
+    return !is_cpu_ && cast.code == Opcode::cast && cast.type.element == f32 &&
+           cast.type.scope == Scope::group && cast.type.is_tile() &&
+           is_half(source.type(cast.operands[0]).element) && is_view_of_load(cast.operands[0]) &&
+           nesting_.enclosing_loop(id) != no_id && !demand.is_shared &&
+           demand.repeated_until == no_id;
   }
 
   [[nodiscard]] bool must_store(Id id) const {

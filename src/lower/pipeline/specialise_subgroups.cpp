@@ -78,8 +78,7 @@ class TileLooper : public TileGridRewriter {
     std::array bounds{index_constant(0), index_constant(1), index_constant(1)};
     if (is_persistent_) {
       bounds[0] = add(Opcode::group_id, {}, Dimension{0});
-      for (const TileRange& tiles : add_tile_ranges(*source.signature->cover))
-        bounds[1] = add(Opcode::mul, {bounds[1], tiles.count});
+      bounds[1] = add_tile_count(*source.signature->cover);
       bounds[2] = add(Opcode::group_count, {}, Dimension{0});
     }
     for_range(bounds[0], bounds[1], bounds[2], {.unroll = 1, .takes_tiles = true}, [&](Id tile) {

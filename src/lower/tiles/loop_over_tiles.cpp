@@ -42,9 +42,7 @@ class RunLooper : public TileGridRewriter {
       return;
     }
     const Region rest = rewrite_arguments(region);
-    Id tiles = index_constant(1);
-    for (const TileRange& range : add_tile_ranges(*source.signature->cover))
-      tiles = add(Opcode::mul, {tiles, range.count});
+    const Id tiles = add_tile_count(*source.signature->cover);
     const Id groups = add(Opcode::group_count, {}, Dimension{0});
     const auto start_of = [&](Id group) {
       return add(Opcode::add, {add(Opcode::mul, {group, add(Opcode::div, {tiles, groups})}),

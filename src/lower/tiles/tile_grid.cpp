@@ -27,4 +27,11 @@ std::vector<TileGridRewriter::TileRange> TileGridRewriter::add_tile_ranges(const
   return ranges;
 }
 
+Id TileGridRewriter::add_tile_count(const Cover& cover) {
+  Id tiles = index_constant(1);
+  for (const TileRange& range : add_tile_ranges(cover))
+    tiles = add(Opcode::mul, {tiles, range.count});
+  return tiles;
+}
+
 }  // namespace tw::passes

@@ -18,6 +18,7 @@ class TileGridRewriter : public Rewriter {
     Id count;
   };
   std::vector<TileRange> add_tile_ranges(const Cover& cover);
+  Id add_tile_count(const Cover& cover);
   Id at_least_one(Id value) { return add(Opcode::max, {value, index_constant(1)}); }
 };
 
