@@ -48,6 +48,51 @@ TEST_CASE("a CPU fetches a store's memory while it computes something costly") {
   check_values(out, std::vector(2048, 1.0 / 1024));
 }
 
+/// The sums of each band of rows, from a loop along them that keeps their vectors in registers.
+Kernel summing_along(std::int64_t rows) {
+  KernelWriter w{"summing_along"};
+  const auto in = w.declare_tensor_argument("in", {f32, {dynamic, dynamic}});
+  const auto out = w.declare_tensor_argument("out", {f32, {dynamic, 1}});
+  const Coords at = w.cover(out, Shape{rows, 1}, Scope::group);
+  auto sums = w.declare_tile("sums", {f32, {rows, 8}}, 0);
+  w.for_range(0, in.dim(1), 8, [&](const Value& k) { sums += w.load(in, {at[0], k}, {rows, 8}); });
+  w.store(out, reduce_sum(sums, 1), at);
+  return w.emit_kernel();
+}
+
+TEST_CASE("a CPU is told of the next vectors of many rows") {
+  CHECK(count_hints(summing_along(8), cpu()) == 0);
+  const Kernel sums = summing_along(16);
+  CHECK(count_hints(sums, cpu()) > 0);
+
+  // Only a tensor that reaches so far gets the hints.
+  const std::int64_t pitch = 250'000;
+  const Array wide{f32, {18, pitch}, std::vector{3}};
+  const Array out{f32, {18, 1}};
+  Backend{"a CPU", cpu()}.run(sums, {wide.view({18, 21}, {pitch, 1}), out});
+  check_values(out, std::vector{63});
+}
+
+TEST_CASE("a GPU widens the halves that a loop loads only where it uses them") {
+  KernelWriter w{"scaled_rows"};
+  const auto rows = w.declare_tensor_argument("rows", {f32, {4, dynamic}});
+  const auto factors = w.declare_tensor_argument("factors", {f16, {dynamic}});
+  const auto out = w.declare_tensor_argument("out", {f32, {4, 1}});
+  const Coords at = w.cover(out, Shape{4, 1}, Scope::group);
+  auto sums = w.declare_tile("sums", {f32, {4, 64}}, 0);
+  w.for_range(0, rows.dim(1), 64, [&](const Value& k) {
+    sums += w.load(rows, {0, k}, {4, 64}) * cast(w.load(factors, {k}, {64}), f32);
+  });
+  w.store(out, reduce_sum(sums, 1), at);
+  const Kernel kernel = w.emit_kernel();
+  CHECK(generate(kernel, gpu()).source().find("factors_tile") != std::string::npos);
+
+  const Array result{f32, {4, 1}};
+  Backend{"a GPU", gpu()}.run(
+      kernel, {Array{f32, {4, 70}, std::vector{2}}, Array{f16, {70}, std::vector{0.5}}, result});
+  check_values(result, std::vector{70});
+}
+
 TEST_CASE("a CPU's product fetches the rows of its result") {
   const auto hints_result = [](const Kernel& kernel) {
     const Kernel lowered = lower(kernel, cpu(), {{.disjoint = true}});

@@ -185,6 +185,7 @@ class Expander : public Expansion {
       write(storage->buffer, add(Opcode::bit_xor, {read(storage->buffer), index_constant(1)}));
     }
     const std::optional<Transposition> transposition = find_transposition(*this, statement);
+    prefetch_later_columns(*this, statement);
     const Id next_store = find_store_to_prefetch(*this, statement);
     const auto perform = [&](Points points, const Version& version) {
       if (next_store != no_id) prefetch_element(*this, source[next_store], points.front());

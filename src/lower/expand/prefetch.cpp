@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <span>
 
+#include <array>
 #include "ir/signature.hpp"
 #include "lower/expand/elements.hpp"
 #include "lower/vectors.hpp"
@@ -17,6 +18,8 @@ constexpr std::int64_t fewest_hinted_rows = 16;
 constexpr std::int64_t least_hinted_store_bytes = 2048;
 /// They stay in the second-level cache.
 constexpr std::int64_t most_hinted_store_bytes = 65536;
+/// A smaller tensor is likely to be in the cache, where hints only cost.
+constexpr std::int64_t least_uncached_bytes = std::int64_t{16} << 20;
 
 /// Whether it moves a rectangle of a plain buffer, in a CPU's own code.
 bool takes_hints(const Expansion& out, const Op& access) {
@@ -102,6 +105,46 @@ void prefetch_later_row(Expansion& out, const Op& access, const Point& point,
   position[row_axis] = out.add(
       Opcode::min, {(point[row_axis] + ahead).emit(out), out.index_constant(shape[row_axis] - 1)});
   emit_prefetch(out, access, position);
+}
+
+void prefetch_later_columns(Expansion& out, const Statement& statement) {
+  if (statement.leaves.size() != 1) return;
+  const Op& load = out.source[statement.leaves[0].id];
+  if (load.code != Opcode::load || !takes_hints(out, load)) return;
+  const auto& how = load.get<Access>();
+  const std::int64_t bytes = element_bytes_of(out.source, load);
+  const std::int64_t width = how.shape.back();
+  const Id column = load.operands.back();
+  const bool advances = out.source[column].is_loop() || out.nesting.enclosing_loop(column) != no_id;
+  if (!advances || rank_of(how.shape) != 2 || how.axes.back().tile_axis != 1 ||
+      how.shape[0] < fewest_hinted_rows || width * bytes > cache_line_bytes ||
+      out.count_copies_in_loop(statement) == 1)
+    return;
+
+  const Id memory = out.mapped(load.operands[operand::memory]);
+  const Id zero = out.index_constant(0);
+  std::vector<Id> last;
+  for (int axis = 0; axis < std::ssize(how.axes); ++axis) {
+    const Id size = out.add(Opcode::size, {memory}, Axis{axis});
+    last.push_back(
+        out.add(Opcode::max, {out.add(Opcode::sub, {size, out.index_constant(1)}), zero}));
+  }
+  const Id is_large = out.add(Opcode::ge, {emit_offset(out, memory, last),
+                                           out.index_constant(least_uncached_bytes / bytes)});
+  const auto hint_row = [&](Id row) {
+    const std::array ahead{row, out.index_constant(2 * cache_line_bytes / bytes)};
+    std::vector<Id> at;
+    for (const AccessAxis& axis : how.axes) {
+      const Id end = last[at.size()];
+      const Id start = out.mapped(load.operands[operand::coordinates + at.size()]);
+      // Clamped twice, so that no sum can overflow.
+      const Id inside = out.add(Opcode::min, {out.add(Opcode::max, {start, zero}), end});
+      const Id step = axis.tile_axis < 0 ? zero : ahead.at(axis.tile_axis);
+      at.push_back(out.add(Opcode::min, {out.add(Opcode::add, {inside, step}), end}));
+    }
+    out.add(Opcode::prefetch, {memory, emit_offset(out, memory, at)});
+  };
+  out.if_then(is_large, [&] { count_to(out, how.shape[0], "row", how.shape[0], hint_row); });
 }
 
 Id find_store_to_prefetch(const Expansion& out, const Statement& statement) {

@@ -10,6 +10,10 @@ namespace tw::passes {
 void prefetch_later_row(Expansion& out, const Op& access, const Point& point,
                         std::int64_t rows_at_once);
 
+/// For a statement that loads one vector from each of many rows, in a loop that moves along those:
+/// if the tensor outgrows the cache, asks for the vectors that a later iteration will load.
+void prefetch_later_columns(Expansion& out, const Statement& statement);
+
 /// The store whose memory can be fetched while `statement` computes, or `no_id`.
 [[nodiscard]] Id find_store_to_prefetch(const Expansion& out, const Statement& statement);
 /// Asks for the element that an access will have at `point`, if it lies inside its tensor.
