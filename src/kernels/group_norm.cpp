@@ -1,4 +1,5 @@
 #include "kernels/recipes.hpp"
+#include "kernels/streaming.hpp"
 #include "kernels/sums.hpp"
 #include "tilewright/kernels/reduction.hpp"
 
@@ -66,12 +67,12 @@ Recipe group_norm(const Target& target, const TensorInfo& src, int group_size,
   check_floats("group_norm", src.type, location);
   check_rank("group_norm", src, 3, 3, location);
   check(group_size > 0, location, "a group needs at least one channel, not {}", group_size);
-  // Enough channels to fill a line of the cache.
-  const int groups =
-      rows_for(src.shape[2] == dynamic ? dynamic : src.shape[2] / group_size, group_size, 16);
-  const Blocks blocks{rows_for(src.shape[1], groups * group_size,
-                               is_cpu(target) ? 512 : 8 * std::min(target.max_group_size, 256)),
-                      groups};
+  const Shape tile = plan_streaming(target, src, {.reduced_axis = 1, .normalises = true}).tile;
+  // It takes whole groups of channels, in a tile of about that size.
+  const int groups = rows_for(src.shape[2] == dynamic ? dynamic : src.shape[2] / group_size,
+                              group_size, static_cast<int>(tile[2]));
+  const Blocks blocks{
+      rows_for(src.shape[1], groups * group_size, static_cast<int>(tile[1] * tile[2])), groups};
   return make_recipe(
       fmt::format("group_norm_of{}", group_size), blocks,
       [=, type = src.type](Blocks chosen) { return write_group_norm(type, group_size, chosen); },
