@@ -4,6 +4,7 @@
 #include <span>
 
 #include <array>
+#include <set>
 #include "ir/signature.hpp"
 #include "lower/expand/elements.hpp"
 #include "lower/vectors.hpp"
@@ -86,30 +87,7 @@ std::vector<Id> emit_position(Expansion& out, const Point& point) {
   return position;
 }
 
-}  // namespace
-
-void prefetch_later_row(Expansion& out, const Op& access, const Point& point,
-                        std::int64_t rows_at_once) {
-  if (!takes_hints(out, access)) return;
-  const Shape& shape = access.get<Access>().shape;
-  const int inner_axis = access.get<Access>().axes.back().tile_axis;
-  int row_axis = rank_of(shape) - 1;
-  while (row_axis >= 0 && (row_axis == inner_axis || shape[row_axis] == 1)) --row_axis;
-  const std::int64_t row_bytes = shape[inner_axis] * element_bytes_of(out.source, access);
-  if (row_axis < 0 || shape[row_axis] < fewest_hinted_rows || row_bytes > longest_short_row_bytes)
-    return;
-
-  const std::int64_t ahead =
-      std::max(std::min<std::int64_t>(2 * longest_short_row_bytes / row_bytes, 8), rows_at_once);
-  std::vector<Id> position = emit_position(out, point);
-  position[row_axis] = out.add(
-      Opcode::min, {(point[row_axis] + ahead).emit(out), out.index_constant(shape[row_axis] - 1)});
-  emit_prefetch(out, access, position);
-}
-
-void prefetch_later_columns(Expansion& out, const Statement& statement) {
-  if (statement.leaves.size() != 1) return;
-  const Op& load = out.source[statement.leaves[0].id];
+void prefetch_along_rows(Expansion& out, const Op& load) {
   if (load.code != Opcode::load || !takes_hints(out, load)) return;
   const auto& how = load.get<Access>();
   const std::int64_t bytes = element_bytes_of(out.source, load);
@@ -117,8 +95,7 @@ void prefetch_later_columns(Expansion& out, const Statement& statement) {
   const Id column = load.operands.back();
   const bool advances = out.source[column].is_loop() || out.nesting.enclosing_loop(column) != no_id;
   if (!advances || rank_of(how.shape) != 2 || how.axes.back().tile_axis != 1 ||
-      how.shape[0] < fewest_hinted_rows || width * bytes > cache_line_bytes ||
-      out.count_copies_in_loop(statement) == 1)
+      how.shape[0] < fewest_hinted_rows || width * bytes > cache_line_bytes)
     return;
 
   const Id memory = out.mapped(load.operands[operand::memory]);
@@ -145,6 +122,34 @@ void prefetch_later_columns(Expansion& out, const Statement& statement) {
     out.add(Opcode::prefetch, {memory, emit_offset(out, memory, at)});
   };
   out.if_then(is_large, [&] { count_to(out, how.shape[0], "row", how.shape[0], hint_row); });
+}
+
+}  // namespace
+
+void prefetch_later_row(Expansion& out, const Op& access, const Point& point,
+                        std::int64_t rows_at_once) {
+  if (!takes_hints(out, access)) return;
+  const Shape& shape = access.get<Access>().shape;
+  const int inner_axis = access.get<Access>().axes.back().tile_axis;
+  int row_axis = rank_of(shape) - 1;
+  while (row_axis >= 0 && (row_axis == inner_axis || shape[row_axis] == 1)) --row_axis;
+  const std::int64_t row_bytes = shape[inner_axis] * element_bytes_of(out.source, access);
+  if (row_axis < 0 || shape[row_axis] < fewest_hinted_rows || row_bytes > longest_short_row_bytes)
+    return;
+
+  const std::int64_t ahead =
+      std::max(std::min<std::int64_t>(2 * longest_short_row_bytes / row_bytes, 8), rows_at_once);
+  std::vector<Id> position = emit_position(out, point);
+  position[row_axis] = out.add(
+      Opcode::min, {(point[row_axis] + ahead).emit(out), out.index_constant(shape[row_axis] - 1)});
+  emit_prefetch(out, access, position);
+}
+
+void prefetch_later_columns(Expansion& out, const Statement& statement) {
+  if (!out.features.has_prefetch || out.count_copies_in_loop(statement) == 1) return;
+  for (std::set<Id> seen; const Leaf& leaf : statement.leaves) {
+    if (seen.insert(leaf.id).second) prefetch_along_rows(out, out.source[leaf.id]);
+  }
 }
 
 Id find_store_to_prefetch(const Expansion& out, const Statement& statement) {
