@@ -266,6 +266,7 @@ Kernel write_attention_parts(const AttentionForm& form, const AttentionOptions& 
 
 Kernel write_attention_join(const AttentionForm& form, const AttentionOptions& options) {
   constexpr int width = 4;
+  constexpr int parts_at_once = 8;  // Their loads wait for memory together.
   KernelWriter w{"attention_join"};
   const Inputs inputs{w, form};  // What is refused must not depend on whether the keys are split.
   const Parts parts{w, form};
@@ -274,19 +275,25 @@ Kernel write_attention_join(const AttentionForm& form, const AttentionOptions& o
       options.log_sum_exp ? std::optional{declare_log_sum_exp(w, out)} : std::nullopt;
 
   const Coords at = w.cover(out, Shape{1, 1, 1, width});
-  const auto of_part = [&](const Value& part, const Operand& column) {
-    return Coords{part, at[0], at[1], at[2], column};
+  const auto load = [&](const TensorOperand& tensor, const Value& first, const Operand& column,
+                        int columns, const Operand& past_the_end) {
+    return w.load(tensor, {first, at[0], at[1], at[2], column}, {parts_at_once, columns},
+                  Sampler{}.along({0, 4}).fill(past_the_end));
+  };
+  const auto for_parts = [&](const std::function<void(const Value&)>& body) {
+    w.for_range(0, parts.acc.dim(0), parts_at_once, body);
   };
   const float factor = exponent_factor(form, options);
   auto top = w.declare_tile("top", {f32}, std::numeric_limits<float>::lowest());
-  w.for_range(0, parts.acc.dim(0), 1,
-              [&](const Value& part) { top = max(top, w.load(parts.weights, of_part(part, 0))); });
+  for_parts([&](const Value& first) {
+    top = max(top, reduce_max(load(parts.weights, first, 0, 1, top), 0).element({0, 0}));
+  });
   auto total = w.declare_tile("total", {f32}, 0);
-  auto acc = w.declare_tile("acc", {f32, {width}}, 0);
-  w.for_range(0, parts.acc.dim(0), 1, [&](const Value& part) {
-    const Value alpha = exp2((w.load(parts.weights, of_part(part, 0)) - top) * factor);
-    total += alpha * w.load(parts.weights, of_part(part, 1));
-    acc += alpha * w.load(parts.acc, of_part(part, at[3]), {width});
+  auto acc = w.declare_tile("acc", {f32, {1, width}}, 0);
+  for_parts([&](const Value& first) {
+    const Value alpha = exp2((load(parts.weights, first, 0, 1, top) - top) * factor);
+    total += reduce_sum(alpha * load(parts.weights, first, 1, 1, 0), 0).element({0, 0});
+    acc += reduce_sum(alpha * load(parts.acc, first, at[3], width, 0), 0);
   });
   w.store(out, normalised(acc.value(), total.value()), at);
   if (log_sum_exp) {

@@ -30,7 +30,7 @@ std::int64_t count_key_parts(const Target& target, const AttentionPlan& plan, co
         queries.type(), {keys, row}, {.reduced_axis = 0, .order = {0, 1}}, groups, parts};
     const Blocks product{plan.blocks.m, static_cast<int>(row), plan.blocks.n};
     return PartsEstimate{
-        std::max(stream_cycles(target, stream, {rows_for(plan.blocks.n, product.n, 4096), row}),
+        std::max(stream_cycles(target, stream, {plan.blocks.n, row}),
                  product_cycles(target, queries.type(), groups * parts, count_blocks(keys, parts),
                                 product)),
         static_cast<double>(groups),

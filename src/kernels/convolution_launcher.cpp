@@ -18,13 +18,9 @@ Kernel write_sum_of_parts(const Convolution& how) {
   KernelWriter w{"convolution_sum_of_parts"};
   const Pictures pictures{w, how};
   const auto parts = w.declare_tensor_argument("parts", any_sizes(pictures.dst.type(), 5));
-  const Shape run{is_cpu(how.target) ? 64 : 4};
-  const Coords at = w.cover(pictures.dst, Shape{1, 1, 1, run[0]});
-  auto sum = w.declare_tile("sum", {parts.type(), run}, 0);
-  w.for_range(0, parts.dim(0), 1, [&](const Value& part) {
-    sum += w.load(parts, {part, at[0], at[1], at[2], at[3]}, run);
-  });
-  w.store(pictures.dst, sum, at);
+  const int channels = is_cpu(how.target) ? 64 : 4;
+  const Coords at = w.cover(pictures.dst, Shape{1, 1, 1, channels});
+  w.store(pictures.dst, sum_of_parts(w, how.target, parts, at, channels), at);
   return w.emit_kernel();
 }
 

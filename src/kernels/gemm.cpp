@@ -396,7 +396,7 @@ Kernel gemm_parts(const GemmOptions& options, Blocks blocks) {
   return w.emit_kernel();
 }
 
-Kernel gemm_sum_of_parts(const GemmOptions& options) {
+Kernel gemm_sum_of_parts(const Target& target, const GemmOptions& options) {
   KernelWriter w{"gemm_sum_of_parts"};
   const DataType type = accumulator_of(options.type);
   const Operands operands{w, options, {}};
@@ -404,10 +404,7 @@ Kernel gemm_sum_of_parts(const GemmOptions& options) {
   const auto c = w.declare_tensor_argument("c", any_sizes(type, 2));
   operands.require_shapes(c);  // What is refused must not depend on whether the product is split.
   const Coords at = w.cover(c, Shape{1, 4});
-  auto sum = w.declare_tile("sum", {type, {4}}, 0);
-  w.for_range(0, parts.dim(0), 1,
-              [&](const Value& part) { sum += w.load(parts, {part, at[0], at[1]}, {4}); });
-  w.store(c, sum, at);
+  w.store(c, sum_of_parts(w, target, parts, at, 4), at);
   return with_epilogue(w.emit_kernel(), options);
 }
 

@@ -55,7 +55,7 @@ class GemmStages {
         stages.temporary(accumulator_of(options_.type), {parts, shape.m, shape.n});
     const auto write_parts = [&] { return gemm_parts(options_, blocks); };
     stages.add(launcher(Role::parts, blocks, write_parts, location), {a, b, partial});
-    const auto write_sum = [&] { return gemm_sum_of_parts(options_); };
+    const auto write_sum = [&] { return gemm_sum_of_parts(target, options_); };
     std::vector<Argument> arguments;
     arguments.reserve(stages.arguments().size() + 1);
     arguments.assign(stages.arguments().begin(), stages.arguments().end());

@@ -39,6 +39,6 @@ namespace tw::kernels {
 /// Takes a, b and `parts`, of shape [parts, M, N]. Each part sums its share of the steps along K.
 [[nodiscard]] Kernel gemm_parts(const GemmOptions& options, Blocks blocks);
 /// Takes a GEMM's arguments, with `parts` before c.
-[[nodiscard]] Kernel gemm_sum_of_parts(const GemmOptions& options);
+[[nodiscard]] Kernel gemm_sum_of_parts(const Target& target, const GemmOptions& options);
 
 }  // namespace tw::kernels

@@ -37,4 +37,8 @@ using Run = std::function<Value(const Operand& first, const Operand& end)>;
 [[nodiscard]] Value sum_of_steps(KernelWriter& w, const TileInfo& sum, std::int64_t count,
                                  std::int64_t terms, const Run& run);
 
+/// The sum along axis 0 of `parts`, for so many `columns` from `at` on the other axes.
+[[nodiscard]] Value sum_of_parts(KernelWriter& w, const Target& target, const TensorOperand& parts,
+                                 const Coords& at, std::int64_t columns);
+
 }  // namespace tw::kernels

@@ -3,6 +3,7 @@
 
 #include <cmath>
 
+#include "kernels/sums.hpp"
 #include "problem.hpp"
 
 namespace tw::test {
@@ -108,6 +109,28 @@ TEST_CASE("attention in f16 keeps the weights of many faint keys") {
   check_long_sum([](const Target& target) { return kernels::attention(target, f16, 1); },
                  {all_of(1, out.shape(), f16), first_or(17.75, 0), first_or(0, 1000), out}, out,
                  1000 * faint / (1 + faint));
+}
+
+TEST_CASE("any number of parts are added up") {
+  for (const std::int64_t count : {1, 8, 19}) {
+    const Numbers x = Numbers::random(f32, {count, 2, 7}, 1);
+    const auto recipe = [](const Target& target) {
+      KernelWriter w{"sum_of_parts"};
+      const auto parts = w.declare_tensor_argument("parts", kernels::any_sizes(f32, 3));
+      const auto dst = w.declare_tensor_argument("dst", kernels::any_sizes(f32, 2));
+      const Coords at = w.cover(dst, Shape{1, 4});
+      w.store(dst, kernels::sum_of_parts(w, target, parts, at, 4), at);
+      return kernels::Recipe{
+          "sum", {}, [kernel = w.emit_kernel()](kernels::Blocks) { return kernel; }};
+    };
+    const Numbers expected = Numbers::of({2, 7}, [&](const Position& at) {
+      double sum = 0;
+      for (std::int64_t part = 0; part < count; ++part) sum += x({part, at[0], at[1]});
+      return sum;
+    });
+    const Array dst{f32, expected.shape};
+    solve({recipe, {x.as(f32), dst}, dst, expected, rounding_of(f32)});
+  }
 }
 
 }  // namespace
