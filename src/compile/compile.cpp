@@ -108,6 +108,7 @@ class Lowering {
     apply("retype_arrays", retype_arrays);
     apply("hold_words", hold_words);
     clean_up();
+    apply("roll_texel_loops", roll_texel_loops);
 
     check_resources(function_, target_);
     check_bindings(function_, target_);

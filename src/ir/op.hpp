@@ -272,6 +272,7 @@ struct Loop {
   std::int64_t unroll = 0;  ///< A hint for the driver's compiler; 0 gives none.
   /// Each iteration is the whole work of one group of the kernel as written.
   bool takes_tiles = false;
+  bool is_rolled = false;  ///< The driver must not unroll it of its own accord.
   friend bool operator==(const Loop&, const Loop&) = default;
 };
 

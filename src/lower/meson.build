@@ -69,6 +69,7 @@ core_sources += files(
   'legalise/lower_shuffles.cpp',
   'legalise/merge_tables.cpp',
   'legalise/retype_arrays.cpp',
+  'legalise/roll_texel_loops.cpp',
   'legalise/serialise_groups.cpp',
   'legalise/split_into_texels.cpp',
   'legalise/split_loops_at_borders.cpp',

@@ -151,6 +151,8 @@ Function expand_math(Function function, const Target& target);
 Function hide_floats(Function function, const Target& target);
 /// For a target that miscounts the iterations before an exit, leaves it no equation to solve.
 Function hide_exit_counts(Function function, const Target& target);
+/// For a driver that would take minutes over so many accesses to images, keeps their loops rolled.
+Function roll_texel_loops(Function function, const Target& target);
 /// For a target with faulty integers, spells the faulty operations in other ways.
 Function avoid_integer_faults(Function function, const Target& target);
 /// Declares an array that is only ever accessed by whole vectors as vectors, or as one variable.

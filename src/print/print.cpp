@@ -353,8 +353,8 @@ class Printer {
 
   void counted_loop(Id id) {
     const Op& op = function_[id];
-    const auto [descending, unroll, takes_tiles] = op.get<ir::Loop>();
-    const bool has_hint = unroll > 1 || (unroll == 1 && limits_unrolling_);
+    const auto [descending, unroll, takes_tiles, is_rolled] = op.get<ir::Loop>();
+    const bool has_hint = unroll > 1 || is_rolled || (unroll == 1 && limits_unrolling_);
     if (const std::string hint = dialect_->unroll_hint(unroll); has_hint && !hint.empty())
       line(hint);
     const std::size_t mark = names_.mark();

@@ -65,6 +65,8 @@ struct Features {
   /// If not 0, a loop of loads is unrolled at most so many times, since the driver starts them all
   /// at once.
   std::int64_t longest_unroll = 0;
+  /// If not 0, the most accesses to images that the driver builds quickly in straight code.
+  std::int64_t most_unrolled_texels = 0;
   /// A statement's version for interior tiles costs more in registers than guards on whole vectors
   /// do in time.
   bool prefers_guards = false;

@@ -9,4 +9,5 @@ host_tests += {'lower': files(
   'scan_test.cpp',
   'serialise_test.cpp',
   'shuffles_test.cpp',
+  'unrolling_test.cpp',
 )}

@@ -3,6 +3,7 @@
 #include "ir/signature.hpp"
 #include "lower/passes.hpp"
 #include "lower/rewriter.hpp"
+#include "lower/unrolling.hpp"
 #include "support/limits.hpp"
 #include "support/packing.hpp"
 
@@ -77,21 +78,6 @@ void check_private_memory(const Function& function, const Target& target) {
             fmt::format("its threads have stacks of {} bytes, so use smaller tiles, or start the "
                         "program under `ulimit -s 8192`",
                         target.stack_bytes));
-}
-
-/// The sum of `weigh` over what the driver's compiler sees once it has followed the unrolling
-/// hints.
-template <class Weigh>
-std::int64_t sum_unrolled(const Function& function, const Region& region, const Weigh& weigh) {
-  std::int64_t sum = 0;
-  for (const Id id : region) {
-    const Op& op = function[id];
-    const std::int64_t copies =
-        op.has<Loop>() ? std::max<std::int64_t>(op.get<Loop>().unroll, 1) : 1;
-    sum += weigh(op);
-    for (const Region& inner : op.regions) sum += copies * sum_unrolled(function, inner, weigh);
-  }
-  return sum;
 }
 
 int length_of(const Op& op) { return op.code == Opcode::constant ? 0 : 1; }
