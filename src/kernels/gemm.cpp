@@ -302,8 +302,10 @@ Split plan_vector_product(const Target& target, const GemmOptions& options, Gemm
   const DataType type = is_row ? options.b_type.value_or(options.type) : options.type;
   Shape matrix(2, is_row ? shape.n : shape.m);
   matrix[k_axis] = shape.k;
+  // A CPU would take a thin side exactly, and so part of a texel.
+  if (is_row && shape.n > 0) matrix[1 - k_axis] = count_blocks(shape.n, 4) * 4;
   const auto [tile, parts] =
-      plan_streaming(target, {type, matrix}, {.reduced_axis = k_axis}, most, shape.batch);
+      plan_streaming(target, {type, matrix}, {.reduced_axis = k_axis}, {most, shape.batch, is_row});
   const auto outputs = static_cast<int>(tile[1 - k_axis]);
   return {{is_row ? 1 : outputs, is_row ? outputs : 1, static_cast<int>(tile[k_axis])}, parts};
 }

@@ -168,7 +168,8 @@ Kernel write_reduce(const ReduceForm& form, Blocks blocks) {
 
 Split plan_reduce(const Target& target, const ReduceForm& form, const TensorInfo& src,
                   std::int64_t most) {
-  const auto [tile, parts] = plan_streaming(target, src, {.reduced_axis = form.axis}, most);
+  const auto [tile, parts] =
+      plan_streaming(target, src, {.reduced_axis = form.axis}, {.most_parts = most});
   const auto along = [&tile = tile](int axis) {
     return axis < 0 ? 1 : static_cast<int>(tile[axis]);
   };

@@ -170,9 +170,9 @@ double cycles_on_gpu(const Target& target, const Stream& stream, const Shape& ti
   const bool has_vectors = is_aligned(static_cast<int>(tile.size()) - 1, target.vector_bytes);
 
   // As the compiler chooses it.
-  const double items = std::min<double>(
-      std::max<double>(std::exp2(std::ceil(std::log2(tiling.elements / 8))), target.subgroup_size),
-      std::min(target.max_group_size, 256));
+  const double wanted = std::exp2(std::ceil(std::log2(tiling.elements / 8)));
+  const double largest = std::min(target.max_group_size, 256);
+  const double items = std::min(std::max<double>(wanted, target.subgroup_size), largest);
   const double each = std::ceil(tiling.elements / items);
   const double vector = std::min({has_vectors ? target.vector_bytes / tiling.element_bytes : 1,
                                   static_cast<double>(tiling.width), each});

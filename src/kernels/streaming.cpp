@@ -17,8 +17,11 @@ constexpr std::int64_t least_long_row = 128;
 /// Tries every tile whose extents come from a few classes.
 class TileSearch {
  public:
-  TileSearch(const Target& target, const TensorInfo& src, const Traversal& how, std::int64_t batch)
-      : target_{target}, stream_{src.type, src.shape, how, std::max<std::int64_t>(batch, 1)} {
+  TileSearch(const Target& target, const TensorInfo& src, const Traversal& how,
+             StreamingOptions options)
+      : target_{target},
+        options_{options},
+        stream_{src.type, src.shape, how, std::max<std::int64_t>(options.batch, 1)} {
     const auto rank = static_cast<int>(src.shape.size());
     if (how.order.empty()) {
       stream_.how.order.resize(rank);
@@ -34,8 +37,8 @@ class TileSearch {
     for (const int axis : find_tiled_axes()) choices_.push_back({axis, extents_along(axis)});
   }
 
-  [[nodiscard]] StreamingPlan plan(std::int64_t most) {
-    const std::int64_t parts = choose_parts(target_, most, [&](std::int64_t count) {
+  [[nodiscard]] StreamingPlan plan() {
+    const std::int64_t parts = choose_parts(target_, options_.most_parts, [&](std::int64_t count) {
       const Candidate best = search(count);
       return PartsEstimate{best.cycles,
                            count_groups(stream_, best.tile) / static_cast<double>(count),
@@ -79,13 +82,14 @@ class TileSearch {
     const std::int64_t extent = stream_.shape[axis];
     const bool is_read = axis + 1 == std::ssize(stream_.shape);
     const bool is_written = axis == stream_.written_axis();
-    const int least = is_written ? 4 : 1;  // A texel.
+    const int least =
+        is_written || (options_.gives_row && axis != stream_.how.reduced_axis) ? 4 : 1;  // A texel.
     std::vector<std::int64_t> extents;
     for (int power = least; power < extent && power < most_elements_; power *= 2)
       extents.push_back(power);
     extents.push_back(is_read || is_written
                           ? close_block_for(target_, extent, least, most_elements_)
-                          : block_for(extent, 1, most_elements_));
+                          : block_for(extent, least, most_elements_));
     if (is_read && is_written) {
       extents.push_back(row_block_for(target_, extent, least, most_elements_));
       const bool flattens = is_cpu(target_) || (is_nvidia(target_) && extent % 8 != 0);
@@ -145,6 +149,7 @@ class TileSearch {
   }
 
   const Target& target_;
+  StreamingOptions options_;
   Stream stream_;
   std::vector<Choice> choices_;
   int most_elements_ = 0;
@@ -153,8 +158,8 @@ class TileSearch {
 }  // namespace
 
 StreamingPlan plan_streaming(const Target& target, const TensorInfo& src, const Traversal& how,
-                             std::int64_t most, std::int64_t batch) {
-  return src.shape.empty() ? StreamingPlan{} : TileSearch{target, src, how, batch}.plan(most);
+                             StreamingOptions options) {
+  return src.shape.empty() ? StreamingPlan{} : TileSearch{target, src, how, options}.plan();
 }
 
 Blocks streaming_blocks(const Target& target, const TensorInfo& src, const Traversal& how) {

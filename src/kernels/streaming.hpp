@@ -12,11 +12,16 @@ struct StreamingPlan {
   std::int64_t parts = 1;
 };
 
-/// The cheapest, in at `most` so many parts, for a `batch` of such tensors. `how` names its axis
-/// from the front.
+struct StreamingOptions {
+  std::int64_t most_parts = 1;
+  std::int64_t batch = 1;  ///< How many such tensors one launch has.
+  /// The results of a matrix's reduction form a row, which a tile must store in whole texels.
+  bool gives_row = false;
+};
+
+/// The cheapest. `how` counts its axis from the front.
 [[nodiscard]] StreamingPlan plan_streaming(const Target& target, const TensorInfo& src,
-                                           const Traversal& how, std::int64_t most = 1,
-                                           std::int64_t batch = 1);
+                                           const Traversal& how, StreamingOptions options = {});
 
 /// The two innermost extents of the best tile, for a kernel whose others are 1.
 [[nodiscard]] Blocks streaming_blocks(const Target& target, const TensorInfo& src,

@@ -89,7 +89,7 @@ TEST_CASE("an axis is split only where its results leave units idle" *
   for (const char* name : {"cpu-avx2", "nvidia-h100"}) {
     const Target target = Target::named(name);
     const auto parts = [&](const Shape& shape) {
-      return kernels::plan_streaming(target, {f32, shape}, {.reduced_axis = 1}, 1024).parts;
+      return kernels::plan_streaming(target, {f32, shape}, {.reduced_axis = 1}, {1024}).parts;
     };
     CHECK(parts({1, 50'000'000}) >= target.compute_units);
     CHECK(parts({1, 5000}) == 1);
@@ -111,6 +111,26 @@ TEST_CASE("streaming_tile takes any shape, and names what is wrong" * doctest::t
   refuses({4, 4}, {.normalises = true}, "needs an axis");
   refuses({4, 4}, {.order = {0, 0}}, "each of 2 axes once");
   refuses({4, 4}, {.reduced_axis = 0, .order = {1, 0}}, "not both");
+}
+
+TEST_CASE("a product with a vector stores whole texels" * doctest::test_suite("host")) {
+  for (const char* name : {"cpu-avx2", "nvidia-h100"}) {
+    for (const bool transposes : {false, true}) {
+      for (const std::int64_t n : {1, 6, 900}) {
+        const kernels::GemmOptions options{.transpose_b = transposes};
+        CHECK(kernels::gemm(Target::named(name), options, {1, n, 5000}).defaults().n % 4 == 0);
+      }
+    }
+  }
+}
+
+TEST_CASE("a long axis may have no results" * doctest::test_suite("device")) {
+  const std::int64_t length = 200'000L * size_to_split();
+  const auto matrix = [](const Shape& shape) { return device().allocate(f32, shape); };
+  const Launcher sums = kernels::reduce_launcher(device(), kernels::Reduction::sum, 1);
+  CHECK_NOTHROW(sums(matrix({0, length}), matrix({0, 1})).wait());
+  const kernels::Gemm multiply{device(), {}};
+  CHECK_NOTHROW(multiply(matrix({1, length}), matrix({length, 0}), matrix({1, 0})).wait());
 }
 
 TEST_CASE("a launcher forgets the choices for old shapes" * doctest::test_suite("host")) {
