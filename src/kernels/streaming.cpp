@@ -3,6 +3,7 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
+#include <bit>
 #include <cmath>
 #include <numeric>
 
@@ -101,16 +102,20 @@ class TileSearch {
     return extents;
   }
 
-  /// What the registers hold. A tile that is turned or reduced may pass through local memory.
+  /// What the registers hold, and a driver builds quickly. A tile that is turned or reduced may
+  /// pass through local memory, of which it may take half.
   [[nodiscard]] int count_most_elements() const {
     if (is_cpu(target_)) return 16384;
-    const int items = std::min(target_.max_group_size, is_mali(target_) ? 64 : 256);
-    const int in_registers = items * (has_many_registers(target_) ? 32 : 16);
-    if (!stream_.how.reduced_axis && !stream_.turns()) return in_registers;
-    const DataType type = stream_.turns() ? stream_.type : accumulator_of(stream_.type);
-    const auto room =
-        static_cast<std::size_t>(target_.local_memory_bytes - 1) / (2 * size_of(type));
-    return static_cast<int>(std::clamp<std::size_t>(room, 32, std::max(in_registers, 32)));
+    const bool is_exchanged = stream_.how.reduced_axis || stream_.turns();
+    const std::size_t bytes =
+        size_of(stream_.turns() ? stream_.type : accumulator_of(stream_.type));
+    // An element-wise formula may be long, and is spelled out for each element.
+    const std::size_t each = is_exchanged && has_many_registers(target_) && bytes <= 4 ? 32 : 16;
+    std::size_t most = each * std::min(target_.max_group_size, is_mali(target_) ? 64 : 256);
+    // A turned tile is padded.
+    const std::int64_t room = target_.local_memory_bytes / 2 - (stream_.turns() ? 1 : 0);
+    if (is_exchanged) most = std::min(most, static_cast<std::size_t>(room) / bytes);
+    return static_cast<int>(std::max<std::size_t>(std::bit_floor(most), 32));
   }
 
   [[nodiscard]] double count_result_bytes() const {

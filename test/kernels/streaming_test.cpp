@@ -4,6 +4,7 @@
 
 #include <set>
 
+#include "compile/compile.hpp"
 #include "kernels/memo.hpp"
 #include "problem.hpp"
 
@@ -120,6 +121,24 @@ TEST_CASE("a product with a vector stores whole texels" * doctest::test_suite("h
         const kernels::GemmOptions options{.transpose_b = transposes};
         CHECK(kernels::gemm(Target::named(name), options, {1, n, 5000}).defaults().n % 4 == 0);
       }
+    }
+  }
+}
+
+TEST_CASE("the largest tiles are within what a driver may be asked to build" *
+          doctest::test_suite("host")) {
+  for (const auto& [name, type] :
+       {std::pair{"nvidia-h100", f64}, {"nvidia-h100", bf16}, {"gles-3.1", bf16}}) {
+    Target target = Target::named(name);
+    target.gles.index_fits = true;
+    target.gles.storage_blocks = 8;
+    const TensorInfo rows{type, {2, 100'001}};
+    for (const kernels::Recipe& recipe :
+         {kernels::layer_norm(target, rows),
+          kernels::reduce(target, rows, kernels::Reduction::log_sum_exp, 1)}) {
+      INFO(recipe.name(), " for ", target.name);
+      const auto form = compile::canonicalise(recipe.kernel(), target);
+      CHECK_NOTHROW((void)compile::generate_to_build(form, target, {}, target));
     }
   }
 }
