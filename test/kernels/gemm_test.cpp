@@ -334,6 +334,7 @@ TEST_CASE("a product is split, or gets larger blocks, only where the cost model 
   const auto rows = [&](GemmShape shape) {
     return kernels::gemm(h100, {.type = f16}, shape).defaults().m;
   };
+  CHECK(rows({200704, 128, 1152}) == 256);
   CHECK(rows({4000, 4104, 4008}) == 192);
   CHECK(rows({4000, 4160, 4032}) != 192);
 }
