@@ -6,6 +6,7 @@
 #include "ir/kernel_internals.hpp"
 #include "tilewright/generate.hpp"
 #include "vendors/nvidia/instructions.hpp"
+#include "vendors/nvidia/nvidia.hpp"
 
 namespace tw::test {
 namespace {
@@ -25,7 +26,8 @@ struct Used {
   void note(const ir::Op& op) {
     if (op.code == ir::Opcode::matmul && op.get<ir::Product>().instruction == nullptr)
       cores = Cores::none;
-    if (op.code != ir::Opcode::intrinsic) return;
+    if (op.code != ir::Opcode::intrinsic || &op.intrinsic().extension() != &nvidia::extension())
+      return;
     const nvidia::Instruction& instruction = nvidia::instruction_of(op);
     if (std::holds_alternative<nvidia::TmaLoad>(instruction) && copies == Copies::none)
       copies = Copies::tma;
