@@ -21,6 +21,7 @@ Features opencl_features(const Target& target) {
           .reinterprets_vectors = !target.faults.integers,
           .unpacks_narrow_vectors = !is_cpu && target.vendor != Target::Vendor::other &&
                                     target.vendor != Target::Vendor::nvidia,
+          .unpacks_halves_in_branches = target.vendor == Target::Vendor::nvidia,
           .shuffles_pixels = is_cpu,
           .has_masked_moves = is_cpu,
           .shuffles_vectors = is_cpu,

@@ -34,6 +34,8 @@ struct Features {
   bool reinterprets_vectors = false;  ///< A vector can be read as a shorter one of wider elements.
   /// The driver gives each narrow element of a variable a register of its own.
   bool unpacks_narrow_vectors = false;
+  /// It does so with halves that a branch writes, and waits there for their load.
+  bool unpacks_halves_in_branches = false;
   /// A vector that may be misaligned is moved one element at a time.
   bool splits_unaligned_vectors = false;
   /// Whole vectors of interleaved pixels are cheaper to move and shuffle than their elements are to

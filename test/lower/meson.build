@@ -2,6 +2,7 @@ host_tests += {'lower': files(
   'clean_up_test.cpp',
   'conversion_test.cpp',
   'edge_tiles_test.cpp',
+  'halves_test.cpp',
   'indexing_test.cpp',
   'memory_test.cpp',
   'prefetch_test.cpp',

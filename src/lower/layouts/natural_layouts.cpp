@@ -114,9 +114,12 @@ std::size_t NaturalLayouts::widest_element(const Statement& statement) const {
   std::size_t widest = bytes_in_vector(function_.type(destination).element);
   // A GPU's registers have no width, so the tensors alone decide that of a tile which stays there.
   const auto moved = widest_moved_.find(element_count(statement.shape));
-  if (is_distributed(statement) && moved != widest_moved_.end() && statement.destination != no_id &&
-      !product_operands_.contains(destination))
-    widest = std::min(widest, moved->second);
+  if (moved != widest_moved_.end() && statement.destination != no_id &&
+      !product_operands_.contains(destination)) {
+    // A work-item's own bytes gain nothing by it.
+    const bool has_own_halves = target_.kind == Target::Kind::gpu && moved->second == 2;
+    if (is_distributed(statement) || has_own_halves) widest = std::min(widest, moved->second);
+  }
   for (const Leaf& leaf : statement.leaves)
     widest = std::max(widest, bytes_in_vector(function_.type(leaf.id).element));
   return widest;

@@ -9,7 +9,8 @@ constexpr std::int64_t bytes_in_register = 4;
 
 class WordHolder : public Rewriter {
  public:
-  using Rewriter::Rewriter;
+  WordHolder(const Function& from, const Target& target)
+      : Rewriter{from}, features_{target::features_of(target)} {}
 
  private:
   /// The words in each vector of a private variable or array, or 0 if it stays as it is.
@@ -19,6 +20,7 @@ class WordHolder : public Rewriter {
     const std::int64_t each = bytes_of(source, op.type.element);
     if (placement.space != Space::item || each >= bytes_in_register || op.type.element == boolean)
       return 0;
+    if (!features_.unpacks_narrow_vectors && (op.code == Opcode::array || each != 2)) return 0;
     const std::int64_t width =
         op.code == Opcode::array ? placement.width : element_count(op.type.shape);
     return width * each / bytes_in_register;
@@ -55,6 +57,8 @@ class WordHolder : public Rewriter {
     op.type.element = u32;
     return add(std::move(op));
   }
+
+  target::Features features_;
 };
 
 /// Raw code names variables in their own types.
@@ -64,9 +68,9 @@ bool has_raw_code(const Function& function) { return function.contains(Opcode::r
 
 Function hold_words(Function function, const Target& target) {
   const target::Features features = target::features_of(target);
-  if (!features.unpacks_narrow_vectors || !features.reinterprets_vectors || has_raw_code(function))
-    return function;
-  return WordHolder{function}.run();
+  const bool unpacks = features.unpacks_narrow_vectors || features.unpacks_halves_in_branches;
+  if (!unpacks || !features.reinterprets_vectors || has_raw_code(function)) return function;
+  return WordHolder{function, target}.run();
 }
 
 }  // namespace tw::passes
