@@ -133,12 +133,8 @@ class GroupAttention {
   }
 
  private:
-  [[nodiscard]] int padded(int size) const {
-    return static_cast<int>(count_blocks(size, form_.head_multiple)) * form_.head_multiple;
-  }
-
   [[nodiscard]] Coords cover(const TensorOperand& result) const {
-    Shape tile = innermost_tile(result.rank(), {bm_ / heads_, padded(form_.value_size)});
+    Shape tile = innermost_tile(result.rank(), {bm_ / heads_, form_.padded(form_.value_size)});
     tile.end()[-3] = heads_;
     return w_.cover(result, tile, Scope::group);
   }
@@ -159,15 +155,15 @@ class GroupAttention {
 
   [[nodiscard]] Attended no_keys() const {
     return {w_.declare_tile("total", {f32, {bm_, 1}}, 0.0f),
-            w_.declare_tile("acc", {f32, {bm_, padded(form_.value_size)}}, 0.0f)};
+            w_.declare_tile("acc", {f32, {bm_, form_.padded(form_.value_size)}}, 0.0f)};
   }
 
   [[nodiscard]] Value load_values(const Value& n) const {
     // A weight of 0 would not hide a NaN in the unused part of a cache.
     const Sampler own =
         options_.lengths ? Sampler{}.mask(n + w_.iota({bn_, 1}, 0) < scores_.length()) : Sampler{};
-    return w_.load(inputs_.values, {rows_.batch, key_head_, n, 0}, {bn_, padded(form_.value_size)},
-                   own);
+    return w_.load(inputs_.values, {rows_.batch, key_head_, n, 0},
+                   {bn_, form_.padded(form_.value_size)}, own);
   }
 
   Attended attend_once(const Value& first, const Value& end) {
@@ -175,7 +171,7 @@ class GroupAttention {
     scores_.for_each_block(first, end, [&](const Value& n) {
       auto s = w_.declare_tile("s", {f32, {bm_, bn_}});
       s = multiply_rows(q_, transpose(w_.load(inputs_.keys, {rows_.batch, key_head_, n, 0},
-                                              {bn_, padded(form_.head_size)})));
+                                              {bn_, form_.padded(form_.head_size)})));
       scores_.finish(s, n, scale_of(options_, form_.head_size));
       const Value peak = reduce_max(s, 1);
       auto new_top = max(top_, form_.type == f16 ? with_headroom(peak, factor_) : peak);
@@ -203,7 +199,7 @@ class GroupAttention {
   Value key_head_ = origin_.end()[-3] / (inputs_.queries.dim(1) / inputs_.keys.dim(1));
   Value q_ = w_.load(inputs_.queries,
                      {rows_.batch, rows_.head, heads_ > 1 ? rows_.query : rows_.first_query, 0},
-                     {bm_, padded(form_.head_size)});
+                     {bm_, form_.padded(form_.head_size)});
   // From minus infinity, a score of minus infinity would be NaN below the top.
   Tile top_ = w_.declare_tile("top", {f32, {bm_, 1}}, std::numeric_limits<float>::lowest());
 };

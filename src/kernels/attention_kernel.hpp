@@ -16,6 +16,10 @@ struct AttentionForm {
   /// a block, and the keys are read once for all.
   int packable_heads = 1;
 
+  [[nodiscard]] int padded(int size) const {
+    return static_cast<int>(count_blocks(size, head_multiple)) * head_multiple;
+  }
+
   /// How many heads a block of so many rows holds.
   [[nodiscard]] int packed_heads(int rows) const {
     return static_cast<int>(largest_divisor(packable_heads, rows));
@@ -24,18 +28,7 @@ struct AttentionForm {
   friend auto operator<=>(const AttentionForm&, const AttentionForm&) = default;
 };
 
-/// A form, and the blocks that suit some shapes if local memory has room for them.
-struct AttentionPlan {
-  AttentionForm form;
-  Blocks blocks;
-};
-
 void check_attention_options(const AttentionOptions& options, SourceLocation location);
-[[nodiscard]] AttentionPlan plan_attention(const Target& target, const TensorInfo& queries,
-                                           const Shape& values, SourceLocation location);
-/// Halves the blocks until their kernel fits. If none does, compiling it will say why.
-[[nodiscard]] Blocks shrink_to_fit(const Target& target, const AttentionPlan& plan,
-                                   const std::function<Kernel(Blocks)>& write);
 
 [[nodiscard]] Kernel write_attention(const AttentionForm& form, const AttentionOptions& options,
                                      Blocks blocks);

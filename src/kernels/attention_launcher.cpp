@@ -1,9 +1,7 @@
-#include <algorithm>
 #include <memory>
 #include <tuple>
 
-#include "kernels/attention_kernel.hpp"
-#include "kernels/cost_model.hpp"
+#include "kernels/attention_plan.hpp"
 #include "kernels/memo.hpp"
 #include "tilewright/kernels/launchers.hpp"
 #include "tilewright/stages.hpp"
@@ -12,32 +10,6 @@ namespace tw::kernels {
 namespace {
 
 constexpr int out_position = 3;
-constexpr std::int64_t least_keys_of_part = 256;
-
-/// Returns how many parts the keys are split into, which is 1 if they are not split.
-std::int64_t count_key_parts(const Target& target, const AttentionPlan& plan, const Tensor& queries,
-                             const Shape& values) {
-  const Shape& shape = queries.shape();
-  const int heads = plan.form.packed_heads(plan.blocks.m);
-  const std::int64_t groups =
-      shape[0] * (shape[1] / heads) * count_blocks(shape[2], plan.blocks.m / heads);
-  if (groups == 0 || groups >= 2L * target.compute_units) return 1;
-  const std::int64_t keys = values[2];
-  const std::int64_t row = std::max<std::int64_t>(shape[3] + values[3], 1);
-  // A group streams its keys and values, and multiplies its queries by them.
-  const auto estimate = [&](std::int64_t parts) {
-    const Stream stream{
-        queries.type(), {keys, row}, {.reduced_axis = 0, .order = {0, 1}}, groups, parts};
-    const Blocks product{plan.blocks.m, static_cast<int>(row), plan.blocks.n};
-    return PartsEstimate{
-        std::max(stream_cycles(target, stream, {plan.blocks.n, row}),
-                 product_cycles(target, queries.type(), groups * parts, count_blocks(keys, parts),
-                                product)),
-        static_cast<double>(groups),
-        static_cast<double>(shape[0] * shape[1] * shape[2] * values[3]) * sizeof(float)};
-  };
-  return choose_parts(target, keys / least_keys_of_part, estimate);
-}
 
 /// Chooses the stages of each launch, and keeps their kernels.
 class AttentionStages {
@@ -52,18 +24,16 @@ class AttentionStages {
   void add_to(const Stages& stages) {
     const Tensor& queries = stages.tensor(0);
     const Shape& values = stages.tensor(2).shape();
-    const AttentionPlan plan = plan_attention(device_.target(), {queries.type(), queries.shape()},
-                                              values, stages.location());
     Shape shape = queries.shape();
-    shape.back() = values.back();
+    if (!shape.empty() && !values.empty()) shape.back() = values.back();
     // Shapes that do not match go to the whole kernel, whose errors show the caller's own tensors.
-    const std::int64_t count =
-        stages.tensor(out_position).shape() == shape ? parts_for(plan, queries, values) : 1;
-    if (count == 1) {
+    const AttentionPlan plan =
+        plan_for(queries, values, stages.tensor(out_position).shape() == shape, stages.location());
+    if (plan.parts == 1) {
       stages.add(launcher(Role::whole, plan, stages.location()), stages.arguments());
       return;
     }
-    shape.insert(shape.begin(), count);
+    shape.insert(shape.begin(), plan.parts);
     const Tensor acc = stages.temporary(f32, shape);
     shape.back() = 2;
     const Tensor weights = stages.temporary(f32, shape);
@@ -88,12 +58,14 @@ class AttentionStages {
     return out_position + 1 + (options_.mask ? 1 : 0) + (options_.lengths ? 1 : 0);
   }
 
-  std::int64_t parts_for(const AttentionPlan& plan, const Tensor& queries, Shape values) {
+  AttentionPlan plan_for(const Tensor& queries, Shape values, bool may_split,
+                         SourceLocation location) {
     // A cache grows by one key at each launch.
-    values[2] -= values[2] % least_keys_of_part;
-    if (values[2] == 0) return 1;
-    return *parts_.get({queries.type(), queries.shape(), values},
-                       [&] { return count_key_parts(device_.target(), plan, queries, values); });
+    if (values.size() == 4) values[2] = count_blocks(values[2], 16) * 16;
+    return *plans_.get({queries.type(), queries.shape(), values, may_split}, [&] {
+      return plan_attention(device_.target(), {queries.type(), queries.shape()}, values, options_,
+                            may_split, location);
+    });
   }
 
   const Launcher& launcher(Role role, const AttentionPlan& plan, SourceLocation location) {
@@ -112,7 +84,7 @@ class AttentionStages {
 
   Device device_;
   AttentionOptions options_;
-  RecentChoices<std::tuple<DataType, Shape, Shape>, std::int64_t> parts_;
+  RecentChoices<std::tuple<DataType, Shape, Shape, bool>, AttentionPlan> plans_;
   Memo<std::tuple<Role, AttentionForm, int, int>, Launcher> launchers_;
 };
 

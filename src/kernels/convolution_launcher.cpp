@@ -2,8 +2,8 @@
 #include <tuple>
 
 #include "kernels/convolution.hpp"
-#include "kernels/cost_model.hpp"
 #include "kernels/memo.hpp"
+#include "kernels/products.hpp"
 #include "kernels/sums.hpp"
 #include "kernels/winograd.hpp"
 #include "tilewright/kernels/gemm_launcher.hpp"
@@ -69,11 +69,11 @@ class ConvolutionStages {
   /// A dst of another shape goes to the whole kernel, whose errors show the caller's own tensors.
   Choice choose(const Convolution& how, const Shape& dst, SourceLocation location) {
     const auto blocks_for = [&](GemmShape shape) { return dense_blocks(how, shape); };
-    Split split{how.is_direct() ? direct_blocks(how) : blocks_for(how.as_product())};
+    Split<Blocks> split{how.is_direct() ? direct_blocks(how) : blocks_for(how.as_product())};
     // A last stage takes one more tensor, which OpenGL ES may be unable to bind.
     if (dst == how.likely_dst && options_.groups == 1 && is_float_type(how.type) &&
         how.target.api == Target::Api::opencl) {
-      split = choose_split(how.target, how.type, how.as_product(), blocks_for);
+      split = split_product(how.target, how.type, how.as_product(), blocks_for);
       if (winograd::beats(how, split.cycles)) return by_winograd(how, location);
     }
     // A part is summed in one run.

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <cmath>
 
-#include <tuple>
 #include "kernels/products.hpp"
 
 namespace tw::kernels {
@@ -49,11 +48,11 @@ double cycles_of_gpu_group(const Target& target, DataType type, Precision precis
          results * bytes / stored_bytes_per_cycle;
 }
 
+}  // namespace
+
 std::int64_t count_groups(GemmShape shape, Blocks blocks) {
   return shape.batch * count_blocks(shape.m, blocks.m) * count_blocks(shape.n, blocks.n);
 }
-
-}  // namespace
 
 double product_cycles(const Target& target, DataType type, GemmShape shape, Blocks blocks,
                       Precision precision, double copying) {
@@ -63,8 +62,7 @@ double product_cycles(const Target& target, DataType type, GemmShape shape, Bloc
 
 double product_cycles(const Target& target, DataType type, std::int64_t groups, std::int64_t depth,
                       Blocks blocks, Precision precision, double copying) {
-  constexpr std::int64_t usual_depth = 4096;
-  if (depth < 1) depth = usual_depth;
+  if (depth < 1) depth = usual_extent;
   const auto waves = static_cast<double>(count_blocks(groups, target.compute_units));
   return waves *
          (is_cpu(target)
@@ -77,68 +75,6 @@ double stage_cycles(const Target& target, double bytes) {
   if (!is_cpu(target)) return 7000 + bytes / (12 * units);
   // The driver wakes its threads one by one, and past a dozen they share the memory's bandwidth.
   return 10'000 * units + bytes / (6 * std::min(units, 12.0));
-}
-
-std::int64_t choose_parts(const Target& target, std::int64_t most,
-                          const std::function<PartsEstimate(std::int64_t)>& estimate) {
-  if (most < 2) return 1;
-  // A slight gain is not worth two more kernels.
-  double least_cycles = 0.85 * estimate(1).cycles;
-  std::int64_t best = 1;
-  const auto consider = [&](std::int64_t parts) {
-    const auto [first_stage, groups, bytes] = estimate(parts);
-    const double cycles =
-        first_stage + stage_cycles(target, 2 * bytes * static_cast<double>(parts));
-    if (cycles < 0.98 * least_cycles) std::tie(least_cycles, best) = std::pair{cycles, parts};
-    return groups;
-  };
-  const double units = target.compute_units;
-  for (std::int64_t parts = 2; parts <= most && least_cycles > stage_cycles(target, 0);
-       parts *= 2) {
-    const double groups = consider(parts);
-    const double waves = std::ceil(groups * static_cast<double>(parts) / units);
-    // As many parts as fill the same waves.
-    consider(std::min(static_cast<std::int64_t>(waves * units / groups), most));
-    if (waves > 8) break;
-  }
-  return best;
-}
-
-Split choose_split(const Target& target, DataType type, GemmShape shape,
-                   const std::function<Blocks(GemmShape)>& blocks_for, Precision precision) {
-  constexpr std::int64_t least_depth_of_part = 256;
-  const Blocks largest = product_blocks(target, type, {}, precision);
-  const std::int64_t results = std::max<std::int64_t>(shape.m * shape.n, 1);
-  // The temporary holds at most one largest block for each unit.
-  const std::int64_t most =
-      std::min({std::int64_t{target.compute_units} * largest.m * largest.n / results,
-                shape.k / least_depth_of_part, most_parts});
-  const auto in_parts = [&](std::int64_t parts, Blocks blocks) {
-    const GemmShape each{shape.m, shape.n, count_blocks(shape.k, parts), parts};
-    const auto moved = static_cast<double>(2 * parts * results * size_of(accumulator_of(type)));
-    return Split{blocks, parts,
-                 product_cycles(target, type, each, blocks, precision) +
-                     (parts > 1 ? stage_cycles(target, moved) : 0)};
-  };
-  const Split whole = in_parts(1, blocks_for(shape));
-  // A GPU's large blocks gain little on rows that it cannot move as vectors.
-  const auto bytes = static_cast<std::int64_t>(size_of(type));
-  const bool is_aligned =
-      is_cpu(target) || (shape.k * bytes % 16 == 0 && shape.n * bytes % 16 == 0);
-  if (!is_aligned && 2 * count_groups(shape, whole.blocks) >= target.compute_units) return whole;
-
-  Split best = whole;
-  for (std::int64_t parts = 2; parts <= most; parts *= 2) {
-    const Blocks blocks = blocks_for({shape.m, shape.n, shape.k / parts, parts});
-    // As many parts as fill the same waves.
-    const std::int64_t groups = std::max<std::int64_t>(count_groups(shape, blocks), 1);
-    const std::int64_t room =
-        count_blocks(groups * parts, target.compute_units) * target.compute_units;
-    best =
-        std::ranges::min(best, in_parts(std::min(room / groups, most), blocks), {}, &Split::cycles);
-  }
-  // A slight gain is not worth two more kernels.
-  return best.cycles < 0.85 * whole.cycles ? best : whole;
 }
 
 }  // namespace tw::kernels

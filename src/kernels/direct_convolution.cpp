@@ -85,19 +85,19 @@ Kernel write_direct(const Convolution& how, Blocks blocks) {
 }
 
 Blocks direct_blocks(const Convolution& how) {
-  const int stride = how.options.sliding.stride[1];
-  Blocks blocks = pixel_blocks(how.target, {how.type, how.likely_dst});
-  // Neighbouring results share most of their pixels, unless the window strides.
-  if (has_many_registers(how.target)) blocks.m = stride == 1 ? 4 : 2;
-  if (!is_cpu(how.target)) return blocks;
-
-  // Each pixel takes a register for its sum, those of its sources, and one if those are shuffled.
-  // Past eight, their addresses no longer stay in registers either.
-  const std::int64_t taps = count_taps_per_step(how);
-  const std::int64_t each = 1 + (taps > 1 ? stride : 1) + (how.outputs_per_group() > 1 ? 1 : 0);
-  const auto most = static_cast<int>((how.target.vector_registers - taps - 1) / each);
-  return {even_block_for(how.likely_dst[2], 1, std::clamp(most, 1, 8)),
-          even_block_for(how.weights[3], count_lanes(how.target, how.type), 256)};
+  const auto [down, across] = how.options.sliding.stride;
+  return window_blocks(
+      how.target,
+      {.type = how.type,
+       .dst = how.likely_dst,
+       .src_elements_of_result = 1.0 * down * across * static_cast<double>(how.inputs_per_group()) /
+                                 static_cast<double>(how.outputs_per_group()),
+       .taps = how.taps(),
+       .stride = across,
+       .taps_per_step = count_taps_per_step(how),
+       .has_weights = true,
+       .inputs_per_group = how.inputs_per_group(),
+       .outputs_per_group = how.outputs_per_group()});
 }
 
 }  // namespace tw::kernels

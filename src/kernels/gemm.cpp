@@ -294,20 +294,19 @@ Kernel write_gemm(const GemmOptions& options, Blocks blocks) {
 }
 
 /// A product with a vector only streams its matrix, and reduces that along K.
-Split plan_vector_product(const Target& target, const GemmOptions& options, GemmShape shape,
-                          std::int64_t most) {
+Split<Blocks> plan_vector_product(const Target& target, const GemmOptions& options, GemmShape shape,
+                                  std::int64_t most) {
   const bool is_row = shape.m == 1;
   const bool has_depth_inside = is_row ? options.transpose_b : !options.transpose_a;
   const int k_axis = has_depth_inside ? 1 : 0;
   const DataType type = is_row ? options.b_type.value_or(options.type) : options.type;
   Shape matrix(2, is_row ? shape.n : shape.m);
   matrix[k_axis] = shape.k;
-  // A CPU would take a thin side exactly, and so part of a texel.
-  if (is_row && shape.n > 0) matrix[1 - k_axis] = count_blocks(shape.n, 4) * 4;
-  const auto [tile, parts] =
+  const auto [tile, parts, cycles] =
       plan_streaming(target, {type, matrix}, {.reduced_axis = k_axis}, {most, shape.batch, is_row});
   const auto outputs = static_cast<int>(tile[1 - k_axis]);
-  return {{is_row ? 1 : outputs, is_row ? outputs : 1, static_cast<int>(tile[k_axis])}, parts};
+  return {
+      {is_row ? 1 : outputs, is_row ? outputs : 1, static_cast<int>(tile[k_axis])}, parts, cycles};
 }
 
 /// TMA asks for two lines of the cache for each row that straddles them. That bounds a product with
@@ -377,15 +376,13 @@ Blocks gemm_blocks(const Target& target, const GemmOptions& options, GemmShape s
   return plan_vector_product(target, options, shape, 1).blocks;
 }
 
-Split split_gemm(const Target& target, const GemmOptions& options, GemmShape shape) {
-  constexpr std::int64_t least_depth_of_part = 256;
+Split<Blocks> split_gemm(const Target& target, const GemmOptions& options, GemmShape shape) {
   const auto blocks_for = [&](GemmShape each) { return gemm_blocks(target, options, each); };
   if (options.batched || options.zero_points || has_parameter_tensors(options))
     return {blocks_for(shape)};
   return is_with_vector(options, shape)
-             ? plan_vector_product(target, options, shape,
-                                   std::min(shape.k / least_depth_of_part, most_parts))
-             : choose_split(target, options.type, shape, blocks_for, options.precision);
+             ? plan_vector_product(target, options, shape, count_most_parts(shape.k))
+             : split_product(target, options.type, shape, blocks_for, options.precision);
 }
 
 Kernel gemm_parts(const GemmOptions& options, Blocks blocks) {

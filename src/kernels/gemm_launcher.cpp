@@ -38,10 +38,11 @@ class GemmStages {
     // Shapes that do not match go to the whole kernel, whose errors show the caller's own tensors.
     const bool shapes_match = is_matrix(a, shape.m, shape.k, options_.transpose_a) &&
                               is_matrix(b, shape.k, shape.n, options_.transpose_b);
-    const Split split = *splits_.get({shape.m, shape.n, shape.k, shape.batch, shapes_match}, [&] {
-      return shapes_match ? split_gemm(target, options_, shape)
-                          : Split{gemm_blocks(target, options_, shape)};
-    });
+    const Split<Blocks> split =
+        *splits_.get({shape.m, shape.n, shape.k, shape.batch, shapes_match}, [&] {
+          return shapes_match ? split_gemm(target, options_, shape)
+                              : Split<Blocks>{gemm_blocks(target, options_, shape)};
+        });
     const Blocks blocks = split.blocks;
     const std::int64_t parts = split.parts;
 
@@ -74,7 +75,8 @@ class GemmStages {
 
   Device device_;
   GemmOptions options_;
-  RecentChoices<std::tuple<std::int64_t, std::int64_t, std::int64_t, std::int64_t, bool>, Split>
+  RecentChoices<std::tuple<std::int64_t, std::int64_t, std::int64_t, std::int64_t, bool>,
+                Split<Blocks>>
       splits_;
   Memo<std::tuple<Role, int, int, int>, Launcher> launchers_;
 };

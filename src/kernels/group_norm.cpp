@@ -67,7 +67,7 @@ Recipe group_norm(const Target& target, const TensorInfo& src, int group_size,
   check_floats("group_norm", src.type, location);
   check_rank("group_norm", src, 3, 3, location);
   check(group_size > 0, location, "a group needs at least one channel, not {}", group_size);
-  const Shape tile = plan_streaming(target, src, {.reduced_axis = 1, .normalises = true}).tile;
+  const Shape tile = plan_streaming(target, src, {.reduced_axis = 1, .normalises = true}).blocks;
   // It takes whole groups of channels, in a tile of about that size.
   const int groups = rows_for(src.shape[2] == dynamic ? dynamic : src.shape[2] / group_size,
                               group_size, static_cast<int>(tile[2]));

@@ -1,7 +1,9 @@
 core_sources += files(
   'arg_reduction.cpp',
   'attention.cpp',
+  'attention_cycles.cpp',
   'attention_kernel.cpp',
+  'attention_plan.cpp',
   'attention_scores.cpp',
   'block_formats.cpp',
   'convolution.cpp',
@@ -32,6 +34,7 @@ core_sources += files(
   'streaming.cpp',
   'sums.cpp',
   'weights.cpp',
+  'window_cycles.cpp',
 )
 # They launch, so they belong with the runtime.
 kernel_launchers = files(

@@ -12,36 +12,24 @@
 namespace tw::kernels {
 namespace {
 
-/// The axes of dst that a tile's `m`, `n` and `k` lie along, or -1 where there are too few. A tile
-/// is long in the direction of src's rows and in that of dst's, and is stacked along the innermost
-/// in src of the other axes.
-std::array<int, 3> find_tile_axes(const std::vector<int>& order) {
-  const auto last = static_cast<int>(order.size()) - 1;
-  const auto source_rows = static_cast<int>(std::ranges::find(order, last) - order.begin());
-  const int rows = source_rows == last ? last - 1 : source_rows;
-  int stacked = -1;
-  for (int axis = 0; axis < last; ++axis) {
-    if (axis != rows && (stacked < 0 || order[axis] > order[stacked])) stacked = axis;
-  }
-  return {rows, last, stacked};
-}
+/// The blocks that lie along the axes of `find_tiled_axes`, in turn.
+constexpr std::array tiled_blocks{&Blocks::n, &Blocks::m, &Blocks::k};
 
+/// It has the axes of dst.
 Shape turned_tile(const std::vector<int>& order, Blocks blocks) {
   Shape tile(order.size(), 1);
-  const std::array extents{blocks.m, blocks.n, blocks.k};
-  for (std::size_t block = 0; const int axis : find_tile_axes(order)) {
-    if (axis >= 0) tile[axis] = extents.at(block);
-    ++block;
-  }
+  for (std::size_t number = 0; const int axis : find_tiled_axes({.order = order}))
+    tile[std::ranges::find(order, axis) - order.begin()] = blocks.*tiled_blocks.at(number++);
   return tile;
 }
 
 Blocks transpose_blocks(const Target& target, const TensorInfo& src,
                         const std::vector<int>& order) {
-  const Shape tile = plan_streaming(target, src, {.order = order}).tile;
-  const auto along = [&](int axis) { return axis < 0 ? 1 : static_cast<int>(tile[order[axis]]); };
-  const auto [m, n, k] = find_tile_axes(order);
-  return {along(m), along(n), along(k)};
+  const Shape tile = plan_streaming(target, src, {.order = order}).blocks;
+  Blocks blocks{1, 1, 1};
+  for (std::size_t number = 0; const int axis : find_tiled_axes({.order = order}))
+    blocks.*tiled_blocks.at(number++) = static_cast<int>(tile[axis]);
+  return blocks;
 }
 
 Kernel write_transpose(DataType type, const std::vector<int>& order, Blocks blocks) {

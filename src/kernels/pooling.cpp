@@ -130,7 +130,14 @@ Recipe pool_recipe(const Target& target, const TensorInfo& src, Pooling pooling,
   const auto write = [=, type = src.type](Blocks blocks) {
     return write_pool(type, pooling, walk, blocks);
   };
-  return make_recipe(name + walk.name(), pixel_blocks(target, src), write, location, {&Blocks::k});
+  WindowWork work{.type = src.type,
+                  .dst = walk.output_shape(src.shape, src.shape.back(), location),
+                  .taps = walk.count_taps(),
+                  .stride = walk.axes.back().stride};
+  for (const Walk::Axis& axis : walk.axes)
+    work.src_elements_of_result *= static_cast<double>(axis.stride);
+  return make_recipe(name + walk.name(), window_blocks(target, work), write, location,
+                     {&Blocks::k});
 }
 
 }  // namespace

@@ -1,8 +1,6 @@
 #include "kernels/products.hpp"
 
 #include <algorithm>
-#include <array>
-#include <cmath>
 #include <limits>
 
 #include "kernels/cost_model.hpp"
@@ -10,6 +8,16 @@
 
 namespace tw::kernels {
 namespace {
+
+/// `most`, with the class of rows up to its own that costs the fewest cycles.
+Blocks with_best_rows(const Target& target, DataType type, GemmShape shape, Blocks most) {
+  const auto cycles = [&](int rows) {
+    const Blocks blocks{rows, most.n, most.k};
+    return rows > most.m ? std::numeric_limits<double>::infinity()
+                         : product_cycles(target, type, shape, blocks);
+  };
+  return {std::ranges::min(row_classes, {}, cycles), most.n, most.k};
+}
 
 Blocks cpu_blocks(const Target& target, DataType type, GemmShape shape) {
   // Their accumulator and packed operands stay in the second-level cache.
@@ -102,15 +110,10 @@ Blocks gpu_blocks(const Target& target, DataType type, Precision precision, Gemm
     if (target.has_wgmma && has_tensor_cores) candidates.push_back(fitted(most.n, most.m));
     candidates.push_back(fitted(most.m, most.n));
   }
-  const auto cycles = [&](Blocks blocks) {
-    return product_cycles(target, type, shape, blocks, precision);
-  };
-  Blocks best = candidates.front();
-  for (const Blocks& other : candidates) {
-    // A slight gain is not worth another kernel.
-    if (cycles(other) < 0.97 * cycles(best)) best = other;
-  }
-  return best;
+  Cheapest<Blocks> best;
+  for (const Blocks& blocks : candidates)
+    best.consider(blocks, product_cycles(target, type, shape, blocks, precision));
+  return best.choice;
 }
 
 }  // namespace
@@ -127,15 +130,27 @@ bool uses_tensor_cores(const Target& target, DataType type, Precision precision)
   return type_suits && target.compute_capability >= 80;
 }
 
-Blocks with_best_rows(const Target& target, DataType type, GemmShape shape, Blocks most) {
-  // M changes with the batch and the sequence, so it has few classes. Most are whole micro-tiles.
-  constexpr std::array classes{384, 256, 204, 128, 108, 72, 54, 36, 28, 24, 18, 12, 8, 6, 4, 2};
-  const auto cycles = [&](int rows) {
-    const Blocks blocks{rows, most.n, most.k};
-    return rows > most.m ? std::numeric_limits<double>::infinity()
-                         : product_cycles(target, type, shape, blocks);
+Split<Blocks> split_product(const Target& target, DataType type, GemmShape shape,
+                            const std::function<Blocks(GemmShape)>& blocks_for,
+                            Precision precision) {
+  const auto estimate = [&](std::int64_t parts) {
+    const GemmShape each{shape.m, shape.n, count_blocks(shape.k, parts), parts};
+    const Blocks blocks = blocks_for(parts == 1 ? shape : each);
+    return Estimate<Blocks>{blocks, product_cycles(target, type, each, blocks, precision),
+                            static_cast<double>(count_groups(shape, blocks))};
   };
-  return {std::ranges::min(classes, {}, cycles), most.n, most.k};
+  const Blocks largest = product_blocks(target, type, {}, precision);
+  const std::int64_t results = std::max<std::int64_t>(shape.m * shape.n, 1);
+  // The temporary holds at most one largest block for each unit.
+  std::int64_t most = std::min(std::int64_t{target.compute_units} * largest.m * largest.n / results,
+                               count_most_parts(shape.k));
+  // A GPU's large blocks gain little on rows that it cannot move as vectors.
+  const auto bytes = static_cast<std::int64_t>(size_of(type));
+  const bool is_aligned =
+      is_cpu(target) || (shape.k * bytes % 16 == 0 && shape.n * bytes % 16 == 0);
+  if (!is_aligned && 2 * estimate(1).groups >= target.compute_units) most = 1;
+  return choose_split(target, most, static_cast<double>(results * size_of(accumulator_of(type))),
+                      estimate);
 }
 
 Blocks crowded(const Target& target, Blocks blocks) {

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <array>
+
 #include "kernels/cost_model.hpp"
 #include "kernels/recipes.hpp"
 #include "tilewright/kernels/gemm.hpp"
@@ -10,9 +12,15 @@ namespace tw::kernels {
 [[nodiscard]] bool uses_tensor_cores(const Target& target, DataType type,
                                      Precision precision = Precision::full);
 
-/// `most`, with the class of rows up to its own that costs a CPU the fewest cycles.
-[[nodiscard]] Blocks with_best_rows(const Target& target, DataType type, GemmShape shape,
-                                    Blocks most);
+/// M changes with the batch and the sequence, so a CPU's blocks have few classes of rows. Most are
+/// whole micro-tiles.
+inline constexpr std::array row_classes{384, 256, 204, 128, 108, 72, 54, 36,
+                                        28,  24,  18,  12,  8,   6,  4,  2};
+
+/// The cheapest way to split K, where `blocks_for` gives the blocks for a batch of parts.
+[[nodiscard]] Split<Blocks> split_product(const Target& target, DataType type, GemmShape shape,
+                                          const std::function<Blocks(GemmShape)>& blocks_for,
+                                          Precision precision = Precision::full);
 
 /// `blocks`, for a kernel that keeps more in registers than one product's accumulators.
 /// They are smaller where those alone would nearly fill the registers.
@@ -35,7 +43,8 @@ namespace tw::kernels {
 
 // A GEMM in two launches, for `Gemm`.
 
-[[nodiscard]] Split split_gemm(const Target& target, const GemmOptions& options, GemmShape shape);
+[[nodiscard]] Split<Blocks> split_gemm(const Target& target, const GemmOptions& options,
+                                       GemmShape shape);
 /// Takes a, b and `parts`, of shape [parts, M, N]. Each part sums its share of the steps along K.
 [[nodiscard]] Kernel gemm_parts(const GemmOptions& options, Blocks blocks);
 /// Takes a GEMM's arguments, with `parts` before c.

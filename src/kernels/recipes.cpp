@@ -94,7 +94,6 @@ void require_same_sizes(KernelWriter& w, const TensorOperand& a, const TensorOpe
 }
 
 Shape padded_shape(const TensorInfo& hint) {
-  constexpr int texel = 4;
   Shape shape = hint.shape;
   if (hint.format.value_or(TensorFormat{}) != TensorFormat{} && !shape.empty() && shape.back() > 0)
     shape.back() = count_blocks(shape.back(), texel) * texel;

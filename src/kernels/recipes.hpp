@@ -86,6 +86,8 @@ void check_order(const TensorInfo& src, const std::vector<int>& order, SourceLoc
 void require_same_sizes(KernelWriter& w, const TensorOperand& a, const TensorOperand& b,
                         int except = -1);
 
+inline constexpr int texel = 4;  ///< Its elements.
+
 /// The likely shape, with the padding of its texels if the hint has a format. A store to texels
 /// must cover whole ones.
 [[nodiscard]] Shape padded_shape(const TensorInfo& hint);

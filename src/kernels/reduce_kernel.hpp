@@ -29,8 +29,8 @@ struct ReduceForm {
 [[nodiscard]] ReduceForm form_of_reduce(const TensorInfo& src, Reduction reduction, int axis,
                                         SourceLocation location);
 /// The best blocks, with the axis in at `most` so many parts.
-[[nodiscard]] Split plan_reduce(const Target& target, const ReduceForm& form, const TensorInfo& src,
-                                std::int64_t most = 1);
+[[nodiscard]] Split<Blocks> plan_reduce(const Target& target, const ReduceForm& form,
+                                        const TensorInfo& src, std::int64_t most = 1);
 /// The part of dst that one group computes.
 [[nodiscard]] Shape results_of_group(const ReduceForm& form, Blocks blocks);
 [[nodiscard]] Kernel write_reduce(const ReduceForm& form, Blocks blocks);

@@ -47,8 +47,8 @@ class ReduceStages {
   Plan choose(ReduceForm form, Shape shape, bool may_split, SourceLocation location) {
     constexpr std::int64_t least_length_of_part = 64;
     const Target& target = device_.target();
-    const Split split = plan_reduce(target, form, {form.type, shape},
-                                    may_split ? shape[form.axis] / least_length_of_part : 1);
+    const Split<Blocks> split = plan_reduce(
+        target, form, {form.type, shape}, may_split ? shape[form.axis] / least_length_of_part : 1);
     if (split.parts == 1) return {launcher(form, split.blocks, location)};
     form.stage = ReduceForm::Stage::parts;
     const Launcher first = launcher(form, split.blocks, location);

@@ -166,14 +166,14 @@ Kernel write_reduce(const ReduceForm& form, Blocks blocks) {
   return w.emit_kernel();
 }
 
-Split plan_reduce(const Target& target, const ReduceForm& form, const TensorInfo& src,
-                  std::int64_t most) {
-  const auto [tile, parts] =
+Split<Blocks> plan_reduce(const Target& target, const ReduceForm& form, const TensorInfo& src,
+                          std::int64_t most) {
+  const auto [tile, parts, cycles] =
       plan_streaming(target, src, {.reduced_axis = form.axis}, {.most_parts = most});
   const auto along = [&tile = tile](int axis) {
     return axis < 0 ? 1 : static_cast<int>(tile[axis]);
   };
-  return {{along(kept_axis(form, 1)), along(kept_axis(form, 0)), along(form.axis)}, parts};
+  return {{along(kept_axis(form, 1)), along(kept_axis(form, 0)), along(form.axis)}, parts, cycles};
 }
 
 Recipe reduce(const Target& target, const TensorInfo& src, Reduction reduction, int axis,

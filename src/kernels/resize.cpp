@@ -50,8 +50,11 @@ Recipe resize(const Target& target, const TensorInfo& src, Filter filter, Source
   const auto write = [=, type = src.type](Blocks blocks) {
     return write_resize(type, filter, blocks);
   };
+  // The size of dst is not known.
+  const WindowWork work{
+      .type = src.type, .dst = src.shape, .taps = filter == Filter::nearest ? 1 : 4};
   return make_recipe(filter == Filter::nearest ? "resize_nearest" : "resize_linear",
-                     pixel_blocks(target, src), write, location, {&Blocks::k});
+                     window_blocks(target, work), write, location, {&Blocks::k});
 }
 
 }  // namespace tw::kernels

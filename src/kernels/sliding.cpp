@@ -103,13 +103,32 @@ Tap find_tap(const Sliding& sliding, std::array<std::int64_t, 2> window, const O
   return {down, across, top + down * sliding.dilation[0], left + across * sliding.dilation[1]};
 }
 
-Blocks pixel_blocks(const Target& target, const TensorInfo& src) {
-  if (!is_cpu(target)) {
-    const auto in_one_load = static_cast<int>(16 / std::min<std::size_t>(size_of(src.type), 4));
-    return {1, block_for(src.shape.back(), 4, in_one_load)};
+Blocks window_blocks(const Target& target, const WindowWork& work) {
+  const std::int64_t width = work.dst.end()[-2];
+  const std::int64_t channels = work.dst.back();
+  std::vector<int> pixels{1};
+  std::vector<int> runs;
+  if (is_cpu(target)) {
+    pixels.clear();
+    for (const int most : {8, 14, 6, 4, 2}) pixels.push_back(even_block_for(width, 1, most));
+    const int unit = block_for(channels, texel, std::max(count_lanes(target, work.type), texel));
+    // A pool pays for its padding, and its sums stay in the first-level cache.
+    for (const int most : {work.has_weights ? 256 : 128, 64})
+      runs.push_back(even_block_for(channels, unit, most));
+  } else {
+    if (has_many_registers(target)) pixels = {4, 2, 1};
+    if (has_many_registers(target) && work.has_weights) pixels.push_back(8);
+    const auto in_one_load = static_cast<int>(16 / std::min<std::size_t>(size_of(work.type), 4));
+    // A work-item takes whole groups.
+    const auto least = static_cast<int>(work.inputs_per_group > 1 ? work.outputs_per_group : 1);
+    const int shortest = block_for(least, texel, 8);
+    runs = {std::max(block_for(channels, texel, in_one_load), shortest), shortest};
   }
-  // Many pixels share the cost of finding a tap, and their sums stay in the first-level cache.
-  return {even_block_for(src.shape.end()[-2], 1, 14), even_block_for(src.shape.back(), 8, 144)};
+  Cheapest<Blocks> best;
+  for (const int m : pixels) {
+    for (const int n : runs) best.consider({m, n}, window_cycles(target, work, {m, n}));
+  }
+  return best.choice;
 }
 
 }  // namespace tw::kernels

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "kernels/cost_model.hpp"
 #include "kernels/recipes.hpp"
 #include "tilewright/kernels/convolution.hpp"
 
@@ -64,7 +65,7 @@ struct Tap {
 [[nodiscard]] Tap find_tap(const Sliding& sliding, std::array<std::int64_t, 2> window,
                            const Operand& row, const Operand& column, const Value& number,
                            std::int64_t run = 1);
-/// For kernels in which a work-item takes `m` pixels of a row, and `n` of their channels.
-[[nodiscard]] Blocks pixel_blocks(const Target& target, const TensorInfo& src);
+/// The cheapest of a few classes.
+[[nodiscard]] Blocks window_blocks(const Target& target, const WindowWork& work);
 
 }  // namespace tw::kernels

@@ -111,8 +111,6 @@ double cycles_of_cpu_step(const Target& target, const Stream& stream, const Shap
 }
 
 double cycles_on_cpu(const Target& target, const Stream& stream, const Shape& tile) {
-  constexpr double bytes_per_cycle = 10;  // Of one core.
-  constexpr double bytes_to_start_run = 150;
   constexpr double prefetched_runs = 8;
   constexpr double cycles_across_lanes = 5.2;
   constexpr double cycles_to_take_group = 17;  // For each core that shares the driver's queue.
@@ -126,13 +124,9 @@ double cycles_on_cpu(const Target& target, const Stream& stream, const Shape& ti
                            tiling.reductions * shuffles * cycles_across_lanes;
 
   const bool follows_loop = tiling.loops <= prefetched_runs;
-  const auto slowed = [](double run) {
-    return 1 + bytes_to_start_run / (run + bytes_to_start_run);
-  };
   const double moving = tiling.all_elements / tiling.groups * tiling.element_bytes *
-                        (slowed(follows_loop ? tiling.run_of_loop : tiling.read_run) +
-                         (tiling.writes ? slowed(tiling.written_run) : 0)) /
-                        bytes_per_cycle;
+                        (cpu_cycles_of_byte(follows_loop ? tiling.run_of_loop : tiling.read_run) +
+                         (tiling.writes ? cpu_cycles_of_byte(tiling.written_run) : 0));
   return std::ceil(tiling.groups / target.compute_units) * (computing + moving);
 }
 
@@ -200,8 +194,7 @@ double cycles_on_gpu(const Target& target, const Stream& stream, const Shape& ti
                         ((1 + repeats / 4) * slowed(tiling.read_run, 0) +
                          (tiling.writes ? slowed(tiling.written_run, to_finish) : 0)) /
                         (bytes_per_cycle * target.compute_units);
-  // The three overlap, though not wholly.
-  return std::hypot(waiting, issuing, moving);
+  return overlapped(waiting, issuing, moving);
 }
 
 }  // namespace

@@ -10,8 +10,6 @@
 namespace tw::kernels {
 namespace {
 
-/// Stands for an extent that is not known.
-constexpr std::int64_t usual_extent = 4096;
 /// Shorter rows can be moved as one long row, if a tile has their very width.
 constexpr std::int64_t least_long_row = 128;
 
@@ -32,20 +30,21 @@ class TileSearch {
       std::int64_t& extent = stream_.shape[axis];
       if (axis == stream_.written_axis())
         extent = padded_shape({src.type, {extent}, src.format})[0];
-      extent = extent == dynamic ? usual_extent : std::max<std::int64_t>(extent, 1);
+      extent = likely_extent(extent);
+      if (is_row_of_results(axis)) extent = count_blocks(extent, texel) * texel;
     }
     most_elements_ = count_most_elements();
-    for (const int axis : find_tiled_axes()) choices_.push_back({axis, extents_along(axis)});
+    for (const int axis : find_tiled_axes(stream_.how))
+      choices_.push_back({axis, extents_along(axis)});
   }
 
-  [[nodiscard]] StreamingPlan plan() {
-    const std::int64_t parts = choose_parts(target_, options_.most_parts, [&](std::int64_t count) {
-      const Candidate best = search(count);
-      return PartsEstimate{best.cycles,
-                           count_groups(stream_, best.tile) / static_cast<double>(count),
-                           count_result_bytes()};
-    });
-    return {search(parts).tile, parts};
+  [[nodiscard]] Split<Shape> plan() {
+    return choose_split(
+        target_, options_.most_parts, count_result_bytes(), [&](std::int64_t parts) {
+          const Candidate best = search(parts);
+          return Estimate<Shape>{best.tile, best.cycles,
+                                 count_groups(stream_, best.tile) / static_cast<double>(parts)};
+        });
   }
 
  private:
@@ -59,23 +58,8 @@ class TileSearch {
     double score = std::numeric_limits<double>::infinity();
   };
 
-  /// A tile follows the rows of what is read and of what is written. Where those alone might leave
-  /// it small, it has a third axis.
-  [[nodiscard]] std::vector<int> find_tiled_axes() const {
-    const auto& [reduced, normalises, order] = stream_.how;
-    const bool has_third = (reduced && !normalises) || !std::ranges::is_sorted(order);
-    std::vector<int> axes;
-    const auto add = [&](int axis) {
-      if (std::ssize(axes) < (has_third ? 3 : 2) && std::ranges::count(axes, axis) == 0)
-        axes.push_back(axis);
-    };
-    for (auto axis = static_cast<int>(order.size()) - 1; axis >= 0; --axis) {
-      // The second axis of a tile that keeps its rows is the result's.
-      if (axes.size() < 2) add(order[axis]);
-      if (reduced) add(*reduced);
-      add(axis);
-    }
-    return axes;
+  [[nodiscard]] bool is_row_of_results(int axis) const {
+    return options_.gives_row && axis != stream_.how.reduced_axis;
   }
 
   /// Powers of two, and the classes that take the axis whole.
@@ -83,8 +67,7 @@ class TileSearch {
     const std::int64_t extent = stream_.shape[axis];
     const bool is_read = axis + 1 == std::ssize(stream_.shape);
     const bool is_written = axis == stream_.written_axis();
-    const int least =
-        is_written || (options_.gives_row && axis != stream_.how.reduced_axis) ? 4 : 1;  // A texel.
+    const int least = is_written || is_row_of_results(axis) ? texel : 1;
     std::vector<std::int64_t> extents;
     for (int power = least; power < extent && power < most_elements_; power *= 2)
       extents.push_back(power);
@@ -162,13 +145,30 @@ class TileSearch {
 
 }  // namespace
 
-StreamingPlan plan_streaming(const Target& target, const TensorInfo& src, const Traversal& how,
-                             StreamingOptions options) {
-  return src.shape.empty() ? StreamingPlan{} : TileSearch{target, src, how, options}.plan();
+std::vector<int> find_tiled_axes(const Traversal& how) {
+  const auto& [reduced, normalises, order] = how;
+  const bool has_third = (reduced && !normalises) || !std::ranges::is_sorted(order);
+  std::vector<int> axes;
+  const auto add = [&](int axis) {
+    if (std::ssize(axes) < (has_third ? 3 : 2) && std::ranges::count(axes, axis) == 0)
+      axes.push_back(axis);
+  };
+  for (auto axis = static_cast<int>(order.size()) - 1; axis >= 0; --axis) {
+    // The second axis of a tile that keeps its rows is the result's.
+    if (axes.size() < 2) add(order[axis]);
+    if (reduced) add(*reduced);
+    add(axis);
+  }
+  return axes;
+}
+
+Split<Shape> plan_streaming(const Target& target, const TensorInfo& src, const Traversal& how,
+                            StreamingOptions options) {
+  return src.shape.empty() ? Split<Shape>{} : TileSearch{target, src, how, options}.plan();
 }
 
 Blocks streaming_blocks(const Target& target, const TensorInfo& src, const Traversal& how) {
-  Shape tile = plan_streaming(target, src, how).tile;
+  Shape tile = plan_streaming(target, src, how).blocks;
   tile.insert(tile.begin(), 2, 1);
   return {static_cast<int>(tile.end()[-2]), static_cast<int>(tile.back())};
 }
@@ -185,7 +185,7 @@ Shape streaming_tile(const Target& target, const TensorInfo& src, const Traversa
     check(!how.reduced_axis, location, "a traversal has a reduced axis or an order, not both");
     check_order(src, how.order, location);
   }
-  return plan_streaming(target, src, resolved).tile;
+  return plan_streaming(target, src, resolved).blocks;
 }
 
 }  // namespace tw::kernels

@@ -2,6 +2,7 @@
 #include <cmath>
 #include <numeric>
 
+#include "kernels/attention_kernel.hpp"
 #include "problem.hpp"
 #include "tilewright/generate.hpp"
 
@@ -332,6 +333,25 @@ TEST_CASE("attention's launcher splits a long cache, and compiles once for a cla
 
   const Layer short_one = documents({}, 6);
   CHECK(short_one.launch(kernels::attention_launcher(device(), short_one.options)) == 0);
+}
+
+TEST_CASE("attention joins any number of parts") {
+  const Layer layer{{.causal = true, .log_sum_exp = true}, {1, 2, 1, 2, 70}};
+  const kernels::AttentionForm form{f32, 4, 4};
+  for (const Backend& backend : kernel_backends()) {
+    // Of 19, the last has no keys.
+    for (const std::int64_t count : {8, 9, 19}) {
+      INFO(count, " parts on ", backend.name);
+      const Array sums{f32, {count, 1, 2, 2, 4}};
+      const Array weights{f32, {count, 1, 2, 2, 2}};
+      const std::vector<Array> all = layer.arrays();
+      backend.run(kernels::write_attention_parts(form, layer.options, {2, 4}),
+                  {all[0], all[1], all[2], sums, weights});
+      backend.run(kernels::write_attention_join(form, layer.options),
+                  {all[0], all[1], all[2], sums, weights, layer.out, layer.log_sum_exp});
+      layer.check();
+    }
+  }
 }
 
 TEST_CASE("attention refuses options and shapes that cannot be meant" *

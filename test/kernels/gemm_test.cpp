@@ -3,7 +3,6 @@
 #include <limits>
 #include <thread>
 
-#include "kernels/cost_model.hpp"
 #include "kernels/products.hpp"
 #include "problem.hpp"
 #include "runtime/opencl/api.hpp"
@@ -322,12 +321,12 @@ TEST_CASE("a product is split, or gets larger blocks, only where the cost model 
           doctest::test_suite("host")) {
   const Target h100 = Target::named("nvidia-h100");
   const auto split = [&](GemmShape shape) {
-    return kernels::choose_split(
+    return kernels::split_product(
         h100, f16, shape, [&](GemmShape each) { return kernels::product_blocks(h100, f16, each); });
   };
   CHECK(split({4096, 4096, 4096}).parts == 1);
   CHECK(split({256, 1280, 256}).parts == 1);
-  const kernels::Split deep = split({256, 1280, 11520});
+  const auto deep = split({256, 1280, 11520});
   CHECK(deep.parts > 1);
   CHECK(deep.parts * 256 * 1280 <= 128L * 256 * h100.compute_units);
 

@@ -2,6 +2,7 @@ kernels_test = executable(
   'kernels-test',
   'attention_options_test.cpp',
   'attention_test.cpp',
+  'cost_model_test.cpp',
   'decoder_test.cpp',
   'elementwise_test.cpp',
   'gemm_test.cpp',
