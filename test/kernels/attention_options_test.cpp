@@ -314,13 +314,13 @@ TEST_CASE("attention's keys and values are copied ahead, whatever its options" *
 TEST_CASE("attention's launcher splits a long cache, and compiles once for a class of shapes" *
           doctest::test_suite("device")) {
   const int keys = 2500 * size_to_split();
-  const Layer first = with_everything({1, 4, 1, 1, keys, 8, 6}, {keys - 100}, f32);
+  const Layer first = with_everything({1, 4, 1, 1, keys, 32, 22}, {keys - 100}, f32);
   const Launcher launcher = kernels::attention_launcher(device(), first.options);
   CHECK((first.launch(launcher) > 0) == (device().target().compute_units > 1));
 
   const std::int64_t compiled = device().cache_statistics().compiled;
   for (const int length : {0, 3, keys + 277}) {
-    Layer next = with_everything({1, 4, 1, 1, keys + 277, 8, 6}, {length}, f32);
+    Layer next = with_everything({1, 4, 1, 1, keys + 277, 32, 22}, {length}, f32);
     next.options.window_left = first.options.window_left;
     next.launch(launcher);
   }

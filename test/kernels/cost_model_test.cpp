@@ -77,8 +77,8 @@ TEST_CASE("a window's blocks weigh shared loads against padding and registers" *
   CHECK(pixels("mali-g710", 1) == 1);
 
   // Eight halves are one load only where they divide the channels.
-  CHECK(depthwise_blocks("nvidia-h100", {f16, {64, 58, 58, 120}}, 3).n == 8);
-  CHECK(depthwise_blocks("nvidia-h100", {f16, {64, 58, 58, 116}}, 3).n == 4);
+  CHECK(depthwise_blocks("nvidia-h100", {f16, {64, 32, 32, 240}}, 5).n == 8);
+  CHECK(depthwise_blocks("nvidia-h100", {f16, {64, 32, 32, 236}}, 5).n == 4);
 
   for (const char* name : {"nvidia-h100", "cpu-avx2"}) {
     const kernels::Recipe whole_picture = kernels::pool(
