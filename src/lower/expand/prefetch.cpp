@@ -1,10 +1,10 @@
 #include "lower/expand/prefetch.hpp"
 
 #include <algorithm>
-#include <span>
-
 #include <array>
 #include <set>
+#include <span>
+
 #include "ir/signature.hpp"
 #include "lower/expand/elements.hpp"
 #include "lower/vectors.hpp"
