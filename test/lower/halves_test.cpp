@@ -19,24 +19,39 @@ Kernel write_sums_of_rows() {
   return w.emit_kernel();
 }
 
-TEST_CASE("guarded loads of halves give their values") {
+void check_sums_of_rows(const Backend& backend, std::int64_t columns) {
+  INFO(columns, " columns on ", backend.name);
   const auto x = [](std::int64_t row, std::int64_t column) {
     return row < 0 || row >= 5 ? 0.0 : static_cast<double>(16 * row - column);
   };
   std::vector<double> values;
   std::vector<double> sums;
   for (std::int64_t row = 0; row < 5; ++row) {
-    for (std::int64_t column = 0; column < 16; ++column) {
+    for (std::int64_t column = 0; column < columns; ++column) {
       values.push_back(x(row, column));
       sums.push_back(x(row - 1, column) + x(row, column) + x(row + 1, column));
     }
   }
-  for (const Backend& backend : backends()) {
-    INFO(backend.name);
-    const Array dst{f32, {5, 16}};
-    backend.run(write_sums_of_rows(), {Array{f16, {5, 16}, values}, dst});
-    check_values(dst, sums);
+  const Array dst{f32, {5, columns}};
+  backend.run(write_sums_of_rows(), {Array{f16, {5, columns}, values}, dst});
+  check_values(dst, sums);
+}
+
+TEST_CASE("guarded loads of halves give their values") {
+  std::vector<Backend> all = backends();
+  all.push_back({.name = "an emulated H100", .target = Target::named("nvidia-h100")});
+  for (const Backend& backend : all) {
+    for (const std::int64_t columns : {16, 13}) check_sums_of_rows(backend, columns);
   }
+}
+
+TEST_CASE("on NVIDIA, no branch surrounds the guarded loads of an unaligned vector") {
+  const std::string source = generate(write_sums_of_rows(), Target::named("nvidia-h100")).source();
+  INFO(source);
+  const std::size_t edge = source.find("} else {");
+  const std::size_t first_load = source.find("= src[", edge);
+  REQUIRE(first_load != std::string::npos);
+  CHECK(source.find("if (", edge) == source.rfind("if (", first_load));
 }
 
 TEST_CASE("on NVIDIA, guarded loads of halves take 16 bytes, and can be predicated") {

@@ -36,6 +36,7 @@ class AccessLowerer : public Rewriter {
 
     if (vector_mask != no_id) return access_masked(op, place, vector_mask, width);
     if (width > 1 && !is_all_or_nothing(op, place, width)) {
+      if (is_split_by_driver(op)) return load_components(op, place, width);
       return can_mask_components(function(), features_, op)
                  ? access_masked(op, place, constant(true), width)
                  : access_straddling(op, place, width);
@@ -145,8 +146,7 @@ class AccessLowerer : public Rewriter {
       // On a GPU an array that a loop indexes leaves the registers; on a CPU, short code matters.
       count_to(*this, width, "l", target_.kind == Target::Kind::gpu ? width : 0, [&](Id component) {
         Place one{place.coordinates, constant(true)};
-        one.coordinates.back() = add(Opcode::add, {one.coordinates.back(), component});
-        apply_border(op, last_axis, one);
+        move_to_component(op, component, one);
         if_then(one.is_wanted, [&] {
           const Id loaded = perform(op, one, load_flat(*this, components, component), 1);
           if (loaded != no_id) store_flat(*this, components, component, loaded);
@@ -165,6 +165,32 @@ class AccessLowerer : public Rewriter {
           [&] { assign(result, perform(op, place, value, width)); }, by_components);
     });
     return result == no_id ? no_id : read(result);
+  }
+
+  /// Whether the driver would load the components one by one anyway, and a guard is all they need.
+  [[nodiscard]] bool is_split_by_driver(const Op& op) {
+    const Id memory = op.operands[operand::memory];
+    return op.code == Opcode::load && features_.splits_unaligned_vectors &&
+           (*this)[memory].code == Opcode::argument && !facts_of(function(), memory).aligned &&
+           !has_texels(format_of(function(), memory)) && !redirects(op.get<Access>().axes.back());
+  }
+
+  /// Each component gets a guard of its own. With no branch around them, the loads wait together.
+  Id load_components(const Op& op, const Place& place, std::int64_t width) {
+    const std::string name = (*this)[op.operands[operand::memory]].name + "_value";
+    return build_vector(*this, width, [&](int component) {
+      Place one = place;
+      move_to_component(op, index_constant(component), one);
+      const Id fallback = component_of(*this, op.operands[operand::value], component);
+      const Id result = declare_variable(*this, name, fallback, 1);
+      if_then(one.is_wanted, [&] { write(result, perform(op, one, no_id, 1)); });
+      return read(result);
+    });
+  }
+
+  void move_to_component(const Op& op, Id component, Place& place) {
+    place.coordinates.back() = add(Opcode::add, {place.coordinates.back(), component});
+    apply_border(op, static_cast<int>(place.coordinates.size()) - 1, place);
   }
 
   /// A variable that holds what the access gives if it does not happen. A store has none.
