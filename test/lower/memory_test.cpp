@@ -35,8 +35,8 @@ Kernel copy(const Shape& tile) {
 }
 
 TEST_CASE("loads are as wide as what is known of the tensor allows") {
-  const auto loads = [](TensorFacts facts) {
-    return find(lower(copy({1, 4}), gpu(), {{{facts, facts}, true}}), Opcode::load_flat);
+  const auto loads = [](TensorFacts facts, const Target& target = gpu()) {
+    return find(lower(copy({1, 4}), target, {{{facts, facts}, true}}), Opcode::load_flat);
   };
   const auto is_vector = [](const ir::Op& load) { return load.type.shape == Shape{4}; };
 
@@ -45,9 +45,14 @@ TEST_CASE("loads are as wide as what is known of the tensor allows") {
   CHECK(is_vector(aligned[0]));
   CHECK(aligned[0].get<ir::Flat>().aligned);
 
-  const auto unaligned = loads({});
+  const auto unaligned = loads({}, Target::named("amd-rdna3"));
   CHECK(is_vector(unaligned.at(0)));
   CHECK_FALSE(unaligned.at(0).get<ir::Flat>().aligned);
+
+  // NVIDIA's driver would split that vector anyway.
+  const auto split = loads({});
+  CHECK(split.size() >= 4);
+  CHECK(std::ranges::none_of(split, is_vector));
 
   const auto strided = loads({.unit_stride = false});
   CHECK(strided.size() == 4);
