@@ -20,6 +20,22 @@ double cycles_of_cpu_group(const Target& target, DataType type, Blocks blocks) {
          blocks.n * cycles_to_pack_rhs + cycles_of_step / blocks.k;
 }
 
+/// What a block's results cost beyond those of a small block, where the tensor has so many columns.
+/// It shows where K is short.
+double cycles_of_cpu_results(const Target& target, DataType type, Blocks blocks,
+                             std::int64_t columns) {
+  constexpr double page_bytes = 4096;
+  constexpr double first_level_bytes = 32768;
+  // Both are for each vector.
+  constexpr double cycles_of_page = 0.05;
+  constexpr double cycles_of_second_level = 3;
+  const auto bytes = static_cast<double>(size_of(accumulator_of(type)));
+  const double pages = blocks.m * std::min(static_cast<double>(columns) * bytes / page_bytes, 1.0);
+  const bool stays_near = bytes * blocks.m * blocks.n <= first_level_bytes;
+  const auto vectors = static_cast<double>(count_blocks(blocks.n, count_lanes(target, type)));
+  return blocks.m * vectors * (pages * cycles_of_page + (stays_near ? 0 : cycles_of_second_level));
+}
+
 double cycles_of_gpu_group(const Target& target, DataType type, Precision precision,
                            std::int64_t depth, Blocks blocks, double waves, double copying) {
   // An H100's. Other GPUs differ less in the ratios than in the figures.
@@ -56,8 +72,11 @@ std::int64_t count_groups(GemmShape shape, Blocks blocks) {
 
 double product_cycles(const Target& target, DataType type, GemmShape shape, Blocks blocks,
                       Precision precision, double copying) {
-  return product_cycles(target, type, count_groups(shape, blocks), shape.k, blocks, precision,
-                        copying);
+  const std::int64_t groups = count_groups(shape, blocks);
+  const double cycles = product_cycles(target, type, groups, shape.k, blocks, precision, copying);
+  if (!is_cpu(target)) return cycles;
+  const auto waves = static_cast<double>(count_blocks(groups, target.compute_units));
+  return cycles + waves * cycles_of_cpu_results(target, type, blocks, shape.n);
 }
 
 double product_cycles(const Target& target, DataType type, std::int64_t groups, std::int64_t depth,

@@ -31,13 +31,21 @@ Blocks cpu_blocks(const Target& target, DataType type, GemmShape shape) {
   if (shape.m < 1) shape.m = std::int64_t{largest.m} * cores;
   if (shape.n < 1) shape.n = std::int64_t{largest.n} * cores;
 
-  const auto with_columns = [&](std::int64_t across) {
+  const auto blocks_for = [&](GemmShape each, std::int64_t across) {
     const int unit = shape.n <= std::int64_t{3} * lanes ? lanes : 2 * lanes;
     const auto share = static_cast<int>(count_blocks(shape.n, across));
     const int columns =
         shape.n <= lanes ? block_for(shape.n, 4, lanes) : even_block_for(shape.n, unit, share);
-    return with_best_rows(target, type, shape, {largest.m, columns, step});
+    return with_best_rows(target, type, each, {largest.m, columns, step});
   };
+  // A short product may gain from narrower blocks. That is judged for many rows, whatever M is.
+  const auto cycles_of_tall = [&](int columns) {
+    const GemmShape tall{usual_extent * cores, shape.n, shape.k};
+    return product_cycles(target, type, tall, blocks_for(tall, count_blocks(shape.n, columns)));
+  };
+  if (cycles_of_tall(largest.n / 2) < 0.95 * cycles_of_tall(largest.n)) largest.n /= 2;
+
+  const auto with_columns = [&](std::int64_t across) { return blocks_for(shape, across); };
   const auto cycles = [&](Blocks blocks) { return product_cycles(target, type, shape, blocks); };
   // Where N alone can occupy the cores, its blocks do not depend on M, so fewer kernels are built.
   const std::int64_t fewest = count_blocks(shape.n, largest.n);
