@@ -2,8 +2,8 @@
 #include <numeric>
 
 #include "kernels/cost_model.hpp"
+#include "kernels/gemm_plan.hpp"
 #include "kernels/products.hpp"
-#include "kernels/streaming.hpp"
 #include "kernels/sums.hpp"
 
 namespace tw::kernels {
@@ -66,10 +66,11 @@ class Parameters {
 /// The operands of one group's part of a product.
 class Operands {
  public:
-  Operands(KernelWriter& w, const GemmOptions& options, Blocks blocks)
+  Operands(KernelWriter& w, const GemmOptions& options, Blocks blocks, bool takes_dots = false)
       : w_{w},
         options_{options},
         blocks_{blocks},
+        takes_dots_{takes_dots},
         a_{w.declare_tensor_argument("a", any_sizes(options.type, options.batched ? 3 : 2))},
         b_{w.declare_tensor_argument(
             "b", any_sizes(options.b_type.value_or(options.type), options.batched ? 3 : 2))} {}
@@ -105,14 +106,14 @@ class Operands {
     };
     const auto in_one_run = [&] { w_.store(c, run(0, depth()), at); };
     const auto in_runs = [&] {
-      const std::int64_t own_steps = is_vector() ? steps_per_run : products_per_run(blocks_.k);
+      const std::int64_t own_steps = sums_terms() ? steps_per_run : products_per_run(blocks_.k);
       // The bound keeps a run's length within 32 bits.
       const Steps steps{depth(), blocks_.k, own_steps * min(parts, 256)};
       w_.store(c, sum_in_runs(w_, {f32, {blocks_.m, blocks_.n}}, steps, run), at);
     };
     if (c.type() == f32) {
       // Runs keep a second tile of sums, for which the fastest blocks leave no registers.
-      const Value terms = depth() / parts / (is_vector() ? blocks_.k : 1);
+      const Value terms = depth() / parts / (sums_terms() ? blocks_.k : 1);
       w_.specialise(terms <= longest_sum, in_one_run, in_runs);
     } else {
       in_one_run();
@@ -187,6 +188,7 @@ class Operands {
 
  private:
   [[nodiscard]] bool is_vector() const { return blocks_.m == 1 || blocks_.n == 1; }
+  [[nodiscard]] bool sums_terms() const { return is_vector() || takes_dots_; }
 
   [[nodiscard]] Value load(const TensorOperand& tensor, const Coords& origin, Coords at,
                            Shape shape, bool is_transposed) const {
@@ -202,6 +204,7 @@ class Operands {
   [[nodiscard]] Value product(const Coords& at, const Operand& first, const Operand& end,
                               const Operand& step) const {
     if (is_vector()) return vector_product(at, first, end, step);
+    if (takes_dots_) return dot_products(at, first, end, step);
     auto acc = w_.declare_tile("acc", {accumulator_of(options_.type), {blocks_.m, blocks_.n}}, 0);
     w_.for_range(first, end, step, [&](const Value& k) {
       const Value lhs = left(at, k);
@@ -229,9 +232,22 @@ class Operands {
     return reshape(reduce_sum(terms, has_depth_inside ? 1 : 0), {blocks_.m, blocks_.n});
   }
 
+  /// The same for a few rows, each of which meets every row of b as it is loaded.
+  [[nodiscard]] Value dot_products(const Coords& at, const Operand& first, const Operand& end,
+                                   const Operand& step) const {
+    const DataType type = accumulator_of(options_.type);
+    auto terms = w_.declare_tile("terms", {type, {blocks_.m, blocks_.n, blocks_.k}}, 0);
+    w_.for_range(first, end, step, [&](const Value& k) {
+      const Value lhs = reshape(cast(left(at, k), type), {blocks_.m, 1, blocks_.k});
+      terms += lhs * tw::transpose(cast(right(at, k), type));
+    });
+    return reshape(reduce_sum(terms, 2), {blocks_.m, blocks_.n});
+  }
+
   KernelWriter& w_;
   const GemmOptions& options_;
   Blocks blocks_;
+  bool takes_dots_;
   TensorOperand a_;
   TensorOperand b_;
 };
@@ -268,14 +284,14 @@ Kernel with_epilogue(const Kernel& kernel, const GemmOptions& options) {
   return link_to_stores(kernel, "c", pieces);
 }
 
-Kernel write_gemm(const GemmOptions& options, Blocks blocks) {
+Kernel write_gemm(const GemmOptions& options, Blocks blocks, bool takes_dots) {
   // A step must lie within one block of each kind.
   for (const std::optional<Granularity>& grain : granularities_of(options)) {
     if (grain && grain->depth != dynamic)
       blocks.k = static_cast<int>(std::gcd(blocks.k, grain->depth));
   }
   KernelWriter w{"gemm"};
-  const Operands operands{w, options, blocks};
+  const Operands operands{w, options, blocks, takes_dots};
   const auto c =
       w.declare_tensor_argument("c", any_sizes(sum_type_of(options), options.batched ? 3 : 2));
   operands.require_shapes(c);
@@ -291,43 +307,6 @@ Kernel write_gemm(const GemmOptions& options, Blocks blocks) {
     operands.store_product(c, at, w.constant(index, 0), w.constant(index, 1));
   }
   return with_epilogue(w.emit_kernel(), options);
-}
-
-/// A product with a vector only streams its matrix, and reduces that along K.
-Split<Blocks> plan_vector_product(const Target& target, const GemmOptions& options, GemmShape shape,
-                                  std::int64_t most) {
-  const bool is_row = shape.m == 1;
-  const bool has_depth_inside = is_row ? options.transpose_b : !options.transpose_a;
-  const int k_axis = has_depth_inside ? 1 : 0;
-  const DataType type = is_row ? options.b_type.value_or(options.type) : options.type;
-  Shape matrix(2, is_row ? shape.n : shape.m);
-  matrix[k_axis] = shape.k;
-  const auto [tile, parts, cycles] =
-      plan_streaming(target, {type, matrix}, {.reduced_axis = k_axis}, {most, shape.batch, is_row});
-  const auto outputs = static_cast<int>(tile[1 - k_axis]);
-  return {
-      {is_row ? 1 : outputs, is_row ? outputs : 1, static_cast<int>(tile[k_axis])}, parts, cycles};
-}
-
-/// TMA asks for two lines of the cache for each row that straddles them. That bounds a product with
-/// such rows, which then gains from blocks that copy less.
-Blocks for_ragged_rows(const Target& target, const GemmOptions& options, GemmShape shape,
-                       Blocks blocks) {
-  const auto bytes = static_cast<std::int64_t>(size_of(options.type));
-  const std::array pitches{bytes * (options.transpose_a ? shape.m : shape.k),
-                           bytes * (options.transpose_b ? shape.k : shape.n)};
-  const bool suits = target.has_wgmma && bytes == 2 && blocks.m * blocks.n == 128 * 256 &&
-                     options.epilogue.empty() && !options.beta &&
-                     std::min({shape.m, shape.n, shape.k}) > 0 && pitches[0] % 16 == 0 &&
-                     pitches[1] % 16 == 0;
-  if (!suits) return blocks;
-  const auto cycles = [&](Blocks each) {
-    const auto lines = [&](int side) { return pitches.at(side) % 128 == 0 ? 1 : 2; };
-    const double copying = 1.0 * (each.m * lines(0) + each.n * lines(1)) / (each.m + each.n);
-    return product_cycles(target, options.type, shape, each, options.precision, copying);
-  };
-  const Blocks larger{192, 256, blocks.k};
-  return cycles(larger) < 0.9 * cycles(blocks) ? larger : blocks;
 }
 
 std::string name_of_gemm(const GemmOptions& options) {
@@ -347,10 +326,6 @@ std::string name_of_gemm(const GemmOptions& options) {
                      part(options.beta, "_beta"));
 }
 
-bool is_with_vector(const GemmOptions& options, GemmShape shape) {
-  return (shape.m == 1 || shape.n == 1) && !options.zero_points && !has_parameter_tensors(options);
-}
-
 }  // namespace
 
 bool has_parameter_tensors(const GemmOptions& options) {
@@ -358,36 +333,9 @@ bool has_parameter_tensors(const GemmOptions& options) {
                              [](const auto& each) { return each.has_value(); });
 }
 
-Blocks gemm_blocks(const Target& target, const GemmOptions& options, GemmShape shape) {
-  if (!is_with_vector(options, shape)) {
-    Blocks blocks = product_blocks(target, options.type, shape, options.precision);
-    // Few rows are bound by reading b, and a CPU prefetches only a few of its rows at a time.
-    if (is_cpu(target) && options.transpose_b && blocks.m <= 12) blocks.n = std::min(blocks.n, 32);
-    if (options.zero_points || has_parameter_tensors(options)) blocks = crowded(target, blocks);
-    if (options.batched && options.type == f32) blocks = with_room_for_coordinates(target, blocks);
-    if (!has_parameter_tensors(options)) return for_ragged_rows(target, options, shape, blocks);
-    // Each step's product has accumulators of its own, and blocks along K are powers of two.
-    if (!is_cpu(target)) blocks = {std::min(blocks.m, 128), std::min(blocks.n, 128), blocks.k};
-    // The tensor cores wait while a step's sums are added, so steps are long.
-    if (target.has_wgmma && options.precision == Precision::fp8) blocks.k *= 2;
-    if (is_cpu(target)) blocks.k = block_for(blocks.k, 8, 128);
-    return blocks;
-  }
-  return plan_vector_product(target, options, shape, 1).blocks;
-}
-
-Split<Blocks> split_gemm(const Target& target, const GemmOptions& options, GemmShape shape) {
-  const auto blocks_for = [&](GemmShape each) { return gemm_blocks(target, options, each); };
-  if (options.batched || options.zero_points || has_parameter_tensors(options))
-    return {blocks_for(shape)};
-  return is_with_vector(options, shape)
-             ? plan_vector_product(target, options, shape, count_most_parts(shape.k))
-             : split_product(target, options.type, shape, blocks_for, options.precision);
-}
-
-Kernel gemm_parts(const GemmOptions& options, Blocks blocks) {
+Kernel gemm_parts(const GemmOptions& options, Blocks blocks, bool takes_dots) {
   KernelWriter w{"gemm_parts"};
-  const Operands operands{w, options, blocks};
+  const Operands operands{w, options, blocks, takes_dots};
   const auto parts = w.declare_tensor_argument("c", any_sizes(accumulator_of(options.type), 3));
   operands.require_shapes(parts);
   const Coords at = w.cover(parts, innermost_tile(3, blocks), Scope::group);
@@ -425,9 +373,11 @@ Recipe gemm(const Target& target, const GemmOptions& options, GemmShape shape,
 
   std::vector<int Blocks::*> fixed;
   if (is_with_vector(options, shape)) fixed = {shape.m == 1 ? &Blocks::m : &Blocks::n};
+  const bool takes_dots = suits_dots(target, options, shape);
   const Recipe recipe = make_recipe(
-      name_of_gemm(options), gemm_blocks(target, options, shape),
-      [options](Blocks chosen) { return write_gemm(options, chosen); }, location, fixed);
+      name_of_gemm(options) + (takes_dots ? "_dots" : ""), gemm_blocks(target, options, shape),
+      [options, takes_dots](Blocks chosen) { return write_gemm(options, chosen, takes_dots); },
+      location, fixed);
   return keyed_by(recipe, options.epilogue,
                   any_sizes(sum_type_of(options), options.batched ? 3 : 2), location);
 }

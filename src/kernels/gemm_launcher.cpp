@@ -4,6 +4,7 @@
 #include <tuple>
 
 #include "kernels/cost_model.hpp"
+#include "kernels/gemm_plan.hpp"
 #include "kernels/memo.hpp"
 #include "kernels/products.hpp"
 #include "tilewright/stages.hpp"
@@ -45,17 +46,21 @@ class GemmStages {
         });
     const Blocks blocks = split.blocks;
     const std::int64_t parts = split.parts;
+    const bool takes_dots = suits_dots(target, options_, shape);
 
     const SourceLocation location = stages.location();
     if (parts == 1) {
       const auto write = [&] { return gemm(target, options_, shape, location).kernel(blocks); };
-      stages.add(launcher(Role::whole, blocks, write, location), stages.arguments());
+      stages.add(launcher(takes_dots ? Role::dots : Role::whole, blocks, write, location),
+                 stages.arguments());
       return;
     }
     const Tensor partial =
         stages.temporary(accumulator_of(options_.type), {parts, shape.m, shape.n});
-    const auto write_parts = [&] { return gemm_parts(options_, blocks); };
-    stages.add(launcher(Role::parts, blocks, write_parts, location), {a, b, partial});
+    const auto write_parts = [&] { return gemm_parts(options_, blocks, takes_dots); };
+    stages.add(
+        launcher(takes_dots ? Role::parts_of_dots : Role::parts, blocks, write_parts, location),
+        {a, b, partial});
     const auto write_sum = [&] { return gemm_sum_of_parts(target, options_); };
     std::vector<Argument> arguments;
     arguments.reserve(stages.arguments().size() + 1);
@@ -65,7 +70,7 @@ class GemmStages {
   }
 
  private:
-  enum class Role : std::uint8_t { whole, parts, sum_of_parts };
+  enum class Role : std::uint8_t { whole, dots, parts, parts_of_dots, sum_of_parts };
 
   template <class Write>
   const Launcher& launcher(Role role, Blocks blocks, const Write& write, SourceLocation location) {

@@ -41,6 +41,7 @@ kernel_launchers = files(
   'attention_launcher.cpp',
   'convolution_launcher.cpp',
   'gemm_launcher.cpp',
+  'gemm_plan.cpp',
   'primitives/compaction.cpp',
   'primitives/fft.cpp',
   'primitives/fft_pass.cpp',

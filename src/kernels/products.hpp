@@ -38,15 +38,10 @@ inline constexpr std::array row_classes{384, 256, 204, 128, 108, 72, 54, 36,
 /// Whether it takes any tensor of scales or zero points.
 [[nodiscard]] bool has_parameter_tensors(const GemmOptions& options);
 
-/// The defaults of `gemm`'s recipe.
-[[nodiscard]] Blocks gemm_blocks(const Target& target, const GemmOptions& options, GemmShape shape);
-
 // A GEMM in two launches, for `Gemm`.
 
-[[nodiscard]] Split<Blocks> split_gemm(const Target& target, const GemmOptions& options,
-                                       GemmShape shape);
 /// Takes a, b and `parts`, of shape [parts, M, N]. Each part sums its share of the steps along K.
-[[nodiscard]] Kernel gemm_parts(const GemmOptions& options, Blocks blocks);
+[[nodiscard]] Kernel gemm_parts(const GemmOptions& options, Blocks blocks, bool takes_dots = false);
 /// Takes a GEMM's arguments, with `parts` before c.
 [[nodiscard]] Kernel gemm_sum_of_parts(const Target& target, const GemmOptions& options);
 

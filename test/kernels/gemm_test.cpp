@@ -99,6 +99,24 @@ TEST_CASE("gemm multiplies a matrix and a vector in each transposition") {
   solve(Product{{.batched = true}, {1, 1, 9}}.plain());
 }
 
+TEST_CASE("a CPU multiplies a few rows by a transposed matrix without staging it" *
+          doctest::test_suite("sample")) {
+  for (const DataType type : float_types) {
+    const GemmOptions options{.type = type, .transpose_b = true};
+    for (const std::int64_t rows : {2, 3}) solve(Product{options, {rows, 13, 133}}.plain());
+  }
+  const GemmOptions batched{.transpose_b = true, .batched = true};
+  solve(Product{batched, {7, 5, 21}}.plain(GemmShape{4, 5, 256}));
+
+  const Target cpu = Target::named("cpu-avx512");
+  const auto is_staged = [&](GemmShape shape) {
+    const Kernel kernel = kernels::gemm(cpu, {.transpose_b = true}, shape).kernel();
+    return generate(kernel, cpu).source().find("local ") != std::string::npos;
+  };
+  CHECK_FALSE(is_staged({4, 4096, 1024}));
+  CHECK(is_staged({16, 4096, 1024}));
+}
+
 TEST_CASE("a gemm that was written for a vector takes a matrix, and the reverse") {
   solve(Product{{}, {3, 5, 7}}.plain(GemmShape{1, 5, 7}));
   solve(Product{{}, {3, 5, 7}}.plain(GemmShape{3, 1, 7}));
@@ -209,19 +227,21 @@ TEST_CASE("gemm refuses shapes that do not match, and types that it lacks") {
 
 /// Of `Gemm`'s first launch: part `p` has the steps `p`, `p + parts` and so on.
 void check_parts(const Backend& backend, const Product& product, std::int64_t parts,
-                 kernels::Blocks blocks) {
+                 kernels::Blocks blocks, bool takes_dots = false) {
   const Numbers expected =
       Numbers::of({parts, product.shape.m, product.shape.n}, [&](const Position& at) {
         double sum = 0;
         for (std::int64_t k = 0; k < product.shape.k; ++k) {
-          if (k / blocks.k % parts == at[0]) sum += product.a({at[1], k}) * product.b({k, at[2]});
+          if (k / blocks.k % parts == at[0])
+            sum += product.a({at[1], k}) *
+                   product.b(product.pair(0, k, at[2], product.options.transpose_b));
         }
         return sum;
       });
   Problem problem = product.problem({f32, expected.shape}, expected);
   problem.recipe = [&](const Target&) {
     return kernels::Recipe{"parts", blocks, [&](kernels::Blocks chosen) {
-                             return kernels::gemm_parts(product.options, chosen);
+                             return kernels::gemm_parts(product.options, chosen, takes_dots);
                            }};
   };
   if (blocks.m > 1 && backend.target &&
@@ -234,6 +254,7 @@ TEST_CASE("each part of a split K sums its own steps") {
   for (const Backend& backend : kernel_backends()) {
     check_parts(backend, {{}, {5, 9, 23}}, 2, {4, 8, 4});
     check_parts(backend, {{.type = f16}, {1, 9, 7}}, 3, {1, 8, 4});
+    check_parts(backend, {{.transpose_b = true}, {3, 9, 23}}, 2, {4, 4, 4}, true);
   }
 }
 
@@ -371,9 +392,10 @@ TEST_CASE("prepared products of halves alternate in a list" * doctest::test_suit
   }
 }
 
-TEST_CASE("Gemm splits products of halves and of bytes, with a vector" *
+TEST_CASE("Gemm splits products with a vector, or with a few rows" *
           doctest::test_suite("device")) {
   for (const Product& product : {Product{{.type = f16, .transpose_b = true}, {1, 5, 13001}},
+                                 Product{{.transpose_b = true}, {3, 4, 130001}},
                                  Product{{.type = i8, .transpose_a = true}, {5, 1, 13001}}}) {
     const DataType type = product.options.type;
     const Tensor c = device().allocate(type == i8 ? i32 : type, product.c.shape);

@@ -127,7 +127,7 @@ TEST_CASE("a product's blocks keep all of a CPU's cores busy" * doctest::test_su
 TEST_CASE("a short product's blocks fit a CPU's nearest cache" * doctest::test_suite("host")) {
   const Target target = Target::named("cpu-avx512");
   const auto bytes = [&](std::int64_t depth) {
-    const Blocks blocks = kernels::product_blocks(target, f32, {4096, 4096, depth});
+    const auto blocks = kernels::product_blocks(target, f32, {4096, 4096, depth});
     return blocks.m * blocks.n * 4;
   };
   CHECK(bytes(8) <= 32768);
