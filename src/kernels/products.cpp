@@ -32,7 +32,8 @@ Blocks cpu_blocks(const Target& target, DataType type, GemmShape shape) {
   if (shape.n < 1) shape.n = std::int64_t{largest.n} * cores;
 
   const auto blocks_for = [&](GemmShape each, std::int64_t across) {
-    const int unit = shape.n <= std::int64_t{3} * lanes ? lanes : 2 * lanes;
+    // Five vectors still fit one micro-tile. A greater odd number divides badly among several.
+    const int unit = shape.n <= std::int64_t{5} * lanes ? lanes : 2 * lanes;
     const auto share = static_cast<int>(count_blocks(shape.n, across));
     const int columns =
         shape.n <= lanes ? block_for(shape.n, 4, lanes) : even_block_for(shape.n, unit, share);
