@@ -45,9 +45,8 @@ double cycles_on_gpu(const Target& target, const AttentionWork& work, Blocks blo
   constexpr double latency_of_group = 950;
   constexpr double exposed_share_of_step = 0.07;
   const bool has_tensor_cores = uses_tensor_cores(target, work.type);
-  const Rates& rates = !has_tensor_cores                    ? vectors
-                       : target.has_wgmma && blocks.m >= 64 ? wgmma
-                                                            : mma;
+  const Rates& of_tensor_cores = target.has_wgmma && blocks.m >= 64 ? wgmma : mma;
+  const Rates& rates = has_tensor_cores ? of_tensor_cores : vectors;
   const double row = work.head_size + work.value_size;
   const double scores = 1.0 * blocks.m * blocks.n;
   const double step =
@@ -58,7 +57,8 @@ double cycles_on_gpu(const Target& target, const AttentionWork& work, Blocks blo
                             static_cast<double>(size_of(has_tensor_cores ? work.type : f32)) +
                         scores * rates.bytes_of_score;
   // A pipeline takes all the local memory that its registers leave to it.
-  const double most_resident = !has_tensor_cores ? 8 : blocks.m < 128 ? 2 : 1;
+  const double most_pipelines = blocks.m < 128 ? 2 : 1;
+  const double most_resident = has_tensor_cores ? most_pipelines : 8;
   const double resident = std::clamp(
       std::floor(static_cast<double>(target.local_memory_bytes) / staged), 1.0, most_resident);
   const double groups_of_unit = std::ceil(work.groups / target.compute_units);
