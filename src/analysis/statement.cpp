@@ -146,6 +146,13 @@ std::vector<Id> root_and_leaves(const Statement& statement) {
   return all;
 }
 
+bool reads_own_variable(const Function& function, const Statement& statement) {
+  return std::ranges::any_of(statement.leaves, [&](const Leaf& leaf) {
+    return function[leaf.id].code == Opcode::read &&
+           function[leaf.id].operands[0] == statement.destination;
+  });
+}
+
 bool is_stencil(const Function& function, const Statement& statement) {
   if (statement.work != statement.root || statement.shape.size() < 2) return false;
   const std::int64_t rows = statement.shape.end()[-2];

@@ -56,6 +56,9 @@ struct Statement {
 /// A leaf is listed once for each way in which the statement sees it.
 [[nodiscard]] std::vector<Id> root_and_leaves(const Statement& statement);
 
+/// Whether it reads the variable that it writes, and so may compute no element twice.
+[[nodiscard]] bool reads_own_variable(const Function& function, const Statement& statement);
+
 /// Whether its rows share work, since it takes slices of one tile that start in different rows.
 [[nodiscard]] bool is_stencil(const Function& function, const Statement& statement);
 

@@ -96,6 +96,52 @@ TEST_CASE("a CPU takes thin rows as whole vectors where they follow one another"
   }
 }
 
+/// The sums of the columns of `in`, so many `rows` at a time. With `at_once` that is all of them.
+Kernel sum_columns(std::int64_t rows, std::int64_t columns, bool at_once) {
+  KernelWriter w{"sum_columns"};
+  const auto in = w.declare_tensor_argument("in", {i32, {dynamic, dynamic}});
+  const auto out = w.declare_tensor_argument("out", {i32, {1, dynamic}});
+  const Coords at = w.cover(out, Shape{1, columns}, Scope::group);
+  const auto load = [&](const Operand& row) { return w.load(in, {row, at[1]}, {rows, columns}); };
+  if (at_once) {
+    w.store(out, reduce_sum(load(0), 0), at);
+  } else {
+    Tile sums = w.declare_tile("sums", {i32, {rows, columns}}, 0);
+    w.for_range(0, in.dim(0), rows, [&](const Value& row) { sums += load(row); });
+    w.store(out, reduce_sum(sums, 0), at);
+  }
+  return w.emit_kernel();
+}
+
+TEST_CASE("a CPU sums an odd number of columns in whole vectors") {
+  const auto widest_load = [](const Kernel& kernel) {
+    const Kernel lowered = lower(kernel, cpu(), {{.disjoint = true}});
+    const ir::Function& function = KernelInternals::function(lowered);
+    std::int64_t widest = 0;
+    for (const ir::Op& load : find(lowered, Opcode::load_flat)) {
+      if (function[load.operands[0]].code == Opcode::argument)
+        widest = std::max(widest, element_count(load.type.shape));
+    }
+    return widest;
+  };
+  CHECK(widest_load(sum_columns(5, 9, true)) == 8);
+  CHECK(widest_load(sum_columns(5, 7, true)) == 4);
+  CHECK(widest_load(sum_columns(1, 15, false)) == 8);
+
+  constexpr int rows = 5;
+  for (const auto& [width, at_once] : {std::pair{7, true}, {18, true}, {23, false}}) {
+    const Kernel kernel = sum_columns(at_once ? rows : 1, width, at_once);
+    // One whole tile, a part of one, and a tensor whose rows do not follow one another.
+    for (const int columns : {width, width - 2, 2 * width + 1}) {
+      std::vector<int> expected = counting(columns);
+      for (int& each : expected) each = rows * each + columns * rows * (rows - 1) / 2;
+      const Array result{i32, {1, columns}};
+      run(kernel, {Array{i32, {rows, columns}, counting(rows * columns)}, result},
+          [&] { check_values(result, expected); });
+    }
+  }
+}
+
 TEST_CASE("a CPU finds the elements of a reshaped tile with no division") {
   KernelWriter w{"reshaped"};
   const auto in = w.declare_tensor_argument("in", {i32, {5, 7, 3, 3}});

@@ -110,14 +110,8 @@ bool gains_from_flattening(const Expansion& out, const Statement& statement) {
            is_pointwise(out.source, root.operands[operand::value], !is_shared(out, statement)) &&
            elements == element_count(shape) && elements % width == 0;
   }
-  // Unless it reads its own variable, its last vector may overlap the one before.
-  const auto is_own = [&](const Leaf& leaf) {
-    return out.source[leaf.id].operands[0] == statement.destination;
-  };
-  const bool has_whole_vectors =
-      std::ranges::any_of(statement.leaves, is_own) ? elements % width == 0 : elements >= width;
   return root.code == Opcode::write && !root.has<Slice>() && !is_shared(out, statement) &&
-         is_dense(out.source[statement.destination]) && has_whole_vectors &&
+         is_dense(out.source[statement.destination]) && elements >= width &&
          is_pointwise(out.source, root.operands[1], true);
 }
 
@@ -162,8 +156,17 @@ void expand_flat(Expansion& out, const Statement& statement) {
                const Id position = out.add(Opcode::mul, {counter, out.index_constant(width)});
                FlatVector{out, corner, position, width, false}.perform(root);
              });
-    if (length % width != 0)
-      FlatVector{out, corner, out.index_constant(length - width), width, false}.perform(root);
+    const auto take = [&](std::int64_t start, std::int64_t count) {
+      FlatVector{out, corner, out.index_constant(start), count, count == 1}.perform(root);
+    };
+    if (!reads_own_variable(out.source, statement)) {
+      // The last vector may overlap the one before.
+      if (length % width != 0) take(length - width, width);
+      return;
+    }
+    for (std::int64_t tail = width / 2; tail > 0; tail /= 2) {
+      if ((length & tail) != 0) take(length - length % (2 * tail), tail);
+    }
   };
   out.for_each_step(layout::Layout::row_major(statement.shape), origin, counts_matrices, take_row);
 }

@@ -136,6 +136,8 @@ void prefetch_later_row(Expansion& out, const Op& access, const Point& point,
   const std::int64_t row_bytes = shape[inner_axis] * element_bytes_of(out.source, access);
   if (row_axis < 0 || shape[row_axis] < fewest_hinted_rows || row_bytes > longest_short_row_bytes)
     return;
+  // A narrow tile of an odd width spans its tensor, so its rows follow one another.
+  if (row_bytes < cache_line_bytes && cache_line_bytes % row_bytes != 0) return;
 
   const std::int64_t ahead =
       std::max(std::min<std::int64_t>(2 * longest_short_row_bytes / row_bytes, 8), rows_at_once);

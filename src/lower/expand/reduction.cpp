@@ -1,8 +1,10 @@
 #include <algorithm>
+#include <bit>
 #include <numeric>
 #include <ranges>
 #include <span>
 
+#include "layout/arrangements.hpp"
 #include "lower/expand/elements.hpp"
 #include "lower/expand/sweep.hpp"
 #include "lower/vectors.hpp"
@@ -18,6 +20,28 @@ using layout::Level;
 constexpr std::int64_t shortest_long_line = 64;
 constexpr std::int64_t chains_of_a_long_line = 4;
 
+/// A layout's vectors divide their axis, so an odd number of lines would go one by one. A CPU's
+/// lone work-item takes those in the widest vectors that fit. The last of them overlaps the one
+/// before.
+Layout with_widest_vectors(const Expansion& out, const Statement& statement) {
+  const Layout& layout = *out.source[statement.root].layout;
+  const Op& reduce = out.source[statement.work];
+  if (!out.features.shuffles_vectors || layout.item_count() > 1 || layout.digits().empty() ||
+      reads_own_variable(out.source, statement))
+    return layout;
+  const int axis = layout.digits().back().axis;
+  if (axis < 0 || axis == reduce.get<Reduction>().axis) return layout;
+
+  Shape shape = statement.shape;
+  const std::int64_t bytes = std::max<std::int64_t>(bytes_of(out.source, reduce.type.element), 4);
+  const auto width =
+      static_cast<int>(std::bit_floor(static_cast<std::uint64_t>(std::min<std::int64_t>(
+          {shape[axis], out.target.vector_bytes / bytes, out.features.max_vector_width}))));
+  if (width <= layout.count(Level::vector)) return layout;
+  shape[axis] = ceil_div(shape[axis], width) * width;
+  return layout::blocked(shape, axis, {width, width}, {1, 1});
+}
+
 /// Each work-item first reduces its own elements: all of them if the combiner is commutative, and
 /// otherwise each run of neighbours. A sweep then combines those results.
 class Reducer {
@@ -26,7 +50,7 @@ class Reducer {
       : out_{out},
         statement_{statement},
         reduce_{out.source[statement.work]},
-        layout_{*out.source[statement.root].layout} {}
+        layout_{with_widest_vectors(out, statement)} {}
 
   void emit() {
     const Layout blocks = drop_digits(layout_, block_);
@@ -40,7 +64,8 @@ class Reducer {
         reduce_in_batches(blocks, lines, version);
         return;
       }
-      for_each_block(out_, blocks, reduce_.type.rank(), [&](const Point& start) {
+      for_each_block(out_, blocks, reduce_.type.rank(), [&](const Point& first) {
+        const Point start = is_direct ? moved_inside(first) : first;
         const Id total = combiner_.is_plain() ? across_vector(reduce_in_any_order(start, version))
                                               : reduce_in_order(start, version);
         (is_direct ? destination : sweep.blocks()).store(out_, points_at(blocks, start), total);
@@ -60,6 +85,20 @@ class Reducer {
  private:
   Id elements_at(const Point& point, const Version& version) {
     return Elements{out_, points_at(layout_, point), version}.of(reduce_.operands[0]);
+  }
+
+  /// Moves a vector that would cross the tile's edge back, so that it ends there.
+  Point moved_inside(Point start) {
+    if (lines_in_vector_ == 1) return start;
+    const int axis = layout_.vector_axis();
+    const std::int64_t last = statement_.shape[axis] - width_;
+    if (start[axis].greatest() <= last) return start;
+    // The operands' own vectors are so long, and must be seen to stay whole.
+    const std::int64_t unit = std::gcd(last, width_);
+    const Id units = out_.add(Opcode::min, {Divider{out_}.quotient(start[axis], unit).emit(out_),
+                                            out_.index_constant(last / unit)});
+    start[axis] = Affine::counter(units, last / unit + 1) * unit;
+    return start;
   }
 
   /// How many lines a lone work-item finishes together, if its vectors run along them.
@@ -185,7 +224,7 @@ class Reducer {
   Expansion& out_;
   const Statement& statement_;
   const Op& reduce_;
-  const Layout& layout_;
+  Layout layout_;
   LineCombiner combiner_{out_, reduce_};
   int axis_ = combiner_.axis();
   std::int64_t width_ = layout_.count(Level::vector);
