@@ -9,7 +9,9 @@
 namespace tw::kernels {
 namespace {
 
-constexpr int most_dot_rows = 4;
+constexpr int most_dot_lines = 4;
+
+bool is_few(std::int64_t lines) { return lines > 1 && lines <= most_dot_lines; }
 
 bool is_plain(const GemmOptions& options) {
   return !options.zero_points && !has_parameter_tensors(options);
@@ -31,13 +33,17 @@ Split<Blocks> plan_vector_product(const Target& target, const GemmOptions& optio
       {is_row ? 1 : outputs, is_row ? outputs : 1, static_cast<int>(tile[k_axis])}, parts, cycles};
 }
 
-/// A few rows stream b as one does. Their results' terms take half of the registers.
+/// A few rows stream b as one does, and a few columns stream a. Their results' terms take half of
+/// the registers.
 Split<Blocks> plan_dots(const Target& target, const GemmOptions& options, GemmShape shape,
                         std::int64_t most) {
-  Split<Blocks> plan =
-      plan_vector_product(target, options, {1, shape.n, shape.k, shape.batch}, most);
-  const int rows = block_for(shape.m, 2, most_dot_rows);
-  plan.blocks = {rows, std::max(target.vector_registers / 2 / rows, 4),
+  const bool has_few_rows = is_few(shape.m);
+  // A block's columns are whole texels.
+  const int few = has_few_rows ? block_for(shape.m, 2, most_dot_lines) : texel;
+  const int many = std::max(target.vector_registers / 2 / few, texel);
+  (has_few_rows ? shape.m : shape.n) = 1;
+  Split<Blocks> plan = plan_vector_product(target, options, shape, most);
+  plan.blocks = {has_few_rows ? few : many, has_few_rows ? many : few,
                  std::max(count_lanes(target, options.type), 4)};
   return plan;
 }
@@ -73,8 +79,8 @@ bool suits_dots(const Target& target, const GemmOptions& options, GemmShape shap
   // A sum as short as this does not repay adding up the lanes of each result.
   constexpr std::int64_t short_depth = 64;
   return is_cpu(target) && is_plain(options) && is_float_type(options.type) &&
-         options.transpose_b && !options.transpose_a && shape.m > 1 && shape.m <= most_dot_rows &&
-         shape.n != 1 && likely_extent(shape.k) > short_depth;
+         options.transpose_b && !options.transpose_a && (is_few(shape.m) || is_few(shape.n)) &&
+         !is_with_vector(options, shape) && likely_extent(shape.k) > short_depth;
 }
 
 Blocks gemm_blocks(const Target& target, const GemmOptions& options, GemmShape shape) {

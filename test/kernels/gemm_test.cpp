@@ -99,11 +99,12 @@ TEST_CASE("gemm multiplies a matrix and a vector in each transposition") {
   solve(Product{{.batched = true}, {1, 1, 9}}.plain());
 }
 
-TEST_CASE("a CPU multiplies a few rows by a transposed matrix without staging it" *
+TEST_CASE("a CPU multiplies a few rows or columns by a matrix without staging it" *
           doctest::test_suite("sample")) {
   for (const DataType type : float_types) {
     const GemmOptions options{.type = type, .transpose_b = true};
     for (const std::int64_t rows : {2, 3}) solve(Product{options, {rows, 13, 133}}.plain());
+    solve(Product{options, {13, 3, 133}}.plain());
   }
   const GemmOptions batched{.transpose_b = true, .batched = true};
   solve(Product{batched, {7, 5, 21}}.plain(GemmShape{4, 5, 256}));
@@ -114,6 +115,7 @@ TEST_CASE("a CPU multiplies a few rows by a transposed matrix without staging it
     return generate(kernel, cpu).source().find("local ") != std::string::npos;
   };
   CHECK_FALSE(is_staged({4, 4096, 1024}));
+  CHECK_FALSE(is_staged({4096, 2, 1024}));
   CHECK(is_staged({16, 4096, 1024}));
 }
 
@@ -396,6 +398,7 @@ TEST_CASE("Gemm splits products with a vector, or with a few rows" *
           doctest::test_suite("device")) {
   for (const Product& product : {Product{{.type = f16, .transpose_b = true}, {1, 5, 13001}},
                                  Product{{.transpose_b = true}, {3, 4, 130001}},
+                                 Product{{.transpose_b = true}, {5, 2, 130001}},
                                  Product{{.type = i8, .transpose_a = true}, {5, 1, 13001}}}) {
     const DataType type = product.options.type;
     const Tensor c = device().allocate(type == i8 ? i32 : type, product.c.shape);
