@@ -14,7 +14,8 @@ Convolution::Convolution(Target device, const TensorInfo& src, Shape filter,
     : target{std::move(device)},
       type{src.type},
       weights{std::move(filter)},
-      options{std::move(chosen)} {
+      options{std::move(chosen)},
+      likely_src{src.shape} {
   const auto is_byte = [](DataType type) { return type == i8 || type == u8; };
   const DataType weights_type = options.weights_type.value_or(type);
   const bool is_integer = is_byte(type) && is_byte(weights_type);
@@ -83,19 +84,34 @@ std::optional<Operand> Pictures::load_weights_zeros(KernelWriter& w, const Opera
   return w.load(*weights_zeros, {first}, {count});
 }
 
-void for_each_run_of_channels(KernelWriter& w, const TensorOperand& tensor, const Shape& tile,
-                              std::int64_t channels,
-                              const std::function<void(const Coords&)>& body) {
-  const Coords origin = w.cover(tensor, tile);
-  if (tile.back() == channels) {
-    body(origin);
-    return;
-  }
-  w.for_range(0, min(tensor.dim(-1) - origin.back(), tile.back()), channels, [&](const Value& c) {
-    Coords at = origin;
-    at.back() = origin.back() + c;
-    body(at);
+void Pictures::add_unless_padding(KernelWriter& w, Tile& sum, const Tap& tap,
+                                  std::array<std::int64_t, 2> halo,
+                                  const std::function<void()>& add_term,
+                                  const std::function<Value()>& factors) const {
+  const Value meets_src =
+      (tap.y > -halo[0]) & (tap.y < src.dim(1)) & (tap.x > -halo[1]) & (tap.x < src.dim(2));
+  w.if_then(meets_src, add_term).otherwise([&] {
+    if (is_float_type(sum.type())) sum += reduce_sum(cast(factors(), sum.type()) * 0, 0);
   });
+}
+
+void for_each_part(KernelWriter& w, const TensorOperand& tensor, const Shape& tile,
+                   const Shape& part, const std::function<void(const Coords&)>& body) {
+  const auto descend = [&](const auto& self, int axis, const Coords& origin) -> void {
+    if (axis == tensor.rank()) {
+      body(origin);
+    } else if (part[axis] == tile[axis]) {
+      self(self, axis + 1, origin);
+    } else {
+      const Value length = min(tensor.dim(axis) - origin[axis], tile[axis]);
+      w.for_range(0, length, part[axis], [&](const Value& step) {
+        Coords at = origin;
+        at[axis] = origin[axis] + step;
+        self(self, axis + 1, at);
+      });
+    }
+  };
+  descend(descend, 0, w.cover(tensor, tile));
 }
 
 Kernel write_convolution(const Convolution& how, Blocks blocks) {

@@ -29,6 +29,7 @@ struct Convolution {
   DataType type;
   Shape weights;
   ConvolutionOptions options;
+  Shape likely_src;
   Shape likely_dst;
 };
 
@@ -40,6 +41,11 @@ struct Pictures {
   [[nodiscard]] Sampler padded(const Sampler& sampler = {}) const;
   [[nodiscard]] std::optional<Operand> load_weights_zeros(KernelWriter& w, const Operand& first,
                                                           std::int64_t count) const;
+  /// Adds a step's `term`, which reads src from `tap` on, across a `halo` of rows and columns. If
+  /// that is all padding, only the step's `factors` are read: zero times an infinity is still NaN.
+  void add_unless_padding(KernelWriter& w, Tile& sum, const Tap& tap,
+                          std::array<std::int64_t, 2> halo, const std::function<void()>& add_term,
+                          const std::function<Value()>& factors) const;
 
   TensorOperand src;
   TensorOperand weights;
@@ -48,11 +54,10 @@ struct Pictures {
   std::optional<TensorOperand> weights_zeros;
 };
 
-/// Covers `tensor` with a `tile` for each work-item, and gives `body` the origin of each run of so
-/// many `channels` in that. A CPU's tile has many, so that it follows its rows.
-void for_each_run_of_channels(KernelWriter& w, const TensorOperand& tensor, const Shape& tile,
-                              std::int64_t channels,
-                              const std::function<void(const Coords&)>& body);
+/// Covers `tensor` with a `tile` for each work-item, and gives `body` the origin of each `part` of
+/// that. A CPU's tile has many, so that it follows its rows.
+void for_each_part(KernelWriter& w, const TensorOperand& tensor, const Shape& tile,
+                   const Shape& part, const std::function<void(const Coords&)>& body);
 
 [[nodiscard]] Blocks direct_blocks(const Convolution& how);
 [[nodiscard]] Kernel write_direct(const Convolution& how, Blocks blocks);
@@ -62,8 +67,11 @@ using Patch = std::array<std::int64_t, 3>;
 
 /// `shape` is that of its product, or of a batch of parts.
 [[nodiscard]] Blocks dense_blocks(const Convolution& how, GemmShape shape);
-/// The pixels that a group takes. Nothing else in a kernel depends on the likely shape.
+/// The pixels that a group takes.
 [[nodiscard]] Patch patch_for(const Convolution& how, Blocks blocks);
+/// Whether a group skips each tap that finds only padding. Nothing but this and the patch depends
+/// on the likely shape.
+[[nodiscard]] bool skips_padding(const Convolution& how, const Patch& patch);
 /// With `has_parts`, each part of dst gets the sum of its share of the steps.
 [[nodiscard]] Kernel write_dense(const Convolution& how, Blocks blocks, bool has_parts = false);
 

@@ -133,14 +133,15 @@ class ConvolutionStages {
   Launcher launcher(Role role, const Convolution& how, const std::function<Kernel()>& write,
                     SourceLocation location, Blocks blocks = {}) {
     const Patch patch = how.is_direct() ? Patch{} : patch_for(how, blocks);
-    return launchers_.get({role, how.type, how.weights, patch, blocks.m, blocks.n, blocks.k},
+    const bool skips = !how.is_direct() && skips_padding(how, patch);
+    return launchers_.get({role, how.type, how.weights, patch, skips, blocks.m, blocks.n, blocks.k},
                           [&] { return device_.compile(write_for(location, write)); });
   }
 
   Device device_;
   ConvolutionOptions options_;
   RecentChoices<std::tuple<DataType, Shape, Shape, Shape, bool>, Choice> choices_;
-  Memo<std::tuple<Role, DataType, Shape, Patch, int, int, int>, Launcher> launchers_;
+  Memo<std::tuple<Role, DataType, Shape, Patch, bool, int, int, int>, Launcher> launchers_;
   Memo<DataType, Launcher> products_;
 };
 

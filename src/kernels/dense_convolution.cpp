@@ -37,12 +37,29 @@ Patch halo_of(const Convolution& how, const Patch& patch, std::int64_t rows) {
           (patch[2] - 1) * stride[1] + (how.weights[1] - 1) * dilation[1] + 1};
 }
 
+/// The time that a CPU takes if it skips each tap that finds only padding, over its usual time.
+double time_if_skipping(const Convolution& how, const Patch& patch) {
+  // It then takes one tap at a time, and loads a pixel again for each.
+  constexpr double cost_of_single_taps = 1.15;
+  constexpr std::int64_t fewest_channels = 32;
+  if (!is_cpu(how.target) || how.inputs_per_group() < fewest_channels ||
+      std::min(how.likely_dst[1], how.likely_dst[2]) < 1)
+    return 1;
+  double time = cost_of_single_taps;
+  const Walk walk{how.options.sliding, how.window()};
+  for (const int axis : {1, 2}) {
+    time *= walk.axes[axis - 1].share_inside(how.likely_src[axis], how.likely_dst[axis],
+                                             patch.at(axis));
+  }
+  return std::min(time, 1.0);
+}
+
 /// The rows, columns and channels of the window that one step takes. A CPU takes as many taps as it
 /// can, and loads the pixels that they share once.
 std::array<std::int64_t, 3> step_for(const Convolution& how, const Patch& patch, int terms) {
   const std::int64_t all = how.inputs_per_group();
   const std::array<std::int64_t, 3> one_tap{1, 1, within_group(how, all, terms)};
-  if (!is_cpu(how.target) || how.taps() == 1) return one_tap;
+  if (!is_cpu(how.target) || how.taps() == 1 || skips_padding(how, patch)) return one_tap;
 
   const auto wanted = static_cast<int>(
       std::max<std::int64_t>(terms / how.taps(), count_lanes(how.target, how.type)));
@@ -115,7 +132,7 @@ class PatchProduct {
     const TileInfo sums{accumulator_of(how_.type), {pixels(), padded(outputs_)}};
     const auto run = [&](const Operand& first, const Operand& end) {
       auto acc = w_.declare_tile("acc", sums, 0);
-      w_.for_range(first, end, 1, [&](const Value& step) { acc += product(step); });
+      w_.for_range(first, end, 1, [&](const Value& step) { add_step(acc, step); });
       return acc.value();
     };
     if (!has_parts()) return sum_of_steps(w_, sums, steps, terms(), run);
@@ -125,10 +142,29 @@ class PatchProduct {
     return run(start_of(cast(origin_[0], index)), start_of(origin_[0] + 1));
   }
 
+  /// The first tap and channel of a step.
+  [[nodiscard]] std::pair<Tap, Value> start_of_step(const Value& step) const {
+    return {tap_at(at_[1], at_[2], step / steps_per_tap() * (step_[0] * step_[1])),
+            step % steps_per_tap() * step_[2]};
+  }
+
+  void add_step(Tile& acc, const Value& step) const {
+    const auto add = [&] { acc += product(step); };
+    if (!skips_padding(how_, patch_)) {
+      add();
+      return;
+    }
+    const auto [tap, channel] = start_of_step(step);
+    const Coords at{tap.down, tap.across, channel, at_[3]};
+    const std::array<int, 2>& stride = how_.options.sliding.stride;
+    pictures_.add_unless_padding(
+        w_, acc, tap, {(patch_[1] - 1) * stride[0] + 1, (patch_[2] - 1) * stride[1] + 1}, add,
+        [&] { return w_.load(pictures_.weights, at, {step_[2], outputs_}); });
+  }
+
   [[nodiscard]] Value product(const Value& step) const {
     if (gathers_taps(how_)) return product_of_terms(step);
-    const Tap tap = tap_at(at_[1], at_[2], step / steps_per_tap() * (step_[0] * step_[1]));
-    const Value channel = step % steps_per_tap() * step_[2];
+    const auto [tap, channel] = start_of_step(step);
     return terms() > step_[2] ? product_of_windows(tap, channel) : product_of_tap(tap, channel);
   }
 
@@ -224,7 +260,8 @@ Patch patch_for(const Convolution& how, Blocks blocks) {
     const auto pixels = static_cast<int>(patch[0] * patch[1] * patch[2]);
     return std::tuple{is_binary ? static_cast<double>(groups)
                                 : product_cycles(how.target, how.type, groups, blocks.k,
-                                                 {pixels, blocks.n, blocks.k}),
+                                                 {pixels, blocks.n, blocks.k}) *
+                                      time_if_skipping(how, patch),
                       pixels, patch[0] * (patch[1] + patch[2])};
   };
   const auto next = [&](std::int64_t side) { return is_binary ? side * 2 : side + 1; };
@@ -238,6 +275,10 @@ Patch patch_for(const Convolution& how, Blocks blocks) {
     }
   }
   return best;
+}
+
+bool skips_padding(const Convolution& how, const Patch& patch) {
+  return time_if_skipping(how, patch) < 1;
 }
 
 Kernel write_dense(const Convolution& how, Blocks blocks, bool has_parts) {

@@ -11,11 +11,11 @@ namespace {
 
 /// How many taps of a row of the window one step takes. Their pixels overlap, and are loaded once.
 std::int64_t count_taps_per_step(const Convolution& how) {
-  constexpr std::int64_t most = 7;
+  constexpr int most = 7;
   const Sliding& sliding = how.options.sliding;
   const bool overlap = sliding.dilation[1] == 1 && sliding.stride[1] < how.weights[1];
-  const bool have_room = has_many_registers(how.target) || is_cpu(how.target);
-  return overlap && have_room ? largest_divisor(how.weights[1], most) : 1;
+  if (overlap && is_cpu(how.target)) return even_block_for(how.weights[1], 1, most);
+  return overlap && has_many_registers(how.target) ? largest_divisor(how.weights[1], most) : 1;
 }
 
 /// Stores `pixels` of a row of dst, and `outputs` of their channels.
@@ -40,16 +40,16 @@ void convolve_directly(KernelWriter& w, const Convolution& how, const Pictures& 
   const std::int64_t phases = taps > 1 ? stride : 1;
   const std::int64_t places = pixels + (taps - 1) / stride;
   const Sampler sampler = pictures.padded(Sampler{}.dilation(2, stride / phases));
-  const auto run = [&](const Operand& first, const Operand& end) {
-    auto acc = w.declare_tile("acc", sum, 0);
-    w.for_range(first, end, 1, [&](const Value& step) {
-      const Tap tap = find_tap(sliding, how.window(), at[1], at[2], step, taps);
-      const Value row = reshape(level(w.load(pictures.src, {at[0], tap.y, tap.x, channel},
-                                             {places * phases, groups * inputs}, sampler),
-                                      pictures.src_zero),
-                                {places, phases, groups, inputs});
+  const std::int64_t steps_per_row = count_blocks(how.weights[1], taps);
+  const std::int64_t last_taps = how.weights[1] - (steps_per_row - 1) * taps;
+  const auto add_step = [&](Tile& acc, const Tap& tap) {
+    const Value row = reshape(level(w.load(pictures.src, {at[0], tap.y, tap.x, channel},
+                                           {places * phases, groups * inputs}, sampler),
+                                    pictures.src_zero),
+                              {places, phases, groups, inputs});
+    const auto add_taps = [&](std::int64_t first, std::int64_t end) {
       for (std::int64_t input = 0; input < inputs; ++input) {
-        for (std::int64_t next = 0; next < taps; ++next) {
+        for (std::int64_t next = first; next < end; ++next) {
           const Value own =
               row.view({next / phases, next % phases, 0, input}, {pixels, 1, groups, 1});
           const Value factors =
@@ -58,10 +58,35 @@ void convolve_directly(KernelWriter& w, const Convolution& how, const Pictures& 
                  level(factors, zeros);
         }
       }
+    };
+    add_taps(0, last_taps);
+    if (last_taps < taps)
+      w.if_then(tap.across + taps <= how.weights[1], [&] { add_taps(last_taps, taps); });
+  };
+
+  // A narrow rim does not repay the branch, and a GPU's neighbouring work-items would part at it.
+  const bool skips_padding = is_cpu(how.target) && std::ranges::max(sliding.padding) >= 8;
+  const std::int64_t columns = (places * phases - 1) * (stride / phases) + 1;
+  const auto run = [&](const Operand& first, const Operand& end) {
+    auto acc = w.declare_tile("acc", sum, 0);
+    w.for_range(first, end, 1, [&](const Value& step) {
+      const Tap tap = find_tap(sliding, how.window(), at[1], at[2], step, taps);
+      const auto add = [&] { add_step(acc, tap); };
+      const auto factors = [&] {
+        return reshape(
+            w.load(pictures.weights, {tap.down, tap.across, 0, at[3]}, {taps, inputs, outputs}),
+            {taps * inputs, outputs});
+      };
+      if (skips_padding) {
+        pictures.add_unless_padding(w, acc, tap, {1, columns}, add, factors);
+      } else {
+        add();
+      }
     });
     return acc.value();
   };
-  w.store(pictures.dst, sum_of_steps(w, sum, how.taps() / taps, taps * inputs, run), at);
+  w.store(pictures.dst, sum_of_steps(w, sum, how.weights[0] * steps_per_row, taps * inputs, run),
+          at);
 }
 
 }  // namespace
@@ -76,10 +101,14 @@ Kernel write_direct(const Convolution& how, Blocks blocks) {
   const std::int64_t outputs = in_whole_groups(std::min(blocks.n, lanes));
   const std::int64_t vectors = count_blocks(blocks.n, outputs);
 
+  // With few of those it also takes several blocks of a row, over which it spreads the cost
+  // of finding its place.
+  const std::int64_t pixels = blocks.m * (is_cpu(how.target) && vectors <= 2 ? 8 / vectors : 1);
+
   KernelWriter w{"depthwise_convolution"};
   const Pictures pictures{w, how};
-  for_each_run_of_channels(
-      w, pictures.dst, {1, 1, blocks.m, vectors * outputs}, outputs,
+  for_each_part(
+      w, pictures.dst, {1, 1, pixels, vectors * outputs}, {1, 1, blocks.m, outputs},
       [&](const Coords& at) { convolve_directly(w, how, pictures, at, blocks.m, outputs); });
   return w.emit_kernel();
 }

@@ -84,6 +84,20 @@ std::vector<Value> Walk::tap(const Value& number) const {
   return places;
 }
 
+double Walk::Axis::share_inside(std::int64_t extent, std::int64_t places, std::int64_t run) const {
+  const std::int64_t runs = count_blocks(places, run);
+  const auto runs_before = [&](std::int64_t position) {
+    return std::min(count_blocks(at_least_zero(position), run * stride), runs);
+  };
+  double inside = 0;
+  for (std::int64_t tap = 0; tap < window; ++tap) {
+    const std::int64_t start = before - tap * dilation;
+    inside +=
+        static_cast<double>(runs_before(start + extent) - runs_before(start - (run - 1) * stride));
+  }
+  return inside / static_cast<double>(runs) / static_cast<double>(window);
+}
+
 Shape Sliding::output_shape(const Shape& picture, std::array<std::int64_t, 2> window,
                             std::int64_t channels, SourceLocation location) const {
   return Walk{*this, window, location}.output_shape(picture, channels, location);
@@ -96,8 +110,8 @@ Shape Sliding3d::output_shape(const Shape& volume, std::array<std::int64_t, 3> w
 
 Tap find_tap(const Sliding& sliding, std::array<std::int64_t, 2> window, const Operand& row,
              const Operand& column, const Value& number, std::int64_t run) {
-  const Value down = number / (window[1] / run);
-  const Value across = number % (window[1] / run) * run;
+  const Value down = number / count_blocks(window[1], run);
+  const Value across = number % count_blocks(window[1], run) * run;
   const Value top = row * sliding.stride[0] - sliding.padding[0];
   const Value left = column * sliding.stride[1] - sliding.padding[1];
   return {down, across, top + down * sliding.dilation[0], left + across * sliding.dilation[1]};

@@ -25,6 +25,10 @@ struct Walk {
       return rounds_up ? places - at_least_zero(places - (extent + (before + stride - 1)) / stride)
                        : places;
     }
+    /// So many `places` are taken in runs. Gives the share of the runs' taps that are not wholly in
+    /// the padding.
+    [[nodiscard]] double share_inside(std::int64_t extent, std::int64_t places,
+                                      std::int64_t run) const;
 
     std::int64_t window;
     std::int64_t stride;
@@ -61,7 +65,7 @@ struct Tap {
 };
 
 /// Of the window of dst's pixel `row`, `column`. Taps are numbered row by row, in runs of so
-/// many that divide a row, and this gives the first of a run.
+/// many, and this gives the first of a run. A row's last run may be shorter.
 [[nodiscard]] Tap find_tap(const Sliding& sliding, std::array<std::int64_t, 2> window,
                            const Operand& row, const Operand& column, const Value& number,
                            std::int64_t run = 1);

@@ -44,11 +44,16 @@ struct Steps {
 double cycles_on_cpu(const Target& target, const WindowWork& work, Blocks blocks) {
   constexpr double cycles_of_item = 11;
   constexpr double cycles_of_step = 2.6;
-  constexpr double cycles_to_load_src = 1.25;  // These four are of one vector.
-  constexpr double cycles_to_load_weights = 1.95;
+  constexpr double cycles_to_load_src = 1.25;  // These three are of one vector.
   constexpr double cycles_of_term = 0.5;
   constexpr double cycles_to_store = 1;
+  constexpr double largest_near_filter_bytes = 131072;
   const Steps steps{work, blocks};
+  // Each work-item reads its filter anew, and a large one has left the nearest cache by then.
+  const double filter_bytes = steps.count * steps.weight_rows *
+                              static_cast<double>(steps.channels) *
+                              static_cast<double>(size_of(work.type));
+  const double cycles_to_load_weights = filter_bytes > largest_near_filter_bytes ? 7 : 1.95;
   const std::int64_t lanes = count_lanes(target, work.type);
   const std::int64_t width = std::min<std::int64_t>(blocks.n, steps.channels);
   // A convolution takes the channels one vector at a time, and a pool all at once.

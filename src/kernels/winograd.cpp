@@ -40,8 +40,10 @@ void for_each_vector(KernelWriter& w, const Convolution& how, const TensorOperan
                      Shape tile,
                      const std::function<void(const Coords& at, const Shape& vector)>& body) {
   const int lanes = std::max(count_lanes(how.target, how.type), 4);
+  Shape part = tile;
+  part.push_back(lanes);
   tile.push_back(is_cpu(how.target) ? 512 : lanes);
-  for_each_run_of_channels(w, tensor, tile, lanes, [&](const Coords& at) { body(at, {lanes}); });
+  for_each_part(w, tensor, tile, part, [&](const Coords& at) { body(at, {lanes}); });
 }
 
 void store_terms(KernelWriter& w, const TensorOperand& tensor, Coords at, const Line& square) {

@@ -106,6 +106,45 @@ TEST_CASE("a convolution of small groups takes rows of several tiles and vectors
   solve(convolve({f32, {1, 1, 9, 9}}, {1, 2, 1, 18}, {.groups = 9}));
 }
 
+TEST_CASE("a depthwise window's row may end in a shorter step") {
+  const Sliding sliding{.padding = {0, 5, 0, 5}};
+  solve(convolve({f32, {1, 2, 13, 5}}, {2, 11, 1, 5}, {sliding, 5}));
+
+  // The shorter step loads this pixel, but it lies past the first window.
+  Problem problem = convolve({f32, {1, 1, 12, 2}}, {1, 11, 1, 2}, {.groups = 2});
+  Numbers x = Numbers::random(f32, {1, 1, 12, 2}, 1);
+  x.values.back() = problem.expected.values.back() = not_a_number;
+  problem.arguments[0] = x.as(f32);
+  solve(problem);
+}
+
+TEST_CASE("a CPU skips the taps that find only padding" * doctest::test_suite("sample")) {
+  const Sliding atrous{.stride = {1, 2}, .padding = {8, 9, 9, 8}, .dilation = {8, 8}};
+  const Target cpu = Target::named("cpu-avx2");
+  const auto skips = [&](const Shape& src, const Sliding& sliding) {
+    const kernels::Convolution how{cpu, {f32, src}, {3, 3, src[3], 64}, {sliding}, {}};
+    return skips_padding(how, patch_for(how, dense_blocks(how, how.as_product())));
+  };
+  CHECK(skips({1, 9, 10, 33}, atrous));
+  CHECK(skips({64, 1, 1, 256}, padded_by_one));
+  CHECK_FALSE(skips({8, 56, 56, 256}, padded_by_one));
+
+  for (const int groups : {1, 33}) {
+    const TensorInfo src{f32, {1, 9, 10, 33}};
+    const Shape filter{3, 3, 33 / groups, groups == 1 ? 5 : 33};
+    Problem problem = convolve(src, filter, {atrous, groups});
+    solve(problem);
+
+    // The first tap meets src at few pixels. At the others it multiplies the padding's zero.
+    Numbers weights = Numbers::random(f32, filter, 2);
+    weights.values.front() = not_a_number;
+    problem.arguments[1] = weights.as(f32);
+    for (std::size_t at = 0; at < problem.expected.values.size(); at += filter[3])
+      problem.expected.values[at] = not_a_number;
+    solve(problem);
+  }
+}
+
 TEST_CASE("convolution takes no pictures, and a picture smaller than its window") {
   solve(convolve({f32, {0, 4, 4, 2}}, {3, 3, 2, 2}));
   solve(convolve({f32, {1, 1, 4, 2}}, {3, 3, 2, 2}));
