@@ -63,6 +63,7 @@ class Lowering {
     apply("zero_unset_tiles", zero_unset_tiles);
     apply("combine_atomics", combine_atomics);
     apply("schedule_tiles", schedule_tiles);
+    apply("stream_vector_products", stream_vector_products);
     apply("trim_products", trim_products);
     apply("load_operands_directly", load_operands_directly);
     apply("remove_dead_code", remove_dead_code);

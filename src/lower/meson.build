@@ -104,6 +104,7 @@ core_sources += files(
   'tiles/schedule_tiles.cpp',
   'tiles/split_arg_reductions.cpp',
   'tiles/stage_products.cpp',
+  'tiles/stream_vector_products.cpp',
   'tiles/tile_grid.cpp',
   'tiles/trim_products.cpp',
   'tiles/zero_unset_tiles.cpp',

@@ -58,6 +58,9 @@ bool holds_atomics_back(const Function& function, const Target& target);
 Function loop_over_tiles(Function function, const Target& target);
 /// Computes which covered tile a group or work-item takes, in an order that suits the cache.
 Function schedule_tiles(Function function, const Target& target);
+/// On a CPU, makes a product with a vector a reduction. That uses each element of the matrix where
+/// it is loaded, and so packs nothing.
+Function stream_vector_products(Function function, const Target& target);
 /// Makes a product stop where both of its operands are only the zeros past their tensors' ends.
 Function trim_products(Function function, const Target& target);
 /// Where local memory gains nothing, makes a product of loads a loop over short steps of K, whose

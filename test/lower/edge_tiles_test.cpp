@@ -128,8 +128,8 @@ TEST_CASE("a CPU sums an odd number of columns in whole vectors") {
   CHECK(widest_load(sum_columns(5, 7, true)) == 4);
   CHECK(widest_load(sum_columns(1, 15, false)) == 8);
 
-  constexpr int rows = 5;
-  for (const auto& [width, at_once] : {std::pair{7, true}, {18, true}, {23, false}}) {
+  constexpr int rows = 9;
+  for (const auto& [width, at_once] : {std::pair{7, true}, {18, true}, {61, true}, {23, false}}) {
     const Kernel kernel = sum_columns(at_once ? rows : 1, width, at_once);
     // One whole tile, a part of one, and a tensor whose rows do not follow one another.
     for (const int columns : {width, width - 2, 2 * width + 1}) {

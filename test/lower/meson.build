@@ -11,4 +11,5 @@ host_tests += {'lower': files(
   'serialise_test.cpp',
   'shuffles_test.cpp',
   'unrolling_test.cpp',
+  'vector_products_test.cpp',
 )}

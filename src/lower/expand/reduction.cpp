@@ -19,6 +19,9 @@ using layout::Level;
 /// A line of at least this many vectors is reduced in several independent chains.
 constexpr std::int64_t shortest_long_line = 64;
 constexpr std::int64_t chains_of_a_long_line = 4;
+constexpr std::int64_t most_vectors_abreast = 8;
+/// The processor follows fewer rows than this by itself.
+constexpr std::int64_t fewest_rows_abreast = 8;
 
 /// A layout's vectors divide their axis, so an odd number of lines would go one by one. A CPU's
 /// lone work-item takes those in the widest vectors that fit. The last of them overlaps the one
@@ -64,10 +67,15 @@ class Reducer {
         reduce_in_batches(blocks, lines, version);
         return;
       }
+      if (const std::int64_t vectors = count_vectors_abreast(blocks, version); vectors > 1) {
+        reduce_abreast(blocks, vectors, version);
+        return;
+      }
       for_each_block(out_, blocks, reduce_.type.rank(), [&](const Point& first) {
         const Point start = is_direct ? moved_inside(first) : first;
-        const Id total = combiner_.is_plain() ? across_vector(reduce_in_any_order(start, version))
-                                              : reduce_in_order(start, version);
+        const Id total = combiner_.is_plain()
+                             ? across_vector(reduce_in_any_order({start}, version)[0])
+                             : reduce_in_order(start, version);
         (is_direct ? destination : sweep.blocks()).store(out_, points_at(blocks, start), total);
       });
     });
@@ -123,7 +131,7 @@ class Reducer {
       const Id partials = out_.array(combiner_.element(), {lines * width_}, "partials");
       count_to(out_, lines, "line", 1, [&](Id counter) {
         const Affine line = Affine::counter(counter, lines);
-        const Id partial = reduce_in_any_order(start_of(line), version);
+        const Id partial = reduce_in_any_order({start_of(line)}, version)[0];
         store_flat(out_, partials, (line * width_).emit(out_), partial, width_);
       });
 
@@ -142,19 +150,52 @@ class Reducer {
     });
   }
 
-  /// Gives a vector, whose components remain to be combined.
-  Id reduce_in_any_order(const Point& start, const Version& version) {
+  /// How many vectors of lines a lone work-item takes side by side. It then reads longer runs of
+  /// each row, where one vector would take a single line of the cache.
+  [[nodiscard]] std::int64_t count_vectors_abreast(const Layout& blocks,
+                                                   const Version& version) const {
+    const std::vector<Digit>& digits = blocks.digits();
+    const bool suits = out_.features.shuffles_vectors && layout_.item_count() == 1 &&
+                       combiner_.is_plain() && lines_in_vector_ > 1 && digits.size() > 1 &&
+                       digits.end()[-2].axis == digits.back().axis &&
+                       statement_.shape[axis_] >= fewest_rows_abreast;
+    if (!suits) return 1;
+    const std::int64_t copies = out_.count_copies(statement_, version.is_interior);
+    return largest_divisor(digits.end()[-2].extent, std::min(copies, most_vectors_abreast));
+  }
+
+  void reduce_abreast(const Layout& blocks, std::int64_t vectors, const Version& version) {
+    std::vector<Digit> digits = blocks.digits();
+    const Digit row = digits.end()[-2];
+    digits.end()[-2] = {row.level, row.extent / vectors, row.axis, row.stride * vectors};
+    for_each_block(out_, Layout{std::move(digits)}, reduce_.type.rank(), [&](Point next) {
+      Points starts;
+      for (; std::ssize(starts) < vectors; next[row.axis] += row.stride)
+        starts.push_back(moved_inside(next));
+      const std::vector<Id> totals = reduce_in_any_order(starts, version);
+      for (std::size_t each = 0; each < starts.size(); ++each) {
+        out_.storage_of(statement_.destination)
+            .store(out_, points_at(blocks, starts[each]), totals[each]);
+      }
+    });
+  }
+
+  /// Gives a vector for each of `starts`. If it runs along a line, its components remain to be
+  /// combined.
+  std::vector<Id> reduce_in_any_order(const Points& starts, const Version& version) {
     std::vector<Digit> digits = block_.digits();
-    const std::vector<std::int64_t> offsets = split_into_chains(digits);
-    std::vector<Id> chains(offsets.size());
+    const std::vector<std::int64_t> offsets = std::ssize(starts) < chains_of_a_long_line
+                                                  ? split_into_chains(digits)
+                                                  : std::vector<std::int64_t>{0};
+    std::vector<Id> chains(offsets.size() * starts.size());
     for (Id& chain : chains) chain = declare_variable(out_, "running", combiner_.nothing(), width_);
     const auto every_digit = [](const Digit&) { return true; };
     out_.for_each_step(
-        Layout{std::move(digits)}, start, every_digit,
-        [&](const Point& first) {
+        Layout{std::move(digits)}, Point(reduce_.type.rank()), every_digit,
+        [&](const Point& step) {
           for (std::size_t chain = 0; chain < chains.size(); ++chain) {
-            Point point = first;
-            point[axis_] += offsets[chain];
+            Point point = starts[chain % starts.size()];
+            point[axis_] += step[axis_] + offsets[chain / starts.size()];
             out_.if_then(out_.is_within(point, statement_.shape), [&] {
               const Id next = elements_at(point, version);
               out_.write(chains[chain], combiner_.combine(out_.read(chains[chain]), next));
@@ -162,10 +203,13 @@ class Reducer {
           }
         },
         out_.count_copies(statement_, version.is_interior) / std::ssize(chains));
-    Id value = out_.read(chains.front());
-    for (const Id chain : std::span{chains}.subspan(1))
-      value = combiner_.combine(value, out_.read(chain));
-    return value;
+    std::vector<Id> totals(starts.size());
+    for (std::size_t chain = 0; chain < chains.size(); ++chain) {
+      Id& total = totals[chain % starts.size()];
+      const Id own = out_.read(chains[chain]);
+      total = chain < starts.size() ? own : combiner_.combine(total, own);
+    }
+    return totals;
   }
 
   Id reduce_in_order(const Point& start, const Version& version) {
