@@ -17,6 +17,8 @@ Kernel by_tiles(const Shape& tile, Value (*change)(const Value&)) {
 
 Value unchanged(const Value& x) { return x; }
 
+Value as_roots(const Value& x) { return sqrt(x); }
+
 Value as_shares_of_roots(const Value& x) {
   const Value roots = sqrt(x);
   return roots / reduce_sum(roots, 1);
@@ -27,14 +29,17 @@ int count_hints(const Kernel& kernel, const Target& target) {
 }
 
 TEST_CASE("a CPU is told of the next rows of a tile, if they are many and short") {
-  const Kernel copy = by_tiles({32, 16}, unchanged);
-  CHECK(count_hints(copy, cpu()) == 2);
-  CHECK(count_hints(copy, gpu()) == 0);
-  CHECK(count_hints(by_tiles({4, 16}, unchanged), cpu()) == 0);
-  CHECK(count_hints(by_tiles({32, 1024}, unchanged), cpu()) == 0);
+  const Kernel roots = by_tiles({32, 16}, as_roots);
+  CHECK(count_hints(roots, cpu()) == 2);
+  CHECK(count_hints(roots, gpu()) == 0);
+  CHECK(count_hints(by_tiles({4, 16}, as_roots), cpu()) == 0);
+  CHECK(count_hints(by_tiles({32, 1024}, as_roots), cpu()) == 0);
+  CHECK(count_hints(by_tiles({32, 16}, unchanged), cpu()) == 0);
 
+  std::vector<int> squares = counting(33 * 17);
+  for (int& each : squares) each *= each;
   const Array out{f32, {33, 17}};
-  Backend{"a CPU", cpu()}.run(copy, {Array{f32, {33, 17}, counting(33 * 17)}, out});
+  Backend{"a CPU", cpu()}.run(roots, {Array{f32, {33, 17}, squares}, out});
   check_values(out, counting(33 * 17));
 }
 

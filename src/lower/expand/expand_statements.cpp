@@ -213,7 +213,8 @@ class Expander : public Expansion {
           }
           const std::int64_t copies = count_copies(statement, version.is_interior);
           const bool is_unrolled = copies > 1 && copies == count_copies_in_loop(statement);
-          const Version walk = version.with_rows_at_once(is_unrolled ? 0 : 1);
+          const bool needs_hints = !is_unrolled && !is_cheap_move(source, statement);
+          const Version walk = version.with_rows_at_once(needs_hints ? 1 : 0);
           const auto at = [&](const Points& points) { perform(points, walk); };
           if (!version.is_interior && copies == 1 && for_each_of_short_rows(statement, at)) return;
           for_each_vector(*root.layout, statement.shape, at, copies);

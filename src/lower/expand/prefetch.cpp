@@ -126,6 +126,16 @@ void prefetch_along_rows(Expansion& out, const Op& load) {
 
 }  // namespace
 
+bool is_cheap_move(const Function& function, const Statement& statement) {
+  const Op& root = function[statement.root];
+  const auto loads_whole_tile = [&](const Leaf& leaf) {
+    return function[leaf.id].code == Opcode::load &&
+           element_count(function.type(leaf.id).shape) == element_count(statement.shape);
+  };
+  return root.code == Opcode::store && !is_costly(function, value_given_by(root)) &&
+         std::ranges::any_of(statement.leaves, loads_whole_tile);
+}
+
 void prefetch_later_row(Expansion& out, const Op& access, const Point& point,
                         std::int64_t rows_at_once) {
   if (!takes_hints(out, access)) return;

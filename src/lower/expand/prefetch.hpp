@@ -5,6 +5,10 @@
 /// Hints for a CPU, whose own prefetcher follows only long runs that are being accessed.
 namespace tw::passes {
 
+/// Whether it stores a loaded tile with little change. The processor runs far ahead of such loads
+/// by itself, so hints for their rows only cost.
+[[nodiscard]] bool is_cheap_move(const Function& function, const Statement& statement);
+
 /// At `point` of a load or store that lies inside its tensor: if its rows are short, asks for the
 /// same place a few rows on.
 void prefetch_later_row(Expansion& out, const Op& access, const Point& point,
