@@ -92,7 +92,9 @@ class Reducer {
 
  private:
   Id elements_at(const Point& point, const Version& version) {
-    return Elements{out_, points_at(layout_, point), version}.of(reduce_.operands[0]);
+    // The sums of rows do not wait for each other, so the processor runs ahead without hints.
+    const Version walk = version.with_rows_at_once(lines_in_vector_ > 1 ? version.rows_at_once : 0);
+    return Elements{out_, points_at(layout_, point), walk}.of(reduce_.operands[0]);
   }
 
   /// Moves a vector that would cross the tile's edge back, so that it ends there.
