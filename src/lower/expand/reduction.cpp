@@ -37,9 +37,10 @@ Layout with_widest_vectors(const Expansion& out, const Statement& statement) {
 
   Shape shape = statement.shape;
   const std::int64_t bytes = std::max<std::int64_t>(bytes_of(out.source, reduce.type.element), 4);
+  const std::int64_t lanes =
+      std::min<std::int64_t>(out.target.vector_bytes / bytes, out.features.max_vector_width);
   const auto width =
-      static_cast<int>(std::bit_floor(static_cast<std::uint64_t>(std::min<std::int64_t>(
-          {shape[axis], out.target.vector_bytes / bytes, out.features.max_vector_width}))));
+      static_cast<int>(std::bit_floor(static_cast<std::uint64_t>(std::min(shape[axis], lanes))));
   if (width <= layout.count(Level::vector)) return layout;
   shape[axis] = ceil_div(shape[axis], width) * width;
   return layout::blocked(shape, axis, {width, width}, {1, 1});
