@@ -42,7 +42,7 @@ Layout with_widest_vectors(const Expansion& out, const Statement& statement) {
   const auto width =
       static_cast<int>(std::bit_floor(static_cast<std::uint64_t>(std::min(shape[axis], lanes))));
   if (width <= layout.count(Level::vector)) return layout;
-  shape[axis] = ceil_div(shape[axis], width) * width;
+  shape[axis] = round_up(shape[axis], width);
   return layout::blocked(shape, axis, {width, width}, {1, 1});
 }
 
@@ -68,17 +68,7 @@ class Reducer {
         reduce_in_batches(blocks, lines, version);
         return;
       }
-      if (const std::int64_t vectors = count_vectors_abreast(blocks, version); vectors > 1) {
-        reduce_abreast(blocks, vectors, version);
-        return;
-      }
-      for_each_block(out_, blocks, reduce_.type.rank(), [&](const Point& first) {
-        const Point start = is_direct ? moved_inside(first) : first;
-        const Id total = combiner_.is_plain()
-                             ? across_vector(reduce_in_any_order({start}, version)[0])
-                             : reduce_in_order(start, version);
-        (is_direct ? destination : sweep.blocks()).store(out_, points_at(blocks, start), total);
-      });
+      reduce_blocks(blocks, is_direct ? destination : sweep.blocks(), version);
     });
     if (is_direct) return;
 
@@ -100,7 +90,7 @@ class Reducer {
 
   /// Moves a vector that would cross the tile's edge back, so that it ends there.
   Point moved_inside(Point start) {
-    if (lines_in_vector_ == 1) return start;
+    if (lines_in_vector_ == 1 || layout_.item_count() > 1) return start;
     const int axis = layout_.vector_axis();
     const std::int64_t last = statement_.shape[axis] - width_;
     if (start[axis].greatest() <= last) return start;
@@ -167,19 +157,27 @@ class Reducer {
     return largest_divisor(digits.end()[-2].extent, std::min(copies, most_vectors_abreast));
   }
 
-  void reduce_abreast(const Layout& blocks, std::int64_t vectors, const Version& version) {
+  /// Stores the total of each of a work-item's blocks.
+  void reduce_blocks(const Layout& blocks, const TileStorage& results, const Version& version) {
+    const std::int64_t abreast = count_vectors_abreast(blocks, version);
     std::vector<Digit> digits = blocks.digits();
-    const Digit row = digits.end()[-2];
-    digits.end()[-2] = {row.level, row.extent / vectors, row.axis, row.stride * vectors};
+    if (abreast > 1) {
+      digits.end()[-2].extent /= abreast;
+      digits.end()[-2].stride *= abreast;
+    }
     for_each_block(out_, Layout{std::move(digits)}, reduce_.type.rank(), [&](Point next) {
-      Points starts;
-      for (; std::ssize(starts) < vectors; next[row.axis] += row.stride)
+      Points starts{moved_inside(next)};
+      while (std::ssize(starts) < abreast) {
+        next[layout_.vector_axis()] += width_;
         starts.push_back(moved_inside(next));
-      const std::vector<Id> totals = reduce_in_any_order(starts, version);
-      for (std::size_t each = 0; each < starts.size(); ++each) {
-        out_.storage_of(statement_.destination)
-            .store(out_, points_at(blocks, starts[each]), totals[each]);
       }
+      if (!combiner_.is_plain()) {
+        results.store(out_, points_at(blocks, starts[0]), reduce_in_order(starts[0], version));
+        return;
+      }
+      const std::vector<Id> totals = reduce_in_any_order(starts, version);
+      for (std::size_t each = 0; each < starts.size(); ++each)
+        results.store(out_, points_at(blocks, starts[each]), across_vector(totals[each]));
     });
   }
 
