@@ -41,7 +41,7 @@ struct Pictures {
   [[nodiscard]] Sampler padded(const Sampler& sampler = {}) const;
   [[nodiscard]] std::optional<Operand> load_weights_zeros(KernelWriter& w, const Operand& first,
                                                           std::int64_t count) const;
-  /// Adds a step's `term`, which reads src from `tap` on, across a `halo` of rows and columns. If
+  /// Calls `add_term`, which reads src from `tap` on, across a `halo` of rows and columns. If
   /// that is all padding, only the step's `factors` are read: zero times an infinity is still NaN.
   void add_unless_padding(KernelWriter& w, Tile& sum, const Tap& tap,
                           std::array<std::int64_t, 2> halo, const std::function<void()>& add_term,

@@ -266,11 +266,16 @@ Patch patch_for(const Convolution& how, Blocks blocks) {
   };
   const auto next = [&](std::int64_t side) { return is_binary ? side * 2 : side + 1; };
   Patch best{1, blocks.m, 1};
+  auto least = cost(best);
   for (std::int64_t pictures = 1; pictures <= blocks.m; pictures *= 2) {
     for (std::int64_t across = 1; pictures * across <= blocks.m; across = next(across)) {
       const std::int64_t most = blocks.m / pictures / across;
       for (std::int64_t down = is_binary ? most : 1; down <= most; ++down) {
-        if (cost({pictures, down, across}) <= cost(best)) best = {pictures, down, across};
+        const Patch patch{pictures, down, across};
+        if (const auto own = cost(patch); own <= least) {
+          best = patch;
+          least = own;
+        }
       }
     }
   }
