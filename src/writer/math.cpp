@@ -42,14 +42,14 @@ struct FloatFields {
 Term is_infinite(const Term& x) { return abs(x) == std::numeric_limits<double>::infinity(); }
 
 /// x * Phi(x) is max(x, 0) - |x| * Phi(-|x|). The logarithm of that tail of the normal distribution
-/// is smooth, so a minimax polynomial gives GELU within 2.4e-7 |x|: as good as by erf, which costs
+/// is smooth, so a minimax polynomial gives GELU within 4e-7 |x|: as good as by erf, which costs
 /// three times as much and branches.
 Term gelu_in_f32(const Term& x) {
-  const Term distance = min(abs(x), 8);
-  const Term log_tail = polynomial(distance, {-1.0, -1.15112185, -0.459041506, -0.0530276634,
-                                              0.00782350264, -0.000689341163, 2.38616194e-05});
-  // Not `max`, which would lose a NaN.
-  return (x < 0).choose(0, x) - distance * log_tail.then(Opcode::exp2);
+  // This keeps a NaN, which `min` would lose, and is still one instruction on NVIDIA and x86.
+  const Term distance = (abs(x) > 8).choose(8, abs(x));
+  const Term log_tail = polynomial(distance, {-1.00000084, -1.15108314, -0.459276685, -0.0525380155,
+                                              0.00738719994, -0.00051885844});
+  return max(x, 0) - distance * log_tail.then(Opcode::exp2);
 }
 
 }  // namespace
