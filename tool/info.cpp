@@ -61,7 +61,8 @@ void print_device(const Device& device) {
   std::fflush(stdout);  // A probe may crash the driver.
   const Target& target = probed_target(device);
   const Description probed = fields_of(target);
-  const Description reported = fields_of(runtime::Internals::state(device).info().reported);
+  const Target& promised = runtime::Internals::state(device).info().reported;
+  const Description reported = fields_of(promised);
   const auto print_probe = [&](std::string_view name, const char* field) {
     print_field(name, outcome_of(reported, probed, field));
   };
@@ -91,6 +92,8 @@ void print_device(const Device& device) {
   }
   print_probe("integer dot", "/integer_dot");
   if (reported["has_bf16_dot"] == true) print_probe("bf16 dot", "/has_bf16_dot");
+  if (promised.amx != Target::Amx::none)
+    print_field("AMX", outcome_of({{"amx", true}}, {{"amx", target.amx == promised.amx}}, "/amx"));
   print_field("known faults", list_true(probed["faults"]));
 }
 

@@ -45,6 +45,13 @@ struct Target {
     arm,   ///< cl_arm_matrix_multiply.
   };
 
+  /// How source reaches the matrix unit of an x86 CPU.
+  enum class Amx : std::uint8_t {
+    none,
+    assembly,
+    built_ins,  ///< The compiler's functions, where the driver cannot take assembly.
+  };
+
   /// What OpenCL C can do with the work-items of a subgroup.
   struct Subgroups {
     /// The functions through which they exchange values.
@@ -174,6 +181,9 @@ struct Target {
   bool has_i64_atomics = false;  ///< Without them, atomics on types of 64 bits are refused.
   /// Beside `IntegerDot::x86_vnni`, and tried with it: products of bf16 use `vdpbf16ps`.
   bool has_bf16_dot = false;
+  /// Products of bf16 and of bytes use it. Each process must ask Linux for it, so a device's target
+  /// can have it, but no description or generated C does.
+  Amx amx = Amx::none;
 
   /// What kernels are printed in for its API.
   [[nodiscard]] Language language() const;

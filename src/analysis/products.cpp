@@ -45,10 +45,11 @@ bool has_product(const Function& function) {
 }
 
 bool may_multiply_low_bits(const Function& function, const Target& target) {
+  const bool packs_bf16 = target.has_bf16_dot || target.amx != Target::Amx::none;
   return has_product(function) && std::ranges::any_of(function.ops, [&](const Op& op) {
            const DataType type = op.type.element;
            return op.type.is_tile() &&
-                  (is_byte(type) || is_low_bit(type) || (type == bf16 && target.has_bf16_dot));
+                  (is_byte(type) || is_low_bit(type) || (type == bf16 && packs_bf16));
          });
 }
 

@@ -26,7 +26,7 @@ struct Subview {
 [[nodiscard]] bool is_asynchronous(const Op& op);
 
 [[nodiscard]] bool has_product(const Function& function);
-/// Whether a product has operands of at most 8 bits, or of bf16 for a dot product of the target's.
+/// Whether a product has operands of at most 8 bits, or of bf16 for a CPU's own instructions.
 /// It may have them only once its casts are seen through.
 [[nodiscard]] bool may_multiply_low_bits(const Function& function, const Target& target);
 /// Whether a pipeline copies tiles for its products.

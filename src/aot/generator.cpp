@@ -162,8 +162,10 @@ class EntryPoint {
   std::vector<std::string> planners_;
 };
 
-/// Generated C builds each program once, and moving registers takes a second build.
+/// Generated C builds each program once, and moving registers takes a second build. Nor does it
+/// ask the system for AMX.
 Target as_built_from_source(Target target) {
+  target.amx = Target::Amx::none;
   target.producers = std::min(target.producers, Target::Producers::plain);
   return target;
 }

@@ -105,7 +105,7 @@ std::string describe(const Product& product) {
       std::array{"", " tf32", " fp8"}.at(static_cast<std::size_t>(product.precision));
   if (const auto& factors = product.factors)
     text += fmt::format(" of {} by {}", name_of(factors->types[0]), name_of(factors->types[1]));
-  if (product.instruction != nullptr) text += " matrix";
+  if (product.instruction != nullptr || product.serial_unit != nullptr) text += " matrix";
   if (product.is_transposed) text += " transposed";
   if (product.negates) text += " negated";
   return text + (product.stays_in_flight ? " in_flight" : "");

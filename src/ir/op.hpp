@@ -22,6 +22,7 @@
 namespace tw::target {
 struct CopyEngine;
 struct MatrixInstruction;
+struct SerialMatrixUnit;
 }  // namespace tw::target
 
 namespace tw::ir {
@@ -131,6 +132,8 @@ struct Product {
   std::shared_ptr<const Semiring> semiring{};
   /// Null for vector multiply-adds.
   const target::MatrixInstruction* instruction = nullptr;
+  /// In their place on a CPU, for operands that are words of factors.
+  const target::SerialMatrixUnit* serial_unit = nullptr;
   /// The instruction computes the transposed result, and so takes the rhs as its lhs.
   bool is_transposed = false;
   /// The columns that the instruction sees are split between this many parts of the group.

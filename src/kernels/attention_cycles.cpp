@@ -9,13 +9,13 @@ namespace tw::kernels {
 namespace {
 
 double cycles_on_cpu(const Target& target, const AttentionWork& work, Blocks blocks) {
-  constexpr double vectors_per_cycle = 2;
   constexpr double cycles_of_scores = 29;  // Of one vector.
   constexpr double cycles_to_rescale = 3.3;
   constexpr double cycles_of_row = 9;
   constexpr double cycles_of_step = 1100;
   const double cycles_to_read = blocks.m == 1 ? 0.64 : 0.35;  // An element of a key or a value.
   const double lanes = count_lanes(target, work.type);
+  const double vectors_per_cycle = cpu_vectors_per_cycle(target, work.type);
   const double row = work.head_size + work.value_size;
   const double step =
       cycles_of_step + blocks.n * row * (blocks.m / lanes / vectors_per_cycle + cycles_to_read) +

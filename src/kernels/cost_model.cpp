@@ -10,13 +10,12 @@ namespace {
 
 /// For each element of K.
 double cycles_of_cpu_group(const Target& target, DataType type, Blocks blocks) {
-  constexpr double vectors_per_cycle = 2;
   constexpr double cycles_to_pack_lhs = 0.5;
   constexpr double cycles_to_pack_rhs = 1;
   constexpr double cycles_of_step = 200;
   const double rows = blocks.m;
   const auto vectors = static_cast<double>(count_blocks(blocks.n, count_lanes(target, type)));
-  return rows * vectors / vectors_per_cycle + rows * cycles_to_pack_lhs +
+  return rows * vectors / cpu_vectors_per_cycle(target, type) + rows * cycles_to_pack_lhs +
          blocks.n * cycles_to_pack_rhs + cycles_of_step / blocks.k;
 }
 
@@ -65,6 +64,11 @@ double cycles_of_gpu_group(const Target& target, DataType type, Precision precis
 }
 
 }  // namespace
+
+double cpu_vectors_per_cycle(const Target& target, DataType type) {
+  // AMX reaches about half of its peak, since it waits for the second-level cache.
+  return uses_amx(target, type) ? 32 / static_cast<double>(size_of(type)) : 2;
+}
 
 std::int64_t count_groups(GemmShape shape, Blocks blocks) {
   return shape.batch * count_blocks(shape.m, blocks.m) * count_blocks(shape.n, blocks.n);

@@ -30,6 +30,9 @@ inline constexpr std::int64_t usual_extent = 4096;
   return (1 + bytes_to_start_run / (run + bytes_to_start_run)) / bytes_per_cycle;
 }
 
+/// How many vectors of multiply-adds one core does in a cycle of a product.
+[[nodiscard]] double cpu_vectors_per_cycle(const Target& target, DataType type);
+
 [[nodiscard]] std::int64_t count_groups(GemmShape shape, Blocks blocks);
 /// Of a product. It weighs padding and idle units against moving the operands more often.
 /// Those take a GPU so many times as long to copy as `copying` says.

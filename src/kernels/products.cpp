@@ -22,12 +22,15 @@ Blocks with_best_rows(const Target& target, DataType type, GemmShape shape, Bloc
 Blocks cpu_blocks(const Target& target, DataType type, GemmShape shape) {
   // Their accumulator and packed operands stay in the second-level cache.
   Blocks largest{384, 256, type == bf16 && target.has_bf16_dot ? 256 : 128};
+  const int k_unit = uses_amx(target, type) ? 64 / static_cast<int>(size_of(type)) : 8;
+  // Its accumulators come from memory at each step, and that takes as long as a few instructions.
+  if (uses_amx(target, type)) largest.k = 16 * k_unit;
   const int lanes = std::max(count_lanes(target, type), 4);  // At least a texel.
   // A narrow product is bound by reading its lhs, for which a few long rows are best.
   if (shape.n > 0 && shape.n <= lanes && shape.k >= 1024) largest = {36, largest.n, 256};
   const int cores = target.compute_units;
   // A slightly longer step spares a short last one.
-  const int step = shape.k < 1 ? largest.k : even_block_for(shape.k, 8, largest.k * 5 / 4);
+  const int step = shape.k < 1 ? largest.k : even_block_for(shape.k, k_unit, largest.k * 5 / 4);
   if (shape.m < 1) shape.m = std::int64_t{largest.m} * cores;
   if (shape.n < 1) shape.n = std::int64_t{largest.n} * cores;
 

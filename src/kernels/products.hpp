@@ -12,6 +12,11 @@ namespace tw::kernels {
 [[nodiscard]] bool uses_tensor_cores(const Target& target, DataType type,
                                      Precision precision = Precision::full);
 
+/// The same for a CPU's matrix unit.
+[[nodiscard]] inline bool uses_amx(const Target& target, DataType type) {
+  return target.amx != Target::Amx::none && (type == bf16 || type == i8 || type == u8);
+}
+
 /// M changes with the batch and the sequence, so a CPU's blocks have few classes of rows. Most are
 /// whole micro-tiles.
 inline constexpr std::array row_classes{384, 256, 204, 128, 108, 72, 54, 36,

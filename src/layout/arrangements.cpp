@@ -34,6 +34,27 @@ std::int64_t count_rows_in_strip(ProductShape shape, std::int64_t most) {
   return ceil_div(shape.rows, ceil_div(shape.rows, most));
 }
 
+/// Loops over micro-tiles of so many `rows`, each of so many `vectors` of `run` columns.
+ProductLayouts in_micro_tiles(ProductShape shape, std::int64_t rows, std::int64_t vectors,
+                              std::int64_t run) {
+  const std::int64_t panel = vectors * run;
+  const std::int64_t panels = ceil_div(shape.columns, panel);
+  const std::int64_t strips = ceil_div(shape.rows, rows);
+
+  // One panel of the rhs stays in the first-level cache while the strips of the lhs stream past.
+  // A spare row keeps the panels from all starting in one cache set.
+  const std::int64_t panel_rows = shape.k + (panels > 1 ? 1 : 0);
+  return {
+      .result = Layout{{{loop, panels, 1, panel},
+                        {loop, strips, 0, rows},
+                        {unrolled, rows, 0, 1},
+                        {unrolled, vectors, 1, run},
+                        {vector, run, 1, 1}}},
+      .lhs = Layout::row_major({strips * rows, shape.k}),
+      .rhs = Layout{{{loop, panels, 1, panel}, {loop, panel_rows, 0, 1}, {loop, panel, 1, 1}}},
+  };
+}
+
 /// One axis of a product's result: `items` work-items each take `repeats` runs of `run` elements.
 struct Share {
   std::int64_t items;
@@ -127,25 +148,16 @@ ProductLayouts serial_product(ProductShape shape, int width, int registers) {
   for (const std::int64_t other : {usual + 1, usual - 1}) {
     if (all_vectors % vectors != 0 && other > 1 && all_vectors % other == 0) vectors = other;
   }
-  const std::int64_t panel = vectors * run;
-  const std::int64_t panels = ceil_div(shape.columns, panel);
   // Beside the accumulators there must be room for one row of the rhs and an element of the lhs.
   const std::int64_t most_rows = std::max<std::int64_t>((registers - vectors - 1) / vectors, 1);
-  const std::int64_t rows = count_rows_in_strip(shape, most_rows);
-  const std::int64_t strips = ceil_div(shape.rows, rows);
+  return in_micro_tiles(shape, count_rows_in_strip(shape, most_rows), vectors, run);
+}
 
-  // One panel of the rhs stays in the first-level cache while the strips of the lhs stream past.
-  // A spare row keeps the panels from all starting in one cache set.
-  const std::int64_t panel_rows = shape.k + (panels > 1 ? 1 : 0);
-  return {
-      .result = Layout{{{loop, panels, 1, panel},
-                        {loop, strips, 0, rows},
-                        {unrolled, rows, 0, 1},
-                        {unrolled, vectors, 1, run},
-                        {vector, run, 1, 1}}},
-      .lhs = Layout::row_major({strips * rows, shape.k}),
-      .rhs = Layout{{{loop, panels, 1, panel}, {loop, panel_rows, 0, 1}, {loop, panel, 1, 1}}},
-  };
+ProductLayouts serial_matrix_product(ProductShape shape, std::int64_t side, std::int64_t blocks) {
+  const std::int64_t down = std::min(blocks, ceil_div(shape.rows, side));
+  const std::int64_t strips = ceil_div(shape.rows, down * side);
+  return in_micro_tiles(shape, down * ceil_div(shape.rows, strips * down),
+                        std::min(blocks, ceil_div(shape.columns, side)), side);
 }
 
 ProductLayouts distributed_product(ProductShape shape, int width, Group group) {

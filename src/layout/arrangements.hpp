@@ -46,6 +46,10 @@ struct ProductShape {
 /// For one work-item: loops over micro-tiles that fill `registers` vectors of `width`.
 [[nodiscard]] ProductLayouts serial_product(ProductShape shape, int width, int registers);
 
+/// For one work-item with a matrix unit, which holds `blocks` by `blocks` squares of this `side`.
+[[nodiscard]] ProductLayouts serial_matrix_product(ProductShape shape, std::int64_t side,
+                                                   std::int64_t blocks);
+
 /// For several: each keeps one near-square part of the result in its registers.
 [[nodiscard]] ProductLayouts distributed_product(ProductShape shape, int width, Group group);
 

@@ -26,4 +26,11 @@ const DotInstruction* dot_instruction(const Target& target) {
   return nullptr;
 }
 
+const SerialMatrixUnit* serial_matrix_unit(const Target& target) {
+  for (const Extension* extension : extensions_of(target)) {
+    if (extension->serial_matrix_unit != nullptr) return extension->serial_matrix_unit;
+  }
+  return nullptr;
+}
+
 }  // namespace tw::target

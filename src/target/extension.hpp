@@ -26,6 +26,7 @@ class Machine;
 namespace tw::target {
 
 struct DotInstruction;
+struct SerialMatrixUnit;
 
 #ifdef TILEWRIGHT_WITHOUT_INTERPRETER
 inline constexpr bool has_interpreter = false;
@@ -56,6 +57,7 @@ struct Extension {
   void (*publish_local_writes)(passes::Expansion& out) = nullptr;
   /// Optional. The dot product that the target has, or null.
   const DotInstruction* (*find_dot)(const Target& target) = nullptr;
+  const SerialMatrixUnit* serial_matrix_unit = nullptr;  ///< Optional.
 };
 
 /// Every vendor's. src/vendors/vendors.cpp has the list.
@@ -68,5 +70,6 @@ struct Extension {
 [[nodiscard]] std::span<const MatrixInstruction> matrix_instructions(const Target& target);
 
 [[nodiscard]] const DotInstruction* dot_instruction(const Target& target);
+[[nodiscard]] const SerialMatrixUnit* serial_matrix_unit(const Target& target);
 
 }  // namespace tw::target

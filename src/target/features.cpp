@@ -77,6 +77,7 @@ Features language_features(const Target& target) {
 void limit_low_bit_products(Target& target, const Target& device) {
   using enum Target::IntegerDot;
   target.has_bf16_dot &= device.has_bf16_dot;
+  if (target.amx != Target::Amx::none) target.amx = device.amx;
   target.has_low_bit_matrices &= device.has_low_bit_matrices;
   const auto is_x86 = [](const Target& each) {
     return each.integer_dot == x86_avx2 || each.integer_dot == x86_vnni;

@@ -23,6 +23,8 @@ core_sources += files(
   'subgroup_spelling.cpp',
   'vendors.cpp',
   'word_dots.cpp',
+  'x86/amx_instructions.cpp',
+  'x86/amx_products.cpp',
   'x86/dots.cpp',
   'x86/instructions.cpp',
 )

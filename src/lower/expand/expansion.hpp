@@ -86,6 +86,9 @@ class Expansion : public Rewriter {
 /// The elements of the vector that starts at `point`.
 [[nodiscard]] Points points_at(const layout::Layout& layout, const Point& point);
 
+/// Each takes so many `terms`. It leaves out those that `trim_products` has found to be zero.
+Id count_steps_along_k(Expansion& out, const Op& product, std::int64_t terms);
+
 void expand_product(Expansion& out, const Statement& statement);
 void expand_matrix_product(Expansion& out, const Statement& statement);
 void expand_conversion(Expansion& out, const Statement& statement);

@@ -70,7 +70,7 @@ class MicroTile {
             ? std::max<std::int64_t>(most_unrolled_on_gpu / layout_.storage_size(), 1)
             : std::max<std::int64_t>(unrolled_on_cpu / terms, 1);
     const auto add_all = [&](std::int64_t copies) {
-      out_.for_range(out_.index_constant(0), count_steps(terms), out_.index_constant(1),
+      out_.for_range(out_.index_constant(0), count_steps_along_k(out_, product_, terms), out_.index_constant(1),
                      Loop{.unroll = copies}, [&](Id step) {
                        add_outer_products(Affine::counter(out_.named(step, "d"), steps) * terms,
                                           terms);
@@ -143,13 +143,6 @@ class MicroTile {
     for (int component = 1; component < width_; ++component)
       across = out_.add(Opcode::add, {across, component_of(out_, total, component)});
     return out_.add(Opcode::is_nan, {across});
-  }
-
-  Id count_steps(std::int64_t terms) {
-    if (product_.operands.size() <= 3) return out_.index_constant(k_extent() / terms);
-    const Id padded =
-        out_.add(Opcode::add, {out_.mapped(product_.operands[3]), out_.index_constant(terms - 1)});
-    return out_.add(Opcode::div, {padded, out_.index_constant(terms)});
   }
 
   [[nodiscard]] std::int64_t k_extent() const {
@@ -245,6 +238,14 @@ class MicroTile {
 };
 
 }  // namespace
+
+Id count_steps_along_k(Expansion& out, const Op& product, std::int64_t terms) {
+  if (product.operands.size() <= 3)
+    return out.index_constant(out.source.type(product.operands[0]).shape[1] / terms);
+  const Id padded =
+      out.add(Opcode::add, {out.mapped(product.operands[3]), out.index_constant(terms - 1)});
+  return out.add(Opcode::div, {padded, out.index_constant(terms)});
+}
 
 void expand_product(Expansion& out, const Statement& statement) {
   const Layout& layout = *out.source[statement.root].layout;

@@ -17,6 +17,7 @@
 #include "lower/passes.hpp"
 #include "lower/product_layouts.hpp"
 #include "lower/rewriter.hpp"
+#include "lower/serial_matrix_unit.hpp"
 
 namespace tw::passes {
 namespace {
@@ -137,21 +138,35 @@ class Planner {
     return Layout{std::move(digits)};
   }
 
-  void plan_product(const Statement& statement) {
+  [[nodiscard]] layout::ProductLayouts arrange_product(const Statement& statement) const {
     const Op& product = function_[statement.work];
-    const Id lhs = operand_variable(function_, product, 0);
     const Id rhs = operand_variable(function_, product, 1);
     const std::optional<Windows> windows = find_windows(function_, product.operands[0]);
     const layout::ProductShape shape{
         statement.shape[0], statement.shape[1], function_.type(rhs).shape[0],
         windows && !windows->places.empty() ? windows->places.back() : 0};
+    if (const target::SerialMatrixUnit* unit = product.get<Product>().serial_unit)
+      return serial_matrix_product(shape, unit->side, unit->blocks);
     const int width = natural_.width_for(size_of(product.type.element));
     const int registers =
         target_.vector_registers -
         (product.get<Product>().factors && product.type.element == i32 ? registers_of_dot : 0);
-    const layout::ProductLayouts plan = natural_.is_distributed(statement)
-                                            ? distributed_product(shape, width, group_)
-                                            : serial_product(shape, width, registers);
+    return natural_.is_distributed(statement) ? distributed_product(shape, width, group_)
+                                              : serial_product(shape, width, registers);
+  }
+
+  /// Several products may accumulate in one variable, each with its own padding.
+  void make_room(Id variable, const Layout& result) {
+    const Layout& so_far = layouts[variable] ? *layouts[variable] : result;
+    const auto reach = [&](int axis) { return std::max(so_far.reach(axis), result.reach(axis)); };
+    layouts[variable] = std::make_shared<Layout>(Layout::row_major({reach(0), reach(1)}));
+  }
+
+  void plan_product(const Statement& statement) {
+    const Op& product = function_[statement.work];
+    const Id lhs = operand_variable(function_, product, 0);
+    const Id rhs = operand_variable(function_, product, 1);
+    const layout::ProductLayouts plan = arrange_product(statement);
     if (product.get<Product>().inner_axes[0] < 0) {
       offer_to_writer(lhs, plan.result, 1);
       offer_to_writer(rhs, plan.result, 0);
@@ -165,8 +180,7 @@ class Planner {
     if (natural_.is_distributed(statement)) {
       shared.insert({lhs, rhs});
     } else {
-      layouts[statement.destination] =
-          std::make_shared<Layout>(Layout::row_major({plan.result.reach(0), plan.result.reach(1)}));
+      make_room(statement.destination, plan.result);
     }
     settle(statement, plan.result);
   }

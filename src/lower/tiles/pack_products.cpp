@@ -7,6 +7,7 @@
 #include "lower/notes.hpp"
 #include "lower/passes.hpp"
 #include "lower/rewriter.hpp"
+#include "lower/serial_matrix_unit.hpp"
 #include "target/extension.hpp"
 
 namespace tw::passes {
@@ -44,21 +45,38 @@ unsigned possible_bits(const Function& function, Id id, int depth = 16) {
 
 class Packer : public Rewriter {
  public:
-  Packer(const Function& from, const target::DotInstruction& dot) : Rewriter{from}, dot_{dot} {}
+  Packer(const Function& from, const Target& target)
+      : Rewriter{from},
+        dot_{target::dot_instruction(target)},
+        unit_{items_per_group(from) == 1 ? target::serial_matrix_unit(target) : nullptr} {}
 
  private:
   Id rewrite(Id id, Op op) override {
-    if (op.code != Opcode::matmul || !takes(source[id])) return keep(id, std::move(op));
-    const std::int64_t parts = bytes_in_word / bytes_of(source, element(op.operands[0]));
-    const std::string_view name = parts == 2 ? dot_.name_for_bf16 : dot_.name;
+    if (op.code != Opcode::matmul) return keep(id, std::move(op));
+    if (suits_unit(source[id])) return add_for_unit(std::move(op));
+    if (!suits_dots(source[id])) return keep(id, std::move(op));
+    const std::int64_t parts = count_factors_in_word(source[id]);
+    const std::string_view name = parts == 2 ? dot_->name_for_bf16 : dot_->name;
     const bool fits = type(op.operands[0]).shape[1] % parts == 0;
     add_note(
         function().notes,
         {op.location,
          fits ? fmt::format("the product's multiply-adds are {}", name)
               : fmt::format("the product cannot use {}: K must be a multiple of {}", name, parts)});
-    if (!fits) return add(std::move(op));
+    return fits ? add_in_words(std::move(op)) : add(std::move(op));
+  }
 
+  Id add_for_unit(Op op) {
+    add_note(function().notes, {op.location, fmt::format("the product runs on {}", unit_->name)});
+    std::get<Product>(op.attribute).serial_unit = unit_;
+    // Its registers can be cleared, or loaded.
+    const std::optional<Scalar> addend = splat_of((*this)[op.operands[2]]);
+    if (!addend || addend->bits() != 0) op.operands[2] = broadcast(op.operands[2], op.type.shape);
+    return add_in_words(std::move(op));
+  }
+
+  Id add_in_words(Op op) {
+    const std::int64_t parts = bytes_in_word / bytes_of(source, element(op.operands[0]));
     std::get<Product>(op.attribute).factors = {
         {element(op.operands[0]), element(op.operands[1])},
         {greatest_in(op.operands[0]), greatest_in(op.operands[1])}};
@@ -71,14 +89,36 @@ class Packer : public Rewriter {
     return add(std::move(op));
   }
 
-  [[nodiscard]] bool takes(const Op& product) const {
-    const DataType factor = source.type(product.operands[0]).element;
-    if (product.get<Product>().instruction != nullptr) return false;
-    if (factor != bf16) return is_byte(factor);
-    // Pairs that straddle two taps would have to be gathered one by one.
+  [[nodiscard]] std::int64_t count_factors_in_word(const Op& product) const {
+    return bytes_in_word / bytes_of(source, source.type(product.operands[0]).element);
+  }
+
+  /// Words that straddle two taps of a window would have to be gathered one by one.
+  [[nodiscard]] bool has_whole_words(const Op& product) const {
     const std::optional<Windows> windows = find_windows(source, product.operands[0]);
-    return !dot_.name_for_bf16.empty() && has_plain_arithmetic(product) &&
-           (!windows || windows->window.empty() || windows->window.back() % 2 == 0);
+    return !windows || windows->window.empty() ||
+           windows->window.back() % count_factors_in_word(product) == 0;
+  }
+
+  [[nodiscard]] bool suits_unit(const Op& product) const {
+    const Type& lhs = source.type(product.operands[0]);
+    if (unit_ == nullptr || !unit_->takes(lhs.element) || !has_plain_arithmetic(product) ||
+        lhs.shape[1] % count_factors_in_word(product) != 0 || !has_whole_words(product))
+      return false;
+    // An instruction takes as long however little of it is filled.
+    const std::int64_t words = lhs.shape[1] / count_factors_in_word(product);
+    const std::int64_t least_side = unit_->side / 4;
+    return std::min(std::ranges::min(product.type.shape), largest_divisor(words, unit_->side)) >=
+               least_side &&
+           element_count(product.type.shape) * words >= unit_->least_work;
+  }
+
+  [[nodiscard]] bool suits_dots(const Op& product) const {
+    const DataType factor = source.type(product.operands[0]).element;
+    if (dot_ == nullptr || product.get<Product>().instruction != nullptr) return false;
+    if (factor != bf16) return is_byte(factor);
+    return !dot_->name_for_bf16.empty() && has_plain_arithmetic(product) &&
+           has_whole_words(product);
   }
 
   [[nodiscard]] std::optional<int> greatest_in(Id tile) {
@@ -96,15 +136,15 @@ class Packer : public Rewriter {
                Type::value(u32, shape));
   }
 
-  const target::DotInstruction& dot_;
+  const target::DotInstruction* dot_;
+  const target::SerialMatrixUnit* unit_;
 };
 
 }  // namespace
 
 Function pack_products(Function function, const Target& target) {
-  const target::DotInstruction* dot = target::dot_instruction(target);
-  if (dot == nullptr || !may_multiply_low_bits(function, target)) return function;
-  return Packer{function, *dot}.run();
+  if (!may_multiply_low_bits(function, target)) return function;
+  return Packer{function, target}.run();
 }
 
 }  // namespace tw::passes

@@ -107,6 +107,8 @@ Target settle_abilities(Target reported, Disabled disabled, const Probes& probes
   Target target = std::move(reported);
   if (disabled.integer_dot) target.integer_dot = Target::IntegerDot::none;
   target.has_bf16_dot &= !disabled.integer_dot;
+  if (target.amx != Target::Amx::none && (disabled.tensor_cores || !probes.request_amx()))
+    target.amx = Target::Amx::none;
   if (disabled.ptx && target.has_inline_ptx) keep_only_shuffles(target);
   if (!target.has_inline_ptx) return settle_extensions(std::move(target), disabled, probes);
 
@@ -138,6 +140,8 @@ Target settle_low_bit_products(Target target, const Probes& probes) {
   using enum Target::IntegerDot;
   target.has_bf16_dot = target.has_bf16_dot && target.integer_dot == x86_vnni &&
                         probes.products(target, ProductPath::bf16_dots);
+  if (target.amx != Target::Amx::none && !probes.products(target, ProductPath::amx))
+    target.amx = Target::Amx::none;
   while (target.integer_dot != none && !probes.products(target, ProductPath::dots))
     target.integer_dot = target.integer_dot == x86_vnni ? x86_avx2 : none;
   target.has_low_bit_matrices =

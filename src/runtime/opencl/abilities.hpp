@@ -28,9 +28,9 @@ struct Disabled {
 /// wgmma's swizzled operands must start at a multiple of this.
 inline constexpr std::uint32_t local_array_alignment = 1024;
 
-/// The kinds of instruction for products: `Target::integer_dot`, `has_bf16_dot`,
+/// The kinds of instruction for products: `Target::integer_dot`, `has_bf16_dot`, `amx`,
 /// `has_low_bit_matrices` and `matrix_unit`.
-enum class ProductPath : std::uint8_t { dots, bf16_dots, matrices, matrix_unit };
+enum class ProductPath : std::uint8_t { dots, bf16_dots, amx, matrices, matrix_unit };
 
 /// Experiments on a device.
 struct Probes {
@@ -44,6 +44,8 @@ struct Probes {
   std::function<std::optional<std::uint32_t>()> subgroup_size{};
   /// Whether a kernel with a producer gives right values.
   std::function<bool(const Target&)> producer{};
+  /// Whether the system lets this process use AMX, once it has been asked.
+  std::function<bool()> request_amx{};
 };
 
 /// `reported`, with what the probes show and the user allows. It runs only the probes that matter.

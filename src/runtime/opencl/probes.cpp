@@ -13,6 +13,7 @@
 #include "runtime/cache/folder.hpp"
 #include "runtime/opencl/building.hpp"
 #include "runtime/opencl/producer_probe.hpp"
+#include "runtime/system/system.hpp"
 
 namespace tw::runtime::opencl {
 namespace {
@@ -177,7 +178,7 @@ Probes probes_for(const DeviceInfo& device, const BackendInfo& driver, const Cac
       [=] {
         return results.recall_or_run(small_source, [&] { return ask_group_multiple(*laboratory); });
       },
-      [=](const Target& target) { return passes(ProducerProbe{target}); }};
+      [=](const Target& target) { return passes(ProducerProbe{target}); }, system::request_amx};
 }
 
 bool passes_as(const DeviceInfo& device, const ProbeKernel& probe, const std::string& source) {

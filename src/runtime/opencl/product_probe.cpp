@@ -29,6 +29,8 @@ std::vector<ProbedProduct> list_products(const Target& target, ProductPath path)
   if (path == ProductPath::dots)
     return {{u8, i8, 3}, {i8, u8, 3}, {i8, i8, 3}, {u8, u8, 3}, {i8, u8, 3, 0x0f}};
   if (path == ProductPath::bf16_dots) return {{bf16, bf16, 3}};
+  if (path == ProductPath::amx)
+    return {{bf16, bf16, 64}, {u8, i8, 64}, {i8, u8, 64}, {i8, i8, 64}, {u8, u8, 64}};
   if (path == ProductPath::matrix_unit) {
     std::vector<ProbedProduct> all;
     for (const target::MatrixInstruction& row : target::matrix_instructions(target))
@@ -54,7 +56,7 @@ Kernel write_products(const std::vector<ProbedProduct>& products, ProductPath pa
   const auto results = w.declare_tensor_argument("results", {f32, results_shape(products)});
   const bool is_dot = path == ProductPath::dots || path == ProductPath::bf16_dots;
   const Sampler scope = Sampler{}.scope(is_dot ? Scope::item : Scope::group);
-  if (!is_dot) w.set_group_size({128});
+  if (!is_dot && path != ProductPath::amx) w.set_group_size({128});
   const auto factor = [&](DataType type, int rows, int mask) {
     const Value bytes = w.load(x, {0, 0}, {rows, byte_columns}, scope) & mask;
     if (size_of(type) > 1) return cast(bit_cast(bytes, i8), type);

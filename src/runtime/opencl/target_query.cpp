@@ -172,6 +172,7 @@ DeviceReport query_report(const DeviceInfo& device) {
   if (host_is_aarch64 && device.platform == pocl_platform)
     report.native_float_lanes = std::max(report.native_float_lanes, 4);
   report.host_has_bf16_dot = system::x86_features().avx512_bf16;
+  report.host_has_amx = system::x86_features().amx;
   report.host_dot = query_host_dot(report.native_float_lanes * 4);
   if (lists_extension(report, "cl_intel_required_subgroup_size"))
     report.subgroup_sizes = query_subgroup_sizes(handle);
@@ -211,6 +212,10 @@ Target target_for(const DeviceReport& report) {
     target.integer_dot = Target::IntegerDot::x86_avx2;
   target.has_bf16_dot = report.host_has_bf16_dot && target.vector_bytes == 64 &&
                         target.integer_dot == Target::IntegerDot::x86_vnni;
+  // The wrong spelling ends the process, so only a driver that has been tried gets one.
+  if (report.host_has_amx && target.vector_bytes == 64 && report.platform == pocl_platform) {
+    target.amx = has_fault(driver, Fault::inline_assembly) ? Target::Amx::built_ins : Target::Amx::assembly;
+  }
   add_subgroups(report, target);
   target.has_low_bit_matrices = target.has_inline_ptx && target.compute_capability >= 80;
   return target;

@@ -22,6 +22,7 @@ struct DeviceReport {
   Target limits{};
   Target::IntegerDot host_dot = Target::IntegerDot::none;  ///< That of the host's own processor.
   bool host_has_bf16_dot = false;
+  bool host_has_amx = false;
   int subgroup_sizes = 0;  ///< Those of cl_intel_required_subgroup_size, or-ed together.
 };
 

@@ -8,6 +8,9 @@
 #include <sys/stat.h>
 #include <sys/syscall.h>
 #include <unistd.h>
+#ifdef __x86_64__
+#include <cpuid.h>
+#endif
 
 #include <algorithm>
 #include <cerrno>
@@ -107,9 +110,25 @@ X86Features x86_features() {
   has.avx_vnni = __builtin_cpu_supports("avxvnni");
   has.avx512_vnni = __builtin_cpu_supports("avx512vnni");
   has.avx512_bf16 = __builtin_cpu_supports("avx512bf16");
+  // Clang knows AMX by name only from version 19 on.
+  constexpr unsigned amx_bits = 1U << 22 | 1U << 24 | 1U << 25;
+  unsigned unused = 0;
+  unsigned bits = 0;
+  has.amx = __get_cpuid_count(7, 0, &unused, &unused, &unused, &bits) != 0 &&
+            (bits & amx_bits) == amx_bits;
   return has;
 #else
   return {};
+#endif
+}
+
+bool request_amx() {
+#if defined(__x86_64__) && defined(__linux__)
+  constexpr int request_permission = 0x1023;  // ARCH_REQ_XCOMP_PERM, which older headers lack.
+  constexpr int tile_data = 18;
+  return syscall(SYS_arch_prctl, request_permission, tile_data) == 0;
+#else
+  return false;
 #endif
 }
 

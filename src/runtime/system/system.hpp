@@ -40,8 +40,12 @@ struct X86Features {
   bool avx_vnni = false;
   bool avx512_vnni = false;
   bool avx512_bf16 = false;
+  bool amx = false;  ///< For both bf16 and bytes.
 };
 [[nodiscard]] X86Features x86_features();
+
+/// Asks the system to let this process use AMX, and says whether it may.
+[[nodiscard]] bool request_amx();
 
 /// Where the user's programs keep their caches, or an empty path.
 [[nodiscard]] std::filesystem::path user_cache_folder();

@@ -96,6 +96,8 @@ X86Features x86_features() {
   return {.avx2 = IsProcessorFeaturePresent(PF_AVX2_INSTRUCTIONS_AVAILABLE) != 0};
 }
 
+bool request_amx() { return false; }
+
 fs::path user_cache_folder() {
   const wchar_t* folder = _wgetenv(L"LOCALAPPDATA");
   return folder == nullptr ? L"" : folder;
