@@ -70,11 +70,29 @@ std::optional<std::vector<Ramp>> find_ramps(const Function& function, const Op& 
   return ramps;
 }
 
+std::int64_t Windows::run() const {
+  std::int64_t length = 1;
+  for (auto axis = std::ssize(window) - 1; axis >= 0; --axis) {
+    if (window[axis] > 1 && offsets.steps[places.size() + axis] != length) break;
+    length *= window[axis];
+  }
+  return length;
+}
+
 std::optional<Windows> find_windows(const Function& function, Id matrix) {
   const Id gather =
       function[matrix].code == Opcode::reshape ? function[matrix].operands[0] : matrix;
-  if (function[gather].code != Opcode::gather || !find_ramps(function, function[gather])) return {};
-  Windows windows{gather, {}, {}};
+  if (function[gather].code != Opcode::gather) return {};
+  const std::optional<std::vector<Ramp>> ramps = find_ramps(function, function[gather]);
+  if (!ramps) return {};
+  Windows windows{gather, {}, {}, {0, Shape(function.type(gather).rank(), 0)}};
+  const Shape strides = dense_strides(function.type(function[gather].operands[0]).shape);
+  for (std::size_t along = 0; const Ramp& ramp : *ramps) {
+    const std::int64_t stride = strides[along++];
+    windows.offsets.start += ramp.start * stride;
+    for (std::size_t axis = 0; axis < ramp.steps.size(); ++axis)
+      windows.offsets.steps[axis] += ramp.steps[axis] * stride;
+  }
   const std::int64_t rows = function.type(matrix).shape[0];
   for (const std::int64_t extent : function.type(gather).shape)
     (element_count(windows.places) < rows ? windows.places : windows.window).push_back(extent);

@@ -23,6 +23,10 @@ struct Windows {
   Id gather;
   Shape places;  ///< The gather's axes that count the rows.
   Shape window;  ///< The others.
+  Ramp offsets;  ///< Where its elements lie in the gather's operand, if that is row-major.
+
+  /// How many elements at a time follow each other there, along a row of the matrix.
+  [[nodiscard]] std::int64_t run() const;
 };
 
 [[nodiscard]] std::optional<Windows> find_windows(const Function& function, Id matrix);

@@ -294,6 +294,9 @@ Kernel write_dense(const Convolution& how, Blocks blocks, bool has_parts) {
 
 Blocks dense_blocks(const Convolution& how, GemmShape shape) {
   const Target& target = how.target;
+  // Taps share their pixels, so even a narrow product is not bound by reading long rows of those.
+  if (is_cpu(target) && how.taps() > 1 && shape.n <= count_lanes(target, how.type))
+    shape.k = std::min<std::int64_t>(shape.k, 512);
   Blocks blocks = product_blocks(target, how.type, shape);
   if (is_nvidia(target) || uses_tensor_cores(target, how.type))
     blocks.k = block_for(how.inputs_per_group(), 4, blocks.k);
@@ -307,7 +310,7 @@ Blocks dense_blocks(const Convolution& how, GemmShape shape) {
   if (!is_cpu(target)) return blocks;
   // A patch can seldom use all of a block, so it gets room to choose.
   blocks.m += blocks.m / 4;
-  if (how.taps() > 1) blocks.k = 144;
+  if (how.taps() > 1) blocks.k = uses_amx(target, how.type) ? 576 : 144;
   // Few terms leave little to compute, so a patch should stay in the first-level cache.
   if (how.as_product().k <= blocks.k * 3 / 2) blocks.m = std::min(blocks.m, 240);
   return blocks;

@@ -153,10 +153,15 @@ ProductLayouts serial_product(ProductShape shape, int width, int registers) {
   return in_micro_tiles(shape, count_rows_in_strip(shape, most_rows), vectors, run);
 }
 
-ProductLayouts serial_matrix_product(ProductShape shape, std::int64_t side, std::int64_t blocks) {
+std::int64_t count_rows_in_block(ProductShape shape, std::int64_t side, std::int64_t blocks) {
+  if (shape.run_of_rows > 0) return largest_divisor(shape.run_of_rows, side);
   const std::int64_t down = std::min(blocks, ceil_div(shape.rows, side));
-  const std::int64_t strips = ceil_div(shape.rows, down * side);
-  return in_micro_tiles(shape, down * ceil_div(shape.rows, strips * down),
+  return ceil_div(shape.rows, ceil_div(shape.rows, down * side) * down);
+}
+
+ProductLayouts serial_matrix_product(ProductShape shape, std::int64_t side, std::int64_t blocks) {
+  const std::int64_t rows = count_rows_in_block(shape, side, blocks);
+  return in_micro_tiles(shape, rows * std::min(blocks, ceil_div(shape.rows, rows)),
                         std::min(blocks, ceil_div(shape.columns, side)), side);
 }
 

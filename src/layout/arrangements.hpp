@@ -49,6 +49,9 @@ struct ProductShape {
 /// For one work-item with a matrix unit, which holds `blocks` by `blocks` squares of this `side`.
 [[nodiscard]] ProductLayouts serial_matrix_product(ProductShape shape, std::int64_t side,
                                                    std::int64_t blocks);
+/// How many rows one of those has.
+[[nodiscard]] std::int64_t count_rows_in_block(ProductShape shape, std::int64_t side,
+                                               std::int64_t blocks);
 
 /// For several: each keeps one near-square part of the result in its registers.
 [[nodiscard]] ProductLayouts distributed_product(ProductShape shape, int width, Group group);

@@ -53,7 +53,7 @@ class Packer : public Rewriter {
  private:
   Id rewrite(Id id, Op op) override {
     if (op.code != Opcode::matmul) return keep(id, std::move(op));
-    if (suits_unit(source[id])) return add_for_unit(std::move(op));
+    if (suits_unit(source[id])) return add_for_unit(id, std::move(op));
     if (!suits_dots(source[id])) return keep(id, std::move(op));
     const std::int64_t parts = count_factors_in_word(source[id]);
     const std::string_view name = parts == 2 ? dot_->name_for_bf16 : dot_->name;
@@ -66,21 +66,21 @@ class Packer : public Rewriter {
     return fits ? add_in_words(std::move(op)) : add(std::move(op));
   }
 
-  Id add_for_unit(Op op) {
+  Id add_for_unit(Id id, Op op) {
     add_note(function().notes, {op.location, fmt::format("the product runs on {}", unit_->name)});
     std::get<Product>(op.attribute).serial_unit = unit_;
     // Its registers can be cleared, or loaded.
     const std::optional<Scalar> addend = splat_of((*this)[op.operands[2]]);
     if (!addend || addend->bits() != 0) op.operands[2] = broadcast(op.operands[2], op.type.shape);
-    return add_in_words(std::move(op));
+    return add_in_words(std::move(op), reads_windows_in_place(source[id]));
   }
 
-  Id add_in_words(Op op) {
+  Id add_in_words(Op op, bool reads_windows = false) {
     const std::int64_t parts = bytes_in_word / bytes_of(source, element(op.operands[0]));
     std::get<Product>(op.attribute).factors = {
         {element(op.operands[0]), element(op.operands[1])},
         {greatest_in(op.operands[0]), greatest_in(op.operands[1])}};
-    op.operands[0] = words_of(op.operands[0]);
+    op.operands[0] = reads_windows ? words_of_windows(op.operands[0]) : words_of(op.operands[0]);
     op.operands[1] = transposed(words_of(transposed(op.operands[1])));
     if (op.operands.size() > 3) {
       const Id padded = add(Opcode::add, {op.operands[3], index_constant(parts - 1)});
@@ -100,16 +100,36 @@ class Packer : public Rewriter {
            windows->window.back() % count_factors_in_word(product) == 0;
   }
 
+  /// Whether the unit loads the windows of the lhs from the tile that they overlap in. Otherwise
+  /// they are copied first, which fills more of an instruction's rows where those of a tile are short.
+  [[nodiscard]] bool reads_windows_in_place(const Op& product) const {
+    const std::optional<Windows> windows = find_windows(source, product.operands[0]);
+    if (!windows || windows->places.empty() || windows->window.empty()) return false;
+    const Op& gather = source[windows->gather];
+    const std::int64_t parts = count_factors_in_word(product);
+    Ramp innermost = find_ramps(source, gather)->back();
+    const auto is_in_words = [&](std::int64_t factors) { return factors % parts == 0; };
+    if (std::exchange(innermost.steps.back(), 0) != 1 || windows->offsets.steps.back() != 1 ||
+        !is_in_words(innermost.start) || !std::ranges::all_of(innermost.steps, is_in_words) ||
+        !is_in_words(source.type(gather.operands[0]).shape.back()))
+      return false;
+    const bool copies_vectors = windows->window.back() >= unit_->side * parts;
+    return is_long(windows->run() / parts) &&
+           largest_divisor(windows->places.back(), unit_->side) >= unit_->side * (copies_vectors ? 3 : 1) / 4;
+  }
+
+  /// An instruction takes as long however little of it is filled.
+  [[nodiscard]] bool is_long(std::int64_t side) const {
+    return largest_divisor(side, unit_->side) >= unit_->side / 4;
+  }
+
   [[nodiscard]] bool suits_unit(const Op& product) const {
     const Type& lhs = source.type(product.operands[0]);
     if (unit_ == nullptr || !unit_->takes(lhs.element) || !has_plain_arithmetic(product) ||
         lhs.shape[1] % count_factors_in_word(product) != 0 || !has_whole_words(product))
       return false;
-    // An instruction takes as long however little of it is filled.
     const std::int64_t words = lhs.shape[1] / count_factors_in_word(product);
-    const std::int64_t least_side = unit_->side / 4;
-    return std::min(std::ranges::min(product.type.shape), largest_divisor(words, unit_->side)) >=
-               least_side &&
+    return is_long(words) && is_long(std::min(std::ranges::min(product.type.shape), unit_->side)) &&
            element_count(product.type.shape) * words >= unit_->least_work;
   }
 
@@ -131,9 +151,34 @@ class Packer : public Rewriter {
 
   Id words_of(Id rows) {
     const std::int64_t bytes = bytes_of(source, element(rows));
-    const Shape shape{type(rows).shape[0], type(rows).shape[1] * bytes / bytes_in_word};
+    Shape shape = type(rows).shape;
+    shape.back() = shape.back() * bytes / bytes_in_word;
     return add(Opcode::reinterpret, {bitcast(rows, bytes == 1 ? u8 : u16)}, {},
                Type::value(u32, shape));
+  }
+
+  /// The same windows, gathered from the words of their tile.
+  Id words_of_windows(Id matrix) {
+    const Op gather = (*this)[find_windows(function(), matrix)->gather];
+    const std::int64_t parts = bytes_in_word / bytes_of(source, element(matrix));
+    std::vector<Ramp> ramps = *find_ramps(function(), gather);
+    ramps.back().start /= parts;
+    for (std::int64_t& step : ramps.back().steps) step /= parts;
+    ramps.back().steps.back() = 1;
+    Shape shape = gather.type.shape;
+    shape.back() /= parts;
+
+    std::vector operands{words_of(gather.operands[0])};
+    for (const Ramp& ramp : ramps) {
+      Id sum = index_constant(ramp.start);
+      for (int axis = 0; axis < rank_of(shape); ++axis) {
+        const Id place = add(Opcode::iota, {}, Axis{axis}, Type::value(index, shape, gather.type.scope));
+        sum = add(Opcode::add, {sum, add(Opcode::mul, {place, index_constant(ramp.steps[axis])})});
+      }
+      operands.push_back(sum);
+    }
+    const Shape words{type(matrix).shape[0], type(matrix).shape[1] / parts};
+    return add(Opcode::reshape, {add(Opcode::gather, std::move(operands))}, {}, Type::value(u32, words));
   }
 
   const target::DotInstruction* dot_;
