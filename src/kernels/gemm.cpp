@@ -120,6 +120,18 @@ class Operands {
     }
   }
 
+  /// Stores the tile at `at` of the whole sum.
+  void store_product(const TensorOperand& c, const Coords& at) const {
+    const Value zero = w_.constant(index, 0);
+    const auto in_steps = [&] { store_product(c, at, zero, w_.constant(index, 1)); };
+    if (!is_vector() || !options_.batched) {
+      in_steps();
+      return;
+    }
+    // A small matrix takes one step, whose terms then need no tile to add up in.
+    w_.specialise(depth() <= blocks_.k, [&] { w_.store(c, sum_along_k(terms_at(at, zero)), at); }, in_steps);
+  }
+
   /// Declares the tensors of scales and zero points, and stores the product that they make.
   void store_quantised(const TensorOperand& c, const Coords& at) const {
     const Parameters a_scales{w_, "a_scales", f32, options_.a.scales, a_, 1, options_.transpose_a};
@@ -189,6 +201,10 @@ class Operands {
  private:
   [[nodiscard]] bool is_vector() const { return blocks_.m == 1 || blocks_.n == 1; }
   [[nodiscard]] bool sums_terms() const { return is_vector() || takes_dots_; }
+  /// Of the matrix, in a product with a vector.
+  [[nodiscard]] bool has_depth_inside() const {
+    return blocks_.m == 1 ? options_.transpose_b : !options_.transpose_a;
+  }
 
   [[nodiscard]] Value load(const TensorOperand& tensor, const Coords& origin, Coords at,
                            Shape shape, bool is_transposed) const {
@@ -217,19 +233,23 @@ class Operands {
   /// are loaded, and K is split among the work-items until the end.
   [[nodiscard]] Value vector_product(const Coords& at, const Operand& first, const Operand& end,
                                      const Operand& step) const {
-    const bool is_row = blocks_.m == 1;
-    const std::int64_t outputs = is_row ? blocks_.n : blocks_.m;
-    const bool has_depth_inside = is_row ? options_.transpose_b : !options_.transpose_a;
+    const std::int64_t outputs = std::max(blocks_.m, blocks_.n);
     const DataType type = accumulator_of(options_.type);
     auto terms = w_.declare_tile(
-        "terms", {type, has_depth_inside ? Shape{outputs, blocks_.k} : Shape{blocks_.k, outputs}},
+        "terms", {type, has_depth_inside() ? Shape{outputs, blocks_.k} : Shape{blocks_.k, outputs}},
         0);
-    w_.for_range(first, end, step, [&](const Value& k) {
-      const Value lhs = cast(left(at, k), type);
-      const Value rhs = cast(right(at, k), type);
-      terms += has_depth_inside ? lhs * tw::transpose(rhs) : tw::transpose(lhs) * rhs;
-    });
-    return reshape(reduce_sum(terms, has_depth_inside ? 1 : 0), {blocks_.m, blocks_.n});
+    w_.for_range(first, end, step, [&](const Value& k) { terms += terms_at(at, k); });
+    return sum_along_k(terms.value());
+  }
+
+  /// Of one step of such a product. They lie as its matrix does.
+  [[nodiscard]] Value terms_at(const Coords& at, const Value& k) const {
+    const Value lhs = cast(left(at, k), accumulator_of(options_.type));
+    const Value rhs = cast(right(at, k), lhs.type());
+    return has_depth_inside() ? lhs * tw::transpose(rhs) : tw::transpose(lhs) * rhs;
+  }
+  [[nodiscard]] Value sum_along_k(const Value& terms) const {
+    return reshape(reduce_sum(terms, has_depth_inside() ? 1 : 0), {blocks_.m, blocks_.n});
   }
 
   /// The same for a few rows, each of which meets every row of b as it is loaded.
@@ -304,7 +324,7 @@ Kernel write_gemm(const GemmOptions& options, Blocks blocks, bool takes_dots) {
             operands.product_with_zero_points(at, a_zero, w.declare_scalar_argument("b_zero", i32)),
             at);
   } else {
-    operands.store_product(c, at, w.constant(index, 0), w.constant(index, 1));
+    operands.store_product(c, at);
   }
   return with_epilogue(w.emit_kernel(), options);
 }

@@ -26,6 +26,7 @@ class Machine;
 namespace tw::target {
 
 struct DotInstruction;
+struct ScaleInstruction;
 struct SerialMatrixUnit;
 
 #ifdef TILEWRIGHT_WITHOUT_INTERPRETER
@@ -58,6 +59,8 @@ struct Extension {
   /// Optional. The dot product that the target has, or null.
   const DotInstruction* (*find_dot)(const Target& target) = nullptr;
   const SerialMatrixUnit* serial_matrix_unit = nullptr;  ///< Optional.
+  /// Optional. The target's instruction for powers of two, or null.
+  const ScaleInstruction* (*find_scale)(const Target& target) = nullptr;
 };
 
 /// Every vendor's. src/vendors/vendors.cpp has the list.

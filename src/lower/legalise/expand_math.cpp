@@ -7,7 +7,9 @@
 #include "lower/legalise/formulas.hpp"
 #include "lower/passes.hpp"
 #include "lower/rewriter.hpp"
+#include "lower/scale_instruction.hpp"
 #include "lower/vectors.hpp"
+#include "target/extension.hpp"
 
 namespace tw::passes {
 namespace {
@@ -15,6 +17,9 @@ namespace {
 /// 2^x within 1.2 ulp, for x from -0.5 to 0.5: a minimax polynomial, highest power first.
 constexpr std::array exp2_near_zero{0.00015353362f, 0.0013398875f, 0.009618437f, 0.055503324f,
                                     0.24022648f,    0.6931472f,    1.0f};
+
+/// Adding this to a float leaves the nearest integer in its lowest bits.
+constexpr float rounder = 0x1.8p23f;
 
 constexpr std::uint32_t f32_fraction_bits = 23;
 constexpr std::uint32_t f32_bias = 127;
@@ -63,11 +68,18 @@ class MathExpander : public Rewriter {
     const Id vanishes = with(Opcode::lt, x, -152.0f);
     x = add(Opcode::select, {with(Opcode::gt, x, 129.0f), constant(129.0f), x});
     x = add(Opcode::select, {vanishes, constant(0.0f), x});
-    // Adding this leaves the nearest integer in the lowest bits.
-    constexpr float rounder = 0x1.8p23f;
     const Id shifted = with(Opcode::add, x, rounder);
-    const Id near =
-        polynomial(exp2_near_zero, add(Opcode::sub, {x, with(Opcode::sub, shifted, rounder)}));
+    const Id whole = with(Opcode::sub, shifted, rounder);
+    const Id near = polynomial(exp2_near_zero, add(Opcode::sub, {x, whole}));
+    return add(Opcode::select, {vanishes, constant(0.0f), scaled(near, whole, shifted)});
+  }
+
+  /// `x * 2^whole`, where `shifted` is `whole + rounder`.
+  Id scaled(Id x, Id whole, Id shifted) {
+    for (const target::Extension* extension : target::extensions_of(target_)) {
+      const target::ScaleInstruction* scale = extension->find_scale == nullptr ? nullptr : extension->find_scale(target_);
+      if (scale != nullptr && scale->width == element_count(type(x).shape)) return scale->expand(*this, x, whole);
+    }
     // Two factors, so that each is a normal number.
     const Id exponents = with(Opcode::sub, bitcast(shifted, u32),
                               std::bit_cast<std::uint32_t>(rounder) - 2 * f32_bias);
@@ -76,9 +88,8 @@ class MathExpander : public Rewriter {
       return add(Opcode::mul,
                  {value, bitcast(with(Opcode::shl, exponent, f32_fraction_bits), f32)});
     };
-    const Id halfway = times(near, first);
-    const Id power = times(halfway, add(Opcode::sub, {exponents, first}));
-    return add(Opcode::select, {vanishes, constant(0.0f), power});
+    const Id halfway = times(x, first);
+    return times(halfway, add(Opcode::sub, {exponents, first}));
   }
 
   /// A float's magnitude is `significand * 2^(exponent - 150)`.
@@ -112,9 +123,9 @@ class MathExpander : public Rewriter {
 
     const Id fraction = with(Opcode::mul, cast(read(rest), f32), 0x1p-23f);
     const Id scale = bitcast(with(Opcode::shl, b.exponent, f32_fraction_bits), f32);
-    const Id scaled = bitcast(add(Opcode::mul, {fraction, scale}), u32);
+    const Id product = bitcast(add(Opcode::mul, {fraction, scale}), u32);
     const Id is_small = add(Opcode::lt, {a.magnitude, b.magnitude});
-    const Id magnitude = add(Opcode::select, {is_small, a.magnitude, scaled});
+    const Id magnitude = add(Opcode::select, {is_small, a.magnitude, product});
     const Id sign = with(Opcode::bit_and, bitcast(x, u32), f32_sign);
 
     // Zero wraps round, and so joins the NaNs.
