@@ -83,7 +83,8 @@ struct WindowWork {
   Shape dst;  ///< Its last two axes are those pixels and channels.
   double src_elements_of_result = 1;
   std::int64_t taps = 1;
-  std::int64_t stride = 1;  ///< Along a row.
+  std::int64_t stride = 1;  ///< These two are along a row, in the pixels that a step loads.
+  std::int64_t dilation = 1;
   /// Several pixels take so many taps of a row in one step, and load what those share once.
   std::int64_t taps_per_step = 1;
   bool has_weights = false;

@@ -2,6 +2,7 @@
 // neighbouring pixels in its registers.
 
 #include <algorithm>
+#include <numeric>
 
 #include "kernels/convolution.hpp"
 #include "kernels/sums.hpp"
@@ -9,13 +10,31 @@
 namespace tw::kernels {
 namespace {
 
+/// The pixels that a row of windows reads lie `spacing` apart in src. The others count in those.
+struct Lattice {
+  explicit Lattice(const Sliding& sliding)
+      : spacing{std::gcd(sliding.stride[1], sliding.dilation[1])},
+        stride{sliding.stride[1] / spacing},
+        dilation{sliding.dilation[1] / spacing} {}
+
+  std::int64_t spacing;
+  std::int64_t stride;
+  std::int64_t dilation;
+};
+
 /// How many taps of a row of the window one step takes. Their pixels overlap, and are loaded once.
 std::int64_t count_taps_per_step(const Convolution& how) {
   constexpr int most = 7;
-  const Sliding& sliding = how.options.sliding;
-  const bool overlap = sliding.dilation[1] == 1 && sliding.stride[1] < how.weights[1];
-  if (overlap && is_cpu(how.target)) return even_block_for(how.weights[1], 1, most);
-  return overlap && has_many_registers(how.target) ? largest_divisor(how.weights[1], most) : 1;
+  constexpr int widest_reach = 12;  // Its pixels stay in registers.
+  const Lattice lattice{how.options.sliding};
+  if (lattice.stride >= how.weights[1]) return 1;
+  if (is_cpu(how.target)) {
+    const std::int64_t taps = even_block_for(how.weights[1], 1, most);
+    const bool is_dense = std::min(lattice.stride, lattice.dilation) == 1;
+    return is_dense && (taps - 1) * lattice.dilation <= widest_reach ? taps : 1;
+  }
+  const bool has_room = has_many_registers(how.target) && how.options.sliding.dilation[1] == 1;
+  return has_room ? largest_divisor(how.weights[1], most) : 1;
 }
 
 /// Stores `pixels` of a row of dst, and `outputs` of their channels.
@@ -35,11 +54,12 @@ void convolve_directly(KernelWriter& w, const Convolution& how, const Pictures& 
     return zero ? cast(codes, sum.type) - cast(*zero, sum.type) : cast(codes, sum.type);
   };
 
-  const std::int64_t stride = sliding.stride[1];
+  const Lattice lattice{sliding};
   const std::int64_t taps = pixels > 1 ? count_taps_per_step(how) : 1;
-  const std::int64_t phases = taps > 1 ? stride : 1;
-  const std::int64_t places = pixels + (taps - 1) / stride;
-  const Sampler sampler = pictures.padded(Sampler{}.dilation(2, stride / phases));
+  const std::int64_t phases = taps > 1 ? lattice.stride : 1;
+  const std::int64_t places = pixels + (taps - 1) * lattice.dilation / lattice.stride;
+  const std::int64_t spacing = sliding.stride[1] / phases;
+  const Sampler sampler = pictures.padded(Sampler{}.dilation(2, spacing));
   const std::int64_t steps_per_row = count_blocks(how.weights[1], taps);
   const std::int64_t last_taps = how.weights[1] - (steps_per_row - 1) * taps;
   const auto add_step = [&](Tile& acc, const Tap& tap) {
@@ -50,8 +70,9 @@ void convolve_directly(KernelWriter& w, const Convolution& how, const Pictures& 
     const auto add_taps = [&](std::int64_t first, std::int64_t end) {
       for (std::int64_t input = 0; input < inputs; ++input) {
         for (std::int64_t next = first; next < end; ++next) {
+          const std::int64_t place = next * lattice.dilation;
           const Value own =
-              row.view({next / phases, next % phases, 0, input}, {pixels, 1, groups, 1});
+              row.view({place / phases, place % phases, 0, input}, {pixels, 1, groups, 1});
           const Value factors =
               w.load(pictures.weights, {tap.down, tap.across + next, input, at[3]}, {outputs});
           acc += reshape(broadcast(own, {pixels, 1, groups, outputs / groups}), sum.shape) *
@@ -66,7 +87,7 @@ void convolve_directly(KernelWriter& w, const Convolution& how, const Pictures& 
 
   // A narrow rim does not repay the branch, and a GPU's neighbouring work-items would part at it.
   const bool skips_padding = is_cpu(how.target) && std::ranges::max(sliding.padding) >= 8;
-  const std::int64_t columns = (places * phases - 1) * (stride / phases) + 1;
+  const std::int64_t columns = (places * phases - 1) * spacing + 1;
   const auto run = [&](const Operand& first, const Operand& end) {
     auto acc = w.declare_tile("acc", sum, 0);
     w.for_range(first, end, 1, [&](const Value& step) {
@@ -115,6 +136,8 @@ Kernel write_direct(const Convolution& how, Blocks blocks) {
 
 Blocks direct_blocks(const Convolution& how) {
   const auto [down, across] = how.options.sliding.stride;
+  const Lattice lattice{how.options.sliding};
+  const std::int64_t taps = count_taps_per_step(how);
   return window_blocks(
       how.target,
       {.type = how.type,
@@ -122,8 +145,9 @@ Blocks direct_blocks(const Convolution& how) {
        .src_elements_of_result = 1.0 * down * across * static_cast<double>(how.inputs_per_group()) /
                                  static_cast<double>(how.outputs_per_group()),
        .taps = how.taps(),
-       .stride = across,
-       .taps_per_step = count_taps_per_step(how),
+       .stride = taps > 1 ? lattice.stride : across,
+       .dilation = lattice.dilation,
+       .taps_per_step = taps,
        .has_weights = true,
        .inputs_per_group = how.inputs_per_group(),
        .outputs_per_group = how.outputs_per_group()});

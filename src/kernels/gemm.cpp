@@ -129,7 +129,8 @@ class Operands {
       return;
     }
     // A small matrix takes one step, whose terms then need no tile to add up in.
-    w_.specialise(depth() <= blocks_.k, [&] { w_.store(c, sum_along_k(terms_at(at, zero)), at); }, in_steps);
+    w_.specialise(
+        depth() <= blocks_.k, [&] { w_.store(c, sum_along_k(terms_at(at, zero)), at); }, in_steps);
   }
 
   /// Declares the tensors of scales and zero points, and stores the product that they make.

@@ -25,7 +25,8 @@ struct Steps {
     }
     const auto stride = static_cast<double>(work.stride);
     phases = taps > 1 ? stride : 1;
-    src_rows = (blocks.m + std::floor((taps - 1) / stride)) * phases;
+    src_rows =
+        (blocks.m + std::floor((taps - 1) * static_cast<double>(work.dilation) / stride)) * phases;
     weight_rows = work.has_weights ? taps * static_cast<double>(work.inputs_per_group) : 0;
     terms = blocks.m * std::max(weight_rows, 1.0);
   }

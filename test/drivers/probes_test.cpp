@@ -102,6 +102,7 @@ TEST_CASE("the low-bit probe has every instruction, and expects the values that 
   using enum runtime::opencl::ProductPath;
   const std::vector<std::tuple<const char*, runtime::opencl::ProductPath, std::vector<std::string>>>
       cases{{"cpu-avx2", dots, {"pmaddubsw", "pmaddwd"}},
+            {"cpu-avx512", amx, {"tdpbf16ps", "tdpbssd", "tdpbsud", "tdpbusd", "tdpbuud"}},
             {"nvidia-a100", dots, {"dp4a.u32.s32", "dp4a.s32.u32", "dp4a.s32.s32", "dp4a.u32.u32"}},
             {"nvidia-a100", matrices, {"s32.u8.s8.s32", "s32.s8.u8.s32"}},
             {"nvidia-h100",
@@ -109,7 +110,8 @@ TEST_CASE("the low-bit probe has every instruction, and expects the values that 
              {"k32.s32.u8.s8", "k32.s32.s8.u8", "s32.u8.s8.s32", "e4m3.e4m3", "e4m3.e5m2",
               "e5m2.e4m3", "e5m2.e5m2"}}};
   for (const auto& [name, path, texts] : cases) {
-    const Target target = Target::named(name);
+    Target target = Target::named(name);
+    if (path == amx) target.amx = Target::Amx::assembly;
     const runtime::opencl::ProductProbe probe{target, path};
     for (const std::string& text : texts)
       CHECK_MESSAGE(probe.code().source().find(text) != std::string::npos, text);
@@ -137,6 +139,29 @@ TEST_CASE("a dot instruction that fails its probe gives way to the next") {
   CHECK(settle(x86_vnni, x86_avx2) == x86_avx2);
   CHECK(settle(x86_vnni, none) == none);
   CHECK(settle(khronos, x86_avx2) == none);
+}
+
+TEST_CASE("AMX needs the user's consent, the system's, and a probe that passes") {
+  const auto keeps = [](const char* disabled, bool is_granted, bool passes) {
+    bool was_requested = false;
+    const runtime::opencl::Probes probes{
+        .local_array = {},
+        .fast_paths = {},
+        .products = [=](const Target&, runtime::opencl::ProductPath) { return passes; },
+        .request_amx =
+            [&] {
+              was_requested = true;
+              return is_granted;
+            }};
+    const Target settled = settle_abilities({.amx = Target::Amx::built_ins},
+                                            runtime::opencl::parse_disabled(disabled), probes);
+    CHECK(was_requested == std::string_view{disabled}.empty());
+    return settle_low_bit_products(settled, probes).amx == Target::Amx::built_ins;
+  };
+  CHECK(keeps("", true, true));
+  CHECK_FALSE(keeps("tensor_cores", true, true));
+  CHECK_FALSE(keeps("", false, true));
+  CHECK_FALSE(keeps("", true, false));
 }
 
 TEST_CASE("a tensor map is acquired, and then waited for") {

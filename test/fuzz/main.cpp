@@ -105,7 +105,10 @@ std::vector<test::Backend> choose_product_backends(const Options& options) {
   Target h100 = Target::named("nvidia-h100");
   h100.compute_units = 1;
   h100.producers = Target::Producers::giving;
+  Target xeon = Target::named("cpu-avx512");
+  xeon.amx = Target::Amx::assembly;
   std::vector<test::Backend> backends{{"the interpreter, lowered for an H100", h100},
+                                      {"the interpreter, lowered for AMX", xeon},
                                       {"the interpreter, lowered for an A100", a100}};
   if (options.device == "none") return backends;
   const Device device = open_device(options);

@@ -150,6 +150,10 @@ TEST_CASE("attention takes emulated tensor cores, with their own blocks" *
   }
 }
 
+TEST_CASE("attention takes a CPU's matrix unit" * doctest::test_suite("host")) {
+  solve_on_amx(attend(bf16, {1, 1, 50, 40}, 50, true));
+}
+
 TEST_CASE("attention refuses shapes that do not match") {
   const kernels::Recipe recipe = kernels::attention({}, f32, 4);
   const Shape queries{1, 2, 3, 4};

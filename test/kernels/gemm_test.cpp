@@ -375,6 +375,25 @@ TEST_CASE("a CPU multiplies pairs of bf16 with one instruction" * doctest::test_
   }
 }
 
+TEST_CASE("gemm takes a CPU's matrix unit" * doctest::test_suite("sample")) {
+  for (const bool transposes : {false, true}) {
+    const Problem problem =
+        Product{{.type = bf16, .transpose_b = transposes, .result = f32}, {27, 35, 70}}.plain();
+    solve_on_amx(problem);
+    solve(problem);
+  }
+}
+
+TEST_CASE("a batch of products with a vector takes one step, or more than its hint said") {
+  for (const GemmShape shape : {GemmShape{1, 9, 7, 3}, {9, 1, 7, 3}, {1, 1, 7, 3}}) {
+    for (const bool transposes : {false, true}) {
+      const GemmOptions options{.transpose_b = transposes, .batched = true};
+      solve(Product{options, shape}.plain());
+      solve(Product{options, {shape.m, shape.n, 40, 3}}.plain(shape));
+    }
+  }
+}
+
 // On NVIDIA's GPUs each has TMA descriptors of its own.
 TEST_CASE("prepared products of halves alternate in a list" * doctest::test_suite("device")) {
   const Product product{{.type = f16}, {64, 64, 128}};

@@ -42,6 +42,19 @@ TEST_CASE("transpose takes any order of the axes, at sizes other than its hint")
   solve_with_other_blocks(transposed({f32, {5, 7}}, {1, 0}));
 }
 
+TEST_CASE("a CPU transposes one channel with whole vectors, unless its pixels have gaps") {
+  const Target cpu = Target::named("cpu-avx2");
+  for (const Shape& shape : {Shape{2, 1100, 1}, Shape{2, 1, 1100}}) {
+    const Problem problem = transposed({f32, shape}, {0, 2, 1});
+    solve(problem);
+    const Kernel kernel = problem.recipe(cpu).kernel();
+    const std::string source =
+        generate(kernel, cpu, {true_facts(kernel, problem.arguments)}).source();
+    CHECK(source.find("_stride1 == 1") != std::string::npos);
+    solve(transposed({f32, {2, shape[1] + 2, shape[2] + 2}}, {0, 2, 1}, shape));
+  }
+}
+
 TEST_CASE("transpose takes many small matrices in one group") {
   const Problem small = transposed({f32, {5, 3, 6}}, {0, 2, 1}, Shape{100'000, 3, 6});
   CHECK(small.recipe(Target::named("nvidia-h100")).defaults().k > 1);

@@ -308,6 +308,37 @@ TEST_CASE("convolution takes an H100's tensor cores" * doctest::test_suite("host
   }
 }
 
+TEST_CASE("AMX reads a convolution's windows where they lie, or else a copy" *
+          doctest::test_suite("sample")) {
+  // The name of a load ends in the words between its rows.
+  const auto check = [](const Shape& src, const Sliding& sliding, std::string_view load) {
+    const Problem problem = convolve({bf16, src}, {3, 3, src[3], 20}, {sliding});
+    solve_on_amx(problem, load);
+    solve(problem);
+  };
+  check({1, 3, 14, 32}, padded_by_one, "tileloadd_4_16(");
+  check({1, 5, 12, 8}, {.stride = {1, 2}, .padding = {1, 2, 1, 2}, .dilation = {1, 2}},
+        "tileloadd_4_8(");
+  check({1, 5, 5, 32}, padded_by_one, "tileloadd_4_144(");
+}
+
+TEST_CASE("a CPU's dilated depthwise window shares its loads along a row") {
+  const auto dilated = [](int stride, int dilation) {
+    return convolve(
+        {f32, {1, 3, 23, 8}}, {2, 5, 1, 8},
+        {.sliding = {.stride = {1, stride}, .padding = {1, 3, 0, 8}, .dilation = {1, dilation}},
+         .groups = 8});
+  };
+  for (const auto& [stride, dilation] : {std::pair{1, 2}, {2, 2}, {4, 2}, {2, 4}, {2, 3}})
+    solve(dilated(stride, dilation), kernels::Blocks{4, 8, 1});
+  const Target cpu = Target::named("cpu-avx2");
+  const auto loops_over_all_taps = [&](const Problem& problem) {
+    return generate(problem.recipe(cpu).kernel({4, 8, 1}), cpu).source().find(" < 10;") != std::string::npos;
+  };
+  CHECK_FALSE(loops_over_all_taps(dilated(1, 2)));
+  CHECK(loops_over_all_taps(dilated(1, 9)));
+}
+
 TEST_CASE("convolution takes other vendors' matrix units" * doctest::test_suite("vendors")) {
   for (const Backend& backend : backends()) {
     for (const Problem& problem :

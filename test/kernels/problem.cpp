@@ -97,6 +97,14 @@ Backend emulated_h100() {
   return {"the interpreter, lowered for an H100", Target::named("nvidia-h100")};
 }
 
+void solve_on_amx(const Problem& problem, std::string_view text, SourceLocation location) {
+  Target xeon = Target::named("cpu-avx512");
+  xeon.amx = Target::Amx::assembly;
+  xeon.compute_units = 1;
+  CHECK(generate(problem.recipe(xeon).kernel(), xeon).source().find(text) != std::string::npos);
+  solve({"the interpreter, lowered for AMX", xeon}, problem, {}, location);
+}
+
 void check_tensor_cores(const Target& target, const Problem& problem) {
   const Kernel kernel = problem.recipe(target).kernel();
   const GeneratedKernel generated =

@@ -55,6 +55,9 @@ void check_tensor(const Tensor& tensor, const Numbers& expected, Tolerance toler
 
 /// The interpreter, after lowering for an H100.
 [[nodiscard]] Backend emulated_h100();
+/// Solves it on the interpreter, lowered for a CPU with AMX, and checks that its source has `text`.
+void solve_on_amx(const Problem& problem, std::string_view text = "tdpbf16ps",
+                  SourceLocation location = SourceLocation::current());
 /// Checks that the default kernel's products run on `target`'s tensor cores.
 void check_tensor_cores(const Target& target, const Problem& problem);
 

@@ -12,4 +12,5 @@ host_tests += {'lower': files(
   'shuffles_test.cpp',
   'unrolling_test.cpp',
   'vector_products_test.cpp',
+  'x86_test.cpp',
 )}

@@ -78,6 +78,12 @@ bool is_one_channel(const Op& load, const Points& points, std::int64_t width) {
   return std::ssize(points) == width && points.front()[row].is_multiple_of(width);
 }
 
+/// Whether an access takes one element of each row, and those lie along `axis` of its tile.
+bool moves_column(const Function& function, const Op& access, int axis) {
+  return moves_block(function, access) && pixel_axis_of(access) == axis &&
+         access.get<Access>().shape[channel_axis_of(access)] == 1;
+}
+
 }  // namespace
 
 Version version_for_packed_pixels(const Expansion& out, const Statement& statement) {
@@ -94,6 +100,20 @@ Version version_for_packed_pixels(const Expansion& out, const Statement& stateme
     if (moves_thin_rows(out.source, load) && leaf.axes &&
         (*leaf.axes)[layout.vector_axis()] == pixel_axis_of(load))
       version.packed_accesses.insert(leaf.id);
+  }
+  // A CPU's plain move of one channel would spend all its time on gathering or scattering it.
+  if (out.target.kind == Target::Kind::cpu && statement.leaves.size() == 1 &&
+      out.source[statement.root].code == Opcode::store) {
+    const Leaf& leaf = statement.leaves.front();
+    const int along = layout.vector_axis();
+    const Op& load = out.source[leaf.id];
+    if (load.code == Opcode::load && leaf.axes &&
+        moves_column(out.source, load, (*leaf.axes)[along]))
+      version.packed_accesses.insert(leaf.id);
+    if (along == rank_of(statement.shape) - 2 &&
+        moves_matrix(out.source, out.source[statement.root]) &&
+        moves_column(out.source, out.source[statement.root], along))
+      version.packed_accesses.insert(statement.root);
   }
   return version;
 }
@@ -137,7 +157,8 @@ bool store_pixels(Expansion& out, const Statement& statement, const Version& ver
   const Op& store = out.source[statement.root];
   const int rank = rank_of(statement.shape);
   const std::int64_t width = version.packed_width;
-  if (!moves_pixels(out.source, store) || store.layout->vector_axis() != rank - 2) return false;
+  if (!version.packed_accesses.contains(statement.root) || store.layout->vector_axis() != rank - 2)
+    return false;
   const std::int64_t channels = statement.shape.back();
   const auto store_vectors = [&](Point point) {
     std::vector<Id> planes;

@@ -70,8 +70,8 @@ class MicroTile {
             ? std::max<std::int64_t>(most_unrolled_on_gpu / layout_.storage_size(), 1)
             : std::max<std::int64_t>(unrolled_on_cpu / terms, 1);
     const auto add_all = [&](std::int64_t copies) {
-      out_.for_range(out_.index_constant(0), count_steps_along_k(out_, product_, terms), out_.index_constant(1),
-                     Loop{.unroll = copies}, [&](Id step) {
+      out_.for_range(out_.index_constant(0), count_steps_along_k(out_, product_, terms),
+                     out_.index_constant(1), Loop{.unroll = copies}, [&](Id step) {
                        add_outer_products(Affine::counter(out_.named(step, "d"), steps) * terms,
                                           terms);
                      });

@@ -77,8 +77,10 @@ class MathExpander : public Rewriter {
   /// `x * 2^whole`, where `shifted` is `whole + rounder`.
   Id scaled(Id x, Id whole, Id shifted) {
     for (const target::Extension* extension : target::extensions_of(target_)) {
-      const target::ScaleInstruction* scale = extension->find_scale == nullptr ? nullptr : extension->find_scale(target_);
-      if (scale != nullptr && scale->width == element_count(type(x).shape)) return scale->expand(*this, x, whole);
+      const target::ScaleInstruction* scale =
+          extension->find_scale == nullptr ? nullptr : extension->find_scale(target_);
+      if (scale != nullptr && scale->width == element_count(type(x).shape))
+        return scale->expand(*this, x, whole);
     }
     // Two factors, so that each is a normal number.
     const Id exponents = with(Opcode::sub, bitcast(shifted, u32),

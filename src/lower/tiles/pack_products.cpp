@@ -101,7 +101,8 @@ class Packer : public Rewriter {
   }
 
   /// Whether the unit loads the windows of the lhs from the tile that they overlap in. Otherwise
-  /// they are copied first, which fills more of an instruction's rows where those of a tile are short.
+  /// they are copied first, which fills more of an instruction's rows where those of a tile are
+  /// short.
   [[nodiscard]] bool reads_windows_in_place(const Op& product) const {
     const std::optional<Windows> windows = find_windows(source, product.operands[0]);
     if (!windows || windows->places.empty() || windows->window.empty()) return false;
@@ -115,7 +116,8 @@ class Packer : public Rewriter {
       return false;
     const bool copies_vectors = windows->window.back() >= unit_->side * parts;
     return is_long(windows->run() / parts) &&
-           largest_divisor(windows->places.back(), unit_->side) >= unit_->side * (copies_vectors ? 3 : 1) / 4;
+           largest_divisor(windows->places.back(), unit_->side) >=
+               unit_->side * (copies_vectors ? 3 : 1) / 4;
   }
 
   /// An instruction takes as long however little of it is filled.
@@ -172,13 +174,15 @@ class Packer : public Rewriter {
     for (const Ramp& ramp : ramps) {
       Id sum = index_constant(ramp.start);
       for (int axis = 0; axis < rank_of(shape); ++axis) {
-        const Id place = add(Opcode::iota, {}, Axis{axis}, Type::value(index, shape, gather.type.scope));
+        const Id place =
+            add(Opcode::iota, {}, Axis{axis}, Type::value(index, shape, gather.type.scope));
         sum = add(Opcode::add, {sum, add(Opcode::mul, {place, index_constant(ramp.steps[axis])})});
       }
       operands.push_back(sum);
     }
     const Shape words{type(matrix).shape[0], type(matrix).shape[1] / parts};
-    return add(Opcode::reshape, {add(Opcode::gather, std::move(operands))}, {}, Type::value(u32, words));
+    return add(Opcode::reshape, {add(Opcode::gather, std::move(operands))}, {},
+               Type::value(u32, words));
   }
 
   const target::DotInstruction* dot_;

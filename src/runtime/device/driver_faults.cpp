@@ -59,7 +59,8 @@ constexpr auto fault_table = std::to_array<KnownFault>({
     {.driver = "PoCL 5.0, on a CPU",
      .symptom = "Inline assembly ends the process, in a group of several work-items or when the "
                 "program's binary is taken.",
-     .workaround = "Versions 4 to 6 go without `vpdpbusd` and `vdpbf16ps`.",
+     .workaround = "Versions 4 to 6 go without `vpdpbusd` and `vdpbf16ps`, and reach AMX through "
+                   "built-in functions.",
      .test = "a PoCL that crashes on assembly gets none",
      .fault = Fault::inline_assembly,
      .affects = is_pocl_4_to_6},

@@ -173,12 +173,14 @@ Probes probes_for(const DeviceInfo& device, const BackendInfo& driver, const Cac
     return results.recall_or_run(source, run).has_value();
   };
   return {
-      local_array, [=](const Target& target) { return passes(ProbeKernel{target}); },
+      local_array,
+      [=](const Target& target) { return passes(ProbeKernel{target}); },
       [=](const Target& target, ProductPath path) { return passes(ProductProbe{target, path}); },
       [=] {
         return results.recall_or_run(small_source, [&] { return ask_group_multiple(*laboratory); });
       },
-      [=](const Target& target) { return passes(ProducerProbe{target}); }, system::request_amx};
+      [=](const Target& target) { return passes(ProducerProbe{target}); },
+      system::request_amx};
 }
 
 bool passes_as(const DeviceInfo& device, const ProbeKernel& probe, const std::string& source) {

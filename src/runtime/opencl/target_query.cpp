@@ -214,7 +214,8 @@ Target target_for(const DeviceReport& report) {
                         target.integer_dot == Target::IntegerDot::x86_vnni;
   // The wrong spelling ends the process, so only a driver that has been tried gets one.
   if (report.host_has_amx && target.vector_bytes == 64 && report.platform == pocl_platform) {
-    target.amx = has_fault(driver, Fault::inline_assembly) ? Target::Amx::built_ins : Target::Amx::assembly;
+    target.amx =
+        has_fault(driver, Fault::inline_assembly) ? Target::Amx::built_ins : Target::Amx::assembly;
   }
   add_subgroups(report, target);
   target.has_low_bit_matrices = target.has_inline_ptx && target.compute_capability >= 80;
