@@ -5,6 +5,7 @@
 #include <cmath>
 #include <numbers>
 #include <numeric>
+#include <stdexcept>
 #include <tilewright/kernels.hpp>
 
 #include "contest.hpp"
@@ -82,6 +83,10 @@ Problem convolution(Inputs& in, const tw::Shape& shape) {
     return std::array{static_cast<int>(number), static_cast<int>(number)};
   };
   const kernels::Sliding sliding{both(stride), {pad, pad, pad, pad}, both(dilation)};
+  if (dilation * (window - 1) >= side + Index{2} * pad)
+    throw std::invalid_argument{"conv's window is larger than its picture"};
+  if (channels % groups != 0 || outputs % groups != 0)
+    throw std::invalid_argument{"conv's groups must divide its inputs and outputs"};
   const tw::Tensor src = in.add({batch, side, side, channels});
   const tw::Tensor weights = in.add({window, window, channels / groups, outputs});
   const tw::Shape dst = sliding.output_shape(src.shape(), {window, window}, outputs);

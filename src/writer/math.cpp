@@ -45,7 +45,7 @@ Term is_infinite(const Term& x) { return abs(x) == std::numeric_limits<double>::
 /// is smooth, so a minimax polynomial gives GELU within 4e-7 |x|: as good as by erf, which costs
 /// three times as much and branches.
 Term gelu_in_f32(const Term& x) {
-  // This keeps a NaN, which `min` would lose, and is still one instruction on NVIDIA and x86.
+  // Not `min`, which would lose a NaN.
   const Term distance = (abs(x) > 8).choose(8, abs(x));
   const Term log_tail = polynomial(distance, {-1.00000084, -1.15108314, -0.459276685, -0.0525380155,
                                               0.00738719994, -0.00051885844});

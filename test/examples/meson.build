@@ -49,6 +49,12 @@ bench_runs = {
   'launch': ['launch'],
   'nearest': ['nearest', '--shape', '203,301,141'],
 }
+test(
+  'bench refuses a layer with no result',
+  find_program('sh'),
+  args: ['-c', '"$0" layers --kernel conv --shape 1,5,4,4,3,3,9,1 2>&1 | grep "larger than"', bench],
+  suite: 'slow',
+)
 foreach name, arguments : bench_runs
   test(
     'bench-' + name,

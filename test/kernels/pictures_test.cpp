@@ -75,6 +75,13 @@ Problem convolve(const TensorInfo& src, const Shape& filter, const ConvolutionOp
           expected};
 }
 
+/// Whether a depthwise convolution has a loop of so many steps.
+bool loops_on_cpu(const Problem& problem, int steps) {
+  const Target cpu = Target::named("cpu-avx2");
+  const GeneratedKernel code = generate(problem.recipe(cpu).kernel({2, 8, 1}), cpu);
+  return code.source().find("k < " + std::to_string(steps) + ";") != std::string::npos;
+}
+
 TEST_CASE("convolution takes strides, padding and dilation") {
   for (const DataType type : float_types) {
     solve(convolve({type, {2, 4, 5, 3}}, {3, 3, 3, 5}, {padded_by_one}));
@@ -108,7 +115,9 @@ TEST_CASE("a convolution of small groups takes rows of several tiles and vectors
 
 TEST_CASE("a depthwise window's row may end in a shorter step") {
   const Sliding sliding{.padding = {0, 5, 0, 5}};
-  solve(convolve({f32, {1, 2, 13, 5}}, {2, 11, 1, 5}, {sliding, 5}));
+  const Problem two_rows = convolve({f32, {1, 2, 13, 5}}, {2, 11, 1, 5}, {sliding, 5});
+  solve(two_rows);
+  CHECK(loops_on_cpu(two_rows, 4));
 
   // The shorter step loads this pixel, but it lies past the first window.
   Problem problem = convolve({f32, {1, 1, 12, 2}}, {1, 11, 1, 2}, {.groups = 2});
@@ -331,12 +340,8 @@ TEST_CASE("a CPU's dilated depthwise window shares its loads along a row") {
   };
   for (const auto& [stride, dilation] : {std::pair{1, 2}, {2, 2}, {4, 2}, {2, 4}, {2, 3}})
     solve(dilated(stride, dilation), kernels::Blocks{4, 8, 1});
-  const Target cpu = Target::named("cpu-avx2");
-  const auto loops_over_all_taps = [&](const Problem& problem) {
-    return generate(problem.recipe(cpu).kernel({4, 8, 1}), cpu).source().find(" < 10;") != std::string::npos;
-  };
-  CHECK_FALSE(loops_over_all_taps(dilated(1, 2)));
-  CHECK(loops_over_all_taps(dilated(1, 9)));
+  CHECK(loops_on_cpu(dilated(1, 2), 2));
+  CHECK(loops_on_cpu(dilated(1, 9), 10));
 }
 
 TEST_CASE("convolution takes other vendors' matrix units" * doctest::test_suite("vendors")) {

@@ -78,6 +78,24 @@ TEST_CASE("a CPU is told of the next vectors of many rows") {
   check_values(out, std::vector{63});
 }
 
+TEST_CASE("a CPU is told of later rows where a loop moves down narrow ones") {
+  const auto summing_down = [](std::int64_t rows) {
+    KernelWriter w{"summing_down"};
+    const auto in = w.declare_tensor_argument("in", {f32, {dynamic, dynamic}});
+    const auto out = w.declare_tensor_argument("out", {f32, {1, 3}});
+    auto sums = w.declare_tile("sums", {f32, {rows, 3}}, 0);
+    w.for_range(0, in.dim(0), rows, [&](const Value& k) { sums += w.load(in, {k, 0}, {rows, 3}); });
+    w.store(out, reduce_sum(sums, 0), {0, 0});
+    return w.emit_kernel();
+  };
+  CHECK(count_hints(summing_down(16), cpu()) == 3);
+  CHECK(count_hints(summing_down(256), cpu()) == 0);
+
+  const Array out{f32, {1, 3}};
+  Backend{"a CPU", cpu()}.run(summing_down(16), {Array{f32, {40, 3}, counting(120)}, out});
+  check_values(out, std::vector{2340, 2380, 2420});
+}
+
 TEST_CASE("a GPU widens the halves that a loop loads only where it uses them") {
   KernelWriter w{"scaled_rows"};
   const auto rows = w.declare_tensor_argument("rows", {f32, {4, dynamic}});

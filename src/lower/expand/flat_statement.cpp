@@ -8,6 +8,7 @@
 #include "analysis/block_moves.hpp"
 #include "layout/arrangements.hpp"
 #include "lower/expand/elements.hpp"
+#include "lower/expand/prefetch.hpp"
 #include "lower/vectors.hpp"
 
 namespace tw::passes {
@@ -145,6 +146,10 @@ void expand_flat(Expansion& out, const Statement& statement) {
           FlatVector{out, origin, points[0][0].emit(out), width, true}.perform(root);
         });
     return;
+  }
+  std::set<Id> leaves;
+  for (const Leaf& leaf : statement.leaves) {
+    if (leaves.insert(leaf.id).second) prefetch_later_tile(out, out.source[leaf.id]);
   }
   const auto counts_matrices = [&](const layout::Digit& digit) {
     return digit.axis < rank_of(statement.shape) - 2;

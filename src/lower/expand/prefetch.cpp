@@ -87,15 +87,18 @@ std::vector<Id> emit_position(Expansion& out, const Point& point) {
   return position;
 }
 
+bool advances(const Expansion& out, Id coordinate) {
+  return out.source[coordinate].is_loop() || out.nesting.enclosing_loop(coordinate) != no_id;
+}
+
 void prefetch_along_rows(Expansion& out, const Op& load) {
   if (load.code != Opcode::load || !takes_hints(out, load)) return;
   const auto& how = load.get<Access>();
   const std::int64_t bytes = element_bytes_of(out.source, load);
   const std::int64_t width = how.shape.back();
-  const Id column = load.operands.back();
-  const bool advances = out.source[column].is_loop() || out.nesting.enclosing_loop(column) != no_id;
-  if (!advances || rank_of(how.shape) != 2 || how.axes.back().tile_axis != 1 ||
-      how.shape[0] < fewest_hinted_rows || width * bytes > cache_line_bytes)
+  if (!advances(out, load.operands.back()) || rank_of(how.shape) != 2 ||
+      how.axes.back().tile_axis != 1 || how.shape[0] < fewest_hinted_rows ||
+      width * bytes > cache_line_bytes)
     return;
 
   const Id memory = out.mapped(load.operands[operand::memory]);
@@ -162,6 +165,31 @@ void prefetch_later_columns(Expansion& out, const Statement& statement) {
   for (std::set<Id> seen; const Leaf& leaf : statement.leaves) {
     if (seen.insert(leaf.id).second) prefetch_along_rows(out, out.source[leaf.id]);
   }
+}
+
+void prefetch_later_tile(Expansion& out, const Op& load) {
+  constexpr std::int64_t distance_bytes = 8192;
+  if (load.code != Opcode::load || !takes_hints(out, load)) return;
+  const auto& how = load.get<Access>();
+  const Id row = load.operands.end()[-2];
+  const std::int64_t bytes = element_bytes_of(out.source, load);
+  const std::int64_t rows = how.shape.end()[-2];
+  const std::int64_t elements = element_count(how.shape);
+  if (!advances(out, row) || rows * how.shape.back() != elements ||
+      4 * elements * bytes > distance_bytes)
+    return;
+
+  const Id memory = out.mapped(load.operands[operand::memory]);
+  const Id size = out.add(Opcode::size, {memory}, Axis{static_cast<int>(how.axes.size()) - 2});
+  const Id room = out.add(
+      Opcode::sub, {out.add(Opcode::sub, {size, out.index_constant(rows)}), out.mapped(row)});
+  const Id ahead =
+      out.add(Opcode::min, {room, out.index_constant(distance_bytes / bytes / how.shape.back())});
+  const Id first =
+      out.add(Opcode::add, {offset_at(out, load, Point(how.shape.size())),
+                            out.add(Opcode::mul, {ahead, out.index_constant(how.shape.back())})});
+  for (std::int64_t done = 0; done < elements; done += cache_line_bytes / bytes)
+    out.add(Opcode::prefetch, {memory, out.add(Opcode::add, {first, out.index_constant(done)})});
 }
 
 Id find_store_to_prefetch(const Expansion& out, const Statement& statement) {

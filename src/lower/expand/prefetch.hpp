@@ -18,6 +18,10 @@ void prefetch_later_row(Expansion& out, const Op& access, const Point& point,
 /// if the tensor outgrows the cache, asks for the vectors that a later iteration will load.
 void prefetch_later_columns(Expansion& out, const Statement& statement);
 
+/// For a small load of adjacent rows that lies inside its tensor: if a loop moves it down those,
+/// asks for the rows of a later iteration. Each of its instructions steps too far to be followed.
+void prefetch_later_tile(Expansion& out, const Op& load);
+
 /// The store whose memory can be fetched while `statement` computes, or `no_id`.
 [[nodiscard]] Id find_store_to_prefetch(const Expansion& out, const Statement& statement);
 /// Asks for the element that an access will have at `point`, if it lies inside its tensor.

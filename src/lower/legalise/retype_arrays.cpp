@@ -21,6 +21,10 @@ class Retyper : public Rewriter {
         if (known->second != width) known->second = 0;
         const bool needs_word = op.code == Opcode::atomic_flat && is_half(op.type.element);
         alignments_[operand] = std::max(alignments_[operand], needs_word ? 2 : width);
+        // Some of a CPU's unaligned vectors then lie within one line of the cache.
+        if (target.kind == Target::Kind::cpu && op.has<Flat>())
+          alignments_[operand] =
+              std::max(alignments_[operand], static_cast<int>(moved_width(from, op)));
       }
     });
   }
