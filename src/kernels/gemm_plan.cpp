@@ -26,9 +26,10 @@ Split<Blocks> plan_vector_product(const Target& target, const GemmOptions& optio
   const DataType type = is_row ? options.b_type.value_or(options.type) : options.type;
   Shape matrix(2, is_row ? shape.n : shape.m);
   matrix[k_axis] = shape.k;
-  const auto [tile, parts, cycles] =
-      plan_streaming(target, {type, matrix}, {.reduced_axis = k_axis},
-                     {most, shape.batch, is_row && shape.n != 1});
+  // Each of a batch of dot products would leave three quarters of a texel idle.
+  const bool gives_row = is_row && !(options.batched && shape.n == 1);
+  const auto [tile, parts, cycles] = plan_streaming(
+      target, {type, matrix}, {.reduced_axis = k_axis}, {most, shape.batch, gives_row});
   const auto outputs = static_cast<int>(tile[1 - k_axis]);
   return {
       {is_row ? 1 : outputs, is_row ? outputs : 1, static_cast<int>(tile[k_axis])}, parts, cycles};

@@ -79,7 +79,7 @@ Problem convolve(const TensorInfo& src, const Shape& filter, const ConvolutionOp
 bool loops_on_cpu(const Problem& problem, int steps) {
   const Target cpu = Target::named("cpu-avx2");
   const GeneratedKernel code = generate(problem.recipe(cpu).kernel({2, 8, 1}), cpu);
-  return code.source().find("k < " + std::to_string(steps) + ";") != std::string::npos;
+  return code.source().find(" < " + std::to_string(steps) + "; ++k") != std::string::npos;
 }
 
 TEST_CASE("convolution takes strides, padding and dilation") {
