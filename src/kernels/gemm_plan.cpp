@@ -27,7 +27,7 @@ Split<Blocks> plan_vector_product(const Target& target, const GemmOptions& optio
   Shape matrix(2, is_row ? shape.n : shape.m);
   matrix[k_axis] = shape.k;
   // Each of a batch of dot products would leave three quarters of a texel idle.
-  const bool gives_row = is_row && !(options.batched && shape.n == 1);
+  const bool gives_row = is_row && (!options.batched || shape.n != 1);
   const auto [tile, parts, cycles] = plan_streaming(
       target, {type, matrix}, {.reduced_axis = k_axis}, {most, shape.batch, gives_row});
   const auto outputs = static_cast<int>(tile[1 - k_axis]);
