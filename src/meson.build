@@ -15,7 +15,10 @@ endif
 core = static_library(
   'tilewright-core',
   core_sources,
-  cpp_args: get_option('interpreter') ? [] : ['-DTILEWRIGHT_WITHOUT_INTERPRETER'],
+  cpp_args: [
+    get_option('interpreter') ? [] : ['-DTILEWRIGHT_WITHOUT_INTERPRETER'],
+    build_runtime ? [] : ['-DTILEWRIGHT_WITHOUT_RUNTIME'],
+  ],
   include_directories: [public_headers, private_headers],
   dependencies: [hana, needs['host']['core']],
   gnu_symbol_visibility: 'inlineshidden',
