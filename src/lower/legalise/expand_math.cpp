@@ -27,6 +27,13 @@ constexpr std::uint32_t f32_sign = 0x80000000;
 constexpr std::uint32_t f32_infinity = 0x7f800000;
 constexpr std::uint32_t f32_nan = 0x7fc00000;
 
+const target::ScaleInstruction* find_scale(const Target& target) {
+  for (const target::Extension* extension : target::extensions_of(target)) {
+    if (extension->find_scale != nullptr) return extension->find_scale(target);
+  }
+  return nullptr;
+}
+
 /// Halves have been widened, and only OpenCL has f64.
 class MathExpander : public Rewriter {
  public:
@@ -76,12 +83,8 @@ class MathExpander : public Rewriter {
 
   /// `x * 2^whole`, where `shifted` is `whole + rounder`.
   Id scaled(Id x, Id whole, Id shifted) {
-    for (const target::Extension* extension : target::extensions_of(target_)) {
-      const target::ScaleInstruction* scale =
-          extension->find_scale == nullptr ? nullptr : extension->find_scale(target_);
-      if (scale != nullptr && scale->width == element_count(type(x).shape))
-        return scale->expand(*this, x, whole);
-    }
+    if (scale_ != nullptr && scale_->width == element_count(type(x).shape))
+      return scale_->expand(*this, x, whole);
     // Two factors, so that each is a normal number.
     const Id exponents = with(Opcode::sub, bitcast(shifted, u32),
                               std::bit_cast<std::uint32_t>(rounder) - 2 * f32_bias);
@@ -139,6 +142,7 @@ class MathExpander : public Rewriter {
 
   const Target& target_;
   target::Features features_ = target::features_of(target_);
+  const target::ScaleInstruction* scale_ = find_scale(target_);
 };
 
 }  // namespace

@@ -84,8 +84,7 @@ Target query_limits(const DeviceInfo& device, const DeviceReport& report) {
 }
 
 /// PoCL takes some processors for older ones, so the processor itself is asked.
-Target::IntegerDot query_host_dot(int vector_bytes) {
-  const system::X86Features has = system::x86_features();
+Target::IntegerDot find_host_dot(const system::X86Features& has, int vector_bytes) {
   if (vector_bytes < 32 || !has.avx2) return Target::IntegerDot::none;
   const bool has_vnni = vector_bytes == 64 ? has.avx512_vnni : has.avx_vnni;
   return has_vnni ? Target::IntegerDot::x86_vnni : Target::IntegerDot::x86_avx2;
@@ -171,9 +170,10 @@ DeviceReport query_report(const DeviceInfo& device) {
   // Every arm64 processor has NEON, but PoCL may report no vectors there.
   if (host_is_aarch64 && device.platform == pocl_platform)
     report.native_float_lanes = std::max(report.native_float_lanes, 4);
-  report.host_has_bf16_dot = system::x86_features().avx512_bf16;
-  report.host_has_amx = system::x86_features().amx;
-  report.host_dot = query_host_dot(report.native_float_lanes * 4);
+  const system::X86Features host = system::x86_features();
+  report.host_has_bf16_dot = host.avx512_bf16;
+  report.host_has_amx = host.amx;
+  report.host_dot = find_host_dot(host, report.native_float_lanes * 4);
   if (lists_extension(report, "cl_intel_required_subgroup_size"))
     report.subgroup_sizes = query_subgroup_sizes(handle);
   report.limits = query_limits(device, report);
